@@ -1,0 +1,1 @@
+"""Open, watch and steer Pandora's Box."""

@@ -1,0 +1,1 @@
+"""List, replay and stop tasks."""

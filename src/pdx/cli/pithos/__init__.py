@@ -1,0 +1,1 @@
+"""The task store that agents work from."""

@@ -1,0 +1,1 @@
+"""Read the event log."""

@@ -1,0 +1,1 @@
+"""Register the places where work happens."""

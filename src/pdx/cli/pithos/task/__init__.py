@@ -1,0 +1,1 @@
+"""Queue, claim and finish tasks."""

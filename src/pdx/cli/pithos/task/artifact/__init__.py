@@ -1,0 +1,1 @@
+"""Record evidence on a task."""

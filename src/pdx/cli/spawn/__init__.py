@@ -1,0 +1,1 @@
+"""Show how an agent would be launched."""

@@ -1,0 +1,41 @@
+"""One role's configuration, with every layer applied for one scope."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from pdx.domain.roles import Role
+
+
+@dataclass(frozen=True)
+class HarnessChoice:
+    # None until a layer picks one; the box then looks for claude, then pi.
+    kind: str | None = None
+    model: str | None = None
+    system_prompt_mode: Literal["append", "replace"] = "append"
+    tools: tuple[str, ...] = ()
+    argv: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class McpServer:
+    command: str
+    args: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Agent:
+    role: Role
+    harness: HarnessChoice
+    # The role's own prompt, then its shared includes and appends, as text.
+    instructions: tuple[str, ...] = ()
+    # The text of each selected policy pack, in order.
+    policies: tuple[str, ...] = ()
+    # Folders that each hold a SKILL.md.
+    skills: tuple[Path, ...] = ()
+    mcp_servers: Mapping[str, McpServer] = field(default_factory=dict)
+    tmux_post_create_hook: str | None = None
+    # Where each value came from, as `pandora-spawn preview` prints it.
+    provenance: Mapping[str, Any] = field(default_factory=dict)

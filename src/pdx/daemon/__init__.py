@@ -1,0 +1,1 @@
+"""Wires the supervisor and the inlets into one process."""

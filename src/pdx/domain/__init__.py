@@ -1,0 +1,1 @@
+"""The project's words and rules. No I/O."""

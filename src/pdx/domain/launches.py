@@ -1,0 +1,48 @@
+"""A launch is the supervisor's side of a run: its process, and how that ended."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pdx.domain.records import Run
+
+# Phase follows the process. A run can be terminal in the store while its process is still going.
+Phase = Literal["launching", "live", "terminating", "gone"]
+Liveness = Literal["alive", "gone", "unknown"]
+# "starting" lasts until the harness says that its session began; a trust dialog can hold it there.
+Activity = Literal["starting", "working", "idle", "waiting"]
+
+
+@dataclass(frozen=True)
+class Launch:
+    run: Run
+    capability: str
+    phase: Phase
+    # The name that people see; for a HITL run, also its tmux session.
+    name: str
+    pid: int | None
+    activity: Activity
+    activity_since: float
+    # The last sign of work: a hook event, a claim, a heartbeat.
+    progress_at: float
+    launched_at: float
+    session_began_at: float | None
+    # The task it holds or last held.
+    last_task_id: str | None
+    # When it last let go of a task; None while it holds one, or before its first.
+    released_at: float | None
+    stop_reason: str | None
+    kill_attempts: int
+    ended_at: float | None
+    exit_status: int | None
+    # The run whose conversation this one carries on.
+    resumes_run_id: str | None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Why a harness ended or stopped answering, judged from its own events."""
+
+    kind: Literal["ok", "crash", "login", "limit"]
+    detail: str = ""
+    # For a limit: when the provider says it lifts, in epoch seconds.
+    resume_at: float | None = None

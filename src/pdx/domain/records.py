@@ -1,0 +1,71 @@
+"""Scopes, tasks and runs, as the store returns them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pdx.domain.roles import Mode, ScopeKind
+
+GLOBAL = "global"
+SYSTEM_RUN = "run_pdx_system"
+
+TaskStatus = Literal["queued", "claimed", "running", "done", "failed", "dead_letter", "cancelled"]
+RunStatus = Literal["live", "ended", "failed", "cancelled", "timed_out"]
+EdgeKind = Literal["after", "gate", "about", "repair"]
+Origin = Literal["person", "agent", "system", "intake", "schedule"]
+
+HELD: tuple[TaskStatus, ...] = ("claimed", "running")
+BROKEN: tuple[TaskStatus, ...] = ("failed", "dead_letter", "cancelled")
+TERMINAL: tuple[TaskStatus, ...] = ("done", *BROKEN)
+
+
+@dataclass(frozen=True)
+class Scope:
+    id: str
+    kind: ScopeKind
+    canonical_path: str | None = None
+    parent_repo_path: str | None = None
+    archived_at: str | None = None
+    description: str | None = None
+
+
+@dataclass(frozen=True)
+class Task:
+    """A task without its body, which can be large; `store.tasks.body` reads that."""
+
+    id: str
+    seq: int
+    scope_id: str
+    capability: str
+    title: str
+    status: TaskStatus
+    fencing_token: int
+    attempts: int
+    claim_sequence: int
+    max_attempts: int
+    chain_id: str
+    # Levels of agents queueing for agents. Work from outside is 0.
+    depth: int
+    origin: Origin
+    # Unfinished `after` targets plus gates that are not clear.
+    blockers: int
+    created_by_run_id: str
+    created_at: str
+    updated_at: str
+    completed_at: str | None
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    agent: str
+    mode: Mode
+    scope_id: str
+    cwd: str
+    status: RunStatus
+    task_id: str | None
+    has_claimed_task: bool
+    session_id: str
+    harness_kind: str
+    session_log_path: str
+    created_at: str
+    updated_at: str

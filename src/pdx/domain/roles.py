@@ -1,0 +1,57 @@
+"""Roles, capabilities and the other rules that config hands to the store."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Mode = Literal["afk", "hitl"]
+ScopeKind = Literal["global", "repo", "worktree"]
+
+SYSTEM_ROLE = "pdx"
+PANDORA = "pandora"
+ESCALATE = "escalate"
+INTAKE = "intake"
+
+MIB = 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    mode: Mode
+    claims: tuple[str, ...]
+    enqueues: tuple[str, ...]
+    # A resident role always has one run, in the global scope, whether or not there is work.
+    resident: bool = False
+    max_per_scope: int = 1
+    trunk_guard: bool = True
+
+
+@dataclass(frozen=True)
+class ArtifactRule:
+    capability: str
+    kind: str
+    required: bool
+    title: str
+    body: str
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What the store enforces beyond its own schema."""
+
+    # In launch order. Includes the system role, which claims nothing.
+    roles: Mapping[str, Role]
+    # The scope kinds that a capability needs. One that is absent here fits any scope.
+    scope_kinds: Mapping[str, tuple[ScopeKind, ...]] = field(default_factory=dict)
+    max_body_bytes: int = 16 * MIB
+    max_queued_intake: int = 10_000
+    max_chain_depth: int = 12
+    max_chain_tasks: int = 200
+
+    def claimants(self, capability: str) -> list[Role]:
+        return [role for role in self.roles.values() if capability in role.claims]
+
+    @property
+    def capabilities(self) -> list[str]:
+        return list(dict.fromkeys(c for role in self.roles.values() for c in role.claims))

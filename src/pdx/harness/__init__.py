@@ -1,0 +1,1 @@
+"""The programs that agents run in: Claude Code, Pi, or any command."""

@@ -1,0 +1,1 @@
+"""Where a run lives: a detached process or a tmux session."""

@@ -1,0 +1,1 @@
+"""Ways for work and messages to come in."""

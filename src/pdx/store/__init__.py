@@ -1,0 +1,1 @@
+"""Pithos: tables, transitions, graph queries and migrations."""

@@ -1,0 +1,1 @@
+"""Keeps runs in step with the queue: observe, plan, apply."""

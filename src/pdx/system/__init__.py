@@ -1,0 +1,1 @@
+"""Small operating-system services that every layer needs."""
