@@ -20,6 +20,13 @@ class Program:
 
 
 @dataclass(frozen=True)
+class Started:
+    pid: int
+    # The name asked for, unless another box already uses it.
+    name: str
+
+
+@dataclass(frozen=True)
 class Sighting:
     liveness: Liveness
     pid: int | None = None
@@ -28,8 +35,8 @@ class Sighting:
 
 
 class Host(Protocol):
-    def start(self, program: Program) -> int:
-        """Return the program's pid once it is running, or raise with nothing left behind."""
+    def start(self, program: Program) -> Started:
+        """Return once the program is running, or raise with nothing left behind."""
 
     def look(self, run_id: str) -> Sighting:
         """Cheap, and never blocks. A run that was never started is gone."""
