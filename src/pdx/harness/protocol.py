@@ -11,6 +11,22 @@ from pdx.domain.records import Run, Scope
 from pdx.domain.roles import Mode
 from pdx.system.paths import Paths, RunFiles
 
+# An agent's first message. Scripts key on these two, so they stay exact.
+START = "Claim and process one task, then exit."
+BEGIN = "begin"
+_RESUMED = (
+    "This conversation has moved to a new run, {run_id}, which is {setting}. You still hold your "
+    "task, so do not claim another. Its fencing token has changed: read the new one with "
+    "`pithos task inspect {task_id}`, then carry on from where you stopped."
+)
+_SETTINGS = {
+    "afk": "headless: nobody is watching, so finish the task and exit",
+    "hitl": "interactive: a person can now talk to you",
+}
+
+# How far each log has been read, in bytes.
+Cursor = dict[str, int]
+
 
 @dataclass(frozen=True)
 class Assignment:
@@ -31,14 +47,25 @@ class Assignment:
     def files(self) -> RunFiles:
         return self.paths.run_files(self.run_id)
 
+    @property
+    def opening(self) -> str:
+        """The message that starts the agent's first turn."""
+        if self.resumes is None:
+            return START if self.mode == "afk" else BEGIN
+        return _RESUMED.format(
+            run_id=self.run_id,
+            setting=_SETTINGS[self.mode],
+            task_id=self.resumes.task_id or "TASK_ID",
+        )
+
 
 @dataclass(frozen=True)
 class Invocation:
     argv: list[str]
     # On top of the variables that every agent gets.
     env: Mapping[str, str]
-    # To be written before it starts, besides the prompt.
-    files: Mapping[Path, str]
+    # To be written before it starts, besides the prompt. A Path as content makes a link to it.
+    files: Mapping[Path, str | Path]
     session_log_path: str
     # What config asked for and this harness cannot do; preview shows these.
     notes: tuple[str, ...] = ()
@@ -49,11 +76,35 @@ class Entry:
     """One step of a transcript, in the same shape for every harness."""
 
     time: str
-    kind: Literal["user", "assistant", "tool_call", "tool_result", "system"]
+    kind: Literal["user", "assistant", "tool_call", "tool_result", "system", "output"]
     text: str
     tool: str | None = None
     tool_input: Mapping[str, Any] = field(default_factory=dict)
     is_error: bool = False
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What one run has spent so far. None means that the harness did not report it."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    cost_usd: float | None = None
+    # The model of the latest response.
+    model: str | None = None
+    responses: int = 0
+
+    @property
+    def tokens(self) -> int | None:
+        counts = [
+            self.input_tokens,
+            self.output_tokens,
+            self.cache_read_tokens,
+            self.cache_write_tokens,
+        ]
+        return sum(count or 0 for count in counts) if self.responses else None
 
 
 class Harness(Protocol):
@@ -69,5 +120,13 @@ class Harness(Protocol):
     def verdict(self, run: Run, files: RunFiles, exit_status: int | None, now: float) -> Verdict:
         """Judge a run whose process has ended."""
 
-    def transcript(self, run: Run, files: RunFiles) -> Iterator[Entry]:
-        """Oldest first. A line that cannot be parsed costs that line only."""
+    def transcript(
+        self, run: Run, files: RunFiles, cursor: Cursor | None = None
+    ) -> Iterator[Entry]:
+        """Oldest first. A line that cannot be parsed costs that line only.
+
+        Given the same cursor again, it yields only what was written since.
+        """
+
+    def usage(self, run: Run, files: RunFiles) -> Usage:
+        """Count each of this run's responses once. Reads only what is new since the last call."""

@@ -1,0 +1,58 @@
+"""The variables that an agent gets, and the ones that it must not inherit."""
+
+import os
+from collections.abc import Mapping
+
+from pdx.harness.protocol import Assignment
+
+_WITHHELD_PREFIXES = ("PITHOS_", "PDX_PANDORA_", "PDX_SECRET_", "PI_SESSION_")
+_WITHHELD = {
+    # Another run's.
+    "PDX_MODE",
+    "PDX_PROMPT_FILE",
+    # The box's own secrets.
+    "PDX_DISCORD_TOKEN",
+    # The terminal that the box was opened from. A tmux host sets these afresh.
+    "TMUX",
+    "TMUX_PANE",
+    # What a harness sets for the programs that it starts. Another one would act as its child.
+    "AI_AGENT",
+    "CLAUDECODE",
+    "CLAUDE_CODE_CHILD_SESSION",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_EXECPATH",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_SSE_PORT",
+    "CLAUDE_ENV_FILE",
+    "CLAUDE_PROJECT_DIR",
+    "PI_CODING_AGENT",
+}
+
+
+def scrubbed(inherited: Mapping[str, str]) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in inherited.items()
+        if name not in _WITHHELD and not name.startswith(_WITHHELD_PREFIXES)
+    }
+
+
+def run_variables(assignment: Assignment, inherited: Mapping[str, str]) -> dict[str, str]:
+    paths = assignment.paths
+    rest = (inherited.get("PATH") or os.defpath).split(os.pathsep)
+    variables = {
+        "PATH": os.pathsep.join(dict.fromkeys([str(paths.bin), *rest])),
+        "PWD": str(assignment.cwd),
+        "PITHOS_DB": str(paths.database),
+        "PITHOS_RUN_ID": assignment.run_id,
+        "PITHOS_SESSION_ID": assignment.session_id,
+        "PITHOS_SCOPE_ID": assignment.scope.id,
+        "PITHOS_CAPABILITY": assignment.capability,
+        "PDX_DATA_DIR": str(paths.data),
+        "PDX_USER_DATA_DIR": str(paths.user),
+        "PDX_MODE": assignment.mode,
+        "PDX_PROMPT_FILE": str(assignment.files.prompt),
+    }
+    if assignment.scope.parent_repo_path:
+        variables["PITHOS_PARENT_REPO_PATH"] = assignment.scope.parent_repo_path
+    return variables

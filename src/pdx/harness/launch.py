@@ -1,0 +1,81 @@
+"""Everything that a host needs to start one agent."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pdx.domain.errors import HarnessError
+from pdx.harness import environment, registry
+from pdx.harness.protocol import Assignment
+from pdx.system.files import private_dir, write_atomic
+
+
+@dataclass(frozen=True)
+class Built:
+    kind: str
+    argv: list[str]
+    # The whole environment, scrubbed.
+    env: Mapping[str, str]
+    # The part of it that the box added.
+    own_env: Mapping[str, str]
+    # A Path as content makes a link to it.
+    files: Mapping[Path, str | Path]
+    session_log_path: str
+    notes: tuple[str, ...]
+
+
+def build(
+    assignment: Assignment,
+    prompt: str,
+    inherited_env: Mapping[str, str],
+    *,
+    must_exist: bool = True,
+) -> Built:
+    """Changes nothing. Without `must_exist`, as for a preview, a missing program is a note."""
+    inherited = environment.scrubbed(inherited_env)
+    resumes = assignment.resumes
+    # A conversation can be carried on only by the harness that holds it.
+    kind = resumes.harness_kind if resumes else registry.choose(assignment.agent.harness, inherited)
+    invocation = registry.harness(kind).invocation(assignment, inherited)
+    own_env = {**environment.run_variables(assignment, inherited), **invocation.env}
+    missing = _missing(invocation.argv[0], assignment, own_env["PATH"])
+    if missing and must_exist:
+        raise HarnessError(missing)
+    return Built(
+        kind=kind,
+        argv=invocation.argv,
+        env={**inherited, **own_env},
+        own_env=own_env,
+        files={assignment.files.prompt: prompt, **invocation.files},
+        session_log_path=invocation.session_log_path,
+        notes=(*invocation.notes, missing) if missing else invocation.notes,
+    )
+
+
+def write_files(built: Built) -> None:
+    for path, content in built.files.items():
+        private_dir(path.parent)
+        if isinstance(content, Path):
+            path.unlink(missing_ok=True)
+            path.symlink_to(content)
+        else:
+            write_atomic(path, content)
+
+
+def _missing(program: str, assignment: Assignment, search: str) -> str | None:
+    role = assignment.agent.role.name
+    if os.sep in program:
+        file = assignment.cwd / program
+        if shutil.which(file):
+            return None
+        problem = "is not an executable file" if file.exists() else "does not exist"
+        return f"The program of {role}, {file}, {problem}. Fix it, or harness.argv in agents.toml."
+    if shutil.which(program, path=search):
+        return None
+    install = f" with `{registry.INSTALL[program]}`" if program in registry.INSTALL else ""
+    return (
+        f"The program of {role}, {program}, is not on PATH. Install it{install}, "
+        f"or change [agents.{role}.harness] in agents.toml."
+    )
