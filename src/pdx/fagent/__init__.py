@@ -1,1 +1,1 @@
-"""A scripted agent that uses only the public commands."""
+"""A scripted agent for the tests and the demo. It knows the box only through its commands."""
