@@ -1,0 +1,101 @@
+"""A run's system prompt. What never changes comes first, so that providers can cache it."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+from pdx.domain.roles import ArtifactRule, Mode
+from pdx.harness.protocol import Assignment
+from pdx.system import bundle
+
+if TYPE_CHECKING:
+    from pdx.config.load import Config
+
+# A command starts a line or a code span. Its name is some of the lower-case words that follow.
+_MENTION = re.compile(r"(?:^|`)((?:pithos|pdx)(?: [a-z][a-z-]*)+)", re.MULTILINE)
+_CLAIM = "pithos task claim"
+
+
+def render(assignment: Assignment, config: "Config", reference: Mapping[str, str]) -> str:
+    """Never holds a task's text. A role with no instructions is plain code, and gets no prompt."""
+    agent = assignment.agent
+    if not agent.instructions:
+        return ""
+    # By the launch's mode, not the role's: a run can be promoted or demoted.
+    instructions = (*agent.instructions, _mode_rules(assignment.mode))
+    parts = [
+        *(text.strip() for text in instructions),
+        _commands(instructions, reference),
+        _artifact_rules(config.artifact_rules, assignment.capability),
+        _policies(agent.policies),
+        _this_run(assignment),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+@cache
+def _mode_rules(mode: Mode) -> str:
+    return bundle.read("templates", f"{mode}.md")
+
+
+@lru_cache(maxsize=64)
+def _mentions(instructions: tuple[str, ...]) -> frozenset[str]:
+    """Every run of words that might name a command."""
+    phrases = [found.split() for text in instructions for found in _MENTION.findall(text)]
+    return frozenset(" ".join(words[:end]) for words in phrases for end in range(2, len(words) + 1))
+
+
+def _commands(instructions: tuple[str, ...], reference: Mapping[str, str]) -> str:
+    names = sorted(_mentions(instructions) | {_CLAIM})
+    usage = "\n".join(reference[name] for name in names if name in reference)
+    return f"# Command reference\n\nAdd `--help` to a command for more.\n\n```text\n{usage}\n```"
+
+
+def _artifact_rules(rules: Iterable[ArtifactRule], capability: str) -> str:
+    matching = [asdict(rule) for rule in rules if rule.capability == capability]
+    if not matching:
+        return ""
+    return (
+        "# Artifact rules\n\n"
+        "The person wants these artifacts on your task; `title` and `body` say what to write. "
+        "You cannot complete while a required one is missing.\n\n"
+        f"```json\n{json.dumps(matching, ensure_ascii=False)}\n```"
+    )
+
+
+def _policies(packs: tuple[str, ...]) -> str:
+    if not packs:
+        return ""
+    heading = (
+        "# The person's policies\n\n"
+        "Where one differs from your role's way of working, follow the policy."
+    )
+    return "\n\n---\n\n".join((heading, *packs)) + "\n\n---"
+
+
+def _this_run(assignment: Assignment) -> str:
+    scope = assignment.scope
+    facts = {
+        "role": assignment.agent.role.name,
+        "may_enqueue": assignment.agent.role.enqueues,
+        "scope": scope.id,
+        "cwd": str(assignment.cwd),
+        **({"parent_repo": scope.parent_repo_path} if scope.parent_repo_path else {}),
+        "run": assignment.run_id,
+        "session": assignment.session_id,
+    }
+    # A path can hold newlines or bytes that are not text, and a model could not type those back.
+    scope_word = shlex.quote(scope.id) if scope.id.isprintable() else '"$PITHOS_SCOPE_ID"'
+    claim = f"{_CLAIM} --scope {scope_word} --capability {shlex.quote(assignment.capability)}"
+    parts = ["# This run", json.dumps(facts), f"Your claim command:\n\n```sh\n{claim}\n```"]
+    if assignment.resumes and assignment.resumes.task_id:
+        parts.append(
+            "This run carries on an earlier one and already holds its task, so do not claim. "
+            "Your old token is stale. The new one is `task.fencing_token` in "
+            f"`pithos task inspect {assignment.resumes.task_id} --json`."
+        )
+    return "\n\n".join(parts)
