@@ -1,4 +1,4 @@
-"""Scopes, tasks and runs, as the store returns them."""
+"""Scopes, tasks, runs and what hangs on them, as the store returns them."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -11,6 +11,8 @@ SYSTEM_RUN = "run_pdx_system"
 TaskStatus = Literal["queued", "claimed", "running", "done", "failed", "dead_letter", "cancelled"]
 RunStatus = Literal["live", "ended", "failed", "cancelled", "timed_out"]
 EdgeKind = Literal["after", "gate", "about", "repair"]
+ArtifactStatus = Literal["active", "rejected"]
+GateState = Literal["clear", "open", "broken"]
 Origin = Literal["person", "agent", "system", "intake", "schedule"]
 
 HELD: tuple[TaskStatus, ...] = ("claimed", "running")
@@ -52,6 +54,12 @@ class Task:
     created_at: str
     updated_at: str
     completed_at: str | None
+    # Why it is held back from claims, if it is.
+    parked: str | None = None
+
+    @property
+    def claimable(self) -> bool:
+        return self.status == "queued" and self.blockers == 0 and self.parked is None
 
 
 @dataclass(frozen=True)
@@ -69,3 +77,45 @@ class Run:
     session_log_path: str
     created_at: str
     updated_at: str
+    # The task it holds or last held.
+    last_task_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Edge:
+    """Points from a task to an earlier one."""
+
+    kind: EdgeKind
+    target_task_id: str
+
+
+@dataclass(frozen=True)
+class Member:
+    """A task in a branch. The status is that of its latest replacement, the canonical task."""
+
+    task_id: str
+    canonical_task_id: str
+    status: TaskStatus
+
+
+@dataclass(frozen=True)
+class Gate:
+    target_task_id: str
+    state: GateState
+    members: list[Member]
+
+
+@dataclass(frozen=True)
+class Artifact:
+    """An artifact without its body; `store.artifacts.body` reads that."""
+
+    id: str
+    task_id: str
+    run_id: str
+    kind: str
+    title: str
+    status: ArtifactStatus
+    created_at: str
+    rejected_at: str | None
+    rejected_by_run_id: str | None
+    rejection_reason: str | None

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sqlite3
 import threading
 import time
@@ -10,12 +11,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from pdx.domain.errors import Invalid, UserError
 from pdx.domain.roles import Rules
 from pdx.domain.times import stamp
+from pdx.store import migrate, migrations
+from pdx.store.connection import BUSY_SECONDS, explained
 from pdx.system.paths import DOORBELL
 from pdx.system.sockets import ring
 
 Params = Sequence[Any] | Mapping[str, Any]
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Tx:
@@ -26,6 +32,7 @@ class Tx:
         self.now = now
         self.stamp = stamp(now)
         self._rules = rules
+        self.afterwards: list[Callable[[Tx], object]] = []
 
     @property
     def rules(self) -> Rules:
@@ -33,13 +40,13 @@ class Tx:
 
     def run(self, sql: str, params: Params = ()) -> int:
         """Run one statement, and return how many rows it changed."""
-        return self.db.execute(sql, params).rowcount
+        return self._execute(sql, params).rowcount
 
     def all(self, sql: str, params: Params = ()) -> list[sqlite3.Row]:
-        return self.db.execute(sql, params).fetchall()
+        return self._execute(sql, params).fetchall()
 
     def one(self, sql: str, params: Params = ()) -> sqlite3.Row | None:
-        row: sqlite3.Row | None = self.db.execute(sql, params).fetchone()
+        row: sqlite3.Row | None = self._execute(sql, params).fetchone()
         return row
 
     def value(self, sql: str, params: Params = ()) -> Any:
@@ -49,7 +56,7 @@ class Tx:
     def insert(self, table: str, **columns: Any) -> int:
         marks = ", ".join("?" * len(columns))
         sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})"
-        return self.db.execute(sql, tuple(columns.values())).lastrowid or 0
+        return self._execute(sql, tuple(columns.values())).lastrowid or 0
 
     def event(
         self,
@@ -72,17 +79,63 @@ class Tx:
             at=self.now,
         )
 
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """Undo just this block if it raises, for a caller who carries on."""
+        self.db.execute("SAVEPOINT step")
+        try:
+            yield
+        except BaseException:
+            # A full disk has already undone the whole transaction.
+            if self.db.in_transaction:
+                self.db.execute("ROLLBACK TO step")
+            raise
+        finally:
+            if self.db.in_transaction:
+                self.db.execute("RELEASE step")
+
+    def whatever_happens(self, write: Callable[["Tx"], object]) -> None:
+        """Run `write` in a transaction of its own once this one has committed or been undone."""
+        self.afterwards.append(write)
+
+    def _execute(self, sql: str, params: Params) -> sqlite3.Cursor:
+        if isinstance(params, Mapping):
+            return self.db.execute(sql, {name: _storable(v) for name, v in params.items()})
+        return self.db.execute(sql, [_storable(value) for value in params])
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, str):
+        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, int) and value.bit_length() > 63:
+        raise Invalid("A number is too large to store. Use one of at most 18 digits.")
+    return value
+
 
 class Store:
-    """A Pithos file. Threads may share it: each gets its own connection."""
+    """A Pithos file. Threads may share it: each gets its own connection.
+
+    The file is opened, and migrated if it is behind, on first use. Only `create` makes a new one.
+    """
 
     def __init__(
-        self, path: Path, rules: Callable[[], Rules], clock: Callable[[], float] = time.time
+        self,
+        path: Path,
+        rules: Callable[[], Rules],
+        clock: Callable[[], float] = time.time,
+        create: bool = False,
+        busy_seconds: float = BUSY_SECONDS,
     ) -> None:
         self.path = path
         self.clock = clock
         self._rules = rules
+        self._create = create
+        self._busy_seconds = busy_seconds
         self._local = threading.local()
+
+    def open(self) -> None:
+        with explained(self.path):
+            self._connection()
 
     @contextmanager
     def read(self) -> Iterator[Tx]:
@@ -92,11 +145,18 @@ class Store:
     @contextmanager
     def write(self) -> Iterator[Tx]:
         """Commit at the end of the block, then ring the doorbell. An error undoes it all."""
-        with self._transaction("BEGIN IMMEDIATE") as tx:
-            before = tx.db.total_changes
-            yield tx
-        if tx.db.total_changes != before:
-            ring(self.path.parent / DOORBELL)
+        afterwards: list[Callable[[Tx], object]] = []
+        try:
+            with self._transaction("BEGIN IMMEDIATE") as tx:
+                afterwards = tx.afterwards
+                before = tx.db.total_changes
+                yield tx
+            if tx.db.total_changes != before:
+                ring(self.path.parent / DOORBELL)
+        finally:
+            for write in afterwards:
+                with self.write() as later:
+                    write(later)
 
     def close(self) -> None:
         """Close this thread's connection."""
@@ -105,20 +165,41 @@ class Store:
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Tx]:
-        db = self._connection()
-        db.execute(begin)
-        try:
-            yield Tx(db, self.clock(), self._rules)
-            db.commit()
-        except BaseException:
-            db.rollback()
-            raise
+        with explained(self.path):
+            db = self._connection()
+            db.execute(begin)
+            try:
+                self._require_current(db)
+                yield Tx(db, self.clock(), self._rules)
+                db.commit()
+            except BaseException:
+                db.rollback()
+                raise
+
+    def _require_current(self, db: sqlite3.Connection) -> None:
+        if db.execute("PRAGMA user_version").fetchone()[0] != migrations.head():
+            self._local.identity = None
+            migrate.version_of(db, self.path)
+            raise UserError(f"The database {self.path} was replaced while in use. Try again.")
 
     def _connection(self) -> sqlite3.Connection:
+        # An open connection would go on using a file that has been deleted or replaced.
+        identity = self._identity()
+        if hasattr(self._local, "db") and (identity is None or identity != self._local.identity):
+            self.close()
         if not hasattr(self._local, "db"):
-            db = sqlite3.connect(self.path, timeout=30, isolation_level=None)
-            db.row_factory = sqlite3.Row
-            db.executescript("PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON;")
-            self._local.db = db
+            self._local.db = migrate.open_current(
+                self.path, create=self._create, busy_seconds=self._busy_seconds
+            )
+            self._local.identity = identity or self._identity()
+            # A store that vanishes later is a loss to report, not a reason for an empty one.
+            self._create = False
         connection: sqlite3.Connection = self._local.db
         return connection
+
+    def _identity(self) -> tuple[int, int] | None:
+        try:
+            found = self.path.stat()
+        except OSError:
+            return None
+        return (found.st_dev, found.st_ino) if found.st_size else None

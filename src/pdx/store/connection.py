@@ -1,0 +1,81 @@
+"""Opening a SQLite file, and saying in plain words why SQLite refused."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pdx.domain.errors import FsError, Invalid, PdxError
+
+BUSY_SECONDS = 30.0
+
+
+class Damaged(FsError):
+    def __init__(self, path: Path, cause: object) -> None:
+        super().__init__(
+            f"The database {path} is damaged ({cause}). It was left as it is. "
+            "Bring back a backup with `pdx restore FILE`."
+        )
+        self.cause = cause
+
+
+def connect(
+    path: Path, *, read_only: bool = False, busy_seconds: float = BUSY_SECONDS
+) -> sqlite3.Connection:
+    """Open a file that exists. This never makes one."""
+    uri = f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}"
+    db = sqlite3.connect(uri, uri=True, timeout=busy_seconds, isolation_level=None)
+    db.row_factory = sqlite3.Row
+    # A path may hold bytes that are not UTF-8, and has to come back as it went in.
+    db.text_factory = lambda data: data.decode(errors="surrogateescape")
+    try:
+        db.executescript(
+            "PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA journal_size_limit=8388608;"
+        )
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def sibling(path: Path, suffix: str) -> Path:
+    """A file that SQLite, or the store, keeps beside a database."""
+    real = path.resolve()
+    return real.with_name(real.name + suffix)
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise _explain(error, path) from error
+
+
+def _explain(error: sqlite3.Error, path: Path) -> PdxError:
+    match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+        case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
+            return Damaged(path, error)
+        case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED | sqlite3.SQLITE_PROTOCOL:
+            return FsError(
+                f"The database {path} is locked by another program, so nothing was saved. "
+                "Close whatever holds it, such as a sqlite3 shell, and try again."
+            )
+        case sqlite3.SQLITE_FULL:
+            return FsError(
+                f"The disk that holds {path} is full, so nothing was saved. "
+                "Free some space and try again."
+            )
+        case sqlite3.SQLITE_IOERR:
+            return FsError(
+                f"The disk refused a read or a write of {path} ({error}), so nothing was saved. "
+                "It may be full, over a quota or failing. Free some space and try again."
+            )
+        case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
+            return FsError(
+                f"Cannot use the database {path} ({error}). "
+                "Check that you may read and write the file and its directory."
+            )
+        case sqlite3.SQLITE_TOOBIG:
+            return Invalid("A value is too large for the database. Shorten it.")
+    return PdxError(f"The database {path} refused an operation ({error}). Nothing was saved.")
