@@ -1,35 +1,192 @@
 """Runs one command, and turns every way that it can end into output and an exit code."""
 
-import json
+import io
+import os
+import select
 import sys
+from contextlib import suppress
+from typing import TextIO
 
+from typer import Abort, Exit
+from typer._click import Context
 from typer._click.exceptions import ClickException, NoArgsIsHelpError
 
-from pdx.cli import tree
-from pdx.domain.errors import FsError, Invalid, PdxError
-from pdx.domain.text import printable
+from pdx import __version__
+from pdx.cli import output, tree
+from pdx.domain.errors import FsError, Invalid, PdxError, UserError
+from pdx.domain.text import one_line, printable
 
-_PITHOS_EXITS = {"VALIDATION_ERROR": 2, "NOT_FOUND": 3, "STALE_TOKEN": 4, "NO_CLAIMABLE_WORK": 5}
+# What a shell reports for a program that SIGINT or SIGPIPE ended.
+INTERRUPTED, CLOSED_PIPE = 130, 141
+
+_EXITS = {
+    "pithos": {"VALIDATION_ERROR": 2, "NOT_FOUND": 3, "STALE_TOKEN": 4, "NO_CLAIMABLE_WORK": 5},
+    "pandora-spawn": {"VALIDATION_ERROR": 2, "TEMPLATE_ERROR": 2, "CONFIG_ERROR": 2},
+}
+# Scripts switch on the codes of `pithos`, so it gives none that the original lacks.
+_PITHOS_CODES = {
+    "CONFIG_ERROR": Invalid.code,
+    "FS_ERROR": UserError.code,
+    "PROCESS_ERROR": UserError.code,
+}
 
 
 def run(tool: str, args: list[str]) -> int:
+    """A warm worker calls this again and again, so it leaves the process as it found it."""
+    data_dir = os.environ.get("PDX_DATA_DIR")
     try:
-        return int(tree.root(tool).main(args, prog_name=tool, standalone_mode=False) or 0)
+        return _guarded(tool, args)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    finally:
+        os.environ.pop("PDX_DATA_DIR", None)
+        if data_dir is not None:
+            os.environ["PDX_DATA_DIR"] = data_dir
+
+
+def _guarded(tool: str, args: list[str]) -> int:
+    sys.stdout, sys.stderr = _as_utf8(sys.stdout), _as_utf8(sys.stderr)
+    try:
+        try:
+            return _dispatch(tool, list(args))
+        finally:
+            _flush(sys.stdout)
+    except _ReaderGone:
+        return CLOSED_PIPE
+    except Exception as error:
+        return _refuse(tool, error)
+
+
+def _dispatch(tool: str, args: list[str]) -> int:
+    try:
+        if (code := _tool_flag(tool, args)) is not None:
+            return code
+        command = tree.root(tool)
+        with command.make_context(tool, list(args)) as ctx:
+            return int(command.invoke(ctx) or 0)
     except NoArgsIsHelpError as usage:
         print(usage.format_message())
         return 0
     except ClickException as error:
-        return _refuse(tool, Invalid(error.format_message()))
+        from pdx.cli.mistakes import explain
+
+        raise explain(error, _typed(tool, args)) from None
+    except Exit as done:
+        return done.exit_code
+    except SystemExit as done:
+        if isinstance(done.code, str):
+            raise UserError(done.code) from None
+        return done.code or 0
+    except Abort:
+        return INTERRUPTED
+
+
+def _tool_flag(tool: str, args: list[str]) -> int | None:
+    """Answer what is asked of the tool itself, not of one of its commands."""
+    variable = f"_{tool}_COMPLETE".replace("-", "_").upper()
+    if not args and os.environ.get(variable):
+        from pdx.cli import completion
+
+        return completion.answer(tool, variable)
+    match args:
+        case ["--version"]:
+            print(f"{tool} {__version__}")
+        case ["--help-json"]:
+            from pdx.cli.help import as_json
+
+            print(output.json_line(as_json(tool, tool, tree.root(tool))))
+        case ["--show-completion" | "--install-completion" as flag, *shell]:
+            from pdx.cli import completion
+
+            act = completion.show if flag == "--show-completion" else completion.set_up
+            act(tool, variable, shell)
+        case _:
+            return None
+    return 0
+
+
+def _typed(tool: str, args: list[str]) -> Context:
+    """The command that the leading words name, for a parser error that does not say."""
+    ctx = Context(tree.root(tool), info_name=tool)
+    for word in args:
+        group = ctx.command
+        if isinstance(group, tree.PackageGroup) and (member := group.get_command(ctx, word)):
+            ctx = Context(member, ctx, word)
+    return ctx
+
+
+class _ReaderGone(Exception):
+    """Whoever was reading our output has stopped, as `head` does."""
+
+
+def _as_utf8(stream: TextIO | None) -> TextIO:
+    if stream is None:
+        return io.StringIO()
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    return stream
+
+
+def _flush(stream: TextIO) -> None:
+    try:
+        stream.flush()
     except OSError as error:
-        return _refuse(tool, FsError(f"{error.strerror}: {error.filename}"))
-    except PdxError as error:
-        return _refuse(tool, error)
+        # Or the same bytes would fail again, with a traceback, as the interpreter exits.
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise _ReaderGone from None
+        raise FsError(f"The command ran, but its output was lost: {error.strerror}.") from None
 
 
-def _refuse(tool: str, error: PdxError) -> int:
+def _reader_is_gone() -> bool:
+    with suppress(OSError, ValueError):
+        watch = select.poll()
+        watch.register(sys.stdout, select.POLLOUT)
+        return any(state & (select.POLLERR | select.POLLHUP) for _, state in watch.poll(0))
+    return False
+
+
+def _refuse(tool: str, cause: Exception) -> int:
+    if isinstance(cause, BrokenPipeError) and _reader_is_gone():
+        return CLOSED_PIPE
+    error = _as_refusal(cause)
+    code = _PITHOS_CODES.get(error.code, error.code) if tool == "pithos" else error.code
     if tool == "pdx" and sys.stderr.isatty():
-        print(f"pdx: {printable(error.message)}", file=sys.stderr)
+        report = f"pdx: {printable(error.message)}"
     else:
-        failure = {"ok": False, "error": {"code": error.code, "message": error.message}}
-        print(json.dumps(failure), file=sys.stderr)
-    return 2 if tool == "pdx" else _PITHOS_EXITS.get(error.code, 1)
+        report = output.json_line({"ok": False, "error": {"code": code, "message": error.message}})
+    if os.environ.get("PDX_DEBUG", "0") not in ("", "0"):
+        from traceback import format_exception
+
+        report = printable("".join(format_exception(cause))) + report
+    with suppress(OSError):
+        print(report, file=sys.stderr)
+    with suppress(_ReaderGone, FsError):
+        _flush(sys.stderr)
+    return 2 if tool == "pdx" else _EXITS[tool].get(code, 1)
+
+
+def _as_refusal(error: Exception) -> PdxError:
+    if isinstance(error, PdxError):
+        return error
+    if isinstance(error, UnicodeEncodeError):
+        shown = one_line(error.object[max(error.start - 30, 0) : error.end + 30])
+        return Invalid(f"{shown!r} is not UTF-8 text. Convert it to UTF-8, with iconv for example.")
+    if isinstance(error, OSError):
+        if error.filename is None and _directory_is_gone():
+            return FsError("The working directory no longer exists. Change to one that does.")
+        reason = error.strerror or str(error) or type(error).__name__
+        return FsError(f"{reason}: {error.filename}" if error.filename else f"{reason}.")
+    return PdxError(
+        f"This is a bug in Pandora's Box: {type(error).__name__}: {one_line(str(error), 300)}. "
+        "Run the command with PDX_DEBUG=1 to see where."
+    )
+
+
+def _directory_is_gone() -> bool:
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        return True
+    return False

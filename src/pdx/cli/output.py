@@ -1,6 +1,9 @@
 """How commands print."""
 
 import json
+import os
+import re
+import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -12,17 +15,55 @@ if TYPE_CHECKING:
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
+# What JSON allows raw, but a terminal would obey or a line reader would split on.
+_ESCAPED = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_STATUS_COLOURS = {
+    "queued": 33,
+    "claimed": 36,
+    "running": 36,
+    "done": 32,
+    "failed": 31,
+    "dead_letter": 31,
+    "cancelled": 2,
+}
+
+
+def json_line(value: Any) -> str:
+    """One compact line. Any script stays readable, which also costs an agent fewer tokens."""
+    line = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return _ESCAPED.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
+
 
 def ok(**fields: Any) -> None:
-    print(json.dumps({"ok": True, **fields}))
+    print(json_line({"ok": True, **fields}))
 
 
 def say(text: str) -> None:
     print(printable(text))
 
 
+def wants_colour() -> bool:
+    env = os.environ
+    return sys.stdout.isatty() and not env.get("NO_COLOR") and env.get("TERM") != "dumb"
+
+
+def markdown(text: str) -> None:
+    """Print a view. On a terminal, headings are bold and each task's status has a colour."""
+    text = printable(text)
+    if wants_colour():
+        text = re.sub(r"(?m)^#+ .*", "\x1b[1m\\g<0>\x1b[22m", text)
+        text = re.sub(
+            rf"(?<=\] \[)({'|'.join(_STATUS_COLOURS)})(?=\])",
+            lambda found: f"\x1b[{_STATUS_COLOURS[found[0]]}m{found[0]}\x1b[22;39m",
+            text,
+        )
+    print(text)
+
+
 def console() -> "Console":
     """A new one each time: a warm server's next caller has another terminal."""
     from rich.console import Console
 
-    return Console(markup=False, emoji=False, highlight=False)
+    return Console(
+        markup=False, emoji=False, highlight=False, color_system="auto" if wants_colour() else None
+    )

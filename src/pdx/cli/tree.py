@@ -6,19 +6,33 @@ and a leading one marks a helper. `HIDDEN = True` keeps a command out of help.
 """
 
 import os
+from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer._click import Command, Context
-from typer.core import TyperGroup
+from typer._click import Command, Context, HelpFormatter
+from typer.core import TyperCommand, TyperGroup
+
+from pdx.system.files import absolute
 
 TOOLS = {"pdx": "pdx.cli.pdx", "pithos": "pdx.cli.pithos", "pandora-spawn": "pdx.cli.spawn"}
 _SETTINGS = {"help_option_names": ["-h", "--help"]}
 
 
-class PackageGroup(TyperGroup):
+class _OwnHelp(Command):
+    def format_help(self, ctx: Context, formatter: HelpFormatter) -> None:
+        from pdx.cli.help import write_help
+
+        write_help(self, ctx, formatter)
+
+
+class Leaf(_OwnHelp, TyperCommand):
+    pass
+
+
+class PackageGroup(_OwnHelp, TyperGroup):
     def __init__(self, name: str, package: str) -> None:
         module = import_module(package)
         super().__init__(
@@ -42,11 +56,44 @@ class PackageGroup(TyperGroup):
         module = self.members.get(cmd_name)
         return _load(cmd_name, module) if module else None
 
+    def resolve_command(
+        self, ctx: Context, args: list[str]
+    ) -> tuple[str | None, Command | None, list[str]]:
+        if args[0] not in self.members and not ctx.resilient_parsing:
+            from pdx.cli.mistakes import unknown_command
+
+            raise unknown_command(ctx, args)
+        return super().resolve_command(ctx, args)
+
+
+def root(tool: str) -> Command:
+    return _load(tool, TOOLS[tool])
+
+
+def children(command: Command) -> dict[str, Command]:
+    """A group's visible members, by name. A command has none."""
+    members = command.members if isinstance(command, PackageGroup) else {}
+    loaded = {name: _load(name, module) for name, module in members.items()}
+    return {name: member for name, member in loaded.items() if not member.hidden}
+
+
+def walk(tool: str) -> Iterator[tuple[str, Command]]:
+    """Every visible command of a tool, with its path, such as `pithos task claim`."""
+    pending = [(tool, root(tool))]
+    while pending:
+        path, command = pending.pop()
+        if not isinstance(command, PackageGroup):
+            yield path, command
+        pending += [(f"{path} {name}", child) for name, child in children(command).items()][::-1]
+
 
 def _use_data_dir(value: str | None) -> None:
     # The environment is the one place that says which box, for this call and what it starts.
-    if value is not None:
-        os.environ["PDX_DATA_DIR"] = os.path.abspath(os.path.expanduser(value))
+    if value is None:
+        return
+    if not value:
+        raise typer.BadParameter("it is empty. Name a directory, or drop the flag.")
+    os.environ["PDX_DATA_DIR"] = str(absolute(value))
 
 
 def _data_dir_flag(
@@ -65,7 +112,7 @@ def _data_dir_flag(
 
 def _command(name: str, function: Any, hidden: bool = False) -> Command:
     app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings=_SETTINGS)
-    app.command(name, hidden=hidden)(function)
+    app.command(name, cls=Leaf, hidden=hidden)(function)
     return typer.main.get_command(app)
 
 
@@ -85,7 +132,3 @@ def _load(name: str, module_name: str) -> Command:
 @cache
 def _shared_flags() -> list[Any]:
     return _command("shared", _data_dir_flag).params
-
-
-def root(tool: str) -> Command:
-    return _load(tool, TOOLS[tool])

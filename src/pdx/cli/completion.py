@@ -1,0 +1,34 @@
+"""Shell completion. The scripts are typer's; on Tab they call the tool with a variable set."""
+
+import os
+
+from typer._completion_classes import completion_init
+from typer._completion_shared import get_completion_script, install
+from typer.completion import shell_complete
+
+from pdx.cli import output, tree
+from pdx.domain.errors import Invalid
+
+SHELLS = ("bash", "zsh", "fish")
+
+
+def answer(tool: str, variable: str) -> int:
+    completion_init()
+    return shell_complete(tree.root(tool), {}, tool, variable, os.environ[variable])
+
+
+def show(tool: str, variable: str, args: list[str]) -> None:
+    print(get_completion_script(prog_name=tool, complete_var=variable, shell=_shell(args)))
+
+
+def set_up(tool: str, variable: str, args: list[str]) -> None:
+    shell, script = install(_shell(args), tool, variable)
+    output.say(f"Wrote {script}. {tool} completes in each new {shell}.")
+
+
+def _shell(args: list[str]) -> str:
+    # SHELL, not the parent process: in a warm worker that is the server.
+    name = " ".join(args) or os.path.basename(os.environ.get("SHELL", ""))
+    if name not in SHELLS:
+        raise Invalid(f"No completion for the shell {name!r}. Name one of: {', '.join(SHELLS)}.")
+    return name
