@@ -1,0 +1,62 @@
+# Needs only Python 3.11+, git and make. Each target sets up whatever else it lacks.
+
+UV := scripts/uv
+BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n auto
+NEEDS_TOOLS := harness or container or browser
+
+.PHONY: help run demo local test verify lint format bench soak screenshots docs setup dev harnesses
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+
+run: setup ## Open the box, or run the demo if neither claude nor pi is installed
+	@if command -v claude >/dev/null || command -v pi >/dev/null; then exec $(BIN)/pdx open; fi; \
+	echo "Neither claude nor pi is on PATH, so here is the demo."; exec $(BIN)/pdx demo
+
+demo: setup ## Watch scripted agents work on a scratch repo
+	@$(BIN)/pdx demo
+
+local: ## Put pdx, pithos and pandora-spawn on PATH (FORCE=1 replaces others of those names)
+	@scripts/need tmux
+	@scripts/install-local $(if $(FORCE),--force)
+
+test: dev ## Run the tests that need no harness, container or browser
+	$(PYTEST) -m "not ($(NEEDS_TOOLS))" $(ARGS)
+
+# pytest exits 5 when it selects nothing.
+verify: lint test harnesses ## Run every check and every test
+	PDX_REQUIRE_TOOLS=1 $(PYTEST) --dist loadfile -m "$(NEEDS_TOOLS)" $(ARGS) || test $$? -eq 5
+
+lint: dev ## Check style, types and layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: dev ## Format the code
+	$(BIN)/ruff check --select I --fix .
+	$(BIN)/ruff format .
+
+bench: dev ## Measure speed and memory against their baselines
+	$(BIN)/python -m tests.bench $(ARGS)
+
+soak: dev ## Run 1,000 tasks while the daemon, agents and tmux are killed
+	$(BIN)/python -m tests.soak $(ARGS)
+
+screenshots: dev ## Remake the README's pictures
+	$(BIN)/python -m tests.screenshots $(ARGS)
+
+docs: dev ## Regenerate the reference pages
+	$(BIN)/python scripts/generate_docs.py
+
+setup:
+	@scripts/need tmux
+	@$(UV) sync --frozen --no-dev --inexact
+
+dev:
+	@scripts/need tmux
+	@$(UV) sync --frozen --all-extras
+
+harnesses:
+	@scripts/install-harnesses
