@@ -25,6 +25,7 @@ class Role:
     resident: bool = False
     max_per_scope: int = 1
     trunk_guard: bool = True
+    description: str = ""
 
 
 @dataclass(frozen=True)

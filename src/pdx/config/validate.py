@@ -1,0 +1,86 @@
+"""Reads the three files and all that they name, and checks all that can be checked up front."""
+
+import json
+from typing import Any
+
+from pydantic import Field, create_model
+
+from pdx.config import packs
+from pdx.config.changes import ARGV, Change, check
+from pdx.config.layers import Layers
+from pdx.config.reader import Reader
+from pdx.config.resolve import missing_program
+from pdx.config.roster import Roster
+from pdx.config.schema import AgentsFile, ArtifactsFile
+from pdx.config.section import Table
+from pdx.config.sections import every_section
+from pdx.config.sections.limits import Limits
+from pdx.config.settings import Settings
+from pdx.config.toml_file import TomlFile, as_model
+from pdx.domain.roles import ArtifactRule, Rules
+
+
+def read_settings(reader: Reader) -> Settings:
+    tables = _supervisor_tables(reader.toml("supervisor.toml"))
+    limits = as_model(Limits, tables.get(Limits.table, {}))
+    reader.limit = limits.config_bytes
+
+    file = reader.toml("agents.toml")
+    written = file.validate(AgentsFile)
+    roster = Roster(reader, file, written)
+    changes = list(Layers(reader, file, roster.prompted).changes(written))
+    policies = packs.policies(reader, file, written, changes)
+    mcp_servers = packs.mcp_servers(reader, file, written, changes)
+    packs.check_skills(reader, changes)
+    for role in roster.prompted:
+        own = [change for change in changes if change.role in (None, role)]
+        check(own, role)
+        _check_program(own, role)
+
+    return Settings(
+        rules=Rules(
+            roster.roles,
+            roster.scope_kinds,
+            max_body_bytes=limits.body_bytes,
+            max_queued_intake=limits.queued_intake,
+            max_chain_depth=limits.chain_depth,
+            max_chain_tasks=limits.chain_tasks,
+        ),
+        brains=roster.brains,
+        changes=changes,
+        policies=policies,
+        mcp_servers=mcp_servers,
+        artifact_rules=_artifact_rules(reader.toml("artifacts.toml"), roster),
+        tables=tables,
+    )
+
+
+def _supervisor_tables(file: TomlFile) -> dict[str, Any]:
+    fields: dict[str, Any] = {
+        name: (section, Field(default_factory=section)) for name, section in every_section().items()
+    }
+    file.validate(create_model("SupervisorFile", __base__=Table, **fields))
+    tables: dict[str, Any] = json.loads(json.dumps(file.data, default=str))
+    return tables
+
+
+def _check_program(changes: list[Change], role: str) -> None:
+    kinds = [change for change in changes if change.key == "harness.kind"]
+    if not any(change.key == ARGV and change.items for change in changes):
+        for position, kind in enumerate(kinds, 1):
+            overridden = any(later.covers(kind) for later in kinds[position:])
+            if not overridden and (error := missing_program(kind.items[0], kind.source, role)):
+                raise error
+
+
+def _artifact_rules(file: TomlFile, roster: Roster) -> list[ArtifactRule]:
+    rules: dict[tuple[str, str], ArtifactRule] = {}
+    for index, table in enumerate(file.validate(ArtifactsFile).artifacts):
+        roster.require_capability(file, ("artifacts", index, "capability"), table.capability)
+        if (table.capability, table.kind) in rules:
+            raise file.error(
+                ("artifacts", index, "kind"),
+                f"repeats {table.kind!r} for {table.capability!r}. Keep one of the two rules.",
+            )
+        rules[table.capability, table.kind] = ArtifactRule(**table.model_dump())
+    return list(rules.values())
