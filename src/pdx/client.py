@@ -4,6 +4,10 @@ import sys
 
 
 def _main(tool: str) -> int:
+    if sys.flags.no_site:
+        import site
+
+        site.main()
     from pdx.cli.main import run
 
     return run(tool, sys.argv[1:])

@@ -1,0 +1,53 @@
+"""The tmux session that the daemon runs in. No agent depends on it."""
+
+import fcntl
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from pdx.domain import names
+from pdx.hosts.shimmed import shim_argv, write_spec
+from pdx.hosts.tmux import Tmux
+from pdx.system.files import private_dir
+from pdx.system.paths import Paths
+
+_OWNER = "daemon"
+
+
+def start(paths: Paths, argv: Sequence[str], env: Mapping[str, str]) -> str:
+    """Start the daemon, unless its session still runs one. Returns the session's name."""
+    tmux = Tmux(paths, env)
+    tmux.require()
+    with (private_dir(paths.data) / "daemon-session.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if (pane := tmux.pane(_OWNER)) and pane.is_alive():
+            return pane.session_name
+        tmux.remove(_OWNER)
+        tmux.forget_server()
+        log = stderr_log(paths)
+        # The log is evidence about this start, so the last one's words move aside.
+        with suppress(FileNotFoundError):
+            log.replace(f"{log}.1")
+        spec = paths.data / "daemon.spec"
+        write_spec(spec, argv, env, cwd=paths.data, terminal=True, stderr=log)
+        try:
+            pane = tmux.create(names.DAEMON, _OWNER, shim_argv("become", spec), keep_screen=False)
+        except BaseException:
+            spec.unlink(missing_ok=True)
+            raise
+        return pane.session_name
+
+
+def name(paths: Paths, env: Mapping[str, str] = os.environ) -> str | None:
+    """The session's name, while a process runs in it."""
+    pane = Tmux(paths, env).pane(_OWNER)
+    return pane.session_name if pane and pane.is_alive() else None
+
+
+def remove(paths: Paths, env: Mapping[str, str] = os.environ) -> None:
+    Tmux(paths, env).remove(_OWNER)
+
+
+def stderr_log(paths: Paths) -> Path:
+    return paths.data / "daemon.stderr.log"

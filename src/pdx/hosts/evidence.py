@@ -1,0 +1,77 @@
+"""What a run's files and the kernel say about it. Any process can read this, at any time."""
+
+from dataclasses import dataclass
+
+from pdx.hosts import shim
+from pdx.hosts.protocol import Sighting
+from pdx.hosts.shim.identity import birth
+from pdx.system.locks import is_locked
+from pdx.system.paths import RunFiles
+
+
+@dataclass(frozen=True)
+class Identity:
+    pid: int
+    birth: str
+
+    def is_alive(self) -> bool:
+        return birth(self.pid) == self.birth
+
+
+@dataclass(frozen=True)
+class Record:
+    program: Identity
+    shim: Identity
+
+
+@dataclass(frozen=True)
+class Exit:
+    status: int
+    # The shim saw every descendant end.
+    alone: bool
+
+
+def look(files: RunFiles) -> Sighting:
+    try:
+        return _look(files)
+    except (OSError, ValueError):
+        return Sighting("unknown")
+
+
+def _look(files: RunFiles) -> Sighting:
+    # The lock comes first: once it is free, the files say all that they ever will.
+    watched = is_watched(files)
+    record = read_record(files)
+    if record is None:
+        return Sighting("unknown" if watched else "gone")
+    pid = record.program.pid
+    if ended := read_exit(files):
+        return Sighting("gone", pid, ended.status)
+    if record.program.is_alive():
+        return Sighting("alive", pid)
+    # A shim that still lives is about to write the status, and will ring.
+    return Sighting("alive" if watched or is_watched(files) else "gone", pid)
+
+
+def is_watched(files: RunFiles) -> bool:
+    return is_locked(files.dir / shim.LOCK)
+
+
+def read_record(files: RunFiles) -> Record | None:
+    # A power cut can leave the file empty, and then nothing runs either.
+    if not (words := _words(files, shim.PROCESSES)):
+        return None
+    pid, born, shim_pid, shim_born = words
+    return Record(Identity(int(pid), born), Identity(int(shim_pid), shim_born))
+
+
+def read_exit(files: RunFiles) -> Exit | None:
+    words = _words(files, shim.EXIT)
+    return Exit(int(words[0]), shim.ALONE in words) if words else None
+
+
+def _words(files: RunFiles, name: str) -> list[str]:
+    try:
+        return (files.dir / name).read_bytes().replace(b"\0", b"").decode().split()
+    except (FileNotFoundError, NotADirectoryError):
+        return []

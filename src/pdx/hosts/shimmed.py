@@ -1,0 +1,184 @@
+"""What both hosts share: a run is a program under the shim, known by its files."""
+
+import marshal
+import os
+import selectors
+import signal
+import sys
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pdx.domain.errors import LaunchError, PdxError
+from pdx.hosts import evidence, shim
+from pdx.hosts.protocol import Program, Sighting, Started
+from pdx.hosts.tree import KILL_SECONDS, MARK, Tree, wait_for
+from pdx.system.files import private_dir, write_atomic
+from pdx.system.paths import Paths, RunFiles
+
+_START_SECONDS = 60.0
+_LAST_WORDS_SECONDS = 2.0
+# Left by `stop`, for a start that has not written its spec yet.
+_STOPPED = "stopped"
+_OF_A_RUN = ("PITHOS_", "PDX_", "CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION")
+
+
+def without_run_variables(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in env.items() if not name.startswith(_OF_A_RUN)}
+
+
+def shim_argv(action: str, path: Path) -> list[str]:
+    return [
+        sys.executable,
+        "-IS",
+        str(Path(shim.__file__).with_name("__main__.py")),
+        action,
+        str(path),
+    ]
+
+
+def write_spec(path: Path, argv: Sequence[str], env: Mapping[str, str], **more: Any) -> None:
+    """Everything travels as bytes, since the shim may run in another locale."""
+    spec = {key: os.fsencode(v) if isinstance(v, Path) else v for key, v in more.items()}
+    spec["argv"] = [os.fsencode(word) for word in argv]
+    spec["env"] = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
+    write_atomic(path, marshal.dumps(spec))
+
+
+class ShimmedHost(ABC):
+    has_terminal: bool
+
+    def __init__(self, paths: Paths) -> None:
+        self.paths = paths
+
+    @abstractmethod
+    def _spawn(self, program: Program, argv: list[str]) -> tuple[str, Callable[[], bool]]:
+        """Start the shim. Returns the run's name, and a test of whether the shim still lives."""
+
+    @abstractmethod
+    def _remove(self, run_id: str) -> bool:
+        """Remove what hosted the shim."""
+
+    @abstractmethod
+    def output(self, run_id: str) -> str: ...
+
+    def start(self, program: Program) -> Started:
+        files = self.paths.run_files(program.run_id)
+        if not program.argv:
+            raise LaunchError(f"{program.name} has no program to run. Set its harness's argv.")
+        if (files.dir / shim.PROCESSES).exists():
+            raise LaunchError(f"{program.run_id} was launched before. A retry needs a new run.")
+        try:
+            return self._start(program, files)
+        except BaseException as error:
+            self.stop(program.run_id, 0)
+            if isinstance(error, OSError):
+                raise LaunchError(f"Cannot launch {program.name}: {error}.") from error
+            raise
+
+    def look(self, run_id: str) -> Sighting:
+        return evidence.look(self.paths.run_files(run_id))
+
+    def stop(self, run_id: str, grace: float) -> bool:
+        files = self.paths.run_files(run_id)
+        try:
+            _cancel(files)
+            if not _end_processes(files, grace):
+                return False
+            files.pid.unlink(missing_ok=True)
+            (files.dir / shim.READY).unlink(missing_ok=True)
+            return self._remove(run_id)
+        except (OSError, PdxError):
+            return False
+
+    def _start(self, program: Program, files: RunFiles) -> Started:
+        private_dir(files.runs)
+        pipe = private_dir(files.dir) / shim.READY
+        pipe.unlink(missing_ok=True)
+        os.mkfifo(pipe, 0o600)
+        ready = os.open(pipe, os.O_RDWR | os.O_NONBLOCK)
+        try:
+            write_spec(
+                files.dir / shim.SPEC,
+                program.argv,
+                {**program.env, MARK: _mark(files)},
+                cwd=Path(program.cwd),
+                terminal=self.has_terminal,
+                stdout=files.stdout,
+                stderr=files.stderr,
+                max_log_bytes=program.max_log_bytes,
+                pid_file=files.pid,
+                doorbell=self.paths.doorbell,
+                import_path=[] if sys.platform == "linux" else list(map(str, sys.path)),
+            )
+            _refuse_if_stopped(files)
+            name, shim_lives = self._spawn(program, shim_argv("watch", files.dir))
+            complaint = _await_report(ready, shim_lives)
+        finally:
+            os.close(ready)
+            pipe.unlink(missing_ok=True)
+        _refuse_if_stopped(files)
+        if complaint:
+            raise LaunchError(complaint)
+        if complaint is None or (record := evidence.read_record(files)) is None:
+            said = self.output(program.run_id).strip()
+            raise LaunchError(
+                f"{program.name} did not start under {sys.executable}. {said}".strip()
+            )
+        return Started(record.program.pid, name)
+
+
+def _await_report(ready: int, shim_lives: Callable[[], bool]) -> str | None:
+    deadline = time.monotonic() + _START_SECONDS
+    with selectors.DefaultSelector() as selector:
+        selector.register(ready, selectors.EVENT_READ)
+        while not selector.select(0.1) and shim_lives() and time.monotonic() < deadline:
+            pass
+    try:
+        return os.fsdecode(os.read(ready, 4096)).strip()
+    except BlockingIOError:
+        return None
+
+
+def _mark(files: RunFiles) -> str:
+    return os.path.realpath(files.dir)
+
+
+def _refuse_if_stopped(files: RunFiles) -> None:
+    if (files.dir / _STOPPED).exists():
+        raise LaunchError(f"{files.run_id} was stopped while it was starting.")
+
+
+def _cancel(files: RunFiles) -> None:
+    # A full disk must not keep a run from being stopped.
+    with suppress(OSError):
+        private_dir(files.runs)
+        (private_dir(files.dir) / _STOPPED).touch(0o600)
+    with suppress(FileNotFoundError, NotADirectoryError):
+        (files.dir / shim.SPEC).unlink()
+
+
+def _end_processes(files: RunFiles, grace: float) -> bool:
+    def shim_left() -> bool:
+        return not evidence.is_watched(files)
+
+    # A shim that took the spec before we did is about to say what it started.
+    if not wait_for(lambda: shim_left() or (files.dir / shim.PROCESSES).exists(), KILL_SECONDS):
+        return False
+    try:
+        record, ended = evidence.read_record(files), evidence.read_exit(files)
+    except ValueError:
+        return Tree(None, _mark(files)).end(grace) and wait_for(shim_left, _LAST_WORDS_SECONDS)
+    if record is None:
+        return True
+    if not (ended and ended.alone) and not Tree(record, _mark(files)).end(grace):
+        return False
+    # The shim lingers if it has adopted something that was spared, such as a tmux server.
+    wait_for(lambda: shim_left() or evidence.read_exit(files) is not None, _LAST_WORDS_SECONDS)
+    if not wait_for(shim_left, 0.25) and record.shim.is_alive():
+        with suppress(ProcessLookupError):
+            os.kill(record.shim.pid, signal.SIGKILL)
+    return wait_for(lambda: not record.shim.is_alive(), KILL_SECONDS)

@@ -1,0 +1,230 @@
+"""This box's sessions on its tmux server. Each carries the box's tag; the rest are not ours."""
+
+import os
+import shutil
+import sys
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from urllib.parse import quote
+
+from pdx.domain import names
+from pdx.domain.errors import NotFound, ProcessError, UserError
+from pdx.domain.text import one_line
+from pdx.hosts.shim.identity import birth
+from pdx.hosts.shimmed import without_run_variables
+from pdx.hosts.tmux_server import Absent, CheckedServer, Duplicate, NoServer
+from pdx.system.files import private_dir, write_atomic
+from pdx.system.paths import Paths
+
+_PANE_FIELDS = "#{session_id} #{pane_id} #{pane_pid} #{pane_dead}"
+_LISTING = _PANE_FIELDS + " #{@pdx_box} #{@pdx_owner} #{@pdx_pane} #{session_name}"
+_STATUS_WIDTH = 100
+
+
+@dataclass(frozen=True)
+class Pane:
+    session_id: str
+    session_name: str
+    id: str
+    pid: int
+    dead: bool
+    # Whose session it is in, if one of this box's: a run id, or the daemon.
+    session_owner: str | None
+    # Whose program it runs, if one of this box's. A person may split a window or move a pane.
+    owner: str | None
+
+    def is_alive(self) -> bool:
+        return not self.dead and birth(self.pid) is not None
+
+
+class Tmux:
+    def __init__(self, paths: Paths, env: Mapping[str, str]) -> None:
+        self._paths = paths
+        self._env = without_run_variables(env)
+        self._socket_file = paths.data / "tmux-socket"
+        self._tag = quote(os.fsencode(os.path.realpath(paths.data)))
+
+    def require(self) -> str:
+        """Where tmux is."""
+        if program := shutil.which("tmux", path=self._env.get("PATH", os.defpath)):
+            return os.path.abspath(program)
+        fix = "brew install tmux" if sys.platform == "darwin" else "sudo apt install tmux"
+        raise ProcessError(f"tmux is not on PATH, and Pandora lives in it. Install it: {fix}")
+
+    @property
+    def server(self) -> CheckedServer:
+        """The server that this box last used, or else the one that the environment names."""
+        return CheckedServer(self.require(), self._remembered_socket(), self._env)
+
+    def forget_server(self) -> None:
+        """Let the next session go to the caller's server, unless a run lives on the last one."""
+        if not any(pane.owner and pane.is_alive() for pane in self.panes()):
+            self.remove_all()
+            self._socket_file.unlink(missing_ok=True)
+
+    def panes(self) -> list[Pane]:
+        """The panes that run this box's programs or sit in its sessions."""
+        try:
+            return self._list()
+        except Absent:
+            return []
+
+    def pane(self, owner: str) -> Pane | None:
+        return next((pane for pane in self.panes() if pane.owner == quote(owner)), None)
+
+    def create(self, name: str, owner: str, argv: Sequence[str], *, keep_screen: bool) -> Pane:
+        """Run `argv`, with no shell, in a new session: under `name`, unless that is taken."""
+        for candidate in self._names(names.safe(name)):
+            # A server on its way out drops the call, and the next call starts another.
+            for tries_left in (2, 1, 0):
+                try:
+                    return self._create(candidate, quote(owner), argv, keep_screen)
+                except Duplicate:
+                    break
+                except NoServer:
+                    if not tries_left:
+                        raise
+        raise ProcessError(f"Too many tmux sessions are named like {name}. Close some of them.")
+
+    def remove(self, owner: str) -> None:
+        owner = quote(owner)
+        panes = self.panes()
+        # A pane that was moved into another run's session goes alone.
+        moved = [p for p in panes if p.owner == owner != p.session_owner]
+        self._kill([replace(pane, session_owner=None) for pane in moved])
+        self._kill([pane for pane in panes if pane.session_owner == owner])
+
+    def remove_all(self) -> None:
+        # With no tmux and no sign that the box ever used one, there is nothing to remove.
+        if self._remembered_socket() or shutil.which("tmux", path=self._env.get("PATH")):
+            self._kill(self.panes())
+
+    def attach(self, session_name: str) -> None:
+        """Become a tmux client. Inside the box's own server, switch the client and return."""
+        server = self.server
+        if self._is_inside(server):
+            self.switch(session_name)
+            return
+        argv = [*server.argv, "attach-session", "-t", self._session_id(session_name)]
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os.execve(argv[0], argv, {k: v for k, v in self._env.items() if k != "TMUX"})
+
+    def switch(self, session_name: str) -> None:
+        session = self._session_id(session_name)
+        try:
+            self.server.cmd("switch-client", target=session)
+        except ProcessError as error:
+            if "client" not in error.message.partition("failed:")[2]:
+                raise
+            raise UserError(
+                f"No tmux client is attached, so none can switch to {session_name}. "
+                "Use `pdx attach`."
+            ) from error
+
+    def show_status(self, text: str) -> None:
+        # An option's value is not expanded again, but `#[` in it would still be a style.
+        shown = one_line(text, _STATUS_WIDTH).replace("#", "##")
+        for session in {pane.session_id for pane in self.panes() if pane.session_owner}:
+            with suppress(Absent):
+                self.server.batch(
+                    ["set-option", "-t", session, "--", "@pdx_status", shown],
+                    ["set-option", "-t", session, "status-right", "#{@pdx_status} "],
+                    ["set-option", "-t", session, "status-right-length", str(_STATUS_WIDTH + 1)],
+                )
+
+    def _list(self) -> list[Pane]:
+        panes = []
+        for line in self.server.cmd("list-panes", "-a", "-F", _LISTING).stdout:
+            if line.count(" ") < 7:
+                continue
+            session, pane, pid, dead, box, session_owner, pane_tag, name = line.split(" ", 7)
+            pane_box, _, owner = pane_tag.partition(":")
+            if self._tag in (box, pane_box):
+                owners = (
+                    session_owner if box == self._tag else None,
+                    owner if pane_box == self._tag else None,
+                )
+                panes.append(Pane(session, name, pane, int(pid or 0), dead == "1", *owners))
+        return panes
+
+    def _create(self, name: str, owner: str, argv: Sequence[str], keep_screen: bool) -> Pane:
+        server = self.server
+        here = ["-t", f"={name}:"]
+        new = ["new-session", "-d", "-s", name, "-n", name.split("__")[0].removeprefix("pdx--")]
+        # One call, so that no crash can leave a session without its tag.
+        steps = [
+            [*new, "-x", "160", "-y", "48", "-P", "-F", _PANE_FIELDS + " #{socket_path}", *argv],
+            ["set-option", *here, "destroy-unattached", "off"],
+            ["set-option", *here, "@pdx_box", self._tag],
+            ["set-option", *here, "@pdx_owner", owner],
+            ["set-option", "-p", *here, "@pdx_pane", f"{self._tag}:{owner}"],
+            ["set-option", "-p", *here, "remain-on-exit", "on" if keep_screen else "off"],
+            ["set-option", *here, "detach-on-destroy", "off"],
+            ["set-option", *here, "status-left-length", "40"],
+            # For a shell that a person opens beside the agent.
+            ["set-environment", *here, "PDX_DATA_DIR", str(self._paths.data)],
+            ["set-environment", *here, "PDX_USER_DATA_DIR", str(self._paths.user)],
+        ]
+        try:
+            self._clear_remains(name)
+        except NoServer:
+            # This server will be ours, and must stay up with nobody attached.
+            steps.append(["set-option", "-s", "exit-unattached", "off"])
+            if server.socket_path:
+                private_dir(Path(server.socket_path).parent)
+        answer = server.batch(*steps)
+        fields = "\n".join(answer.stdout).split(" ", 4)
+        if len(fields) < 5 or not fields[2].isdigit():
+            raise ProcessError(f"tmux made no session: {' '.join(answer.stderr + answer.stdout)}")
+        session, pane, pid, _, socket = fields
+        if socket != server.socket_path:
+            write_atomic(self._socket_file, os.fsencode(socket))
+        return Pane(session, name, pane, int(pid), False, owner, owner)
+
+    def _clear_remains(self, name: str) -> None:
+        """Free the name if all that holds it is a program of this box that has ended."""
+        try:
+            panes = [pane for pane in self._list() if pane.session_name == name]
+        except NoServer:
+            raise
+        except Absent:
+            return
+        if not any(pane.is_alive() for pane in panes):
+            self._kill(panes)
+
+    def _names(self, name: str) -> Iterator[str]:
+        yield name
+        yield (own := f"{name}-{zlib.crc32(self._tag.encode()):08x}")
+        yield from (f"{own}-{number}" for number in range(2, 20))
+
+    def _kill(self, panes: Sequence[Pane]) -> None:
+        steps = {
+            ("kill-session", pane.session_id) if pane.session_owner else ("kill-pane", pane.id)
+            for pane in panes
+        }
+        # The caller's own pane goes last, since the caller goes with it.
+        mine = {p.session_id for p in panes if p.id == self._env.get("TMUX_PANE")}
+        for command, target in sorted(steps, key=lambda step: step[1] in mine):
+            with suppress(Absent):
+                self.server.cmd(command, target=target)
+
+    def _session_id(self, name: str) -> str:
+        for pane in self.panes():
+            if pane.session_name == name:
+                return pane.session_id
+        raise NotFound(f"This box has no tmux session {name}. See `pdx run list`, or `pdx open`.")
+
+    def _is_inside(self, server: CheckedServer) -> bool:
+        if not (inside := self._env.get("TMUX", "").rsplit(",", 2)[0]):
+            return False
+        return os.path.realpath(inside) == os.path.realpath(server.socket_path or inside)
+
+    def _remembered_socket(self) -> str | None:
+        try:
+            return os.fsdecode(self._socket_file.read_bytes()) or None
+        except FileNotFoundError:
+            return None

@@ -1,0 +1,128 @@
+"""Finds and ends the processes of one run, and no others."""
+
+import os
+import signal
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+import psutil
+
+from pdx.hosts.evidence import Record
+
+# In the environment of all that a run starts. It finds orphans when no shim is there to.
+MARK = "PDX_RUN_MARK"
+KILL_SECONDS = 10.0
+
+
+def wait_for(condition: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    pause = 0.001
+    while not condition():
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(pause)
+        pause = min(pause * 2, 0.05)
+    return True
+
+
+class Tree:
+    """Everything under a run's shim. A process that was seen once stays a member."""
+
+    def __init__(self, record: Record | None, mark: str) -> None:
+        self._record = record
+        self._mark = mark
+        self._seen: set[psutil.Process] = set()
+
+    def end(self, grace: float) -> bool:
+        deadline = time.monotonic() + grace
+        while members := self._members():
+            # A stopped process acts on TERM only once it is continued.
+            _send(members, signal.SIGTERM, signal.SIGCONT)
+            left = deadline - time.monotonic()
+            if left <= 0 or not wait_for(lambda: not any(map(_runs, self._seen)), left):
+                return wait_for(self._kill, KILL_SECONDS)
+        return True
+
+    def _kill(self) -> bool:
+        members = self._members()
+        _send(members, signal.SIGKILL)
+        return not members
+
+    def _members(self) -> list[psutil.Process]:
+        table = _Table()
+        roots = {process.pid for process in self._seen if _runs(process)}
+        spared = {os.getpid()}
+        if self._record and self._record.program.is_alive():
+            roots.add(self._record.program.pid)
+        if self._record and self._record.shim.is_alive():
+            # It has the exit status to write, and leaves by itself.
+            spared.add(self._record.shim.pid)
+            roots.add(self._record.shim.pid)
+        # The panes of a tmux server that the run started carry its mark, but may be a person's.
+        roots |= {p for p, m in table.marks.items() if m == self._mark and not table.in_tmux(p)}
+        found, pending = set(roots), list(roots)
+        while pending:
+            for pid in table.children[pending.pop()]:
+                ours = table.marks.get(pid) in (None, self._mark) and pid not in table.tmux_servers
+                if ours and pid not in found:
+                    found.add(pid)
+                    pending.append(pid)
+        members = [table.processes[pid] for pid in found - spared if pid in table.processes]
+        self._seen.update(members)
+        return members
+
+
+class _Table:
+    """The live processes at one moment."""
+
+    def __init__(self) -> None:
+        self.processes: dict[int, psutil.Process] = {}
+        self.parents: dict[int, int] = {}
+        self.children: dict[int, list[int]] = defaultdict(list)
+        self.marks: dict[int, str | None] = {}
+        self.tmux_servers: set[int] = set()
+        # Not process_iter: its cache is shared by threads, and outlives the reuse of a pid.
+        for pid in psutil.pids():
+            with suppress(psutil.Error, OSError):
+                self._add(psutil.Process(pid))
+
+    def _add(self, process: psutil.Process) -> None:
+        with process.oneshot():
+            if _is_zombie(process):
+                return
+            pid, parent, name = process.pid, process.ppid(), process.name()
+        self.processes[pid] = process
+        self.parents[pid] = parent
+        self.children[parent].append(pid)
+        if name in ("tmux", "tmux: server"):
+            self.tmux_servers.add(pid)
+        self.marks[pid] = process.environ().get(MARK)
+
+    def in_tmux(self, pid: int) -> bool:
+        visited = set()
+        while pid in self.parents and pid not in visited:
+            visited.add(pid)
+            pid = self.parents[pid]
+        return not visited.isdisjoint(self.tmux_servers)
+
+
+def _is_zombie(process: psutil.Process) -> bool:
+    # A process whose first thread has ended shows as a zombie while its others still run.
+    return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
+
+
+def _runs(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and not _is_zombie(process)
+    except psutil.Error:
+        return False
+
+
+def _send(processes: Iterable[psutil.Process], *signals: int) -> None:
+    for process in processes:
+        # psutil checks that the pid is still this process.
+        with suppress(psutil.Error):
+            for number in signals:
+                process.send_signal(number)

@@ -1,0 +1,48 @@
+"""File locks. The kernel frees one when its holder dies, so none is ever stale."""
+
+import fcntl
+import os
+import time
+from pathlib import Path
+
+
+def try_lock(path: Path) -> int | None:
+    """Take the lock and return the descriptor that holds it, or None if it is held."""
+    fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        while not _take(fd, fcntl.LOCK_EX):
+            # `is_locked` holds a shared lock for an instant, which must not pass for an owner.
+            if _has_owner(fd):
+                os.close(fd)
+                return None
+            time.sleep(0.001)
+    except BaseException:
+        os.close(fd)
+        raise
+    return fd
+
+
+def is_locked(path: Path) -> bool:
+    try:
+        fd = os.open(path, os.O_RDONLY)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    try:
+        return _has_owner(fd)
+    finally:
+        os.close(fd)
+
+
+def _has_owner(fd: int) -> bool:
+    if not _take(fd, fcntl.LOCK_SH):
+        return True
+    fcntl.flock(fd, fcntl.LOCK_UN)
+    return False
+
+
+def _take(fd: int, kind: int) -> bool:
+    try:
+        fcntl.flock(fd, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
