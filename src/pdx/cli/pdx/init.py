@@ -1,0 +1,23 @@
+import sys
+from contextlib import nullcontext, redirect_stdout
+
+from pdx.cli import context, output
+from pdx.cli.pdx._setup import Clean, Nuke, initialise
+
+
+def command(clean: Clean = False, nuke: Nuke = False, json: output.Json = False) -> None:
+    """Make the data dir, the database and the config files.
+
+    Safe to repeat: your own config files are made once and never overwritten. `pdx open` does
+    this too. --clean and --nuke refuse while the box is open.
+
+    Example:
+      pdx init --data-dir ~/boxes/work
+    """
+    with redirect_stdout(sys.stderr) if json else nullcontext():
+        initialise(clean, nuke)
+    paths = context.paths()
+    if json:
+        output.ok(data_dir=str(paths.data), user_data_dir=str(paths.user))
+    else:
+        output.say(f"Data dir: {paths.data}\nUser dir: {paths.user}")
