@@ -61,7 +61,7 @@ class TaskRow(SQLModel, table=True):
         Index("tasks_queued", "capability", sqlite_where=text("status = 'queued'")),
         Index("tasks_status", "status"),
         Index("tasks_scope", "scope_id", "status"),
-        Index("tasks_chain", "chain_id", "depth"),
+        Index("tasks_chain", "chain_id", "origin", "depth"),
         Index("tasks_completed", "completed_at", sqlite_where=text("completed_at IS NOT NULL")),
         Index("tasks_key", "intake_key", unique=True, sqlite_where=text("intake_key IS NOT NULL")),
     )
@@ -125,6 +125,7 @@ class EventRow(SQLModel, table=True):
         Index("events_task", "task_id", sqlite_where=text("task_id IS NOT NULL")),
         Index("events_run", "run_id", sqlite_where=text("run_id IS NOT NULL")),
         Index("events_at", "at"),
+        Index("events_pruned", "at", sqlite_where=text("type = 'events.pruned'")),
         Index(
             "events_heartbeats",
             "at",

@@ -81,7 +81,7 @@ def _create_core() -> None:
         _text("result_json"),
         _text("body"),
     )
-    _index("tasks_chain", "tasks", "chain_id", "depth")
+    _index("tasks_chain", "tasks", "chain_id", "origin", "depth")
     _index("tasks_completed", "tasks", "completed_at", where="completed_at IS NOT NULL")
     _index("tasks_id", "tasks", "id", unique=True)
     _index("tasks_key", "tasks", "intake_key", unique=True, where="intake_key IS NOT NULL")
@@ -135,6 +135,7 @@ def _create_core() -> None:
         sqlite_autoincrement=True,
     )
     _index("events_at", "events", "at")
+    _index("events_pruned", "events", "at", where="type = 'events.pruned'")
     _index(
         "events_heartbeats",
         "events",

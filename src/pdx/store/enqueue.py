@@ -1,0 +1,143 @@
+"""Queueing a task."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pdx.domain import chains
+from pdx.domain.errors import Invalid
+from pdx.domain.graph import check_edges
+from pdx.domain.records import SYSTEM_RUN, Edge, Origin, Run, Scope, Task
+from pdx.domain.roles import INTAKE, SYSTEM_ROLE
+from pdx.store import branches, caps, checks, edges, runs, scopes, tasks
+from pdx.store.db import Tx
+
+_SOURCE_KINDS = {"about": "chain_source", "repair": "repair_source"}
+
+
+@dataclass(frozen=True)
+class Enqueued:
+    task: Task
+    # What `--chain` did.
+    chain: dict[str, Any]
+    # The intake key was known, and `task` is the one that it first made.
+    repeated: bool = False
+
+
+def enqueue(
+    tx: Tx,
+    *,
+    run_id: str,
+    scope_id: str,
+    capability: str,
+    title: str,
+    body: str,
+    after: Sequence[str] = (),
+    gate_on: Sequence[str] = (),
+    about: str | None = None,
+    repair: str | None = None,
+    chain: str = "auto",
+    origin: Origin = "agent",
+    intake_key: str | None = None,
+    scope_must_exist: bool = True,
+) -> Enqueued:
+    """A person, the intake socket or a schedule passes the system run and its own origin."""
+    run = runs.live(tx, run_id)
+    applied, implicit = _chain_link(tx, run, chain, capability)
+    if first := tx.value("SELECT id FROM tasks WHERE intake_key = ?", (intake_key,)):
+        report = _report(chain, applied, run, edges.outgoing(tx, first), None)
+        return Enqueued(tasks.get(tx, first), report, repeated=True)
+
+    scope = admit(tx, run, origin, scope_id, capability, title, body, scope_must_exist)
+    if repair is not None and run.agent != SYSTEM_ROLE:
+        raise Invalid("Only pdx may add a repair edge. To point at a task, use --about.")
+    new_edges = [
+        *(Edge("after", target) for target in after),
+        *([implicit] if implicit else []),
+        *([] if about is None else [Edge("about", about)]),
+        *([] if repair is None else [Edge("repair", repair)]),
+        *(Edge("gate", target) for target in gate_on),
+    ]
+    check_edges(new_edges, implicit)
+    joins = _check_targets(tx, new_edges)
+
+    cause = caps.cause(tx, run) if origin == "agent" else None
+    chain_id = joins.chain_id if joins else cause.chain_id if cause else None
+    depth = cause.depth + 1 if cause else 0
+    if cause and chain_id:
+        caps.check_chain(tx, run, capability, chain_id, depth)
+    with tx.savepoint():
+        task = tasks.insert(
+            tx,
+            run_id=run.id,
+            scope_id=scope.id,
+            capability=capability,
+            title=title,
+            body=body,
+            origin=origin,
+            chain_id=chain_id,
+            depth=depth,
+            intake_key=intake_key,
+        )
+        branches.attach(tx, task.id, new_edges, run.id)
+    return Enqueued(tasks.get(tx, task.id), _report(chain, applied, run, new_edges, implicit))
+
+
+def admit(
+    tx: Tx,
+    run: Run,
+    origin: Origin,
+    scope_id: str,
+    capability: str,
+    title: str,
+    body: str,
+    scope_must_exist: bool = True,
+) -> Scope:
+    """The checks that every new task passes, a replacement too."""
+    checks.claimed_by_someone(tx, capability)
+    if origin == "agent" or run.id != SYSTEM_RUN:
+        checks.may_enqueue(tx, run, capability)
+    scope = scopes.active(tx, scope_id, scope_must_exist)
+    checks.fits_scope(tx, capability, scope)
+    checks.wording(tx, "title", title)
+    checks.wording(tx, "body", body)
+    if capability == INTAKE and origin != "person":
+        caps.check_intake(tx)
+    return scope
+
+
+def _chain_link(tx: Tx, run: Run, policy: str, capability: str) -> tuple[str, Edge | None]:
+    held: chains.Held = "nothing"
+    if run.task_id:
+        sql = "SELECT DISTINCT kind FROM task_edges WHERE task_id = ?"
+        kinds = [row[0] for row in tx.all(sql, (run.task_id,))]
+        held = chains.held_kind(tasks.get(tx, run.task_id).capability, kinds)
+    applied, kind = chains.link(policy, held, capability)
+    return applied, Edge(kind, run.task_id) if kind and run.task_id else None
+
+
+def _check_targets(tx: Tx, new_edges: Sequence[Edge]) -> Task | None:
+    """Returns the first target whose chain the new task can join."""
+    joins = None
+    for edge in new_edges:
+        target = tasks.get(tx, edge.target_task_id)
+        edges.refuse_superseded(tx, target.id)
+        if joins is None and edge.kind != "gate":
+            joins = target
+    return joins
+
+
+def _report(
+    policy: str, applied: str, run: Run, all_edges: Sequence[Edge], implicit: Edge | None
+) -> dict[str, Any]:
+    source = next((edge for edge in all_edges if edge.kind in _SOURCE_KINDS), None)
+    after = [edge for edge in all_edges if edge.kind == "after"]
+    return {
+        "policy": policy,
+        "applied": applied,
+        "held_task_id": run.task_id,
+        "source_task_id": source.target_task_id if source else None,
+        "source_kind": _SOURCE_KINDS[source.kind] if source else None,
+        "implicit_dependency_ids": [edge.target_task_id for edge in after if edge == implicit],
+        "final_dependency_ids": [edge.target_task_id for edge in after],
+    }
