@@ -57,7 +57,7 @@ class Fagent(Command):
     """The original's scripted agent: a command that also takes Pi's arguments."""
 
     def invocation(self, assignment: Assignment, env: Mapping[str, str]) -> Invocation:
-        from pdx.harness.pi import common_flags
+        from pdx.harness.pi.launch import common_flags
 
         plain = super().invocation(assignment, env)
         flags = ["--session-id", assignment.session_id, *common_flags(assignment)]

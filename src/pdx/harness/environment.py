@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from pdx.harness.protocol import Assignment
 
-_WITHHELD_PREFIXES = ("PITHOS_", "PDX_PANDORA_", "PDX_SECRET_", "PI_SESSION_")
+_WITHHELD_PREFIXES = ("PITHOS_", "PDX_PANDORA_", "PDX_SECRET_")
 _WITHHELD = {
     # Another run's.
     "PDX_MODE",
@@ -18,14 +18,27 @@ _WITHHELD = {
     # What a harness sets for the programs that it starts. Another one would act as its child.
     "AI_AGENT",
     "CLAUDECODE",
+    "CLAUDE_CODE_CHILD_NOTES_DIR",
     "CLAUDE_CODE_CHILD_SESSION",
     "CLAUDE_CODE_ENTRYPOINT",
     "CLAUDE_CODE_EXECPATH",
+    "CLAUDE_CODE_MESSAGING_SOCKET",
+    "CLAUDE_CODE_MESSAGING_TOKEN",
+    "CLAUDE_CODE_PERSONS_COREDUMP_FILTER",
+    "CLAUDE_CODE_SESSION_ATTENDED",
     "CLAUDE_CODE_SESSION_ID",
     "CLAUDE_CODE_SSE_PORT",
+    "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS",
+    "CLAUDE_EFFORT",
     "CLAUDE_ENV_FILE",
+    "CLAUDE_PID",
     "CLAUDE_PROJECT_DIR",
     "PI_CODING_AGENT",
+    "PI_MODEL",
+    "PI_PROVIDER",
+    "PI_REASONING_LEVEL",
+    "PI_SESSION_FILE",
+    "PI_SESSION_ID",
 }
 
 

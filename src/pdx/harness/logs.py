@@ -8,10 +8,12 @@ from typing import Any
 from pdx.harness.protocol import Cursor
 
 Record = dict[str, Any]
-_TAIL_BYTES = 1 << 20
+_TAIL_BYTES = 4 << 20
 
 
-def lines(path: Path, cursor: Cursor | None = None, *, finished: bool = False) -> Iterator[bytes]:
+def lines(
+    path: Path, cursor: Cursor | None = None, end: int | None = None, *, finished: bool = False
+) -> Iterator[bytes]:
     """Whole lines past the cursor, which moves with them. Half a line waits for its end."""
     cursor = {} if cursor is None else cursor
     try:
@@ -20,7 +22,8 @@ def lines(path: Path, cursor: Cursor | None = None, *, finished: bool = False) -
             # A log that has shrunk was trimmed or replaced.
             position = log.seek(start if start <= log.seek(0, 2) else 0)
             for line in log:
-                if not (finished or line.endswith(b"\n")):
+                whole = finished or line.endswith(b"\n")
+                if not whole or (end is not None and position >= end):
                     return
                 cursor[str(path)] = position = position + len(line)
                 yield line
@@ -28,17 +31,21 @@ def lines(path: Path, cursor: Cursor | None = None, *, finished: bool = False) -
         return
 
 
-def records(path: Path, cursor: Cursor | None = None) -> Iterator[Record]:
-    for line in lines(path, cursor):
+def records(path: Path, cursor: Cursor | None = None, end: int | None = None) -> Iterator[Record]:
+    for line in lines(path, cursor, end):
         if record := parse(line):
             yield record
 
 
-def last_records(path: Path) -> list[Record]:
-    """The records at the end of a log, newest first."""
-    cursor = {str(path): max(size(path) - _TAIL_BYTES, 0)}
-    found = [parse(line) for line in lines(path, cursor, finished=True)]
+def last_records(path: Path, end: int | None = None) -> list[Record]:
+    """The records just before `end`, or at the end of the log, newest first."""
+    cursor = {str(path): max((size(path) if end is None else end) - _TAIL_BYTES, 0)}
+    found = [parse(line) for line in lines(path, cursor, end, finished=True)]
     return [record for record in reversed(found) if record]
+
+
+def first(records: list[Record], type: str) -> Record:
+    return next((record for record in records if record.get("type") == type), {})
 
 
 def size(path: Path) -> int:
@@ -61,6 +68,11 @@ def table(value: Any) -> Record:
 
 def string(value: Any) -> str:
     return value if isinstance(value, str) else ""
+
+
+def number(value: Any) -> float:
+    """A count, a price or a time: anything else is 0."""
+    return value if isinstance(value, int | float) and 0 < value < 1e18 else 0
 
 
 def blocks(content: Any) -> list[Record]:

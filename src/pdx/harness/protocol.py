@@ -1,5 +1,6 @@
 """What the supervisor and the views need from a harness."""
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,6 +24,8 @@ _SETTINGS = {
     "afk": "headless: nobody is watching, so finish the task and exit",
     "hitl": "interactive: a person can now talk to you",
 }
+
+_TELLING = ("command", "pattern", "file_path", "path", "url", "query", "skill", "description")
 
 # How far each log has been read, in bytes.
 Cursor = dict[str, int]
@@ -81,6 +84,15 @@ class Entry:
     tool: str | None = None
     tool_input: Mapping[str, Any] = field(default_factory=dict)
     is_error: bool = False
+
+    @classmethod
+    def call(cls, time: str, tool: str, arguments: Mapping[str, Any]) -> "Entry":
+        """A tool call, whose text is the tool and the argument that says most about it."""
+        telling = (arguments.get(name) for name in _TELLING)
+        gist = next((value for value in telling if isinstance(value, str)), None)
+        if gist is None:
+            gist = json.dumps(arguments, ensure_ascii=False)
+        return cls(time, "tool_call", f"{tool} {gist}", tool, arguments)
 
 
 @dataclass(frozen=True)

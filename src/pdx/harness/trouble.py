@@ -1,8 +1,35 @@
 """Telling a crash from a login failure and from a limit."""
 
+import re
 import signal
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from pdx.domain.launches import Verdict
+from pdx.domain.text import one_line
+
+_LOGIN = re.compile(
+    r"authenticat|unauthori[sz]ed|not logged in|/login|(invalid|no|incorrect) (x-)?api.key"
+    r"|oauth|billing_error|credit balance|insufficient_quota",
+    re.IGNORECASE,
+)
+_LIMIT = re.compile(
+    r"rate.?limit|usage.limit|hit your .{0,30}limit|(hour|weekly|session) limit|too many requests"
+    r"|overloaded|quota|resource.exhausted",
+    re.IGNORECASE,
+)
+# Pi starts its error with the status, and Claude says "API Error: 500".
+_STATUS = re.compile(r"(?:^|API Error: )(\d{3})\b")
+_EPOCH = re.compile(r"\|(\d{10})\b")
+_SPAN = re.compile(r"(?:again|resets?|retry) (?:in|after) ~?(\d{1,6}(?:\.\d+)?) ?(ms|[smhd])", re.I)
+_CLOCK = re.compile(
+    r"resets (?:at )?(?:(?P<day>[a-z]{3} \d{1,2}),? (?:at )?)?"
+    r"(?P<hour>\d{1,2})(?::(?P<minute>\d\d))? ?(?P<half>[ap]m)(?: \((?P<zone>[\w/+-]+)\))?",
+    re.IGNORECASE,
+)
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def of_exit(exit_status: int | None) -> Verdict:
@@ -14,3 +41,53 @@ def of_exit(exit_status: int | None) -> Verdict:
         return Verdict("crash", f"It exited with status {exit_status}.")
     names = {member.value: member.name for member in signal.Signals}
     return Verdict("crash", f"It was ended by {names.get(-exit_status, f'signal {-exit_status}')}.")
+
+
+def of_error(
+    message: str, now: float, *, code: str = "", status: int = 0, resume_at: float | None = None
+) -> Verdict:
+    """Judge an error that the harness itself reported. Never give this an agent's own words."""
+    detail = one_line(message or code, 500) or "It reported an error and gave no reason."
+    if not status and (stated := _STATUS.search(message)):
+        status = int(stated[1])
+    words = f"{code} {message}"
+    # An empty account answers 429 too, and waiting does not fill it.
+    refused = status in (429, 503, 529) and "insufficient_quota" not in words
+    if not refused and (status in (401, 402, 403) or _LOGIN.search(words)):
+        return Verdict("login", detail)
+    if refused or _LIMIT.search(words):
+        return Verdict("limit", detail, resume_at or reset_time(message, now))
+    return Verdict("crash", detail)
+
+
+def reset_header(headers: Mapping[str, object], now: float) -> float | None:
+    for name, base in (("anthropic-ratelimit-unified-reset", 0.0), ("retry-after", now)):
+        value = str(headers.get(name, ""))
+        if re.fullmatch(r"[0-9]{1,10}", value):
+            return base + int(value)
+    return None
+
+
+def reset_time(message: str, now: float) -> float | None:
+    """When a limit lifts, if its message says."""
+    if found := _EPOCH.search(message):
+        return float(found[1])
+    if found := _SPAN.search(message):
+        return now + float(found[1]) * _SECONDS[found[2].lower()]
+    if found := _CLOCK.search(message):
+        with suppress(ValueError, KeyError, OSError):
+            return _next_occurrence(found, now)
+    return None
+
+
+def _next_occurrence(clock: re.Match[str], now: float) -> float:
+    today = datetime.fromtimestamp(now, ZoneInfo(clock["zone"]) if clock["zone"] else None)
+    hour = int(clock["hour"]) % 12 + (12 if clock["half"].lower() == "pm" else 0)
+    moment = today.replace(hour=hour, minute=int(clock["minute"] or 0), second=0, microsecond=0)
+    for _ in range(367):
+        on_day = not clock["day"] or clock["day"].lower() == f"{moment:%b} {moment.day}".lower()
+        # The message drops the seconds, so a time just past has not wrapped round to tomorrow.
+        if on_day and moment.timestamp() > now - 300:
+            return moment.timestamp()
+        moment += timedelta(days=1)
+    raise ValueError(clock["day"])

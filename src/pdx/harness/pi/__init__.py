@@ -1,14 +1,49 @@
 """Pi."""
 
-from pdx.harness.protocol import Assignment
+from collections.abc import Iterator, Mapping
+
+from pdx.domain.launches import Verdict
+from pdx.domain.records import Run
+from pdx.harness import logs, tally, trouble
+from pdx.harness.hooked import Hooked
+from pdx.harness.pi import launch, records
+from pdx.harness.protocol import Assignment, Entry, Invocation, Usage
+from pdx.system.paths import RunFiles
+from pdx.system.text import tail
 
 
-def common_flags(assignment: Assignment) -> list[str]:
-    choice = assignment.agent.harness
-    replace = choice.system_prompt_mode == "replace"
-    return [
-        *(["--model", choice.model] if choice.model else []),
-        *(["--tools", ",".join(choice.tools)] if choice.tools else []),
-        "--system-prompt" if replace else "--append-system-prompt",
-        str(assignment.files.prompt),
-    ]
+class Pi(Hooked):
+    def invocation(self, assignment: Assignment, env: Mapping[str, str]) -> Invocation:
+        return launch.invocation(assignment, env)
+
+    def entries(self, record: logs.Record) -> Iterator[Entry]:
+        return records.entries(record)
+
+    def usage(self, run: Run, files: RunFiles) -> Usage:
+        count = tally.update(run, files, records.spend)
+        return count.usage(sum(count.costs.values()))
+
+    def refusal(self, event: logs.Record, now: float) -> Verdict:
+        return trouble.of_error(
+            logs.string(event.get("last_assistant_message")),
+            now,
+            status=int(logs.number(event.get("status"))),
+            resume_at=trouble.reset_header(logs.table(event.get("headers")), now),
+        )
+
+    def ending(self, files: RunFiles, now: float) -> Verdict | None:
+        stream = logs.last_records(files.stdout)
+        ended = (
+            logs.table(each.get("message")) for each in stream if each.get("type") == "message_end"
+        )
+        reply = next((message for message in ended if message.get("role") == "assistant"), {})
+        # Pi exits 0 after a failed request.
+        if reply.get("stopReason") in ("error", "aborted"):
+            return trouble.of_error(logs.string(reply.get("errorMessage")), now)
+        if logs.first(stream, "agent_settled"):
+            return Verdict("ok")
+        # With no credentials it makes no request, and says so only on stderr.
+        for line in [] if reply else tail(files.stderr).splitlines():
+            if line.startswith(("No API key", "Authentication failed")):
+                return trouble.of_error(line, now)
+        return None

@@ -1,0 +1,134 @@
+// Ties one Pi session to the box. Each launch gets a copy, with `const box = {...}` above it.
+// It sends `pdx hook` the events of Claude Code's hooks, and obeys the same answers.
+
+import { type ChildProcess, spawn } from "node:child_process";
+
+type Exit = { status: number | null; stdout: string; stderr: string };
+
+// The longest that a JavaScript timer holds.
+const LONGEST_MS = 2 ** 31 - 1;
+
+function finish(child: ChildProcess): Promise<Exit> {
+  return new Promise((resolve) => {
+    const exit: Exit = { status: null, stdout: "", stderr: "" };
+    child.stdout?.setEncoding("utf8").on("data", (text) => (exit.stdout += text));
+    child.stderr?.setEncoding("utf8").on("data", (text) => (exit.stderr += text));
+    child.on("error", (error) => resolve({ ...exit, stderr: error.message }));
+    child.on("close", (status) => resolve({ ...exit, status }));
+  });
+}
+
+// Throws unless the hook ran to its end and gave JSON or nothing.
+async function hook(event: string, ctx: any, facts: object = {}): Promise<any> {
+  const gate = event === "PreToolUse";
+  const seconds = box.hookSeconds + (gate ? box.askSeconds : 0);
+  const [program, ...args] = box.hook;
+  const input = JSON.stringify({
+    cwd: ctx.cwd,
+    session_id: ctx.sessionManager.getSessionId(),
+    transcript_path: ctx.sessionManager.getSessionFile(),
+    ...facts,
+  });
+  const child = spawn(program, [...args, event], { signal: gate ? ctx.signal : undefined });
+  const timer = setTimeout(() => child.kill("SIGKILL"), Math.min(seconds * 1000, LONGEST_MS));
+  child.stdin.on("error", () => {}).end(input);
+  const exit = await finish(child);
+  clearTimeout(timer);
+  if (exit.status !== 0) throw new Error(exit.stderr.trim() || "it gave no answer");
+  return exit.stdout.trim() ? JSON.parse(exit.stdout) : {};
+}
+
+// A lost report costs detail. It must not cost the turn.
+const report = (event: string, ctx: any, facts: object = {}) =>
+  hook(event, ctx, facts).catch(() => ({}));
+
+const notice = (content: string) => ({ customType: "pdx", content, display: true });
+
+export default function (pi: any) {
+  let waiter: ChildProcess | undefined;
+  let response = {};
+  let failure: string | undefined;
+
+  function stopWaiting() {
+    waiter?.kill();
+    waiter = undefined;
+  }
+
+  async function waitForWake() {
+    if (!box.waiter) return;
+    stopWaiting();
+    const [program, ...args] = box.waiter;
+    const mine = (waiter = spawn(program, args, { stdio: ["ignore", "ignore", "pipe"] }));
+    const exit = await finish(mine);
+    if (exit.status === 2 && waiter === mine) {
+      pi.sendMessage(notice(exit.stderr.trim()), { triggerTurn: true });
+    }
+  }
+
+  pi.on("tool_call", async (event: any, ctx: any) => {
+    try {
+      const call = { tool_name: event.toolName, tool_input: event.input };
+      const answer = (await hook("PreToolUse", ctx, call)).hookSpecificOutput;
+      if (answer?.permissionDecision === "allow") return;
+      if (answer?.permissionDecision !== "deny") throw new Error("it gave no decision");
+      return { block: true, reason: answer.permissionDecisionReason };
+    } catch (error: any) {
+      const reason = `The gate could not decide, so this call did not run: ${error.message}`;
+      return { block: true, reason };
+    }
+  });
+
+  pi.on("tool_result", async (event: any, ctx: any) => {
+    const call = { tool_name: event.toolName, tool_input: event.input };
+    const answer = await report(event.isError ? "PostToolUseFailure" : "PostToolUse", ctx, call);
+    const text = answer.hookSpecificOutput?.additionalContext;
+    if (text) pi.sendMessage(notice(text), { deliverAs: "steer" });
+  });
+
+  pi.on("session_start", async (event: any, ctx: any) => {
+    await report("SessionStart", ctx, { source: event.reason });
+    // At start-up the opening message follows, and the end of its turn starts the wait.
+    if (event.reason !== "startup") waitForWake();
+  });
+
+  pi.on("agent_start", async (_: any, ctx: any) => {
+    stopWaiting();
+    response = {};
+    await report("UserPromptSubmit", ctx);
+  });
+
+  pi.on("after_provider_response", (event: any) => {
+    response = { status: event.status, headers: event.headers };
+  });
+
+  pi.on("message_end", ({ message }: any) => {
+    if (message.role !== "assistant") return;
+    failure = message.stopReason === "error" ? (message.errorMessage ?? "") : undefined;
+  });
+
+  pi.on("agent_before_settle", async (event: any, ctx: any) => {
+    if (failure !== undefined) return;
+    const answer = await report("Stop", ctx);
+    if (answer.decision !== "block") return;
+    const entry = { type: "custom_message", ...notice(answer.reason) };
+    return { entries: [...event.entries, entry], continue: true };
+  });
+
+  pi.on("agent_settled", async (event: any, ctx: any) => {
+    if (event.aborted) await report("Interrupt", ctx);
+    else if (failure !== undefined) {
+      await report("StopFailure", ctx, { last_assistant_message: failure, ...response });
+    }
+    waitForWake();
+  });
+
+  pi.on("ui_prompt_start", (_: any, ctx: any) => report("Elicitation", ctx));
+  pi.on("ui_prompt_end", (_: any, ctx: any) =>
+    report(ctx.isIdle() ? "Interrupt" : "UserPromptSubmit", ctx),
+  );
+  pi.on("session_shutdown", stopWaiting);
+
+  for (const [name, server] of Object.entries(box.mcpServers)) {
+    pi.registerMcpServer(name, { ...(server as object), exposure: "direct" });
+  }
+}

@@ -1,0 +1,98 @@
+import os
+import sys
+import time
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from pdx.cli import context, output
+from pdx.cli.pdx import _pick
+from pdx.domain.records import Run
+from pdx.harness import registry
+from pdx.harness.protocol import Cursor, Entry
+from pdx.store import launches, runs
+from pdx.views import transcript
+from pdx.views.transcript import Lens, Step
+
+_FOLLOW_SECONDS = 0.25
+_ROLE_COLOURS = {"USER": "1;36", "ASSISTANT": "1;32", "TOOL": "33", "ERROR": "1;31", "STDERR": "31"}
+_DIFF_COLOURS = {"+": "32", "-": "31", "@": "2"}
+
+
+def command(
+    run_id: Annotated[
+        str | None, typer.Argument(metavar="RUN", help="The run. Leave it out to pick one.")
+    ] = None,
+    limit: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Show the last N steps, or all with 0.")
+    ] = 20,
+    lens: Annotated[
+        Lens,
+        typer.Option(
+            help="summary is what was said; normal adds tool calls; verbose cuts nothing, "
+            "and adds diffs and command output."
+        ),
+    ] = "normal",
+    follow: Annotated[
+        bool, typer.Option("--follow", "-f", help="Keep printing until the run ends.")
+    ] = False,
+    as_json: output.Json = False,
+) -> None:
+    """Read what a run said and did.
+
+    Times are UTC. For a command harness, this shows its output. With --follow, --json prints
+    one object for each batch of steps.
+
+    Example: pdx run transcript run_calm-red-fox --lens verbose --follow
+    """
+    paths, run = context.paths(), _pick.run(context.store(), run_id)
+    cursor: Cursor = {}
+    run, going = _look(run)
+    latest = deque(transcript.read(paths, run, lens, cursor), limit or None)
+    latest.extend(() if latest else _screen(run, lens))
+    _show(run, latest, as_json)
+    if not (latest or as_json or (follow and going)):
+        print(f"{run.id} has no transcript{' yet' if going else ''}.", file=sys.stderr)
+    while follow and going:
+        time.sleep(_FOLLOW_SECONDS)
+        run, going = _look(run)
+        if fresh := list(transcript.read(paths, run, lens, cursor)):
+            _show(run, fresh, as_json)
+
+
+def _look(run: Run) -> tuple[Run, bool]:
+    """The run as it is now, and whether it may write more."""
+    with context.store().read() as tx:
+        run, launch = runs.get(tx, run.id), launches.get(tx, run.id)
+    return run, launch.phase != "gone" if launch else run.status == "live"
+
+
+def _screen(run: Run, lens: Lens) -> Iterable[Step]:
+    """A command in tmux keeps no log, so its screen is all there is."""
+    if run.mode == "afk" or registry.harness(run.harness_kind).has_hooks:
+        return ()
+    from pdx.hosts.registry import hosts
+
+    lines = hosts(context.paths(), os.environ)[run.mode].output(run.id).strip().splitlines()
+    return transcript.steps((Entry("", "output", line, "screen") for line in lines), lens)
+
+
+def _show(run: Run, steps: Iterable[Step], as_json: bool) -> None:
+    if as_json:
+        output.ok(run_id=run.id, steps=[asdict(step) for step in steps])
+    else:
+        for step in steps:
+            first, *rest = step.text.split("\n")
+            print(_paint(step.head, _ROLE_COLOURS.get(step.role, "2")), first)
+            for line in rest:
+                print(f"    {line}")
+            for line in step.detail.splitlines():
+                print("   ", _paint(line, _DIFF_COLOURS.get(line[:1]) if step.is_diff else "2"))
+    sys.stdout.flush()
+
+
+def _paint(text: str, colour: str | None) -> str:
+    return f"\x1b[{colour}m{text}\x1b[0m" if colour and output.wants_colour() else text

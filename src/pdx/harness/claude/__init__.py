@@ -1,0 +1,54 @@
+"""Claude Code."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from pdx.domain.launches import Verdict
+from pdx.domain.records import Run
+from pdx.harness import logs, trouble
+from pdx.harness.claude import launch, records, spend
+from pdx.harness.hooked import Hooked
+from pdx.harness.protocol import Assignment, Entry, Invocation, Usage
+from pdx.system.paths import RunFiles
+
+
+class Claude(Hooked):
+    def invocation(self, assignment: Assignment, env: Mapping[str, str]) -> Invocation:
+        return launch.invocation(assignment, env)
+
+    def entries(self, record: logs.Record) -> Iterator[Entry]:
+        return records.entries(record)
+
+    def usage(self, run: Run, files: RunFiles) -> Usage:
+        return spend.usage(run, files)
+
+    def refusal(self, event: logs.Record, now: float) -> Verdict:
+        message = logs.string(event.get("last_assistant_message"))
+        logged = logs.last_records(Path(logs.string(event.get("transcript_path"))))
+        reply = logs.first(logged, "assistant")
+        # The transcript has the exact reset time, if it has caught up with the hook.
+        limits = logs.table(reply.get("quotaLimits")) if records.text(reply) == message else {}
+        code = logs.string(event.get("error"))
+        return trouble.of_error(message, now, code=code, resume_at=_resets_at(limits))
+
+    def ending(self, files: RunFiles, now: float) -> Verdict | None:
+        stream = logs.last_records(files.stdout)
+        result = logs.first(stream, "result")
+        if not result:
+            return None
+        # An API failure is labelled "success" too.
+        if not result.get("is_error"):
+            return Verdict("ok")
+        limits = logs.table(logs.first(stream, "rate_limit_event").get("rate_limit_info"))
+        return trouble.of_error(
+            logs.string(result.get("result")) or logs.string(result.get("subtype")),
+            now,
+            code=logs.string(logs.first(stream, "assistant").get("error")),
+            status=int(logs.number(result.get("api_error_status"))),
+            resume_at=_resets_at(limits),
+        )
+
+
+def _resets_at(limits: logs.Record) -> float | None:
+    rejected = limits.get("status") == "rejected"
+    return (logs.number(limits.get("resetsAt")) or None) if rejected else None

@@ -1,0 +1,120 @@
+"""Claude Code's command line, and the settings that put every tool call through the gate."""
+
+import json
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from pdx.harness import environment, wakes
+from pdx.harness.hooked import HOOK_SECONDS, ask_seconds, hook_argv, user_argv
+from pdx.harness.protocol import Assignment, Invocation
+
+_REFUSED = {
+    "would take tool calls past the gate; allow them under [gate] in supervisor.toml": (
+        *("--bare", "--safe-mode", "--permission-mode", "--managed-settings"),
+        *("--dangerously-skip-permissions", "--allow-dangerously-skip-permissions"),
+    ),
+    "would replace the box's hooks; Claude's own settings files still apply": ("--settings",),
+    "would start a session that the box cannot follow": (
+        *("--", "-p", "--print", "--output-format", "--input-format", "--no-session-persistence"),
+        *("--session-id", "-r", "--resume", "-c", "--continue", "--fork-session", "--from-pr"),
+        *("--bg", "--background", "--cloud", "--environment", "--desktop", "--teleport"),
+        *("-w", "--worktree", "--tmux"),
+    ),
+}
+# Each turns hooks off, from the environment or from `env` in the person's settings.
+_HOOKS_ON = {"CLAUDE_CODE_SIMPLE": "", "CLAUDE_CODE_SAFE_MODE": ""}
+# About 16 s in all: enough for a brief outage. The default holds a slot for 3 minutes.
+_HEADLESS_RETRIES = "5"
+_TURN_ENDS = ("Stop", "StopFailure", "Interrupt")
+_REPORTED = (
+    *("SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure"),
+    *("PermissionRequest", "Elicitation", *_TURN_ENDS),
+)
+# 24 days, about the longest that a JavaScript timer holds.
+_LONGEST_SECONDS = 2_100_000
+
+
+def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
+    agent, choice, home = assignment.agent, assignment.agent.harness, assignment.files.dir
+    headless = assignment.mode == "afk"
+    files: dict[Path, str | Path] = {
+        home / "settings.json": json.dumps(_settings(assignment, env), indent=2)
+    }
+    argv = ["claude", *user_argv(assignment, _REFUSED)]
+    if assignment.resumes:
+        # Without the second flag it would keep the earlier run's prompt.
+        argv += ["--resume", assignment.session_id, "--system-prompt-snapshot", "off"]
+    else:
+        argv += ["--session-id", assignment.session_id]
+    argv += ["--model", choice.model] if choice.model else []
+    argv += ["--permission-mode", "dontAsk", "--settings", str(home / "settings.json")]
+    argv += ["--tools", ",".join(choice.tools) or "default"]
+    if agent.skills:
+        shelf = home / "skills"
+        files |= {shelf / ".claude" / "skills" / skill.name: skill for skill in agent.skills}
+        argv += ["--add-dir", str(shelf)]
+    if agent.mcp_servers:
+        servers = {name: asdict(server) for name, server in agent.mcp_servers.items()}
+        files[home / "mcp.json"] = json.dumps({"mcpServers": servers})
+        argv += ["--mcp-config", str(home / "mcp.json")]
+    replace = choice.system_prompt_mode == "replace"
+    argv += ["--system-prompt-file" if replace else "--append-system-prompt-file"]
+    argv += [str(assignment.files.prompt)]
+    argv += ["--output-format", "stream-json", "--verbose", "--print"] if headless else []
+    own_env = {name: "" for name in _HOOKS_ON if name in env}
+    if headless:
+        own_env["CLAUDE_CODE_MAX_RETRIES"] = env.get("CLAUDE_CODE_MAX_RETRIES", _HEADLESS_RETRIES)
+    else:
+        files |= wakes.waiter_file(assignment.files)
+    no_skill_tool = agent.skills and choice.tools and "Skill" not in choice.tools
+    return Invocation(
+        argv=[*argv, assignment.opening],
+        env=own_env,
+        files=files,
+        session_log_path=_transcript(assignment, env),
+        notes=("Claude cannot use skills until harness.tools has Skill.",) if no_skill_tool else (),
+    )
+
+
+def _settings(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
+    """One invalid value here makes headless Claude drop the whole file, in silence."""
+    report = hook_argv(assignment)
+    hooks = {event: [_hook([*report, event], HOOK_SECONDS)] for event in _REPORTED}
+    patience = ask_seconds(assignment) + HOOK_SECONDS
+    hooks["PreToolUse"] = [_hook([*report, "PreToolUse"], patience, onFailure="block")]
+    ours = environment.run_variables(assignment, env)
+    # These outrank the person's and the repository's settings, which could name another box.
+    pinned = {name: value for name, value in ours.items() if name.startswith(("PDX_", "PITHOS_"))}
+    settings: dict[str, Any] = {"disableAllHooks": False, "env": {**pinned, **_HOOKS_ON}}
+    if assignment.mode == "hitl":
+        waiter = _hook(
+            wakes.waiter_argv(assignment.files),
+            _LONGEST_SECONDS,
+            asyncRewake=True,
+            rewakeMessage="Pandora's Box:",
+            rewakeSummary="New in the inbox",
+        )
+        for event in ("SessionStart", *_TURN_ENDS):
+            hooks[event].append(waiter)
+        # The one place where a running session tells what it has cost.
+        settings["statusLine"] = {"type": "command", "command": shlex.join([*report, "StatusLine"])}
+    return {**settings, "hooks": {event: [{"hooks": each}] for event, each in hooks.items()}}
+
+
+def _hook(argv: list[str], seconds: int, **more: Any) -> dict[str, Any]:
+    # With `args` no shell is involved, so CLAUDE_CODE_SHELL_PREFIX cannot wrap it.
+    timeout = min(seconds, _LONGEST_SECONDS)
+    return {"type": "command", "command": argv[0], "args": argv[1:], "timeout": timeout, **more}
+
+
+def _transcript(assignment: Assignment, env: Mapping[str, str]) -> str:
+    """Where it should be. The first hook says where it is."""
+    if assignment.resumes:
+        return assignment.resumes.session_log_path
+    root = Path(env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME") or Path.home(), ".claude"))
+    slug = re.sub(r"[^A-Za-z0-9]", "-", str(assignment.cwd.resolve()))
+    return str(root / "projects" / slug / f"{assignment.session_id}.jsonl")

@@ -1,0 +1,95 @@
+"""What Claude Code and Pi have in common: both report to `pdx hook` and keep a transcript."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+
+from pdx.domain.errors import HarnessError
+from pdx.domain.launches import Verdict
+from pdx.domain.records import Run
+from pdx.harness import logs, notes, sessions, trouble, wakes
+from pdx.harness.protocol import Assignment, Cursor, Entry
+from pdx.system.paths import RunFiles
+
+# For a hook to answer in, on top of any wait for a person. Generous: a late gate is a denial.
+HOOK_SECONDS = 90
+# A session outlives a refusal, which is reported at once. An old one says nothing of its end.
+_STILL_REFUSED_SECONDS = 300
+_NO_HOOKS = (
+    "The box's hooks never reported that its session began, so the gate was not in place. "
+    "Check that the harness starts by hand, and that no managed setting turns hooks off."
+)
+
+
+class Hooked(ABC):
+    has_hooks = True
+
+    @abstractmethod
+    def entries(self, record: logs.Record) -> Iterator[Entry]:
+        """The steps in one line of a transcript."""
+
+    @abstractmethod
+    def refusal(self, event: logs.Record, now: float) -> Verdict:
+        """Judge a StopFailure hook event."""
+
+    @abstractmethod
+    def ending(self, files: RunFiles, now: float) -> Verdict | None:
+        """Judge a headless run's output. None if it stops short of saying how the run ended."""
+
+    def wake(self, files: RunFiles) -> bool:
+        return wakes.request(files)
+
+    def verdict(self, run: Run, files: RunFiles, exit_status: int | None, now: float) -> Verdict:
+        by_exit = trouble.of_exit(exit_status)
+        if not sessions.began(files):
+            return Verdict("crash", f"{by_exit.detail} {_NO_HOOKS}".strip())
+        noted = notes.read(files, "refusal")
+        told = Verdict(**noted["verdict"]) if noted else None
+        if run.mode == "hitl":
+            return told if told and now - noted["at"] < _STILL_REFUSED_SECONDS else by_exit
+        ending = self.ending(files, now)
+        # Only the hook sees a response's headers, and only the output is sure to be complete.
+        if told and (ending is None or (told.kind == ending.kind and not ending.resume_at)):
+            return told
+        if ending is None and by_exit.kind == "ok":
+            return Verdict("crash", "It exited before it finished its turn.")
+        if ending and (ending.kind != "ok" or exit_status is None):
+            return ending
+        return by_exit
+
+    def transcript(
+        self, run: Run, files: RunFiles, cursor: Cursor | None = None
+    ) -> Iterator[Entry]:
+        for path in sessions.transcripts(run, files):
+            for record in logs.records(path, cursor):
+                yield from self.entries(record)
+
+
+def hook_argv(assignment: Assignment) -> list[str]:
+    """`pdx hook`, less the event. The run and the box are named here, where no setting reaches."""
+    paths = assignment.paths
+    return [
+        *(str(paths.bin / "pdx"), "hook"),
+        *("--data-dir", str(paths.data)),
+        *("--run", assignment.run_id),
+        *("--ask-seconds", str(ask_seconds(assignment))),
+    ]
+
+
+def ask_seconds(assignment: Assignment) -> int:
+    from pdx.config.load import effective
+    from pdx.config.sections.gate import Gate
+
+    return int(effective(assignment.paths).section(Gate).approval_seconds) + 1
+
+
+def user_argv(assignment: Assignment, refused: Mapping[str, tuple[str, ...]]) -> list[str]:
+    """The configured arguments. `refused` maps each reason to the flags that it rules out."""
+    argv = assignment.agent.harness.argv
+    for reason, flags in refused.items():
+        for flag in (argument.partition("=")[0] for argument in argv):
+            if flag in flags:
+                raise HarnessError(
+                    f"The harness.argv of {assignment.agent.role.name} has {flag}, which {reason}. "
+                    "Remove it from agents.toml."
+                )
+    return list(argv)

@@ -1,0 +1,39 @@
+"""Small facts about a run that its hooks leave in its directory, for whoever asks later."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from pdx.harness import logs
+from pdx.system.files import write_atomic
+from pdx.system.paths import RunFiles
+
+Name = Literal[
+    # Each transcript that the run began, with the size that its logs had then.
+    "sessions",
+    # The size of those logs when another run took the conversation over.
+    "handed-over",
+    # The provider's refusal of the latest turn.
+    "refusal",
+    # The newest message that has kept a headless run from stopping.
+    "held-for",
+    # What Claude's status line last said that each session has cost.
+    "costs",
+    # Usage so far, and how far the logs were read for it.
+    "tally",
+]
+
+
+def read(files: RunFiles, name: Name) -> logs.Record:
+    try:
+        return logs.parse((files.dir / f"{name}.json").read_bytes())
+    except OSError:
+        return {}
+
+
+def write(files: RunFiles, name: Name, facts: Mapping[str, Any]) -> None:
+    write_atomic(files.dir / f"{name}.json", json.dumps(facts))
+
+
+def clear(files: RunFiles, name: Name) -> None:
+    (files.dir / f"{name}.json").unlink(missing_ok=True)

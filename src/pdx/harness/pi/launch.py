@@ -1,0 +1,78 @@
+"""Pi's command line, and the extension that ties it to the box."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+from pdx.harness import wakes
+from pdx.harness.hooked import HOOK_SECONDS, ask_seconds, hook_argv, user_argv
+from pdx.harness.protocol import Assignment, Invocation
+from pdx.system import bundle
+
+_REFUSED = {
+    "would start a session that the box cannot follow": (
+        *("--", "-p", "--print", "--mode", "--export", "--no-session"),
+        *("--session", "--session-id", "-r", "--resume", "-c", "--continue", "--fork"),
+    ),
+}
+
+
+def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
+    agent, home = assignment.agent, assignment.files.dir
+    headless = assignment.mode == "afk"
+    settings = {
+        "hook": hook_argv(assignment),
+        "hookSeconds": HOOK_SECONDS,
+        "askSeconds": ask_seconds(assignment),
+        "waiter": None if headless else wakes.waiter_argv(assignment.files),
+        "mcpServers": {name: asdict(server) for name, server in agent.mcp_servers.items()},
+    }
+    extension = (
+        f"const box = {json.dumps(settings, indent=2)};\n\n{bundle.read('harness', 'pi.ts')}"
+    )
+    files = {
+        home / "pdx.ts": extension,
+        **({} if headless else wakes.waiter_file(assignment.files)),
+    }
+    theirs = user_argv(assignment, _REFUSED)
+    argv = [
+        *("pi", *theirs),
+        # The same flag resumes a session that exists.
+        *("--session-id", assignment.session_id),
+        *("--extension", str(home / "pdx.ts")),
+        *(part for skill in agent.skills for part in ("--skill", str(skill))),
+        *common_flags(assignment),
+        *(["--mode", "json", "--print"] if headless else []),
+        assignment.opening,
+    ]
+    no_mcp = agent.mcp_servers and {"--no-mcp", "--no-extensions", "-ne"} & set(theirs)
+    return Invocation(
+        argv=argv,
+        env={},
+        files=files,
+        session_log_path=_transcript(assignment, env),
+        notes=("harness.argv turns Pi's MCP support off, so no server starts.",) if no_mcp else (),
+    )
+
+
+def common_flags(assignment: Assignment) -> list[str]:
+    choice = assignment.agent.harness
+    replace = choice.system_prompt_mode == "replace"
+    return [
+        *(["--model", choice.model] if choice.model else []),
+        *(["--tools", ",".join(choice.tools)] if choice.tools else []),
+        "--system-prompt" if replace else "--append-system-prompt",
+        str(assignment.files.prompt),
+    ]
+
+
+def _transcript(assignment: Assignment, env: Mapping[str, str]) -> str:
+    """Where it should be, less the time in its name. The first hook says where it is."""
+    if assignment.resumes:
+        return assignment.resumes.session_log_path
+    home = Path(env.get("HOME") or Path.home())
+    root = Path(env.get("PI_CODING_AGENT_DIR") or home / ".pi" / "agent")
+    slug = re.sub(r"[/:\\]", "-", str(assignment.cwd).removeprefix("/"))
+    return str(root / "sessions" / f"--{slug}--" / f"{assignment.session_id}.jsonl")

@@ -1,0 +1,73 @@
+"""Adding up a run's responses, each once, and remembering how far that got."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pdx.domain.records import Run
+from pdx.harness import logs, notes, sessions
+from pdx.harness.protocol import Cursor, Usage
+from pdx.system.paths import RunFiles
+
+# A response's blocks are logged close together, so only the latest ids are kept.
+_REMEMBERED = 64
+
+
+@dataclass
+class Tally:
+    cursor: Cursor = field(default_factory=dict)
+    # Input, output, cache read and cache write.
+    tokens: list[int] = field(default_factory=lambda: [0, 0, 0, 0])
+    responses: int = 0
+    model: str | None = None
+    recent: dict[str, list[int]] = field(default_factory=dict)
+    # Sums of money, under names that each harness chooses.
+    costs: dict[str, float] = field(default_factory=dict)
+
+    def count(self, response_id: str, tokens: Iterable[Any], model: str | None) -> bool:
+        """Add one sighting of a response, and say whether it is the first."""
+        seen = self.recent.get(response_id)
+        before = seen or [0, 0, 0, 0]
+        now = [max(int(logs.number(new)), old) for new, old in zip(tokens, before, strict=True)]
+        if not any(now):
+            return False
+        self.tokens = [
+            sum + new - old for sum, new, old in zip(self.tokens, now, before, strict=True)
+        ]
+        self.responses += seen is None
+        self.model = model or self.model
+        if response_id:
+            self.recent[response_id] = now
+            self.recent = dict(list(self.recent.items())[-_REMEMBERED:])
+        return seen is None
+
+    def usage(self, cost: float) -> Usage:
+        # A harness that does not know a model's price says 0.
+        cost_usd = round(cost, 6) if round(cost, 6) > 0 else None
+        if not self.responses:
+            return Usage(cost_usd=cost_usd)
+        fresh, output, cache_read, cache_write = self.tokens
+        return Usage(fresh, output, cache_read, cache_write, cost_usd, self.model, self.responses)
+
+
+def update(run: Run, files: RunFiles, take: Callable[[Tally, Path, logs.Record], None]) -> Tally:
+    """Give `take` each of the run's own records that no earlier call has seen."""
+    try:
+        tally = Tally(**notes.read(files, "tally"))
+    except TypeError:
+        tally = Tally()
+    before = tally.cursor
+    tally.cursor = {**sessions.starts(files), **before}
+    ends = sessions.ends(files)
+    for transcript in sessions.transcripts(run, files):
+        for log in sessions.with_subagents(transcript):
+            end = None if ends is None else ends.get(str(log), 0)
+            for record in logs.records(log, tally.cursor, end):
+                take(tally, log, record)
+    # Until its session begins, nothing says where a resumed run's part starts.
+    if tally.cursor != before and sessions.began(files):
+        with suppress(OSError):
+            notes.write(files, "tally", asdict(tally))
+    return tally

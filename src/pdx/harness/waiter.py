@@ -1,0 +1,85 @@
+"""Waits beside an idle session until it should be woken, then says why and exits 2.
+
+Each launch gets a copy, run as `python -I -S waiter.py RUN_DIR`, so it imports nothing of ours.
+The files in the run's directory hold the state. A byte on the bell only says to look at them.
+"""
+
+import fcntl
+import os
+import select
+import sys
+import time
+
+NOTICE = "You have unread messages. Run `pithos inbox` now, and act on what it shows."
+BELL, WANTED, STREAK, LOCK = "wake.bell", "wake.wanted", "wake.streak", "wake.lock"
+LOOK, LEAVE = b"?", b"x"
+# Claude goes deaf after about nine quick wakes in a row whose turns use no tool.
+QUICK_WAKES, SLOW_SECONDS = 4, 30.0
+
+
+def delay(now: float) -> float:
+    """How long the next wake must wait. The streak file holds a byte for each tool-less one."""
+    try:
+        streak = os.stat(STREAK)
+    except FileNotFoundError:
+        return 0
+    waited = abs(now - streak.st_mtime)
+    return max(SLOW_SECONDS - waited, 0) if streak.st_size >= QUICK_WAKES else 0
+
+
+def drain(bell: int) -> bytes:
+    try:
+        return os.read(bell, 65536)
+    except BlockingIOError:
+        return b""
+
+
+def take_over(bell: int) -> None:
+    """Every turn's end starts a waiter. The newest stays, as its timeout is furthest away."""
+    lock = os.open(LOCK, os.O_RDWR | os.O_CREAT, 0o600)
+    while True:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.write(bell, LEAVE)
+            time.sleep(0.02)
+        else:
+            drain(bell)
+            return
+
+
+def claim_wake() -> bool:
+    try:
+        os.unlink(WANTED)
+    except FileNotFoundError:
+        return False
+    with open(STREAK, "ab") as streak:
+        streak.write(b".")
+    return True
+
+
+def main(directory: str) -> int:
+    os.chdir(directory)
+    try:  # noqa: SIM105 (contextlib would double what this process loads)
+        os.mkfifo(BELL, 0o600)
+    except FileExistsError:
+        pass
+    # Open for writing too, so that it never reads as ended.
+    bell = os.open(BELL, os.O_RDWR | os.O_NONBLOCK)
+    take_over(bell)
+    events = select.poll()
+    events.register(bell, select.POLLIN)
+    # Only the harness reads our stderr, so its hanging up means that the harness is gone.
+    events.register(sys.stderr, select.POLLHUP)
+    while True:
+        wait = delay(time.time())
+        if not wait and claim_wake():
+            print(NOTICE, file=sys.stderr)
+            return 2
+        ready = events.poll(wait * 1000 + 1 if wait else None)
+        if any(source != bell for source, _ in ready) or LEAVE in drain(bell):
+            return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]))

@@ -1,0 +1,43 @@
+"""The box's side of waking an idle session. `waiter.py` is the session's side."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from pdx.harness import waiter
+from pdx.system.paths import RunFiles
+
+
+def waiter_argv(files: RunFiles) -> list[str]:
+    return [sys.executable, "-I", "-S", str(files.dir / "waiter.py"), str(files.dir)]
+
+
+def waiter_file(files: RunFiles) -> dict[Path, str]:
+    # A copy, because Python also exits 2 for a script that an upgrade has moved.
+    return {files.dir / "waiter.py": Path(waiter.__file__).read_text(encoding="utf-8")}
+
+
+def request(files: RunFiles) -> bool:
+    """The request stands until a waiter takes it, so a session need not be listening yet."""
+    try:
+        (files.dir / waiter.WANTED).touch(0o600)
+    except OSError:
+        return False
+    _ring(files)
+    return True
+
+
+def withdraw(files: RunFiles) -> None:
+    """A tool ran: the session is awake, hears of messages that way, and may be woken freely."""
+    (files.dir / waiter.WANTED).unlink(missing_ok=True)
+    (files.dir / waiter.STREAK).unlink(missing_ok=True)
+
+
+def _ring(files: RunFiles) -> None:
+    with suppress(OSError):
+        bell = os.open(files.dir / waiter.BELL, os.O_WRONLY | os.O_NONBLOCK)
+        try:
+            os.write(bell, waiter.LOOK)
+        finally:
+            os.close(bell)

@@ -1,0 +1,103 @@
+"""One transcript through three lenses, for the terminal and the web page alike."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from difflib import unified_diff
+from typing import Any, Literal
+
+from pdx.domain.errors import Invalid
+from pdx.domain.records import Run
+from pdx.domain.text import one_line, printable
+from pdx.domain.times import stamp
+from pdx.harness import logs, registry
+from pdx.harness.protocol import Cursor, Entry
+from pdx.system.paths import Paths
+
+# summary: what was said. normal: each tool call too. verbose: all of it, with diffs and output.
+Lens = Literal["summary", "normal", "verbose"]
+_CUT = 400
+_ROLES = {"tool_call": "TOOL", "tool_result": "RESULT"}
+
+
+@dataclass(frozen=True)
+class Step:
+    """Its text is safe for a terminal. A page must still escape it."""
+
+    # UTC, or empty for a plain log.
+    time: str
+    # USER, ASSISTANT, SYSTEM, TOOL, RESULT, ERROR, STDOUT, STDERR or SCREEN.
+    role: str
+    text: str
+    tool: str | None = None
+    # In the verbose lens: a unified diff, or a call's arguments.
+    detail: str = ""
+    is_diff: bool = False
+
+    @property
+    def head(self) -> str:
+        return f"[{self.time}] {self.role}:" if self.time else f"{self.role}:"
+
+
+def read(paths: Paths, run: Run, lens: Lens, cursor: Cursor | None = None) -> Iterator[Step]:
+    """Oldest first. Given the same cursor again, only what is new."""
+    files = paths.run_files(run.id)
+    if run.harness_kind == "system":
+        raise Invalid(f"{run.id} is the supervisor, which has no transcript. Try: pdx daemon logs")
+    if run.harness_kind == "fagent":
+        raise Invalid(f"{run.id} is a fagent run, which has no transcript. See {files.stdout}.")
+    return steps(registry.harness(run.harness_kind).transcript(run, files, cursor), lens)
+
+
+def steps(entries: Iterable[Entry], lens: Lens) -> Iterator[Step]:
+    for entry in entries:
+        if lens == "summary" and entry.kind in _ROLES:
+            continue
+        if lens == "normal" and entry.kind == "tool_result" and not entry.is_error:
+            continue
+        role = "ERROR" if entry.is_error else _ROLES.get(entry.kind, entry.kind.upper())
+        tool = entry.tool and one_line(entry.tool)
+        if entry.kind == "output":
+            role, tool = (tool or role).upper(), None
+        if lens != "verbose":
+            yield Step(_utc(entry.time), role, one_line(entry.text, _CUT), tool)
+            continue
+        diff = _diff(entry.tool_input)
+        detail = printable(diff or _arguments(entry))
+        yield Step(_utc(entry.time), role, printable(entry.text.rstrip()), tool, detail, bool(diff))
+
+
+def _utc(time: str) -> str:
+    try:
+        return stamp(datetime.fromisoformat(time).timestamp())
+    except (ValueError, OverflowError, OSError):
+        return ""
+
+
+def _diff(arguments: Mapping[str, Any]) -> str:
+    """The change that a call of either harness's write or edit tool asks for."""
+    if not (arguments.get("file_path") or arguments.get("path")):
+        return ""
+    edits = logs.blocks(arguments.get("edits")) or [dict(arguments)]
+    lines: list[str] = []
+    for edit in edits:
+        old = logs.string(edit.get("old_string") or edit.get("oldText"))
+        new = logs.string(edit.get("new_string") or edit.get("newText") or edit.get("content"))
+        hunks = list(unified_diff(old.splitlines(), new.splitlines(), lineterm=""))[2:]
+        # An edit does not say where in the file it is, so line numbers would mislead.
+        lines += ["@@" if line.startswith("@@") else line for line in hunks]
+    return "\n".join(lines)
+
+
+def _arguments(entry: Entry) -> str:
+    shown = {
+        name: json.dumps(value, ensure_ascii=False) for name, value in entry.tool_input.items()
+    }
+    if entry.text.endswith("}") and entry.text.startswith(f"{entry.tool} {{"):
+        return ""
+    return "\n".join(
+        f"{name}: {value}"
+        for name, value in shown.items()
+        if entry.text != f"{entry.tool} {entry.tool_input[name]}"
+    )
