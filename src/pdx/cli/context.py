@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pdx.domain.errors import Invalid
+from pdx.domain.errors import ConfigError, Invalid
 from pdx.domain.roles import ArtifactRule, Rules
 from pdx.store.db import Store
 from pdx.system.files import absolute
@@ -53,13 +53,16 @@ def pithos_box() -> Paths | None:
 
 
 def pithos_config() -> "Config":
-    from pdx.config.load import effective, load
+    from pdx.config.load import effective
 
     if box := pithos_box():
         return effective(box)
-    # A bare database keeps no last good config, and has no user dir unless one is named.
+    # A bare database has no user dir unless one is named, and no daemon to report a broken edit.
     user = os.environ.get("PDX_USER_DATA_DIR") or os.devnull
-    return load(Paths(pithos_database().parent, absolute(user)))
+    found = effective(Paths(pithos_database().parent, absolute(user)))
+    if found.problem:
+        raise ConfigError(found.problem)
+    return found
 
 
 def pithos_rules() -> Rules:

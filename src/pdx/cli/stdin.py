@@ -1,11 +1,15 @@
 """What a command reads when it is given `--stdin`."""
 
 import json
+import math
 import sys
-from typing import Any, NoReturn
+from typing import Any
 
 from pdx.domain.errors import Invalid
 from pdx.system.text import read_limited
+
+# What is stored must stay easy to parse and print again.
+_DEEPEST = 64
 
 
 def text(what: str, limit: int) -> str:
@@ -20,16 +24,25 @@ def text(what: str, limit: int) -> str:
 
 def json_object(what: str, limit: int) -> dict[str, Any]:
     fix = 'Send one object, such as {"summary": "Fixed the parser."}.'
+    too_deep = Invalid(f"Stdin ({what}) is nested too deeply: over {_DEEPEST} levels. {fix}")
     try:
-        value = json.loads(text(what, limit), parse_constant=_not_json)
+        value = json.loads(text(what, limit), parse_constant=_finite, parse_float=_finite)
     except RecursionError:
-        raise Invalid(f"Stdin ({what}) is nested too deeply. {fix}") from None
+        raise too_deep from None
     except ValueError as error:
         raise Invalid(f"Stdin ({what}) is not JSON: {error}. {fix}") from None
     if not isinstance(value, dict):
         raise Invalid(f"Stdin ({what}) is JSON, but not an object. {fix}")
+    level: list[Any] = [value]
+    for _ in range(_DEEPEST):
+        groups = (group.values() if isinstance(group, dict) else group for group in level)
+        level = [item for group in groups for item in group if isinstance(item, dict | list)]
+    if level:
+        raise too_deep
     return value
 
 
-def _not_json(word: str) -> NoReturn:
-    raise ValueError(f"{word} is not a JSON value")
+def _finite(word: str) -> float:
+    if not math.isfinite(number := float(word)):
+        raise ValueError(f"{word} is not a finite number")
+    return number

@@ -1,1 +1,1 @@
-"""Record evidence on a task."""
+"""Attach evidence and findings to tasks."""

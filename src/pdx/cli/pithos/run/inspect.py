@@ -1,0 +1,20 @@
+from typing import Annotated
+
+from typer import Argument
+
+from pdx.cli import context, output
+from pdx.store import runs
+from pdx.views import shapes
+
+
+def command(
+    run_id: Annotated[str, Argument(metavar="RUN", help="The run's id, or a unique prefix.")],
+) -> None:
+    """Show one run, with the task that it holds.
+
+    Example:
+      pithos run inspect run_calm-red-fox
+    """
+    with context.pithos_store().read() as tx:
+        run = runs.resolve(tx, run_id)
+    output.ok(run=shapes.run(run))

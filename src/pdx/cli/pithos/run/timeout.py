@@ -1,0 +1,24 @@
+from typing import Annotated
+
+from typer import Option
+
+from pdx.cli import context, output
+from pdx.cli.pithos._flags import Reason
+from pdx.store import endings
+from pdx.views import shapes
+
+
+def command(
+    run: Annotated[str, Option("--run", metavar="RUN", help="The run that never claimed.")],
+    reason: Reason,
+) -> None:
+    """End a run that never claimed a task.
+
+    Refused for Pandora, for the supervisor's run, and for any run that has claimed.
+
+    Example:
+      pithos run timeout --run run_calm-red-fox --reason "No claim in 30 s"
+    """
+    with context.pithos_store().write() as tx:
+        ended = endings.timeout(tx, run, reason)
+    output.ok(run=shapes.run(ended))

@@ -1,0 +1,20 @@
+from typing import Annotated
+
+from typer import Option
+
+from pdx.cli import context, output
+from pdx.store import scopes
+from pdx.views import shapes
+
+
+def command(
+    everything: Annotated[bool, Option("--all", help="Include archived scopes.")] = False,
+) -> None:
+    """List scopes, with how many tasks and runs each has.
+
+    Example:
+      pithos scope list --all
+    """
+    with context.pithos_store().read() as tx:
+        found = scopes.listing(tx, everything)
+    output.ok(scopes=[shapes.scope_usage(usage) for usage in found])

@@ -1,0 +1,32 @@
+from typing import Annotated
+
+from typer import Option
+
+from pdx.cli import context, output
+from pdx.domain.roles import ScopeKind
+from pdx.store import scopes
+from pdx.views import shapes
+
+
+def command(
+    kind: Annotated[ScopeKind, Option(help="What sort of place it is.")],
+    path: Annotated[
+        str | None, Option(metavar="DIR", help="The directory of a repo or worktree.")
+    ] = None,
+    parent_repo: Annotated[
+        str | None, Option(metavar="DIR", help="The repo that a worktree belongs to.")
+    ] = None,
+    description: Annotated[
+        str | None, Option(metavar="TEXT", help="What it is for. Kept when omitted.")
+    ] = None,
+) -> None:
+    """Register a scope, or update or revive one.
+
+    One directory is one scope, however it is spelled. Use the id that this prints.
+
+    Example:
+      pithos scope upsert --kind repo --path ~/src/shop
+    """
+    with context.pithos_store().write() as tx:
+        scope = scopes.upsert(tx, kind, path, parent_repo, description)
+    output.ok(scope=shapes.scope(scope))

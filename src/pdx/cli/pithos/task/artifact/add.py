@@ -1,0 +1,31 @@
+from typing import Annotated
+
+from typer import Option
+
+from pdx.cli import context, output, stdin
+from pdx.cli.pithos._flags import ActingRun, TaskId, Token
+from pdx.store import artifacts
+from pdx.views import shapes
+
+
+def command(
+    task_id: TaskId,
+    token: Token,
+    kind: Annotated[
+        str, Option("--kind", metavar="KIND", help="In lower_snake_case, such as test_log.")
+    ],
+    title: Annotated[str, Option(metavar="TEXT", help="One line that says what it is.")],
+    piped: Annotated[bool, Option("--stdin", help="Read its body from stdin.")] = False,
+    run: ActingRun = None,
+) -> None:
+    """Attach an artifact to the task that you hold.
+
+    Example:
+      pithos task artifact add task_warm-blue-owl --token 1 --kind test_log \\
+        --title "All 214 tests pass" --stdin < test.log
+    """
+    run_id = context.acting_run(run)
+    body = stdin.text("the artifact's body", context.pithos_rules().max_body_bytes) if piped else ""
+    with context.pithos_store().write() as tx:
+        added = artifacts.add(tx, run_id, task_id, token, kind, title, body)
+    output.ok(artifact=shapes.artifact(added))

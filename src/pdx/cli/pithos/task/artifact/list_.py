@@ -1,0 +1,20 @@
+from pdx.cli import context, output
+from pdx.cli.pithos._flags import TaskPrefix
+from pdx.store import artifacts, tasks
+from pdx.views import shapes
+from pdx.views.markdown.task import artifact_list
+
+
+def command(task_id: TaskPrefix, as_json: output.Json = False) -> None:
+    """List a task's artifacts, rejected ones too.
+
+    Example:
+      pithos task artifact list task_warm-blue-owl
+    """
+    with context.pithos_store().read() as tx:
+        task = tasks.resolve(tx, task_id)
+        found = [shapes.artifact(artifact) for artifact in artifacts.listing(tx, task.id)]
+    if as_json:
+        output.ok(artifacts=found)
+    else:
+        output.markdown(artifact_list(task.id, found))

@@ -1,0 +1,20 @@
+from pdx.cli import context, output
+from pdx.cli.pithos._flags import ArtifactId
+from pdx.store import artifacts
+from pdx.views import shapes
+from pdx.views.markdown.task import artifact
+
+
+def command(artifact_id: ArtifactId, as_json: output.Json = False) -> None:
+    """Show one artifact, with its body.
+
+    Example:
+      pithos task artifact show artifact_tall-green-elm
+    """
+    with context.pithos_store().read() as tx:
+        found = artifacts.get(tx, artifact_id)
+        shown = {**shapes.artifact(found), "body": artifacts.body(tx, found.id)}
+    if as_json:
+        output.ok(artifact=shown)
+    else:
+        output.markdown(artifact(shown))

@@ -1,0 +1,81 @@
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Option
+
+from pdx.cli import context, output
+from pdx.cli.pithos import _flags
+from pdx.domain.errors import Invalid
+from pdx.store.enqueue import enqueue
+from pdx.views import shapes
+
+if TYPE_CHECKING:
+    from pdx.system.paths import Paths
+
+
+def command(
+    scope: _flags.Scope,
+    capability: _flags.Capability,
+    title: Annotated[str, Option(metavar="TEXT", help="One line that says what to do.")],
+    stdin: _flags.Body = False,
+    after: Annotated[
+        list[str] | None, Option(metavar="TASK", help="Wait until this task is done.")
+    ] = None,
+    gate_on: Annotated[
+        list[str] | None,
+        Option(metavar="TASK", help="Wait until this task and all its follow-ups are done."),
+    ] = None,
+    about: Annotated[
+        str | None, Option(metavar="TASK", help="The task that this is about. Never blocks.")
+    ] = None,
+    repair: Annotated[
+        str | None, Option(metavar="TASK", help="The broken task. For the supervisor only.")
+    ] = None,
+    chain: Annotated[
+        Literal["auto", "none", "held"], Option(help="How to link it to the task that you hold.")
+    ] = "auto",
+    worktree: Annotated[
+        bool, Option("--worktree", help="Do the work in a new worktree of the repo.")
+    ] = False,
+    land: Annotated[
+        bool, Option("--land", help="Work in a new worktree, then land it on the trunk.")
+    ] = False,
+    run: _flags.ActingRun = None,
+) -> None:
+    """Queue a task.
+
+    By default it follows the task that you hold, and starts once that is done. An escalation is
+    linked to your task without waiting for it.
+
+    Example:
+      pithos task enqueue --scope repo:/srv/shop --capability execute \\
+        --title "Round cart totals once" --stdin < plan.md
+    """
+    wanted: dict[str, Any] = {
+        "run_id": context.acting_run(run),
+        "scope_id": scope,
+        "capability": capability,
+        "title": title,
+        "body": _flags.body(stdin),
+        "after": after or (),
+        "gate_on": gate_on or (),
+        "about": about,
+        "repair": repair,
+        "chain": chain,
+    }
+    with context.pithos_store().write() as tx:
+        if worktree or land:
+            from pdx.workspace import work
+
+            queued = work.enqueue(tx, _box(), worktree=worktree, land=land, **wanted)
+        else:
+            queued = enqueue(tx, **wanted)
+    output.ok(task=shapes.state(queued.task), chain=queued.chain)
+
+
+def _box() -> "Paths":
+    if box := context.pithos_box():
+        return box
+    raise Invalid(
+        "--worktree and --land need a box to make the worktree, and PITHOS_DB names a database "
+        "outside any. Unset PITHOS_DB, or drop the flag."
+    )

@@ -1,0 +1,49 @@
+from typing import Annotated
+
+from typer import Option
+
+from pdx.cli import context, output
+from pdx.cli.pithos import _flags
+from pdx.store.supersede import supersede
+from pdx.views import shapes
+
+
+def command(
+    task_id: _flags.TaskId,
+    reason: _flags.Reason,
+    stdin: _flags.Body = False,
+    title: Annotated[str | None, Option(metavar="TEXT", help="A new title.")] = None,
+    scope: Annotated[str | None, Option("--scope", metavar="SCOPE", help="A new scope.")] = None,
+    capability: Annotated[str | None, Option(metavar="CAP", help="A new capability.")] = None,
+    run: _flags.ActingRun = None,
+) -> None:
+    """Replace a queued or broken task with a corrected one.
+
+    The new task waits on what the old one waited on, and queued dependents move to it. It keeps
+    the title, scope and capability unless you give others.
+
+    Example:
+      pithos task supersede task_warm-blue-owl --reason "Wrong file" --stdin < plan.md
+    """
+    run_id = context.acting_run(run)
+    body = _flags.body(stdin)
+    with context.pithos_store().write() as tx:
+        done = supersede(
+            tx,
+            run_id=run_id,
+            task_id=task_id,
+            reason=reason,
+            body=body,
+            title=title,
+            scope_id=scope,
+            capability=capability,
+        )
+    new = done.task
+    output.ok(
+        task={**shapes.state(new), "scope_id": new.scope_id, "capability": new.capability},
+        supersession={
+            "old_task_id": done.old_task_id,
+            "new_task_id": new.id,
+            "retargeted_dependent_task_ids": done.retargeted,
+        },
+    )

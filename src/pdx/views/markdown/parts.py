@@ -1,0 +1,59 @@
+"""The pieces that every Markdown view is made of."""
+
+import re
+from collections.abc import Iterable
+
+from pdx.domain.text import one_line
+from pdx.views.shapes import Shape
+
+TITLE_WIDTH = 200
+
+
+def task_line(task: Shape) -> str:
+    title = one_line(task["title"], TITLE_WIDTH)
+    return f"{task['id']} [{task['capability']}] [{task['status']}] {title}"
+
+
+def artifact_line(artifact: Shape) -> str:
+    return f"{artifact['id']} [{artifact['kind']}] {one_line(artifact['title'], TITLE_WIDTH)}"
+
+
+def gate_lines(gate: Shape) -> list[str]:
+    """The gate's state, and the members that hold it shut."""
+    lines = [f"- gate on {gate['target_task_id']}: {gate['state']}"]
+    waiting = [member for member in gate["members"] if member["status"] != "done"]
+    lines += [f"  - {member['canonical_task_id']} [{member['status']}]" for member in waiting]
+    return lines + (indented(more(gate, "members")) if waiting else [])
+
+
+def marker_line(marker: Shape) -> str:
+    change = (
+        f"{marker['replacement_task_id']} superseded {marker['superseded_task_id']}"
+        if marker["mutation_kind"] == "supersession"
+        else f"{marker['edge_task_id']} joined the branch"
+    )
+    return (
+        f"- {change} after {marker['gate_task_id']} had passed its gate on "
+        f"{marker['gate_target_task_id']}"
+    )
+
+
+def more(view: Shape, name: str) -> list[str]:
+    """The line that owns up to what a bounded list left out."""
+    count = view.get(f"{name}_omitted")
+    return [f"- … {count:,} more left out. `--limit 0` shows all."] if count else []
+
+
+def fenced(text: str) -> list[str]:
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(longest + 1, 3)
+    return [fence, text.rstrip("\n"), fence]
+
+
+def indented(lines: Iterable[str], levels: int = 1) -> list[str]:
+    return ["  " * levels + line for line in lines]
+
+
+def section(heading: str, lines: list[str]) -> list[str]:
+    """Nothing at all when there is nothing to say."""
+    return ["", f"## {heading}", "", *lines] if lines else []

@@ -1,0 +1,105 @@
+"""One task, and its artifacts."""
+
+import json
+
+from pdx.domain.text import one_line
+from pdx.views.markdown import parts
+from pdx.views.markdown.parts import artifact_line, fenced, indented, more, section, task_line
+from pdx.views.shapes import Shape
+
+_RESULT_WIDTH = 400
+
+
+def inspection(view: Shape, full: bool = False) -> str:
+    """With `full`, each artifact's body and each earlier result is given whole."""
+    task = view["task"]
+    gates = [line for gate in task["gates"] for line in parts.gate_lines(gate)]
+    result = json.dumps(task["result"], ensure_ascii=False, indent=2)
+    has_artifacts = any(step["artifacts"] for step in [view, *view["lineage"]])
+    hint = "Read an artifact with `pithos task artifact show ID`, or all of them with `--full`."
+    return "\n".join(
+        [
+            f"# {task_line(task)}",
+            "",
+            *_facts(view),
+            *section("Body", fenced(task["body"])),
+            *section("Result", fenced(result) if task["result"] else []),
+            *section("Artifacts", _artifacts(view["artifacts"], full)),
+            *section("Depends on", _listed(view, "dependencies")),
+            *section("Gates", gates),
+            *section("History, oldest first", _lineage(view, full)),
+            *section("Unlocks", _listed(view, "dependents")),
+            *section("Tasks about this one", _listed(view, "attached_context")),
+            *section("Late growth", [*map(parts.marker_line, view["late_growth_markers"])]),
+            *(["", hint] if has_artifacts and not full else []),
+        ]
+    )
+
+
+def artifact_list(task_id: str, artifacts: list[Shape]) -> str:
+    lines = [f"- {artifact_line(artifact)}{_rejection(artifact)}" for artifact in artifacts]
+    return "\n".join([f"# Artifacts of {task_id}", "", *(lines or ["None."])])
+
+
+def artifact(shown: Shape) -> str:
+    return "\n".join(
+        [
+            f"# {artifact_line(shown)}{_rejection(shown)}",
+            "",
+            f"Added to {shown['task_id']} by {shown['run_id']} at {shown['created_at']} UTC.",
+            "",
+            *(fenced(shown["body"]) if shown["body"] else ["It has no body."]),
+        ]
+    )
+
+
+def _facts(view: Shape) -> list[str]:
+    task, source = view["task"], view["source"]
+    described = f" ({task['scope_description']})" if task["scope_description"] else ""
+    facts = {
+        "Title": task["title"] if len(task["title"]) > parts.TITLE_WIDTH else None,
+        "Scope": task["scope_id"] + described,
+        "Parent repo": task["parent_repo_path"],
+        "Attempts": f"{task['attempts']} of {task['max_attempts']}",
+        "Fencing token": str(task["fencing_token"]),
+        "Claimable": ("yes" if task["claimable"] else "no") if task["status"] == "queued" else None,
+        "Parked": task.get("parked"),
+        "Created": f"{task['created_at']} UTC",
+        "Ended": task["completed_at"] and f"{task['completed_at']} UTC",
+        "Repair Alert": view["repair_alert_kind"],
+        "Supersedes": view["supersedes"],
+        "Superseded by": view["superseded_by"],
+    }
+    if source:
+        facts["Repairs" if source["source_kind"] == "repair" else "About"] = task_line(source)
+    return [f"- {name}: {one_line(value)}" for name, value in facts.items() if value]
+
+
+def _listed(view: Shape, name: str) -> list[str]:
+    return [f"- {task_line(task)}" for task in view[name]] + more(view, name)
+
+
+def _artifacts(artifacts: list[Shape], full: bool) -> list[str]:
+    lines = []
+    for one in artifacts:
+        lines.append(f"- {artifact_line(one)}")
+        if full and one["body"]:
+            lines += indented("\n".join(fenced(one["body"])).split("\n"))
+    return lines
+
+
+def _lineage(view: Shape, full: bool) -> list[str]:
+    lines = more(view, "lineage")
+    for step in view["lineage"]:
+        lines.append(f"- {task_line(step['task'])}")
+        if result := step["task"]["result"]:
+            text = json.dumps(result, ensure_ascii=False)
+            lines.append(f"  - result: {one_line(text, None if full else _RESULT_WIDTH)}")
+        lines += indented(_artifacts(step["artifacts"], full))
+    return lines
+
+
+def _rejection(shown: Shape) -> str:
+    if shown["status"] != "rejected":
+        return ""
+    return f" (rejected: {one_line(shown['rejection_reason'] or '', _RESULT_WIDTH)})"
