@@ -8,7 +8,7 @@ from dataclasses import asdict
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
-from pdx.domain.roles import ArtifactRule, Mode
+from pdx.domain.roles import ArtifactRule, Mode, Role, Rules
 from pdx.harness.protocol import Assignment
 from pdx.system import bundle
 
@@ -30,6 +30,7 @@ def render(assignment: Assignment, config: "Config", reference: Mapping[str, str
     parts = [
         *(text.strip() for text in instructions),
         _commands(instructions, reference),
+        _capabilities(agent.role, config.rules),
         _artifact_rules(config.artifact_rules, assignment.capability),
         _policies(agent.policies),
         _this_run(assignment),
@@ -53,6 +54,14 @@ def _commands(instructions: tuple[str, ...], reference: Mapping[str, str]) -> st
     names = sorted(_mentions(instructions) | {_CLAIM})
     usage = "\n".join(reference[name] for name in names if name in reference)
     return f"# Command reference\n\nAdd `--help` to a command for more.\n\n```text\n{usage}\n```"
+
+
+def _capabilities(role: Role, rules: Rules) -> str:
+    lines = []
+    for other in rules.roles.values():
+        if shared := [f"`{each}`" for each in other.claims if each in role.enqueues]:
+            lines.append(f"- {', '.join(shared)}: for {other.name.title()}. {other.description}")
+    return "# What you may queue\n\n" + ("\n".join(map(str.strip, lines)) or "Nothing.")
 
 
 def _artifact_rules(rules: Iterable[ArtifactRule], capability: str) -> str:
@@ -81,7 +90,6 @@ def _this_run(assignment: Assignment) -> str:
     scope = assignment.scope
     facts = {
         "role": assignment.agent.role.name,
-        "may_enqueue": assignment.agent.role.enqueues,
         "scope": scope.id,
         "cwd": str(assignment.cwd),
         **({"parent_repo": scope.parent_repo_path} if scope.parent_repo_path else {}),
