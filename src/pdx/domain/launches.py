@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pdx.domain.records import Run
+from pdx.domain.roles import Mode
 
 # Phase follows the process. A run can be terminal in the store while its process is still going.
 Phase = Literal["launching", "live", "terminating", "gone"]
@@ -16,6 +17,8 @@ Activity = Literal["starting", "working", "idle", "waiting"]
 class Launch:
     run: Run
     capability: str
+    # The task that was first in line when it was launched. It claims for itself.
+    for_task_id: str | None
     phase: Phase
     # The name that people see; for a HITL run, also its tmux session.
     name: str
@@ -36,6 +39,8 @@ class Launch:
     exit_status: int | None
     # The run whose conversation this one carries on.
     resumes_run_id: str | None
+    # The mode that a person has asked it to move to.
+    move_to: Mode | None
 
 
 @dataclass(frozen=True)
@@ -46,3 +51,8 @@ class Verdict:
     detail: str = ""
     # For a limit: when the provider says it lifts, in epoch seconds.
     resume_at: float | None = None
+
+
+def backoff(first: float, count: int, longest: float) -> float:
+    """The wait after `count` setbacks in a row."""
+    return min(first * 2.0 ** min(count - 1, 32), max(longest, first))

@@ -1,0 +1,5 @@
+import sys
+
+from pdx.client import pdx
+
+sys.exit(pdx())

@@ -1,0 +1,67 @@
+"""When an id is left out: a searchable picker, or the list of choices if there is no terminal."""
+
+import sys
+from collections.abc import Callable, Mapping
+
+import typer
+
+from pdx.domain.errors import Invalid, NotFound
+from pdx.domain.records import Run
+from pdx.domain.text import one_line
+from pdx.store import runs, tasks
+from pdx.store.db import Store, Tx
+
+_MOST = 50
+
+
+def choose(what: str, choices: Mapping[str, str]) -> str:
+    if not choices:
+        raise NotFound(f"There is no {what} to choose from. See: pdx status")
+    labels = {key: one_line(f"{key}  {label}", 110) for key, label in choices.items()}
+    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+        raise Invalid(f"Say which {what}. The choices are:\n" + "\n".join(labels.values()))
+    import questionary
+
+    picked: str | None = questionary.select(
+        f"Which {what}?",
+        [questionary.Choice(label, key) for key, label in labels.items()],
+        use_search_filter=True,
+        use_jk_keys=False,
+        instruction="(type to search)",
+    ).unsafe_ask()
+    if picked is None:
+        raise typer.Exit(130)
+    return picked
+
+
+def run(store: Store, given: str | None, fits: Callable[[Run], bool] | None = None) -> Run:
+    """The run that `given` names, or one picked from the live runs that fit.
+
+    With no test of fit, recent runs that have ended are offered too.
+    """
+    from pdx.views.listing import newest_runs
+
+    if given is None:
+        with store.read() as tx:
+            offered = [each for each, _ in newest_runs(tx, True, None) if not fits or fits(each)]
+            offered += [] if fits else [each for each, _ in newest_runs(tx, False, _MOST)]
+            labels = {each.id: _label(tx, each) for each in offered}
+        given = choose("run", labels)
+    with store.read() as tx:
+        return runs.resolve(tx, given)
+
+
+def holder(store: Store, task: str | None, fits: Callable[[Run], bool] = lambda _: True) -> Run:
+    """The run that holds a task."""
+    from pdx.supervisor.requests import holder_of
+
+    if task is None:
+        return run(store, None, lambda each: bool(each.task_id) and fits(each))
+    with store.read() as tx:
+        return holder_of(tx, task)
+
+
+def _label(tx: Tx, run: Run) -> str:
+    task_id = run.task_id or run.last_task_id
+    title = tasks.get(tx, task_id).title if task_id else ""
+    return f"{run.agent}  {run.status}  {title}"

@@ -1,0 +1,80 @@
+from typing import Annotated
+
+import typer
+
+from pdx.cli import context, output, stdin
+from pdx.cli.pdx._caller import calling_run
+from pdx.cli.pdx._ready import ready_store
+from pdx.domain.errors import Invalid
+from pdx.domain.records import GLOBAL, SYSTEM_RUN
+from pdx.store import tasks
+from pdx.supervisor import presence
+from pdx.views.listing import task_shape
+from pdx.workspace import work
+
+
+def command(
+    title: Annotated[str, typer.Argument(metavar="TITLE", help="What to do, in a line.")],
+    body: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The details. Defaults to the title.")
+    ] = None,
+    from_stdin: Annotated[bool, typer.Option("--stdin", help="Read the body from stdin.")] = False,
+    to: Annotated[
+        str, typer.Option(metavar="CAP", help="The capability that should take it.")
+    ] = "triage",
+    directory: Annotated[
+        str | None, typer.Option("--in", metavar="DIR", help="The repo to work in.")
+    ] = None,
+    after: Annotated[
+        list[str] | None, typer.Option(metavar="TASK", help="Wait for this task. Repeatable.")
+    ] = None,
+    worktree: Annotated[
+        bool, typer.Option("--worktree", help="Work on a branch of its own, in a worktree.")
+    ] = False,
+    land: Annotated[
+        bool, typer.Option("--land", help="Then check the work and merge it onto trunk.")
+    ] = False,
+    as_json: output.Json = False,
+) -> None:
+    """Queue a task.
+
+    It goes to Toil for triage unless --to says otherwise. With the box closed it waits for the
+    next `pdx open`.
+
+    Example:
+      pdx add "Fix the flaky login test" --in ~/src/shop
+      pdx add "Bump the year in LICENCE" --to execute --in . --worktree --land
+    """
+    if from_stdin and body is not None:
+        raise Invalid("--body and --stdin conflict. Give the body one way.")
+    rules = context.config().rules
+    if from_stdin:
+        body = stdin.text("the task's body", rules.max_body_bytes)
+    fits_global = "global" in rules.scope_kinds.get(to, ("global",))
+    if directory is None and (worktree or land or not fits_global):
+        raise Invalid("This work happens in a repo. Say which with --in DIR, such as: --in .")
+    with ready_store().write() as tx:
+        agent = calling_run(tx)
+        queued = work.enqueue(
+            tx,
+            context.paths(),
+            worktree=worktree,
+            land=land,
+            run_id=agent.id if agent else SYSTEM_RUN,
+            origin="agent" if agent else "person",
+            scope_id=GLOBAL if directory is None else work.scope_at(tx, directory).id,
+            capability=to,
+            title=title,
+            body=body or title,
+            after=[tasks.resolve(tx, each).id for each in after or ()],
+            chain="none",
+        )
+        task, landing = task_shape(tx, queued.task), queued.land and task_shape(tx, queued.land)
+    if as_json:
+        output.ok(task=task, land=landing)
+        return
+    output.say(f"Queued {task['id']} for {to} in {task['scope_id']}.")
+    if landing:
+        output.say(f"Queued {landing['id']} to land it.")
+    if not presence.find(context.paths()):
+        output.say("The box is closed, so it waits for: pdx open")

@@ -1,0 +1,50 @@
+import os
+from typing import Annotated
+
+import typer
+
+from pdx.cli import context, output
+from pdx.cli.pdx import _pick, _runs
+from pdx.domain.errors import NotFound
+from pdx.domain.records import Run
+from pdx.domain.roles import PANDORA
+from pdx.store import launches
+from pdx.supervisor import requests
+
+
+def command(
+    who: Annotated[
+        str | None,
+        typer.Argument(metavar="[WHO]", help="A role, a run or a held task. Defaults to Pandora."),
+    ] = None,
+    pick: Annotated[bool, typer.Option("--pick", help="Choose from every session.")] = False,
+    as_json: output.Json = False,
+) -> None:
+    """Go to an agent's tmux session.
+
+    Inside tmux it switches your client. If a role has several sessions, or Pandora has none, you
+    pick one. With --json it names the session and stays where it is.
+
+    Example:
+      pdx attach
+      pdx attach greed
+    """
+    from pdx.hosts.tmux import Tmux
+
+    store = context.store()
+    with store.read() as tx:
+        target = requests.named(tx, who or PANDORA)
+        live = [each.run for each in launches.current(tx) if each.run.status == "live"]
+    if not isinstance(target, Run):
+        theirs = [run for run in live if run.agent == target and not pick]
+        if not theirs and (who or not any(map(_runs.is_hitl, live))):
+            fix = "Open the box with: pdx open" if target == PANDORA else "See: pdx run list"
+            raise NotFound(f"{target} has no live session. {fix}")
+        offered = list(filter(_runs.is_hitl, theirs or live)) or theirs[:1]
+        alone = theirs and len(offered) == 1
+        target = offered[0] if alone else _pick.run(store, None, lambda run: run in offered)
+    session = _runs.in_tmux(target).name
+    if as_json:
+        output.ok(run_id=target.id, tmux_session=session)
+    else:
+        Tmux(context.paths(), os.environ).attach(session)

@@ -1,0 +1,31 @@
+import os
+import sys
+
+from pdx.cli import context, output
+from pdx.domain.text import printable
+
+
+def command(as_json: output.Json = False) -> None:
+    """Close the box, leaving nothing running.
+
+    Every agent is ended, politely first. Held tasks go back to the queue with no attempt spent,
+    and the next `pdx open` carries on. Closing a closed box is fine.
+
+    Example:
+      pdx close
+    """
+    from pdx.daemon import lifecycle
+    from pdx.supervisor.box import Box
+    from pdx.workspace.worktrees import holding_work
+
+    paths = context.paths()
+    kept = []
+    if paths.database.exists() or paths.lock.exists():
+        with lifecycle.turn(paths):
+            lifecycle.close(Box.at(paths, os.environ))
+        kept = [str(path) for path in holding_work(paths)]
+    if as_json:
+        output.ok(open=False, kept_worktrees=kept)
+    elif kept:
+        lines = ["These worktrees hold work that has not landed, and are kept:", *kept]
+        print(printable("\n  ".join(lines)), file=sys.stderr)

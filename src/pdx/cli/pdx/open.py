@@ -1,0 +1,78 @@
+import os
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pdx.cli import context, output
+from pdx.cli.pdx._daemon_flags import Interval, MaxAfk, overrides
+from pdx.cli.pdx._setup import Clean, Nuke, initialise
+from pdx.domain.errors import PandoraStartupFailed
+
+if TYPE_CHECKING:
+    from pdx.domain.launches import Launch
+    from pdx.supervisor.box import Box
+
+
+def command(
+    detach: Annotated[
+        bool, typer.Option("--detach", "-d", help="Return once the box is ready.")
+    ] = False,
+    max_afk: MaxAfk = None,
+    interval_seconds: Interval = None,
+    clean: Clean = False,
+    nuke: Nuke = False,
+    as_json: output.Json = False,
+) -> None:
+    """Open the box and talk to Pandora.
+
+    Starts the daemon, adopts any agents that are still running, and attaches to Pandora's tmux
+    session. If the box is open already, it just attaches. Leave with Ctrl-b d; work goes on.
+
+    Example:
+      pdx open
+      pdx open --detach --max-afk 8
+    """
+    from pdx.daemon import lifecycle
+    from pdx.hosts.tmux import Tmux
+    from pdx.supervisor import presence
+    from pdx.supervisor.box import Box
+
+    paths = context.paths()
+    tmux = Tmux(paths, os.environ)
+    tmux.require()
+    box = Box.at(paths, os.environ)
+    asked = overrides(max_afk, interval_seconds)
+    if not presence.find(paths):
+        lifecycle.check_ready_to_open(box)
+    with lifecycle.turn(paths):
+        was_open = lifecycle.is_open(paths)
+        if clean or nuke or not was_open:
+            initialise(clean, nuke)
+        pandora = _start(box, asked, was_open)
+    daemon = presence.find(paths)
+    if daemon and any(daemon.overrides.get(name) != value for name, value in asked.items()):
+        print("The box was open already, so it keeps its settings.", file=sys.stderr)
+    if as_json:
+        output.ok(open=True, daemon_pid=daemon and daemon.pid, tmux_session=pandora.name)
+    elif detach or not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+        output.say(f"The box is open. Pandora is in {pandora.name}; reach her with: pdx attach")
+    else:
+        box.store.close()
+        tmux.attach(pandora.name)
+
+
+def _start(box: "Box", asked: dict[str, float], was_open: bool) -> "Launch":
+    from pdx.daemon import lifecycle
+
+    had_agents = lifecycle.give_pandora_another_try(box)
+    if not was_open:
+        flags = [f"--{name.replace('_', '-')}={value}" for name, value in asked.items()]
+        lifecycle.start_daemon(box.paths, flags)
+    try:
+        return lifecycle.wait_for_pandora(box)
+    except PandoraStartupFailed:
+        # Agents from before this call are at work, and they need their supervisor.
+        if not (was_open or had_agents):
+            lifecycle.close(box)
+        raise

@@ -1,0 +1,40 @@
+from typing import Annotated
+
+import typer
+
+from pdx.cli import context, output
+from pdx.cli.pdx import _table
+from pdx.store import tasks
+from pdx.views.listing import newest_runs, run_shape
+
+
+def command(
+    every: Annotated[bool, typer.Option("--all", help="Include runs that have ended.")] = False,
+    limit: Annotated[int, typer.Option(min=0, metavar="N", help="How many; 0 for all.")] = 0,
+    as_json: output.Json = False,
+) -> None:
+    """List the live runs, newest first.
+
+    Example:
+      pdx run list --all
+    """
+    with context.store().read() as tx:
+        shown = [run_shape(*pair) for pair in newest_runs(tx, not every, limit)]
+        held = {run["last_task_id"] for run in shown} - {None}
+        titles = {task_id: tasks.get(tx, task_id).title for task_id in held}
+    if as_json:
+        output.ok(runs=shown)
+    elif not shown:
+        output.say("No runs yet." if every else "No live runs. Add --all for those that ended.")
+    else:
+        rows = [
+            [
+                run["id"],
+                run["agent"],
+                run["mode"],
+                (run["status"] == "live" and run["activity"]) or run["status"],
+                titles.get(run["task_id"] if run["status"] == "live" else run["last_task_id"], ""),
+            ]
+            for run in shown
+        ]
+        _table.show(["run", "role", "mode", "status", "task"], rows)

@@ -1,0 +1,33 @@
+from typing import Annotated
+
+import typer
+
+from pdx.cli import context, output
+from pdx.cli.pdx._caller import calling_run
+from pdx.cli.pdx._runs import Reason
+from pdx.domain.records import SYSTEM_RUN
+from pdx.store import repair, tasks
+from pdx.views.listing import task_shape
+
+
+def command(
+    task: Annotated[str, typer.Argument(metavar="TASK", help="A task id or its prefix.")],
+    reason: Reason,
+    as_json: output.Json = False,
+) -> None:
+    """Drop a queued or broken task, or dismiss an alert.
+
+    Tasks that wait for it stay blocked. To stop a task that a run holds, use `pdx task kill`.
+
+    Example:
+      pdx task cancel task_amber-fox --reason "No longer needed."
+    """
+    with context.store().write() as tx:
+        agent, task_id = calling_run(tx), tasks.resolve(tx, task).id
+        cancelled = task_shape(
+            tx, repair.cancel(tx, agent.id if agent else SYSTEM_RUN, task_id, reason)
+        )
+    if as_json:
+        output.ok(task=cancelled)
+    else:
+        output.say(f"Cancelled {task_id}.")

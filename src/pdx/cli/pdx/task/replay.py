@@ -1,0 +1,28 @@
+from typing import Annotated
+
+import typer
+
+from pdx.cli import context, output
+from pdx.cli.pdx._runs import Reason
+from pdx.store import repair, tasks
+from pdx.views.listing import task_shape
+
+
+def command(
+    task: Annotated[str, typer.Argument(metavar="TASK", help="A task id or its prefix.")],
+    reason: Reason,
+    as_json: output.Json = False,
+) -> None:
+    """Requeue broken work, and settle its Repair Alert.
+
+    The task starts again with all its attempts, and its next run is told the reason.
+
+    Example:
+      pdx task replay task_amber-fox --reason "The test database is back."
+    """
+    with context.store().write() as tx:
+        replayed = task_shape(tx, repair.replay_by_person(tx, tasks.resolve(tx, task).id, reason))
+    if as_json:
+        output.ok(task=replayed)
+    else:
+        output.say(f"Requeued {replayed['id']}.")

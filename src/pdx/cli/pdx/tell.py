@@ -1,0 +1,48 @@
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from pdx.cli import context, output, stdin
+from pdx.cli.pdx._caller import calling_run
+from pdx.cli.pdx._ready import ready_store
+from pdx.domain.errors import Invalid
+from pdx.domain.records import Run
+from pdx.store import messages
+from pdx.supervisor import requests
+
+
+def command(
+    who: Annotated[str, typer.Argument(metavar="WHO", help="A role, a run or a held task.")],
+    text: Annotated[str | None, typer.Argument(metavar="[TEXT]", help="What to say.")] = None,
+    from_stdin: Annotated[bool, typer.Option("--stdin", help="Read the text from stdin.")] = False,
+    as_json: output.Json = False,
+) -> None:
+    """Send an agent a message, and wake it.
+
+    The message is stored, and `pdx status` shows it until the agent has read it. One sent to a
+    role goes to whichever of its runs reads first.
+
+    Example:
+      pdx tell pandora "Hold the release until Monday."
+    """
+    if from_stdin == (text is not None):
+        raise Invalid("Give the message once: as TEXT, or with --stdin.")
+    if text is None:
+        text = stdin.text("the message", context.config().rules.max_body_bytes)
+    with ready_store().write() as tx:
+        target, agent = requests.named(tx, who), calling_run(tx)
+        sender = f"{agent.agent} ({agent.id})" if agent else "person"
+        if not isinstance(target, Run):
+            message = messages.send(tx, role=target, sender=sender, text=text)
+        elif target.status == "live":
+            message = messages.send(tx, run_id=target.id, sender=sender, text=text)
+        else:
+            raise Invalid(
+                f"{target.id} is {target.status}, so it cannot read. "
+                f"To tell the next run of its role, run: pdx tell {target.agent} TEXT"
+            )
+    if as_json:
+        output.ok(message=asdict(message))
+    else:
+        output.say(f"Stored {message.id} for {message.run_id or message.role}.")

@@ -1,0 +1,25 @@
+from dataclasses import asdict
+
+from pdx.cli import context, output
+from pdx.cli.pithos._flags import ActingRun
+from pdx.domain.errors import Invalid
+from pdx.store import messages, runs
+
+
+def command(run: ActingRun = None, as_json: output.Json = False) -> None:
+    """Read your messages, which acknowledges them.
+
+    `sender` is `person`, `pdx` (the box itself) or another agent. Run it again while `unread` is
+    above 0. It prints JSON, with or without --json.
+
+    Example:
+      pithos inbox
+    """
+    with context.pithos_store().write() as tx:
+        reader = runs.get(tx, context.acting_run(run))
+        if reader.status != "live":
+            raise Invalid(f"{reader.id} is {reader.status}, so its messages go to another run.")
+        taken = messages.read(tx, reader)
+        left = messages.count_unread(tx, reader)
+    shown = ("id", "sender", "text", "created_at")
+    output.ok(messages=[{key: asdict(each)[key] for key in shown} for each in taken], unread=left)

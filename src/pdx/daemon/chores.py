@@ -1,0 +1,54 @@
+"""Tidying that no task waits for."""
+
+import shutil
+from contextlib import suppress
+
+import anyio
+
+from pdx.store import events, launches
+from pdx.supervisor.box import Box
+from pdx.supervisor.loop import Supervisor
+from pdx.workspace import worktrees
+
+_HOUR, _DAY = 3600, 86400
+_SWEEP_SECONDS = 60
+
+
+async def prune_hourly(box: Box) -> None:
+    while True:
+        await anyio.to_thread.run_sync(prune, box)
+        await anyio.sleep(_HOUR)
+
+
+async def sweep_worktrees(box: Box, supervisor: Supervisor) -> None:
+    while True:
+        supervisor.run_ended = ended = anyio.Event()
+        await anyio.to_thread.run_sync(
+            worktrees.sweep, box.store, box.config, abandon_on_cancel=True
+        )
+        # Runs end in bursts, and one sweep serves them all.
+        await anyio.sleep(0.5)
+        with anyio.move_on_after(_SWEEP_SECONDS):
+            await ended.wait()
+
+
+def prune(box: Box) -> None:
+    settings = box.settings
+    with box.store.write() as tx:
+        days = settings.keep_event_days
+        events.prune(tx, other_seconds=days and days * _DAY)
+    cutoff = box.store.clock() - settings.keep_run_log_days * _DAY
+    for folder in box.paths.runs.glob("run_*/"):
+        with suppress(OSError):
+            if folder.stat().st_mtime < cutoff:
+                _remove_files(box, folder.name, cutoff)
+
+
+def _remove_files(box: Box, run_id: str, cutoff: float) -> None:
+    with box.store.read() as tx:
+        launch = launches.get(tx, run_id)
+    if launch and launch.ended_at and launch.ended_at < cutoff:
+        files = box.paths.run_files(run_id)
+        files.stdout.unlink(missing_ok=True)
+        files.stderr.unlink(missing_ok=True)
+        shutil.rmtree(files.dir)

@@ -1,0 +1,44 @@
+"""pdx.sock: ping, status, stop and kill."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import anyio
+
+from pdx import __version__
+from pdx.domain.errors import IpcError
+from pdx.store import runs
+from pdx.supervisor import requests
+from pdx.supervisor.box import Box
+from pdx.views.daemon_status import daemon_status
+
+
+async def answer(box: Box, close: Callable[[], None], request: dict[str, Any]) -> dict[str, Any]:
+    match request.get("kind"):
+        case "ping":
+            return {"ready": True, "pid": os.getpid(), "version": __version__}
+        case "status":
+            return await anyio.to_thread.run_sync(_status, box)
+        case "stop":
+            close()
+            return {"stopped": True}
+        case "kill":
+            return await anyio.to_thread.run_sync(_kill, box, request)
+    raise IpcError('"kind" must be ping, status, stop or kill.')
+
+
+def _status(box: Box) -> dict[str, Any]:
+    with box.store.read() as tx:
+        return daemon_status(tx, box.paths, box.settings.max_afk)
+
+
+def _kill(box: Box, request: dict[str, Any]) -> dict[str, Any]:
+    run_id, task_id, reason = (request.get(name) for name in ("run", "task", "reason"))
+    target = run_id or task_id
+    if (run_id and task_id) or not isinstance(target, str) or not isinstance(reason, str):
+        raise IpcError('A kill needs a "reason" and exactly one of "run" and "task", as strings.')
+    with box.store.write() as tx:
+        run = runs.resolve(tx, target) if run_id else requests.holder_of(tx, target)
+        requests.kill(tx, run, reason)
+    return {"run_id": run.id, "task_id": run.task_id}

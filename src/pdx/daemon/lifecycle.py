@@ -1,0 +1,171 @@
+"""Opening and closing the box, from outside the daemon."""
+
+import fcntl
+import json
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from pdx.config import data_dir
+from pdx.config.load import load
+from pdx.domain.errors import IpcError, PandoraStartupFailed, ProcessError
+from pdx.domain.launches import Launch
+from pdx.domain.records import GLOBAL, Scope
+from pdx.domain.roles import PANDORA
+from pdx.harness import registry
+from pdx.hosts import daemon_session
+from pdx.hosts.tmux import Tmux
+from pdx.store import launches, pauses
+from pdx.supervisor import presence
+from pdx.supervisor.box import Box
+from pdx.system import sockets
+from pdx.system.files import private_dir
+from pdx.system.paths import Paths
+from pdx.system.text import tail
+
+_PATIENCE_SECONDS = 90
+# How long a harness that says nothing is watched for dying at once. One with hooks that stays
+# silent is at a first-run dialog, which only the person can answer.
+_SETTLE_SECONDS = {True: 4.0, False: 0.1}
+
+
+@contextmanager
+def turn(paths: Paths) -> Iterator[None]:
+    """Opening and closing take turns, so ten at once still make one daemon."""
+    # The directory itself is the lock: it is the one thing that --nuke leaves in place.
+    lock = os.open(private_dir(paths.data), os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(lock)
+
+
+def ask(paths: Paths, request: Mapping[str, Any], timeout: float = 10) -> dict[str, Any] | None:
+    """The daemon's answer, or None if it gave none."""
+    try:
+        with sockets.connect(paths.control_socket, timeout) as daemon:
+            daemon.sendall(json.dumps(request).encode())
+            reply = json.loads(daemon.makefile("rb").readline())
+    except (OSError, ValueError):
+        return None
+    if not reply["ok"]:
+        raise IpcError(f"The daemon refused: {reply['error']}")
+    data: dict[str, Any] = reply["data"]
+    return data
+
+
+def is_open(paths: Paths) -> bool:
+    """Waits out a daemon that is still starting or already stopping."""
+    if not _wait(lambda: not presence.find(paths) or ask(paths, {"kind": "ping"}) is not None):
+        raise IpcError(
+            f"The daemon for {paths.data} is running but does not answer. "
+            "Run `pdx close`, then `pdx open`."
+        )
+    return presence.find(paths) is not None
+
+
+def start_daemon(paths: Paths, flags: list[str]) -> None:
+    argv = [sys.executable, "-P", "-m", "pdx", "daemon", "run", *flags]
+    env = {**os.environ, "PDX_DATA_DIR": str(paths.data), "PDX_USER_DATA_DIR": str(paths.user)}
+    errors = daemon_session.stderr_log(paths)
+    daemon_session.start(paths, argv, env)
+
+    def answered_or_refused() -> bool:
+        return ask(paths, {"kind": "ping"}) is not None or (
+            bool(tail(errors).strip()) and not presence.find(paths)
+        )
+
+    _wait(answered_or_refused)
+    # Something on stderr may have been only a warning.
+    if not _wait(lambda: ask(paths, {"kind": "ping"}) is not None, 3):
+        daemon_session.remove(paths)
+        raise ProcessError(f"The daemon did not start. {tail(errors).strip()}\nRun: pdx doctor")
+
+
+def check_ready_to_open(box: Box) -> None:
+    """Refuse broken config or a missing harness before anything is made."""
+    data_dir.require_usable(box.paths)
+    agent = load(box.paths).agent(PANDORA, Scope(GLOBAL, "global"), box.paths.data)
+    registry.choose(agent.harness, box.env)
+
+
+def give_pandora_another_try(box: Box) -> bool:
+    """A person has probably just fixed whatever stopped her. Says whether agents are running."""
+    with box.store.write() as tx:
+        pauses.resume(tx, pauses.launch_key(PANDORA, GLOBAL))
+        return bool(launches.current(tx))
+
+
+def wait_for_pandora(box: Box) -> Launch:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        with box.store.read() as tx:
+            hers = [each for each in launches.current(tx) if each.run.agent == PANDORA]
+            setback = pauses.get(tx, pauses.launch_key(PANDORA, GLOBAL))
+        if hers and _is_up(box, hers[0]):
+            return hers[0]
+        # A single setback may only be the end of her previous session.
+        if setback and (setback.failures > 1 or setback.until is None):
+            raise PandoraStartupFailed(
+                f"Pandora did not start. {setback.reason}\n"
+                "Fix that and run `pdx open` again. `pdx doctor` checks the set-up."
+            )
+        time.sleep(0.01)
+    raise PandoraStartupFailed(
+        f"Pandora did not start within {_PATIENCE_SECONDS} s. See: pdx daemon logs"
+    )
+
+
+def _is_up(box: Box, launch: Launch) -> bool:
+    run = launch.run
+    if launch.phase != "live" or run.status != "live":
+        return False
+    has_hooks = registry.harness(run.harness_kind).has_hooks
+    began = has_hooks and launch.session_began_at is not None
+    settled = abs(time.time() - launch.activity_since) > _SETTLE_SECONDS[has_hooks]
+    return (began or settled) and box.hosts[run.mode].look(run.id).liveness == "alive"
+
+
+def close(box: Box) -> None:
+    """Leave nothing running, whether the daemon is well, hung or already gone."""
+    paths = box.paths
+    if presence.find(paths):
+        asked = _wait(lambda: not presence.find(paths) or bool(ask(paths, {"kind": "stop"}, 5)), 5)
+        if not (asked and _wait(lambda: not presence.find(paths))):
+            _kill_daemon(paths)
+    with presence.hold(paths):
+        clear_out(box)
+
+
+def clear_out(box: Box) -> None:
+    """The caller holds the daemon's lock."""
+    from pdx.supervisor import closing
+
+    paths = box.paths
+    if paths.database.exists():
+        closing.end_all(box)
+    for leftover in paths.data.glob("*.sock"):
+        leftover.unlink(missing_ok=True)
+    Tmux(paths, box.env).remove_all()
+
+
+def _kill_daemon(paths: Paths) -> None:
+    # The pid is signed into a lock that is still held, so it cannot be another process's.
+    if (daemon := presence.find(paths)) and daemon.pid:
+        with suppress(ProcessLookupError):
+            os.kill(daemon.pid, signal.SIGKILL)
+    _wait(lambda: not presence.find(paths), 10)
+
+
+def _wait(condition: Callable[[], bool], seconds: float = _PATIENCE_SECONDS) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.01)
+    return True

@@ -1,0 +1,148 @@
+"""The daemon: the supervisor, its doorbell and the inlets, in one event loop.
+
+A signal stops the daemon and leaves the agents for the next one to adopt. Only `stop` on the
+control socket closes the box.
+"""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import anyio
+import structlog
+from anyio.abc import TaskGroup, TaskStatus
+
+from pdx.config.sections.limits import Limits
+from pdx.daemon import chores, control, lifecycle, reload
+from pdx.domain.errors import PdxError
+from pdx.inlets import intake, requests
+from pdx.supervisor import presence
+from pdx.supervisor.box import Box
+from pdx.supervisor.loop import Supervisor
+from pdx.system import sockets
+from pdx.system.log import log_to
+from pdx.system.paths import Paths
+
+log = structlog.get_logger(span="daemon")
+# A launch may be in a set-up command that takes minutes. The next supervisor can finish it.
+_DRAIN_SECONDS = 10
+
+
+def run(paths: Paths, reference: Mapping[str, str], overrides: Mapping[str, float]) -> None:
+    log_to(paths.log)
+    with presence.hold(paths, overrides):
+        box = Box.at(paths, os.environ, reference, overrides)
+        box.store.open()
+        log.info("started", pid=os.getpid())
+        if anyio.run(_Daemon(box).serve):
+            for each in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
+                signal.signal(each, signal.SIG_IGN)
+            lifecycle.clear_out(box)
+        log.info("stopped")
+
+
+class _Daemon:
+    def __init__(self, box: Box) -> None:
+        self._box = box
+        self._closing = False
+
+    async def serve(self) -> bool:
+        """Run until told to stop. Returns whether the box is to be closed."""
+        self._stopped = anyio.Event()
+        supervisor = Supervisor(self._box)
+        async with anyio.create_task_group() as loop:
+            async with anyio.create_task_group() as services:
+                await services.start(self._on_signals, supervisor)
+                await services.start(self._doorbell, supervisor)
+                loop.start_soon(supervisor.run)
+                await self._start_services(services, supervisor)
+                await self._stopped.wait()
+                supervisor.stop()
+                services.cancel_scope.cancel()
+            loop.cancel_scope.deadline = anyio.current_time() + _DRAIN_SECONDS
+        return self._closing
+
+    async def _start_services(self, services: TaskGroup, supervisor: Supervisor) -> None:
+        box = self._box
+        lasting: dict[str, Callable[[], Awaitable[None]]] = {
+            "warm server": self._warm_server,
+            "config watcher": partial(reload.watch, box, supervisor.ring),
+            "pruning": partial(chores.prune_hourly, box),
+            "worktree sweep": partial(chores.sweep_worktrees, box, supervisor),
+        }
+        for name, service in lasting.items():
+            services.start_soon(_keep_running, name, service)
+        await services.start(requests.serve, box.paths.intake_socket, self._limits, self._intake)
+        # Last, because an answer to a ping means that the box is ready.
+        answer = partial(control.answer, box, self._close)
+        await services.start(requests.serve, box.paths.control_socket, self._limits, answer)
+
+    def _close(self) -> None:
+        self._closing = True
+        self._stopped.set()
+
+    def _limits(self) -> Limits:
+        return self._box.config.section(Limits)
+
+    async def _intake(self, event: dict[str, Any]) -> dict[str, Any]:
+        box = self._box
+        return await anyio.to_thread.run_sync(intake.accept, box.store, box.config, event)
+
+    async def _on_signals(self, supervisor: Supervisor, task_status: TaskStatus[None]) -> None:
+        with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+            task_status.started()
+            async for received in signals:
+                log.info("signalled", signal=received.name)
+                supervisor.stop()
+                self._stopped.set()
+
+    async def _doorbell(self, supervisor: Supervisor, task_status: TaskStatus[None]) -> None:
+        path = self._box.paths.doorbell
+        with sockets.bind(path, socket.SOCK_DGRAM) as bell:
+            bell.setblocking(False)
+            task_status.started()
+            try:
+                while True:
+                    await anyio.wait_readable(bell)
+                    with suppress(BlockingIOError):
+                        while bell.recv(16):
+                            pass
+                    supervisor.ring()
+            finally:
+                path.unlink(missing_ok=True)
+
+    async def _warm_server(self) -> None:
+        """It serves until its stdin closes, so it never outlives the daemon."""
+        server = await anyio.open_process(
+            [sys.executable, "-P", "-m", "pdx.cli.warm"],
+            stdout=subprocess.DEVNULL,
+            stderr=None,
+            start_new_session=True,
+        )
+        try:
+            raise PdxError(f"It exited with status {await server.wait()}.")
+        finally:
+            with anyio.move_on_after(2, shield=True):
+                assert server.stdin
+                await server.stdin.aclose()
+                await server.wait()
+
+
+async def _keep_running(name: str, service: Callable[[], Awaitable[None]]) -> None:
+    """A service that fails is started again, and takes nothing else down with it."""
+    wait = 0.5
+    while True:
+        began = anyio.current_time()
+        try:
+            return await service()
+        except Exception as error:
+            expected = isinstance(error, PdxError | OSError)
+            log.error("failed", step=name, error=str(error), exc_info=None if expected else error)
+        wait = 0.5 if anyio.current_time() - began > 60 else min(wait * 2, 60)
+        await anyio.sleep(wait)

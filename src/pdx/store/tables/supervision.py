@@ -1,0 +1,68 @@
+"""Launches, the inbox and pauses."""
+
+from sqlalchemy import Index
+from sqlalchemy import text as sql
+from sqlmodel import Field, SQLModel
+
+
+class LaunchRow(SQLModel, table=True):
+    __tablename__ = "launches"
+    __table_args__ = (
+        Index("launches_current", "launched_at", sqlite_where=sql("phase != 'gone'")),
+        Index(
+            "launches_resuming", "resumes_run_id", sqlite_where=sql("resumes_run_id IS NOT NULL")
+        ),
+    )
+
+    run_id: str = Field(primary_key=True, foreign_key="runs.id")
+    capability: str
+    for_task_id: str | None
+    phase: str
+    name: str
+    pid: int | None
+    activity: str
+    activity_since: float
+    reported_at: float
+    launched_at: float
+    session_began_at: float | None
+    stop_reason: str | None
+    kill_attempts: int
+    ended_at: float | None
+    exit_status: int | None
+    resumes_run_id: str | None
+    move_to: str | None
+
+
+class MessageRow(SQLModel, table=True):
+    __tablename__ = "messages"
+    __table_args__ = (
+        Index("messages_id", "id", unique=True),
+        Index("messages_key", "key", unique=True),
+        Index("messages_reader", "read_by_run_id"),
+        Index("messages_unread", "role", "seq", sqlite_where=sql("state = 'unread'")),
+    )
+
+    seq: int = Field(primary_key=True)
+    id: str
+    role: str
+    run_id: str | None
+    task_id: str | None
+    sender: str
+    key: str | None
+    # unread, read, or forwarded to Pandora because its run ended first.
+    state: str
+    created_at: str
+    read_at: str | None
+    read_by_run_id: str | None
+    text: str
+
+
+class PauseRow(SQLModel, table=True):
+    __tablename__ = "pauses"
+
+    key: str = Field(primary_key=True)
+    reason: str
+    since: float
+    until: float | None
+    failures: int
+    alert_key: str | None

@@ -1,0 +1,65 @@
+"""What a pass can decide to do. Two actions with the same key never run at once."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pdx.domain.launches import Launch
+from pdx.domain.roles import Role
+
+# "exited" is a process that ended by itself. The rest are the supervisor's reasons to end one.
+EndReason = Literal["exited", "killed", "finished", "no_claim", "moved", "budget", "pdx_close"]
+
+
+@dataclass(frozen=True)
+class Start:
+    role: Role
+    scope_id: str
+    capability: str
+    for_task_id: str | None
+    # Tells apart the runs of a role that may have several in one scope.
+    slot: int = 0
+
+    @property
+    def key(self) -> str:
+        return f"start:{self.role.name}:{self.scope_id}:{self.slot}"
+
+
+@dataclass(frozen=True)
+class _OnRun:
+    launch: Launch
+
+    @property
+    def key(self) -> str:
+        return self.launch.run.id
+
+
+@dataclass(frozen=True)
+class Adopt(_OnRun):
+    """The last supervisor spawned it, and died before writing that down."""
+
+    pid: int | None
+
+
+@dataclass(frozen=True)
+class End(_OnRun):
+    reason: EndReason
+
+
+@dataclass(frozen=True)
+class Wake(_OnRun):
+    newest_unread: int
+
+
+@dataclass(frozen=True)
+class ReportStall(_OnRun):
+    quiet_for: float
+
+
+@dataclass(frozen=True)
+class Announce:
+    """Tell the resident roles of work that only they can claim."""
+
+    key: str = "announce"
+
+
+Action = Start | Adopt | End | Wake | ReportStall | Announce

@@ -1,0 +1,47 @@
+"""The parts of one box that the supervisor and the inlets work with."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from pdx.config.load import Config, effective
+from pdx.config.sections.supervisor import Supervision
+from pdx.domain.roles import Mode
+from pdx.hosts.protocol import Host
+from pdx.hosts.registry import hosts
+from pdx.store.db import Store
+from pdx.system.paths import Paths
+
+
+@dataclass(frozen=True)
+class Box:
+    paths: Paths
+    store: Store
+    hosts: Mapping[Mode, Host]
+    # What agents inherit.
+    env: Mapping[str, str]
+    # Usage lines for the prompts, from the real CLI.
+    reference: Mapping[str, str]
+    # Flags given to `pdx open`, which win over supervisor.toml.
+    overrides: Mapping[str, float]
+    # Runs that are recorded and that this process is still spawning. A pass leaves them alone.
+    spawning: set[str] = field(default_factory=set)
+
+    @classmethod
+    def at(
+        cls,
+        paths: Paths,
+        env: Mapping[str, str],
+        reference: Mapping[str, str] | None = None,
+        overrides: Mapping[str, float] | None = None,
+    ) -> "Box":
+        store = Store(paths.database, lambda: effective(paths).rules)
+        return cls(paths, store, hosts(paths, env), dict(env), reference or {}, overrides or {})
+
+    @property
+    def config(self) -> Config:
+        return effective(self.paths)
+
+    @property
+    def settings(self) -> Supervision:
+        settings = self.config.section(Supervision)
+        return settings.model_copy(update=self.overrides) if self.overrides else settings

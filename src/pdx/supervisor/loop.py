@@ -1,0 +1,161 @@
+"""The control loop. A pass only decides; each action runs in its own thread."""
+
+import time
+from contextlib import suppress
+from typing import assert_never
+
+import anyio
+import structlog
+from anyio.abc import TaskGroup
+
+from pdx.domain import ids
+from pdx.domain.errors import PdxError
+from pdx.store import alerts, announcements
+from pdx.supervisor import attention, ending, starting
+from pdx.supervisor.actions import Action, Adopt, Announce, End, ReportStall, Start, Wake
+from pdx.supervisor.box import Box
+from pdx.supervisor.observe import observe
+from pdx.supervisor.plan import Memory, Woken, plan
+
+log = structlog.get_logger(span="supervisor")
+# Enough that launches stuck on git or tmux leave room for everything else.
+_THREADS = 256
+_COOL_DOWN_SECONDS = 1.0
+_CLOCK_JUMP_SECONDS = 5.0
+_FAILURES_TO_ALERT = 3
+_STUCK = "reconciler_stuck"
+
+
+class Supervisor:
+    def __init__(self, box: Box) -> None:
+        self.box = box
+        # Set after any run ends, for whoever tidies up behind it.
+        self.run_ended = anyio.Event()
+        self._bell = anyio.Event()
+        self._stopping = False
+        self._threads = anyio.CapacityLimiter(_THREADS)
+        self._busy: dict[str, Action] = {}
+        self._starting: dict[str, str] = {}
+        self._woken: dict[str, Woken] = {}
+        self._failures: dict[str, int] = {}
+        self._steady_since = box.store.clock()
+        self._clock_offset = self._steady_since - time.monotonic()
+
+    def ring(self) -> None:
+        self._bell.set()
+
+    def stop(self) -> None:
+        """`run` returns once the actions under way have finished."""
+        self._stopping = True
+        self.ring()
+
+    async def run(self) -> None:
+        async with anyio.create_task_group() as actions:
+            while not self._stopping:
+                self._bell = anyio.Event()
+                began = time.monotonic()
+                try:
+                    wait = self._pass(actions)
+                    self._failures.pop("pass", None)
+                except Exception as error:
+                    await self._failed("pass", error)
+                    continue
+                # Under a storm of commits, leave the CPU to those who make them.
+                await anyio.sleep(min(time.monotonic() - began, 0.05))
+                with anyio.move_on_after(wait):
+                    await self._bell.wait()
+
+    def _pass(self, actions: TaskGroup) -> float:
+        """Observe, plan, start applying. Returns how long the box can be left alone."""
+        spawning = frozenset(self.box.spawning)
+        snapshot = observe(self.box)
+        self._watch_clock(snapshot.now)
+        unread = {seen.launch.run.id for seen in snapshot.seen if seen.newest_unread}
+        self._woken = {run: woken for run, woken in self._woken.items() if run in unread}
+        memory = Memory(
+            self._busy,
+            self._starting,
+            spawning | frozenset(self.box.spawning),
+            self._woken,
+            self._steady_since,
+        )
+        settings = self.box.settings
+        decided = plan(snapshot, memory, settings)
+        for action in decided.actions:
+            self._busy[action.key] = action
+            if isinstance(action, Start):
+                self._starting[action.key] = ids.new("run")
+            actions.start_soon(self._carry_out, action)
+        return min(settings.interval_seconds, decided.review_at - snapshot.now)
+
+    def _watch_clock(self, now: float) -> None:
+        """After a suspend or a clock change, time on the wall says nothing about a run."""
+        offset = now - time.monotonic()
+        if abs(offset - self._clock_offset) > _CLOCK_JUMP_SECONDS:
+            log.warning("clock jumped", seconds=round(offset - self._clock_offset))
+            self._steady_since = now
+        self._clock_offset = offset
+
+    async def _carry_out(self, action: Action) -> None:
+        try:
+            landed = await anyio.to_thread.run_sync(
+                self._apply, action, abandon_on_cancel=True, limiter=self._threads
+            )
+            self._failures.pop(action.key, None)
+            if isinstance(action, Wake):
+                last = self._woken.get(action.key)
+                times = last.times + 1 if last and last.landed == landed else 1
+                now = self.box.store.clock()
+                self._woken[action.key] = Woken(action.newest_unread, now, landed, times)
+            if isinstance(action, End):
+                self.run_ended.set()
+        except Exception as error:
+            await self._failed(action.key, error)
+        finally:
+            del self._busy[action.key]
+            self._starting.pop(action.key, None)
+            self.ring()
+
+    def _apply(self, action: Action) -> bool:
+        box = self.box
+        match action:
+            case Start():
+                starting.start(box, action, self._starting[action.key])
+            case Adopt(launch, pid):
+                starting.adopt(box, launch, pid)
+            case End(launch, reason):
+                ending.end(box, launch, reason)
+            case Wake(launch):
+                return attention.wake(box, launch)
+            case ReportStall(launch, quiet_for):
+                attention.report_stall(box, launch, quiet_for)
+            case Announce():
+                with box.store.write() as tx:
+                    announcements.send_due(tx)
+            case _:
+                assert_never(action)
+        return True
+
+    async def _failed(self, key: str, error: Exception) -> None:
+        """Log it, tell a person if it persists, and hold the key so that it is not retried hot."""
+        count = self._failures[key] = self._failures.get(key, 0) + 1
+        expected = isinstance(error, PdxError | OSError)
+        log.error("failed", step=key, error=str(error), exc_info=None if expected else error)
+        # A kill that keeps failing has an alert of its own.
+        if count == _FAILURES_TO_ALERT and not isinstance(error, ending.Unconfirmed):
+            with suppress(Exception):
+                await anyio.to_thread.run_sync(self._raise_stuck, key, error)
+        if not self._stopping:
+            await anyio.sleep(min(_COOL_DOWN_SECONDS * count, 5))
+
+    def _raise_stuck(self, key: str, error: Exception) -> None:
+        with self.box.store.write() as tx:
+            alerts.raise_alert(
+                tx,
+                _STUCK,
+                "The supervisor keeps failing at one step",
+                f"The step {key!r} failed {_FAILURES_TO_ALERT} times in a row:\n\n{error}\n\n"
+                "The supervisor carries on with the rest and keeps trying.\n"
+                "For the details, run: pdx daemon logs\nTo check the set-up, run: pdx doctor",
+                key=f"{_STUCK}:{type(error).__name__}:{tx.stamp[:10]}",
+            )

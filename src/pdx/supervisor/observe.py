@@ -1,0 +1,113 @@
+"""One consistent look at the store and the hosts. Changes nothing."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pdx.config.load import Config
+from pdx.domain.errors import PdxError
+from pdx.domain.launches import Launch
+from pdx.domain.records import Scope
+from pdx.domain.roles import Role
+from pdx.harness import registry
+from pdx.hosts.protocol import Sighting
+from pdx.store import announcements, launches, messages, pauses, queue, scopes
+from pdx.store.db import Tx
+from pdx.store.pauses import Pause
+from pdx.supervisor.box import Box
+
+
+@dataclass(frozen=True)
+class Seen:
+    launch: Launch
+    sighting: Sighting
+    has_hooks: bool
+    newest_unread: int = 0
+    stall_reported: bool = False
+
+
+@dataclass(frozen=True)
+class Demand:
+    """Claimable work of one capability in one scope, and a role that could take it."""
+
+    role: Role
+    scope_id: str
+    capability: str
+    first_task_id: str
+    # Counted only as far as the role's cap.
+    tasks: int = 1
+    # Looked up only while some harness is paused.
+    harness_kind: str | None = None
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    now: float
+    roles: Sequence[Role]
+    seen: Sequence[Seen] = ()
+    # In launch order: by role, then oldest first.
+    demands: Sequence[Demand] = ()
+    pauses: Mapping[str, Pause] = field(default_factory=dict)
+    unannounced: bool = False
+
+
+def observe(box: Box) -> Snapshot:
+    config = box.config
+    roles = list(config.rules.roles.values())
+    with box.store.read() as tx:
+        held = {pause.key: pause for pause in pauses.active(tx)}
+        name_harness = any(key.startswith(pauses.harness_key("")) for key in held)
+        ready = queue.ready(tx)
+        demands = [
+            _demand(box, config, tx, role, work, name_harness)
+            for role in roles
+            for work in ready
+            if work.capability in role.claims and not role.resident
+        ]
+        current = launches.current(tx)
+        has_mail = bool(messages.unread(tx, 1))
+        unread = {
+            launch.run.id: messages.newest_unread(tx, launch.run)
+            for launch in current
+            if has_mail and launch.run.mode == "hitl"
+        }
+        stalled = launches.reported_stalled(tx)
+        unannounced = bool(announcements.due(tx, limit=1))
+    seen = [
+        Seen(
+            launch,
+            _look(box, launch),
+            registry.harness(launch.run.harness_kind).has_hooks,
+            unread.get(launch.run.id, 0),
+            launch.run.id in stalled,
+        )
+        for launch in current
+    ]
+    return Snapshot(box.store.clock(), roles, seen, demands, held, unannounced)
+
+
+def workdir(box: Box, scope: Scope) -> Path:
+    return Path(scope.canonical_path) if scope.canonical_path else box.paths.data
+
+
+def _demand(
+    box: Box, config: Config, tx: Tx, role: Role, work: queue.Ready, name_harness: bool
+) -> Demand:
+    count, kind = 1, None
+    if role.max_per_scope > 1:
+        count = queue.count_ready(tx, work.scope_id, work.capability, role.max_per_scope)
+    if name_harness:
+        # If this fails the launch will too, and that is where it is reported.
+        with suppress(PdxError):
+            scope = scopes.get(tx, work.scope_id)
+            choice = config.agent(role.name, scope, workdir(box, scope)).harness
+            kind = registry.choose(choice, box.env)
+    return Demand(role, work.scope_id, work.capability, work.task_id, count, kind)
+
+
+def _look(box: Box, launch: Launch) -> Sighting:
+    try:
+        return box.hosts[launch.run.mode].look(launch.run.id)
+    except (PdxError, OSError):
+        return Sighting("unknown")

@@ -1,0 +1,220 @@
+"""What to do about a snapshot. Pure: no I/O, no clock."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import cast
+
+from pdx.config.sections.supervisor import Supervision
+from pdx.domain.launches import backoff
+from pdx.domain.records import GLOBAL
+from pdx.domain.roles import Role
+from pdx.store import pauses
+from pdx.supervisor.actions import Action, Adopt, Announce, End, EndReason, ReportStall, Start, Wake
+from pdx.supervisor.observe import Demand, Seen, Snapshot
+
+# A model that is visibly at work may think for a long time before its first command.
+_THINKING_FACTOR = 10
+# A session with no hooks cannot say when it has finished speaking.
+_LAST_WORDS_SECONDS = 1.0
+# A wake that lands costs a model turn, so repeats spread out much further than failed tries.
+_REWAKE = (20.0, 3600.0)
+_RETRY_WAKE = (0.25, 3.0)
+
+
+@dataclass(frozen=True)
+class Woken:
+    newest_unread: int
+    at: float
+    landed: bool
+    # Wakes in a row with this outcome.
+    times: int
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What this supervisor knows beyond the store. Losing it is harmless."""
+
+    # Actions under way, by key.
+    busy: Mapping[str, Action] = field(default_factory=dict)
+    # The run that each busy Start is making, by the action's key.
+    starting: Mapping[str, str] = field(default_factory=dict)
+    # Successors that are being spawned for a promotion or a demotion.
+    spawning: frozenset[str] = frozenset()
+    woken: Mapping[str, Woken] = field(default_factory=dict)
+    # Deadlines count from here at the earliest: this supervisor's start, or the last clock jump.
+    steady_since: float = 0.0
+
+
+@dataclass
+class Plan:
+    now: float
+    actions: list[Action] = field(default_factory=list)
+    # The next moment at which time alone changes the answer.
+    review_at: float = float("inf")
+
+    def due(self, moment: float) -> bool:
+        if moment > self.now:
+            self.review_at = min(self.review_at, moment)
+        return moment <= self.now
+
+
+def plan(snapshot: Snapshot, memory: Memory, settings: Supervision) -> Plan:
+    result = Plan(snapshot.now)
+    residents = {role.name for role in snapshot.roles if role.resident}
+    in_hand = {*memory.busy, *memory.starting.values(), *memory.spawning}
+    for seen in snapshot.seen:
+        if seen.launch.run.id in in_hand:
+            continue
+        resident = seen.launch.run.agent in residents
+        action = _settle(seen) or _keep(seen, resident, snapshot, memory, settings, result)
+        if action:
+            result.actions.append(action)
+    if snapshot.unannounced and Announce().key not in memory.busy:
+        result.actions.append(Announce())
+    for pause in snapshot.pauses.values():
+        if pause.until:
+            result.due(pause.until)
+    result.actions += _starts(snapshot, memory, settings)
+    return result
+
+
+def _settle(seen: Seen) -> Action | None:
+    """Bring the record and the process back into agreement."""
+    launch, liveness = seen.launch, seen.sighting.liveness
+    if launch.phase == "terminating":
+        return End(launch, cast(EndReason, launch.stop_reason))
+    if launch.run.status != "live":
+        return End(launch, "killed")
+    if launch.move_to and launch.run.task_id:
+        return End(launch, "moved")
+    if liveness == "gone":
+        return End(launch, "exited")
+    if liveness == "alive" and launch.phase == "launching":
+        return Adopt(launch, seen.sighting.pid)
+    return None
+
+
+def _keep(
+    seen: Seen,
+    resident: bool,
+    snapshot: Snapshot,
+    memory: Memory,
+    settings: Supervision,
+    result: Plan,
+) -> Action | None:
+    """Deadlines and wakes for a run that is known to be alive."""
+    launch, run = seen.launch, seen.launch.run
+    if seen.sighting.liveness != "alive":
+        return None
+    at_dialog = run.mode == "hitl" and launch.session_began_at is None
+    if at_dialog or launch.activity == "waiting":
+        return None
+
+    def since(moment: float) -> float:
+        return memory.steady_since if moment > result.now else max(moment, memory.steady_since)
+
+    if resident:
+        pass
+    elif run.task_id is None and launch.released_at is not None:
+        if result.due(since(launch.released_at) + _linger(seen, settings)):
+            return End(launch, "finished")
+    elif run.task_id is None:
+        thinking = seen.has_hooks and launch.activity != "idle"
+        allowed = settings.claim_seconds * (_THINKING_FACTOR if thinking else 1)
+        if result.due(since(launch.session_began_at or launch.launched_at) + allowed):
+            return End(launch, "no_claim")
+    elif not seen.stall_reported and (run.mode == "afk" or launch.activity == "working"):
+        quiet_since = since(launch.progress_at)
+        if result.due(quiet_since + settings.stall_seconds):
+            return ReportStall(launch, result.now - quiet_since)
+
+    limit = snapshot.pauses.get(pauses.harness_key(run.harness_kind))
+    if seen.newest_unread and not (limit and limit.until):
+        return _wake(seen, memory.woken.get(run.id), result)
+    return None
+
+
+def _linger(seen: Seen, settings: Supervision) -> float:
+    """How long a run may stay after letting go of its task."""
+    if seen.launch.run.mode == "afk":
+        return settings.exit_grace_seconds
+    if not seen.has_hooks:
+        return min(_LAST_WORDS_SECONDS, settings.exit_grace_seconds)
+    return 0 if seen.launch.activity == "idle" else settings.exit_grace_seconds
+
+
+def _wake(seen: Seen, last: Woken | None, result: Plan) -> Wake | None:
+    if last and seen.newest_unread <= last.newest_unread:
+        if last.landed and seen.launch.activity == "working":
+            return None
+        first, longest = _REWAKE if last.landed else _RETRY_WAKE
+        if last.at <= result.now and not result.due(last.at + backoff(first, last.times, longest)):
+            return None
+    return Wake(seen.launch, seen.newest_unread)
+
+
+class _Slots:
+    """Who occupies what: every process that may exist, and every launch under way."""
+
+    def __init__(self, snapshot: Snapshot, memory: Memory) -> None:
+        self.keys = set(memory.busy)
+        self.afk = 0
+        self.in_scope: Counter[tuple[str, str]] = Counter()
+        self.about_to_claim: Counter[tuple[str, str]] = Counter()
+        for launch in (seen.launch for seen in snapshot.seen):
+            run = launch.run
+            self.afk += run.mode == "afk"
+            self.in_scope[run.agent, run.scope_id] += 1
+            if run.status == "live" and not run.has_claimed_task:
+                self.about_to_claim[run.scope_id, launch.capability] += 1
+        recorded = {seen.launch.run.id for seen in snapshot.seen}
+        for key, action in memory.busy.items():
+            if isinstance(action, Start) and memory.starting.get(key) not in recorded:
+                self._count(action)
+
+    def take(self, role: Role, scope_id: str, capability: str, task_id: str | None) -> Start:
+        slot = 0
+        while (start := Start(role, scope_id, capability, task_id, slot)).key in self.keys:
+            slot += 1
+        self.keys.add(start.key)
+        self._count(start)
+        return start
+
+    def _count(self, start: Start) -> None:
+        self.afk += start.role.mode == "afk"
+        self.in_scope[start.role.name, start.scope_id] += 1
+        self.about_to_claim[start.scope_id, start.capability] += 1
+
+    def room_for(self, demand: Demand, max_afk: int) -> bool:
+        role = demand.role
+        return (
+            self.in_scope[role.name, demand.scope_id] < role.max_per_scope
+            and self.about_to_claim[demand.scope_id, demand.capability] < demand.tasks
+            and (role.mode != "afk" or self.afk < max_afk)
+        )
+
+
+def _starts(snapshot: Snapshot, memory: Memory, settings: Supervision) -> list[Start]:
+    slots = _Slots(snapshot, memory)
+    # A resident role stays reachable through every pause but her own.
+    starts = [
+        slots.take(role, GLOBAL, role.claims[0], None)
+        for role in snapshot.roles
+        if role.resident
+        and not slots.in_scope[role.name, GLOBAL]
+        and pauses.launch_key(role.name, GLOBAL) not in snapshot.pauses
+    ]
+    for demand in snapshot.demands:
+        reasons = (
+            pauses.BOX,
+            pauses.launch_key(demand.role.name, demand.scope_id),
+            pauses.harness_key(demand.harness_kind or ""),
+        )
+        if any(key in snapshot.pauses for key in reasons):
+            continue
+        while slots.room_for(demand, settings.max_afk):
+            starts.append(
+                slots.take(demand.role, demand.scope_id, demand.capability, demand.first_task_id)
+            )
+    return starts

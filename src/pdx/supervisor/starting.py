@@ -1,0 +1,206 @@
+"""Launching a run: check, record the intent, spawn, record the result."""
+
+import uuid
+from dataclasses import dataclass
+
+import structlog
+
+from pdx.config.sections.limits import Limits
+from pdx.domain.errors import LaunchError, PdxError
+from pdx.domain.launches import Launch
+from pdx.domain.names import logical_name
+from pdx.domain.records import SYSTEM_RUN, Run, Scope
+from pdx.domain.roles import Mode
+from pdx.harness import launch as harness_launch
+from pdx.harness import prompt, registry
+from pdx.harness.protocol import Assignment
+from pdx.hosts.protocol import Program, Started
+from pdx.store import (
+    alerts,
+    announcements,
+    endings,
+    launches,
+    repair,
+    runs,
+    scopes,
+    setbacks,
+    tasks,
+)
+from pdx.store.db import Tx
+from pdx.supervisor.actions import Start
+from pdx.supervisor.box import Box
+from pdx.supervisor.observe import workdir
+from pdx.system import commands
+from pdx.workspace import preconditions
+
+log = structlog.get_logger(span="launch")
+_HOOK_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A launch that is worked out, with nothing yet stored or started."""
+
+    assignment: Assignment
+    built: harness_launch.Built
+    name: str
+
+
+def start(box: Box, action: Start, run_id: str) -> None:
+    role = action.role
+    try:
+        with box.store.read() as tx:
+            scope = scopes.get(tx, action.scope_id)
+        if refusal := preconditions.check(box.store, box.config, role, scope):
+            with box.store.write() as tx:
+                _refuse(tx, action, refusal.reason, refusal.detail)
+            return
+        prepared = prepare(box, role.name, role.mode, scope, action.capability, run_id)
+        with box.store.write() as tx:
+            record_intent(tx, prepared, action.for_task_id)
+            if role.resident:
+                announcements.welcome_back(tx, role.name, run_id)
+    except (PdxError, OSError) as error:
+        _failed(box, role.name, action.scope_id, error)
+        return
+    spawn(box, prepared)
+
+
+def prepare(
+    box: Box,
+    role: str,
+    mode: Mode,
+    scope: Scope,
+    capability: str,
+    run_id: str,
+    resumes: Run | None = None,
+) -> Prepared:
+    config, cwd = box.config, workdir(box, scope)
+    agent = config.agent(role, scope, cwd)
+    session_id = resumes.session_id if resumes else str(uuid.uuid4())
+    assignment = Assignment(
+        box.paths, agent, mode, scope, cwd, capability, run_id, session_id, resumes
+    )
+    text = prompt.render(assignment, config, box.reference)
+    built = harness_launch.build(assignment, text, box.env)
+    name = logical_name(agent.role, scope, session_id, box.env.get("HOME", ""))
+    return Prepared(assignment, built, name)
+
+
+def record_intent(tx: Tx, prepared: Prepared, for_task_id: str | None) -> Run:
+    assignment = prepared.assignment
+    run = runs.upsert(
+        tx,
+        run_id=assignment.run_id,
+        agent=assignment.agent.role.name,
+        mode=assignment.mode,
+        scope_id=assignment.scope.id,
+        cwd=str(assignment.cwd),
+        harness_kind=prepared.built.kind,
+        session_id=assignment.session_id,
+        session_log_path=prepared.built.session_log_path,
+    )
+    launches.intend(
+        tx,
+        run,
+        capability=assignment.capability,
+        name=prepared.name,
+        for_task_id=for_task_id,
+        resumes_run_id=assignment.resumes.id if assignment.resumes else None,
+    )
+    return run
+
+
+def spawn(box: Box, prepared: Prepared) -> None:
+    assignment, built = prepared.assignment, prepared.built
+    run_id, host = assignment.run_id, box.hosts[assignment.mode]
+    try:
+        harness_launch.write_files(built)
+        log_bytes = box.config.section(Limits).run_log_bytes
+        started = host.start(
+            Program(run_id, prepared.name, built.argv, assignment.cwd, built.env, log_bytes)
+        )
+        _post_create_hook(prepared, started)
+    except (PdxError, OSError) as error:
+        # Until the host is sure that nothing is left, the record stays for a later pass.
+        if host.stop(run_id, box.settings.stop_grace_seconds):
+            with box.store.write() as tx:
+                abandon(tx, run_id, str(error))
+                launches.gone(tx, run_id, None)
+        if assignment.cwd.is_dir():
+            _failed(box, assignment.agent.role.name, assignment.scope.id, error)
+        return
+    with box.store.write() as tx:
+        has_hooks = registry.harness(built.kind).has_hooks
+        launches.started(tx, run_id, started.pid, started.name, has_hooks=has_hooks)
+    log.info("launched", run_id=run_id, name=started.name, pid=started.pid, harness=built.kind)
+
+
+def adopt(box: Box, launch: Launch, pid: int | None) -> None:
+    has_hooks = registry.harness(launch.run.harness_kind).has_hooks
+    with box.store.write() as tx:
+        launches.started(tx, launch.run.id, pid, launch.name, has_hooks=has_hooks)
+    log.info("adopted", run_id=launch.run.id, pid=pid)
+
+
+def abandon(tx: Tx, run_id: str, reason: str) -> None:
+    """End a run that never got going. Whatever it held goes back at no cost."""
+    run = runs.get(tx, run_id)
+    if run.status == "live" and not run.has_claimed_task:
+        endings.abort_launch(tx, run_id, reason)
+    else:
+        endings.cleanup(tx, run_id, reason, spend_attempt=False)
+
+
+def _post_create_hook(prepared: Prepared, started: Started) -> None:
+    assignment = prepared.assignment
+    hook = assignment.agent.tmux_post_create_hook
+    if not hook or assignment.mode != "hitl":
+        return
+    env = {
+        **prepared.built.env,
+        "PDX_PANDORA_TMUX_TARGET": started.name,
+        "PDX_PANDORA_RUN_ID": assignment.run_id,
+        "PDX_PANDORA_SESSION_ID": assignment.session_id,
+    }
+    try:
+        done = commands.run([hook], timeout=_HOOK_SECONDS, cwd=assignment.cwd, env=env)
+    except PdxError as error:
+        raise LaunchError(f"tmux_post_create_hook failed. {error.message}") from error
+    if done.status:
+        raise LaunchError(
+            f"tmux_post_create_hook {hook} exited with {done.status}. {done.stderr[-1000:].strip()}"
+        )
+
+
+def _refuse(tx: Tx, action: Start, reason: str, detail: str) -> None:
+    task = tasks.get(tx, action.for_task_id or "")
+    if task.status != "queued":
+        return
+    repair.cancel(tx, SYSTEM_RUN, task.id, f"launch precondition failed: {reason}")
+    alerts.raise_alert(
+        tx,
+        "launch_precondition",
+        f"Cannot launch {action.role.name} for: {task.title}",
+        f"{task.id} was cancelled before {action.role.name} started in {action.scope_id}.\n\n"
+        f"Reason: {reason}\n{detail}\n\n"
+        f"Once that is fixed, run: pdx task replay {task.id} --reason TEXT",
+        repair=task.id,
+    )
+    log.warning("precondition failed", task_id=task.id, reason=reason)
+
+
+def _failed(box: Box, role: str, scope_id: str, error: Exception) -> None:
+    log.error("launch failed", role=role, scope_id=scope_id, error=str(error))
+    settings = box.settings
+    with box.store.write() as tx:
+        setbacks.launch_failed(
+            tx,
+            role,
+            scope_id,
+            str(error),
+            first_wait=settings.backoff_seconds,
+            tries=settings.launch_tries,
+            # A hung git or a missing harness costs nothing to try again, and may mend itself.
+            free=not isinstance(error, LaunchError),
+        )
