@@ -1,0 +1,54 @@
+import os
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import typer
+
+from pdx.cli import context, output
+from pdx.domain.text import printable
+
+if TYPE_CHECKING:
+    from pdx.views.doctor.check import Check
+
+_COLOURS = {"ok": "green", "warn": "yellow", "fail": "bold red"}
+
+
+def command(json: output.Json = False) -> None:
+    """Check the set-up, and name the fix for each fault.
+
+    Looks at tmux, git, the config, the harnesses, API keys, the data dir, the database, the disk
+    and the daemon. Calls no model and repairs nothing. Exits 1 if a check fails; a warning does
+    not count.
+
+    Example:
+      pdx doctor
+    """
+    from pdx.daemon.lifecycle import ask
+    from pdx.views.doctor import examine
+
+    paths = context.paths()
+    checks = list(examine(paths, os.environ, lambda: ask(paths, {"kind": "ping"}) is not None))
+    healthy = all(check.status != "fail" for check in checks)
+    if json:
+        rows = [{**asdict(check), "ok": check.status != "fail"} for check in checks]
+        print(output.json_line({"ok": healthy, "checks": rows}))
+    else:
+        _show(checks)
+    if not healthy:
+        raise typer.Exit(1)
+
+
+def _show(checks: "list[Check]") -> None:
+    from rich.text import Text
+
+    console = output.console()
+    width = max(len(check.name) for check in checks)
+    indent = "\n" + " " * (width + 8)
+    for check in checks:
+        lines = [*check.detail.splitlines(), *([f"Fix: {check.fix}"] if check.fix else [])]
+        status = (f"{check.status:4}", _COLOURS[check.status])
+        text = printable(f"  {check.name:{width}}  {indent.join(lines)}")
+        # Not wrapped, so that a path or a command can be copied whole.
+        console.print(Text.assemble(status, text), soft_wrap=True)
+    failed = sum(check.status == "fail" for check in checks)
+    output.say(f"\n{failed} to fix." if failed else "\nReady.")
