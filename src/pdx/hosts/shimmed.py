@@ -20,7 +20,7 @@ from pdx.system.files import private_dir, write_atomic
 from pdx.system.paths import Paths, RunFiles
 
 _START_SECONDS = 60.0
-_LAST_WORDS_SECONDS = 2.0
+_LAST_WORDS_SECONDS = 5.0
 # Left by `stop`, for a start that has not written its spec yet.
 _STOPPED = "stopped"
 _OF_A_RUN = ("PITHOS_", "PDX_", "CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION")

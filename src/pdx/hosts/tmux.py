@@ -49,7 +49,7 @@ class Tmux:
 
     def require(self) -> str:
         """Where tmux is."""
-        if program := shutil.which("tmux", path=self._env.get("PATH", os.defpath)):
+        if program := self._find():
             return os.path.abspath(program)
         fix = "brew install tmux" if sys.platform == "darwin" else "sudo apt install tmux"
         raise ProcessError(f"tmux is not on PATH, and Pandora lives in it. Install it: {fix}")
@@ -67,6 +67,9 @@ class Tmux:
 
     def panes(self) -> list[Pane]:
         """The panes that run this box's programs or sit in its sessions."""
+        # With no tmux, and no sign that the box ever used one, there can be none.
+        if not self._remembered_socket() and not self._find():
+            return []
         try:
             return self._list()
         except Absent:
@@ -98,9 +101,7 @@ class Tmux:
         self._kill([pane for pane in panes if pane.session_owner == owner])
 
     def remove_all(self) -> None:
-        # With no tmux and no sign that the box ever used one, there is nothing to remove.
-        if self._remembered_socket() or shutil.which("tmux", path=self._env.get("PATH")):
-            self._kill(self.panes())
+        self._kill(self.panes())
 
     def attach(self, session_name: str) -> None:
         """Become a tmux client. Inside the box's own server, switch the client and return."""
@@ -135,6 +136,9 @@ class Tmux:
                     ["set-option", "-t", session, "status-right", "#{@pdx_status} "],
                     ["set-option", "-t", session, "status-right-length", str(_STATUS_WIDTH + 1)],
                 )
+
+    def _find(self) -> str | None:
+        return shutil.which("tmux", path=self._env.get("PATH", os.defpath))
 
     def _list(self) -> list[Pane]:
         panes = []

@@ -1,0 +1,50 @@
+"""Imports what commands need, once, before any worker is forked."""
+
+import gc
+from contextlib import suppress
+from importlib import import_module
+from pkgutil import iter_modules
+
+from typer._click import Command
+
+from pdx.cli import tree
+
+# Commands import these where they use them. Subpackages are not followed, which keeps out
+# what is heavy and rarely needed, such as the migrations and the web page.
+_PACKAGES = (
+    "pdx.cli",
+    "pdx.config",
+    "pdx.config.sections",
+    "pdx.domain",
+    "pdx.gate",
+    "pdx.harness",
+    "pdx.store",
+    "pdx.views",
+)
+_LIBRARIES = ("rich.console", "rich.table", "rich.text")
+
+
+def preload() -> None:
+    gc.disable()
+    for tool in tree.TOOLS:
+        _load_members(tree.root(tool))
+    for name in _LIBRARIES:
+        import_module(name)
+    for package in _PACKAGES:
+        for module in iter_modules(import_module(package).__path__, f"{package}."):
+            # Whatever fails here fails again, and is reported, in the command that needs it.
+            with suppress(Exception):
+                if not module.ispkg and not module.name.endswith("__main__"):
+                    import_module(module.name)
+    gc.collect()
+    # The collector writes to all that it visits, which would copy these pages into each worker.
+    gc.freeze()
+    gc.enable()
+
+
+def _load_members(command: Command) -> None:
+    if isinstance(command, tree.PackageGroup):
+        for name in command.members:
+            with suppress(Exception):
+                if member := command.get_command(None, name):
+                    _load_members(member)

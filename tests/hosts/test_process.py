@@ -1,0 +1,75 @@
+"""What only the AFK host does: logs."""
+
+import errno
+import os
+import sys
+
+import psutil
+import pytest
+
+from pdx.hosts.process import ProcessHost
+from pdx.hosts.shim.logs import CappedLog
+from tests.support.hosts import program, wait_gone, written
+from tests.support.waiting import wait_until
+
+
+@pytest.fixture
+def host(box):
+    return ProcessHost(box.paths, box.env)
+
+
+def test_logs_are_private_capped_and_keep_their_end_from_a_whole_line(box, host):
+    host.start(program(box, "seq 200000; cat; echo oops >&2", cap=10_000))
+    assert wait_gone(host).exit_status == 0
+    files = box.paths.run_files("run_a")
+    numbers = [int(line) for line in files.stdout.read_text().splitlines()]
+    assert 4000 < files.stdout.stat().st_size <= 10_000
+    assert numbers == list(range(200_001 - len(numbers), 200_001))
+    assert files.stderr.read_text() == "oops\n"
+    assert files.stdout.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_a_full_disk_neither_blocks_nor_kills_the_program(box, host):
+    box.paths.runs.mkdir(parents=True)
+    box.paths.run_files("run_a").stdout.symlink_to("/dev/full")
+    host.start(program(box, "seq 200000 && exit 3"))
+    assert wait_gone(host).exit_status == 3
+
+
+def test_output_lost_to_a_full_disk_does_not_spoil_what_follows(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    log = CappedLog(bytes(tmp_path / "log"), 1 << 20)
+    log.write(b'{"half":')
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "write", full)
+        log.write(b"x" * 100_000 + b'\n{"kept":1}\n')
+    log.write(b'{"next":2}\n')
+    lines = (tmp_path / "log").read_text().splitlines()
+    assert [lines[0], *lines[2:]] == ['{"half":', '{"kept":1}', '{"next":2}']
+
+
+def test_an_orphan_that_floods_the_log_does_not_hide_the_exit(box, host):
+    host.start(program(box, "yes & exit 5"))
+    assert wait_gone(host).exit_status == 5
+    assert host.stop("run_a", 60)
+
+
+def test_the_program_inherits_no_descriptor_and_no_ignored_signal(box, host):
+    code = "import os; print(len(os.listdir('/dev/fd')))"
+    host.start(program(box, f'{sys.executable} -c "{code}" >fds; kill -PIPE $$'))
+    assert wait_gone(host).exit_status == -13
+    assert written(box.root / "fds") == "4"
+
+
+def test_an_idle_shim_sleeps(box, host):
+    watcher = psutil.Process(host.start(program(box, "exec sleep 600")).pid).parent()
+    counts = []
+
+    def stayed_asleep():
+        counts.append(watcher.num_ctx_switches())
+        return len(counts) >= 25 and len(set(counts[-25:])) == 1
+
+    wait_until(stayed_asleep, timeout=30)

@@ -1,0 +1,25 @@
+import fcntl
+import os
+import threading
+
+from pdx.system.locks import is_locked, try_lock
+
+
+def test_a_lock_has_one_holder_until_it_is_closed(tmp_path):
+    path = tmp_path / "lock"
+    assert not is_locked(path)
+    assert not path.exists()
+    fd = try_lock(path)
+    assert is_locked(path)
+    assert try_lock(path) is None
+    os.close(fd)
+    assert not is_locked(path)
+
+
+def test_someone_who_only_looks_does_not_pass_for_a_holder(tmp_path):
+    looker = (tmp_path / "lock").open("w")
+    fcntl.flock(looker, fcntl.LOCK_SH)
+    threading.Timer(0.05, looker.close).start()
+    fd = try_lock(tmp_path / "lock")
+    assert fd is not None
+    os.close(fd)
