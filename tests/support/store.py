@@ -71,6 +71,12 @@ class Bench:
         self.clock = Clock()
         self.store = fresh_store(folder, self.clock, **limits)
 
+    def skip_fsync(self):
+        """For a test of logic that makes thousands of commits."""
+        with self.store.read() as tx:
+            db = tx.db
+        db.execute("PRAGMA synchronous=OFF")
+
     def do(self, function, *args, **options):
         with self.store.write() as tx:
             return function(tx, *args, **options)

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 from pdx.domain.errors import Invalid
 from pdx.domain.graph import walk
-from pdx.domain.records import Edge
-from pdx.store import blockers, edges, gates
+from pdx.domain.records import BROKEN, Edge
+from pdx.store import blockers, edges, gates, tasks
 from pdx.store.db import Tx
 
 
@@ -47,6 +47,24 @@ def attach(
     if joined and len(new_edges) > 1:
         edges.refuse_cycle(tx, task_id)
     blockers.recount(tx, task_id)
+
+
+def add_gate(tx: Tx, task_id: str, target_id: str, run_id: str) -> None:
+    """Make a task that is not held or done wait for one more branch. A cycle changes nothing."""
+    task = tasks.get(tx, task_id)
+    if task.status not in ("queued", *BROKEN):
+        raise Invalid(f"{task.id} is {task.status}, so it is too late for it to wait for more.")
+    edge = Edge("gate", edges.canonical(tx, tasks.get(tx, target_id).id))
+    if edge in edges.outgoing(tx, task.id):
+        return
+    with tx.savepoint():
+        edges.insert(tx, task.id, [edge], run_id)
+        _gate_on(tx, task.id, edge.target_task_id)
+        edges.refuse_cycle(tx, task.id)
+    blockers.recount(tx, task.id)
+    tasks.record(
+        tx, "task.gate_added", task, actor_run_id=run_id, target_task_id=edge.target_task_id
+    )
 
 
 def substitute(tx: Tx, old_id: str, new_id: str, run_id: str) -> None:

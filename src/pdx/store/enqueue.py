@@ -40,15 +40,19 @@ def enqueue(
     origin: Origin = "agent",
     intake_key: str | None = None,
     scope_must_exist: bool = True,
+    vouched: bool = False,
 ) -> Enqueued:
-    """A person, the intake socket or a schedule passes the system run and its own origin."""
+    """A person, the intake socket or a schedule passes the system run and its own origin.
+
+    `vouched` work, such as a recipe's steps, need not be on the enqueue list of the run's role.
+    """
     run = runs.live(tx, run_id)
     applied, implicit = _chain_link(tx, run, chain, capability)
     if first := tx.value("SELECT id FROM tasks WHERE intake_key = ?", (intake_key,)):
         report = _report(chain, applied, run, edges.outgoing(tx, first), None)
         return Enqueued(tasks.get(tx, first), report, repeated=True)
 
-    scope = admit(tx, run, origin, scope_id, capability, title, body, scope_must_exist)
+    scope = admit(tx, run, origin, scope_id, capability, title, body, scope_must_exist, vouched)
     if repair is not None and run.agent != SYSTEM_ROLE:
         raise Invalid("Only pdx may add a repair edge. To point at a task, use --about.")
     new_edges = [
@@ -92,10 +96,11 @@ def admit(
     title: str,
     body: str,
     scope_must_exist: bool = True,
+    vouched: bool = False,
 ) -> Scope:
     """The checks that every new task passes, a replacement too."""
     checks.claimed_by_someone(tx, capability)
-    if origin == "agent" or run.id != SYSTEM_RUN:
+    if not vouched and (origin == "agent" or run.id != SYSTEM_RUN):
         checks.may_enqueue(tx, run, capability)
     scope = scopes.active(tx, scope_id, scope_must_exist)
     checks.fits_scope(tx, capability, scope)
@@ -117,14 +122,11 @@ def _chain_link(tx: Tx, run: Run, policy: str, capability: str) -> tuple[str, Ed
 
 
 def _check_targets(tx: Tx, new_edges: Sequence[Edge]) -> Task | None:
-    """Returns the first target whose chain the new task can join."""
-    joins = None
-    for edge in new_edges:
-        target = tasks.get(tx, edge.target_task_id)
+    """Returns the first target, whose chain the new task joins. Gates are listed last."""
+    targets = [tasks.get(tx, edge.target_task_id) for edge in new_edges]
+    for target in targets:
         edges.refuse_superseded(tx, target.id)
-        if joins is None and edge.kind != "gate":
-            joins = target
-    return joins
+    return targets[0] if targets else None
 
 
 def _report(

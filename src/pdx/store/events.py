@@ -28,11 +28,11 @@ def tail(tx: Tx, limit: int = 100) -> list[dict[str, Any]]:
     return [from_row(row) for row in reversed(rows)]
 
 
-def prune(tx: Tx, heartbeat_seconds: float = DAY, other_seconds: float | None = None) -> int:
-    """Delete old heartbeats, and other old events only if asked. Returns how many went."""
-    count = tx.run(f"DELETE FROM {_HEARTBEATS} AND at < ?", (tx.now - heartbeat_seconds,))
-    if other_seconds is not None:
-        before = tx.now - other_seconds
+def prune(tx: Tx, keep_days: float | None = None) -> int:
+    """Delete heartbeats after a day, and the rest only after `keep_days`. Returns the count."""
+    count = tx.run(f"DELETE FROM {_HEARTBEATS} AND at < ?", (tx.now - DAY,))
+    if keep_days:
+        before = tx.now - keep_days * DAY
         history = tx.run("DELETE FROM events WHERE at < ? AND type != 'events.pruned'", (before,))
         if history:
             note_pruned(tx, before)

@@ -6,14 +6,16 @@ from pathlib import Path
 
 from pdx.domain.errors import FsError, UserError
 from pdx.store import copies, migrations
-from pdx.store.connection import Damaged, connect, sibling
+from pdx.store.connection import BUSY_SECONDS, Damaged, connect, sibling
 from pdx.system.files import private_dir
 
 # The original Pandora's Box never set a schema version.
 ORIGINAL = 0
 
 
-def open_current(path: Path, *, create: bool, busy_seconds: float) -> sqlite3.Connection:
+def open_current(
+    path: Path, *, create: bool, busy_seconds: float = BUSY_SECONDS
+) -> sqlite3.Connection:
     """A connection to a store of the current version, made or migrated first if need be."""
     if create and _size(path) == 0:
         _create(path)
@@ -51,9 +53,10 @@ def version_of(db: sqlite3.Connection, path: Path) -> int:
     return version
 
 
-def build(draft: Path) -> None:
+def build(draft: Path, page_size: int = 4096) -> None:
     """Turn an empty file into an empty store."""
     with closing(connect(draft)) as db:
+        db.execute(f"PRAGMA page_size={page_size}")
         migrations.upgrade(db)
         db.execute("PRAGMA journal_mode=WAL")
 
@@ -87,9 +90,9 @@ def _create(path: Path) -> None:
 def _bring_up_to_date(db: sqlite3.Connection, path: Path) -> None:
     version = version_of(db, path)
     if version == ORIGINAL:
-        from pdx.store.transfer import convert_in_place
+        from pdx.store.original.convert import in_place
 
-        convert_in_place(db, path)
+        in_place(db, path)
     elif version < migrations.head():
         copies.snapshot(db, copies.backup_name(path, f"schema-{version}"))
         migrations.upgrade(db)
