@@ -24,13 +24,6 @@ class Record:
     shim: Identity
 
 
-@dataclass(frozen=True)
-class Exit:
-    status: int
-    # The shim saw every descendant end.
-    alone: bool
-
-
 def look(files: RunFiles) -> Sighting:
     try:
         return _look(files)
@@ -45,8 +38,8 @@ def _look(files: RunFiles) -> Sighting:
     if record is None:
         return Sighting("unknown" if watched else "gone")
     pid = record.program.pid
-    if ended := read_exit(files):
-        return Sighting("gone", pid, ended.status)
+    if ending := _words(files, shim.EXIT):
+        return Sighting("gone", pid, int(ending[0]))
     if record.program.is_alive():
         return Sighting("alive", pid)
     # A shim that still lives is about to write the status, and will ring.
@@ -65,13 +58,14 @@ def read_record(files: RunFiles) -> Record | None:
     return Record(Identity(int(pid), born), Identity(int(shim_pid), shim_born))
 
 
-def read_exit(files: RunFiles) -> Exit | None:
-    words = _words(files, shim.EXIT)
-    return Exit(int(words[0]), shim.ALONE in words) if words else None
+def ended_alone(files: RunFiles) -> bool:
+    """Whether the shim saw the program and every descendant end."""
+    return shim.ALONE in _words(files, shim.EXIT)
 
 
 def _words(files: RunFiles, name: str) -> list[str]:
     try:
-        return (files.dir / name).read_bytes().replace(b"\0", b"").decode().split()
+        content = (files.dir / name).read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         return []
+    return content.replace(b"\0", b"").decode(errors="replace").split()

@@ -169,15 +169,15 @@ def _end_processes(files: RunFiles, grace: float) -> bool:
     if not wait_for(lambda: shim_left() or (files.dir / shim.PROCESSES).exists(), KILL_SECONDS):
         return False
     try:
-        record, ended = evidence.read_record(files), evidence.read_exit(files)
+        record = evidence.read_record(files)
     except ValueError:
         return Tree(None, _mark(files)).end(grace) and wait_for(shim_left, _LAST_WORDS_SECONDS)
     if record is None:
         return True
-    if not (ended and ended.alone) and not Tree(record, _mark(files)).end(grace):
+    if not Tree(record, _mark(files)).end(grace, lambda: evidence.ended_alone(files)):
         return False
     # The shim lingers if it has adopted something that was spared, such as a tmux server.
-    wait_for(lambda: shim_left() or evidence.read_exit(files) is not None, _LAST_WORDS_SECONDS)
+    wait_for(lambda: shim_left() or evidence.look(files).liveness == "gone", _LAST_WORDS_SECONDS)
     if not wait_for(shim_left, 0.25) and record.shim.is_alive():
         with suppress(ProcessLookupError):
             os.kill(record.shim.pid, signal.SIGKILL)

@@ -35,9 +35,10 @@ class Tree:
         self._mark = mark
         self._seen: set[psutil.Process] = set()
 
-    def end(self, grace: float) -> bool:
+    def end(self, grace: float, known_empty: Callable[[], bool] = lambda: False) -> bool:
+        """Say whether all have ended. `known_empty` saves reading the whole process table."""
         deadline = time.monotonic() + grace
-        while members := self._members():
+        while not known_empty() and (members := self._members()):
             # A stopped process acts on TERM only once it is continued.
             _send(members, signal.SIGTERM, signal.SIGCONT)
             left = deadline - time.monotonic()

@@ -25,7 +25,7 @@ _EXIT_WIDTH = 16
 def main(run_dir: str) -> None:
     os.chdir(run_dir)
     fcntl.flock(os.open(LOCK, os.O_RDWR | os.O_CREAT, 0o600), fcntl.LOCK_EX)
-    if (spec := launch.claim(SPEC)) is None:
+    if (spec := launch.claim(SPEC)) is None or os.path.exists(PROCESSES):
         return
     # Where psutil is, for systems that have no /proc.
     sys.path += spec["import_path"]
