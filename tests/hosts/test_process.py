@@ -18,15 +18,29 @@ def host(box):
     return ProcessHost(box.paths, box.env)
 
 
-def test_logs_are_private_capped_and_keep_their_end_from_a_whole_line(box, host):
+def test_logs_are_private_capped_and_keep_their_end(box, host):
     host.start(program(box, "seq 200000; cat; echo oops >&2", cap=10_000))
     assert wait_gone(host).exit_status == 0
     files = box.paths.run_files("run_a")
     numbers = [int(line) for line in files.stdout.read_text().splitlines()]
     assert 4000 < files.stdout.stat().st_size <= 10_000
-    assert numbers == list(range(200_001 - len(numbers), 200_001))
+    assert numbers[-500:] == list(range(199_501, 200_001))
     assert files.stderr.read_text() == "oops\n"
     assert files.stdout.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("lines_a_write", [1, 7, 60, 500])
+def test_a_capped_log_is_the_end_of_the_output_from_a_line_start(tmp_path, lines_a_write):
+    log = CappedLog(bytes(tmp_path / "log"), 1000)
+    output = b""
+    for first in range(0, 3000, lines_a_write):
+        chunk = b"".join(b"line %d\n" % n for n in range(first, first + lines_a_write))
+        log.write(chunk)
+        output += chunk
+        kept = (tmp_path / "log").read_bytes()
+        assert min(len(output), 480) <= len(kept) <= 1000
+        assert output.endswith(kept)
+        assert kept.startswith(b"line ")
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")

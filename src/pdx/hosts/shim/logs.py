@@ -16,12 +16,16 @@ class CappedLog:
 
     def write(self, data: bytes = b"") -> None:
         """On a full disk, hold the newest output back for the next call and drop the rest."""
-        data = (self._unwritten + data)[-self._limit :]
+        data = self._unwritten + data
+        if data and self._has_gap:
+            # The record that was cut short must not spoil the next.
+            data = b"\n" + data
         try:
-            if data and self._has_gap:
-                # The record that was cut short must not spoil the next.
-                data = (b"\n" + data)[-self._limit :]
-            if os.fstat(self._fd).st_size + len(data) > self._limit:
+            if len(data) > self._limit:
+                os.ftruncate(self._fd, 0)
+                data = data[-self._limit :]
+                data = data[data.find(b"\n", 0, -1) + 1 :]
+            elif os.fstat(self._fd).st_size + len(data) > self._limit:
                 self._keep_last(min(self._limit // 2, self._limit - len(data)))
             while data:
                 data = data[os.write(self._fd, data) :]
