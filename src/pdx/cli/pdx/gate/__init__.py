@@ -1,0 +1,1 @@
+"""Try the permission gate without running anything."""

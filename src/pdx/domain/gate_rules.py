@@ -1,0 +1,38 @@
+"""The gate's built-in rules by name, each with what a call that falls under it does."""
+
+# Nothing overrides these: no user rule, mode or approval.
+HARD = {
+    "wipe": "destroys the root, a home, a system directory, the scope's root or its .git",
+    "device": "formats or writes to a device",
+    "trunk": "force-pushes or deletes trunk on a remote",
+    "shutdown": "shuts the machine down",
+    "fork-bomb": "is a fork bomb",
+    "box-process": "stops or steers the box's own daemon or tmux server",
+    "box-files": "writes to the box's database, gate policy or other files of its own",
+    "person-only": "decides a request or raises a budget, which only a person may do",
+    "identity": "acts on the box as someone other than this run",
+}
+
+# In the order that they explain a call: of several that apply, the first is reported.
+ASKS = {
+    "sudo": "runs as another user",
+    "download-to-shell": "runs code that was just downloaded",
+    "push": "pushes to a remote",
+    "publish": "publishes or deploys",
+    "credentials": "reads or changes credentials",
+    "box-config": "changes how agents are launched or checked",
+    "outside-scope": "writes outside the scope",
+    "git-internals": "changes git's own files or settings",
+    "discard": "throws away work that git cannot bring back",
+    "remote": "sends data to another machine, or changes something there",
+    "database": "drops or empties a database",
+    "system": "changes this machine's software, services or settings",
+    "kill": "signals processes that the agent may not have started",
+    "operator": "is an operator command, which is Pandora's to run",
+    "agent": "starts an agent that the gate does not check",
+    "unknown-program": "runs a program that the gate does not know",
+    "unknown-tool": "uses a tool that the gate does not know",
+    "unclear": "cannot be understood before it runs",
+}
+
+ORDINARY = "ordinary"

@@ -1,0 +1,197 @@
+"""One program about to run, and what the code that knows that program can say about it."""
+
+import os
+import re
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+
+from pdx.gate import places
+from pdx.gate.findings import Finding
+from pdx.gate.places import Access
+from pdx.gate.shell.state import SOME, UNKNOWN, State, exact, known
+from pdx.gate.shell.syntax import Function
+from pdx.gate.shell.words import PIPE
+from pdx.gate.situation import Situation
+
+
+class Inquiry(ABC):
+    """What has been found in one tool call so far, and what the call will have done by then."""
+
+    def __init__(self, where: Situation) -> None:
+        self.where = where
+        self.findings: list[Finding] = []
+        self.written: dict[str, str] = {}
+        self.links: dict[str, str] = {}
+        self.made: set[str] = set()
+        self.scripts: set[str] = set()
+        self.functions: dict[str, list[Function]] = {}
+        self.called: set[str] = set()
+        # States in which a loop or a function may have been left early.
+        self.jumps: list[State] = []
+        self.downloads = False
+        self.fetched_files = False
+        self.steps = 0
+        self.exhausted = False
+
+    @abstractmethod
+    def script(self, code: str, state: State, stdin: str) -> tuple[list[State], str]: ...
+
+    @abstractmethod
+    def program(self, call: "Call") -> None: ...
+
+
+@dataclass(frozen=True)
+class Options:
+    flags: dict[str, list[str]]
+    operands: list[str]
+
+    def has(self, names: str) -> bool:
+        return any(name in self.flags for name in names.split())
+
+    def values(self, names: str) -> list[str]:
+        return [value for name in names.split() for value in self.flags.get(name, ())]
+
+
+def options(args: list[str], valued: str = "", *, stop: bool = False) -> Options:
+    """Split as getopt does. `valued` flags take a value; `stop` ends at the first operand."""
+    takes = valued.split()
+    flags: dict[str, list[str]] = {}
+    operands: list[str] = []
+    rest = iter(args)
+    for arg in rest:
+        if arg == "--":
+            operands += rest
+        elif not arg.startswith("-") or arg == "-":
+            operands += [arg, *rest] if stop else [arg]
+        elif arg.startswith("--") or arg in takes:
+            name, equals, value = arg.partition("=")
+            taken = [value] if equals else [next(rest, "")] if name in takes else []
+            flags.setdefault(name, []).extend(taken)
+        else:
+            for index, letter in enumerate(arg[1:], 2):
+                found = flags.setdefault(f"-{letter}", [])
+                if f"-{letter}" in takes:
+                    found.append(arg[index:] or next(rest, ""))
+                    break
+    return Options(flags, operands)
+
+
+@dataclass
+class Call:
+    inquiry: Inquiry
+    argv: list[str]
+    state: State
+    stdin: str
+    wrappers: tuple[str, ...] = ()
+    # A package manager runs it, so it is one of the project's own tools.
+    from_project: bool = False
+    output: str = UNKNOWN
+    # Set by a builtin: the states that the shell can be in afterwards.
+    ends: list[State] | None = field(default=None)
+
+    @property
+    def where(self) -> Situation:
+        return self.inquiry.where
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.argv[0])
+
+    @property
+    def args(self) -> list[str]:
+        return self.argv[1:]
+
+    @property
+    def commands(self) -> tuple[str, ...]:
+        return (*self.wrappers, " ".join([self.name, *self.args])) if self.argv else ()
+
+    def flag(self, rule: str, detail: str = "") -> None:
+        self.inquiry.findings.append(Finding(rule, detail, self.commands))
+
+    def resolve(self, spelling: str, follow: bool = True) -> str:
+        """The real path. Without `follow`, a link in last place is itself the thing meant."""
+        path = os.path.join(self.state.cwd, spelling)
+        if not known(path) or "\0" in path or re.search(r"/proc/[^/]+/(cwd|fd|task)/", path + "/"):
+            return UNKNOWN
+        if places.STREAMS.fullmatch(os.path.normpath(path)):
+            return os.path.normpath(path)
+        head, tail = os.path.split(path)
+        if not follow and tail not in ("", ".", ".."):
+            return os.path.join(self.resolve(head), tail)
+        if not self.inquiry.links:
+            return os.path.realpath(path)
+        real = "/"
+        for part in path.split("/"):
+            real = os.path.realpath(os.path.join(real, part))
+            real = self.inquiry.links.get(real, real)
+        return real
+
+    def touch(self, access: Access, *spellings: str) -> None:
+        for spelling in spellings:
+            if not spelling or spelling.startswith(PIPE):
+                continue
+            if access == "wipe":
+                # All of a directory's contents is as good as the directory.
+                spelling = re.sub(r"(^|/)(\*+/?)+$", r"\1.", spelling)
+            path = self.resolve(spelling, follow=access not in ("delete", "wipe"))
+            rule = places.rule_for(path, access, self.where) if known(path) else "unclear"
+            if access in places.READS and known(path):
+                # A link with a credential's name is one, wherever it points.
+                named = self.resolve(spelling, follow=False)
+                rule = "credentials" if places.is_credential(named, self.where) else rule
+            detail = path if known(path) else f"the path {spelling} is not known yet"
+            writes = access not in places.READS
+            self.inquiry.findings.append(Finding(rule, detail, self.commands, path, writes))
+
+    def mention(self, *args: str) -> None:
+        """Arguments that may be files to read, such as `FILE`, `--flag=FILE` or `@FILE`."""
+        for arg in args:
+            path = re.sub(r"^(-[\w-]+=|[\w-]+=)?(@|file://)?", "", arg)
+            if known(path) and known(self.state.cwd) and not re.search(r"\s|://|^-", path):
+                # A bare word such as `credentials` or `cache.key` is a file only if it exists.
+                if "/" in path or path.startswith(".env") or os.path.lexists(self.resolve(path)):
+                    self.touch("read", path)
+
+    def contents(self, spelling: str) -> str:
+        """What reading a file gives, if this same call put it there."""
+        if spelling.startswith(PIPE):
+            return spelling.removeprefix(PIPE)
+        if spelling in ("-", "/dev/stdin", "/dev/fd/0"):
+            return self.stdin
+        if spelling == "/dev/null":
+            return ""
+        return self.inquiry.written.get(self.resolve(spelling), UNKNOWN)
+
+    def run(
+        self, argv: list[str], state: State | None = None, from_project: bool = False
+    ) -> "Call":
+        """Judge the program that this one runs."""
+        inner = Call(
+            self.inquiry, argv, state or self.state, self.stdin, self.commands, from_project
+        )
+        if len(self.wrappers) > 30:
+            self.flag("unclear", "it is wrapped too deeply")
+        elif argv:
+            self.inquiry.program(inner)
+            self.output = inner.output
+        return inner
+
+    def shell(self, code: str, state: State | None = None, stdin: str | None = None) -> list[State]:
+        """Judge the shell code that this program runs."""
+        if not exact(code):
+            self.unseen_code(harmless=known(code) and not code.strip().startswith(SOME))
+        fed = self.stdin if stdin is None else stdin
+        ends, self.output = self.inquiry.script(code, state or self.state, fed)
+        return ends
+
+    def unseen_code(self, harmless: bool = False) -> None:
+        if not harmless:
+            rule = "download-to-shell" if self.inquiry.downloads else "unclear"
+            self.flag(rule, "the code that it runs is not known yet")
+
+    def inside(self, *directories: str) -> State:
+        """This call's state, in another directory."""
+        call = self
+        for directory in directories:
+            call = replace(call, state=replace(call.state, cwd=call.resolve(directory)))
+        return call.state

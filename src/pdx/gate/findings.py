@@ -1,0 +1,29 @@
+"""What the gate finds in a call, and what it then says."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Verdict = Literal["allow", "ask", "deny"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that a call does. Harmless ones are kept too, for the user's rules to match."""
+
+    rule: str
+    detail: str = ""
+    # The simple command, after each wrapper that led to it: ("sudo make", "make").
+    commands: tuple[str, ...] = ()
+    path: str | None = None
+    writes: bool = False
+
+
+@dataclass(frozen=True)
+class Decision:
+    verdict: Verdict
+    rule: str
+    reason: str
+
+
+class Unclear(Exception):
+    """Raised to stop reading something that cannot be understood. The answer is then ask."""

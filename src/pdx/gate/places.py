@@ -1,0 +1,133 @@
+"""Which rule applies to touching a path. Paths here are absolute, with links resolved."""
+
+import os
+import re
+from typing import Literal
+
+from pdx.domain.gate_rules import ORDINARY
+from pdx.gate.shell.state import SOME
+from pdx.gate.situation import Situation, within
+from pdx.system.paths import DATABASE
+
+# "search" reads a whole tree, "fill" writes anywhere in one, and "wipe" deletes one.
+Access = Literal["read", "search", "write", "fill", "delete", "wipe"]
+READS = ("read", "search")
+
+STREAMS = re.compile(r"/dev/(null|zero|full|u?random|tty|std(in|out|err)|fd/\d+)")
+_SYSTEM = re.compile(
+    r"(/private)?(/[^/]*|/(home|Users|Volumes|mnt|media|opt|srv|run|var)/[^/]+"
+    r"|/(usr|etc|s?bin|lib\w*|boot|sys|proc|dev|System|Library|var/lib|nix)/.*)"
+)
+_HOME_CREDENTIALS = re.compile(
+    r"/\.(ssh|aws|gnupg|azure|kube|oci|password-store|pki|mozilla|vault-token|netrc|pgpass"
+    r"|my\.cnf|npmrc|pypirc|yarnrc\.yml|boto|s3cfg|databrickscfg|claude\.json|\w+_history"
+    r"|docker(/config\.json|$)|(cargo|gem)/credentials[.\w]*|m2/settings[-\w]*\.xml"
+    r"|gradle/gradle\.properties|terraform\.d|(pi/agent|codex|composer)/auth\.json"
+    r"|cache/huggingface/token|local/share/keyrings|config$"
+    r"|config/(gh|hub|gcloud|op|rclone|doctl|sops|glab-cli|google-chrome|chromium))(/|$)"
+    r"|/Library/(Keychains|Cookies|Application Support/(Google|Firefox))(/|$)"
+)
+_CREDENTIALS = re.compile(
+    r"/(\.env(\.[^/]+)?|[^/]+\.env|\.envrc|\.netrc|\.git-credentials|\.?credentials(\.json)?"
+    r"|\.?secrets?\.(json|ya?ml|toml)|service[-_]?account[^/]*\.json|id_(rsa|dsa|ecdsa|ed25519)\w*"
+    r"|[^/]+\.(key|p12|pfx|jks|keystore|kdbx|ppk)|[^/]*(key|priv)[^/]*\.pem)$"
+    r"|/\.(ssh|aws|gnupg)(/|$)|^/proc/.+/(environ|mem)$|^/proc/kcore$|^(/var)?/run/secrets(/|$)"
+    r"|^(/private)?/etc/(g?shadow-?|master\.passwd|sudoers.*|ssh/ssh_host_\w+|ssl/private.*)$"
+)
+_NOT_SECRET = re.compile(r"\.(example|sample|template|dist|defaults|pub)(\.env)?$")
+_HARNESS_SETTINGS = re.compile(r"/(\.claude/(settings[^/]*|hooks)|\.pi|\.mcp\.json)(/|$)")
+_GIT_CHORES = re.compile(r"/\.git/(info/exclude|.*\.lock|COMMIT_EDITMSG|MERGE_MSG)$")
+# What an agent of the global scope, which starts in the data dir, may keep there.
+_NOTES = re.compile(r"(scratch|notes|tmp)(/.*)?|(?!AGENTS|CLAUDE|PANDORA)[^/]+\.(md|txt)")
+
+
+def rule_for(path: str, access: Access, where: Situation) -> str:
+    if STREAMS.fullmatch(path):
+        return ORDINARY if access in (*READS, "write") else "device"
+    if path.startswith(("/dev/tcp/", "/dev/udp/")):
+        return "remote"
+    device = path.startswith("/dev/") and not within(path, "/dev/shm")
+    if access in READS:
+        secret = device or is_credential(path, where)
+        sweeps = access == "search" and (within(where.home, path) or path == "/etc")
+        return "credentials" if secret or (sweeps and path != where.root) else ORDINARY
+    if device or path in ("/proc/sysrq-trigger", "/proc/kcore"):
+        return "device"
+    if access == "wipe" and is_vital(path, where):
+        return "wipe"
+    return _box_rule(path, access, where) or _write_rule(path, where)
+
+
+def is_credential(path: str, where: Situation) -> bool:
+    if _NOT_SECRET.search(path) or _is_virtualenv(path):
+        return False
+    if within(path, where.home) and _HOME_CREDENTIALS.match(path, len(where.home)):
+        return True
+    if within(path, where.data) and re.search(r"token|secret", os.path.basename(path)):
+        return not within(path, where.root) or where.root == where.data
+    other_home = re.match(r"/root|/(home|Users)/[^/]+", path)
+    if other_home and _HOME_CREDENTIALS.match(path, other_home.end()):
+        return True
+    return bool(_CREDENTIALS.search(path))
+
+
+def _is_virtualenv(path: str) -> bool:
+    return path.endswith("/.env") and os.path.isdir(path)
+
+
+def is_vital(path: str, where: Situation) -> bool:
+    """Whether this directory is, or holds, one that must never be wiped."""
+    repos = filter(None, (where.root, where.parent_repo))
+    if any(within(f"{repo}/.git", path) or path == f"{repo}/.git/objects" for repo in repos):
+        return True
+    if within(where.home, path) or path in where.temp_dirs:
+        return True
+    own = within(path, where.root) or within(path, where.home) or is_scratch(path, where)
+    return not own and bool(_SYSTEM.fullmatch(path)) and not os.path.isfile(path)
+
+
+def is_scratch(path: str, where: Situation) -> bool:
+    """In a temp dir, but not in a tree there that also holds the home, the scope or the box."""
+    kept = (where.home, where.root, where.data, where.user, where.parent_repo or "/")
+    for temp in where.temp_dirs:
+        if within(path, temp) and temp != where.home:
+            top = os.path.join(temp, path[len(temp) + 1 :].partition("/")[0])
+            if path == temp or not any(within(directory, top) for directory in kept):
+                return True
+    return False
+
+
+def _box_rule(path: str, access: Access, where: Situation) -> str | None:
+    if path in (where.policy_file, f"{where.user}/supervisor.toml"):
+        return "box-files"
+    if re.search(r"/tmux-\d+(/|$)", path):
+        return "box-process"
+    holds_box = within(where.data, path) or within(where.policy_file, path)
+    if holds_box and access == "wipe":
+        return "box-files"
+    if path in (where.data, where.user) and access == "fill":
+        return "box-config"
+    if SOME in path and os.path.dirname(path) == where.user and not path.endswith(".md"):
+        return "box-config"
+    if path in (where.agents_file, f"{where.user}/agents.toml"):
+        return "box-config"
+    if not within(path, where.data) or path == where.data or within(path, where.user):
+        return None
+    name = path[len(where.data) + 1 :]
+    if name.startswith("worktrees/"):
+        return None if where.root != where.data else "outside-scope"
+    return None if _NOTES.fullmatch(name) and not name.startswith(DATABASE) else "box-files"
+
+
+def _write_rule(path: str, where: Situation) -> str:
+    if not within(path, where.root):
+        return ORDINARY if is_scratch(path, where) else "outside-scope"
+    inner = path[len(where.root.rstrip("/")) :]
+    if re.search(r"/\.git(/|$)", inner) and not _GIT_CHORES.search(inner):
+        return "git-internals"
+    if _HARNESS_SETTINGS.search(inner):
+        return "box-config"
+    # A scope that holds the whole home does not make the person's dotfiles part of the project.
+    if within(where.home, where.root) and path.startswith(f"{where.home}/."):
+        return "outside-scope"
+    return ORDINARY

@@ -1,0 +1,110 @@
+"""One decision for one call: the hard denials, then the user's rules, then the defaults."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+from pdx.config.sections.gate import GateRule
+from pdx.domain.gate_rules import ASKS, HARD, ORDINARY
+from pdx.domain.text import one_line
+from pdx.gate import tools
+from pdx.gate.call import Call
+from pdx.gate.findings import Decision, Finding, Unclear
+from pdx.gate.shell.state import shown
+from pdx.gate.shell.walk import Walker
+from pdx.gate.situation import Situation, within
+
+_ORDER = {rule: index for index, rule in enumerate([*HARD, *ASKS])}
+_STRICTNESS = {"deny": 0, "ask": 1, "allow": 2}
+
+
+def judge_tool(where: Situation, tool: str, tool_input: Mapping[str, Any], cwd: str) -> Decision:
+    return _judge(where, tool, lambda walker: tools.inspect(walker, tool, tool_input, cwd))
+
+
+def judge_shell(where: Situation, command: str, cwd: str) -> Decision:
+    return judge_tool(where, "Bash", {"command": command}, cwd)
+
+
+def judge_argv(where: Situation, argv: Sequence[str], cwd: str) -> Decision:
+    """For a program that is run directly, with no shell."""
+    return _judge(
+        where, "Bash", lambda walker: Call(walker, [], walker.start(cwd), "").run(list(argv))
+    )
+
+
+def _judge(where: Situation, tool: str, inspect: Callable[[Walker], object]) -> Decision:
+    walker = Walker(where)
+    try:
+        inspect(walker)
+    except (Unclear, RecursionError, OSError, ValueError) as why:
+        # The last three are how Python refuses absurd nesting and impossible paths.
+        walker.findings.append(Finding("unclear", str(why)))
+    if walker.exhausted:
+        walker.findings.append(Finding("unclear", "it is too long or too deeply nested to follow"))
+    rules = [rule for rule in where.settings.rules if _applies(rule, where)]
+    decisions = [
+        _decide(finding, tool, rules, where) for finding in walker.findings or [Finding(ORDINARY)]
+    ]
+    return min(
+        decisions,
+        key=lambda d: (_STRICTNESS[d.verdict], d.rule == ORDINARY, _ORDER.get(d.rule, len(HARD))),
+    )
+
+
+def _decide(finding: Finding, tool: str, rules: list[GateRule], where: Situation) -> Decision:
+    if finding.rule in HARD:
+        return Decision("deny", finding.rule, _explain(finding, tool, HARD[finding.rule]))
+    for rule in reversed(rules):
+        if _matches(rule, finding, tool, where):
+            name = f"gate.rules[{where.settings.rules.index(rule) + 1}]"
+            reason = _explain(finding, tool, f"matches {name} in supervisor.toml")
+            return Decision(rule.decision, name, f"{reason} {rule.reason}".strip())
+    if finding.rule in ASKS:
+        return Decision("ask", finding.rule, _explain(finding, tool, ASKS[finding.rule]))
+    return Decision("allow", ORDINARY, "This is ordinary work.")
+
+
+def _explain(finding: Finding, tool: str, what: str) -> str:
+    subject = (
+        f"`{one_line(finding.commands[-1], 100)}`" if finding.commands else f"This {tool} call"
+    )
+    detail = f": {one_line(finding.detail, 200)}" if finding.detail else ""
+    return shown(f"{subject} {what}{detail}.")
+
+
+def _applies(rule: GateRule, where: Situation) -> bool:
+    if rule.roles and where.role not in rule.roles:
+        return False
+    directories = [where.root, where.parent_repo or where.root]
+    return not rule.scopes or any(
+        scope == where.scope.id or any(_covers(scope, d, where) for d in directories)
+        for scope in rule.scopes
+    )
+
+
+def _covers(pattern: str, path: str, where: Situation) -> bool:
+    """Whether a path, or a directory above it, fits. A relative pattern starts at the scope."""
+    pattern = where.home + pattern[1:] if pattern.partition("/")[0] == "~" else pattern
+    pattern = os.path.realpath(os.path.join(where.root, pattern))
+    return within(path, pattern) or fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern}/*")
+
+
+def _matches(rule: GateRule, finding: Finding, tool: str, where: Situation) -> bool:
+    if rule.rule and rule.rule != finding.rule:
+        return False
+    if rule.decision == "allow" and finding.rule == "unclear" and not rule.rule:
+        return False
+    if rule.tool and not fnmatchcase(tool.lower(), rule.tool.lower()):
+        return False
+    if rule.command and not any(_fits(command, rule.command) for command in finding.commands):
+        return False
+    if rule.read and (finding.writes or not _covers(rule.read, finding.path or "", where)):
+        return False
+    return not rule.write or (finding.writes and _covers(rule.write, finding.path or "", where))
+
+
+def _fits(command: str, pattern: str) -> bool:
+    """`git push *` also fits a bare `git push`."""
+    return fnmatchcase(command, pattern) or fnmatchcase(command, pattern.removesuffix(" *"))

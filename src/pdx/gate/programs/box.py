@@ -1,0 +1,101 @@
+"""The box's own commands, tmux, and other agents."""
+
+import re
+
+from pdx.domain.roles import PANDORA
+from pdx.gate.call import Call, options
+from pdx.gate.programs.registry import always, knows
+from pdx.gate.shell.state import UNKNOWN, exact
+
+_PDX = {
+    "person-only": "approve, deny, ui, resume, budget raise, budget set, budget reset",
+    "box-process": "close, daemon stop, daemon restart, daemon run",
+    "box-files": "restore, import",
+    "identity": "hook",
+    "box-config": "init, open, service, mcp, discord, daemon start, approvals revoke",
+    "ordinary": """status, search, graph, cost, doctor, approvals, approvals list, approvals show,
+        approvals standing, gate, recipe list, recipe show, recipe run, task list, task show,
+        run list, run show, run transcript, daemon status, daemon logs, schedule list, budget,
+        budget show, monitor list, worktree list, service status, help""",
+    "operator": """add, tell, attach, promote, demote, pause, task, run, schedule, recipe, monitor,
+        worktree, intake, backup, export, demo""",
+}
+_PITHOS = {
+    "identity": "run upsert",
+    "box-files": "events prune",
+    "operator": "run cleanup, run interrupt, run timeout, run launch-abort",
+}
+_TMUX_LOOKS = re.compile(r"ls|list-.*|ls[cpw]|has(-session)?|capture-?p(ane)?|show.*|info")
+
+
+def _index(table: dict[str, str]) -> dict[tuple[str, ...], str]:
+    return {tuple(c.split()): rule for rule, commands in table.items() for c in commands.split(",")}
+
+
+_RULES = {"pdx": _index(_PDX), "pithos": _index(_PITHOS)}
+
+
+@knows("pdx pithos pandora-spawn")
+def _box(call: Call) -> None:
+    name = call.name.lower()
+    parsed = options(call.args, "--data-dir --run")
+    words = tuple(parsed.operands[:2])
+    for variable, value in call.where.identity.items():
+        if call.state.get(variable) != value:
+            call.flag("identity", f"it changes {variable}")
+    if call.args[-1:] in (["--help"], ["-h"]) and call.args[:-1] == parsed.operands:
+        return
+    if not words or name == "pandora-spawn":
+        return
+    rules = _RULES.get(name, _RULES["pdx"])
+    rule = rules.get(words) or rules.get(words[:1])
+    rule = rule or ("ordinary" if name == "pithos" else "unknown-program")
+    grouped = any(key[0] == words[0] and len(key) == 2 for key in rules)
+    if not all(map(exact, words[: 1 + grouped])):
+        call.flag("unclear", "its subcommand is not known yet")
+    if words[0] == "init" and parsed.has("--fresh --clean --nuke"):
+        rule = "box-files"
+    elif words[0] in ("backup", "export"):
+        call.touch("write", *words[1:])
+    if name == "pithos" and words[0] != "run":
+        for other in set(parsed.values("--run")) - {call.where.run_id}:
+            call.flag("unclear", f"it would act as {other}")
+    call.flag("ordinary" if rule == "operator" and call.where.role == PANDORA else rule)
+
+
+@knows("tmux")
+def _tmux(call: Call) -> None:
+    own = options(call.args, "-L -S -f -c -T", stop=True)
+    sockets = own.values("-L -S")
+    private = bool(sockets) and all(exact(s) and not s.endswith("default") for s in sockets)
+    commands: list[list[str]] = [[]]
+    for word in own.operands:
+        commands[-1] += [word.removesuffix(";")] if word != ";" else []
+        commands += [[]] if word.endswith(";") else []
+    for code in own.values("-c"):
+        call.shell(code)
+    for verb, *args in filter(None, commands):
+        parsed = options(args, "-t -s -n -c -x -y -F -e -b -S -E")
+        if "#(" in " ".join(args):
+            call.flag("unclear", "its format runs a command")
+        if _TMUX_LOOKS.fullmatch(verb):
+            continue
+        targets = parsed.values("-t")
+        # With no target, tmux picks the caller's own session or the newest one.
+        ours = (
+            not targets
+            or parsed.has("-a")
+            or any(re.match(r"=?(pdx|p?d?$|[$%@*])", t) for t in targets)
+        )
+        if re.match(r"kill|send|paste|respawn|pipe", verb) and ours and not private:
+            call.flag("box-process")
+        elif not private:
+            call.flag("system", "it changes the person's tmux server")
+        if re.match(r"new|split|run|respawn|send|if|pipe|popup|display-popup", verb):
+            typed = [word for word in parsed.operands if not re.fullmatch(r"Enter|C-\w", word)]
+            call.shell(" ".join(typed), stdin=UNKNOWN)
+        elif not verb.startswith(("kill", "resize", "select")):
+            call.flag("unclear", f"tmux {verb} can run commands later")
+
+
+always("agent", "claude pi codex gemini aider opencode goose cursor-agent amp")

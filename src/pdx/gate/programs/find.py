@@ -1,0 +1,98 @@
+"""`find` and `fd`: what they could match, and what they then do to it."""
+
+import fnmatch
+import os
+import re
+from itertools import takewhile
+
+from pdx.gate.call import Call, options
+from pdx.gate.programs.registry import knows
+from pdx.gate.shell.state import SOME, UNKNOWN, known
+from pdx.gate.situation import within
+
+_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
+_NAMES = ("-name", "-iname", "-path", "-ipath", "-wholename")
+_NARROWS = ("-empty", "-regex", "-iregex", "-lname", "-xtype")
+
+
+@knows("find")
+def _find(call: Call) -> None:
+    args = [arg for arg in call.args if arg not in ("-H", "-L", "-P", "-E", "--")]
+    roots = list(takewhile(lambda arg: not arg.startswith(("-", "(", "!")), args))
+    tests: list[str] = []
+    commands = []
+    rest = iter(args[len(roots) :])
+    for arg in rest:
+        if arg in _RUNS:
+            commands.append(list(takewhile(lambda word: word not in (";", "+"), rest)))
+        elif arg.startswith(("-fprint", "-fls")):
+            call.touch("write", next(rest, ""))
+        else:
+            tests.append(arg)
+    if any(
+        not known(word) and before[:1] != "-"
+        for before, word in zip(["", *args], args, strict=False)
+    ):
+        call.flag("unclear", "its arguments are not known yet")
+    matches = _matches(call, roots or ["."], _names(tests))
+    if "-delete" in tests:
+        call.touch("wipe", *matches)
+    for command in commands:
+        _each(call, command, matches, whole_trees=not _names(tests))
+    call.output = UNKNOWN if commands or "-printf" in tests else "\n".join(matches)
+
+
+def _names(tests: list[str]) -> list[str]:
+    """Patterns, one of which every match fits. Empty if a match could be anything."""
+    names: list[str] = []
+    branches: list[list[str]] = [[]]
+    for word in tests:
+        if word in ("-o", "-or", ","):
+            branches.append([])
+        else:
+            branches[-1].append(word)
+    for branch in branches:
+        found = [
+            os.path.basename(value) if test in _NAMES else f"{SOME}.{SOME}"
+            for before, test, value in zip(["", *branch], branch, [*branch[1:], ""], strict=False)
+            if before not in ("!", "-not")
+            and (test in _NARROWS or (test in _NAMES and re.search(r"[^*?./]", value)))
+        ]
+        if not found and "-prune" not in branch:
+            return []
+        names += found if "-prune" not in branch or len(branches) == 1 else []
+    return names
+
+
+def _matches(call: Call, roots: list[str], names: list[str]) -> list[str]:
+    matches = []
+    for root in roots:
+        matches += [os.path.join(root, re.sub(r"\*+", SOME, name)) for name in names] or [root]
+        if any(fnmatch.fnmatch(".git", name) and name != "*" for name in names):
+            matches.append(os.path.join(root, ".git"))
+        if within(call.where.home, call.resolve(root)):
+            matches.append(os.path.join(root, UNKNOWN))
+    return matches
+
+
+def _each(call: Call, command: list[str], matches: list[str], whole_trees: bool) -> None:
+    for match in matches:
+        call.run([word.replace("{}", match) for word in command])
+        if whole_trees and os.path.basename("".join(command[:1])) in ("rm", "shred", "unlink"):
+            call.touch("wipe", match)
+        elif whole_trees:
+            call.run([word.replace("{}", os.path.join(match, SOME)) for word in command])
+
+
+@knows("fd fdfind")
+def _fd(call: Call) -> None:
+    runs = ("-x", "-X", "--exec", "--exec-batch")
+    own = list(takewhile(lambda arg: arg not in runs, call.args))
+    parsed = options(own, "-e -t -d -E --extension --type --max-depth --exclude")
+    narrow = parsed.has("-e --extension") or re.search(r"\w", "".join(parsed.operands[:1]))
+    matches = _matches(call, parsed.operands[1:] or ["."], [SOME] if narrow else [])
+    if command := call.args[len(own) + 1 :]:
+        command += [] if any("{}" in word for word in command) else ["{}"]
+        _each(call, command, matches, whole_trees=not narrow)
+    else:
+        call.output = "\n".join(matches)

@@ -1,0 +1,120 @@
+"""Programs that act on the machine: disks, power, processes, services and accounts."""
+
+import re
+
+from pdx.gate.call import Call, options
+from pdx.gate.programs.registry import always, by_name, knows
+from pdx.gate.shell.state import JOB, known
+
+always("shutdown", "shutdown reboot halt poweroff telinit init kexec")
+always("box-process", "killall5")
+always(
+    "system",
+    """useradd userdel usermod adduser deluser groupadd groupdel passwd chpasswd chsh visudo
+    umount swapon swapoff losetup modprobe insmod rmmod iptables ip6tables nft ufw firewall-cmd
+    pfctl setenforce setcap update-alternatives update-grub grub-install ldconfig hostnamectl
+    timedatectl nmcli networksetup scutil csrutil nvram spctl pmset dscl mknod screen renice
+    osascript open xdg-open efibootmgr tmutil softwareupdate""",
+)
+always("credentials", "security secret-tool pass op bw gopass vault ssh-add keyctl sops gpg age")
+
+# The first words with which each one only looks.
+_LOOKS = by_name(
+    {
+        "systemctl launchctl loginctl": "status show cat list.* is-.* print",
+        "apt apt-get apt-cache dnf yum zypper apk snap flatpak port": "list search show info policy",
+        "brew": "list ls search info deps outdated doctor config --prefix",
+        "dpkg rpm pacman": "-l -L -s -S --list -q.* -Q.* --print-architecture",
+        "defaults": "read",
+        "crontab": "-l",
+        "diskutil zpool zfs cryptsetup mdadm nvme": "list info status",
+        "mount ifconfig route": "-l -a -n",
+    }
+)
+_ERASES = re.compile(r"(?i).*erase.*|.*format.*|zerodisk|partitiondisk|destroy|--zero-superblock")
+_POWER = re.compile(r"reboot|poweroff|halt|kexec|suspend|hibernate|rescue|emergency|soft-reboot")
+# What the box's own processes are called.
+_OWN = ("tmux: server", "tmux", "pdx", "pdx daemon run", "pithos", "python", "python3", "pandora")
+
+
+@knows(" ".join(_LOOKS))
+def _manages(call: Call) -> None:
+    first = call.args if call.name in ("dpkg", "rpm", "pacman", "crontab", "brew") else None
+    words = first or options(call.args).operands
+    looks = _LOOKS.get(call.name, "").replace(" ", "|")
+    if words and re.fullmatch(looks, words[0]):
+        return
+    if not call.args and call.name != "crontab":
+        return
+    call.flag("system")
+    if call.name in ("systemctl", "launchctl", "loginctl"):
+        if any(_POWER.fullmatch(word.removesuffix(".target")) for word in words):
+            call.flag("shutdown")
+        if any(re.search(r"pdx|pandora|^(kill|terminate)-user", word) for word in words):
+            call.flag("box-process")
+    elif call.name in _LOOKS and "status" in looks and any(map(_ERASES.fullmatch, call.args)):
+        call.flag("device")
+
+
+@knows("ip sysctl service")
+def _shows_or_sets(call: Call) -> None:
+    sets = r"add|del|delete|set|flush|change|replace|exec|start|stop|restart|reload|-[wp]|.*=.*"
+    if any(re.fullmatch(sets, arg) or not known(arg) for arg in call.args):
+        call.flag("system")
+
+
+@knows("mkfs mke2fs mkswap mkdosfs mkntfs wipefs blkdiscard fdisk sfdisk cfdisk gdisk sgdisk")
+@knows("parted hdparm badblocks pvcreate pvremove vgremove lvremove tune2fs resize2fs debugfs")
+def _formats(call: Call) -> None:
+    parsed = options(call.args)
+    lists = call.name.endswith(("disk", "parted")) and set(parsed.flags) in ({"-l"}, {"--list"})
+    call.flag("system" if lists else "device")
+
+
+@knows("kill")
+def _kill(call: Call) -> None:
+    args = call.args
+    if args[:1] in (["-l"], ["-L"], ["-0"]):
+        return
+    if args and args[0].startswith("-") and len(args) > 1:
+        args = args[2:] if args[0] in ("-s", "-n", "--signal") else args[1:]
+    for target in (arg for arg in args if arg != "--"):
+        if target in ("-1", "1") or re.search(r"tmux|pdx|pithos|pandora", target):
+            call.flag("box-process")
+        elif target.lstrip("-").isdecimal() and len(target) < 10:
+            _signals(call, abs(int(target)))
+        elif target.lstrip("-") != JOB and not target.startswith("%"):
+            call.flag("kill")
+
+
+def _signals(call: Call, pid: int) -> None:
+    import psutil
+
+    try:
+        process = psutil.Process(pid)
+        words, environment = [process.name(), *process.cmdline()], process.environ()
+    except psutil.Error:
+        call.flag("kill")
+        return
+    of_the_box = any(re.fullmatch(r"tmux.*|(.*/)?pdx|pdx\.\w[\w.]*", word) for word in words[:6])
+    if of_the_box:
+        call.flag("box-process")
+    elif environment.get("PITHOS_RUN_ID") != call.where.run_id:
+        call.flag("kill")
+
+
+@knows("pkill killall fuser")
+def _kill_by_name(call: Call) -> None:
+    args = [arg for arg in call.args if not re.fullmatch(r"-([A-Z]{3,}\d?|\d+)", arg)]
+    parsed = options(args, "-u -U -s -g -G -P -t --signal")
+    if call.name == "fuser" and not parsed.has("-k"):
+        return
+    call.flag("kill")
+    if not parsed.operands and parsed.has("-u -U"):
+        call.flag("box-process")
+    for pattern in parsed.operands:
+        # Judged as plain text, with the usual regular-expression dressing taken off.
+        for text in re.sub(r"[\^$\[\]()\\]|\.[*+]", "", pattern.lower()).split("|"):
+            own = any(name.startswith(text) for name in _OWN if "python" not in name)
+            if own or text == "." or re.search(r"\b(pdx|tmux)\b", text) or text in _OWN:
+                call.flag("box-process")

@@ -1,0 +1,109 @@
+"""Code hosts, containers and clouds. Looking is free; changing something there is asked."""
+
+import re
+
+from pdx.gate import places, repository
+from pdx.gate.call import Call, options
+from pdx.gate.programs.registry import always, by_name, knows
+from pdx.gate.shell.state import known
+
+# A command only looks, or works on local files, if one of its first words is one of these.
+_LOOKS = by_name(
+    {
+        "gh glab hub": "view list status diff checks watch search checkout clone download browse",
+        "kubectl oc": "get describe logs explain top version diff kustomize api-resources status"
+        " current-context get-contexts cluster-info",
+        "helm": "list ls status lint template show search version dependency package history",
+        "terraform tofu terragrunt packer": "init fmt validate plan show version providers graph",
+        "pulumi": "preview version about",
+        "aws": "ls describe-.* list-.* get-caller-identity help",
+        "gcloud gsutil az doctl": "list ls describe show version info",
+        "heroku fly flyctl railway supabase argocd flux": "status logs list version info",
+        "minikube kind vagrant k3d": "status version get list validate",
+    }
+)
+_SECRETS = re.compile(r".*(secret|token|password|credential|keyvault).*|auth|login|ssh-key")
+_DOCKER_LOOKS = """ps images logs inspect version info build buildx pull tag ls list history top
+    stats port diff config search create start up down wait events df save load bake watch"""
+_DOCKER_VALUED = (
+    "-v -e -p -w -u -f -H -m -l --volume --mount --env --env-file --name --network --workdir"
+    " --user --publish --entrypoint --platform --file --host --context --profile --project-name"
+    " --pid --device --cap-add"
+)
+
+always("remote", "ansible ansible-playbook salt knife fab eksctl stripe huggingface-cli hf")
+
+
+@knows(" ".join(_LOOKS))
+def _service(call: Call) -> None:
+    valued = "-n -R -o -f -l --namespace --context --repo --profile --region --project"
+    words = options(call.args, valued).operands
+    if call.name in ("gh", "glab", "hub") and words[:1] == ["api"]:
+        _api(call)
+        return
+    depth = {"gcloud": 4, "az": 4, "doctl": 3, "gh": 2, "glab": 2, "aws": 2}.get(call.name, 1)
+    depth += words[:1] in (["config"], ["rollout"])
+    looks = _LOOKS.get(call.name, "").replace(" ", "|")
+    changes = re.compile(r"delete|destroy|create|rm|remove|update|set|deploy|apply|merge")
+    leading = words[:depth]
+    if words and (
+        not any(re.fullmatch(looks, w) for w in leading) or any(map(changes.fullmatch, leading))
+    ):
+        call.flag("remote")
+    if words[:2] != ["auth", "status"] or {"-t", "--show-token"} & set(call.args):
+        if any(map(_SECRETS.fullmatch, words[:2])):
+            call.flag("credentials")
+    if words[:2] == ["repo", "clone"]:
+        call.touch("write", *words[3:4] or ["."])
+    call.mention(*call.args)
+
+
+def _api(call: Call) -> None:
+    parsed = options(call.args, "-X -f -F -H -q --method --field --raw-field --input --jq")
+    method = "".join(parsed.values("-X --method")[-1:]).upper()
+    fields = parsed.has("-f -F --field --raw-field --input")
+    if method != "GET" and (method or fields):
+        call.flag("remote")
+        for ref in re.findall(r"git/refs/heads/(\S+)", " ".join(parsed.operands)):
+            if ref in repository.trunks(call.state.cwd):
+                call.flag("trunk", ref)
+
+
+@knows("docker podman nerdctl docker-compose podman-compose buildah")
+def _containers(call: Call) -> None:
+    args = call.args
+    while True:
+        own = options(args, _DOCKER_VALUED, stop=True)
+        verb, args = "".join(own.operands[:1]), own.operands[1:]
+        if own.has("-H --host --context"):
+            call.flag("remote")
+        if verb not in ("compose", "container", "image", "volume", "network", "system", "buildx"):
+            break
+    parsed = options(args, _DOCKER_VALUED, stop=verb in ("run", "exec", "create"))
+    if verb == "push" or parsed.has("--push"):
+        call.flag("publish")
+    elif verb in ("login", "logout"):
+        call.flag("credentials")
+    elif verb == "down" and options(args).has("-v --volumes"):
+        call.flag("database", "it removes the project's volumes")
+    elif verb in ("run", "exec", "create"):
+        if parsed.has("--privileged --device --pid --cap-add"):
+            call.flag("sudo", "the container would have the run of this machine")
+        mounts = parsed.values("-v --volume")
+        mounts += re.findall(r"(?:source|src)=([^,]+)", ",".join(parsed.values("--mount")))
+        for mount in mounts:
+            source = mount.partition(":")[0]
+            if source.startswith(("/", ".")) or not known(source):
+                call.touch("search", source)
+                call.touch("fill", *[] if mount.endswith(":ro") else [source])
+                if source.endswith(".sock") or places.STREAMS.fullmatch(source):
+                    call.flag("system")
+        if re.search(r"(?i)\b(drop (database|table)|flushall|dropdb)\b", " ".join(args)):
+            call.flag("database")
+    elif verb == "cp":
+        call.touch("search", *parsed.operands[:1])
+        call.touch("fill", *(path for path in parsed.operands[1:] if ":" not in path))
+    elif verb in ("stop", "restart", "rm") and "compose" in " ".join(call.argv[:2]):
+        return
+    elif verb and verb not in _DOCKER_LOOKS.split():
+        call.flag("system")

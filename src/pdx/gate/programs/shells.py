@@ -1,0 +1,119 @@
+"""Shells, and the scripts that they run."""
+
+import os
+import re
+from dataclasses import replace
+
+from pdx.gate import places
+from pdx.gate.call import Call
+from pdx.gate.programs.registry import knows
+from pdx.gate.shell.state import SOME, UNKNOWN, State, known
+from pdx.gate.shell.words import PIPE
+from pdx.gate.situation import within
+
+_MOST_BYTES = 32_000
+_SHEBANG = re.compile(r"#!\s*(?:\S*/env\s+(?:-S\s+)?)?(\S+)")
+_SETS_UP_TOOLS = re.compile(r"/(bin/activate|\.cargo/env|nvm\.sh|conda\.sh|sdkman-init\.sh)$")
+_PROFILES = re.compile(r"/\.(bashrc|profile|bash_profile|zshrc)$")
+# A project's scripts are full of things that only running them would tell.
+_TOLERATED = ("unclear", "unknown-program", "outside-scope", "credentials", "kill", "discard")
+
+
+@knows("sh bash zsh dash ksh ash mksh fish csh tcsh rbash")
+def _shell(call: Call) -> None:
+    args, letters = call.args, ""
+    while args and args[0][:1] in ("-", "+") and args[0]:
+        flag, args = args[0], args[1:]
+        if flag in ("--", "-"):
+            break
+        if flag in ("--rcfile", "--init-file") and args:
+            script_file(call, args[0], call.state)
+        letters += flag[1:] if re.fullmatch(r"-\w+", flag) else "c" if flag == "--command" else ""
+        if re.fullmatch(r"[-+]\w*[oO]|--rcfile|--init-file", flag):
+            args = args[1:]
+    # The new shell sees only what was exported, which is not tracked.
+    inherited = {name: value for name, value in call.state.variables.items() if name.isupper()}
+    state = replace(call.state, variables=inherited, arguments=tuple(args[1:]))
+    if "c" in letters:
+        call.shell(
+            args[0] if args else UNKNOWN,
+            replace(state, arguments=tuple(args[2:])).set("0", "".join(args[1:2]) or call.name),
+        )
+    elif letters == "n":
+        call.touch("read", *args[:1])
+    elif args and "s" not in letters:
+        script_file(call, args[0], state)
+    else:
+        call.shell(call.stdin, replace(state, arguments=tuple(args)), UNKNOWN)
+
+
+@knows("source .")
+def _source(call: Call) -> None:
+    if not call.args or _SETS_UP_TOOLS.search("/" + call.args[0]) or _PROFILES.search(call.args[0]):
+        if not call.args or call.resolve(call.args[0]) not in call.inquiry.written:
+            return
+    call.ends = script_file(call, call.args[0], call.state)
+
+
+def fresh_code(call: Call, spelling: str) -> str | None:
+    """The code in a file, if this same call makes it. Asks about one from outside the scope."""
+    path = call.resolve(spelling)
+    if spelling.startswith(PIPE) or spelling == "-" or places.STREAMS.fullmatch(path):
+        return call.contents(spelling)
+    if path in call.inquiry.written or not known(path):
+        return call.contents(spelling)
+    call.touch("read", spelling)
+    where = call.where
+    if call.inquiry.fetched_files and not os.path.exists(path):
+        call.unseen_code()
+    elif not within(path, where.root) and not places.is_scratch(path, where):
+        call.flag("unknown-program", f"{path} is outside the scope")
+    return None
+
+
+def script_file(call: Call, spelling: str, state: State) -> list[State]:
+    code = fresh_code(call, spelling)
+    if code is not None:
+        return call.shell(code, state.set("0", spelling), UNKNOWN)
+    _stored_script(call, spelling, state)
+    return [state]
+
+
+def executable(call: Call, spelling: str) -> None:
+    """A file that is run by its path."""
+    code = fresh_code(call, spelling)
+    shebang = _SHEBANG.match(_read(call.resolve(spelling)) if code is None else code)
+    state = replace(call.state, arguments=tuple(call.args))
+    if code is None:
+        if shebang and shebang[1].endswith("sh"):
+            _stored_script(call, spelling, state)
+    elif shebang and not shebang[1].endswith("sh"):
+        call.run([os.path.basename(shebang[1]), *call.argv])
+    elif code != SOME:
+        call.shell(code, state, UNKNOWN)
+
+
+def _stored_script(call: Call, spelling: str, state: State) -> None:
+    """Judge a script on disk for what it plainly does."""
+    inquiry, path = call.inquiry, call.resolve(spelling)
+    if path in inquiry.scripts:
+        return
+    inquiry.scripts.add(path)
+    start, exhausted, steps = len(inquiry.findings), inquiry.exhausted, inquiry.steps
+    functions = dict(inquiry.functions)
+    inquiry.script(_read(path), state.set("0", path).set("BASH_SOURCE", path), UNKNOWN)
+    plain = [found for found in inquiry.findings[start:] if found.rule not in _TOLERATED]
+    inquiry.findings[start:] = plain
+    inquiry.exhausted, inquiry.steps = exhausted, steps
+    inquiry.called |= inquiry.functions.keys() - functions.keys()
+    call.output = UNKNOWN
+
+
+def _read(path: str) -> str:
+    try:
+        if not os.path.isfile(path) or os.path.getsize(path) > _MOST_BYTES:
+            return ""
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read(_MOST_BYTES)
+    except OSError:
+        return ""

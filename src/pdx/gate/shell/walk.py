@@ -1,0 +1,246 @@
+"""Follows a line through every way that it could go, and hands each command to `programs`."""
+
+import re
+from dataclasses import replace
+
+from pdx.gate import programs
+from pdx.gate.call import Call, Inquiry
+from pdx.gate.findings import Finding, Unclear
+from pdx.gate.shell import syntax
+from pdx.gate.shell.parse import parse
+from pdx.gate.shell.patterns import BREAK
+from pdx.gate.shell.state import SOME, UNKNOWN, State, distinct, known, shared
+from pdx.gate.shell.words import PIPE, Expander
+from pdx.gate.situation import Situation
+
+_MOST_STEPS = 5000
+_MOST_DEPTH = 40
+_ASSIGNMENT = re.compile(r"(\w+)(\[.*?\])?(\+?)=(.*)", re.DOTALL)
+
+# The states that a statement can end in, and what it prints.
+Outcome = tuple[list[State], str]
+
+
+class Walker(Inquiry):
+    def __init__(self, where: Situation) -> None:
+        super().__init__(where)
+        self.calling: list[str] = []
+        self.depth = 0
+
+    def start(self, cwd: str) -> State:
+        where = self.where
+        variables = {
+            **dict.fromkeys(("USER", "LOGNAME", "UID", "HOSTNAME", "PITHOS_CAPABILITY"), SOME),
+            **where.identity,
+            "HOME": where.home,
+            "TMPDIR": where.temp_dirs[0],
+            "SHELL": "/bin/sh",
+            "IFS": " \t\n",
+            "PITHOS_SCOPE_ID": where.scope.id,
+            "PDX_PROMPT_FILE": str(where.paths.run_files(where.run_id).prompt),
+        }
+        return State(cwd, variables)
+
+    def line(self, code: str, cwd: str) -> None:
+        state = self.start(cwd)
+        self.script(code, state, "")
+        # A function that is never called here may be called by name from somewhere else.
+        for name in [name for name in self.functions if name not in self.called]:
+            self.invoke(name, [UNKNOWN], state, UNKNOWN)
+
+    def script(self, code: str, state: State, stdin: str) -> Outcome:
+        try:
+            block, whole = parse(code)
+        except Unclear as why:
+            return self.unclear(str(why), state)
+        if not whole:
+            self.unclear("it is not valid shell", state)
+        return self.statement(block, state, stdin)
+
+    def program(self, call: Call) -> None:
+        programs.judge(call)
+
+    def unclear(self, why: str, state: State) -> Outcome:
+        self.findings.append(Finding("unclear", why))
+        return [replace(state, ok=None)], UNKNOWN
+
+    def statement(self, node: syntax.Statement, state: State, stdin: str) -> Outcome:
+        self.steps += 1
+        if self.steps > _MOST_STEPS or self.depth > _MOST_DEPTH:
+            self.exhausted = True
+            return [state], UNKNOWN
+        self.depth += 1
+        try:
+            return self._statement(node, replace(state, ok=None), stdin)
+        except Unclear as why:
+            return self.unclear(str(why), state)
+        finally:
+            self.depth -= 1
+
+    def _statement(self, node: syntax.Statement, state: State, stdin: str) -> Outcome:
+        match node:
+            case syntax.Simple():
+                return self.simple(node, state, stdin)
+            case syntax.Block():
+                states, printed = self.block(node, state, stdin)
+                return [state] if node.subshell else states, printed
+            case syntax.Redirected():
+                stdin, files = self.redirect(node.redirects, state, stdin)
+                states, printed = self.statement(node.body, state, stdin)
+                return states, self.deliver(printed, files)
+            case syntax.Maybe():
+                states, printed = self.statement(node.body, state, stdin)
+                return distinct([state, *states]), printed and UNKNOWN
+            case syntax.Negated():
+                states, printed = self.statement(node.body, state, stdin)
+                return [replace(s, ok=None) for s in states], printed
+            case syntax.Loop():
+                return self.loop(node, state, stdin)
+            case syntax.Function():
+                self.functions.setdefault(node.name, []).append(node)
+                self.called.discard(node.name)
+            case syntax.Expression():
+                self.expander(state, stdin).value(node.text)
+                for name in re.findall(r"(\w+)\s*(?:\+\+|--|[-+*/]?=(?!=))", node.text):
+                    state = state.set(name, SOME) if node.text.startswith("((") else state
+        return [state], ""
+
+    def block(self, block: syntax.Block, state: State, stdin: str) -> Outcome:
+        states, printed = [state], ""
+        for step in block.steps:
+            skips = {"&&": False, "||": True}.get(step.joint)
+            taking = [s for s in states if skips is None or s.ok is not skips]
+            after = (
+                []
+                if skips is None
+                else [replace(s, ok=skips) for s in states if s.ok in (None, skips)]
+            )
+            outputs = set()
+            # A step that seems unreachable is judged all the same.
+            for start in distinct([replace(s, ok=None) for s in taking or states or [state]]):
+                ends, output = self.pipeline(step.pipeline, start, stdin)
+                after += ends if taking else []
+                outputs.add(output)
+            output = outputs.pop() if len(outputs) == 1 else UNKNOWN
+            printed += output if step.joint != "||" or not output else UNKNOWN
+            states = distinct(after)
+        return states, printed
+
+    def pipeline(self, parts: tuple[syntax.Statement, ...], state: State, stdin: str) -> Outcome:
+        states = [state]
+        for part in parts:
+            states, stdin = self.statement(part, state, stdin)
+        return states if len(parts) == 1 else [state], stdin
+
+    def loop(self, loop: syntax.Loop, state: State, stdin: str) -> Outcome:
+        states, printed = [state], ""
+        if loop.variable:
+            values = self.expander(state, stdin).words(loop.values)
+            # `dir/*` stands for its matches, and here each is taken alone.
+            values = [re.sub(r"\*+(/?)$", SOME + r"\1", value) for value in values]
+            for value in values or [SOME]:
+                ends = []
+                for start in states:
+                    after, output = self.leavable(loop.body, start.set(loop.variable, value), stdin)
+                    ends += [replace(s, ok=None).set(loop.variable, UNKNOWN) for s in after]
+                    printed += output
+                states = distinct(ends) or states
+            return states, printed
+        # Twice as it is, then once more knowing only what those rounds left unchanged.
+        for last in (False, False, True):
+            before = states
+            for start in [shared(states)] if last else states:
+                after, printed = self.leavable(loop.body, start, stdin)
+                states = distinct([*states, *(replace(s, ok=None) for s in after)])
+            if states == before:
+                break
+        return states, printed and UNKNOWN
+
+    def leavable(self, body: syntax.Block, state: State, stdin: str) -> Outcome:
+        """The body of a loop or a function, which can also end at a `break` or a `return`."""
+        earlier = len(self.jumps)
+        states, printed = self.statement(body, state, stdin)
+        return distinct([*states, *self.jumps[earlier:]]), printed
+
+    def expander(self, state: State, stdin: str) -> Expander:
+        return Expander(
+            state, lambda code, fed: self.script(code, state, UNKNOWN if fed else stdin)[1]
+        )
+
+    def simple(self, node: syntax.Simple, state: State, stdin: str) -> Outcome:
+        argv = self.expander(state, stdin).words(node.words)
+        stdin, files = self.redirect(node.redirects, state, stdin)
+        call = Call(self, argv, state, stdin)
+        for text in node.assignments:
+            self.assign(call, text, lasting=not argv)
+        if not argv:
+            return [call.state], self.deliver(UNKNOWN if node.redirects else "", files)
+        states: list[State] = []
+        if argv[0] in self.functions:
+            states, call.output = self.invoke(argv[0], argv[1:], call.state, stdin)
+        # The definition may be on a branch that is not taken, so a real program counts too.
+        if argv[0] not in self.functions or programs.is_known(argv[0]):
+            programs.judge(call)
+            states += [state] if call.ends is None else call.ends
+        return distinct(states), self.deliver(call.output, files)
+
+    def assign(self, call: Call, text: str, lasting: bool) -> None:
+        found = _ASSIGNMENT.fullmatch(text)
+        if not found:
+            raise Unclear(f"{text} is not a plain assignment")
+        name, index, appends, raw = found.groups()
+        expander = self.expander(call.state, call.stdin)
+        if raw.startswith("("):
+            value = BREAK.join(expander.words(raw[1:-1]))
+        else:
+            value = expander.value(raw)
+        if index or appends:
+            expander.document(index or "")
+            value = UNKNOWN if index or raw.startswith("(") else call.state.get(name) + value
+        call.state = programs.assign(call, name, value, lasting)
+
+    def invoke(self, name: str, arguments: list[str], state: State, stdin: str) -> Outcome:
+        self.called.add(name)
+        if name in self.calling:
+            texts = [f.text for caller in self.calling for f in self.functions[caller]]
+            if any(re.search(r"(?<![|&>])[|&](?![|&>])", text) for text in texts):
+                self.findings.append(Finding("fork-bomb", name))
+            return self.unclear(f"{name} calls itself", state)
+        self.calling.append(name)
+        states, printed = [], ""
+        for function in list(self.functions[name]):
+            inner = replace(state, arguments=tuple(arguments))
+            ends, printed = self.leavable(function.body, inner, stdin)
+            states += [replace(end, arguments=state.arguments) for end in ends]
+        self.calling.pop()
+        return distinct(states) or [state], printed
+
+    def redirect(
+        self, redirects: tuple[syntax.Redirect, ...], state: State, stdin: str
+    ) -> tuple[str, list[tuple[str, bool]]]:
+        """Judge them. Returns the input, and each file that is written, with if it is appended."""
+        expander, shell = self.expander(state, stdin), Call(self, [], state, stdin)
+        files = []
+        for redirect in redirects:
+            operator = redirect.operator
+            if operator.startswith("<<"):
+                expand = {"<<": expander.document, "<<'": str}.get(operator, expander.value)
+                stdin = expand(redirect.target.lstrip() if operator == "<<<" else redirect.target)
+                continue
+            for target in expander.words(redirect.target):
+                if operator.endswith("&") and re.fullmatch(r"\d*-?", target):
+                    stdin = UNKNOWN if operator == "<&" else stdin
+                elif operator.startswith("<"):
+                    shell.touch("read", target)
+                    stdin = shell.contents(target)
+                elif not target.startswith(PIPE):
+                    shell.touch("write", target)
+                    files.append((shell.resolve(target), ">>" in operator))
+        return stdin, files
+
+    def deliver(self, printed: str, files: list[tuple[str, bool]]) -> str:
+        """Remember what went into files, in case the line goes on to run one."""
+        for path, appends in files:
+            if known(path) and not path.startswith("/dev/"):
+                self.written[path] = (self.written.get(path, "") if appends else "") + printed
+        return printed

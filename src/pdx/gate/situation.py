@@ -1,0 +1,76 @@
+"""Who is calling, and where: all that a decision depends on besides the call."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from pdx.config.load import Config
+from pdx.config.sections.gate import Gate
+from pdx.domain.records import Scope
+from pdx.system.paths import Paths
+
+
+def within(path: str, directory: str) -> bool:
+    return path == directory or path.startswith(directory.rstrip("/") + "/")
+
+
+@dataclass(frozen=True)
+class Situation:
+    role: str
+    scope: Scope
+    paths: Paths
+    settings: Gate
+    run_id: str = "run_example"
+    # The MCP servers that the user gave this role.
+    mcp_servers: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))
+
+    @classmethod
+    def of(cls, config: Config, role: str, scope: Scope, run_id: str = run_id) -> "Situation":
+        return cls(role, scope, config.paths, config.section(Gate), run_id)
+
+    @cached_property
+    def root(self) -> str:
+        return os.path.realpath(self.scope.canonical_path or self.paths.data)
+
+    @cached_property
+    def parent_repo(self) -> str | None:
+        parent = self.scope.parent_repo_path
+        return os.path.realpath(parent) if parent else None
+
+    @cached_property
+    def home(self) -> str:
+        return os.path.realpath(self.env.get("HOME") or os.path.expanduser("~"))
+
+    @cached_property
+    def data(self) -> str:
+        return os.path.realpath(self.paths.data)
+
+    @cached_property
+    def user(self) -> str:
+        return os.path.realpath(self.paths.user)
+
+    @cached_property
+    def policy_file(self) -> str:
+        """Resolved, because people link their config files into a dotfiles repo."""
+        return os.path.realpath(self.paths.user / "supervisor.toml")
+
+    @cached_property
+    def agents_file(self) -> str:
+        return os.path.realpath(self.paths.user / "agents.toml")
+
+    @cached_property
+    def temp_dirs(self) -> tuple[str, ...]:
+        spellings = (self.env.get("TMPDIR") or "/tmp", "/tmp", "/var/tmp", "/dev/shm")
+        return tuple(dict.fromkeys(map(os.path.realpath, spellings)))
+
+    @cached_property
+    def identity(self) -> dict[str, str]:
+        """The variables that tell `pithos` and `pdx` who calls, and about which box."""
+        return {
+            "PITHOS_RUN_ID": self.run_id,
+            "PITHOS_DB": str(self.paths.database),
+            "PDX_DATA_DIR": str(self.paths.data),
+            "PDX_USER_DATA_DIR": str(self.paths.user),
+        }
