@@ -1,0 +1,1 @@
+"""Reads the database of the original, TypeScript Pandora's Box."""

@@ -1,0 +1,114 @@
+import os
+import shutil
+import threading
+
+import pytest
+
+from pdx.domain.errors import FsError, Invalid
+from pdx.store import transfer
+from pdx.store.connection import sibling
+from pdx.store.db import Store
+from pdx.system.locks import try_lock
+from tests.support.cli import InProcess
+from tests.support.store import RULES
+from tests.support.waiting import wait_until
+
+
+def task_ids(path):
+    store = Store(path, lambda: RULES)
+    with store.read() as tx:
+        assert tx.value("PRAGMA integrity_check") == "ok"
+        found = [row[0] for row in tx.all("SELECT id FROM tasks ORDER BY seq")]
+    store.close()
+    return found
+
+
+def test_a_backup_during_writes_holds_all_that_was_acknowledged(bench, tmp_path):
+    acknowledged, stop = [bench.add()], threading.Event()
+    assert acknowledged[0].encode() in sibling(bench.store.path, "-wal").read_bytes()
+
+    def write():
+        while not stop.is_set():
+            acknowledged.append(bench.add())
+
+    writer = threading.Thread(target=write)
+    writer.start()
+    try:
+        wait_until(lambda: len(acknowledged) > 5)
+        before = list(acknowledged)
+        count = transfer.backup(bench.store, tmp_path / "copy")
+    finally:
+        stop.set()
+        writer.join()
+    assert sorted(os.listdir(tmp_path)) == ["copy", "data"]
+    assert (tmp_path / "copy").stat().st_mode & 0o777 == 0o600
+    copied = task_ids(tmp_path / "copy")
+    assert (copied[: len(before)], len(copied)) == (before, count)
+
+
+@pytest.mark.parametrize("main_file", ["sound", "ruined", "empty", "missing"])
+def test_a_restore_does_not_replay_a_leftover_wal(bench, tmp_path, main_file):
+    first = bench.add()
+    transfer.backup(bench.store, tmp_path / "copy")
+    later = bench.add()
+    # What a crash leaves: the files as they were while open.
+    crashed = shutil.copytree(bench.store.path.parent, tmp_path / "crashed") / "pithos.sqlite"
+    if main_file == "missing":
+        crashed.unlink()
+    elif main_file != "sound":
+        crashed.write_bytes(b"ruined" * 2000 if main_file == "ruined" else b"")
+
+    kept = transfer.restore(tmp_path / "copy", crashed)
+
+    assert task_ids(crashed) == [first]
+    assert kept.parent == crashed.parent / "backups"
+    if main_file == "sound":
+        assert task_ids(kept) == [first, later]
+    else:
+        assert later.encode() in sibling(kept, "-wal").read_bytes()
+
+
+def test_a_store_that_stayed_open_sees_the_restore(bench, tmp_path):
+    first = bench.add()
+    transfer.backup(bench.store, tmp_path / "copy")
+    bench.add()
+    transfer.restore(tmp_path / "copy", bench.store.path)
+    assert bench.sql("SELECT id FROM tasks") == [{"id": first}]
+
+
+@pytest.mark.parametrize("content", [b"", b"not a database" * 100, "cut"])
+def test_an_unsound_file_is_not_restored(bench, tmp_path, content):
+    first, file = bench.add(), tmp_path / "copy"
+    transfer.backup(bench.store, file)
+    file.write_bytes(file.read_bytes()[:-5000] if content == "cut" else content)
+    with pytest.raises(Invalid, match="not a sound Pithos database"):
+        transfer.restore(file, bench.store.path)
+    assert task_ids(bench.store.path) == [first]
+
+
+def test_a_damaged_store_gives_no_backup_to_trust(bench, tmp_path):
+    page = bench.sql("SELECT rootpage FROM sqlite_master WHERE name = 'artifacts'")[0]["rootpage"]
+    bench.store.close()
+    with bench.store.path.open("r+b") as file:
+        file.seek((page - 1) * 4096)
+        file.write(b"\xff" * 4096)
+    with pytest.raises(FsError, match="damaged"):
+        transfer.backup(bench.store, tmp_path / "copy")
+    assert not (tmp_path / "copy").exists()
+
+
+def test_the_commands(box):
+    cli, file = InProcess(box), box.root / "a copy?#%.sqlite"
+    cli.run("pdx", "add", "Before")
+    assert cli.json("pdx", "backup", file, "--json")["task_count"] == 1
+    assert "--force" in cli.error("pdx", "backup", file)["message"]
+    cli.run("pdx", "backup", file, "--force")
+    for bad in (box.paths.database, f"{box.paths.database}-wal", box.root, box.root / "no/dir"):
+        assert cli.error("pdx", "backup", bad, "--force")["code"] == "VALIDATION_ERROR"
+    cli.run("pdx", "add", "After")
+
+    daemon = try_lock(box.paths.lock)
+    assert "pdx close" in cli.error("pdx", "restore", file)["message"]
+    os.close(daemon)
+    assert cli.json("pdx", "restore", file, "--json")["previous"].startswith(str(box.paths.backups))
+    assert box.sql("SELECT title FROM tasks") == [{"title": "Before"}]

@@ -1,0 +1,284 @@
+"""Random operations on a real store. The model predicts each outcome, refusals included."""
+
+import json
+import shutil
+import tempfile
+from copy import deepcopy
+
+import pytest
+from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+
+from pdx.domain.errors import Invalid, NoClaimableWork, StaleToken
+from pdx.domain.records import SYSTEM_RUN
+from pdx.store import artifacts, claims, endings, gates, repair, supersede
+from tests.support.graph_model import BROKEN, Item, Model
+from tests.support.store import Bench
+
+NEW = "the new task"
+PICK = st.integers(0, 60)
+LINKS = st.lists(st.tuples(st.sampled_from(["after", "after", "gate", "about"]), PICK), max_size=3)
+ROLES = {"triage": "toil", "escalate": "pandora"}
+
+has_tasks = precondition(lambda self: self.model.tasks)
+has_held = precondition(lambda self: self.held())
+
+
+def choose(choices, pick):
+    return list(choices)[-1 - pick % len(choices)]
+
+
+@seed(20_251)
+class Pithos(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.folder = tempfile.mkdtemp()
+        self.bench = Bench(self.folder)
+        self.bench.skip_fsync()
+        self.model = Model()
+        # Every (run, task, token) that a claim ever gave out.
+        self.grants = []
+
+    def teardown(self):
+        self.bench.store.close()
+        shutil.rmtree(self.folder)
+
+    def held(self):
+        return [id for id, item in self.model.tasks.items() if item.holder]
+
+    def grant(self, pick):
+        id = choose(self.held(), pick)
+        return self.model.tasks[id].holder, id, self.model.tasks[id].token
+
+    def refused(self, error, act):
+        before = self.bench.dump()
+        with pytest.raises(error):
+            act()
+        assert self.bench.dump() == before
+
+    def attempt(self, after, allowed, act):
+        """`after` is the model if the operation goes through. Returns the store's answer."""
+        if not allowed or after.has_cycle():
+            return self.refused(Invalid, act)
+        self.model = after
+        return act()
+
+    def expect_alert(self, id):
+        alert = self.bench.alerts()[-1]["id"]
+        assert alert not in self.model.tasks
+        self.model.tasks[alert] = Item("escalate")
+        self.model.edges.add((alert, "repair", id))
+
+    @rule(links=LINKS)
+    def enqueue(self, links):
+        known = self.model.tasks
+        kinds = {choose(known, pick): kind for kind, pick in links} if known else {}
+        named = {k: [id for id in kinds if kinds[id] == k] for k in ("after", "gate", "about")}
+        for extra in named["about"][1:]:
+            del kinds[extra]
+        after = deepcopy(self.model)
+        after.tasks[NEW] = Item("triage")
+        after.edges |= {(NEW, kind, id) for id, kind in kinds.items()}
+        allowed = not any(
+            id in self.model.replaced_by or (kind != "gate" and self.model.is_late(id))
+            for id, kind in kinds.items()
+        )
+        flags = {"after": named["after"], "gate_on": named["gate"]}
+        about = next(iter(named["about"]), None)
+        if id := self.attempt(after, allowed, lambda: self.bench.add(about=about, **flags)):
+            self.model.rename(NEW, id)
+
+    @has_tasks
+    @rule(pick=PICK)
+    def enqueue_behind_a_gate(self, pick):
+        """Gates and the cycles through them are too rare among random edges."""
+        self.enqueue([("gate", pick)])
+
+    @has_tasks
+    @rule(pick=PICK)
+    def enqueue_across_a_gate(self, pick):
+        order = list(reversed(self.model.tasks))
+        found = [(a, b) for a in order for b in order if (a, "gate", b) in self.model.edges]
+        if found:
+            self.enqueue([("after", order.index(id)) for id in choose(found, pick)])
+
+    @has_tasks
+    @rule(capability=st.sampled_from(["triage", "triage", "escalate"]), finish=st.booleans())
+    def claim(self, capability, finish):
+        run = self.bench.run(ROLES[capability])
+        queue = (id for id, item in self.model.tasks.items() if item.capability == capability)
+        id = next(filter(self.model.claimable, queue), None)
+        if id is None:
+            self.refused(NoClaimableWork, lambda: self.bench.claim(capability, run=run))
+            return
+        self.model.move(id, "claimed", "claimed", new_token=True)
+        item = self.model.tasks[id]
+        item.attempts, item.holder = item.attempts + 1, run
+        for target in self.model.targets(id, "gate"):
+            self.model.released.add((id, target))
+            item.events.append("gate_released")
+        self.grants.append(self.bench.claim(capability, run=run))
+        assert self.grants[-1] == (run, id, item.token)
+        self.refused(Invalid, lambda: self.bench.claim(capability, run=run))
+        if finish:
+            self.complete(self.held()[::-1].index(id))
+
+    @has_held
+    @rule(pick=PICK)
+    def heartbeat(self, pick):
+        grant = self.grant(pick)
+        self.bench.do(claims.heartbeat, *grant)
+        self.model.move(grant[1], "running", "heartbeat")
+
+    @has_held
+    @rule(pick=PICK)
+    def complete(self, pick):
+        grant = self.grant(pick)
+        self.bench.do(claims.complete, *grant, {})
+        self.model.move(grant[1], "done", "completed")
+
+    @has_held
+    @rule(pick=PICK, by_agent=st.booleans())
+    def fail(self, pick, by_agent):
+        run, id, token = self.grant(pick)
+        if by_agent:
+            self.bench.do(claims.fail, run, id, token, "why")
+        else:
+            self.bench.do(endings.interrupt, run, "why")
+        self.model.move(id, "failed", "failed" if by_agent else "interrupted", not by_agent)
+        self.expect_alert(id)
+
+    @has_held
+    @rule(pick=PICK, spend=st.sampled_from([True, True, False]))
+    def clean_up(self, pick, spend):
+        run, id, _ = self.grant(pick)
+        self.bench.do(endings.cleanup, run, "gone", spend_attempt=spend)
+        self.model.tasks[id].attempts -= not spend
+        if self.model.tasks[id].attempts < 3:
+            self.model.move(id, "queued", "reclaimed", new_token=True)
+        else:
+            self.model.move(id, "dead_letter", "dead_lettered", new_token=True)
+            self.expect_alert(id)
+
+    @has_held
+    @rule(pick=PICK)
+    def hand_over(self, pick):
+        run, id, _ = self.grant(pick)
+        item = self.model.tasks[id]
+        item.holder = self.bench.run(ROLES[item.capability])
+        self.bench.do(endings.hand_over, run, item.holder)
+        self.model.move(id, "claimed", "handed_over", new_token=True)
+        self.grants.append((item.holder, id, item.token))
+
+    @precondition(lambda self: self.grants)
+    @rule(pick=PICK, write=st.integers(0, 3))
+    def write_with_a_stale_token(self, pick, write):
+        run, id, token = choose(self.grants, pick)
+        token -= self.model.tasks[id].holder == run
+        function, *rest = [
+            (claims.heartbeat,),
+            (claims.complete, {}),
+            (claims.fail, "why"),
+            (artifacts.add, "note", "A note", ""),
+        ][write]
+        self.refused(StaleToken, lambda: self.bench.do(function, run, id, token, *rest))
+
+    @has_tasks
+    @rule(pick=PICK)
+    def cancel(self, pick):
+        id, after = choose(self.model.tasks, pick), deepcopy(self.model)
+        allowed = after.tasks[id].status in ("queued", "failed", "dead_letter")
+        after.move(id, "cancelled", "cancelled")
+        self.attempt(after, allowed, lambda: self.bench.do(repair.cancel, SYSTEM_RUN, id, "why"))
+
+    @has_tasks
+    @rule(pick=PICK, anything=st.booleans())
+    def replay(self, pick, anything):
+        broken = [id for id, item in self.model.tasks.items() if item.status in BROKEN]
+        id = choose(self.model.tasks if anything or not broken else broken, pick)
+        after = deepcopy(self.model)
+        after.move(id, "queued", "replayed", new_token=True)
+        after.tasks[id].attempts = 0
+        after.retarget(id)
+        for alert, item in after.tasks.items():
+            if (alert, "repair", id) in after.edges and item.status not in ("done", *BROKEN):
+                after.move(alert, "done", "completed")
+        allowed = id in broken and id not in after.replaced_by
+        self.attempt(after, allowed, lambda: self.bench.do(repair.replay_by_person, id, "why"))
+
+    @has_tasks
+    @rule(pick=PICK)
+    def supersede(self, pick):
+        id, after = choose(self.model.tasks, pick), deepcopy(self.model)
+        old = after.tasks[id]
+        waiting = [other for other in after.tasks if id in after.targets(other, "after", "gate")]
+        allowed = (
+            old.status in ("queued", *BROKEN)
+            and id not in after.replaced_by
+            and all(after.tasks[other].status in ("queued", "cancelled") for other in waiting)
+            and not after.is_late(id)
+        )
+        after.tasks[NEW], after.replaced_by[id] = Item(old.capability), NEW
+        after.edges |= {
+            (NEW, k, b) for a, k, b in after.edges if a == id and k in ("after", "gate")
+        }
+        for other in [NEW, *(other for other in waiting if after.tasks[other].status == "queued")]:
+            after.retarget(other)
+        if old.status == "queued":
+            after.move(id, "cancelled", "cancelled")
+        old.events.append("superseded")
+        given = {"run_id": SYSTEM_RUN, "origin": "person", "reason": "why", "body": "Again."}
+        if done := self.attempt(
+            after, allowed, lambda: self.bench.do(supersede.supersede, task_id=id, **given)
+        ):
+            self.model.rename(NEW, done.task.id)
+
+    @invariant()
+    def tasks_agree(self):
+        rows = self.bench.sql("SELECT id, status, fencing_token, attempts FROM tasks ORDER BY seq")
+        assert [tuple(row.values()) for row in rows] == [
+            (id, item.status, item.token, item.attempts) for id, item in self.model.tasks.items()
+        ]
+
+    @invariant()
+    def a_held_task_has_one_holder_and_no_other_task_has_any(self):
+        rows = self.bench.sql("SELECT task_id, id FROM runs WHERE task_id IS NOT NULL")
+        assert sorted(tuple(row.values()) for row in rows) == sorted(
+            (id, self.model.tasks[id].holder) for id in self.held()
+        )
+
+    @invariant()
+    def just_the_unblocked_are_claimable(self):
+        for id in self.model.tasks:
+            assert self.bench.task(id).claimable == self.model.claimable(id)
+
+    @invariant()
+    def the_graph_agrees_and_has_no_cycle(self):
+        rows = self.bench.sql("SELECT task_id, kind, target_task_id FROM task_edges")
+        assert {tuple(row.values()) for row in rows} == self.model.edges
+        assert not self.model.has_cycle()
+        for root in {target for _, kind, target in self.model.edges if kind == "gate"}:
+            members = self.bench.do(gates.gate, root).members
+            assert {member.canonical_task_id for member in members} == self.model.branch(root)
+
+    @invariant()
+    def each_transition_has_its_event(self):
+        logged = {id: [] for id in self.model.tasks}
+        for event in self.bench.sql("SELECT * FROM events WHERE type LIKE 'task.%' ORDER BY seq"):
+            logged[event["task_id"]].append(event)
+        for id, item in self.model.tasks.items():
+            assert [event["type"].removeprefix("task.") for event in logged[id]] == item.events
+            last = json.loads(logged[id][-1]["payload_json"])
+            assert (last["status"], last["attempts"]) == (item.status, item.attempts)
+
+
+TestPithos = Pithos.TestCase
+TestPithos.settings = settings(
+    max_examples=60,
+    stateful_step_count=50,
+    deadline=None,
+    database=None,
+    phases=[Phase.generate],
+    suppress_health_check=list(HealthCheck),
+)
