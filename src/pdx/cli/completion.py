@@ -18,12 +18,22 @@ def answer(tool: str, variable: str) -> int:
 
 
 def show(tool: str, variable: str, args: list[str]) -> None:
-    print(get_completion_script(prog_name=tool, complete_var=variable, shell=_shell(args)))
+    print(_script(tool, variable, _shell(args)))
 
 
 def set_up(tool: str, variable: str, args: list[str]) -> None:
-    shell, script = install(_shell(args), tool, variable)
-    output.say(f"Wrote {script}. {tool} completes in each new {shell}.")
+    shell, file = install(_shell(args), tool, variable)
+    file.write_text(_script(tool, variable, shell) + "\n")
+    output.say(f"Wrote {file}. {tool} completes in each new {shell}.")
+
+
+def _script(tool: str, variable: str, shell: str) -> str:
+    script = get_completion_script(prog_name=tool, complete_var=variable, shell=shell)
+    if shell == "zsh":
+        # Loaded from fpath, typer's script spends the first Tab on defining its function.
+        function = f"_{tool.replace('-', '_')}_completion"
+        script += f'\nif [[ $funcstack[1] == _{tool} ]]; then {function} "$@"; fi'
+    return script
 
 
 def _shell(args: list[str]) -> str:

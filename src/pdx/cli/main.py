@@ -61,6 +61,7 @@ def _dispatch(tool: str, args: list[str]) -> int:
     try:
         if (code := _tool_flag(tool, args)) is not None:
             return code
+        _require_text(args)
         command = tree.root(tool)
         with command.make_context(tool, list(args)) as ctx:
             return int(command.invoke(ctx) or 0)
@@ -103,6 +104,17 @@ def _tool_flag(tool: str, args: list[str]) -> int | None:
         case _:
             return None
     return 0
+
+
+def _require_text(args: list[str]) -> None:
+    """Bytes that are not UTF-8 may name a file. Anything else would be stored garbled."""
+    for arg in args:
+        try:
+            arg.encode()
+        except UnicodeEncodeError:
+            looks_like_a_path = os.sep in arg and " " not in arg
+            if not (looks_like_a_path or os.path.exists(arg)):
+                raise
 
 
 def _typed(tool: str, args: list[str]) -> Context:

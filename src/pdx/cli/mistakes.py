@@ -11,14 +11,12 @@ from pdx.domain.errors import Invalid
 from pdx.domain.text import one_line
 
 
-def unknown_command(ctx: Context, args: list[str]) -> Invalid:
-    path, names = path_of(ctx), list(tree.children(ctx.command))
-    problem = f"`{path}` has no command {one_line(args[0], 60)!r}."
-    if close := _elsewhere(path, args) or [
-        f"{path} {name}" for name in get_close_matches(args[0], names, n=1)
-    ]:
+def unknown_command(ctx: Context, word: str) -> Invalid:
+    path = path_of(ctx)
+    problem = f"`{path}` has no command {one_line(word, 60)!r}."
+    if close := _meant(path, word):
         return Invalid(f"{problem} Did you mean {' or '.join(f'`{one}`' for one in close)}?")
-    return Invalid(f"{problem} Choose from: {', '.join(names)}.")
+    return Invalid(f"{problem} Choose from: {', '.join(tree.children(ctx.command))}.")
 
 
 def explain(error: ClickException, typed: Context | None) -> Invalid:
@@ -48,18 +46,12 @@ def _unknown_flag(ctx: Context, flag: str) -> str:
     return f"`{path_of(ctx)}` has no flag {flag}." + (f" Did you mean {close[0]}?" if close else "")
 
 
-def _elsewhere(path: str, args: list[str]) -> list[str]:
-    """Commands of that very name, in a deeper group or in the other tool."""
+def _meant(path: str, word: str) -> list[str]:
+    """That very name in a deeper group or in the other tool, or else the nearest spelling."""
     tool, *groups = path.split()
-    typed = " ".join([*groups, args[0]])
-    deeper = [
-        found
-        for found, _ in tree.walk(tool)
-        if found.startswith(f"{path} ") and found.endswith(f" {args[0]}")
-    ]
-    return deeper[:3] or [
-        f"{other} {typed}"
-        for other in ("pdx", "pithos")
-        if other != tool
-        and any(f"{found} ".startswith(f"{other} {typed} ") for found, _ in tree.walk(other))
-    ]
+    below = [name.removeprefix(f"{path} ") for name in tree.names(tool) if f"{path} " in name]
+    deeper = [f"{path} {name}" for name in below if name.endswith(f" {word}")]
+    others = {other: " ".join([other, *groups, word]) for other in ("pdx", "pithos")}
+    elsewhere = [name for other, name in others.items() if name in tree.names(other)]
+    close = get_close_matches(word, [name for name in below if " " not in name], n=1)
+    return deeper[:3] or elsewhere or [f"{path} {name}" for name in close]

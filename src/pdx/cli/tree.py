@@ -12,27 +12,34 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer._click import Command, Context, HelpFormatter
+from typer._click import Command, Context, HelpFormatter, Parameter
 from typer.core import TyperCommand, TyperGroup
 
+from pdx.cli.plain_values import prefer_plain_values
 from pdx.system.files import absolute
 
 TOOLS = {"pdx": "pdx.cli.pdx", "pithos": "pdx.cli.pithos", "pandora-spawn": "pdx.cli.spawn"}
 _SETTINGS = {"help_option_names": ["-h", "--help"]}
 
 
-class _OwnHelp(Command):
+class _Ours(Command):
+    def get_params(self, ctx: Context) -> list[Parameter]:
+        params = super().get_params(ctx)
+        for param in params:
+            prefer_plain_values(param)
+        return params
+
     def format_help(self, ctx: Context, formatter: HelpFormatter) -> None:
         from pdx.cli.help import write_help
 
         write_help(self, ctx, formatter)
 
 
-class Leaf(_OwnHelp, TyperCommand):
+class Leaf(_Ours, TyperCommand):
     pass
 
 
-class PackageGroup(_OwnHelp, TyperGroup):
+class PackageGroup(_Ours, TyperGroup):
     def __init__(self, name: str, package: str) -> None:
         module = import_module(package)
         super().__init__(
@@ -42,12 +49,8 @@ class PackageGroup(_OwnHelp, TyperGroup):
             rich_markup_mode=None,
             context_settings=_SETTINGS,
         )
-        stems = [entry.removesuffix(".py") for entry in sorted(os.listdir(module.__path__[0]))]
-        self.members = {
-            stem.removesuffix("_").replace("_", "-"): f"{package}.{stem}"
-            for stem in stems
-            if stem.isidentifier() and not stem.startswith("_")
-        }
+        stems = _stems(module.__path__[0])
+        self.members = {name: f"{package}.{stem}" for name, stem in stems.items()}
 
     def list_commands(self, ctx: Context | None) -> list[str]:
         return list(self.members)
@@ -62,7 +65,7 @@ class PackageGroup(_OwnHelp, TyperGroup):
         if args[0] not in self.members and not ctx.resilient_parsing:
             from pdx.cli.mistakes import unknown_command
 
-            raise unknown_command(ctx, args)
+            raise unknown_command(ctx, args[0])
         return super().resolve_command(ctx, args)
 
 
@@ -85,6 +88,25 @@ def walk(tool: str) -> Iterator[tuple[str, Command]]:
         if not isinstance(command, PackageGroup):
             yield path, command
         pending += [(f"{path} {name}", child) for name, child in children(command).items()][::-1]
+
+
+def names(tool: str) -> list[str]:
+    """The path of every group and command of a tool, found without importing any."""
+    found = [(tool, import_module(TOOLS[tool]).__path__[0])]
+    for path, place in found:
+        if os.path.isdir(place):
+            found += [(f"{path} {name}", f"{place}/{stem}") for name, stem in _stems(place).items()]
+    return [path for path, _ in found]
+
+
+def _stems(package_dir: str) -> dict[str, str]:
+    """From the name of each command in a package, to its module's."""
+    stems = [entry.removesuffix(".py") for entry in sorted(os.listdir(package_dir))]
+    return {
+        stem.removesuffix("_").replace("_", "-"): stem
+        for stem in stems
+        if stem.isidentifier() and not stem.startswith("_")
+    }
 
 
 def _use_data_dir(value: str | None) -> None:

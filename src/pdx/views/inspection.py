@@ -1,6 +1,7 @@
 """One task, with everything that bears on it."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 from pdx.domain.records import Task
 from pdx.store import alerts, artifacts, edges, gates
@@ -60,7 +61,7 @@ def _incoming(tx: Tx, task_id: str, *kinds: str) -> dict[str, str]:
     return {row["task_id"]: row["kind"] for row in rows}
 
 
-def _linked(tx: Tx, ids: list[str], kinds: dict[str, str]) -> list[Shape]:
+def _linked(tx: Tx, ids: list[str], kinds: Mapping[str, str]) -> list[Shape]:
     return [{**task, "source_kind": kinds[task["id"]]} for task in shapes.summaries(tx, ids)]
 
 

@@ -1,12 +1,10 @@
-from collections.abc import Sequence
 from typing import Annotated
 
 from typer import Option
 
 from pdx.cli import context, output
 from pdx.cli.pithos import _flags
-from pdx.domain.errors import Invalid
-from pdx.domain.text import nearest
+from pdx.store import checks
 from pdx.views.briefing import DEFAULT_LIMIT, briefing, in_progress
 from pdx.views.markdown.briefing import page
 
@@ -23,18 +21,11 @@ def command(
     Example:
       pithos briefing --agent war
     """
-    capabilities = None if agent is None else _claims(agent)
     with context.pithos_store().read() as tx:
+        capabilities = None if agent is None else checks.role(tx, agent).claims
         view = briefing(tx, capabilities, limit)
         held = {} if as_json else in_progress(tx, limit)
     if as_json:
         output.ok(**view)
     else:
         output.markdown(page(view | held))
-
-
-def _claims(role: str) -> Sequence[str]:
-    roles = context.pithos_rules().roles
-    if role not in roles:
-        raise Invalid(f"There is no role {role!r}. {nearest(role, list(roles))}")
-    return roles[role].claims

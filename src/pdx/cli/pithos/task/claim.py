@@ -16,6 +16,6 @@ def command(scope: Scope, capability: Capability, run: ActingRun = None) -> None
     run_id = context.acting_run(run)
     with context.pithos_store().write() as tx:
         task = claims.claim(tx, run_id, scope, capability)
-        previous = endings.previous_attempt(tx, task.id) if task.claim_sequence > 1 else None
+        previous = endings.previous_attempt(tx, task.id)
     claimed = {**shapes.state(task), "token": task.fencing_token, "capability": task.capability}
     output.ok(task=claimed, **({"previous_attempt": previous} if previous else {}))
