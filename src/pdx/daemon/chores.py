@@ -35,8 +35,7 @@ async def sweep_worktrees(box: Box, supervisor: Supervisor) -> None:
 def prune(box: Box) -> None:
     settings = box.settings
     with box.store.write() as tx:
-        days = settings.keep_event_days
-        events.prune(tx, other_seconds=days and days * _DAY)
+        events.prune(tx, settings.keep_event_days)
     cutoff = box.store.clock() - settings.keep_run_log_days * _DAY
     for folder in box.paths.runs.glob("run_*/"):
         with suppress(OSError):

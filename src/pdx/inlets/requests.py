@@ -44,7 +44,8 @@ class Framer:
         self._size += len(data)
         piece = self._decode(data)
         end = self._scan(piece)
-        if self._size > self._limits.intake_bytes and (end is None or piece[end:].strip() == ""):
+        after_it = 0 if end is None else len(piece) - end
+        if self._size - after_it > self._limits.intake_bytes:
             raise IpcError(
                 f"The event is over the limit of {self._limits.intake_bytes:,} bytes. "
                 "Shorten it, or raise limits.intake_bytes in supervisor.toml."

@@ -5,7 +5,12 @@ from dataclasses import dataclass
 from pdx.store import alerts
 from pdx.store.db import Tx
 
-BOX = "box"
+# By hand: BOX also stops runs at their next turn, while DRAIN lets them finish.
+BOX, DRAIN = "box", "drain"
+
+
+def stops_all_launches(key: str) -> bool:
+    return key in (BOX, DRAIN) or key.startswith("budget:")
 
 
 def harness_key(kind: str) -> str:

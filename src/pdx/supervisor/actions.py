@@ -56,10 +56,22 @@ class ReportStall(_OnRun):
 
 
 @dataclass(frozen=True)
+class StopOverrun(_OnRun):
+    ran_for: float
+
+
+@dataclass(frozen=True)
+class LiftHolds:
+    """A budget has been raised, or its day is over."""
+
+    key: str = "lift holds"
+
+
+@dataclass(frozen=True)
 class Announce:
     """Tell the resident roles of work that only they can claim."""
 
     key: str = "announce"
 
 
-Action = Start | Adopt | End | Wake | ReportStall | Announce
+Action = Start | Adopt | End | Wake | ReportStall | StopOverrun | LiftHolds | Announce

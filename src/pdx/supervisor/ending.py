@@ -12,8 +12,8 @@ from pdx.domain.errors import PdxError, ProcessError
 from pdx.domain.launches import Launch, Verdict
 from pdx.domain.records import Run
 from pdx.domain.text import one_line, printable
-from pdx.harness import registry
-from pdx.store import alerts, endings, launches, messages, queue, scopes, setbacks
+from pdx.harness import registry, spending
+from pdx.store import alerts, approvals, endings, launches, messages, queue, scopes, setbacks
 from pdx.store.db import Tx
 from pdx.supervisor import starting
 from pdx.supervisor.actions import EndReason
@@ -61,6 +61,7 @@ def end(box: Box, launch: Launch, reason: EndReason) -> None:
     with box.store.read() as tx:
         launch = launches.get(tx, run_id) or launch
     remains = _examine(box, launch, exit_status, output)
+    usage = spending.measure(box.paths, launch.run)
     successor = _successor(box, launch) if reason == "moved" else None
     with box.store.write() as tx:
         launch = launches.get(tx, run_id) or launch
@@ -71,8 +72,13 @@ def end(box: Box, launch: Launch, reason: EndReason) -> None:
             endings.hand_over(tx, run_id, heir.id)
         else:
             successor = None
+        over_budget = spending.account(tx, box.config, launch, usage)
+        # Claude also stops itself, at what was left of the budget when it started.
+        if reason == "exited" and (over_budget or "error_max_budget_usd" in remains.verdict.detail):
+            reason = "budget"
         _settle(tx, launch, reason, remains, box.settings)
         launches.gone(tx, run_id, exit_status)
+        approvals.settle_lapsed(tx)
         alerts.settle(tx, launches.stall_key(run_id), "run ended")
         alerts.settle(tx, f"kill:{run_id}", "run ended")
         messages.forward_stranded(tx)
@@ -120,7 +126,14 @@ def _successor(box: Box, launch: Launch) -> starting.Prepared | None:
         with box.store.read() as tx:
             scope = scopes.get(tx, run.scope_id)
         return starting.prepare(
-            box, run.agent, launch.move_to, scope, launch.capability, ids.new("run"), run
+            box,
+            run.agent,
+            launch.move_to,
+            scope,
+            launch.capability,
+            ids.new("run"),
+            run.task_id,
+            run,
         )
     except (PdxError, OSError) as error:
         log.error("no successor", run_id=run.id, error=str(error))
@@ -141,9 +154,9 @@ def _settle(
         _release(tx, run, remains.verdict.kind, remains, spend=False)
         if _is_resident(tx, run):
             _count_failure(tx, run, remains.cause, remains, settings)
-    elif reason in ("pdx_close", "moved", "budget", "killed"):
+    elif reason in ("pdx_close", "moved", "budget") or (reason != "exited" and run.task_id):
         _release(tx, run, reason, remains, spend=False)
-    elif launch.phase == "launching" and remains.exit_status is None:
+    elif launch.phase == "launching" and (remains.exit_status is None or not run.has_claimed_task):
         starting.abandon(tx, run.id, "the supervisor stopped before the launch finished")
     elif run.task_id:
         _died_holding(tx, launch, remains, settings)

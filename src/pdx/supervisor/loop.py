@@ -11,8 +11,18 @@ from anyio.abc import TaskGroup
 from pdx.domain import ids
 from pdx.domain.errors import PdxError
 from pdx.store import alerts, announcements
-from pdx.supervisor import attention, ending, starting
-from pdx.supervisor.actions import Action, Adopt, Announce, End, ReportStall, Start, Wake
+from pdx.supervisor import attention, ending, holding, starting
+from pdx.supervisor.actions import (
+    Action,
+    Adopt,
+    Announce,
+    End,
+    LiftHolds,
+    ReportStall,
+    Start,
+    StopOverrun,
+    Wake,
+)
 from pdx.supervisor.box import Box
 from pdx.supervisor.observe import observe
 from pdx.supervisor.plan import Memory, Woken, plan
@@ -129,6 +139,10 @@ class Supervisor:
                 return attention.wake(box, launch)
             case ReportStall(launch, quiet_for):
                 attention.report_stall(box, launch, quiet_for)
+            case StopOverrun(launch, ran_for):
+                holding.stop_overrun(box, launch, ran_for)
+            case LiftHolds():
+                holding.lift_outgrown(box)
             case Announce():
                 with box.store.write() as tx:
                     announcements.send_due(tx)

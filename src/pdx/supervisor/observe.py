@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pdx.config.load import Config
+from pdx.config.sections.budgets import Budgets
 from pdx.domain.errors import PdxError
 from pdx.domain.launches import Launch
 from pdx.domain.records import Scope
 from pdx.domain.roles import Role
 from pdx.harness import registry
 from pdx.hosts.protocol import Sighting
-from pdx.store import announcements, launches, messages, pauses, queue, scopes
+from pdx.store import announcements, budgets, launches, messages, pauses, queue, scopes
 from pdx.store.db import Tx
 from pdx.store.pauses import Pause
 from pdx.supervisor.box import Box
@@ -50,10 +51,13 @@ class Snapshot:
     demands: Sequence[Demand] = ()
     pauses: Mapping[str, Pause] = field(default_factory=dict)
     unannounced: bool = False
+    outgrown_holds: bool = False
+    run_seconds: float = float("inf")
 
 
 def observe(box: Box) -> Snapshot:
     config = box.config
+    limits = config.section(Budgets)
     roles = list(config.rules.roles.values())
     with box.store.read() as tx:
         held = {pause.key: pause for pause in pauses.active(tx)}
@@ -74,6 +78,7 @@ def observe(box: Box) -> Snapshot:
         }
         stalled = launches.reported_stalled(tx)
         unannounced = bool(announcements.due(tx, limit=1))
+        outgrown = bool(budgets.outgrown(tx, limits))
     seen = [
         Seen(
             launch,
@@ -84,7 +89,9 @@ def observe(box: Box) -> Snapshot:
         )
         for launch in current
     ]
-    return Snapshot(box.store.clock(), roles, seen, demands, held, unannounced)
+    return Snapshot(
+        box.store.clock(), roles, seen, demands, held, unannounced, outgrown, limits.run_seconds
+    )
 
 
 def workdir(box: Box, scope: Scope) -> Path:

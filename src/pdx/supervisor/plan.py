@@ -10,7 +10,18 @@ from pdx.domain.launches import backoff
 from pdx.domain.records import GLOBAL
 from pdx.domain.roles import Role
 from pdx.store import pauses
-from pdx.supervisor.actions import Action, Adopt, Announce, End, EndReason, ReportStall, Start, Wake
+from pdx.supervisor.actions import (
+    Action,
+    Adopt,
+    Announce,
+    End,
+    EndReason,
+    LiftHolds,
+    ReportStall,
+    Start,
+    StopOverrun,
+    Wake,
+)
 from pdx.supervisor.observe import Demand, Seen, Snapshot
 
 # A model that is visibly at work may think for a long time before its first command.
@@ -72,6 +83,8 @@ def plan(snapshot: Snapshot, memory: Memory, settings: Supervision) -> Plan:
             result.actions.append(action)
     if snapshot.unannounced and Announce().key not in memory.busy:
         result.actions.append(Announce())
+    if snapshot.outgrown_holds and LiftHolds().key not in memory.busy:
+        result.actions.append(LiftHolds())
     for pause in snapshot.pauses.values():
         if pause.until:
             result.due(pause.until)
@@ -124,6 +137,8 @@ def _keep(
         allowed = settings.claim_seconds * (_THINKING_FACTOR if thinking else 1)
         if result.due(since(launch.session_began_at or launch.launched_at) + allowed):
             return End(launch, "no_claim")
+    elif run.mode == "afk" and result.due(since(launch.launched_at) + snapshot.run_seconds):
+        return StopOverrun(launch, result.now - since(launch.launched_at))
     elif not seen.stall_reported and (run.mode == "afk" or launch.activity == "working"):
         quiet_since = since(launch.progress_at)
         if result.due(quiet_since + settings.stall_seconds):
@@ -205,9 +220,10 @@ def _starts(snapshot: Snapshot, memory: Memory, settings: Supervision) -> list[S
         and not slots.in_scope[role.name, GLOBAL]
         and pauses.launch_key(role.name, GLOBAL) not in snapshot.pauses
     ]
+    if any(pauses.stops_all_launches(key) for key in snapshot.pauses):
+        return starts
     for demand in snapshot.demands:
         reasons = (
-            pauses.BOX,
             pauses.launch_key(demand.role.name, demand.scope_id),
             pauses.harness_key(demand.harness_kind or ""),
         )

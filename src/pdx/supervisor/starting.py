@@ -27,6 +27,7 @@ from pdx.store import (
     tasks,
 )
 from pdx.store.db import Tx
+from pdx.supervisor import holding
 from pdx.supervisor.actions import Start
 from pdx.supervisor.box import Box
 from pdx.supervisor.observe import workdir
@@ -48,6 +49,8 @@ class Prepared:
 
 def start(box: Box, action: Start, run_id: str) -> None:
     role = action.role
+    if action.for_task_id and holding.holds_back(box, action.for_task_id):
+        return
     try:
         with box.store.read() as tx:
             scope = scopes.get(tx, action.scope_id)
@@ -55,7 +58,9 @@ def start(box: Box, action: Start, run_id: str) -> None:
             with box.store.write() as tx:
                 _refuse(tx, action, refusal.reason, refusal.detail)
             return
-        prepared = prepare(box, role.name, role.mode, scope, action.capability, run_id)
+        prepared = prepare(
+            box, role.name, role.mode, scope, action.capability, run_id, action.for_task_id
+        )
         with box.store.write() as tx:
             record_intent(tx, prepared, action.for_task_id)
             if role.resident:
@@ -73,13 +78,23 @@ def prepare(
     scope: Scope,
     capability: str,
     run_id: str,
+    task_id: str | None,
     resumes: Run | None = None,
 ) -> Prepared:
     config, cwd = box.config, workdir(box, scope)
     agent = config.agent(role, scope, cwd)
     session_id = resumes.session_id if resumes else str(uuid.uuid4())
     assignment = Assignment(
-        box.paths, agent, mode, scope, cwd, capability, run_id, session_id, resumes
+        box.paths,
+        agent,
+        mode,
+        scope,
+        cwd,
+        capability,
+        run_id,
+        session_id,
+        resumes,
+        max_cost_usd=holding.money_left(box, task_id),
     )
     text = prompt.render(assignment, config, box.reference)
     built = harness_launch.build(assignment, text, box.env)

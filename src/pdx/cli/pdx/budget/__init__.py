@@ -1,0 +1,1 @@
+"""See and raise the limits on spending."""

@@ -1,0 +1,33 @@
+from typing import Annotated
+
+import typer
+
+from pdx.cli import output
+from pdx.cli.pdx._ready import ready_store
+from pdx.store import pauses
+
+
+def command(
+    drain: Annotated[
+        bool, typer.Option("--drain", help="Let runs finish the tasks that they hold.")
+    ] = False,
+    reason: Annotated[
+        str, typer.Option(metavar="TEXT", help="Why, for `pdx status`.")
+    ] = "Paused by hand",
+    as_json: output.Json = False,
+) -> None:
+    """Stop spending until `pdx resume`.
+
+    Nothing is launched, and each run stops at its next model turn. Tasks keep their attempts, and
+    Pandora stays reachable.
+
+    Example:
+      pdx pause
+    """
+    with ready_store().write() as tx:
+        pauses.pause(tx, pauses.DRAIN if drain else pauses.BOX, reason)
+    if as_json:
+        output.ok(paused=True)
+    else:
+        runs = "Runs finish their tasks" if drain else "Runs stop at their next turn"
+        output.say(f"Paused. {runs}, and nothing is launched until: pdx resume")

@@ -1,0 +1,62 @@
+"""Records what a run has spent, and says when it must stop."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from pdx.config.sections.budgets import Budgets
+from pdx.domain.launches import Launch
+from pdx.domain.records import Run
+from pdx.harness import registry
+from pdx.harness.protocol import Usage
+from pdx.store import budgets, launches, pauses, spending
+from pdx.store.db import Store, Tx
+from pdx.system.paths import Paths
+
+if TYPE_CHECKING:
+    from pdx.config.load import Config
+
+# Past the day's budget Pandora can still answer a person, but she cannot loop.
+_RESIDENT_CALLS_A_TURN = 20
+
+
+def measure(paths: Paths, run: Run) -> Usage:
+    return registry.harness(run.harness_kind).usage(run, paths.run_files(run.id))
+
+
+def account(tx: Tx, config: "Config", launch: Launch, usage: Usage) -> budgets.Hold | None:
+    spending.record(tx, launch, asdict(usage), usage.model)
+    return budgets.place_for(tx, config.section(Budgets), launch)
+
+
+def check(store: Store, config: "Config", run: Run) -> str | None:
+    """Before a tool call: why the run must stop instead, if it must."""
+    usage = measure(config.paths, run)
+    with store.write() as tx:
+        if (launch := launches.get(tx, run.id)) is None:
+            return None
+        hold = account(tx, config, launch, usage)
+        why = hold and hold.describe(config.section(Budgets))
+        role = tx.rules.roles.get(run.agent)
+        if role and role.resident:
+            if not why or budgets.count_halted_call(tx, run.id) <= _RESIDENT_CALLS_A_TURN:
+                return None
+            return f"{why}, so this turn ends here. A person can raise the budget."
+        if not why and pauses.get(tx, pauses.BOX):
+            why = "A person has paused the box"
+        if not why:
+            return None
+        if run.mode == "afk":
+            launches.terminating(tx, run.id, "budget")
+        else:
+            budgets.count_halted_call(tx, run.id)
+    return f"{why}. Stop now. Your task is kept, and work resumes when a person says so."
+
+
+def end_turn(store: Store, config: "Config", run: Run) -> None:
+    usage = measure(config.paths, run)
+    with store.write() as tx:
+        if launch := launches.get(tx, run.id):
+            account(tx, config, launch, usage)
+            role = tx.rules.roles.get(run.agent)
+            if role and role.resident:
+                budgets.forget_halted_calls(tx, run.id)
