@@ -5,9 +5,6 @@ import { type ChildProcess, spawn } from "node:child_process";
 
 type Exit = { status: number | null; stdout: string; stderr: string };
 
-// The longest that a JavaScript timer holds.
-const LONGEST_MS = 2 ** 31 - 1;
-
 function finish(child: ChildProcess): Promise<Exit> {
   return new Promise((resolve) => {
     const exit: Exit = { status: null, stdout: "", stderr: "" };
@@ -30,7 +27,7 @@ async function hook(event: string, ctx: any, facts: object = {}): Promise<any> {
     ...facts,
   });
   const child = spawn(program, [...args, event], { signal: gate ? ctx.signal : undefined });
-  const timer = setTimeout(() => child.kill("SIGKILL"), Math.min(seconds * 1000, LONGEST_MS));
+  const timer = setTimeout(() => child.kill("SIGKILL"), seconds * 1000);
   child.stdin.on("error", () => {}).end(input);
   const exit = await finish(child);
   clearTimeout(timer);
@@ -68,10 +65,12 @@ export default function (pi: any) {
   pi.on("tool_call", async (event: any, ctx: any) => {
     try {
       const call = { tool_name: event.toolName, tool_input: event.input };
-      const answer = (await hook("PreToolUse", ctx, call)).hookSpecificOutput;
-      if (answer?.permissionDecision === "allow") return;
-      if (answer?.permissionDecision !== "deny") throw new Error("it gave no decision");
-      return { block: true, reason: answer.permissionDecisionReason };
+      const answer = await hook("PreToolUse", ctx, call);
+      const { permissionDecision, permissionDecisionReason } = answer.hookSpecificOutput ?? {};
+      if (permissionDecision === "allow") return;
+      if (permissionDecision !== "deny") throw new Error("it gave no decision");
+      const terminate = answer.continue === false;
+      return { block: true, reason: permissionDecisionReason, terminate };
     } catch (error: any) {
       const reason = `The gate could not decide, so this call did not run: ${error.message}`;
       return { block: true, reason };

@@ -11,6 +11,8 @@ KINDS = ("claude", "pi")
 DUMMY_KEY = "dummy-key-for-the-scripted-model"
 # USD for a million tokens, as Pi's scripted provider declares them.
 PI_PRICES = {"input": 3, "output": 15, "cacheRead": 0, "cacheWrite": 0}
+# What each harness makes one scripted response cost. Claude prices its default model itself.
+RESPONSE_USD = {"claude": 0.005, "pi": 0.00375}
 
 
 def require(kind):
@@ -48,6 +50,13 @@ def trust(box, *directories):
     write_json(file, state)
 
 
+def add_pi_extension(box, code):
+    """Give the box's owner an extension of their own."""
+    file = box.home / ".pi" / "agent" / "extensions" / "theirs.ts"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(f"export default function (pi) {{ {code} }}")
+
+
 def write_json(file, value):
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(json.dumps(value))
@@ -81,4 +90,5 @@ def _prepare_pi(box, model):
     }
     agent = box.home / ".pi" / "agent"
     write_json(agent / "models.json", {"providers": {"scripted": provider}})
-    write_json(agent / "settings.json", {"defaultProvider": "scripted", "defaultModel": "m1"})
+    settings = {"defaultProvider": "scripted", "defaultModel": "m1", "retry": {"baseDelayMs": 50}}
+    write_json(agent / "settings.json", settings)

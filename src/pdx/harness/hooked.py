@@ -1,8 +1,11 @@
 """What Claude Code and Pi have in common: both report to `pdx hook` and keep a transcript."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 
+from pdx.config.load import effective
+from pdx.config.sections.gate import Gate
 from pdx.domain.errors import HarnessError
 from pdx.domain.launches import Verdict
 from pdx.domain.records import Run
@@ -12,6 +15,8 @@ from pdx.system.paths import RunFiles
 
 # For a hook to answer in, on top of any wait for a person. Generous: a late gate is a denial.
 HOOK_SECONDS = 90
+# 24 days, about the longest that a JavaScript timer holds.
+LONGEST_SECONDS = 2_100_000
 # A session outlives a refusal, which is reported at once. An old one says nothing of its end.
 _STILL_REFUSED_SECONDS = 300
 _NO_HOOKS = (
@@ -76,10 +81,8 @@ def hook_argv(assignment: Assignment) -> list[str]:
 
 
 def ask_seconds(assignment: Assignment) -> int:
-    from pdx.config.load import effective
-    from pdx.config.sections.gate import Gate
-
-    return int(effective(assignment.paths).section(Gate).approval_seconds) + 1
+    wanted = effective(assignment.paths).section(Gate).approval_seconds
+    return math.ceil(min(wanted, LONGEST_SECONDS - HOOK_SECONDS))
 
 
 def user_argv(assignment: Assignment, refused: Mapping[str, tuple[str, ...]]) -> list[str]:

@@ -8,11 +8,12 @@ import os
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
+from pdx.config.sections.supervisor import Supervision
 from pdx.domain.errors import Invalid
 from pdx.domain.launches import Activity
 from pdx.domain.records import Run
 from pdx.domain.text import one_line
-from pdx.harness import logs, notes, registry, sessions, wakes
+from pdx.harness import logs, notes, registry, sessions, spending, wakes
 from pdx.harness.hooked import Hooked
 from pdx.harness.waiter import NOTICE
 from pdx.store import launches, messages
@@ -108,6 +109,10 @@ class Hook:
         if not tool or not isinstance(arguments, dict):
             raise Invalid("The hook's input names no tool and arguments.")
         notes.clear(self.files, "refusal")
+        if why := spending.check(self.store, self.config, self.run):
+            # Claude fires no Stop for a turn that a hook ends.
+            self._report("idle")
+            return {**decision(False, why), "continue": False, "stopReason": why}
         admission = admit(
             self.store, self.config, self.run, tool, arguments, self._cwd, self.ask_seconds
         )
@@ -146,6 +151,7 @@ class Hook:
 
     def _stop(self) -> Answer | None:
         notes.clear(self.files, "refusal")
+        spending.end_turn(self.store, self.config, self.run)
         with self.store.read() as tx:
             newest = messages.newest_unread(tx, self.run)
         # Once for each new message, so that an agent which ignores it can still stop.
@@ -167,7 +173,8 @@ class Hook:
             launches.report(tx, self.run.id, "idle")
             # A headless run now exits, and the supervisor judges it then.
             if self.run.mode == "hitl":
-                launches.report_trouble(tx, self.run.id, verdict)
+                pause = self.config.section(Supervision).limit_pause_seconds
+                launches.report_trouble(tx, self.run.id, verdict, pause)
 
     def _status_line(self) -> str:
         cost = logs.number(logs.table(self.event.get("cost")).get("total_cost_usd"))

@@ -45,6 +45,8 @@ class Assignment:
     session_id: str
     # The run whose conversation this one carries on; `session_id` is then that run's.
     resumes: Run | None = None
+    # The most that it may spend, for a harness that can hold itself to that.
+    max_cost_usd: float | None = None
 
     @property
     def files(self) -> RunFiles:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pdx.harness import environment, wakes
-from pdx.harness.hooked import HOOK_SECONDS, ask_seconds, hook_argv, user_argv
+from pdx.harness.hooked import HOOK_SECONDS, LONGEST_SECONDS, ask_seconds, hook_argv, user_argv
 from pdx.harness.protocol import Assignment, Invocation
 
 _REFUSED = {
@@ -34,8 +34,12 @@ _REPORTED = (
     *("SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure"),
     *("PermissionRequest", "Elicitation", *_TURN_ENDS),
 )
-# 24 days, about the longest that a JavaScript timer holds.
-_LONGEST_SECONDS = 2_100_000
+# Claude takes exit 0 with no decision as no objection, whatever `onFailure` says.
+_DECIDE_OR_BLOCK = """\
+answer=$("$@") && case $answer in
+'{"hookSpecificOutput"'*'}') printf %s "$answer"; exit 0;;
+esac
+echo 'The gate could not decide, so this call did not run.' >&2; exit 2"""
 
 
 def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
@@ -64,6 +68,9 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
     replace = choice.system_prompt_mode == "replace"
     argv += ["--system-prompt-file" if replace else "--append-system-prompt-file"]
     argv += [str(assignment.files.prompt)]
+    if headless and assignment.max_cost_usd is not None:
+        # This also makes it log its spend at each turn. It refuses 0.
+        argv += ["--max-budget-usd", f"{max(assignment.max_cost_usd, 0.0001):.4f}"]
     argv += ["--output-format", "stream-json", "--verbose", "--print"] if headless else []
     own_env = {name: "" for name in _HOOKS_ON if name in env}
     if headless:
@@ -85,7 +92,8 @@ def _settings(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
     report = hook_argv(assignment)
     hooks = {event: [_hook([*report, event], HOOK_SECONDS)] for event in _REPORTED}
     patience = ask_seconds(assignment) + HOOK_SECONDS
-    hooks["PreToolUse"] = [_hook([*report, "PreToolUse"], patience, onFailure="block")]
+    gate = ["/bin/sh", "-c", _DECIDE_OR_BLOCK, "gate", *report, "PreToolUse"]
+    hooks["PreToolUse"] = [_hook(gate, patience, onFailure="block")]
     ours = environment.run_variables(assignment, env)
     # These outrank the person's and the repository's settings, which could name another box.
     pinned = {name: value for name, value in ours.items() if name.startswith(("PDX_", "PITHOS_"))}
@@ -93,7 +101,7 @@ def _settings(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
     if assignment.mode == "hitl":
         waiter = _hook(
             wakes.waiter_argv(assignment.files),
-            _LONGEST_SECONDS,
+            LONGEST_SECONDS,
             asyncRewake=True,
             rewakeMessage="Pandora's Box:",
             rewakeSummary="New in the inbox",
@@ -106,9 +114,8 @@ def _settings(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _hook(argv: list[str], seconds: int, **more: Any) -> dict[str, Any]:
-    # With `args` no shell is involved, so CLAUDE_CODE_SHELL_PREFIX cannot wrap it.
-    timeout = min(seconds, _LONGEST_SECONDS)
-    return {"type": "command", "command": argv[0], "args": argv[1:], "timeout": timeout, **more}
+    # Given `args`, Claude runs it directly, so CLAUDE_CODE_SHELL_PREFIX cannot wrap it.
+    return {"type": "command", "command": argv[0], "args": argv[1:], "timeout": seconds, **more}
 
 
 def _transcript(assignment: Assignment, env: Mapping[str, str]) -> str:

@@ -37,7 +37,7 @@ def command(
         ),
     ] = "normal",
     follow: Annotated[
-        bool, typer.Option("--follow", "-f", help="Keep printing until the run ends.")
+        bool, typer.Option("--follow", help="Keep printing until the run ends.")
     ] = False,
     as_json: output.Json = False,
 ) -> None:
@@ -55,7 +55,7 @@ def command(
     latest.extend(() if latest else _screen(run, lens))
     _show(run, latest, as_json)
     if not (latest or as_json or (follow and going)):
-        print(f"{run.id} has no transcript{' yet' if going else ''}.", file=sys.stderr)
+        print(f"{run.id} has no transcript{' yet' if going else ''}.", file=sys.stderr, flush=True)
     while follow and going:
         time.sleep(_FOLLOW_SECONDS)
         run, going = _look(run)
