@@ -4,6 +4,7 @@ import fcntl
 import os
 import sqlite3
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -20,6 +21,10 @@ def exclusive(path: Path) -> Iterator[None]:
     lock = os.open(sibling(path, ".lock"), os.O_RDWR | os.O_CREAT, 0o600)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        # Its drafts are made under this lock, so any found now was left by a killed process.
+        for file in path.resolve().parent.iterdir():
+            if file.name.startswith(_draft_prefix(path)):
+                file.unlink(missing_ok=True)
         yield
     finally:
         os.close(lock)
@@ -28,7 +33,7 @@ def exclusive(path: Path) -> Iterator[None]:
 @contextmanager
 def draft_beside(path: Path) -> Iterator[Path]:
     """An empty private file, removed at the end unless it was published."""
-    draft = path.resolve().with_name(f".draft-{os.urandom(6).hex()}.sqlite")
+    draft = path.resolve().with_name(_draft_prefix(path) + os.urandom(6).hex())
     draft.touch(0o600, exist_ok=False)
     try:
         yield draft
@@ -77,6 +82,10 @@ def backup_name(path: Path, why: str) -> Path:
         number += 1
         name = folder / f"{stem}-{number}.sqlite"
     return name
+
+
+def _draft_prefix(path: Path) -> str:
+    return f".draft-{zlib.crc32(os.fsencode(path.resolve().name)):08x}-"
 
 
 def _remove_side_files(path: Path) -> None:

@@ -1,0 +1,124 @@
+"""What the hot paths cost, counted in SQLite's own steps, which no load on the machine can move."""
+
+import pytest
+
+from pdx.domain.records import SYSTEM_RUN
+from pdx.store import alerts, artifacts, claims, endings, enqueue, events, gates, queue, tasks
+from tests.support.store import Bench
+
+
+def steps(bench, work):
+    count = 0
+
+    def step():
+        nonlocal count
+        count += 1
+
+    with bench.store.read() as tx:
+        tx.db.set_progress_handler(step, 1)
+    work()
+    tx.db.set_progress_handler(None, 1)
+    return count
+
+
+def a_task_from_start_to_end(bench):
+    first = bench.add("design")
+    bench.add("review", gate_on=[first])
+    bench.do(queue.ready)
+    bench.do(queue.count_ready, "global", "design", 1)
+    bench.do(endings.cleanup, bench.claim("design")[0], "Gone")
+    grant = bench.claim("design")
+    bench.do(endings.previous_attempt, first)
+    bench.do(claims.heartbeat, *grant)
+    bench.do(artifacts.add, *grant, "note", "A note", "")
+    bench.add("clarify", by=grant[0], vouched=True)
+    bench.do(claims.complete, *grant, {})
+    bench.finish("clarify")
+    bench.fail("review")
+    bench.do(alerts.raise_alert, "test", "Title", "Body", key="key")
+    bench.do(alerts.settle, "key", "fixed")
+    bench.do(tasks.resolve, first[:-1])
+    bench.do(events.tail, 5)
+    bench.do(events.prune)
+
+
+def fill(bench, count, capability, status, blockers):
+    bench.sql(
+        """WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
+           INSERT INTO tasks (id, scope_id, capability, status, blockers, fencing_token, attempts,
+               claim_sequence, max_attempts, chain_id, depth, origin, created_by_run_id,
+               created_at, updated_at, title, result_json, body)
+           SELECT 'task_' || i, 'global', ?, ?, ?, 0, 0, 0, 3, 'task_' || i, 0, 'person',
+               'run_pdx_system', '2020-01-01 00:00:00', '2020-01-01 00:00:00', 't', '{}', 'b'
+           FROM n""",
+        *(count, capability, status, blockers),
+    )
+    bench.sql(
+        "INSERT INTO events (id, type, task_id, created_at, at, payload_json) "
+        "SELECT id, 'task.created', id, created_at, 0, '{}' FROM tasks"
+    )
+
+
+@pytest.mark.parametrize(
+    ("count", "capability", "status", "blockers"),
+    [
+        (100_000, "design", "done", 0),
+        (10_000, "design", "queued", 1),
+        (10_000, "triage", "queued", 0),
+    ],
+    ids=["finished", "blocked", "ready"],
+)
+def test_the_hot_paths_cost_the_same_in_a_large_store(
+    tmp_path, count, capability, status, blockers
+):
+    costs = []
+    for size in (10, count):
+        bench = Bench(tmp_path / str(size))
+        bench.skip_fsync()
+        fill(bench, size, capability, status, blockers)
+        costs.append(steps(bench, lambda bench=bench: a_task_from_start_to_end(bench)))
+    # One scan of any table would add at least `count` steps.
+    assert costs[1] - costs[0] < 2_000, costs
+
+
+def test_no_statement_of_the_hot_paths_plans_to_scan_a_table(bench):
+    statements = []
+    with bench.store.read() as tx:
+        tx.db.set_trace_callback(statements.append)
+    a_task_from_start_to_end(bench)
+    tx.db.set_trace_callback(None)
+    tables = {row["name"] for row in bench.sql("SELECT name FROM sqlite_master")}
+    scans = {
+        statement
+        for statement in set(statements)
+        # A statement that names its database is a virtual table's own.
+        if statement.startswith(("SELECT", "UPDATE", "DELETE")) and "'main'." not in statement
+        for row in bench.sql(f"EXPLAIN QUERY PLAN {statement}")
+        if row["detail"].startswith("SCAN")
+        and (row["detail"].split()[1] in tables or len(row["detail"].split()[1]) == 1)
+    }
+    assert scans == {"SELECT * FROM events ORDER BY seq DESC LIMIT 5"}
+
+
+@pytest.mark.parametrize("shape", ["deep", "wide"])
+def test_a_gated_chain_of_ten_thousand_grows_at_a_steady_cost(bench, shape):
+    chain = [bench.add()]
+    review = bench.add("review", gate_on=chain)
+    given = {"scope_id": "global", "capability": "triage", "title": "t", "body": "b"}
+
+    def grow(count):
+        with bench.store.write() as tx:
+            for _ in range(count):
+                after = [chain[-1] if shape == "deep" else chain[0]]
+                made = enqueue.enqueue(tx, run_id=SYSTEM_RUN, origin="person", after=after, **given)
+                chain.append(made.task.id)
+
+    early = steps(bench, lambda: grow(1))
+    grow(9_997)
+    assert steps(bench, lambda: grow(1)) - early < 2_000
+
+    assert [bench.finish(), bench.finish()] == chain[:2]
+    assert not bench.task(review).claimable
+    bench.add("review", gate_on=[chain[1]])
+    sizes = [len(bench.do(gates.gate, root).members) for root in chain[:2]]
+    assert sizes == [10_000, 9_999 if shape == "deep" else 1]
