@@ -61,6 +61,8 @@ AGENTS = [
     ("a = 1\n[agents.war", "line 2", "not valid TOML"),
     (WAR + 'model = "a"\nmodel = "b"\n', "line 3", "not valid TOML"),
     (WAR + "model = “opus”", "line 2", "curled"),
+    (WAR + 'model =\u00a0"opus"', "line 2", "no-break"),
+    ("```toml\n" + WAR + "```", "line 1", "Markdown fence"),
     ("a = " + "[" * 5000, "not valid TOML", "nested too deeply"),
 ]
 OTHERS = [

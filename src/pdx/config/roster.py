@@ -115,7 +115,7 @@ class Roster:
 
     def require_capability(self, file: TomlFile, key: Key, capability: str) -> None:
         if capability not in self._capabilities:
-            hint = nearest(capability, self._capabilities)
+            hint = nearest(capability.lower(), self._capabilities)
             raise file.error(key, f"names {capability!r}, which no role claims. {hint}")
 
     def _scope_kinds(self, written: AgentsFile) -> dict[str, tuple[ScopeKind, ...]]:

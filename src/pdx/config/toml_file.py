@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tomllib
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +21,12 @@ from pdx.system.text import read_limited
 M = TypeVar("M", bound=BaseModel)
 
 _MOST_COMPLAINTS = 5
+# What comes along when TOML is pasted from a web page, a chat or a word processor.
+_PASTED = {
+    r"^\s*```": "That line is a Markdown fence. Remove it, and its partner.",
+    r"[“”‘’]": "That line has curled quotes. Make them straight.",
+    r"[^\S \t]|[\u200b\ufeff]": "That line has a no-break or invisible space. Type it again.",
+}
 
 
 def read_text(path: Path, limit: int = MIB) -> str | None:
@@ -95,6 +102,7 @@ def _syntax_fault(text: str, error: Exception) -> str:
     except ValueError as located:
         last = len(text.rstrip("\n").split("\n"))
         fault = str(located).replace("at end of document", f"at the end, line {last}")
-    if set(text) & set("“”‘’"):
-        return f"{fault}. If a word processor curled its quotes, make them straight."
-    return f"{fault}."
+    number = re.search(r"line (\d+)", fault)
+    line = "".join(text.split("\n")[int(number[1]) - 1 :][:1]) if number else ""
+    hints = (hint for pattern, hint in _PASTED.items() if re.search(pattern, line))
+    return f"{fault}. {next(hints, '')}".strip()
