@@ -1,0 +1,66 @@
+import os
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import AfterValidator, Field, PositiveFloat
+
+from pdx.config.section import Section, Table
+
+
+def _rooted(spelling: str) -> str:
+    if not spelling.startswith(("/", "~/")):
+        raise ValueError(f"names {spelling!r}, which is not a path that starts with / or ~/")
+    return spelling
+
+
+def _inside_the_repo(pattern: str) -> str:
+    parts = Path(pattern).parts
+    if not parts or pattern.startswith(("/", "~")) or {"..", ".git"} & set(parts):
+        raise ValueError(f'must be a path inside the repo, such as ".env", not {pattern!r}')
+    if any("**" in part and part != "**" for part in parts):
+        raise ValueError(f"uses ** inside a name in {pattern!r}. Write it between slashes")
+    return pattern
+
+
+def _argv(words: tuple[str, ...]) -> tuple[str, ...]:
+    if len(words) == 1 and " " in words[0] and not words[0].startswith("/"):
+        raise ValueError('needs one item for each word, as in ["make", "test"]')
+    if any("\0" in word for word in words):
+        raise ValueError("cannot hold a NUL character")
+    return words
+
+
+Directory = Annotated[str, AfterValidator(_rooted)]
+Command = Annotated[tuple[str, ...], AfterValidator(_argv)]
+Name = Annotated[str, Field(min_length=1)]
+
+
+def real(spelling: str) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(spelling)))
+
+
+class RepoSettings(Table):
+    mode: Literal["merge", "pr"] = "merge"
+    check: Command = ()
+    check_seconds: PositiveFloat = 1800
+    push: bool = False
+    remote: Name = "origin"
+    trunk: Name | None = None
+    setup: Command = ()
+    setup_seconds: PositiveFloat = 600
+    copy_files: tuple[Annotated[str, AfterValidator(_inside_the_repo)], ...] = ()
+
+
+class Landing(RepoSettings, Section):
+    table: ClassVar[str] = "landing"
+
+    repos: dict[Directory, RepoSettings] = Field(default_factory=dict)
+
+    def for_repo(self, repo: Path) -> RepoSettings:
+        """These settings, under those of each entry that is the repo or a folder above it."""
+        settings: RepoSettings = self
+        for spelling in sorted(self.repos, key=lambda each: len(real(each).parts)):
+            if repo.resolve().is_relative_to(real(spelling)):
+                given = self.repos[spelling].model_dump(exclude_unset=True)
+                settings = settings.model_copy(update=given)
+        return settings

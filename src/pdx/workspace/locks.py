@@ -1,0 +1,27 @@
+"""Taking turns, between threads and between processes. A holder that dies lets go."""
+
+import fcntl
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from pdx.system.files import private_dir
+from pdx.system.paths import Paths
+
+# Taken in this order. "registry" covers git's list of a repo's worktrees, which it does not lock.
+Purpose = Literal["landing", "worktree", "registry"]
+
+
+def key(directory: Path) -> str:
+    return hashlib.sha256(os.fsencode(directory.resolve())).hexdigest()[:12]
+
+
+@contextmanager
+def turn(paths: Paths, purpose: Purpose, directory: Path) -> Iterator[None]:
+    """Wait for as long as it takes: whatever a holder runs has its own deadline."""
+    with (private_dir(paths.data / "locks") / f"{purpose}-{key(directory)}").open("a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield

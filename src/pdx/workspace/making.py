@@ -1,0 +1,57 @@
+"""Making a planned worktree, just before the first launch in it."""
+
+from pathlib import Path
+
+from pdx.config.load import Config
+from pdx.config.sections.landing import Landing
+from pdx.store import worktrees
+from pdx.store.db import Store
+from pdx.store.worktrees import Worktree
+from pdx.workspace import checkouts, git, locks, trunk
+
+
+def exists(worktree: Worktree) -> bool:
+    return (worktree.path / ".git").exists()
+
+
+def make(store: Store, config: Config, worktree: Worktree, directory: Path) -> None:
+    """Safe to repeat after a failure or a crash, and to call from two threads."""
+    with locks.turn(config.paths, "worktree", worktree.path):
+        with store.write() as tx:
+            worktree = worktrees.get(tx, worktree.scope_id) or worktree
+            # Only a planned one can be half made. Any other that is there may hold work.
+            whole = worktree.state != "planned" and exists(worktree)
+            worktrees.move(tx, worktree.scope_id, "ready" if whole else "planned")
+        if not whole:
+            _build(config, worktree, directory)
+            with store.write() as tx:
+                worktrees.move(tx, worktree.scope_id, "ready")
+
+
+def _build(config: Config, worktree: Worktree, directory: Path) -> None:
+    repo = worktree.repo
+    settings = config.section(Landing).for_repo(repo)
+    tip = trunk.tip(repo, trunk.name(repo, settings.trunk))
+    _undo(config, worktree, tip)
+    try:
+        if git.commit_of(repo, f"refs/heads/{worktree.branch}") is None:
+            git.run(repo, "branch", "--no-track", worktree.branch, tip)
+        checkouts.add(config.paths, repo, worktree.path, worktree.branch)
+        checkouts.furnish(repo, worktree.path, settings)
+        # The scope may be a folder of the repo that the trunk does not have yet.
+        directory.mkdir(parents=True, exist_ok=True)
+    except Exception:
+        _undo(config, worktree, tip)
+        raise
+
+
+def _undo(config: Config, worktree: Worktree, tip: str) -> None:
+    checkouts.discard(config.paths, worktree.repo, worktree.path)
+    drop_branch(worktree.repo, worktree.branch, tip)
+
+
+def drop_branch(repo: Path, branch: str, *histories: str) -> None:
+    """Delete a branch of ours if one of these commits holds it all and nobody has it out."""
+    commit = git.commit_of(repo, f"refs/heads/{branch}")
+    if commit and any(git.contains(repo, history, commit) for history in histories):
+        git.attempt(repo, "branch", "--delete", "--force", branch)

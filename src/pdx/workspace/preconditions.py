@@ -1,0 +1,74 @@
+"""What must be true of a scope before an agent starts in it."""
+
+from pathlib import Path
+
+from pdx.config.load import Config
+from pdx.config.sections.landing import Landing
+from pdx.config.sections.launch_preconditions import LaunchPreconditions
+from pdx.domain.errors import Invalid, ProcessError
+from pdx.domain.records import Scope
+from pdx.domain.roles import Role
+from pdx.store import worktrees
+from pdx.store.db import Store
+from pdx.store.worktrees import Worktree
+from pdx.system.commands import TimedOut
+from pdx.workspace import git, making, trunk
+from pdx.workspace.trunk import Refusal
+
+__all__ = ["Refusal", "check"]
+
+
+def check(store: Store, config: Config, role: Role, scope: Scope) -> Refusal | None:
+    """Why `role` cannot start in `scope`, if it cannot. Makes a planned worktree on the way.
+
+    Raises `ProcessError` when git hangs, which says nothing about the scope.
+    """
+    if scope.canonical_path is None:
+        return None
+    directory = Path(scope.canonical_path)
+    if scope.kind == "worktree":
+        with store.read() as tx:
+            worktree = worktrees.get(tx, scope.id)
+        if worktree and (refusal := _provide(store, config, worktree, directory)):
+            return refusal
+    if not directory.is_dir():
+        return Refusal(
+            "missing_directory",
+            f"The directory {directory} does not exist. Put it back and replay the task, "
+            "or queue the work again in the right place.",
+        )
+    guarded = (
+        scope.kind == "repo"
+        and role.trunk_guard
+        and config.section(LaunchPreconditions).enforce_repo_root_trunk
+        and not directory.resolve().is_relative_to(config.paths.user.resolve())
+    )
+    if not guarded:
+        return None
+    settings = config.section(Landing).for_repo(git.top_level(directory) or directory)
+    return trunk.guard(directory, settings.trunk)
+
+
+def _provide(store: Store, config: Config, worktree: Worktree, directory: Path) -> Refusal | None:
+    if worktree.state == "ready":
+        if making.exists(worktree):
+            return None
+        with store.write() as tx:
+            worktrees.move(tx, worktree.scope_id, "missing")
+        return Refusal(
+            "missing_directory",
+            f"The worktree {worktree.path} was deleted. What was committed there is kept on the "
+            f"branch {worktree.branch} of {worktree.repo}. Replay the task, and the worktree is "
+            "made again from that branch.",
+        )
+    try:
+        making.make(store, config, worktree, directory)
+    except TimedOut:
+        raise
+    except (Invalid, ProcessError, OSError) as error:
+        return Refusal(
+            "worktree_failed",
+            f"Cannot make a worktree of {worktree.repo}. {error}\n\n"
+            "Once that is fixed, replay the task.",
+        )
+    return None

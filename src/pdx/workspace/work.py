@@ -1,0 +1,142 @@
+"""Queueing work that takes a worktree, or lands. It only plans: no git runs in the transaction."""
+
+import os
+import re
+import unicodedata
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pdx.domain.errors import Invalid
+from pdx.domain.records import HELD, Scope, Task
+from pdx.domain.text import one_line
+from pdx.store import scopes, tasks, worktrees
+from pdx.store.db import Tx
+from pdx.store.enqueue import Enqueued
+from pdx.store.enqueue import enqueue as enqueue_task
+from pdx.system.paths import Paths
+from pdx.workspace import git, trunk, waiting
+from pdx.workspace.waiting import LAND
+
+Wanted = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Work(Enqueued):
+    # The task that will land it.
+    land: Task | None = None
+
+
+def scope_at(tx: Tx, directory: str | Path) -> Scope:
+    """The scope that a person means by a directory: a known worktree, or else a repo."""
+    known = scopes.at(tx, directory)
+    if known and known.kind == "worktree":
+        return _revive(tx, known)
+    return scopes.upsert(tx, "repo", directory)
+
+
+def enqueue(
+    tx: Tx, paths: Paths, *, worktree: bool = False, land: bool = False, **wanted: Any
+) -> Work:
+    """`store.enqueue.enqueue`, with `--worktree` and `--land`. It queues all of it or none."""
+    if tx.one("SELECT 1 FROM tasks WHERE intake_key = ?", (wanted.get("intake_key"),)):
+        return Work(**vars(enqueue_task(tx, **wanted)))
+    scope = scopes.get(tx, wanted["scope_id"])
+    with tx.savepoint():
+        if worktrees.is_awaited(tx, scope.id):
+            scope = _revive(tx, scope)
+        if wanted["capability"] == LAND:
+            return _enqueue_landing(tx, scope, wanted)
+        if worktree or (land and scope.kind != "worktree"):
+            scope = _plan(tx, paths, scope, wanted["title"])
+        queued = _enqueue_after_landings(tx, wanted | {"scope_id": scope.id})
+        task = queued.task
+        holding = [
+            each
+            for each in waiting.land_tasks(tx, scope.id)
+            if each.status not in ("done", *HELD)
+            and waiting.hold_for(tx, each, task.id, wanted["run_id"])
+            and each.status == "queued"
+        ]
+        if not land:
+            return Work(task, queued.chain)
+        landing = holding[0] if holding else _add_landing(tx, scope, task, wanted)
+        return Work(task, queued.chain, land=tasks.get(tx, landing.id))
+
+
+def _enqueue_after_landings(tx: Tx, wanted: Wanted) -> Enqueued:
+    after = list(wanted.get("after", ()))
+    outcomes = [waiting.outcome_of(tx, task_id, wanted["scope_id"]) for task_id in after]
+    if outcomes != after:
+        # Refused when the new task is itself part of the work that the landing waits for.
+        with suppress(Invalid):
+            return enqueue_task(tx, **wanted | {"after": list(dict.fromkeys(outcomes))})
+    return enqueue_task(tx, **wanted)
+
+
+def _add_landing(tx: Tx, scope: Scope, task: Task, wanted: Wanted) -> Task:
+    # It follows the author's held task as the work does, so a gate on that waits for it as well.
+    shared = {key: wanted[key] for key in ("run_id", "origin", "chain") if key in wanted}
+    landing = shared | {
+        "capability": LAND,
+        "title": waiting.TITLE_PREFIX + one_line(task.title, 200),
+        "body": f"Land the commits in {scope.id} once {task.id} and all that follows it are done.",
+        "gate_on": [task.id],
+        "vouched": True,
+    }
+    return _enqueue_landing(tx, scope, landing).task
+
+
+def _enqueue_landing(tx: Tx, scope: Scope, wanted: Wanted) -> Work:
+    """A land task sits in the repo's scope, where Hope takes one at a time."""
+    home = scope
+    if scope.parent_repo_path:
+        home = scopes.upsert(tx, "repo", scope.parent_repo_path)
+    queued = enqueue_task(tx, **wanted | {"scope_id": home.id})
+    if scope.kind == "worktree":
+        worktrees.add_landing(tx, queued.task.id, scope.id)
+    landed = waiting.landing_of(tx, queued.task).scope_id
+    for task_id in worktrees.tasks_with(tx, landed, "queued", *HELD):
+        if tasks.get(tx, task_id).capability != LAND:
+            waiting.hold_for(tx, queued.task, task_id, wanted["run_id"])
+    task = tasks.get(tx, queued.task.id)
+    return Work(task, queued.chain, land=task)
+
+
+def _plan(tx: Tx, paths: Paths, scope: Scope, title: str) -> Scope:
+    parent = scopes.active(tx, scope.id).parent_repo_path or scope.canonical_path
+    if parent is None:
+        raise Invalid("A worktree is cut from a repo, and the global scope has none. Name a repo.")
+    repo = git.top_level(Path(parent))
+    if repo is None:
+        raise Invalid(
+            f"{parent} is not a git repository, so it can have no worktree. Run `git init` and "
+            "make a first commit there, or leave out --worktree and --land."
+        )
+    name = f"{_slug(title, 'work')}-{os.urandom(3).hex()}"
+    path = paths.worktrees.resolve() / f"{_slug(repo.name, 'repo')}-{name}"
+    # A scope that is a folder of its repo is the same folder of the worktree.
+    directory = path / Path(parent).relative_to(repo)
+    planned = scopes.upsert(
+        tx, "worktree", directory, parent, one_line(title, 200), must_exist=False
+    )
+    worktrees.plan(tx, planned.id, repo, path, trunk.OURS + name)
+    return planned
+
+
+def _revive(tx: Tx, scope: Scope) -> Scope:
+    """A worktree of ours is archived when it is removed, and comes back if work does."""
+    if not scope.archived_at:
+        return scope
+    ours = worktrees.is_awaited(tx, scope.id)
+    path, parent = scope.canonical_path, scope.parent_repo_path
+    return scopes.upsert(tx, "worktree", path, parent, must_exist=not ours)
+
+
+def _slug(text: str, fallback: str, longest: int = 32) -> str:
+    plain = unicodedata.normalize("NFKD", text[:200]).encode("ascii", "ignore").decode().lower()
+    slug = "-".join(re.findall(r"[a-z0-9]+", plain))
+    if len(slug) > longest:
+        slug = slug[: longest + 1].rpartition("-")[0] or slug[:longest]
+    return slug or fallback

@@ -1,0 +1,172 @@
+"""Clearing worktrees away. One goes only when it is clean and its commits have landed."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from pdx.config.load import Config
+from pdx.config.sections.landing import Landing
+from pdx.domain.errors import Invalid, PdxError
+from pdx.domain.text import one_line
+from pdx.store import alerts, scopes, worktrees
+from pdx.store.db import Store, Tx
+from pdx.store.worktrees import Worktree
+from pdx.system.paths import Paths
+from pdx.workspace import checkouts, git, locks, making, trunk
+
+_LEFT_DETACHED = re.compile(r"^checkout: moving from ([0-9a-f]{40,}) to ", re.MULTILINE)
+_FILES_NAMED = 5
+
+
+def sweep(store: Store, config: Config) -> None:
+    """Remove the worktrees that are finished with, and record why each other idle one stays."""
+    with store.read() as tx:
+        idle = [w for w in worktrees.listing(tx) if not worktrees.in_use(tx, w.scope_id)]
+    for worktree in idle:
+        try:
+            reason = _clear(store, config, worktree, spare_branch=False)
+        except (PdxError, OSError) as error:
+            reason = one_line(f"it could not be checked or removed: {error}", 300)
+        if reason is not None:
+            with store.write() as tx:
+                worktrees.keep(tx, worktree.scope_id, reason)
+
+
+def remove(store: Store, config: Config, worktree: Worktree) -> None:
+    """A person's request: commits that have not landed stay on the branch, so nothing is lost."""
+    reason = _clear(store, config, worktree, spare_branch=True)
+    with store.read() as tx:
+        now = worktrees.get(tx, worktree.scope_id)
+    if now is not None and now.state != "removed":
+        raise Invalid(
+            f"The worktree {worktree.path} stays: {reason or 'a task or a run still needs it'}. "
+            "Deal with that, then remove it again."
+        )
+
+
+def holding_work(paths: Paths) -> list[Path]:
+    """The worktrees on disk that hold anything unlanded, or might. Needs no store."""
+    return [path for path in _on_disk(paths) if not _is_spare(path)]
+
+
+def remove_spare(paths: Paths) -> None:
+    """Remove every other one, with its branch, so that no repo is left with a dead record."""
+    for path in filter(_is_spare, _on_disk(paths)):
+        with suppress(PdxError):
+            repo = Path(git.run(path, "rev-parse", "--path-format=absolute", "--git-common-dir"))
+            branch = git.current_branch(path) or ""
+            checkouts.remove(paths, repo, path)
+            if branch.startswith(trunk.OURS):
+                making.drop_branch(repo, branch, *_trunk_tips(repo))
+
+
+def name_files(files: list[str]) -> str:
+    more = len(files) - _FILES_NAMED
+    return ", ".join(files[:_FILES_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+def _clear(store: Store, config: Config, worktree: Worktree, spare_branch: bool) -> str | None:
+    """Remove it if it may go. Otherwise return why not, or None if it is simply in use."""
+    with locks.turn(config.paths, "worktree", worktree.path):
+        with store.read() as tx:
+            worktree = worktrees.get(tx, worktree.scope_id) or worktree
+            broken = worktrees.tasks_with(tx, worktree.scope_id, "failed", "dead_letter")
+            waiting = worktrees.tasks_with(tx, worktree.scope_id, "queued")
+        repo, present = worktree.repo, making.exists(worktree)
+        if not present and (worktree.state == "planned" or not repo.is_dir()):
+            with store.write() as tx:
+                if not worktrees.in_use(tx, worktree.scope_id):
+                    _forget(tx, worktree)
+            return None
+        settings = config.section(Landing).for_repo(repo)
+        tips = _trunk_tips(repo, settings.trunk, settings.remote)
+        if present and (loose := _loose_work(worktree.path)):
+            return loose
+        if not spare_branch:
+            ahead = _ahead(repo, tips, f"refs/heads/{worktree.branch}")
+            if ahead and not present:
+                return _note_missing(store, worktree, alerted=bool(broken))
+            if ahead := max(ahead, _ahead(worktree.path, tips, "HEAD") if present else 0):
+                return _unlanded(store, worktree, ahead, broken)
+            if present and (broken or waiting):
+                return f"{(broken or waiting)[0]} cannot go on until a broken task is replayed"
+        # From here on, a launch waits for the lock and then makes the worktree afresh.
+        with store.write() as tx:
+            if worktrees.in_use(tx, worktree.scope_id):
+                return None
+            worktrees.move(tx, worktree.scope_id, "removing")
+        (checkouts.remove if present else checkouts.discard)(config.paths, repo, worktree.path)
+        making.drop_branch(repo, worktree.branch, *tips)
+        with store.write() as tx:
+            _forget(tx, worktree)
+        return None
+
+
+def _forget(tx: Tx, worktree: Worktree) -> None:
+    scope_id = worktree.scope_id
+    worktrees.move(tx, scope_id, "removed")
+    # An archived scope would refuse the replay of a broken task.
+    unfinished = worktrees.tasks_with(tx, scope_id, "queued", "failed", "dead_letter", "cancelled")
+    if not unfinished and not worktrees.in_use(tx, scope_id):
+        scopes.archive(tx, scope_id)
+
+
+def _note_missing(store: Store, worktree: Worktree, alerted: bool) -> str:
+    with store.write() as tx:
+        if worktree.state == "ready" and not alerted:
+            alerts.raise_alert(
+                tx,
+                "worktree_missing",
+                f"The worktree of {worktree.branch} was deleted",
+                f"{worktree.path} is gone. What was committed there is kept on the branch "
+                f"{worktree.branch} of {worktree.repo}, and has not landed.\n\n"
+                f"To land it: `pdx worktree land {worktree.path.name}`\n"
+                f"To let it go: `pdx worktree remove {worktree.path.name}`",
+            )
+        worktrees.move(tx, worktree.scope_id, "missing")
+    return f"it was deleted by hand; its commits are kept on {worktree.branch}"
+
+
+def _unlanded(store: Store, worktree: Worktree, ahead: int, broken: list[str]) -> str:
+    with store.read() as tx:
+        urls = [landing.pull_request_url for landing in worktrees.landings(tx, worktree.scope_id)]
+    commits = "1 commit has" if ahead == 1 else f"{ahead} commits have"
+    if broken:
+        return f"{commits} not landed, because {broken[0]} failed"
+    if url := next(filter(None, reversed(urls)), None):
+        return f"{commits} not landed; the pull request is {url}"
+    return f"{commits} not landed"
+
+
+def _loose_work(path: Path) -> str | None:
+    """What exists only in this worktree, and would go with it."""
+    if files := git.uncommitted(path):
+        return f"it has uncommitted changes: {name_files(files)}"
+    left = _LEFT_DETACHED.findall(git.run(path, "reflog", "--format=%gs", "HEAD", "--"))
+    refs = ("--branches", "--tags", "--remotes")
+    stray = git.run(path, "rev-list", "-1", "--ignore-missing", "HEAD", *left, "--not", *refs, "--")
+    return f"commit {stray[:12]} is on no branch" if stray else None
+
+
+def _trunk_tips(repo: Path, configured: str | None = None, remote: str = "origin") -> list[str]:
+    """A pull request lands on the remote's trunk, so that counts too."""
+    name = trunk.name(repo, configured)
+    fetched = git.commit_of(repo, f"refs/remotes/{remote}/{name}")
+    return [trunk.tip(repo, name), *([fetched] if fetched else [])]
+
+
+def _ahead(repo: Path, tips: list[str], ref: str) -> int:
+    return int(git.run(repo, "rev-list", "--count", "--ignore-missing", ref, "--not", *tips, "--"))
+
+
+def _on_disk(paths: Paths) -> list[Path]:
+    return sorted(path for path in paths.worktrees.glob("*") if path.is_dir())
+
+
+def _is_spare(path: Path) -> bool:
+    try:
+        if not (path / ".git").exists():
+            return not any(path.iterdir())
+        return not _loose_work(path) and not _ahead(path, _trunk_tips(path), "HEAD")
+    except (PdxError, OSError):
+        return False

@@ -1,0 +1,12 @@
+import os
+
+import pytest
+
+
+@pytest.fixture
+def inside(box, monkeypatch):
+    """Give this process the box's environment, for code that is called directly."""
+    for name in list(os.environ):
+        monkeypatch.delenv(name)
+    for name, value in box.env.items():
+        monkeypatch.setenv(name, value)
