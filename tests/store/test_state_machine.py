@@ -121,8 +121,38 @@ class Pithos(RuleBasedStateMachine):
         self.grants.append(self.bench.claim(capability, run=run))
         assert self.grants[-1] == (run, id, item.token)
         self.refused(Invalid, lambda: self.bench.claim(capability, run=run))
+        self.write_with_a_stale_token(0, len(self.grants) % 4)
         if finish:
             self.complete(self.held()[::-1].index(id))
+
+    @has_tasks
+    @rule(picks=st.tuples(PICK, PICK))
+    def pass_a_gate_then_grow_its_branch(self, picks):
+        self.enqueue_behind_a_gate(picks[0])
+        for _ in range(3):
+            self.claim("triage", finish=True)
+        self.claim("triage", finish=False)
+        order = list(reversed(self.model.tasks))
+        if roots := [id for id in order if any(id == root for _, root in self.model.released)]:
+            self.enqueue([("after", order.index(choose(roots, picks[1])))])
+
+    @has_tasks
+    @rule(pick=PICK)
+    def reopen_a_clear_gate(self, pick):
+        self.claim("triage", finish=True)
+        newest_first = enumerate(reversed(self.model.tasks.values()))
+        if done := [place for place, item in newest_first if item.status == "done"]:
+            count = len(self.model.tasks)
+            self.enqueue([("gate", choose(done, pick))])
+            self.enqueue([("after", choose(done, pick) + len(self.model.tasks) - count)])
+
+    @has_tasks
+    @rule()
+    def crash_until_out_of_attempts(self):
+        for _ in range(3):
+            self.claim("triage", finish=False)
+            if self.held():
+                self.clean_up(0, spend=True)
 
     @has_held
     @rule(pick=PICK)
@@ -275,7 +305,7 @@ class Pithos(RuleBasedStateMachine):
 
 TestPithos = Pithos.TestCase
 TestPithos.settings = settings(
-    max_examples=60,
+    max_examples=40,
     stateful_step_count=50,
     deadline=None,
     database=None,

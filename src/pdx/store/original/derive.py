@@ -42,7 +42,7 @@ class History:
 
     def payload_json(self, event: Mapping[str, Any]) -> str:
         payload = _object(event.get("payload_json", "{}"))
-        kind, task_id = str(event.get("type")), event.get("task_id")
+        kind, task_id = str(event.get("type")), str(event.get("task_id"))
         if not kind.startswith("task.") or task_id not in self._final:
             return json.dumps(payload)
         before, attempts = self._known.get(task_id, self._final[task_id])
