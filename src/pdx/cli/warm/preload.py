@@ -21,7 +21,7 @@ _PACKAGES = (
     "pdx.store",
     "pdx.views",
 )
-_LIBRARIES = ("rich.console", "rich.table", "rich.text")
+_LIBRARIES = ("rich.console", "rich.table", "rich.text", "tree_sitter", "tree_sitter_bash")
 
 
 def preload() -> None:
