@@ -44,6 +44,7 @@ class Tree:
             left = deadline - time.monotonic()
             if left <= 0 or not wait_for(lambda: not any(map(_runs, self._seen)), left):
                 return wait_for(self._kill, KILL_SECONDS)
+            wait_for(known_empty, 0.02)
         return True
 
     def _kill(self) -> bool:

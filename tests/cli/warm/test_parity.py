@@ -65,7 +65,8 @@ def on_terminal(box, columns, *argv, env):
     ("argv", "code"),
     [
         (["pithos", "scope", "list"], 0),
-        (["pithos", "task", "inspect", "task_é\udcff"], 3),
+        (["pithos", "task", "inspect", "task_é"], 3),
+        (["pithos", "task", "inspect", "task_\udcff"], 2),
         (["pithos", "scope", "list", "--nope"], 2),
         (["pdx", "nonsense"], 2),
         (["sh", "-c", "pithos scope list >/dev/full"], 1),
