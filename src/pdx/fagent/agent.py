@@ -29,14 +29,19 @@ class Agent:
         if self.resident:
             self.read_messages()
         self.work(run["task_id"])
-        session.log("idle")
+        self.rest()
         for line in sys.stdin:
             session.log("wake", line=line.rstrip("\n"))
             # A test may rewrite the script while a resident run is up.
             self.script = script.load(self.script_path)
             self.read_messages()
             self.work()
-            session.log("idle")
+            self.rest()
+
+    def rest(self) -> None:
+        # The box does not type under a line that looks like a question or a draft.
+        show("Idle.")
+        self.session.log("idle")
 
     def read_messages(self) -> None:
         for message in steps.inbox(self.session)["messages"]:
