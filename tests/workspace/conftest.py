@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from tests.support.workspace import Bench
+
 
 @pytest.fixture
 def inside(box, monkeypatch):
@@ -10,3 +12,10 @@ def inside(box, monkeypatch):
         monkeypatch.delenv(name)
     for name, value in box.env.items():
         monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def bench(box, inside):
+    made = Bench(box)
+    yield made
+    made.store.close()

@@ -107,7 +107,7 @@ def _enqueue_landing(tx: Tx, scope: Scope, wanted: Wanted) -> Work:
 def _plan(tx: Tx, paths: Paths, scope: Scope, title: str) -> Scope:
     parent = scopes.active(tx, scope.id).parent_repo_path or scope.canonical_path
     if parent is None:
-        raise Invalid("A worktree is cut from a repo, and the global scope has none. Name a repo.")
+        raise Invalid("A worktree is cut from a repo. Name one with --in DIR, or with --scope.")
     repo = git.top_level(Path(parent))
     if repo is None:
         raise Invalid(

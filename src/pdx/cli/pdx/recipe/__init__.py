@@ -1,0 +1,1 @@
+"""List, read and run named workflows."""

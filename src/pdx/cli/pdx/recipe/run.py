@@ -1,0 +1,90 @@
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pdx.cli import context, output
+from pdx.cli.pdx._caller import calling_run
+from pdx.cli.pdx._ready import ready_store
+from pdx.cli.pdx.recipe._drawing import draw
+from pdx.cli.pdx.recipe._shapes import Name
+from pdx.domain.errors import Invalid
+from pdx.domain.records import GLOBAL, SYSTEM_RUN, Run
+from pdx.store import edges
+from pdx.store.db import Tx
+from pdx.supervisor import presence
+from pdx.views.listing import task_shape
+from pdx.workspace import git, work
+from pdx.workspace.recipes import running
+
+
+class _Rehearsed(Exception):
+    """Undoes a dry run, which is the real thing up to the commit."""
+
+
+def command(
+    name: Name,
+    directory: Annotated[
+        str | None,
+        typer.Option("--in", metavar="DIR", help="The repo to work in. Defaults to this one."),
+    ] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Set a parameter.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Check it and draw its tasks, but queue nothing.")
+    ] = False,
+    as_json: output.Json = False,
+) -> None:
+    """Queue all the tasks of a recipe.
+
+    If anything is wrong, nothing is queued.
+
+    Example:
+      pdx recipe run bugfix --in ~/src/shop --set bug="An empty cart totals NaN"
+    """
+    values, store, config = _values(settings or []), ready_store(), context.config()
+    with suppress(_Rehearsed), store.write() as tx:
+        agent = calling_run(tx)
+        queued = running.run(
+            tx,
+            config,
+            name,
+            values=values,
+            scope_id=_scope(tx, directory, agent),
+            run_id=agent.id if agent else SYSTEM_RUN,
+            origin="agent" if agent else "person",
+        )
+        shapes = [task_shape(tx, task) | {"waits_for": _waits_for(tx, task.id)} for task in queued]
+        if dry_run:
+            raise _Rehearsed
+    if as_json:
+        output.ok(tasks=shapes, dry_run=dry_run)
+        return
+    draw(shapes, with_ids=not dry_run)
+    if dry_run:
+        output.say("\nThis was a dry run. Nothing was queued.")
+    elif not presence.find(context.paths()):
+        output.say("\nThe box is closed, so these wait for: pdx open")
+
+
+def _values(settings: list[str]) -> dict[str, str | list[str]]:
+    given: dict[str, list[str]] = {}
+    for setting in settings:
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise Invalid(f"--set takes KEY=VALUE, and {setting[:80]!r} has no '='.")
+        given.setdefault(key.strip(), []).append(value)
+    return {key: each[0] if len(each) == 1 else each for key, each in given.items()}
+
+
+def _scope(tx: Tx, directory: str | None, agent: Run | None) -> str:
+    if directory is None and agent:
+        return agent.scope_id
+    place = git.top_level(Path.cwd()) if directory is None else directory
+    return GLOBAL if place is None else work.scope_at(tx, place).id
+
+
+def _waits_for(tx: Tx, task_id: str) -> list[str]:
+    return [edge.target_task_id for edge in edges.outgoing(tx, task_id) if edge.kind != "about"]

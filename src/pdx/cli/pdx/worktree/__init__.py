@@ -1,0 +1,1 @@
+"""See, land and remove the worktrees that the box made."""

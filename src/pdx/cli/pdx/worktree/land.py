@@ -1,0 +1,42 @@
+from pdx.cli import context, output
+from pdx.cli.pdx._person import require_person
+from pdx.cli.pdx._ready import ready_store
+from pdx.cli.pdx.worktree._find import Name, find
+from pdx.domain.errors import Invalid
+from pdx.domain.records import SYSTEM_RUN
+from pdx.store import scopes
+from pdx.views.listing import task_shape
+from pdx.workspace import waiting, work
+
+
+def command(name: Name, as_json: output.Json = False) -> None:
+    """Have Hope land a worktree that was queued without --land.
+
+    Example:
+      pdx worktree land round-cart-totals
+    """
+    require_person("land a worktree by name")
+    with ready_store().write() as tx:
+        worktree = find(tx, name)
+        for task in waiting.land_tasks(tx, worktree.scope_id):
+            if task.status not in ("done", "cancelled"):
+                raise Invalid(
+                    f"{worktree.path.name} already has a land task, {task.id}, which is "
+                    f"{task.status}. To see what it needs: pdx task show {task.id}"
+                )
+        about = scopes.get(tx, worktree.scope_id).description or worktree.branch
+        queued = work.enqueue(
+            tx,
+            context.paths(),
+            run_id=SYSTEM_RUN,
+            origin="person",
+            scope_id=worktree.scope_id,
+            capability=waiting.LAND,
+            title=waiting.TITLE_PREFIX + about,
+            body=f"Land the commits in {worktree.scope_id}.",
+        )
+        shape = task_shape(tx, queued.task)
+    if as_json:
+        output.ok(task=shape)
+    else:
+        output.say(f"Queued {queued.task.id} to land {worktree.branch}.")

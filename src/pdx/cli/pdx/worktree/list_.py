@@ -1,0 +1,26 @@
+from pdx.cli import context, output
+from pdx.cli.pdx import _table
+from pdx.cli.pdx._ready import ready_store
+from pdx.cli.pdx.worktree._find import shape
+from pdx.store import worktrees
+
+
+def command(as_json: output.Json = False) -> None:
+    """List the worktrees, and why each idle one is kept.
+
+    Example:
+      pdx worktree list
+    """
+    with ready_store().read() as tx:
+        shapes = [shape(tx, each) for each in worktrees.listing(tx)]
+    if as_json:
+        output.ok(worktrees=shapes)
+    elif not shapes:
+        output.say("There are no worktrees. To give a task one: pdx add TITLE --in DIR --worktree")
+    else:
+        rows = [
+            [s["name"], s["state"], "in use" if s["in_use"] else s["kept_reason"] or "idle"]
+            for s in shapes
+        ]
+        _table.show(["worktree", "state", "why it stays"], rows)
+        output.say(f"\nThey are in {context.paths().worktrees}")

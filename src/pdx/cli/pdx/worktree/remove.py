@@ -1,0 +1,27 @@
+from pdx.cli import context, output
+from pdx.cli.pdx._person import require_person
+from pdx.cli.pdx._ready import ready_store
+from pdx.cli.pdx.worktree._find import Name, find
+from pdx.workspace import git, worktrees
+
+
+def command(name: Name, as_json: output.Json = False) -> None:
+    """Remove a worktree that is clean and idle.
+
+    Commits that have not landed stay on its branch.
+
+    Example:
+      pdx worktree remove round-cart-totals
+    """
+    require_person("remove a worktree")
+    store = ready_store()
+    with store.read() as tx:
+        worktree = find(tx, name)
+    worktrees.remove(store, context.config(), worktree)
+    kept = worktree.repo.is_dir() and git.commit_of(worktree.repo, f"refs/heads/{worktree.branch}")
+    if as_json:
+        output.ok(removed=str(worktree.path), kept_branch=worktree.branch if kept else None)
+        return
+    output.say(f"Removed {worktree.path}.")
+    if kept:
+        output.say(f"Its commits are kept on the branch {worktree.branch} of {worktree.repo}.")

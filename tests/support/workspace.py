@@ -1,0 +1,123 @@
+"""A repo and a store whose agents are played by the test, in its own process."""
+
+import os
+from pathlib import Path
+
+from pdx.config.load import load
+from pdx.domain.records import SYSTEM_RUN
+from pdx.store import artifacts, claims, endings, repair, runs, scopes, tasks, worktrees
+from pdx.workspace import hope, preconditions, work
+from pdx.workspace.worktrees import sweep
+from tests.support.store import fresh_store
+
+
+class Bench:
+    def __init__(self, box):
+        self.box = box
+        self.repo = box.repo()
+        self.configure()
+        self.store = fresh_store(box.paths.data, rules=self.config.rules)
+
+    def configure(self, tables=None, **landing):
+        self.box.write_config("supervisor.toml", {"landing": landing, **(tables or {})})
+        self.config = load(self.box.paths)
+
+    def add(self, title="Change", directory=None, **wanted):
+        with self.store.write() as tx:
+            usual = {
+                "run_id": SYSTEM_RUN,
+                "origin": "agent" if "run_id" in wanted else "person",
+                "scope_id": work.scope_at(tx, directory or self.repo).id,
+                "capability": "execute",
+                "body": title,
+            }
+            return work.enqueue(tx, self.box.paths, title=title, **usual | wanted)
+
+    def task(self, task):
+        with self.store.read() as tx:
+            return tasks.get(tx, task.id)
+
+    def worktree(self, task):
+        with self.store.read() as tx:
+            return worktrees.get(tx, task.scope_id)
+
+    def check(self, task, role="war"):
+        with self.store.read() as tx:
+            scope = scopes.get(tx, task.scope_id)
+        return preconditions.check(self.store, self.config, self.config.rules.roles[role], scope)
+
+    def start(self, role, scope_id):
+        with self.store.write() as tx:
+            return runs.upsert(
+                tx,
+                agent=role,
+                mode=self.config.rules.roles[role].mode,
+                scope_id=scope_id,
+                cwd=self.box.root,
+                harness_kind="command",
+                session_id=os.urandom(4).hex(),
+                session_log_path="log",
+            ).id
+
+    def claim(self, task):
+        """Launch a run as the supervisor would, and return its id once it holds the task."""
+        role = self.config.rules.claimants(task.capability)[0].name
+        assert self.check(task, role) is None
+        run_id = self.start(role, task.scope_id)
+        with self.store.write() as tx:
+            assert claims.claim(tx, run_id, task.scope_id, task.capability).id == task.id
+        return run_id
+
+    def complete(self, task, run_id):
+        with self.store.write() as tx:
+            claims.complete(tx, run_id, task.id, tasks.get(tx, task.id).fencing_token, {})
+            endings.cleanup(tx, run_id, "done")
+
+    def commit(self, path, files):
+        for name, text in files.items():
+            (Path(path) / name).write_text(text)
+        self.box.git(path, "add", "--force", *files)
+        self.box.git(path, "commit", "-qm", f"Write {', '.join(files)}")
+
+    def do(self, task, files=None):
+        """Play the task's agent, who commits these files. Returns the worktree's path."""
+        run_id = self.claim(task)
+        worktree = self.worktree(task)
+        if files:
+            self.commit(worktree.path, files)
+        self.complete(task, run_id)
+        return worktree and worktree.path
+
+    def land(self, task):
+        """One launch of Hope. Returns the task as she leaves it."""
+        run_id = self.start("hope", task.scope_id)
+        try:
+            hope.serve(self.store, self.config, run_id, task.scope_id)
+        finally:
+            with self.store.write() as tx:
+                endings.cleanup(tx, run_id, "exited")
+        return self.task(task)
+
+    def replay(self, task):
+        with self.store.write() as tx:
+            return repair.replay_by_person(tx, task.id, "Fixed.")
+
+    def cancel(self, task):
+        with self.store.write() as tx:
+            repair.cancel(tx, SYSTEM_RUN, task.id, "Not needed.")
+
+    def sweep(self):
+        """Returns why each worktree that stays is kept."""
+        sweep(self.store, self.config)
+        with self.store.read() as tx:
+            return [each.kept_reason for each in worktrees.kept(tx)]
+
+    def artifacts(self, task):
+        with self.store.read() as tx:
+            return [(a.kind, artifacts.body(tx, a.id)) for a in artifacts.listing(tx, task.id)]
+
+    def git(self, *args):
+        return self.box.git(self.repo, *args)
+
+    def branches(self):
+        return self.git("branch", "--format=%(refname:short)").split()
