@@ -10,8 +10,10 @@ from pdx.cli import tree
 from pdx.cli.reference import command_reference
 from pdx.config.load import load
 from pdx.domain.records import Run, Scope
+from pdx.gate.rehearsal import rehearse
 from pdx.harness.prompt import render
 from pdx.harness.protocol import Assignment
+from tests.support.cli import InProcess
 
 ROLES = ("pandora", "envy", "toil", "greed", "war")
 SHOP = Scope("repo:/srv/shop", "repo", "/srv/shop")
@@ -81,6 +83,26 @@ def test_a_role_is_shown_only_enqueues_that_it_may_make(box, role):
     for name, values in map(parse, mentioned(prompt_of(box, role))):
         if name in ("pithos task enqueue", "pithos task supersede"):
             assert values["capability"] in allowed
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_the_gate_allows_what_a_role_is_told_to_run(box, role):
+    prompt, config, repo = prompt_of(box, role), load(box.paths), str(box.repo())
+    blocks = re.findall(r"```sh\n(.*?)```", prompt, re.S)
+    # `pdx attach` is for the person, whom an agent tells of it.
+    lines = [line for line in mentioned(prompt) if not line.startswith("pdx attach")]
+    verdicts = {line: rehearse(None, config, role, line, repo).verdict for line in lines + blocks}
+    assert verdicts == dict.fromkeys(verdicts, "allow")
+
+
+@pytest.mark.parametrize("role", ["pandora", "toil"])
+def test_the_recipes_that_a_role_is_shown_exist_with_those_parameters(box, role):
+    cli, repo = InProcess(box), box.repo()
+    runs = [line for line in mentioned(prompt_of(box, role)) if line.startswith("pdx recipe run")]
+    assert runs
+    for line in runs:
+        argv = [repo if word == "DIR" else word for word in shlex.split(line)]
+        assert cli.json(*argv, "--dry-run", "--json")["tasks"]
 
 
 @pytest.mark.parametrize("role", ROLES)
