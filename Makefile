@@ -49,6 +49,7 @@ screenshots: dev ## Remake the README's pictures
 
 docs: dev ## Regenerate the reference pages
 	$(BIN)/python scripts/generate_docs.py
+	$(BIN)/python scripts/generate_config_docs.py
 
 setup:
 	@scripts/need tmux
