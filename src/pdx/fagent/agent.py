@@ -80,8 +80,8 @@ class Agent:
         """Run the matching handler. Says whether it settled what becomes of the task."""
         session = self.session
         for step in script.choose(self.script, occasion, session.values) or []:
-            claims = session.task["claim_sequence"] if session.task else 0
-            if claims > step.get("first", claims):
+            claims: int = session.task["claim_sequence"] if session.task else 0
+            if "first" in step and claims > step["first"]:
                 continue
             self.perform(step)
             if step["do"] in (*steps.RELEASING, "hold"):

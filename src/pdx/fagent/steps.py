@@ -82,7 +82,11 @@ def heartbeat(session: Session) -> None:
 
 
 def inbox(session: Session) -> Json:
-    messages = pithos("inbox", "--json")["messages"]
+    messages, unread = [], 1
+    while unread:
+        batch = pithos("inbox")
+        messages += batch["messages"]
+        unread = batch["unread"]
     for message in messages:
         session.log("message", text=message["text"], message=message)
         show(f"Message: {message['text']}")

@@ -1,0 +1,1 @@
+"""`pdx demo`: a real box on a scratch repo, with scripted agents in place of models."""
