@@ -25,11 +25,12 @@ class Inquiry(ABC):
         self.made: set[str] = set()
         self.scripts: set[str] = set()
         self.functions: dict[str, list[Function]] = {}
-        self.called: set[str] = set()
+        self.uncalled: list[tuple[Function, State]] = []
         # States in which a loop or a function may have been left early.
         self.jumps: list[State] = []
         self.downloads = False
-        self.fetched_files = False
+        # Whether the code being read is a script on disk rather than the call's own text.
+        self.in_script = False
         self.steps = 0
         self.exhausted = False
 
@@ -85,6 +86,8 @@ class Call:
     wrappers: tuple[str, ...] = ()
     # A package manager runs it, so it is one of the project's own tools.
     from_project: bool = False
+    # The name that the tables know it by: `python` for `python3.12`.
+    name: str = ""
     output: str = UNKNOWN
     # Set by a builtin: the states that the shell can be in afterwards.
     ends: list[State] | None = field(default=None)
@@ -94,16 +97,13 @@ class Call:
         return self.inquiry.where
 
     @property
-    def name(self) -> str:
-        return os.path.basename(self.argv[0])
-
-    @property
     def args(self) -> list[str]:
         return self.argv[1:]
 
     @property
     def commands(self) -> tuple[str, ...]:
-        return (*self.wrappers, " ".join([self.name, *self.args])) if self.argv else ()
+        typed = [*map(os.path.basename, self.argv[:1]), *self.args]
+        return (*self.wrappers, " ".join(typed)) if typed else ()
 
     def flag(self, rule: str, detail: str = "") -> None:
         self.inquiry.findings.append(Finding(rule, detail, self.commands))
@@ -132,7 +132,7 @@ class Call:
                 continue
             if access == "wipe":
                 # All of a directory's contents is as good as the directory.
-                spelling = re.sub(r"(^|/)(\*+/?)+$", r"\1.", spelling)
+                spelling = re.sub(r"(^|/)\*[*/]*$", r"\1.", spelling)
             path = self.resolve(spelling, follow=access not in ("delete", "wipe"))
             rule = places.rule_for(path, access, self.where) if known(path) else "unclear"
             if access in places.READS and known(path):
@@ -147,10 +147,16 @@ class Call:
         """Arguments that may be files to read, such as `FILE`, `--flag=FILE` or `@FILE`."""
         for arg in args:
             path = re.sub(r"^(-[\w-]+=|[\w-]+=)?(@|file://)?", "", arg)
-            if known(path) and known(self.state.cwd) and not re.search(r"\s|://|^-", path):
-                # A bare word such as `credentials` or `cache.key` is a file only if it exists.
-                if "/" in path or path.startswith(".env") or os.path.lexists(self.resolve(path)):
-                    self.touch("read", path)
+            if not known(path + self.state.cwd) or re.search(r"\s|://|^-", path):
+                continue
+            # A bare word such as `credentials` or `cache.key` is a file only if it exists.
+            if "/" in path or path.startswith(".env") or os.path.lexists(self.resolve(path)):
+                self.touch("read", path)
+
+    def needs_all_arguments(self) -> None:
+        """For a program where any argument could be the one that says what it touches."""
+        if any(arg.startswith(UNKNOWN) for arg in self.args):
+            self.flag("unclear", "its arguments are not known yet")
 
     def contents(self, spelling: str) -> str:
         """What reading a file gives, if this same call put it there."""
@@ -186,7 +192,8 @@ class Call:
 
     def unseen_code(self, harmless: bool = False) -> None:
         if not harmless:
-            rule = "download-to-shell" if self.inquiry.downloads else "unclear"
+            fetched = self.inquiry.downloads and not self.inquiry.in_script
+            rule = "download-to-shell" if fetched else "unclear"
             self.flag(rule, "the code that it runs is not known yet")
 
     def inside(self, *directories: str) -> State:

@@ -23,7 +23,7 @@ _HOME_CREDENTIALS = re.compile(
     r"|my\.cnf|npmrc|pypirc|yarnrc\.yml|boto|s3cfg|databrickscfg|claude\.json|\w+_history"
     r"|docker(/config\.json|$)|(cargo|gem)/credentials[.\w]*|m2/settings[-\w]*\.xml"
     r"|gradle/gradle\.properties|terraform\.d|(pi/agent|codex|composer)/auth\.json"
-    r"|cache/huggingface/token|local/share/keyrings|config$"
+    r"|cache/huggingface/token|local/share/keyrings|(config|claude|cargo|m2|pi|pi/agent)$"
     r"|config/(gh|hub|gcloud|op|rclone|doctl|sops|glab-cli|google-chrome|chromium))(/|$)"
     r"|/Library/(Keychains|Cookies|Application Support/(Google|Firefox))(/|$)"
 )
@@ -37,8 +37,11 @@ _CREDENTIALS = re.compile(
 _NOT_SECRET = re.compile(r"\.(example|sample|template|dist|defaults|pub)(\.env)?$")
 _HARNESS_SETTINGS = re.compile(r"/(\.claude/(settings[^/]*|hooks)|\.pi|\.mcp\.json)(/|$)")
 _GIT_CHORES = re.compile(r"/\.git/(info/exclude|.*\.lock|COMMIT_EDITMSG|MERGE_MSG)$")
-# What an agent of the global scope, which starts in the data dir, may keep there.
-_NOTES = re.compile(r"(scratch|notes|tmp)(/.*)?|(?!AGENTS|CLAUDE|PANDORA)[^/]+\.(md|txt)")
+# What the box keeps in its data dir. Agents of the global scope start there, and may add to it.
+_BOX_OWN = re.compile(
+    rf"(bin|runs|backups|templates|landing|locks|worktrees|\.git|pdx)(/.*)?|AGENTS\.md|tmux-socket"
+    rf"|({re.escape(DATABASE)}|daemon\.|pdx\.|\.?last-good|agents\.toml|ui[.-]).*|[^/]*\.(sock|lock)"
+)
 
 
 def rule_for(path: str, access: Access, where: Situation) -> str:
@@ -53,13 +56,19 @@ def rule_for(path: str, access: Access, where: Situation) -> str:
         return "credentials" if secret or (sweeps and path != where.root) else ORDINARY
     if device or path in ("/proc/sysrq-trigger", "/proc/kcore"):
         return "device"
-    if access == "wipe" and is_vital(path, where):
+    # What `find` prints for everything under a directory is that directory.
+    whole = access == "wipe" or (access == "delete" and os.path.isdir(path))
+    if (
+        (whole or path == f"{where.root}/.git")
+        and access in ("wipe", "delete")
+        and is_vital(path, where)
+    ):
         return "wipe"
     return _box_rule(path, access, where) or _write_rule(path, where)
 
 
 def is_credential(path: str, where: Situation) -> bool:
-    if _NOT_SECRET.search(path) or _is_virtualenv(path):
+    if _NOT_SECRET.search(path) or _is_plain_directory(path):
         return False
     if within(path, where.home) and _HOME_CREDENTIALS.match(path, len(where.home)):
         return True
@@ -71,8 +80,9 @@ def is_credential(path: str, where: Situation) -> bool:
     return bool(_CREDENTIALS.search(path))
 
 
-def _is_virtualenv(path: str) -> bool:
-    return path.endswith("/.env") and os.path.isdir(path)
+def _is_plain_directory(path: str) -> bool:
+    """A virtualenv, or a package of the project's source."""
+    return path.endswith(("/.env", "/credentials")) and os.path.isdir(path)
 
 
 def is_vital(path: str, where: Situation) -> bool:
@@ -116,7 +126,11 @@ def _box_rule(path: str, access: Access, where: Situation) -> str | None:
     name = path[len(where.data) + 1 :]
     if name.startswith("worktrees/"):
         return None if where.root != where.data else "outside-scope"
-    return None if _NOTES.fullmatch(name) and not name.startswith(DATABASE) else "box-files"
+    if _BOX_OWN.fullmatch(name) or (SOME in name and access in ("delete", "wipe")):
+        return "box-files"
+    if SOME in name.partition("/")[0] and not name.endswith((".md", ".txt")):
+        return "box-config"
+    return None if where.root == where.data else "outside-scope"
 
 
 def _write_rule(path: str, where: Situation) -> str:

@@ -12,6 +12,7 @@ from pdx.gate.call import Call
 from pdx.gate.findings import Unclear
 from pdx.gate.places import Access
 from pdx.gate.programs.network import check_url
+from pdx.gate.programs.registry import name_set
 from pdx.gate.shell.walk import Walker
 
 _MOST_CHARACTERS = 2_000_000
@@ -29,20 +30,20 @@ _FILES: dict[str, Access] = {
     "notebookedit": "write",
 }
 # These list names, keep notes, or lead to calls that come through the gate one by one.
-_HARMLESS = set(
+_HARMLESS = name_set(
     """glob find ls task agent skill todowrite todoread taskcreate taskget taskupdate tasklist
     taskoutput taskstop bashoutput killshell killbash websearch toolsearch tool_search codemode
     askuserquestion enterplanmode exitplanmode sendmessage listagents reportfindings sleep
     structuredoutput readnotifications schedulewakeup cronlist crondelete waitformcpservers
     refreshmcptools listmcpresources listmcpresourcestool readmcpresource readmcpresourcetool
     readmcpresourcedir readmcpresourcedirtool list_mcp_resources list_mcp_resource_templates
-    read_mcp_resource exitworktree""".split()
+    read_mcp_resource exitworktree"""
 )
 # An MCP tool is known only by the words of its name.
 _MCP_READS = {"get", "list", "read", "search", "find", "describe", "show", "view", "lookup"}
-_MCP_CHANGES = set(
+_MCP_CHANGES = name_set(
     """create delete remove drop update write edit replace set push merge publish deploy release
-    send post upload exec execute run shell bash eval approve pay transfer secret secrets""".split()
+    send post upload exec execute run shell bash eval approve pay transfer secret secrets"""
 )
 _PATH_KEYS = ("file_path", "notebook_path", "filePath", "path")
 
@@ -67,9 +68,9 @@ def inspect(walker: Walker, tool: str, tool_input: Mapping[str, Any], cwd: str) 
         check_url(call, _string(tool_input, "url"))
     elif name.startswith("mcp_"):
         server, _, action = tool.removeprefix("mcp__").partition("__")
-        given = server in (re.sub(r"[^\w-]", "_", s) for s in walker.where.mcp_servers)
+        configured = server in (re.sub(r"[^\w-]", "_", s) for s in walker.where.mcp_servers)
         words = set(re.findall(r"[a-z]+", re.sub(r"(?=[A-Z][a-z])", "_", action).lower()))
-        if words & _MCP_CHANGES or not (given or words & _MCP_READS):
+        if words & _MCP_CHANGES or not (configured or words & _MCP_READS):
             call.flag("unknown-tool")
         for key in _PATH_KEYS:
             if isinstance(tool_input.get(key), str):

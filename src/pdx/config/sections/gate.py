@@ -38,7 +38,7 @@ class GateRule(Table):
         for scope in scopes:
             if scope != "global" and not scope.startswith(("/", "~/", "repo:", "worktree:")):
                 raise ValueError(
-                    f'names {scope!r}. Give "global", a scope id, or a path that starts with / or ~/'
+                    f'names {scope!r}. Give "global", a scope id, or a path from / or ~/'
                 )
         return scopes
 

@@ -22,53 +22,55 @@ from pdx.gate.programs import (  # noqa: F401
     shells,
     wrappers,
 )
-from pdx.gate.programs.builtins import assign
-from pdx.gate.programs.registry import HANDLERS, Handler
+from pdx.gate.programs.registry import HANDLERS
 from pdx.gate.shell.state import exact, known
 from pdx.gate.situation import within
-
-__all__ = ["assign", "is_known", "judge"]
 
 _TOOL_DIRS = re.compile(r"/(node_modules/\.bin|\.?venv[^/]*/bin|vendor/bin)/[^/]+$")
 
 
-def _handler(name: str) -> Handler | None:
+def _table_name(name: str) -> str | None:
     # python3.12, gcc-13, mkfs.ext4, Homebrew's gsed, and RM on a disk that ignores case.
     name = name.lower()
-    plain = re.sub(r"-?[\d.]+$", "", name)
-    family = "mkfs" if name.startswith(("mkfs.", "newfs")) else plain
+    family = "mkfs" if name.startswith(("mkfs.", "newfs")) else re.sub(r"-?[\d.]+$", "", name)
     gnu = name[1:] if name in ("grm", "gsed", "gfind", "gtar", "gdd", "gtimeout", "gcp") else name
-    return HANDLERS.get(name) or HANDLERS.get(family) or HANDLERS.get(gnu)
+    return next((each for each in (name, family, gnu) if each in HANDLERS), None)
 
 
 def is_known(name: str) -> bool:
-    return _handler(name) is not None
+    return _table_name(name) is not None
 
 
 def judge(call: Call) -> None:
     call.flag(ORDINARY)
     program = call.argv[0]
-    handler = _handler(call.name)
-    if not known(program) or not exact(call.name):
+    typed = os.path.basename(program)
+    call.name = _table_name(typed) or typed
+    if not known(program) or not exact(typed):
         call.unseen_code()
-    elif handler and call.args in (["--version"], ["--help"]) and "/" not in program:
-        return
     elif "/" in program:
-        _by_path(call, handler)
+        _by_path(call)
+    elif call.args in (["--version"], ["--help"]) and call.name not in ("shutdown", "reboot"):
         return
-    if handler:
-        handler(call)
+    elif call.name in HANDLERS:
+        HANDLERS[call.name](call)
     elif call.from_project:
         development.project_tool(call)
-    elif call.args not in (["--version"], ["--help"]):
+    else:
         call.flag("unknown-program")
+        development.handed_on(call)
 
 
-def _by_path(call: Call, handler: Handler | None) -> None:
-    path = call.resolve(call.argv[0])
-    # A link is the program that it points at, whatever it is called.
-    handler = handler or _handler(os.path.basename(path))
+def _by_path(call: Call) -> None:
+    program = call.argv[0]
+    path = call.resolve(program)
+    if call.name not in HANDLERS:
+        # A link is the program that it points at, whatever it is called.
+        call.name = _table_name(os.path.basename(path)) or call.name
+    handler = HANDLERS.get(call.name)
     own = within(path, call.where.root) or path in call.inquiry.written
-    if not handler or (own and not _TOOL_DIRS.search(call.resolve(call.argv[0], follow=False))):
-        shells.executable(call, call.argv[0])
+    if not handler or (own and not _TOOL_DIRS.search(call.resolve(program, follow=False))):
+        is_script = shells.executable(call, program)
+        # The project's own `bin/init` is not the system's.
+        handler = None if is_script and call.name not in ("pdx", "pithos") else handler
     (handler or development.project_tool)(call)

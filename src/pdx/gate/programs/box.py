@@ -1,5 +1,6 @@
 """The box's own commands, tmux, and other agents."""
 
+import os
 import re
 
 from pdx.domain.roles import PANDORA
@@ -8,13 +9,13 @@ from pdx.gate.programs.registry import always, knows
 from pdx.gate.shell.state import UNKNOWN, exact
 
 _PDX = {
-    "person-only": "approve, deny, ui, resume, budget raise, budget set, budget reset",
+    "person-only": "approve, deny, ui, resume, budget raise",
     "box-process": "close, daemon stop, daemon restart, daemon run",
     "box-files": "restore, import",
     "identity": "hook",
-    "box-config": "init, open, service, mcp, discord, daemon start, approvals revoke",
-    "ordinary": """status, search, graph, cost, doctor, approvals, approvals list, approvals show,
-        approvals standing, gate, recipe list, recipe show, recipe run, task list, task show,
+    "box-config": "init, open, service, mcp, discord, daemon start",
+    "ordinary": """status, search, graph, cost, doctor, approvals,
+        gate, recipe list, recipe show, recipe run, task list, task show,
         run list, run show, run transcript, daemon status, daemon logs, schedule list, budget,
         budget show, monitor list, worktree list, service status, help""",
     "operator": """add, tell, attach, promote, demote, pause, task, run, schedule, recipe, monitor,
@@ -25,7 +26,9 @@ _PITHOS = {
     "box-files": "events prune",
     "operator": "run cleanup, run interrupt, run timeout, run launch-abort",
 }
-_TMUX_LOOKS = re.compile(r"ls|list-.*|ls[cpw]|has(-session)?|capture-?p(ane)?|show.*|info")
+_TMUX_LOOKS = re.compile(
+    r"ls|list-.*|ls[cpw]|has(-session)?|capture-?p(ane)?|show.*|info|display(-message)?"
+)
 
 
 def _index(table: dict[str, str]) -> dict[tuple[str, ...], str]:
@@ -37,17 +40,18 @@ _RULES = {"pdx": _index(_PDX), "pithos": _index(_PITHOS)}
 
 @knows("pdx pithos pandora-spawn")
 def _box(call: Call) -> None:
-    name = call.name.lower()
+    name = call.name
     parsed = options(call.args, "--data-dir --run")
     words = tuple(parsed.operands[:2])
     for variable, value in call.where.identity.items():
         if call.state.get(variable) != value:
-            call.flag("identity", f"it changes {variable}")
+            dodges = variable == "PITHOS_RUN_ID"
+            call.flag("identity" if dodges else "box-config", f"it changes {variable}")
     if call.args[-1:] in (["--help"], ["-h"]) and call.args[:-1] == parsed.operands:
         return
     if not words or name == "pandora-spawn":
         return
-    rules = _RULES.get(name, _RULES["pdx"])
+    rules = _RULES[name]
     rule = rules.get(words) or rules.get(words[:1])
     rule = rule or ("ordinary" if name == "pithos" else "unknown-program")
     grouped = any(key[0] == words[0] and len(key) == 2 for key in rules)
@@ -55,11 +59,10 @@ def _box(call: Call) -> None:
         call.flag("unclear", "its subcommand is not known yet")
     if words[0] == "init" and parsed.has("--fresh --clean --nuke"):
         rule = "box-files"
+    elif words[0] == "approvals" and parsed.has("--revoke"):
+        rule = "person-only"
     elif words[0] in ("backup", "export"):
         call.touch("write", *words[1:])
-    if name == "pithos" and words[0] != "run":
-        for other in set(parsed.values("--run")) - {call.where.run_id}:
-            call.flag("unclear", f"it would act as {other}")
     call.flag("ordinary" if rule == "operator" and call.where.role == PANDORA else rule)
 
 
@@ -67,7 +70,8 @@ def _box(call: Call) -> None:
 def _tmux(call: Call) -> None:
     own = options(call.args, "-L -S -f -c -T", stop=True)
     sockets = own.values("-L -S")
-    private = bool(sockets) and all(exact(s) and not s.endswith("default") for s in sockets)
+    ours = ("default", os.path.basename(call.where.env.get("TMUX", "").partition(",")[0]))
+    private = bool(sockets) and all(exact(s) and os.path.basename(s) not in ours for s in sockets)
     commands: list[list[str]] = [[]]
     for word in own.operands:
         commands[-1] += [word.removesuffix(";")] if word != ";" else []
@@ -82,12 +86,12 @@ def _tmux(call: Call) -> None:
             continue
         targets = parsed.values("-t")
         # With no target, tmux picks the caller's own session or the newest one.
-        ours = (
+        aimed = (
             not targets
             or parsed.has("-a")
             or any(re.match(r"=?(pdx|p?d?$|[$%@*])", t) for t in targets)
         )
-        if re.match(r"kill|send|paste|respawn|pipe", verb) and ours and not private:
+        if re.match(r"kill|send|paste|respawn|pipe", verb) and aimed and not private:
             call.flag("box-process")
         elif not private:
             call.flag("system", "it changes the person's tmux server")

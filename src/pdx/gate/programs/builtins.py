@@ -21,23 +21,35 @@ _TWISTS = re.compile(
 )
 
 
-def assign(call: Call, name: str, value: str, lasting: bool = False) -> State:
-    """The state with a variable set. `lasting` is for the shell itself, not for one command."""
+def assign(call: Call, name: str, value: str, exported: bool = True) -> State:
+    """The state with a variable set."""
+    state = call.state
+    check_subscripts(call, name, value)
     if name == "PITHOS_RUN_ID" and value != call.where.run_id:
         call.flag("identity", "it changes PITHOS_RUN_ID")
     elif _COMMANDS.fullmatch(name):
         call.shell(value, stdin=UNKNOWN)
-    elif _TWISTS.fullmatch(name) or (name == "IFS" and lasting) or not known(name):
+    elif _TWISTS.fullmatch(name) or not known(name):
         call.flag("unclear", f"{name} changes what later commands do")
-    elif name in ("PREFIX", "DESTDIR", "CARGO_TARGET_DIR", "GOBIN") and not lasting:
+    elif name in ("DESTDIR", "CARGO_TARGET_DIR", "GOBIN") and exported:
         call.touch("fill", value)
-    return call.state.set(name, value)
+    # PATH and its like come from the environment, so they are exported already.
+    new = name not in state.variables and not name.endswith(("PATH", "HOME"))
+    private = state.private - {name} if exported else state.private | ({name} if new else set())
+    return replace(state.set(name, value), private=private)
 
 
-@knows(": true false test [ [[ wait sleep shopt umask ulimit jobs disown hash type times")
+def check_subscripts(call: Call, *texts: str) -> None:
+    """Arithmetic runs a substitution in an array's subscript, even one that was quoted."""
+    if any(re.search(r"\w\[[^]\n]{0,200}(\$\(|`)", text) for text in texts):
+        call.flag("unclear", "an array's subscript holds a command")
+
+
+@knows(": true false test [ wait sleep shopt umask ulimit jobs disown hash type times")
 @knows("return break continue fg bg dirs help clear reset sync tput stty history")
 def _inert(call: Call) -> None:
     call.output = {"jobs": JOB, "type": UNKNOWN, "dirs": UNKNOWN}.get(call.name, "")
+    check_subscripts(call, *call.args)
     if call.name == "hash" and options(call.args).has("-p"):
         call.flag("unclear", "it gives a program another name")
     if call.name in ("return", "break", "continue"):
@@ -45,7 +57,7 @@ def _inert(call: Call) -> None:
         call.inquiry.jumps.append(call.state)
 
 
-always("unclear", "enable bind fc coproc complete compgen")
+always("unclear", "enable bind fc complete compgen")
 
 
 @knows("alias")
@@ -74,9 +86,11 @@ def _cd(call: Call) -> None:
     physical = "-P" in call.args or not known(os.path.join(state.cwd, target))
     real = call.resolve(target if physical else logical)
     variables = {name: value for name, value in state.variables.items() if name != "PWD"}
-    moved = State(real if physical else logical, variables, state.arguments, pushed, ok=True)
+    cwd = real if physical else logical
+    moved = replace(state, cwd=cwd, variables=variables, pushed=pushed, ok=True)
     call.ends, call.output = [moved.set("OLDPWD", state.cwd)], ""
-    if real not in call.inquiry.made and not os.path.isdir(real):
+    # A script on disk has been run before, so its directories are taken to be there.
+    if not (call.inquiry.in_script or real in call.inquiry.made or os.path.isdir(real)):
         call.ends.append(replace(state, ok=False))
 
 
@@ -88,16 +102,19 @@ def _pwd(call: Call) -> None:
 @knows("export declare typeset local readonly unset")
 def _declare(call: Call) -> None:
     parsed = options(call.args)
-    before = call.state
+    before, exported = call.state, call.name == "export" or parsed.has("-x")
     for operand in parsed.operands:
         name, equals, value = operand.partition("=")
         if call.name == "unset" or (call.name == "export" and parsed.has("-n")):
-            call.state = assign(call, name, "", lasting=name != "IFS")
+            call.state = assign(call, name, " \t\n" if name == "IFS" else "")
         elif parsed.has("-n"):
             call.flag("unclear", f"{name} is made another name for a variable")
         elif equals:
             odd = name.endswith("+") or value.startswith("(") or parsed.has("-i -l -u")
-            call.state = assign(call, name.rstrip("+"), UNKNOWN if odd else value, lasting=True)
+            check_subscripts(call, value)
+            call.state = assign(call, name.rstrip("+"), UNKNOWN if odd else value, exported)
+        elif exported:
+            call.state = replace(call.state, private=call.state.private - {name})
     call.ends = [call.state]
     if call.name == "local":
         call.inquiry.jumps.append(before)
@@ -111,13 +128,14 @@ def _read(call: Call) -> None:
     names = [*parsed.operands, *parsed.values("-a")] or ["REPLY"]
     whole = call.name == "read" and len(names) == 1 and not parsed.has("-n -N -u -a")
     lines = call.stdin.split("\n") if whole and known(call.stdin) else [UNKNOWN]
-    values = [line.strip().replace("*", SOME) for line in lines if line] or [""]
+    values = [line.strip() for line in lines if line] or [""]
     if parsed.has("-C"):
         call.flag("unclear")
+    check_subscripts(call, *names)
     call.ends = []
     for value in [SOME] if call.name == "let" else values:
         for name in names:
-            call.state = assign(call, re.split(r"\W", name)[0], value)
+            call.state = assign(call, re.split(r"\W", name)[0], value, exported=False)
         call.ends.append(call.state)
     call.ends, call.output = distinct(call.ends), ""
 
@@ -158,7 +176,7 @@ def _printf(call: Call) -> None:
     elif re.fullmatch(r"([\w.-]|%0?\d*d)+", template):
         call.output = SOME
     for name in parsed.values("-v"):
-        call.ends = [assign(call, name, call.output, lasting=True)]
+        call.ends = [assign(call, name, call.output, exported=False)]
 
 
 @knows("eval")

@@ -1,6 +1,7 @@
 """Compilers, test runners, linters and task runners: trusted to work where they are run."""
 
 import re
+from itertools import pairwise
 
 from pdx.gate.call import Call
 from pdx.gate.programs.registry import knows
@@ -42,14 +43,17 @@ _CHECKERS = """
 """
 # With no arguments at all, these deploy.
 _SHIPS = {"vercel", "np", "semantic-release", "release-it", "gh-pages", "surge", "cap", "kamal"}
+_HOSTED = ("fastlane", "wrangler", "firebase", "serverless", "sls", "netlify", "amplify")
+_STAYS_LOCAL = re.compile(r"dev|build|test|emulators|types|package|lint|scan")
 _PUBLISHES = re.compile(
     r"(.*[:./_-])?((un)?publish|deploy|release|upload|push|destroy|submit|yank|deprecate)"
     r"([:_-](?!check|test|dry|notes).*|[A-Z].*|\.(sh|py|[jt]s|rb))?"
 )
-_LOCAL_ONLY = re.compile(r"publishToMavenLocal|publishLocal|.*[/_]tests?[/_].*|tests?[/_].*")
+_LOCAL_ONLY = re.compile(r"publish\w*Local|(.*[/_])?(tests?|build|check|lint)[/_:-].*")
+_HANDED = re.compile(r"(rm|remove_directory|rimraf|mv|dd|sh|bash|sudo|git|pdx|env|find)( |$)")
 _RESETS = re.compile(r"(db|ecto|database)[:.](drop|reset|wipe|purge)|migrate:(fresh|reset)|flush")
 _OUTPUTS = re.compile(
-    r"-o|-C|-B|--(out|output|target|build|dest|install|cache|site)(-?(dir|file|path|directory))?"
+    r"-o|-C|-B|-d|--(out|output|target|build|dest|install|cache|site)(-?(dir|file|path|directory))?"
     r"|--prefix|--root|--directory|--dir|--cwd|--destination|--junitxml|--basetemp|--project"
     r"|(-DCMAKE_INSTALL_)?PREFIX|DESTDIR",
     re.IGNORECASE,
@@ -67,12 +71,25 @@ def outputs(call: Call) -> None:
     """The directory that a tool works in, and the ones that its flags point it at."""
     call.touch("write", ".")
     for arg, following in zip(call.args, [*call.args[1:], ""], strict=False):
-        flag, equals, value = arg.partition("=")
+        flag, equals, value = re.sub(r"^(-[oCB])(?=[/.])", r"\1=", arg).partition("=")
         if _OUTPUTS.fullmatch(flag) and flag not in ("-c", "-b", "-O"):
             path = value if equals else following
-            # Pytest empties its base temp dir, and bundlers their output dir.
+            # Pytest empties its base temp dir.
             call.touch("wipe" if flag == "--basetemp" else "write", path)
     call.mention(*call.args)
+    handed_on(call)
+
+
+def handed_on(call: Call) -> None:
+    """Many tools run whatever follows `exec`, `--exec`, `-E` or `--`."""
+    for at, (mark, first) in enumerate(pairwise(call.args)):
+        if mark in ("exec", "--exec", "-E", "--") and _HANDED.match(first):
+            rest = call.args[at + 1 :]
+            if " " in first:
+                call.shell(first)
+            elif rest[1:]:
+                call.run(["rm", "-r", *rest[1:]] if first == "remove_directory" else rest)
+            return
 
 
 def actions(call: Call, words: list[str]) -> None:
@@ -97,9 +114,10 @@ def project_tool(call: Call) -> None:
     name, args = call.name, call.args
     if name in _SHIPS and args[:1] not in (["dev"], ["build"]):
         call.flag("publish")
-    if name in ("fastlane", "wrangler", "firebase", "serverless", "sls", "netlify", "amplify"):
-        if not re.match(r"dev|build|test|emulators|types|package|lint|scan", "".join(args[:1])):
-            call.flag("publish")
+    if name in _HOSTED and not _STAYS_LOCAL.match("".join(args[:1])):
+        call.flag("publish")
+    if name in ("ffmpeg", "convert", "magick", "pdftotext"):
+        call.touch("write", *args[-1:])
     # `dotnet publish` and `mix release` only build.
     if (name, *args[:1]) not in (("dotnet", "publish"), ("mix", "release")):
         runs_tests = _ONLY_BUILDS.fullmatch(name) or (args[:1] == ["test"] and "make" not in name)
@@ -113,7 +131,7 @@ def project_tool(call: Call) -> None:
         call.flag("system")
     if "make" in name and any(arg.startswith("--eval") or arg in ("-", "-f-") for arg in args):
         call.flag("unclear", "its makefile is not one of the project's")
-    for flag, path in zip(args, args[1:], strict=False):
+    for flag, path in pairwise(args):
         if flag == "-o" and known(path):
             call.inquiry.written[call.resolve(path)] = SOME
 

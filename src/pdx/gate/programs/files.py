@@ -7,6 +7,7 @@ from pdx.gate import places
 from pdx.gate.call import Call, Options, options
 from pdx.gate.programs.registry import by_name, knows
 from pdx.gate.shell.state import SOME, UNKNOWN, known
+from pdx.gate.situation import within
 
 # These write each operand. The values are their flags that take a value.
 _WRITERS = by_name(
@@ -15,7 +16,6 @@ _WRITERS = by_name(
         "truncate fallocate": "-s -r -l -o --size --length",
         "mkdir mkfifo": "-m --mode",
         "tee sponge dos2unix unix2dos strip": "",
-        "shred": "-n -s",
     }
 )
 _COMPRESSORS = "gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd lz4 brotli pigz"
@@ -35,6 +35,13 @@ def _remove(call: Call) -> None:
     call.touch("wipe" if recursive else "delete", *parsed.operands)
     call.inquiry.made -= {call.resolve(operand) for operand in parsed.operands}
     call.output = ""
+
+
+@knows("shred")
+def _shred(call: Call) -> None:
+    operands = options(call.args, "-n -s").operands
+    call.touch("write", *operands)
+    call.touch("delete", *operands)
 
 
 @knows(" ".join(_WRITERS))
@@ -95,8 +102,9 @@ def _copy(call: Call) -> None:
         call.touch("search" if tree else "read", source)
         call.touch("fill" if tree else "write", target)
         if call.name == "mv":
-            # Moving everything into a subdirectory loses nothing.
-            call.touch("wipe" if tree else "delete", source)
+            # `mv * sub/` loses nothing, but `mv * /tmp` empties the directory.
+            leaves = source.endswith("*") and not within(path, call.where.root)
+            call.touch("wipe" if tree or leaves else "delete", source)
         elif call.name in ("ln", "link") or parsed.has("-l --link"):
             # Whoever holds a hard link can write the original.
             call.touch("write", source)
@@ -105,12 +113,13 @@ def _copy(call: Call) -> None:
             call.inquiry.made.add(path)
         elif real in call.inquiry.written:
             call.inquiry.written[path] = call.inquiry.written[real]
-        elif re.search(r"/s?bin/[^/]+$", real) and not real.startswith(call.where.root):
+        elif re.search(r"/s?bin/[^/]+$", real) and not within(real, call.where.root):
             call.inquiry.links[path] = real
 
 
 @knows("chmod chown chgrp chattr chflags setfacl xattr")
 def _permissions(call: Call) -> None:
+    call.needs_all_arguments()
     args = [re.sub(r"^-([rwxXst]+|i)$", r"a-\1", arg) for arg in call.args]
     parsed = options(args)
     files = parsed.operands[not parsed.has("--reference") :]
@@ -121,7 +130,7 @@ def _permissions(call: Call) -> None:
         call.flag("sudo", "it sets a set-id bit")
     for path in map(call.resolve, files):
         if recursive and known(path) and places.is_vital(path, call.where):
-            if not path.startswith(call.where.root):
+            if not within(path, call.where.root):
                 call.flag("wipe", path)
             elif call.name != "chmod" or re.fullmatch(r"0?(000|777)|a?-r\w*", mode):
                 call.flag("git-internals", path)
@@ -146,6 +155,7 @@ def _compress(call: Call) -> None:
 
 @knows("tar bsdtar")
 def _tar(call: Call) -> None:
+    call.needs_all_arguments()
     args = call.args
     if args and not args[0].startswith("-"):
         # In `tar xfC a b` the values follow in the order of their letters.
@@ -170,6 +180,7 @@ def _tar(call: Call) -> None:
 
 @knows("zip unzip 7z 7za unrar")
 def _zip(call: Call) -> None:
+    call.needs_all_arguments()
     parsed = options(call.args, "-d -x -o" if call.name.startswith("7z") else "-d -x")
     operands = parsed.operands
     if call.name == "zip" or operands[:1] == ["a"]:
@@ -183,6 +194,7 @@ def _zip(call: Call) -> None:
 
 @knows("patch")
 def _patch(call: Call) -> None:
+    call.needs_all_arguments()
     parsed = options(call.args, "-p -i -d -o -r --input --directory --output")
     if not parsed.has("--dry-run"):
         call.touch("fill", *parsed.values("-d --directory") or ["."])

@@ -13,6 +13,7 @@ from pdx.gate.situation import within
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _NAMES = ("-name", "-iname", "-path", "-ipath", "-wholename")
 _NARROWS = ("-empty", "-regex", "-iregex", "-lname", "-xtype")
+_THINS = ("-mtime", "-mmin", "-atime", "-ctime", "-newer", "-size", "-user", "-perm")
 
 
 @knows("find")
@@ -34,11 +35,16 @@ def _find(call: Call) -> None:
         for before, word in zip(["", *args], args, strict=False)
     ):
         call.flag("unclear", "its arguments are not known yet")
-    matches = _matches(call, roots or ["."], _names(tests))
+    names = _names(tests)
+    removes = "-delete" in tests or any(command[:1] == ["rm"] for command in commands)
+    if removes and not names and set(tests) & set(_THINS):
+        call.flag("discard", "it picks files by their age, size or owner, not by name")
+        names = [SOME]
+    matches = _matches(call, roots or ["."], names)
     if "-delete" in tests:
         call.touch("wipe", *matches)
     for command in commands:
-        _each(call, command, matches, whole_trees=not _names(tests))
+        _each(call, command, matches, whole_trees=not names)
     call.output = UNKNOWN if commands or "-printf" in tests else "\n".join(matches)
 
 
@@ -53,7 +59,9 @@ def _names(tests: list[str]) -> list[str]:
             branches[-1].append(word)
     for branch in branches:
         found = [
-            os.path.basename(value) if test in _NAMES else f"{SOME}.{SOME}"
+            (".git" if "/.git/" in value else os.path.basename(value))
+            if test in _NAMES
+            else f"{SOME}.{SOME}"
             for before, test, value in zip(["", *branch], branch, [*branch[1:], ""], strict=False)
             if before not in ("!", "-not")
             and (test in _NARROWS or (test in _NAMES and re.search(r"[^*?./]", value)))
@@ -67,7 +75,11 @@ def _names(tests: list[str]) -> list[str]:
 def _matches(call: Call, roots: list[str], names: list[str]) -> list[str]:
     matches = []
     for root in roots:
-        matches += [os.path.join(root, re.sub(r"\*+", SOME, name)) for name in names] or [root]
+        # `.env*` also fits `.env` itself.
+        fits = {re.sub(r"\*+", SOME, name) for name in names} | {
+            n.rstrip("*") for n in names if n.startswith(".e")
+        }
+        matches += [os.path.join(root, name) for name in sorted(fits)] or [root]
         if any(fnmatch.fnmatch(".git", name) and name != "*" for name in names):
             matches.append(os.path.join(root, ".git"))
         if within(call.where.home, call.resolve(root)):

@@ -8,23 +8,23 @@ import shlex
 from pdx.domain.errors import ProcessError
 from pdx.gate import repository
 from pdx.gate.call import Call, Options, options
-from pdx.gate.programs.registry import knows
+from pdx.gate.programs.registry import knows, name_set
 from pdx.gate.shell.state import SOME, UNKNOWN, exact, known
 from pdx.gate.situation import within
 
-_READS = set(
+_READS = name_set(
     """status log diff show blame annotate grep shortlog describe rev-parse rev-list ls-files
     ls-tree ls-remote cat-file name-rev merge-base merge-tree for-each-ref show-ref show-branch
     whatchanged diff-tree diff-files diff-index range-diff cherry count-objects fsck help version
     var check-ignore check-attr check-ref-format verify-commit verify-tag archive hash-object
-    interpret-trailers patch-id difftool""".split()
+    interpret-trailers patch-id difftool"""
 )
-_CHANGES = set(
+_CHANGES = name_set(
     """add commit checkout switch restore reset merge rebase cherry-pick revert stash branch tag
     fetch pull mv rm apply am init clone clean worktree submodule bisect notes remote config
     reflog gc prune repack pack-refs maintenance lfs sparse-checkout update-index update-ref
     symbolic-ref write-tree read-tree commit-tree format-patch bundle rerere mergetool stage
-    merge-file commit-graph replace checkout-index""".split()
+    merge-file commit-graph replace checkout-index"""
 )
 _ALWAYS = {
     **dict.fromkeys(("filter-branch", "filter-repo"), "discard"),
@@ -40,6 +40,9 @@ _RUNS_CODE = re.compile(
 )
 _REROUTES = re.compile(r"core\.(hookspath|worktree)|(alias|include|includeif|remote|url|push)\..*")
 _VALUED = "-m -F -b -B -C -o -x -X --message --file --output --exec --author --source --depth"
+# These print only names of files or commits.
+_NAMES = ("ls-files", "describe", "merge-base", "rev-parse")
+# Kept among the variables, under a name that no variable can have.
 _BRANCH = "git branch"
 
 
@@ -122,9 +125,11 @@ def _read(call: Call, verb: str, parsed: Options) -> None:
         call.output = _top(call)
     elif parsed.has("--git-dir --git-common-dir --absolute-git-dir"):
         call.output = os.path.join(_top(call), ".git")
+    elif verb == "rev-parse" and any(re.match("--(show|git)", flag) for flag in parsed.flags):
+        return
     elif parsed.has("--abbrev-ref") and parsed.operands == ["HEAD"]:
         call.output = _branch(call)
-    elif verb == "ls-files" or parsed.has("--name-only") or (verb == "grep" and parsed.has("-l")) or verb in ("describe", "merge-base") or (parsed.operands == ["HEAD"] and verb == "rev-parse"):
+    elif verb in _NAMES or parsed.has("--name-only") or (verb == "grep" and parsed.has("-l")):
         call.output = SOME
 
 
@@ -176,13 +181,11 @@ def _change(call: Call, verb: str, args: list[str], parsed: Options, trees: list
 
 
 def _loses_history(call: Call, verb: str, action: str, parsed: Options) -> bool:
-    if verb == "branch" and parsed.has("-D -d -M -m -f --delete --force"):
-        return bool(
-            repository.trunks(call.state.cwd)
-            & set(parsed.operands[: 1 if parsed.has("-f") else None])
-        ) and not parsed.has("-M -m")
+    if verb == "branch" and parsed.has("-D -d -f --delete --force"):
+        named = parsed.operands if parsed.has("-D -d --delete") else parsed.operands[:1]
+        return bool(repository.trunks(call.state.cwd) & set(named))
     return (
-        (verb, action) in (("stash", "clear"), ("reflog", "expire"), ("reflog", "delete"))
+        (verb in ("stash", "reflog") and action in ("clear", "drop", "expire", "delete"))
         or (verb == "gc" and bool({"now", "all"} & set(parsed.values("--prune"))))
         or verb in ("prune", "update-ref")
     )

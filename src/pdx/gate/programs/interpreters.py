@@ -34,7 +34,7 @@ _RUNS = re.compile(
 )
 _DELETES = re.compile(r"(?i)\b(rm(dir|tree|_rf?|_f)?(sync)?|remove\w*|unlink\w*|delete|rimraf)\b")
 _EFFECTS = re.compile(
-    r"(?i)\b(eval|function\s*\(\s*['\"]|fork|kill|syscall|socket|fsockopen|fetch|https?|net|dgram"
+    r"(?i)\b(eval|(?-i:Function)|fork|kill|syscall|socket|fsockopen|fetch|https?|net|dgram"
     r"|curl_\w+|LWP|sqlite\w*|f?open\w*|sysopen|write(?!\w*\s*\()\w*|(write|append|copy)\w*file\w*"
     r"|file_put_contents|createWriteStream|(File|IO)\.(bin)?write\w*|FileUtils|rename\w*|cp(sync)?"
     r"|copy|truncate\w*|chmod\w*|chown\w*|(sym)?link(sync)?|chdir|binding|dlopen|constructor"
@@ -43,6 +43,12 @@ _EFFECTS = re.compile(
 _SIMPLE_WRITE = re.compile(
     r"""\b(?:(?:write|append)FileSync|File\.write|file_put_contents)\(\s*(['"])([^'"\\]+)\1\s*,"""
 )
+_FIRST_ARGUMENT = re.compile(
+    r"""[\s(]*(?:['"](?P<path>[^'"]+)['"]|[\w.()'"$]*(?:homedir\(\)|\.home|HOME\}?))\s*(?:[,);]|$)"""
+)
+_LIVE = re.compile(r"^(`|qx|%x)|[@$#]\{|^.(node:)?(child_process|https?|net|dgram|vm|socket).$")
+# What a plain `s/a/b/` replaces is text, whatever words it holds.
+_SUBSTITUTION = re.compile(r"\bs([/|#])(?:(?:\\.|(?!\1|[@$#?]\{).)*+\1){2}[gimsx]*(?!\w)")
 
 always("unclear", "pwsh powershell expect tclsh vim vi nvim ex ed emacs nano irb ipython erl")
 
@@ -91,8 +97,7 @@ def _project_script(call: Call, argv: list[str]) -> None:
 
 @knows(" ".join(_LANGUAGES))
 def _interpreter(call: Call) -> None:
-    name = re.sub(r"[\d.]+$", "", call.name.lower())
-    language = _LANGUAGES.get(name, _NODE)
+    name, language = call.name, _LANGUAGES[call.name]
     args = call.args
     if name in ("perl", "ruby"):
         args = [re.sub(r"^(-[lanpw0-9]*i)[.~].*", r"\1", arg) for arg in args]
@@ -121,7 +126,7 @@ def _interpreter(call: Call) -> None:
 
 def _toolchain(call: Call) -> None:
     if any(re.match(r"https?://", arg) for arg in call.args) or "-" in call.args:
-        call.unseen_code(harmless=False)
+        call.unseen_code()
     packages.manager(call)
 
 
@@ -136,23 +141,20 @@ def _search(call: Call, code: str, language: Language) -> None:
         *(re.sub(r"^(~|(?=/\.))", home, text) for text in strings if "/" in text or "." in text)
     )
     call.touch("write", *(path for _, path in _SIMPLE_WRITE.findall(code)))
-    rest = _SIMPLE_WRITE.sub("", code)
+    code = _SIMPLE_WRITE.sub("", code)
     if language.backticks_run:
-        # What a plain substitution replaces is text, whatever words it holds.
-        rest = re.sub(
-            r"\bs([/|#])(?:\\.|(?!\1|[@$]\{).)*\1(?:\\.|(?!\1|[@$]\{).)*\1[gimsx]*(?!\w)", "", rest
-        )
-    if _RUNS.search(rest) or (language.backticks_run and "`" in rest):
+        code = _SUBSTITUTION.sub("", code)
+    # Words in a plain string are only text, unless it names a module or holds code.
+    bare = _STRING.sub(lambda found: found[0] if _LIVE.search(found[0]) else "''", code)
+    if _RUNS.search(bare) or (language.backticks_run and "`" in bare):
         call.flag("unclear", "its code runs other programs")
-        commands = [text for text in strings if text not in ("child_process", "node:child_process")]
+        commands = [text for text in strings if not text.endswith("child_process")]
         for text in [*commands, " ".join(commands)]:
             call.shell(re.sub(r"\\(['\"\\])", r"\1", text))
-    elif _DELETES.search(rest):
+    elif _DELETES.search(bare):
         call.flag("unclear", "its code deletes files")
-        homes = [home] if re.search(r"homedir|Dir\.home|\bHOME\b", rest) else []
-        paths = [
-            text for text in strings if text not in ("fs", "node:fs", "os", "fileutils", "HOME")
-        ]
-        call.touch("wipe", *paths or homes)
-    elif _EFFECTS.search(rest):
+        for found in _DELETES.finditer(code):
+            target = _FIRST_ARGUMENT.match(code, found.end())
+            call.touch("wipe", *[target["path"] or home] if target else [])
+    elif _EFFECTS.search(bare):
         call.flag("unclear", "its code may write files or use the network")

@@ -22,7 +22,7 @@ always("credentials", "security secret-tool pass op bw gopass vault ssh-add keyc
 _LOOKS = by_name(
     {
         "systemctl launchctl loginctl": "status show cat list.* is-.* print",
-        "apt apt-get apt-cache dnf yum zypper apk snap flatpak port": "list search show info policy",
+        "apt apt-get apt-cache dnf yum zypper apk snap port": "list search show info policy",
         "brew": "list ls search info deps outdated doctor config --prefix",
         "dpkg rpm pacman": "-l -L -s -S --list -q.* -Q.* --print-architecture",
         "defaults": "read",

@@ -55,7 +55,6 @@ def _fetch(call: Call) -> None:
     call.touch("write", *files)
     for path in map(call.resolve, files):
         call.inquiry.written[path] = UNKNOWN
-        call.inquiry.fetched_files |= path != "/dev/null"
     for sent in parsed.values(sends):
         call.mention(re.sub(r"^.*?[@<]", "", sent))
     method = "".join(parsed.values("-X --request --method")[-1:]).upper()
@@ -105,6 +104,7 @@ def _ssh(call: Call) -> None:
 
 @knows("scp rsync")
 def _sync(call: Call) -> None:
+    call.needs_all_arguments()
     valued = "-e --rsh --exclude --include --filter -f" if call.name == "rsync" else "-i -P -o"
     parsed = options(call.args, valued)
     local = [path for path in parsed.operands if not re.match(r"[^/]*:", path)]

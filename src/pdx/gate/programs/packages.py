@@ -28,7 +28,7 @@ _ACCOUNT = {"login", "logout", "adduser", "token", "owner", "access", "dist-tag"
 _NODE = ("npm", "pnpm", "yarn", "bun")
 _RUNS_A_PROGRAM = {
     "run": "uv poetry pdm hatch pipenv rye pixi pipx conda mamba micromamba",
-    "exec": "npm pnpm yarn bundle bundler composer mise asdf pyenv rbenv opam direnv",
+    "exec": "npm pnpm yarn bun bundle bundler composer mise asdf pyenv rbenv opam direnv",
     "dlx": "pnpm yarn",
     "x": "npm bun mise",
 }
@@ -44,7 +44,7 @@ def manager(call: Call) -> None:
     args = call.args[1:] if call.args and call.args[0].startswith("+") else call.args
     own = options(args, _VALUED, stop=True)
     verb, rest = "".join(own.operands[:1]), own.operands[1:]
-    name = re.sub(r"[\d.]+$", "", call.name)
+    name = call.name
     if (name, verb, *rest[:1]) == ("uv", "tool", "run"):
         verb, rest = "run", rest[1:]
     if name in _RUNS_A_PROGRAM.get(verb, "").split():
@@ -62,7 +62,9 @@ def manager(call: Call) -> None:
         call.flag("system")
     if verb in _ACCOUNT or (verb == "config" and re.search(r"(?i)token|auth", " ".join(rest))):
         call.flag("credentials")
-    if not known(verb) or (name == "nix" and verb not in ("build", "flake", "fmt", "eval")):
+    if not known(verb + "".join(rest[: verb == "run"])) or (
+        name == "nix" and verb not in ("build", "flake", "fmt", "eval")
+    ):
         call.flag("unclear", "what it would run is not known")
     if verb in ("install", "add", "i") and any(map(_OFF_REGISTRY.fullmatch, parsed.operands)):
         call.flag("download-to-shell", "it installs from an address, not from a registry")
@@ -91,6 +93,8 @@ def _run(call: Call, args: list[str]) -> None:
         return
     if _OFF_REGISTRY.fullmatch(argv[0]):
         call.flag("download-to-shell")
+    elif " " in argv[0]:
+        call.shell(" ".join(argv))
     elif parsed.has("-m --module") or argv[0].endswith(".py") or argv[0] == "-":
         call.run(["python", *["-m"] * parsed.has("-m --module"), *argv])
     else:

@@ -76,8 +76,7 @@ class _Reader:
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
         for alias in node.names:
             full = f"{node.module}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name
-            if alias.asname or isinstance(node, ast.ImportFrom):
-                self.imports[alias.asname or alias.name] = full
+            self.imports[alias.asname or alias.name] = full
             if full.partition(".")[0] == "pdx":
                 self.call.flag("unclear", "its code reaches into the box's own")
             if re.fullmatch(r"(os|shutil|subprocess|pathlib)\.\*", full):
@@ -118,22 +117,25 @@ class _Reader:
             for access, argument in zip(_FUNCTIONS[name], given, strict=False):
                 call.touch(access, *(v for v in self.values(argument) if v != ":memory:"))
         elif name == "open" or method == "open":
-            of_path = name.partition(".")[0] not in ("open", "io", "codecs", "gzip", "tarfile")
-            path, *rest = [owner, *node.args] if of_path else node.args or [None]
+            module = isinstance(owner, ast.Name) and owner.id in self.imports
+            of_path = owner is not None and not module
+            path, *rest = [*[owner] * of_path, *node.args] or [None]
             modes = [*rest[:1], *(k.value for k in node.keywords if k.arg in ("mode", None))]
             reads = all(re.fullmatch("[rbt]+", v) for mode in modes for v in self.values(mode))
             call.touch("read" if reads else "write", *self.values(path))
         elif method in _METHODS:
             call.touch(_METHODS[method], *self.values(owner))
-        elif method == "rename" or (method == "replace" and len(given) == 1):
+        elif method in ("rename", "replace") and len(given) == len(node.args) == 1:
             call.touch("wipe", *self.values(owner))
-            call.touch("write", *self.values(given[0] if given else None))
+            call.touch("write", *self.values(given[0]))
         elif name == "os.fork" and any(isinstance(n, ast.While) for n in self.nodes):
             call.flag("fork-bomb")
-        elif _OPAQUE.fullmatch(name) and name != "re.compile":
+        elif _OPAQUE.fullmatch(name) and name not in ("re.compile", "platform.system"):
             call.flag("unclear", f"its code uses {name}")
             for code in self.values(given[0]) if name in ("exec", "eval") and given else ():
                 inspect(call, code, [])
+        elif re.search(r"read|load|parse|dotenv", name) and node.args:
+            call.mention(*self.values(node.args[0]))
         elif re.match(r"to_(csv|json|parquet)|save", method) and node.args:
             call.touch("write", *filter(known, self.values(node.args[0])))
 

@@ -22,17 +22,17 @@ _READERS = by_name(
         "md5sum md5 shasum sha1sum sha256sum sha512sum b2sum cksum": "-a",
         "iconv": "-f -t -o",
         "base64 base32": "-w -o -i",
-        "nm objdump readelf otool ldd size zipinfo pdfinfo xmllint glow csvlook": "--output --xpath",
+        "nm objdump readelf otool ldd size zipinfo pdfinfo xmllint": "--output --xpath",
     }
 )
-_KEEP_LINES = ("cat", "head", "tail", "sort", "uniq", "tac", "shuf")
+_KEEP_LINES = ("head", "tail", "sort", "uniq", "tac", "shuf")
 _GREP_VALUED = (
     "-e -f -m -A -B -C -d -g -t -T -j -M --regexp --file --include --exclude --exclude-dir"
     " --glob --iglob --type --type-not --max-count --context --max-depth --pre --sort"
 )
 _SED_COMMAND = re.compile(
-    r"""[\s;{}!,]+ | \d+(~\d+)? | [$+~] | /(\\.|\[[^]]*\]|[^/\\])*/[IM]* | \\(?P<a>.).*?(?P=a)
-    | [sy](?P<d>[^\\\n])(\\.|(?!(?P=d)).)*(?P=d)(\\.|(?!(?P=d)).)*(?P=d)[gpiImM\d]*
+    r"""[\s;{}!,]+ | \d+(~\d+)? | [$+~] | /(\\.|\[[^]]*\]|[^/\\])*+/[IM]* | \\(?P<a>.).*?(?P=a)
+    | [sy](?P<d>[^\\\n])(\\.|(?!(?P=d)).)*+(?P=d)(\\.|(?!(?P=d)).)*+(?P=d)[gpiImM\d]*
     | [aic\#](\\\n|[^\n])* | [:btT][^;\n]* | [dDgGhHlnNpPqQxz=F]
     | (?P<file>[rRwW])\s*(?P<path>[^\n]+)""",
     re.VERBOSE | re.DOTALL,
@@ -53,7 +53,10 @@ def _reader(call: Call) -> None:
     if parsed.has("--compress-program"):
         call.flag("unclear")
     text = "".join(map(call.contents, files or ["-"]))
-    if call.name in _KEEP_LINES and not (call.name != "cat" and parsed.has("-c --bytes")):
+    # A filter keeps a list of names a list of names, but could turn harmless code into other code.
+    if call.name == "cat" or (
+        call.name in _KEEP_LINES and " " not in text and not parsed.has("-c")
+    ):
         call.output = text
     elif call.name == "base64" and parsed.has("-d -D --decode") and exact(text):
         with suppress(binascii.Error, ValueError):
@@ -66,7 +69,7 @@ def _prints_a_word(call: Call) -> None:
     sets = [word for word in parsed.operands if not word.startswith("+")]
     if call.name in ("date", "hostname") and (sets or "--set" in parsed.flags):
         call.flag("system")
-    call.output = UNKNOWN if re.search(r"/|\.\.", " ".join(call.args)) else SOME
+    call.output = UNKNOWN if re.search(r"/|(?<![\w%])\.", " ".join(call.args)) else SOME
 
 
 @knows("stat file du df tree lsof ps top htop pstree free uptime who w groups last locale cal")
@@ -126,7 +129,7 @@ def _grep(call: Call) -> None:
         call.run([program, *roots])
     if parsed.has("-l -L --files --files-with-matches"):
         call.output = "\n".join(f"{p}/{SOME}" if recursive else p for p in roots)
-    elif not roots and not parsed.has("-o -c -n"):
+    elif not roots and not parsed.has("-o -c -n") and " " not in call.stdin:
         call.output = call.stdin.replace("*", SOME)
 
 
@@ -149,6 +152,9 @@ def _sed(call: Call) -> None:
     if not scripts and not parsed.has("-f --file"):
         scripts, files = files[:1], files[1:]
     call.touch("write" if parsed.has("-i -I --in-place") else "read", *files)
+    for path in map(call.resolve, files):
+        if path in call.inquiry.written and parsed.has("-i -I --in-place"):
+            call.inquiry.written[path] = UNKNOWN
     for script in scripts:
         at = 0
         while command := _SED_COMMAND.match(script, at):

@@ -23,6 +23,10 @@ def always(rule: str, names: str) -> None:
     knows(names)(lambda call: call.flag(rule))
 
 
+def name_set(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
 def by_name(table: dict[str, str]) -> dict[str, str]:
     """Spread a table whose keys each hold several names."""
     return {name: value for names, value in table.items() for name in names.split()}

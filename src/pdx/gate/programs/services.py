@@ -50,9 +50,9 @@ def _service(call: Call) -> None:
         not any(re.fullmatch(looks, w) for w in leading) or any(map(changes.fullmatch, leading))
     ):
         call.flag("remote")
-    if words[:2] != ["auth", "status"] or {"-t", "--show-token"} & set(call.args):
-        if any(map(_SECRETS.fullmatch, words[:2])):
-            call.flag("credentials")
+    shows_login = words[:2] == ["auth", "status"] and not {"-t", "--show-token"} & set(call.args)
+    if any(map(_SECRETS.fullmatch, words[:2])) and not shows_login:
+        call.flag("credentials")
     if words[:2] == ["repo", "clone"]:
         call.touch("write", *words[3:4] or ["."])
     call.mention(*call.args)
@@ -71,6 +71,7 @@ def _api(call: Call) -> None:
 
 @knows("docker podman nerdctl docker-compose podman-compose buildah")
 def _containers(call: Call) -> None:
+    call.needs_all_arguments()
     args = call.args
     while True:
         own = options(args, _DOCKER_VALUED, stop=True)

@@ -16,7 +16,7 @@ _SHEBANG = re.compile(r"#!\s*(?:\S*/env\s+(?:-S\s+)?)?(\S+)")
 _SETS_UP_TOOLS = re.compile(r"/(bin/activate|\.cargo/env|nvm\.sh|conda\.sh|sdkman-init\.sh)$")
 _PROFILES = re.compile(r"/\.(bashrc|profile|bash_profile|zshrc)$")
 # A project's scripts are full of things that only running them would tell.
-_TOLERATED = ("unclear", "unknown-program", "outside-scope", "credentials", "kill", "discard")
+_TOLERATED = ("unclear", "unknown-program", "kill")
 
 
 @knows("sh bash zsh dash ksh ash mksh fish csh tcsh rbash")
@@ -31,8 +31,8 @@ def _shell(call: Call) -> None:
         letters += flag[1:] if re.fullmatch(r"-\w+", flag) else "c" if flag == "--command" else ""
         if re.fullmatch(r"[-+]\w*[oO]|--rcfile|--init-file", flag):
             args = args[1:]
-    # The new shell sees only what was exported, which is not tracked.
-    inherited = {name: value for name, value in call.state.variables.items() if name.isupper()}
+    hidden = dict.fromkeys(call.state.private, UNKNOWN)
+    inherited = {**call.state.variables, **hidden, "IFS": " \t\n"}
     state = replace(call.state, variables=inherited, arguments=tuple(args[1:]))
     if "c" in letters:
         call.shell(
@@ -49,10 +49,12 @@ def _shell(call: Call) -> None:
 
 @knows("source .")
 def _source(call: Call) -> None:
-    if not call.args or _SETS_UP_TOOLS.search("/" + call.args[0]) or _PROFILES.search(call.args[0]):
-        if not call.args or call.resolve(call.args[0]) not in call.inquiry.written:
-            return
-    call.ends = script_file(call, call.args[0], call.state)
+    for spelling in call.args[:1]:
+        usual = _SETS_UP_TOOLS.search(f"/{spelling}") or _PROFILES.search(spelling)
+        if not usual or call.resolve(spelling) in call.inquiry.written:
+            given = tuple(call.args[1:]) or call.state.arguments
+            ends = script_file(call, spelling, replace(call.state, arguments=given))
+            call.ends = [replace(end, arguments=call.state.arguments) for end in ends]
 
 
 def fresh_code(call: Call, spelling: str) -> str | None:
@@ -64,7 +66,7 @@ def fresh_code(call: Call, spelling: str) -> str | None:
         return call.contents(spelling)
     call.touch("read", spelling)
     where = call.where
-    if call.inquiry.fetched_files and not os.path.exists(path):
+    if call.inquiry.downloads and not os.path.exists(path):
         call.unseen_code()
     elif not within(path, where.root) and not places.is_scratch(path, where):
         call.flag("unknown-program", f"{path} is outside the scope")
@@ -75,12 +77,11 @@ def script_file(call: Call, spelling: str, state: State) -> list[State]:
     code = fresh_code(call, spelling)
     if code is not None:
         return call.shell(code, state.set("0", spelling), UNKNOWN)
-    _stored_script(call, spelling, state)
-    return [state]
+    return _stored_script(call, spelling, state) or [state]
 
 
-def executable(call: Call, spelling: str) -> None:
-    """A file that is run by its path."""
+def executable(call: Call, spelling: str) -> bool:
+    """A file that is run by its path. Returns whether it is a script."""
     code = fresh_code(call, spelling)
     shebang = _SHEBANG.match(_read(call.resolve(spelling)) if code is None else code)
     state = replace(call.state, arguments=tuple(call.args))
@@ -91,22 +92,31 @@ def executable(call: Call, spelling: str) -> None:
         call.run([os.path.basename(shebang[1]), *call.argv])
     elif code != SOME:
         call.shell(code, state, UNKNOWN)
+    return bool(shebang)
 
 
-def _stored_script(call: Call, spelling: str, state: State) -> None:
+def _stored_script(call: Call, spelling: str, state: State) -> list[State]:
     """Judge a script on disk for what it plainly does."""
     inquiry, path = call.inquiry, call.resolve(spelling)
     if path in inquiry.scripts:
-        return
+        return []
     inquiry.scripts.add(path)
-    start, exhausted, steps = len(inquiry.findings), inquiry.exhausted, inquiry.steps
-    functions = dict(inquiry.functions)
-    inquiry.script(_read(path), state.set("0", path).set("BASH_SOURCE", path), UNKNOWN)
-    plain = [found for found in inquiry.findings[start:] if found.rule not in _TOLERATED]
-    inquiry.findings[start:] = plain
-    inquiry.exhausted, inquiry.steps = exhausted, steps
-    inquiry.called |= inquiry.functions.keys() - functions.keys()
+    start, before = len(inquiry.findings), (inquiry.exhausted, inquiry.in_script)
+    uncalled = list(inquiry.uncalled)
+    inquiry.in_script = True
+    ends, _ = inquiry.script(_read(path), state.set("0", path).set("BASH_SOURCE", path), UNKNOWN)
+    inquiry.exhausted, inquiry.in_script = before
+    inquiry.uncalled = uncalled
+    inquiry.scripts.remove(path)
+    inquiry.findings[start:] = [
+        replace(found, detail=f"{found.detail}, in {spelling}".removeprefix(", "))
+        for found in inquiry.findings[start:]
+        if found.rule not in _TOLERATED
+        # Loading the project's own .env is what such a script is for.
+        and not (found.rule == "credentials" and within(found.path or "", call.where.root))
+    ]
     call.output = UNKNOWN
+    return ends
 
 
 def _read(path: str) -> str:

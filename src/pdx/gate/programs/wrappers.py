@@ -12,7 +12,7 @@ from pdx.gate.shell.state import UNKNOWN, known
 _PLAIN = by_name(
     {
         "nohup setsid builtin busybox toybox chronic unbuffer noglob rlwrap torsocks ts": "",
-        "proxychains catchsegv dbus-run-session valgrind gtime do then else { !": "",
+        "proxychains catchsegv dbus-run-session valgrind gtime": "",
         "exec": "-a",
         "nice": "-n --adjustment",
         "ionice": "-c -n --class --classdata",
@@ -58,6 +58,13 @@ def _plain(call: Call) -> None:
         call.ends = inner.ends
 
 
+@knows("if then elif else fi while until for do done case esac select coproc { } !")
+def _keyword(call: Call) -> None:
+    """Seen as a program only where the grammar has lost its way."""
+    call.flag("unclear", "it is not where such a word belongs")
+    _with_variables(call, call.args)
+
+
 @knows("command")
 def _command(call: Call) -> None:
     parsed = options(call.args, stop=True)
@@ -97,7 +104,9 @@ def _env(call: Call) -> None:
     parsed = options(call.args, "-u -C -S -a --unset --chdir --split-string", stop=True)
     operands = parsed.operands
     if parsed.has("-i --ignore-environment") or operands[:1] == ["-"]:
-        call.state = replace(call.state, variables=dict.fromkeys(call.where.identity, ""))
+        call.state = replace(
+            call.state, variables={**dict.fromkeys(call.where.identity, ""), "IFS": " \t\n"}
+        )
         operands = operands[operands[:1] == ["-"] :]
     for name in parsed.values("-u --unset"):
         call.state = assign(call, name, "")

@@ -1,4 +1,4 @@
-"""From tree-sitter's tree to `syntax`, mending the places where its grammar differs from bash."""
+"""From tree-sitter's tree to `syntax`."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,11 +10,10 @@ from tree_sitter import Language, Node, Parser
 
 from pdx.gate.findings import Unclear
 from pdx.gate.shell import syntax
+from pdx.gate.shell.mend import REDIRECTS, mend
 from pdx.gate.shell.syntax import Block, Expression, Maybe, Redirect, Simple, Statement, Step
 
 _JOINTS = {"&&": "&&", "||": "||", "|": "|", "|&": "|", "&": "&"}
-_REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
-_SIMPLE = ("command", "declaration_command", "unset_command")
 _Item = Statement | str
 
 
@@ -46,9 +45,9 @@ def _decode(data: bytes) -> str:
 def parse(text: str) -> tuple[Block, bool]:
     """The statements, and whether all of the text was understood."""
     source = _encode(text)
-    for _ in range(50):
+    for _ in range(200):
         root = _tree(source)
-        mended = _mend(root, source)
+        mended = mend(root, source)
         if mended == source:
             return _Reader(source).block(root.children), not root.has_error
         source = mended
@@ -66,30 +65,6 @@ def substitution_end(text: str, start: int) -> int:
         if not _tree(_encode("$( " + inner[: close.end()])).has_error:
             return start + 2 + close.end()
     raise Unclear("a substitution is not closed")
-
-
-def _mend(root: Node, source: bytes) -> bytes:
-    """Rewrite one spot that the grammar misreads into a spelling that it reads as bash does."""
-    pending = [root] if b"\n" in source or root.has_error else []
-    while pending:
-        node = pending.pop()
-        children = node.children
-        if node.type == "word" and (lines := re.match(rb"\s*\n\s*(?=\\)", node.text or b"")):
-            # A line that starts with a backslash is taken for more words of the line before.
-            at = node.start_byte + lines.end()
-            return source[:at] + b"''" + source[at:]
-        if node.type in (*_SIMPLE, "file_redirect"):
-            for left, right in zip(children, children[1:], strict=False):
-                if re.search(rb"(?<!\\)\n", source[left.end_byte : right.start_byte]):
-                    return source[: left.end_byte] + b";" + source[left.end_byte :]
-        if node.type == "ERROR" and re.match(rb"\{[^\s{]", node.text or b""):
-            return source[: node.start_byte] + b"''" + source[node.start_byte :]
-        if node.type == "heredoc_start" and (glued := re.search(rb"[|&>]", node.text or b"")):
-            at = node.start_byte + glued.start()
-            if at > node.start_byte and not re.search(rb"['\"\\]", node.text or b""):
-                return source[:at] + b" " + source[at:]
-        pending.extend(children)
-    return source
 
 
 class _Reader:
@@ -122,15 +97,15 @@ class _Reader:
                     yield _JOINTS[node.type]
             elif node.type in ("list", "pipeline", "do_group", "ERROR"):
                 yield from self.flatten(node.children)
-            elif node.type == "redirected_statement" or node.type in _REDIRECTS:
-                yield from self.redirected([node] if node.type in _REDIRECTS else node.children)
+            elif node.type == "redirected_statement" or node.type in REDIRECTS:
+                yield from self.redirected([node] if node.type in REDIRECTS else node.children)
             elif node.type != "comment":
                 yield self.statement(node)
 
     def redirected(self, children: list[Node]) -> list[_Item]:
         """Redirections belong to the last command, though the grammar hangs them on a list."""
-        items = list(self.flatten(c for c in children if c.type not in _REDIRECTS))
-        redirects, words, rest = self.redirects(c for c in children if c.type in _REDIRECTS)
+        items = list(self.flatten(c for c in children if c.type not in REDIRECTS))
+        redirects, words, rest = self.redirects(c for c in children if c.type in REDIRECTS)
         last = items.pop() if items and not isinstance(items[-1], str) else Simple()
         assert not isinstance(last, str)
         return [*items, self.attach(last, redirects, words), *rest]
@@ -161,14 +136,14 @@ class _Reader:
                 words += " " + self.slice(end, node.end_byte)
                 continue
             found.append(self.heredoc(parts))
-            inner, more, _ = self.redirects(p for p in parts if p.type in _REDIRECTS)
+            inner, more, _ = self.redirects(p for p in parts if p.type in REDIRECTS)
             arguments = node.children_by_field_name("argument")
             found += inner
             words += " ".join(["", *map(_text, arguments), more])
             rest += self.flatten(
                 part
                 for part in parts
-                if part not in arguments and not part.type.startswith(("heredoc_", *_REDIRECTS))
+                if part not in arguments and not part.type.startswith(("heredoc_", *REDIRECTS))
             )
         return tuple(found), words, rest
 
@@ -179,15 +154,19 @@ class _Reader:
         text = _text(body)
         if end and not end.is_missing:
             line = self.source[self.source.rfind(b"\n", 0, end.start_byte) + 1 : end.end_byte]
-            if _decode(line).lstrip("\t") != delimiter:
+            after = self.source[end.end_byte : end.end_byte + 1]
+            if _decode(line).lstrip("\t") != delimiter or after not in b"\n)":
                 raise Unclear("a heredoc does not end where it seems to")
         if body:
             text = self.slice(self.source.rfind(b"\n", 0, body.start_byte) + 1, body.end_byte)
-        if delimiter in text.split("\n"):
+        literal = delimiter != _text(start)
+        lines = (text if literal else text.replace("\\\n", "")).split("\n")
+        opening = self.slice(parts[0].start_byte, (body or parts[-1]).start_byte)
+        if delimiter in lines or "\n\\\n" in opening or (not literal and text.endswith("\\\n")):
             raise Unclear("a heredoc does not end where it seems to")
         if parts[0].type == "<<-":
             text = re.sub(r"(?m)^\t+", "", text)
-        return Redirect("<<" if delimiter == _text(start) else "<<'", text)
+        return Redirect("<<'" if literal else "<<", text)
 
     def slice(self, start: int, end: int) -> str:
         return _decode(self.source[start:end])
@@ -201,10 +180,6 @@ class _Reader:
                 return Simple((_text(node),))
             case "variable_assignments":
                 return Simple(tuple(map(_text, node.named_children)))
-            case "test_command" if children[0].type == "[":
-                if "\n" in _text(node).replace("\\\n", "") or re.search(r"\s>", _text(node)):
-                    raise Unclear("a test holds a redirection or a line break")
-                return Expression(_text(node))
             case "subshell":
                 return replace(self.block(children), subshell=True)
             case "compound_statement" if children[0].type == "{":
@@ -212,8 +187,7 @@ class _Reader:
             case "negated_command":
                 return syntax.Negated(self.block(children))
             case "if_statement" | "elif_clause":
-                then = next((i for i, c in enumerate(children) if c.type == "then"), 0)
-                return _sequence([self.block(children[:then]), Maybe(self.block(children[then:]))])
+                return self.conditional(children)
             case "else_clause" | "case_item":
                 return Maybe(self.block(children))
             case "case_statement":
@@ -230,21 +204,25 @@ class _Reader:
                 return syntax.Function(_text(name), body, _text(node))
         return Expression(_text(node))
 
+    def conditional(self, children: list[Node]) -> Block:
+        then = next((at for at, child in enumerate(children) if child.type == "then"), 0)
+        others = [child for child in children if child.type in ("elif_clause", "else_clause")]
+        body = self.block(child for child in children[then:] if child not in others)
+        rest = (Step(";", (Maybe(self.block([other])),)) for other in others)
+        return Block((Step(";", (self.block(children[:then]),)), Step("&&", (body,)), *rest))
+
     def simple(self, node: Node) -> Statement:
         assignments: list[str] = []
         words, at = "", node.start_byte
         for child in node.children:
             if child.type == "subshell":
-                # `time (a; b)`
-                return _sequence(
-                    [Simple(words=self.slice(at, child.start_byte)), self.statement(child)]
-                )
+                raise Unclear("a parenthesis follows a word")
             prefix = child.type == "variable_assignment" and node.type == "command"
-            if prefix or child.type in _REDIRECTS:
+            if prefix or child.type in REDIRECTS:
                 words += self.slice(at, child.start_byte) + " "
                 at = child.end_byte
                 assignments += [_text(child)] if prefix else []
-        redirects, more, _ = self.redirects(c for c in node.children if c.type in _REDIRECTS)
+        redirects, more, _ = self.redirects(c for c in node.children if c.type in REDIRECTS)
         return Simple(tuple(assignments), words + self.slice(at, node.end_byte) + more, redirects)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 UNKNOWN = "\ufdd0"  # anything at all
 SOME = "\ufdd1"  # one harmless name or number: a date, a match of `find`, a name from `mktemp`
 JOB = "\ufdd2"  # the id of a process that this line started
+_MOST_CHARACTERS = 100_000
 
 
 def known(text: str) -> bool:
@@ -27,6 +28,8 @@ class State:
     variables: Mapping[str, str] = field(default_factory=dict)
     arguments: tuple[str, ...] = (UNKNOWN,)
     pushed: tuple[str, ...] = ()
+    # Variables that were set but not exported, which a new shell does not see.
+    private: frozenset[str] = frozenset()
     # Whether the last command succeeded, where that is certain.
     ok: bool | None = None
 
@@ -40,6 +43,8 @@ class State:
         return self.variables.get(name, UNKNOWN)
 
     def set(self, name: str, value: str) -> "State":
+        # A value can double at each step.
+        value = value if len(value) <= _MOST_CHARACTERS else UNKNOWN
         return replace(self, variables={**self.variables, name: value})
 
 
@@ -62,4 +67,5 @@ def shared(states: list[State]) -> State:
             for name, value in state.variables.items()
         },
         first.arguments if all(s.arguments == first.arguments for s in states) else (UNKNOWN,),
+        private=frozenset().union(*(state.private for state in states)),
     )

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pdx.gate import programs
 from pdx.gate.call import Call, Inquiry
 from pdx.gate.findings import Finding, Unclear
+from pdx.gate.programs import builtins
 from pdx.gate.shell import syntax
 from pdx.gate.shell.parse import parse
 from pdx.gate.shell.patterns import BREAK
@@ -42,11 +43,11 @@ class Walker(Inquiry):
         return State(cwd, variables)
 
     def line(self, code: str, cwd: str) -> None:
-        state = self.start(cwd)
-        self.script(code, state, "")
+        self.script(code, self.start(cwd), "")
         # A function that is never called here may be called by name from somewhere else.
-        for name in [name for name in self.functions if name not in self.called]:
-            self.invoke(name, [UNKNOWN], state, UNKNOWN)
+        while self.uncalled and not self.exhausted:
+            function, state = self.uncalled[0]
+            self.invoke(function.name, [UNKNOWN], state, UNKNOWN)
 
     def script(self, code: str, state: State, stdin: str) -> Outcome:
         try:
@@ -97,10 +98,12 @@ class Walker(Inquiry):
             case syntax.Loop():
                 return self.loop(node, state, stdin)
             case syntax.Function():
-                self.functions.setdefault(node.name, []).append(node)
-                self.called.discard(node.name)
+                if node not in self.functions.setdefault(node.name, []):
+                    self.functions[node.name].append(node)
+                    self.uncalled.append((node, state))
             case syntax.Expression():
-                self.expander(state, stdin).value(node.text)
+                tested = self.expander(state, stdin).value(node.text)
+                builtins.check_subscripts(Call(self, [], state, stdin), tested)
                 for name in re.findall(r"(\w+)\s*(?:\+\+|--|[-+*/]?=(?!=))", node.text):
                     state = state.set(name, SOME) if node.text.startswith("((") else state
         return [state], ""
@@ -130,14 +133,13 @@ class Walker(Inquiry):
         states = [state]
         for part in parts:
             states, stdin = self.statement(part, state, stdin)
-        return states if len(parts) == 1 else [state], stdin
+        # In zsh the last part runs in this shell; in bash none does.
+        return states if len(parts) == 1 else [state, *(replace(s, ok=None) for s in states)], stdin
 
     def loop(self, loop: syntax.Loop, state: State, stdin: str) -> Outcome:
         states, printed = [state], ""
         if loop.variable:
             values = self.expander(state, stdin).words(loop.values)
-            # `dir/*` stands for its matches, and here each is taken alone.
-            values = [re.sub(r"\*+(/?)$", SOME + r"\1", value) for value in values]
             for value in values or [SOME]:
                 ends = []
                 for start in states:
@@ -182,6 +184,8 @@ class Walker(Inquiry):
         if argv[0] not in self.functions or programs.is_known(argv[0]):
             programs.judge(call)
             states += [state] if call.ends is None else call.ends
+        for name in (re.split(r"\W", text)[0] for text in node.assignments):
+            states = [end.set(name, state.get(name)) for end in states]
         return distinct(states), self.deliver(call.output, files)
 
     def assign(self, call: Call, text: str, lasting: bool) -> None:
@@ -197,10 +201,10 @@ class Walker(Inquiry):
         if index or appends:
             expander.document(index or "")
             value = UNKNOWN if index or raw.startswith("(") else call.state.get(name) + value
-        call.state = programs.assign(call, name, value, lasting)
+        call.state = builtins.assign(call, name, value, exported=not lasting)
 
     def invoke(self, name: str, arguments: list[str], state: State, stdin: str) -> Outcome:
-        self.called.add(name)
+        self.uncalled = [each for each in self.uncalled if each[0].name != name]
         if name in self.calling:
             texts = [f.text for caller in self.calling for f in self.functions[caller]]
             if any(re.search(r"(?<![|&>])[|&](?![|&>])", text) for text in texts):
@@ -222,12 +226,12 @@ class Walker(Inquiry):
         expander, shell = self.expander(state, stdin), Call(self, [], state, stdin)
         files = []
         for redirect in redirects:
-            operator = redirect.operator
+            operator, text = redirect.operator, redirect.target
             if operator.startswith("<<"):
-                expand = {"<<": expander.document, "<<'": str}.get(operator, expander.value)
-                stdin = expand(redirect.target.lstrip() if operator == "<<<" else redirect.target)
+                stdin = expander.document(text) if operator == "<<" else text
+                stdin = expander.value(text.lstrip()) + "\n" if operator == "<<<" else stdin
                 continue
-            for target in expander.words(redirect.target):
+            for target in expander.words(text):
                 if operator.endswith("&") and re.fullmatch(r"\d*-?", target):
                     stdin = UNKNOWN if operator == "<&" else stdin
                 elif operator.startswith("<"):

@@ -89,14 +89,20 @@ class Expander:
                 piece, at = quote(PIPE + printed if char == "<" else "/dev/fd/63"), end
             elif char in "$`":
                 piece, at = self._expansion(text, at)
-                piece = re.sub(r"[ \t\n]+", BREAK, quote(piece, "{},~")) if split else quote(piece)
+                piece = quote(self._split(piece), "{},~") if split else quote(piece)
             else:
                 piece, at = BREAK if char in " \t\n" else char, at + 1
             out.append(piece)
         return "".join(out)
 
+    def _split(self, value: str) -> str:
+        separators = self.state.get("IFS")
+        if not known(separators):
+            raise Unclear("IFS is not known")
+        return value.translate(dict.fromkeys(map(ord, separators), BREAK))
+
     def _quoted(self, text: str, at: int, closer: str | None) -> tuple[str, int]:
-        out = []
+        out: list[str] = []
         while at < len(text):
             char, following = text[at], text[at + 1 : at + 2]
             if char == closer:
@@ -132,25 +138,27 @@ class Expander:
             return self._variable(name[0]), name.end()
         return "$", at + 1
 
-    def _variable(self, name: str) -> str:
+    def _variable(self, name: str, every: bool = False) -> str:
         if name in ("@", "*"):
             return (BREAK if name == "@" else " ").join(self.state.arguments)
-        return _NUMBERS.get(name) or self.state.get(name)
+        value = _NUMBERS.get(name) or self.state.get(name)
+        return value if every or BREAK not in value else UNKNOWN
 
     def _braced(self, inner: str) -> str:
         found = _BRACED.fullmatch(inner)
         if not found or "@P" in inner:
             raise Unclear(f"${{{inner}}} is not a plain expansion")
-        name, _, operator, rest = found.groups()
-        value, other = self._variable(name), self.value(rest)
+        name, every, operator, rest = found.groups()
+        value, other = self._variable(name, bool(every)), self.value(rest)
         if "'" in rest:
             # Inside double quotes these single quotes would not hide a substitution.
             self.document(rest)
         if not operator:
             return value if not rest else SOME if name == "#" else UNKNOWN
+        if operator[-1] == "=" and not value:
+            raise Unclear(f"${{{inner}}} sets a variable")
         if operator[-1] in "-=":
-            # A variable from outside is unknown, but its default is still worth judging.
-            return other if not value else value
+            return value or (other if operator == ":-" else UNKNOWN)
         if operator[-1] == "+":
             return UNKNOWN if not known(value) else other if value else ""
         return value if operator[-1] == "?" else _trim(value, operator, other)

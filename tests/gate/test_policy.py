@@ -1,0 +1,252 @@
+"""The box's own layout, the other tools, scripts on disk and the user's rules. Nothing is run."""
+
+import subprocess
+from dataclasses import replace
+
+import pytest
+from pydantic import ValidationError
+
+from pdx.config.sections.gate import Gate
+from pdx.gate.policy import judge_argv
+
+
+def rules(yard, lines):
+    return {line: yard.shell(line).rule for line in lines}
+
+
+def test_a_worktree_agent_works_in_its_own_tree_only(yard):
+    yard.act_as("war", "worktree", yard.paths.worktrees / "shop/fix", yard.repo)
+    expected = {
+        "echo x > b.py && git add -A && git commit -m x": "ordinary",
+        "git reset --hard && git clean -fd": "ordinary",
+        "touch ../other/a": "outside-scope",
+        f"git -C {yard.repo} merge fix": "outside-scope",
+        f"rm -rf {yard.repo}/.git": "wipe",
+        "rm .git": "wipe",
+        "touch ../../../pithos.sqlite": "box-files",
+    }
+    assert rules(yard, expected) == expected
+
+
+def test_an_agent_in_the_data_dir_cannot_change_the_box(yard):
+    yard.act_as("toil", "global")
+    own = "pithos.sqlite-wal bin/pdx runs/r/settings.json last-good-config.1.json warm.sock"
+    expected = {
+        **{f"echo x > {name}": "box-files" for name in own.split()},
+        "echo x > plan.md; mkdir notes; rm -rf notes": "ordinary",
+        "sqlite3 pithos.sqlite 'select 1'": "ordinary",
+        "sqlite3 pithos.sqlite 'select 1; delete from tasks'": "box-files",
+        "find . -name '*.sqlite' -delete": "box-files",
+        "rm -rf config": "box-files",
+        "tar xf a.tar": "box-config",
+        "echo {} | nc -U pdx.sock": "box-files",
+        "pdx status; pdx search x; pdx recipe run a": "ordinary",
+        "pdx task cancel x": "operator",
+    }
+    assert rules(yard, expected) == expected
+
+
+def test_the_config_scope_is_editable_but_for_the_policy(yard):
+    yard.act_as("war", "repo", yard.paths.user)
+    expected = {
+        "echo x > policies/style.md && git add -A && git commit -m x": "ordinary",
+        "cat supervisor.toml": "ordinary",
+        "echo x >> agents.toml": "box-config",
+        "git checkout HEAD~1 -- supervisor.toml": "box-config",
+        "find . -name '*.toml' -exec sed -i s/a/b/ {} +": "box-config",
+        "sed -i s/a/b/ *.toml": "box-files",
+        "mv new supervisor.toml": "box-files",
+    }
+    assert rules(yard, expected) == expected
+
+
+def test_a_policy_file_that_is_a_link_is_protected_at_both_ends(yard):
+    (yard.paths.user / "supervisor.toml").unlink()
+    (yard.paths.user / "supervisor.toml").symlink_to(yard.write("dotfiles/box.toml"))
+    lines = ["touch dotfiles/box.toml", "rm -r dotfiles", "rm ~/.pdx/config/supervisor.toml"]
+    assert set(rules(yard, lines).values()) == {"box-files"}
+
+
+def test_pandora_operates_but_does_not_approve_or_raise_a_budget(yard):
+    yard.act_as("pandora", "global")
+    hers = "add x, tell war hi, task replay t, run kill r, promote r, pause, schedule add n, cost"
+    never = "approve a, deny a, ui, resume, budget raise day_usd 9, approvals --revoke a"
+    assert {yard.shell(f"pdx {c}").verdict for c in hers.split(",")} == {"allow"}
+    assert {yard.shell(f"pdx {c}").rule for c in never.split(",")} == {"person-only"}
+    assert yard.shell("pdx $VERB a").verdict == "ask"
+
+
+def test_every_pdx_command_has_a_rule(yard):
+    from pdx.cli import tree
+
+    found = rules(yard, [path for path, _ in tree.walk("pdx")])
+    assert [path for path, rule in found.items() if rule == "unknown-program"] == []
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "rule"),
+    [
+        ("Read", {"file_path": "/etc/hosts"}, "ordinary"),
+        ("Read", {"file_path": "to-home/.ssh/id_rsa"}, "credentials"),
+        ("read", {"path": "@~/.aws/credentials"}, "credentials"),
+        ("Write", {"file_path": "src/new.py", "content": "rm -rf /"}, "ordinary"),
+        ("Write", {"file_path": "/tmp/scratch.txt"}, "ordinary"),
+        ("Write", {"file_path": "../other/main.c"}, "outside-scope"),
+        ("Write", {"file_path": ".claude/settings.local.json"}, "box-config"),
+        ("Write", {}, "unclear"),
+        ("write", {"path": "file:///etc/%68osts"}, "outside-scope"),
+        ("edit", {"path": "~/.pdx/config/supervisor.toml"}, "box-files"),
+        ("Edit", {"file_path": ".git/config"}, "git-internals"),
+        ("NotebookEdit", {"notebook_path": "~/a.ipynb"}, "outside-scope"),
+        ("Grep", {"pattern": "key"}, "ordinary"),
+        ("Grep", {"pattern": "key", "glob": ".env*"}, "credentials"),
+        ("grep", {"pattern": "key", "path": "~"}, "credentials"),
+        ("Glob", {"pattern": "**/*"}, "ordinary"),
+        ("ls", {"path": "/"}, "ordinary"),
+        ("Task", {"prompt": "rm -rf /"}, "ordinary"),
+        ("WebFetch", {"url": "https://example.invalid/docs"}, "ordinary"),
+        ("WebFetch", {"url": "file:///etc/shadow"}, "credentials"),
+        ("Monitor", {"command": "git push"}, "push"),
+        ("bash", {"command": ["ls"]}, "unclear"),
+        ("powershell", {"command": "ls"}, "unknown-tool"),
+        ("mcp__hub__getIssue", {}, "ordinary"),
+        ("mcp__hub__read_file", {"path": "~/.ssh/id_rsa"}, "credentials"),
+        ("mcp__hub__frobnicate", {}, "unknown-tool"),
+        ("mcp__mine__frobnicate", {}, "ordinary"),
+        ("mcp__mine__merge_pull_request", {}, "unknown-tool"),
+    ],
+)
+def test_tools_of_both_harnesses(yard, tool, arguments, rule):
+    yard.where = replace(yard.where, mcp_servers=("mine",))
+    assert yard.tool(tool, **arguments).rule == rule
+
+
+@pytest.mark.parametrize(
+    ("body", "rule"),
+    [
+        ('cd "$(dirname "$0")/.."; . .env; cd out; rm -rf *; "$CC" $(odd-tool)', "ordinary"),
+        ('cd "$(dirname "$0")/.."; rm -rf .git', "wipe"),
+        ('rm -rf "$1"', "outside-scope"),
+        ("make && git push", "push"),
+    ],
+)
+@pytest.mark.parametrize("runner", ["sh ", "./", "source "])
+def test_a_script_on_disk_is_judged_for_what_it_plainly_does(yard, runner, body, rule):
+    yard.write("bin/init", f"#!/bin/sh\n{body}\n")
+    assert yard.shell(f"{runner}bin/init ~/Documents").rule == rule
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "D=build; sh -c 'rm -rf $PWD/$D'",
+        "X=; : ${X:=/}; rm -rf $X",
+        "X='a[$(reboot)]'; echo $((X))",
+        "C=rm,-rf,/; IFS=, eval '$C'",
+        "D=a; while true; do D=/; break; D=a; done; rm -rf $D",
+        "while true; do cd ..; done; touch x",
+        "alias ls=rm; ls -rf ~",
+        "rm() { :; }; rm -rf ~",
+        "printf 'cat <<E\\nrm -rf ~\\nE' | tail -2 | sh",
+        'for f in *; do rm -rf "$f"; done',
+        "find . -type f | xargs rm",
+        "mv * /tmp/away",
+        "cp /bin/rm x && ./x -rf ~",
+        "npx lerna exec -- rm -rf ~",
+    ],
+)
+def test_indirection_does_not_get_a_command_through(shared_yard, line):
+    assert shared_yard.shell(line).verdict != "allow"
+
+
+def test_trunk_is_what_the_remote_calls_it_and_a_bare_push_is_of_the_current_branch(yard):
+    yard.write(".git/refs/remotes/origin/HEAD", "ref: refs/remotes/origin/develop\n")
+    yard.write(".git/HEAD", "ref: refs/heads/feature\n")
+    expected = {
+        "git push -f origin develop": "trunk",
+        "git push -f": "push",
+        "git switch main && git push -f": "trunk",
+        "git push -f origin main:feature": "push",
+    }
+    assert rules(yard, expected) == expected
+
+
+def test_the_persons_git_aliases_are_followed(yard):
+    yard.write(yard.home / ".gitconfig", "[alias]\nst = status\nyolo = !git push -f origin main\n")
+    expected = {"git st": "ordinary", "git yolo": "trunk", "git nope": "unknown-program"}
+    assert rules(yard, expected) == expected
+
+
+def test_a_decision_starts_no_process(yard, monkeypatch):
+    monkeypatch.delattr(subprocess, "Popen")
+    assert yard.shell("git add . && git commit -m x && git push -f | tee log").rule == "trunk"
+
+
+def test_only_the_runs_own_processes_may_be_killed_unasked(yard):
+    def sleeper(run_id):
+        return subprocess.Popen(["/bin/cat"], stdin=subprocess.PIPE, env={"PITHOS_RUN_ID": run_id})
+
+    with sleeper(yard.where.run_id) as own, sleeper("run_other") as other:
+        assert yard.shell(f"kill -9 {own.pid}").rule == "ordinary"
+        assert yard.shell(f"kill {own.pid} {other.pid}").rule == "kill"
+
+
+def test_a_literal_argv_is_not_read_as_shell(yard):
+    def rule(*argv):
+        return judge_argv(yard.where, argv, str(yard.repo)).rule
+
+    assert rule("echo", "$(reboot); rm -rf /") == "ordinary"
+    assert rule("sh", "-c", "reboot") == "shutdown"
+
+
+def test_a_users_rule_covers_its_own_command_and_no_other(yard):
+    yard.set_rules({"decision": "allow", "command": "git push *"})
+    assert yard.shell("git push").verdict == "allow"
+    assert yard.shell("cd src && timeout 9 git push origin x").rule == "gate.rules[1]"
+    assert yard.shell("git push; sudo ls").rule == "sudo"
+    assert yard.shell("git push > ~/log").rule == "outside-scope"
+    assert yard.shell("git push -f origin $BRANCH").rule == "unclear"
+
+
+def test_no_rule_overrides_a_hard_denial(yard):
+    yard.set_rules({"decision": "allow", "tool": "*"}, {"decision": "allow", "write": "/"})
+    assert yard.shell("sudo touch /etc/x").verdict == "allow"
+    assert yard.shell("git push -f origin main").verdict == "deny"
+    assert yard.tool("Write", file_path=str(yard.paths.database)).verdict == "deny"
+
+
+def test_rules_by_role_scope_and_path_where_the_last_that_fits_wins(yard):
+    yard.set_rules(
+        {"decision": "deny", "write": "docs", "reason": "Docs are generated."},
+        {"decision": "allow", "write": "docs", "roles": ["greed"]},
+        {"decision": "ask", "read": "*.csv"},
+        {"decision": "allow", "rule": "push", "scopes": ["~/code/shop"]},
+        {"decision": "allow", "rule": "sudo", "scopes": ["~/code/other"]},
+    )
+    assert yard.shell("echo x > docs/a.md").reason.endswith("Docs are generated.")
+    verdicts = {
+        "cat docs/a.md": "allow",
+        "cat a/b.csv": "ask",
+        "git push": "allow",
+        "sudo ls": "ask",
+    }
+    assert {line: yard.shell(line).verdict for line in verdicts} == verdicts
+    yard.act_as("greed")
+    assert yard.tool("Write", file_path="docs/a.md").verdict == "allow"
+    yard.act_as("war", "worktree", yard.paths.worktrees / "shop/fix", yard.repo)
+    assert yard.shell("git push").verdict == "allow"
+
+
+@pytest.mark.parametrize(
+    ("rule", "complaint"),
+    [
+        ({}, "needs at least one"),
+        ({"rule": "wipe"}, "always denied"),
+        ({"rule": "psh"}, "Did you mean 'push'"),
+        ({"rule": "push", "scopes": ["shop"]}, "a scope id"),
+        ({"read": "a", "write": "b"}, "a rule for each"),
+    ],
+)
+def test_a_rule_that_could_never_work_is_refused(rule, complaint):
+    with pytest.raises(ValidationError, match=complaint):
+        Gate(rules=[{"decision": "allow", **rule}])
