@@ -17,7 +17,7 @@ _PDX_SECTIONS = {
     "Start and stop": "open close attach demo",
     "Give work": "add tell recipe schedule monitor",
     "See what is going on": "status ui task run graph search cost report",
-    "Decide and steer": "approvals approve deny pause resume promote demote gate worktree",
+    "Decide and steer": "approvals approve deny pause resume budget promote demote gate worktree",
     "Connect": "mcp discord notify service",
     "Set up and maintain": "init doctor config daemon backup restore import",
 }
@@ -72,7 +72,7 @@ def spelling(param: Parameter) -> str:
 
 def describe(param: Parameter) -> str:
     sentences = [param.help or ""]
-    if param.multiple:
+    if param.multiple and "repeat" not in sentences[0].lower():
         sentences.append("May be repeated.")
     default = param.default
     if param.show_default and default not in (None, "") and type(default) in (str, int, float):

@@ -36,14 +36,12 @@ Scope = Annotated[
 Capability = Annotated[
     str, Option("--capability", metavar="CAP", help="The kind of work, such as triage or execute.")
 ]
-Body = Annotated[bool, Option("--stdin", help="Read the task's body from stdin. Required.")]
+Body = Annotated[bool, Option("--stdin", help="Read the task's body from stdin.")]
 
 
 def limit(what: str) -> Any:
     return Option("--limit", metavar="N", min=0, max=MAX_INTEGER, help=f"{what}, or 0 for all.")
 
 
-def body(given: bool) -> str:
-    if not given:
-        raise Invalid("A task needs a body. Pass --stdin, and pipe the body in.")
+def body() -> str:
     return stdin.text("the task's body", context.pithos_rules().max_body_bytes)

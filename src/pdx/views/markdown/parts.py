@@ -18,12 +18,12 @@ def artifact_line(artifact: Shape) -> str:
     return f"{artifact['id']} [{artifact['kind']}] {one_line(artifact['title'], TITLE_WIDTH)}"
 
 
-def gate_lines(gate: Shape) -> list[str]:
+def gate_lines(gate: Shape, done_too: bool = False) -> list[str]:
     """The gate's state, and the members that hold it shut."""
     lines = [f"- gate on {gate['target_task_id']}: {gate['state']}"]
-    waiting = [member for member in gate["members"] if member["status"] != "done"]
-    lines += [f"  - {member['canonical_task_id']} [{member['status']}]" for member in waiting]
-    return lines + (indented(more(gate, "members")) if waiting else [])
+    shown = [member for member in gate["members"] if done_too or member["status"] != "done"]
+    lines += [f"  - {member['canonical_task_id']} [{member['status']}]" for member in shown]
+    return lines + (indented(more(gate, "members")) if shown else [])
 
 
 def marker_line(marker: Shape) -> str:

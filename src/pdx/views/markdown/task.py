@@ -13,7 +13,7 @@ _RESULT_WIDTH = 400
 def inspection(view: Shape, full: bool = False) -> str:
     """With `full`, each artifact's body and each earlier result is given whole."""
     task = view["task"]
-    gates = [line for gate in task["gates"] for line in parts.gate_lines(gate)]
+    gates = [line for gate in task["gates"] for line in parts.gate_lines(gate, done_too=True)]
     result = json.dumps(task["result"], ensure_ascii=False, indent=2)
     has_artifacts = any(step["artifacts"] for step in [view, *view["lineage"]])
     hint = "Read an artifact with `pithos task artifact show ID`, or all of them with `--full`."

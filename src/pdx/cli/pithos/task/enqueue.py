@@ -1,4 +1,4 @@
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
@@ -7,16 +7,14 @@ from pdx.cli.pithos import _flags
 from pdx.domain.errors import Invalid
 from pdx.store.enqueue import enqueue
 from pdx.views import shapes
-
-if TYPE_CHECKING:
-    from pdx.system.paths import Paths
+from pdx.workspace import work
 
 
 def command(
     scope: _flags.Scope,
     capability: _flags.Capability,
     title: Annotated[str, Option(metavar="TEXT", help="One line that says what to do.")],
-    stdin: _flags.Body = False,
+    stdin: _flags.Body,
     after: Annotated[
         list[str] | None, Option(metavar="TASK", help="Wait until this task is done.")
     ] = None,
@@ -55,27 +53,27 @@ def command(
         "scope_id": scope,
         "capability": capability,
         "title": title,
-        "body": _flags.body(stdin),
+        "body": _flags.body(),
         "after": after or (),
         "gate_on": gate_on or (),
         "about": about,
         "repair": repair,
         "chain": chain,
     }
+    box = context.pithos_box()
+    if box is None and (worktree or land):
+        raise Invalid(
+            "--worktree and --land need a box to make the worktree, and PITHOS_DB names a "
+            "database outside any. Unset PITHOS_DB, or drop the flag."
+        )
     with context.pithos_store().write() as tx:
-        if worktree or land:
-            from pdx.workspace import work
-
-            queued = work.enqueue(tx, _box(), worktree=worktree, land=land, **wanted)
+        if box is None:
+            queued = work.Work(**vars(enqueue(tx, **wanted)))
         else:
-            queued = enqueue(tx, **wanted)
-    output.ok(task=shapes.state(queued.task), chain=queued.chain)
-
-
-def _box() -> "Paths":
-    if box := context.pithos_box():
-        return box
-    raise Invalid(
-        "--worktree and --land need a box to make the worktree, and PITHOS_DB names a database "
-        "outside any. Unset PITHOS_DB, or drop the flag."
-    )
+            # Even with neither flag: more work in a worktree must hold back its landing.
+            queued = work.enqueue(tx, box, worktree=worktree, land=land, **wanted)
+    task = shapes.state(queued.task)
+    if worktree or land:
+        task["scope_id"] = queued.task.scope_id
+    landing = {"land": shapes.state(queued.land)} if queued.land else {}
+    output.ok(task=task, chain=queued.chain, **landing)

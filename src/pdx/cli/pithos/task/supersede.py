@@ -11,7 +11,7 @@ from pdx.views import shapes
 def command(
     task_id: _flags.TaskId,
     reason: _flags.Reason,
-    stdin: _flags.Body = False,
+    stdin: _flags.Body,
     title: Annotated[str | None, Option(metavar="TEXT", help="A new title.")] = None,
     scope: Annotated[str | None, Option("--scope", metavar="SCOPE", help="A new scope.")] = None,
     capability: Annotated[str | None, Option(metavar="CAP", help="A new capability.")] = None,
@@ -26,7 +26,7 @@ def command(
       pithos task supersede task_warm-blue-owl --reason "Wrong file" --stdin < plan.md
     """
     run_id = context.acting_run(run)
-    body = _flags.body(stdin)
+    body = _flags.body()
     with context.pithos_store().write() as tx:
         done = supersede(
             tx,
