@@ -1,0 +1,201 @@
+"""Runs the contract table through the installed commands, cold and warm."""
+
+import json
+import re
+import shlex
+import sqlite3
+from contextlib import closing, contextmanager
+from types import UnionType
+
+import pytest
+
+from pdx.cli import tree
+from pdx.client import runs_in_process
+from tests.cli.contract_table import OPEN_ROWS, ROWS, Refused, Row
+from tests.support import fagent
+from tests.support.box import BIN, Box
+from tests.support.cli import InProcess
+from tests.support.fagent import do, on
+from tests.support.store import fresh_store
+from tests.support.warm import COLD, WARM, warm_server
+
+TEST_LOG = {"capability": "execute", "kind": "test_log", "title": "Log", "body": "The log."}
+MADE_UP = re.compile(r"\b(task|run|artifact)_[a-z]+-[a-z]+-[a-z]+|\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
+
+
+def fill(box):
+    """A store with a task in each situation that a row needs. Returns the names for them."""
+    cli, repo = InProcess(box), box.repo()
+    fresh_store(box.paths.data)
+    cli.run("pdx", "init")
+    (box.paths.data / "README.md").write_text("Not a database.\n" * 100)
+    box.write_config("artifacts.toml", {"artifacts": [TEST_LOG | {"required": True}]})
+    box.write_config("agents.toml", {"agents": {"war": {"harness": {"kind": "claude"}}}})
+    (box.root / "spare").mkdir()
+    cli.scope("spare")
+    for role in ("toil", "envy", "pandora"):
+        cli.register(role, run=f"run_{role}")
+    cli.register("toil", run="run_idle")
+    cli.register("war", cli.scope(repo), "run_war")
+
+    titles = {"done": "Plan", "broken": "Break", "held": "Hold", "ready": "Wait"}
+    names = {name: cli.enqueue("run_idle", title) for name, title in titles.items()}
+    links = ["--after", names["done"], "--gate-on", names["held"], "--about", names["ready"]]
+    names["gated"] = cli.enqueue("run_idle", "Review", *links, to="review")
+    names["last"] = cli.enqueue("run_idle", "Last", "--after", names["gated"])
+    names["build"] = cli.enqueue("run_idle", "Build", to="execute", scope=f"repo:{repo}")
+
+    def claim_and_note():
+        held = [cli.claim("run_toil")["id"], "--run", "run_toil", "--token", 1]
+        add = ["pithos", "task", "artifact", "add", *held, "--kind", "note", "--title", "Note"]
+        return held, cli.json(*add, "--stdin", stdin="Évidence")["artifact"]["id"]
+
+    cli.run("pithos", "task", "complete", *claim_and_note()[0])
+    cli.finish("run_toil", "fail", "--reason", "No disk")
+    names["artifact"] = claim_and_note()[1]
+    names["alert"] = cli.claim("run_pandora", "escalate")["id"]
+    cli.claim("run_war", "execute", f"repo:{repo}")
+    places = {"root": box.root, "repo": repo, "data": box.paths.data, "bin": BIN}
+    return names | places | {"uuid": "0a1b2c3d-0000-4000-8000-000000000000"}
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    box = Box(tmp_path_factory.mktemp("contract").resolve())
+    try:
+        names = fill(box)
+        with (
+            closing(sqlite3.connect(box.paths.database, timeout=60)) as live,
+            closing(sqlite3.connect(":memory:")) as saved,
+            warm_server(box),
+        ):
+            live.backup(saved)
+            yield box, names, lambda: saved.backup(live)
+    finally:
+        box.destroy()
+
+
+def call(box, names, row, way):
+    tool, *args = [word.format(**names) for word in shlex.split(row.line)]
+    env = {name: value.format(**names) for name, value in row.env.items()}
+    # With WARM a command fails unless the server takes it. Only these few never go there.
+    assert not runs_in_process(tool, args, False) or args[0] in ("init", "open", "close")
+    return box.run(BIN / tool, *args, stdin=row.stdin, env=env | way, check=False)
+
+
+def check(done, row, names):
+    if isinstance(row.gives, Refused):
+        assert (done.returncode, done.stdout) == (row.gives.exit, ""), done.stderr
+        refusal = {"ok": False, "error": {"code": row.gives.code, "message": str}}
+        assert_shape(json.loads(done.stderr), refusal, names)
+        assert row.gives.says.format(**names) in json.loads(done.stderr)["error"]["message"]
+        return
+    assert (done.returncode, done.stderr) == (0, "")
+    if isinstance(row.gives, dict):
+        assert done.stdout.count("\n") == 1 or row.line.startswith("pandora-spawn")
+        assert_shape(json.loads(done.stdout), row.gives, names)
+    else:
+        assert_shape(done.stdout, row.gives, names)
+
+
+def assert_shape(value, shape, names):
+    if isinstance(shape, tuple):
+        # Alternatives, told apart by their keys.
+        shape = next((one for one in shape if one.keys() == value.keys()), shape[0])
+    if isinstance(shape, dict):
+        assert sorted(value) == sorted(shape)
+        for key in shape:
+            assert_shape(value[key], shape[key], names)
+    elif isinstance(shape, list) and shape:
+        assert isinstance(value, list)
+        assert value
+        for item in value:
+            assert_shape(item, shape[0], names)
+    elif isinstance(shape, type | UnionType):
+        assert isinstance(value, shape)
+    elif isinstance(shape, re.Pattern):
+        assert shape.fullmatch(value), value
+    else:
+        expected = shape.format(**names) if isinstance(shape, str) else shape
+        assert (value, type(value)) == (expected, type(expected))
+
+
+def comparable(done, names):
+    """Every byte, but for times and for the random ids that the command itself made."""
+    known = set(map(str, names.values()))
+    masked = (
+        MADE_UP.sub(lambda found: found[0] if found[0] in known else "?", stream)
+        for stream in (done.stdout, done.stderr)
+    )
+    return done.returncode, *masked
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row.line)
+def test_cold_and_warm_keep_the_contract_with_the_same_bytes(world, row):
+    box, names, restore = world
+    seen = []
+    for way in (COLD, WARM):
+        restore()
+        before = box.sql("SELECT count(*) FROM events")
+        done = call(box, names, row, way)
+        check(done, row, names)
+        if done.returncode:
+            assert box.sql("SELECT count(*) FROM events") == before
+        seen.append(comparable(done, names))
+    assert seen[0] == seen[1]
+
+
+@contextmanager
+def busy_box(box):
+    """An open box with agents at work, and a tmux client attached for `show` to switch."""
+    work = on("execute", do("say", text="Working"), do("hang"))
+    agents = fagent.install(box, work, on("design", do("hold")))
+    cli = InProcess(box)
+    assert box.run("pdx", "open", "--max-afk", "3", "--interval-seconds", "1").stdout
+
+    def add(title, *flags):
+        return cli.json("pdx", "add", title, *flags, "--json")["task"]["id"]
+
+    names = {n: add(n, "--to", "execute", "--in", box.repo(n)) for n in ("build", "other")}
+    names["design"] = add("design", "--to", "design")
+    agents.wait_for("say", role="war", count=2)
+    agents.wait_for("claim", role="greed")
+
+    def states():
+        return {run["state"] for run in cli.json("pdx", "daemon", "status")["registry"]["entries"]}
+
+    box.wait(lambda: states() == {"live"}, "every launch to be recorded")
+    for role, task in (("war", "build"), ("greed", "design")):
+        names[role] = box.sql("SELECT id FROM runs WHERE task_id = ?", names[task])[0]["id"]
+    output = box.paths.run_files(names["war"]).stdout
+    box.wait(lambda: "Working" in output.read_text(), "War's output to reach its log")
+    box.tmux("new-session", "-d", "-s", "desk", "env -u TMUX tmux attach -t =pdx--pandora")
+    box.wait(lambda: box.tmux("list-clients").strip(), "a tmux client")
+    yield names | {"tmux": box.tmux("display", "-p", "#{socket_path},#{pid},0").strip()}
+    assert [box.task(names[task])["status"] for task in ("build", "other")] == ["failed"] * 2
+
+
+@pytest.mark.parametrize("way", [COLD, WARM], ids=["cold", "warm"])
+def test_an_open_box_keeps_the_contract(box, way):
+    with busy_box(box) as names:
+        for row in OPEN_ROWS:
+            print(row.line)
+            check(call(box, names, row, way), row, names)
+
+
+def test_a_pandora_who_cannot_start_fails_the_open(box):
+    harness = {"kind": "command", "argv": ["false"]}
+    box.write_config("agents.toml", {"agents": {"pandora": {"harness": harness}}})
+    row = Row("pdx open", Refused("PANDORA_STARTUP_FAILED", 2, "Pandora"))
+    check(call(box, {}, row, {}), row, {})
+
+
+def test_warm_is_really_required(box):
+    row = Row("pdx daemon status", Refused("IPC_ERROR", 2, "No warm server"))
+    check(call(box, {}, row, WARM), row, {})
+
+
+def test_every_pithos_command_has_a_row_that_succeeds():
+    lines = [row.line for row in ROWS if not isinstance(row.gives, Refused)]
+    paths = [path for path, _ in tree.walk("pithos") if path != "pithos inbox"]
+    assert [path for path in paths if not any(line.startswith(path) for line in lines)] == []
