@@ -134,7 +134,14 @@ def test_ten_opens_at_once_make_one_box(box):
 def test_a_pandora_who_cannot_start_fails_the_open_and_leaves_nothing(box):
     box.write_config("supervisor.toml", {"supervisor": {"backoff_seconds": 0.01}})
     harness = {"kind": "command", "argv": ["sh", "-c", "echo no such model >&2; exit 3"]}
-    box.write_config("agents.toml", {"agents": {"pandora": {"harness": harness}}})
+    # Holds the launch until she has died, however slow the machine is.
+    hook = box.root / "hook"
+    hook.write_text(
+        '#!/bin/sh\nuntil [ -e "runs/$PDX_PANDORA_RUN_ID/exit" ]; do sleep 0.05; done\n'
+    )
+    hook.chmod(0o755)
+    pandora = {"harness": harness, "tmux_post_create_hook": str(hook)}
+    box.write_config("agents.toml", {"agents": {"pandora": pandora}})
 
     error = box.error("pdx", "open")
 

@@ -127,7 +127,10 @@ def _is_up(box: Box, launch: Launch) -> bool:
         return False
     has_hooks = registry.harness(run.harness_kind).has_hooks
     began = has_hooks and launch.session_began_at is not None
-    settled = abs(time.time() - launch.activity_since) > _SETTLE_SECONDS[has_hooks]
+    settled = (
+        abs(time.time() - (launch.session_began_at or launch.launched_at))
+        > _SETTLE_SECONDS[has_hooks]
+    )
     return (began or settled) and box.hosts[run.mode].look(run.id).liveness == "alive"
 
 

@@ -26,7 +26,6 @@ from pdx.supervisor import presence
 from pdx.supervisor.box import Box
 from pdx.supervisor.loop import Supervisor
 from pdx.system import sockets
-from pdx.system.log import log_to
 from pdx.system.paths import Paths
 
 log = structlog.get_logger(span="daemon")
@@ -35,7 +34,6 @@ _DRAIN_SECONDS = 10
 
 
 def run(paths: Paths, reference: Mapping[str, str], overrides: Mapping[str, float]) -> None:
-    log_to(paths.log)
     with presence.hold(paths, overrides):
         box = Box.at(paths, os.environ, reference, overrides)
         box.store.open()
@@ -59,7 +57,7 @@ class _Daemon:
         async with anyio.create_task_group() as loop:
             async with anyio.create_task_group() as services:
                 await services.start(self._on_signals, supervisor)
-                await services.start(self._doorbell, supervisor)
+                await services.start(self._doorbell)
                 loop.start_soon(supervisor.run)
                 await self._start_services(services, supervisor)
                 await self._stopped.wait()
@@ -72,7 +70,7 @@ class _Daemon:
         box = self._box
         lasting: dict[str, Callable[[], Awaitable[None]]] = {
             "warm server": self._warm_server,
-            "config watcher": partial(reload.watch, box, supervisor.ring),
+            "config watcher": partial(reload.watch, box, self._stopped),
             "pruning": partial(chores.prune_hourly, box),
             "worktree sweep": partial(chores.sweep_worktrees, box, supervisor),
         }
@@ -102,7 +100,7 @@ class _Daemon:
                 supervisor.stop()
                 self._stopped.set()
 
-    async def _doorbell(self, supervisor: Supervisor, task_status: TaskStatus[None]) -> None:
+    async def _doorbell(self, task_status: TaskStatus[None]) -> None:
         path = self._box.paths.doorbell
         with sockets.bind(path, socket.SOCK_DGRAM) as bell:
             bell.setblocking(False)
@@ -113,7 +111,7 @@ class _Daemon:
                     with suppress(BlockingIOError):
                         while bell.recv(16):
                             pass
-                    supervisor.ring()
+                    self._box.changes.announce()
             finally:
                 path.unlink(missing_ok=True)
 

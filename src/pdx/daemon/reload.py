@@ -1,7 +1,6 @@
 """Notices edits to config. A broken one raises one alert, and the last good config stays."""
 
 import zlib
-from collections.abc import Callable
 from pathlib import Path
 
 import anyio
@@ -17,19 +16,27 @@ _KEY = "config:"
 _STEP_MS = 150
 
 
-async def watch(box: Box, changed: Callable[[], None]) -> None:
+async def watch(box: Box, stopped: anyio.Event) -> None:
+    """Cancelling does not reach the watcher's thread, so `stopped` must be set first."""
     await anyio.to_thread.run_sync(_check, box, False)
-    while True:
+    while not stopped.is_set():
         sources = _sources(box)
         folders = {_existing(source.parent) for source in sources}
         async for changes in awatch(
-            *folders, watch_filter=None, recursive=False, step=_STEP_MS, rust_timeout=0
+            *folders,
+            watch_filter=None,
+            recursive=False,
+            step=_STEP_MS,
+            rust_timeout=0,
+            stop_event=stopped,
         ):
             touched = {Path(path) for _, path in changes}
             if any(path in touched for source in sources for path in (source, *source.parents)):
                 break
+        else:
+            continue
         await anyio.to_thread.run_sync(_check, box, True)
-        changed()
+        box.changes.announce()
 
 
 def _sources(box: Box) -> set[Path]:

@@ -9,6 +9,8 @@ from pdx.domain.roles import Mode
 from pdx.hosts.protocol import Host
 from pdx.hosts.registry import hosts
 from pdx.store.db import Store
+from pdx.supervisor.changes import Changes
+from pdx.system.log import log_to
 from pdx.system.paths import Paths
 
 
@@ -25,6 +27,7 @@ class Box:
     overrides: Mapping[str, float]
     # Runs that are recorded and that this process is still spawning. A pass leaves them alone.
     spawning: set[str] = field(default_factory=set)
+    changes: Changes = field(default_factory=Changes)
 
     @classmethod
     def at(
@@ -34,6 +37,7 @@ class Box:
         reference: Mapping[str, str] | None = None,
         overrides: Mapping[str, float] | None = None,
     ) -> "Box":
+        log_to(paths.log)
         store = Store(paths.database, lambda: effective(paths).rules)
         return cls(paths, store, hosts(paths, env), dict(env), reference or {}, overrides or {})
 

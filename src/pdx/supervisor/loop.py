@@ -41,7 +41,6 @@ class Supervisor:
         self.box = box
         # Set after any run ends, for whoever tidies up behind it.
         self.run_ended = anyio.Event()
-        self._bell = anyio.Event()
         self._stopping = False
         self._threads = anyio.CapacityLimiter(_THREADS)
         self._busy: dict[str, Action] = {}
@@ -51,18 +50,14 @@ class Supervisor:
         self._steady_since = box.store.clock()
         self._clock_offset = self._steady_since - time.monotonic()
 
-    def ring(self) -> None:
-        self._bell.set()
-
     def stop(self) -> None:
         """`run` returns once the actions under way have finished."""
         self._stopping = True
-        self.ring()
+        self.box.changes.announce()
 
     async def run(self) -> None:
         async with anyio.create_task_group() as actions:
             while not self._stopping:
-                self._bell = anyio.Event()
                 began = time.monotonic()
                 try:
                     wait = self._pass(actions)
@@ -73,7 +68,7 @@ class Supervisor:
                 # Under a storm of commits, leave the CPU to those who make them.
                 await anyio.sleep(min(time.monotonic() - began, 0.05))
                 with anyio.move_on_after(wait):
-                    await self._bell.wait()
+                    await self.box.changes.wait()
 
     def _pass(self, actions: TaskGroup) -> float:
         """Observe, plan, start applying. Returns how long the box can be left alone."""
@@ -124,7 +119,7 @@ class Supervisor:
         finally:
             del self._busy[action.key]
             self._starting.pop(action.key, None)
-            self.ring()
+            self.box.changes.announce()
 
     def _apply(self, action: Action) -> bool:
         box = self.box

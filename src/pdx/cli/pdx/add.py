@@ -10,7 +10,6 @@ from pdx.domain.records import GLOBAL, SYSTEM_RUN
 from pdx.store import tasks
 from pdx.supervisor import presence
 from pdx.views.listing import task_shape
-from pdx.workspace import work
 
 
 def command(
@@ -45,6 +44,8 @@ def command(
       pdx add "Fix the flaky login test" --in ~/src/shop
       pdx add "Bump the year in LICENCE" --to execute --in . --worktree --land
     """
+    from pdx.workspace import work
+
     if from_stdin and body is not None:
         raise Invalid("--body and --stdin conflict. Give the body one way.")
     rules = context.config().rules
