@@ -120,7 +120,8 @@ def path_of(ctx: Context) -> str:
 def _placeholder(param: Parameter) -> str:
     if choices := param.type_descriptor.choices:
         return param.metavar or "|".join(str(getattr(item, "value", item)) for item in choices)
-    return param.metavar or param.name.strip("_").upper()
+    # The usage line adds its own brackets and dots.
+    return (param.metavar or param.name.upper()).strip("[]._")
 
 
 def _usage_pieces(command: Command) -> list[str]:
