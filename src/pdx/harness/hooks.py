@@ -33,7 +33,6 @@ _WRITERS = {
     "write": "path",
     "edit": "path",
 }
-_QUESTIONS = ("AskUserQuestion", "ExitPlanMode")
 _ACTIVITIES: dict[str, Activity] = {
     "UserPromptSubmit": "working",
     "PermissionRequest": "waiting",
@@ -116,7 +115,7 @@ class Hook:
         admission = admit(
             self.store, self.config, self.run, tool, arguments, self._cwd, self.ask_seconds
         )
-        self._report("waiting" if admission.allowed and tool in _QUESTIONS else "working")
+        self._report("working")
         return decision(admission.allowed, admission.reason)
 
     def _after_tool(self, name: str) -> Answer | None:

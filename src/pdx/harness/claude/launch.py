@@ -99,6 +99,8 @@ def _settings(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
     pinned = {name: value for name, value in ours.items() if name.startswith(("PDX_", "PITHOS_"))}
     settings: dict[str, Any] = {"disableAllHooks": False, "env": {**pinned, **_HOOKS_ON}}
     if assignment.mode == "hitl":
+        # `dontAsk` refuses their dialogs, so offering these tools would only waste a turn.
+        settings["permissions"] = {"deny": ["AskUserQuestion", "EnterPlanMode"]}
         waiter = _hook(
             wakes.waiter_argv(assignment.files),
             LONGEST_SECONDS,

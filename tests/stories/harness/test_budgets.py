@@ -1,0 +1,75 @@
+"""A model that would go on for ever is stopped, on the real harnesses."""
+
+import pytest
+
+from tests.support.model import INPUT_TOKENS, OUTPUT_TOKENS
+
+pytestmark = pytest.mark.harness
+# Each budget is used up by the fifth response.
+RESPONSES = 5
+
+
+def first_war_loops(stage):
+    @stage.part
+    def war(me):
+        yield from me.claim()
+        while len(stage.cast("war")) == 1:
+            yield from me.sh("true")
+        yield from me.finish()
+
+
+@pytest.mark.parametrize("limit", ["run_tokens", "run_usd", "day_usd"])
+def test_a_loop_is_stopped_by_its_budget_and_resumes_when_that_is_raised(stage, box, limit):
+    each = INPUT_TOKENS + OUTPUT_TOKENS if limit == "run_tokens" else stage.price
+    box.write_config("supervisor.toml", {"budgets": {limit: RESPONSES * each}})
+    first_war_loops(stage)
+    stage.open()
+    task = stage.execute()
+
+    (alert,) = stage.wait(box.alerts, "the alert")
+    looper = stage.cast("war")[0]
+    stage.wait_for_exit(looper)
+    assert alert["kind"] == "budget"
+    assert f"pdx budget raise {limit}" in alert["body"]
+    assert (box.task(task)["status"], box.task(task)["attempts"]) == ("queued", 0)
+    assert stage.cast("war") == [looper]
+    assert 2 <= len(looper.requests) <= RESPONSES + 2
+
+    box.run("pdx", "budget", "raise", limit, 100 * RESPONSES * each)
+    assert stage.wait_for_task(task)["attempts"] == 1
+
+
+def test_pausing_by_hand_stops_a_run_and_keeps_its_attempt(stage, box):
+    first_war_loops(stage)
+    stage.open()
+    task = stage.execute()
+    stage.wait(lambda: box.task(task)["status"] != "queued", "the claim")
+
+    box.run("pdx", "pause")
+    stage.wait_for_exit(stage.cast("war")[0])
+    assert (box.task(task)["status"], box.task(task)["attempts"]) == ("queued", 0)
+
+    box.run("pdx", "resume")
+    assert stage.wait_for_task(task)["attempts"] == 1
+
+
+def test_an_interactive_loop_ends_its_turn_and_stays_open(stage, box):
+    budget = RESPONSES * (INPUT_TOKENS + OUTPUT_TOKENS)
+    box.write_config("supervisor.toml", {"budgets": {"run_tokens": budget}})
+
+    @stage.part
+    def greed(me):
+        yield from me.claim()
+        while True:
+            yield from me.sh("true")
+
+    stage.open()
+    task = box.add("Design it", "--to", "design", "--in", stage.repo)
+
+    stage.wait(lambda: box.alerts("budget"), "the alert")
+    (designer,) = stage.cast("greed")
+    session = stage.launch(designer)["name"]
+    stage.wait(lambda: "Stop now" in box.screen(session), "the reason on her screen")
+    stage.wait_for_activity(designer, "idle")
+    assert len(designer.requests) <= RESPONSES + 2
+    assert box.task(task)["status"] == "claimed"
