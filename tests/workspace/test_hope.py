@@ -242,3 +242,14 @@ def test_the_real_gh_knows_every_flag_that_she_passes(bench, box, gh_calls):
     argv = gh_calls()[0]["argv"]
     known = re.findall(r"--[a-z-]+", box.run(REAL_GH, *argv[:2], "--help").stdout)
     assert set(argv[2::2]) <= set(known)
+
+
+@pytest.mark.parametrize("name", ["it's $HOME; #1", "two\nlines", "caf\udce9"])
+def test_any_path_and_any_file_name_lands(bench, box, name):
+    bench.repo = box.repo(name)
+    bench.configure(check=["true"])
+    queued = bench.add("--amend 日本語", land=True)
+    bench.do(queued.task, {f"{name}.txt": "a"})
+    assert bench.land(queued.land).status == "done"
+    assert (bench.repo / f"{name}.txt").exists()
+    assert bench.sweep() == []

@@ -39,14 +39,11 @@ class Landing:
 
 
 def plan(tx: Tx, scope_id: str, repo: Path, path: Path, branch: str) -> None:
-    tx.insert(
-        "worktrees",
-        scope_id=scope_id,
-        repo_path=str(repo),
-        path=str(path),
-        branch=branch,
-        state="planned",
-        created_at=tx.stamp,
+    # As bytes, so that a path which is not UTF-8 comes back as it went in.
+    tx.run(
+        "INSERT INTO worktrees (scope_id, repo_path, path, branch, state, created_at) "
+        "VALUES (?, CAST(? AS TEXT), CAST(? AS TEXT), ?, 'planned', ?)",
+        (scope_id, bytes(repo), bytes(path), branch, tx.stamp),
     )
     tx.event("worktree.planned", scope_id=scope_id, branch=branch)
 

@@ -1,5 +1,6 @@
 """Adding, furnishing and removing the box's own checkouts of a repo."""
 
+import os
 import shlex
 import shutil
 import tempfile
@@ -75,9 +76,11 @@ def run_command(argv: Sequence[str], repo: Path, cwd: Path, seconds: float) -> O
     # The command is no agent, so it gets no run's identity.
     env = {k: v for k, v in git.environment().items() if not k.startswith(("PITHOS_", "PDX_"))}
     env["PDX_REPO"] = str(repo)
-    with tempfile.NamedTemporaryFile(prefix="pdx-output-") as log:
+    words = [os.path.expanduser(word) if word.startswith("~/") else word for word in argv]
+    # Beside the checkout, because the temp dir may be emptied while it runs.
+    with tempfile.NamedTemporaryFile(prefix=".output-", dir=cwd.parent) as log:
         try:
-            done = commands.run([*_TO_FILE, log.name, *argv], timeout=seconds, cwd=cwd, env=env)
+            done = commands.run([*_TO_FILE, log.name, *words], timeout=seconds, cwd=cwd, env=env)
             passed = done.status == 0
             ending = "passed" if passed else f"exited with status {done.status}"
         except commands.TimedOut:

@@ -32,7 +32,7 @@ def serve(store: Store, config: Config, run_id: str, scope_id: str) -> None:
     except StaleToken:
         raise
     except (PdxError, OSError) as error:
-        reason = printable(f"{error}\n\nThen replay {task.id}, and Hope goes again.")
+        reason = printable(str(error))
         with store.write() as tx:
             claims.fail(tx, run_id, task.id, task.fencing_token, reason)
         print(f"{task.id} did not land. {reason}")

@@ -37,7 +37,13 @@ def scope_at(tx: Tx, directory: str | Path) -> Scope:
 
 
 def enqueue(
-    tx: Tx, paths: Paths, *, worktree: bool = False, land: bool = False, **wanted: Any
+    tx: Tx,
+    paths: Paths,
+    *,
+    worktree: bool = False,
+    land: bool = False,
+    land_title: str = "",
+    **wanted: Any,
 ) -> Work:
     """`store.enqueue.enqueue`, with `--worktree` and `--land`. It queues all of it or none."""
     if tx.one("SELECT 1 FROM tasks WHERE intake_key = ?", (wanted.get("intake_key"),)):
@@ -61,7 +67,7 @@ def enqueue(
         ]
         if not land:
             return Work(task, queued.chain)
-        landing = holding[0] if holding else _add_landing(tx, scope, task, wanted)
+        landing = holding[0] if holding else _add_landing(tx, scope, task, land_title, wanted)
         return Work(task, queued.chain, land=tasks.get(tx, landing.id))
 
 
@@ -69,18 +75,19 @@ def _enqueue_after_landings(tx: Tx, wanted: Wanted) -> Enqueued:
     after = list(wanted.get("after", ()))
     outcomes = [waiting.outcome_of(tx, task_id, wanted["scope_id"]) for task_id in after]
     if outcomes != after:
+        later: Wanted = {**wanted, "after": list(dict.fromkeys(outcomes))}
         # Refused when the new task is itself part of the work that the landing waits for.
         with suppress(Invalid):
-            return enqueue_task(tx, **wanted | {"after": list(dict.fromkeys(outcomes))})
+            return enqueue_task(tx, **later)
     return enqueue_task(tx, **wanted)
 
 
-def _add_landing(tx: Tx, scope: Scope, task: Task, wanted: Wanted) -> Task:
+def _add_landing(tx: Tx, scope: Scope, task: Task, title: str, wanted: Wanted) -> Task:
     # It follows the author's held task as the work does, so a gate on that waits for it as well.
     shared = {key: wanted[key] for key in ("run_id", "origin", "chain") if key in wanted}
     landing = shared | {
         "capability": LAND,
-        "title": waiting.TITLE_PREFIX + one_line(task.title, 200),
+        "title": waiting.TITLE_PREFIX + one_line(title or task.title, 200),
         "body": f"Land the commits in {scope.id} once {task.id} and all that follows it are done.",
         "gate_on": [task.id],
         "vouched": True,
@@ -93,7 +100,8 @@ def _enqueue_landing(tx: Tx, scope: Scope, wanted: Wanted) -> Work:
     home = scope
     if scope.parent_repo_path:
         home = scopes.upsert(tx, "repo", scope.parent_repo_path)
-    queued = enqueue_task(tx, **wanted | {"scope_id": home.id})
+    wanted = {**wanted, "scope_id": home.id}
+    queued = enqueue_task(tx, **wanted)
     if scope.kind == "worktree":
         worktrees.add_landing(tx, queued.task.id, scope.id)
     landed = waiting.landing_of(tx, queued.task).scope_id

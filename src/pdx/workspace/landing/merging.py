@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -66,7 +67,9 @@ def advance(repo: Path, name: str, base: str, merged: str) -> bool:
     else:
         plainly = ("-c", "merge.autoStash=false", "-c", f"branch.{name}.mergeOptions=")
         args = ("merge", "--ff-only", "--no-overwrite-ignore", "--quiet", merged)
-        done = git.attempt(checkout, *plainly, *args, timeout=git.SLOW)
+        # In a thread, so that a request to stop waits rather than killing git in their checkout.
+        with ThreadPoolExecutor(1) as pool:
+            done = pool.submit(git.attempt, checkout, *plainly, *args, timeout=git.SLOW).result()
     now = trunk.tip(repo, name)
     if git.contains(repo, now, merged):
         return True

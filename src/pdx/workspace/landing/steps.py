@@ -15,8 +15,9 @@ from pdx.domain.records import Task
 from pdx.domain.text import one_line, printable
 from pdx.store import artifacts, claims, scopes, worktrees
 from pdx.store.db import Store, Tx
-from pdx.workspace import checkouts, git, locks, trunk, waiting
+from pdx.workspace import checkouts, git, locks, trunk
 from pdx.workspace.landing import merging, remotes, source
+from pdx.workspace.waiting import TITLE_PREFIX, landed_under, landing_of
 
 _MOST_ROUNDS = 10
 
@@ -43,7 +44,7 @@ class Job:
 def land(job: Job) -> dict[str, Any]:
     """Return the task's result, or raise an error that tells a person what to fix."""
     with job.store.write() as tx:
-        record = waiting.landing_of(tx, job.task)
+        record = landing_of(tx, job.task)
         parent = Path(scopes.get(tx, record.scope_id).parent_repo_path or "")
     repo = git.top_level(parent)
     if repo is None:
@@ -134,7 +135,7 @@ class _Landing:
         """No commits to merge is a failure, unless the work reached the trunk another way."""
         with self.job.store.read() as tx:
             earlier = worktrees.landings(tx, self.record.scope_id)
-            handed_on = waiting.landed_under(tx, self.job.task.id)
+            handed_on = landed_under(tx, self.job.task.id)
         for commit in (landing.source_commit for landing in reversed(earlier)):
             if commit and self._on_trunk(commit):
                 with self.job.store.write() as tx:
@@ -165,4 +166,4 @@ class _Landing:
 
     @property
     def _title(self) -> str:
-        return one_line(self.job.task.title.removeprefix(waiting.TITLE_PREFIX), 200)
+        return one_line(self.job.task.title.removeprefix(TITLE_PREFIX), 200)

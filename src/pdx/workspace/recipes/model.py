@@ -36,6 +36,7 @@ class Step(Table):
     after: tuple[str, ...] = ()
     worktree: bool = False
     land: bool = False
+    land_title: str = ""
     for_each: str | None = None
 
 
@@ -88,8 +89,11 @@ def _step_faults(recipe: Recipe, capabilities: list[str]) -> Iterator[tuple[Key,
         if step.for_each is not None and step.for_each not in lists:
             yield (*key, "for_each"), "must name a parameter that has list = true."
         known = [*recipe.parameters, *([ITEM] if step.for_each else [])]
-        for field, text in (("title", step.title), ("body", step.body)):
-            yield from (((*key, field), fault) for fault in _placeholder_faults(text, known))
+        if step.land_title and not step.land:
+            yield (*key, "land_title"), "needs land = true."
+        for field in ("title", "body", "land_title"):
+            for fault in _placeholder_faults(getattr(step, field), known):
+                yield (*key, field), fault
 
 
 def _placeholder_faults(text: str, known: list[str]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from pdx.domain.errors import Invalid
 from pdx.domain.text import nearest, one_line
@@ -20,7 +21,8 @@ class Planned:
     step: Step
     title: str
     body: str
-    after: tuple[str, ...]
+    land_title: str
+    after: list[str]
 
 
 def plan(name: str, recipe: Recipe, values: Values, most_tasks: int) -> list[Planned]:
@@ -43,12 +45,13 @@ def plan(name: str, recipe: Recipe, values: Values, most_tasks: int) -> list[Pla
                 # Two steps over one list pair up, item by item.
                 if not step.for_each or earlier.step.for_each != step.for_each or position == index
             ]
-            title, body = (_fill(text, texts | {ITEM: item}) for text in (step.title, step.body))
-            label = f"{step.name}[{index + 1}]" if step.for_each else step.name
-            planned = Planned(
-                label, step, one_line(title, _LONGEST_TITLE), body or title, (*after,)
+            title, body, land_title = (
+                _fill(text, texts | {ITEM: item})
+                for text in (step.title, step.body, step.land_title)
             )
-            made[step.name].append(planned)
+            label = f"{step.name}[{index + 1}]" if step.for_each else step.name
+            short = one_line(title, _LONGEST_TITLE)
+            made[step.name].append(Planned(label, step, short, body or title, land_title, after))
     return [planned for each in made.values() for planned in each]
 
 
@@ -68,7 +71,7 @@ def _items(key: str, parameter: Parameter, given: object) -> list[str]:
     value = parameter.default if given is None else given
     if value is None:
         return []
-    items = list(value) if isinstance(value, list | tuple) else [value]
+    items: list[Any] = list(value) if isinstance(value, list | tuple) else [value]
     if not all(isinstance(item, str) for item in items):
         raise Invalid(f"The parameter {key} must be text{' or a list of text' * parameter.list}.")
     if parameter.list:

@@ -53,6 +53,7 @@ def run(
                     config.paths,
                     worktree=step.worktree,
                     land=step.land,
+                    land_title=planned.land_title,
                     run_id=run_id,
                     origin=origin,
                     scope_id=place,
