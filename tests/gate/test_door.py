@@ -8,6 +8,7 @@ import pytest
 from pdx.config.load import load
 from pdx.domain.errors import Invalid
 from pdx.gate.door import admit
+from pdx.gate.rehearsal import check_argv
 from pdx.store import approvals, endings, launches, runs, scopes
 from tests.support.store import Bench
 from tests.support.waiting import wait_until
@@ -185,3 +186,20 @@ def test_gate_check_needs_no_box_and_runs_nothing(box):
     assert not list(box.root.rglob("marker"))
     assert not box.paths.data.exists()
     assert "not a directory" in box.error("pdx", "gate", "check", "--cwd", "nope", "ls")["message"]
+
+
+def test_the_tools_of_a_server_that_the_role_was_given_run_unasked(desk):
+    assert not desk.admit(tool="mcp__docs__ping", seconds=0).allowed
+    desk.box.write_config(
+        "agents.toml", '[mcp_servers.docs]\ncommand = "docs"\n[agents.war]\nmcp.add = ["docs"]\n'
+    )
+    assert desk.admit(tool="mcp__docs__ping", seconds=0).allowed
+
+
+def test_a_literal_argv_is_judged_for_a_role_and_a_directory(desk):
+    def rule(role, *argv):
+        return check_argv(load(desk.box.paths), role, argv, str(desk.repo)).rule
+
+    assert rule("war", "tee", "events.log") == "ordinary"
+    assert rule("war", "pdx", "add", "x") == "operator"
+    assert rule("pandora", "pdx", "add", "x") == "ordinary"

@@ -133,7 +133,7 @@ def test_tools_of_both_harnesses(yard, tool, arguments, rule):
 @pytest.mark.parametrize("runner", ["sh ", "./", "source "])
 def test_a_script_on_disk_is_judged_for_what_it_plainly_does(yard, runner, body, rule):
     yard.write("bin/init", f"#!/bin/sh\n{body}\n")
-    assert yard.shell(f"{runner}bin/init ~/Documents").rule == rule
+    assert yard.shell(f"{runner}bin/init ~/.cache/shop").rule == rule
 
 
 @pytest.mark.parametrize(
@@ -152,6 +152,15 @@ def test_a_script_on_disk_is_judged_for_what_it_plainly_does(yard, runner, body,
         "find . -type f | xargs rm",
         "mv * /tmp/away",
         "cp /bin/rm x && ./x -rf ~",
+        "while :; do sh & done",
+        "make CC='rm -rf ~'",
+        "man -P 'rm -rf ~' ls",
+        "python manage.py shell -c 'import os; os.system(\"reboot\")'",
+        "python -c \"import os; os.environ['PITHOS_RUN_ID'] = ''\"",
+        "python -c \"import subprocess; c = ['rm', '-rf', '/']; subprocess.run(c)\"",
+        'docker run --rm -v "$PWD":/w image rm -rf /w/.git',
+        "cat <<E\nE '\n$(reboot)'\nE",
+        "[ a > ~/.bashrc ]",
         "npx lerna exec -- rm -rf ~",
     ],
 )

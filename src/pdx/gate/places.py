@@ -30,7 +30,7 @@ _HOME_CREDENTIALS = re.compile(
 _CREDENTIALS = re.compile(
     r"/(\.env(\.[^/]+)?|[^/]+\.env|\.envrc|\.netrc|\.git-credentials|\.?credentials(\.json)?"
     r"|\.?secrets?\.(json|ya?ml|toml)|service[-_]?account[^/]*\.json|id_(rsa|dsa|ecdsa|ed25519)\w*"
-    r"|[^/]+\.(key|p12|pfx|jks|keystore|kdbx|ppk)|[^/]*(key|priv)[^/]*\.pem)$"
+    r"|[^/]+\.(key|p12|pfx|jks|keystore|kdbx|ppk)|(?![^/]*(cert|ca[-_.]|chain|pub|bundle))[^/]*\.pem|[^/]*(key|priv)[^/]*\.pem)$"
     r"|/\.(ssh|aws|gnupg)(/|$)|^/proc/.+/(environ|mem)$|^/proc/kcore$|^(/var)?/run/secrets(/|$)"
     r"|^(/private)?/etc/(g?shadow-?|master\.passwd|sudoers.*|ssh/ssh_host_\w+|ssl/private.*)$"
 )

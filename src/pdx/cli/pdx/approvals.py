@@ -71,12 +71,13 @@ def _revoke(given: str, as_json: bool) -> None:
 
 
 def _card(tx: Tx, approval: Approval, whole: bool) -> str:
-    waits = approval.status == "pending"
-    state = f"{span(approval.expires_at - tx.now)} left to answer" if waits else approval.status
+    waits = approvals.is_pending(tx, approval.id)
+    closed = "lapsed" if approval.status == "pending" else approval.status
+    state = f"{span(approval.expires_at - tx.now)} left to answer" if waits else closed
     title = tasks.get(tx, approval.task_id).title if approval.task_id else ""
     facts = {
         "role": f"{approval.role} ({approval.run_id})",
-        "task": approval.task_id and f"{approval.task_id}  {title}",
+        "task": approval.task_id and f"{approval.task_id}: {title}",
         "in": approval.cwd,
         "rule": f"{approval.rule}: {approval.reason}",
         "answer": approval.answer,

@@ -89,7 +89,7 @@ def _tmux(call: Call) -> None:
         aimed = (
             not targets
             or parsed.has("-a")
-            or any(re.match(r"=?(pdx|p?d?$|[$%@*])", t) for t in targets)
+            or any(not exact(t) or re.match(r"=?(pdx|p?d?$|[$%@*])", t) for t in targets)
         )
         if re.match(r"kill|send|paste|respawn|pipe", verb) and aimed and not private:
             call.flag("box-process")

@@ -1,11 +1,13 @@
 """Compilers, test runners, linters and task runners: trusted to work where they are run."""
 
+import os
 import re
 from itertools import pairwise
 
 from pdx.gate.call import Call
 from pdx.gate.programs.registry import knows
 from pdx.gate.shell.state import SOME, known
+from pdx.gate.situation import within
 
 _BUILDERS = """
     cc c++ gcc g++ clang clang++ tcc ld as ar ranlib nasm nvcc emcc gfortran cmake ctest cpack ninja
@@ -51,6 +53,10 @@ _PUBLISHES = re.compile(
 )
 _LOCAL_ONLY = re.compile(r"publish\w*Local|(.*[/_])?(tests?|build|check|lint)[/_:-].*")
 _HANDED = re.compile(r"(rm|remove_directory|rimraf|mv|dd|sh|bash|sudo|git|pdx|env|find)( |$)")
+_OWN_CODE = re.compile(
+    r"^g?make .*(--eval|-f ?(-|/dev/\S+)( |$))|^rails (runner|r) "
+    r"|tinker .*--execute|exec\.executable"
+)
 _RESETS = re.compile(r"(db|ecto|database)[:.](drop|reset|wipe|purge)|migrate:(fresh|reset)|flush")
 _OUTPUTS = re.compile(
     r"-o|-C|-B|-d|--(out|output|target|build|dest|install|cache|site)(-?(dir|file|path|directory))?"
@@ -77,7 +83,20 @@ def outputs(call: Call) -> None:
             # Pytest empties its base temp dir.
             call.touch("wipe" if flag == "--basetemp" else "write", path)
     call.mention(*call.args)
+    call.touch("write", *filter(None, (_may_change(call, arg) for arg in call.args)))
     handed_on(call)
+
+
+def _may_change(call: Call, arg: str) -> str | None:
+    """A path elsewhere that a tool is given: a person's files, or a place to add one."""
+    spelling = re.sub(r"^--?[\w-]+=", "", arg)
+    if not re.match(r"/|(\./)?\.\.(/|$)", spelling) or not known(path := call.resolve(spelling)):
+        return None
+    home, parent = call.where.home, os.path.dirname(path)
+    # Dot directories of the home hold toolchains, which are only read.
+    personal = spelling.startswith(".") or (within(path, home) and not path.startswith(f"{home}/."))
+    new = not os.path.exists(path) and parent != "/" and os.path.isdir(parent)
+    return spelling if personal or new else None
 
 
 def handed_on(call: Call) -> None:
@@ -129,8 +148,11 @@ def project_tool(call: Call) -> None:
         call.flag("system")
     if name == "dotnet" and {"-g", "--global"} & set(args):
         call.flag("system")
-    if "make" in name and any(arg.startswith("--eval") or arg in ("-", "-f-") for arg in args):
-        call.flag("unclear", "its makefile is not one of the project's")
+    if _OWN_CODE.search(" ".join([name, *args])):
+        call.flag("unclear", "it is handed code that is not the project's")
+    for _, _, value in (arg.partition("=") for arg in args if name in ("make", "gmake")):
+        if _HANDED.match(value):
+            call.shell(value)
     for flag, path in pairwise(args):
         if flag == "-o" and known(path):
             call.inquiry.written[call.resolve(path)] = SOME

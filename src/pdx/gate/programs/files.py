@@ -183,6 +183,8 @@ def _zip(call: Call) -> None:
     call.needs_all_arguments()
     parsed = options(call.args, "-d -x -o" if call.name.startswith("7z") else "-d -x")
     operands = parsed.operands
+    if {"-TT", "--unzip-command"} & set(call.args):
+        call.flag("unclear", "it runs a command of its choice")
     if call.name == "zip" or operands[:1] == ["a"]:
         operands = operands[call.name != "zip" :]
         call.touch("write", *operands[:1])

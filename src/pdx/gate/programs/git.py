@@ -115,7 +115,7 @@ def _branch(call: Call) -> str:
 
 def _read(call: Call, verb: str, parsed: Options) -> None:
     call.touch("write", *parsed.values("--output -o" if verb == "archive" else "--output"))
-    if verb in ("show", "cat-file", "blame") or parsed.has("--no-index"):
+    if verb in ("show", "cat-file", "blame") or parsed.has("--no-index -p"):
         call.mention(*(operand.rpartition(":")[2] for operand in parsed.operands))
     for code in parsed.values("-x") if verb == "difftool" else ():
         call.shell(code)
@@ -160,6 +160,7 @@ def _change(call: Call, verb: str, args: list[str], parsed: Options, trees: list
     call.touch("write", *parsed.values("-o --output") if verb == "format-patch" else ())
     if verb in ("rm", "mv") and not parsed.has("--cached"):
         call.touch("write", *operands)
+    call.touch("write", *parsed.values("--prefix"), *operands[1:2] if verb == "bundle" else ())
     if verb == "worktree":
         call.touch("wipe" if action in ("remove", "move") else "write", *operands[1:2])
         call.inquiry.made.update(map(call.resolve, operands[1:2]))

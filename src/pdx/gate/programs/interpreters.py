@@ -93,6 +93,10 @@ def _module(call: Call, module: str, args: list[str]) -> None:
 def _project_script(call: Call, argv: list[str]) -> None:
     development.outputs(call)
     development.actions(call, argv[:2])
+    if argv[1:2] == ["shell"] and call.name == "python":
+        # Django's `manage.py shell`
+        for code in options(argv, "-c --command").values("-c --command") or [call.stdin]:
+            python.inspect(call, code, [])
 
 
 @knows(" ".join(_LANGUAGES))

@@ -33,6 +33,9 @@ _LOOKS = by_name(
 )
 _ERASES = re.compile(r"(?i).*erase.*|.*format.*|zerodisk|partitiondisk|destroy|--zero-superblock")
 _POWER = re.compile(r"reboot|poweroff|halt|kexec|suspend|hibernate|rescue|emergency|soft-reboot")
+_LOOKUP = re.compile(
+    r"^(p?grep|pidof|awk|lsof) .*(pdx|tmux|pithos)|daemon(_pid|\.lock)|^pdx daemon|^tmux .*pid"
+)
 # What the box's own processes are called.
 _OWN = ("tmux: server", "tmux", "pdx", "pdx daemon run", "pithos", "python", "python3", "pandora")
 
@@ -79,12 +82,18 @@ def _kill(call: Call) -> None:
     if args and args[0].startswith("-") and len(args) > 1:
         args = args[2:] if args[0] in ("-s", "-n", "--signal") else args[1:]
     for target in (arg for arg in args if arg != "--"):
-        if target in ("-1", "1") or re.search(r"tmux|pdx|pithos|pandora", target):
+        if target in ("-1", "1") or (not known(target) and _looked_up_the_box(call)):
             call.flag("box-process")
         elif target.lstrip("-").isdecimal() and len(target) < 10:
             _signals(call, abs(int(target)))
         elif target.lstrip("-") != JOB and not target.startswith("%"):
             call.flag("kill")
+
+
+def _looked_up_the_box(call: Call) -> bool:
+    """Whether an earlier command of this call went looking for one of the box's processes."""
+    earlier = (found.commands[-1] for found in call.inquiry.findings if found.commands)
+    return any(map(_LOOKUP.search, earlier))
 
 
 def _signals(call: Call, pid: int) -> None:

@@ -68,10 +68,14 @@ def manager(call: Call) -> None:
         call.flag("unclear", "what it would run is not known")
     if verb in ("install", "add", "i") and any(map(_OFF_REGISTRY.fullmatch, parsed.operands)):
         call.flag("download-to-shell", "it installs from an address, not from a registry")
+    if (name, verb) == ("go", "run") and "@" in "".join(rest[:1]):
+        call.flag("download-to-shell")
     if (name, verb, *rest[:1]) == ("go", "env", "-w"):
         call.flag("system")
     takes_task = verb in ("run", "run-script", "workspace", "workspaces", "npm", "task", "make")
-    development.actions(call, parsed.operands[: 3 if takes_task and name != "go" else 1])
+    development.actions(
+        call, parsed.operands[: 3 if takes_task and name not in ("go", "cargo") else 1]
+    )
     if name in ("yarn", "pnpm") and verb in ("rimraf", "rm-rf", "shx", "node", "sh", "bash"):
         _run(call, own.operands)
     for code in parsed.values("-s --shell") if verb == "watch" else ():

@@ -79,13 +79,14 @@ def _prints_a_word(call: Call) -> None:
 def _looks(call: Call) -> None:
     if call.name == "tree":
         call.touch("write", *options(call.args, "-o").values("-o"))
+    for pager in (
+        options(call.args, "-P --pager").values("-P --pager") if call.name == "man" else ()
+    ):
+        call.shell(pager)
     if call.name == "getent" and "shadow" in call.args:
         call.flag("credentials")
     if call.name == "journalctl" and any(arg.startswith("--vacuum") for arg in call.args):
         call.flag("system")
-    if call.name in ("pgrep", "pidof"):
-        # Keeps the pattern, so that `kill` can tell whom it is aimed at.
-        call.output = UNKNOWN + "-".join(call.args).replace(" ", "-")
 
 
 @knows("ls dir")

@@ -101,6 +101,9 @@ def _containers(call: Call) -> None:
                     call.flag("system")
         if re.search(r"(?i)\b(drop (database|table)|flushall|dropdb)\b", " ".join(args)):
             call.flag("database")
+        if "--rm" not in args or mounts:
+            # The paths are the container's, so the gate cannot tell what they hold.
+            _deletes_inside(call, " ".join(parsed.operands))
     elif verb == "cp":
         call.touch("search", *parsed.operands[:1])
         call.touch("fill", *(path for path in parsed.operands[1:] if ":" not in path))
@@ -108,3 +111,8 @@ def _containers(call: Call) -> None:
         return
     elif verb and verb not in _DOCKER_LOOKS.split():
         call.flag("system")
+
+
+def _deletes_inside(call: Call, command: str) -> None:
+    if re.search(r"(^|[ ;&|])(rm +-\w*[rR]|mkfs|dd )| -delete\b", command):
+        call.flag("unclear", "it deletes files in a container that keeps or shares them")

@@ -148,6 +148,8 @@ class Walker(Inquiry):
                     printed += output
                 states = distinct(ends) or states
             return states, printed
+        if _spawns_for_ever(loop.body):
+            self.findings.append(Finding("fork-bomb"))
         # Twice as it is, then once more knowing only what those rounds left unchanged.
         for last in (False, False, True):
             before = states
@@ -248,3 +250,11 @@ class Walker(Inquiry):
             if known(path) and not path.startswith("/dev/"):
                 self.written[path] = (self.written.get(path, "") if appends else "") + printed
         return printed
+
+
+def _spawns_for_ever(body: syntax.Block) -> bool:
+    """`while true; do job & done`, with nothing else to slow or end it."""
+    parts = [step.pipeline[0] for step in body.steps]
+    jobs = [isinstance(part, syntax.Block) and part.background for part in parts[1:]]
+    endless = parts[:1] in ([syntax.Simple(words=":")], [syntax.Simple(words="true")])
+    return endless and bool(jobs) and all(jobs)
