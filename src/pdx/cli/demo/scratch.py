@@ -26,7 +26,7 @@ from pdx.system.paths import Paths
 CHECK = [sys.executable, "-B", "-m", "unittest", "--quiet"]
 
 # What programs need in order to start. No key, and nothing of another box or tmux, gets in.
-_INHERITED = ("PATH", "TERM", "TERMINFO", "LANG", "LC_", "LD_", "DYLD_", "PYTHON", "DEVELOPER_DIR")
+_INHERITED = ("PATH", "TERM", "LANG", "LC_", "LD_", "DYLD_", "PYTHONPATH", "PYTHONHOME")
 # tmux's socket lies under the root, and a socket's path has a length limit.
 _LONGEST_TEMP_DIR = 50
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

@@ -39,6 +39,7 @@ def command(
     console.print("Pandora's Box demo", style="bold")
     console.print("The agents are scripted, and no model is called. Everything else is real:")
     console.print("the supervisor, the store, tmux and git, all in a scratch directory.")
+    console.print("\nOpening the box…", style="dim")
     with scratch.opened(pause) as box:
         try:
             done = story.play(box, Stage(console), pause)
