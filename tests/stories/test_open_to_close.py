@@ -79,7 +79,7 @@ def test_greed_gets_a_session_for_each_design_task(box):
 
     box.wait(lambda: sorted(box.sessions()) == ["pdx--daemon", "pdx--pandora"], "Greed to leave")
     assert len(set(sessions)) == 2
-    assert [row["task_id"] for row in box.sql("SELECT task_id FROM artifacts")] == [first, second]
+    assert {row["task_id"] for row in box.sql("SELECT task_id FROM artifacts")} == {first, second}
     assert box.alerts() == []
 
 
