@@ -41,7 +41,12 @@ def test_agents_outlive_the_daemon_and_are_adopted_once(box):
     repos = {name: box.repo(name) for name in ("quick", "slow")}
     agents = fagent.install(
         box,
-        on("execute", do("wait", path=box.root / "{title}.go"), do("complete"), do("exit", code=7)),
+        on(
+            "execute",
+            do("wait", path=box.root / "{title}.go"),
+            do("run", argv=["pithos", "task", "complete", "{task}", "--token", "{token}"]),
+            do("exit", code=7),
+        ),
     )
     box.open()
     quick, slow = (box.add(name, "--to", "execute", "--in", repo) for name, repo in repos.items())

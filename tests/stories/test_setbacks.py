@@ -81,11 +81,21 @@ def test_a_kill_needs_no_daemon(box):
 
 
 def test_a_run_that_never_exits_is_ended_and_its_task_stays_done(box):
-    fagent.install(box, on("triage", do("complete"), do("hang")))
+    fagent.install(
+        box,
+        on(
+            "triage",
+            do("run", argv=["pithos", "task", "complete", "{task}", "--token", "{token}"]),
+            do("hang"),
+        ),
+    )
     open_with(box, exit_grace_seconds=0.1)
     first, second = box.add("One"), box.add("Two")
     box.wait_for_task(second, "done")
     assert (box.task(first)["status"], runs_of(box, "toil")[0]["status"]) == ("done", "ended")
+    assert box.sql(
+        "SELECT stop_reason FROM launches WHERE run_id = ?", runs_of(box, "toil")[0]["id"]
+    ) == [{"stop_reason": "finished"}]
     assert box.alerts() == []
 
 
