@@ -41,9 +41,11 @@ def test_it_sleeps_until_asked_and_many_requests_are_one_wake(files, start):
     assert wakes.request(files)
     assert woke(first) == (waiter.NOTICE, 2)
 
+    wakes.mark(files, busy=False)
     for _ in range(3):
         assert wakes.request(files)
     assert woke(start()) == (waiter.NOTICE, 2)
+    wakes.mark(files, busy=False)
     third = start()
     wait_until(lambda: blocked(third))
 
@@ -53,6 +55,19 @@ def test_a_request_is_dropped_once_the_session_is_seen_awake(files, start):
     wakes.withdraw(files)
     process = start()
     wait_until(lambda: blocked(process))
+
+
+def test_a_wake_waits_for_the_end_of_a_turn_but_not_for_ever(files, start):
+    wakes.mark(files, busy=True)
+    wakes.request(files)
+    process = start()
+    wait_until(lambda: blocked(process))
+    wakes.mark(files, busy=False)
+    assert woke(process)[1] == 2
+
+    os.utime(files.dir / waiter.BUSY, (time.time() - waiter.BUSY_SECONDS,) * 2)
+    wakes.request(files)
+    assert woke(start())[1] == 2
 
 
 def test_the_newest_waiter_takes_over_in_silence(files, start):
@@ -77,11 +92,12 @@ def test_wakes_that_run_no_tool_slow_down_until_one_does(files, start, monkeypat
         assert waiter.delay(time.time()) == 0
         wakes.request(files)
         assert woke(start())[1] == 2
+        wakes.mark(files, busy=False)
 
     last = os.stat(waiter.STREAK).st_mtime
     assert waiter.delay(last + 1) == pytest.approx(waiter.SLOW_SECONDS - 1)
     assert waiter.delay(last + waiter.SLOW_SECONDS + 1) == 0
-    wakes.withdraw(files)
+    wakes.end_streak(files)
     assert waiter.delay(last + 1) == 0
 
 

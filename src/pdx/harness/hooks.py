@@ -5,6 +5,8 @@ Events and answers have the shapes of Claude Code's hooks. Pi's extension speaks
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -92,14 +94,8 @@ class Hook:
         activity: Activity = "working" if first else "idle"
         if launch and self._text("source") == "compact":
             activity = launch.activity
-        with self.store.write() as tx:
-            launches.report(
-                tx,
-                self.run.id,
-                activity,
-                session_id=self._text("session_id") or None,
-                session_log_path=transcript or None,
-            )
+        session_id = self._text("session_id") or None
+        self._report(activity, session_id=session_id, session_log_path=transcript or None)
 
     def _before_tool(self) -> Answer:
         from pdx.gate.door import admit
@@ -124,10 +120,8 @@ class Hook:
         if listening:
             # Before counting: a message that comes later asks for its own wake.
             wakes.withdraw(self.files)
-        with self.store.write() as tx:
-            launches.report(
-                tx, self.run.id, "idle" if self.event.get("is_interrupt") else "working"
-            )
+            wakes.end_streak(self.files)
+        with self._reporting("idle" if self.event.get("is_interrupt") else "working") as tx:
             if name == "PostToolUse":
                 self._record_write(tx)
             unread = listening and messages.count_unread(tx, self.run)
@@ -151,6 +145,7 @@ class Hook:
     def _stop(self) -> Answer | None:
         notes.clear(self.files, "refusal")
         spending.end_turn(self.store, self.config, self.run)
+        wakes.withdraw(self.files)
         with self.store.read() as tx:
             newest = messages.newest_unread(tx, self.run)
         # Once for each new message, so that an agent which ignores it can still stop.
@@ -168,8 +163,7 @@ class Hook:
         now = self.store.clock()
         verdict = harness.refusal(self.event, now)
         notes.write(self.files, "refusal", {"verdict": asdict(verdict), "at": now})
-        with self.store.write() as tx:
-            launches.report(tx, self.run.id, "idle")
+        with self._reporting("idle") as tx:
             # A headless run now exits, and the supervisor judges it then.
             if self.run.mode == "hitl":
                 pause = self.config.section(Supervision).limit_pause_seconds
@@ -184,9 +178,18 @@ class Hook:
         parts = (self.run.agent, self.run.task_id, model, f"${cost:.2f}" if cost else "")
         return one_line(" · ".join(part for part in parts if part))
 
-    def _report(self, activity: Activity) -> None:
+    def _report(self, activity: Activity, **session: str | None) -> None:
+        with self._reporting(activity, **session):
+            pass
+
+    @contextmanager
+    def _reporting(self, activity: Activity, **session: str | None) -> Iterator[Tx]:
+        """Record the activity, in one transaction with whatever the caller adds."""
+        if self.run.mode == "hitl":
+            wakes.mark(self.files, busy=activity != "idle")
         with self.store.write() as tx:
-            launches.report(tx, self.run.id, activity)
+            launches.report(tx, self.run.id, activity, **session)
+            yield tx
 
     def _text(self, key: str) -> str:
         return logs.string(self.event.get(key))

@@ -11,20 +11,27 @@ import sys
 import time
 
 NOTICE = "You have unread messages. Run `pithos inbox` now, and act on what it shows."
-BELL, WANTED, STREAK, LOCK = "wake.bell", "wake.wanted", "wake.streak", "wake.lock"
+BELL, WANTED, LOCK = "wake.bell", "wake.wanted", "wake.lock"
+BUSY, STREAK = "wake.busy", "wake.streak"
 LOOK, LEAVE = b"?", b"x"
 # Claude goes deaf after about nine quick wakes in a row whose turns use no tool.
 QUICK_WAKES, SLOW_SECONDS = 4, 30.0
+# A waiter spent during a turn could not be replaced if that turn were interrupted, so it holds
+# back while the session is busy. Not for ever, in case the turn's end goes unreported.
+BUSY_SECONDS = 120.0
 
 
 def delay(now: float) -> float:
     """How long the next wake must wait. The streak file holds a byte for each tool-less one."""
+    return max(left(now, BUSY, 0, BUSY_SECONDS), left(now, STREAK, QUICK_WAKES, SLOW_SECONDS))
+
+
+def left(now: float, name: str, least_size: int, seconds: float) -> float:
     try:
-        streak = os.stat(STREAK)
+        found = os.stat(name)
     except FileNotFoundError:
         return 0
-    waited = abs(now - streak.st_mtime)
-    return max(SLOW_SECONDS - waited, 0) if streak.st_size >= QUICK_WAKES else 0
+    return max(seconds - abs(now - found.st_mtime), 0) if found.st_size >= least_size else 0
 
 
 def drain(bell: int) -> bytes:
@@ -35,7 +42,7 @@ def drain(bell: int) -> bytes:
 
 
 def take_over(bell: int) -> None:
-    """Every turn's end starts a waiter. The newest stays, as its timeout is furthest away."""
+    """Every turn starts more waiters. The newest stays, as its timeout is furthest away."""
     lock = os.open(LOCK, os.O_RDWR | os.O_CREAT, 0o600)
     while True:
         try:
@@ -55,6 +62,7 @@ def claim_wake() -> bool:
         return False
     with open(STREAK, "ab") as streak:
         streak.write(b".")
+    open(BUSY, "wb").close()
     return True
 
 
@@ -76,7 +84,7 @@ def main(directory: str) -> int:
         if not wait and claim_wake():
             print(NOTICE, file=sys.stderr)
             return 2
-        ready = events.poll(wait * 1000 + 1 if wait else None)
+        ready = events.poll(wait * 1000 + 1 if wait and os.path.exists(WANTED) else None)
         if any(source != bell for source, _ in ready) or LEAVE in drain(bell):
             return 0
 

@@ -28,9 +28,21 @@ def request(files: RunFiles) -> bool:
     return True
 
 
+def mark(files: RunFiles, *, busy: bool) -> None:
+    if busy:
+        (files.dir / waiter.BUSY).touch(0o600)
+    else:
+        (files.dir / waiter.BUSY).unlink(missing_ok=True)
+        _ring(files)
+
+
 def withdraw(files: RunFiles) -> None:
-    """A tool ran: the session is awake, hears of messages that way, and may be woken freely."""
+    """For a hook that is about to look at the inbox itself."""
     (files.dir / waiter.WANTED).unlink(missing_ok=True)
+
+
+def end_streak(files: RunFiles) -> None:
+    """A tool ran, so wakes may be quick again."""
     (files.dir / waiter.STREAK).unlink(missing_ok=True)
 
 

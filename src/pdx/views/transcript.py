@@ -91,13 +91,11 @@ def _diff(arguments: Mapping[str, Any]) -> str:
 
 
 def _arguments(entry: Entry) -> str:
-    shown = {
-        name: json.dumps(value, ensure_ascii=False) for name, value in entry.tool_input.items()
-    }
-    if entry.text.endswith("}") and entry.text.startswith(f"{entry.tool} {{"):
+    """Those that the call's text does not already show."""
+    if entry.text.endswith(json.dumps(entry.tool_input, ensure_ascii=False)):
         return ""
     return "\n".join(
-        f"{name}: {value}"
-        for name, value in shown.items()
-        if entry.text != f"{entry.tool} {entry.tool_input[name]}"
+        f"{name}: {json.dumps(value, ensure_ascii=False)}"
+        for name, value in entry.tool_input.items()
+        if entry.text != f"{entry.tool} {value}"
     )

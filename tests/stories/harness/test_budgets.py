@@ -7,6 +7,8 @@ from tests.support.model import INPUT_TOKENS, OUTPUT_TOKENS
 pytestmark = pytest.mark.harness
 # Each budget is used up by the fifth response.
 RESPONSES = 5
+# Claude logs a response a moment late, and a scripted model can answer again within that moment.
+MOST_REQUESTS = RESPONSES + 4
 
 
 def first_war_loops(stage):
@@ -33,7 +35,7 @@ def test_a_loop_is_stopped_by_its_budget_and_resumes_when_that_is_raised(stage, 
     assert f"pdx budget raise {limit}" in alert["body"]
     assert (box.task(task)["status"], box.task(task)["attempts"]) == ("queued", 0)
     assert stage.cast("war") == [looper]
-    assert 2 <= len(looper.requests) <= RESPONSES + 2
+    assert 2 <= len(looper.requests) <= MOST_REQUESTS
 
     box.run("pdx", "budget", "raise", limit, 100 * RESPONSES * each)
     assert stage.wait_for_task(task)["attempts"] == 1
@@ -71,5 +73,5 @@ def test_an_interactive_loop_ends_its_turn_and_stays_open(stage, box):
     session = stage.launch(designer)["name"]
     stage.wait(lambda: "Stop now" in box.screen(session), "the reason on her screen")
     stage.wait_for_activity(designer, "idle")
-    assert len(designer.requests) <= RESPONSES + 2
+    assert len(designer.requests) <= MOST_REQUESTS
     assert box.task(task)["status"] == "claimed"

@@ -1,6 +1,7 @@
 """What a real harness is given at launch, and what it is not."""
 
 import sys
+import time
 
 import psutil
 import pytest
@@ -26,7 +27,9 @@ server.run()
 
 
 def test_a_trust_dialog_waits_for_the_person_and_starts_no_claim_timeout(stage, box):
-    box.write_config("supervisor.toml", {"supervisor": {"claim_seconds": 1}})
+    box.write_config(
+        "supervisor.toml", {"supervisor": {"claim_seconds": 0.05, "interval_seconds": 0.1}}
+    )
     stranger = box.repo("stranger")
     harnesses.write_json(stranger / ".pi" / "settings.json", {})
     stage.parts |= {"greed": just_complete, "war": just_complete}
@@ -37,9 +40,11 @@ def test_a_trust_dialog_waits_for_the_person_and_starts_no_claim_timeout(stage, 
         return [name for name in box.sessions() if "trust" in box.screen(name).lower()]
 
     (session,) = stage.wait(asking, "the trust dialog")
-    waiting = box.json("pdx", "status", "--json")["waiting"]
+    asked_at = time.monotonic()
+    stage.wait(lambda: time.monotonic() > asked_at + 1, "twenty claim timeouts to pass")
     (run,) = box.sql("SELECT id FROM runs WHERE agent_kind = 'greed'")
-    assert run["id"] in str(waiting)
+    (launch,) = box.sql("SELECT * FROM launches WHERE run_id = ?", run["id"])
+    assert (launch["phase"], launch["activity"]) == ("live", "starting")
 
     # A headless run in the same place meets no dialog.
     box.write_config("supervisor.toml", {"supervisor": {"claim_seconds": 30}})

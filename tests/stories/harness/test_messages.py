@@ -66,6 +66,24 @@ def test_a_wake_that_the_agent_ignores_leaves_the_message_pending(stage, box):
     assert her.heard == ["first", "second"]
 
 
+def test_a_woken_turn_that_a_person_interrupts_can_be_woken_again(stage, box):
+    started = box.root / "tmp" / "started"
+
+    @stage.part
+    def pandora(me):
+        yield from me.until_told()
+        yield from me.inbox()
+        yield shell(f"touch {started}; sleep 200")
+
+    her = stage.open()
+    box.run("pdx", "tell", "pandora", "first")
+    stage.wait(started.exists, "the long command")
+    box.run("pdx", "tell", "pandora", "second")
+    stage.type("Escape")
+
+    stage.wait(lambda: len(her.heard) == 2, "both messages")
+
+
 def test_a_headless_agent_hears_after_a_tool_call_and_before_it_stops(stage, box):
     @stage.part
     def war(me):

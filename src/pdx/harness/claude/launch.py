@@ -29,10 +29,11 @@ _REFUSED = {
 _HOOKS_ON = {"CLAUDE_CODE_SIMPLE": "", "CLAUDE_CODE_SAFE_MODE": ""}
 # About 16 s in all: enough for a brief outage. The default holds a slot for 3 minutes.
 _HEADLESS_RETRIES = "5"
-_TURN_ENDS = ("Stop", "StopFailure", "Interrupt")
+# Claude ignores a wake from a waiter that Interrupt started, so each turn's start has one too.
+_WAITING = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure")
 _REPORTED = (
-    *("SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure"),
-    *("PermissionRequest", "Elicitation", *_TURN_ENDS),
+    *_WAITING,
+    *("PostToolUse", "PostToolUseFailure", "PermissionRequest", "Elicitation", "Interrupt"),
 )
 # Claude takes exit 0 with no decision as no objection, whatever `onFailure` says.
 _DECIDE_OR_BLOCK = """\
@@ -108,7 +109,7 @@ def _settings(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
             rewakeMessage="Pandora's Box:",
             rewakeSummary="New in the inbox",
         )
-        for event in ("SessionStart", *_TURN_ENDS):
+        for event in _WAITING:
             hooks[event].append(waiter)
         # The one place where a running session tells what it has cost.
         settings["statusLine"] = {"type": "command", "command": shlex.join([*report, "StatusLine"])}
