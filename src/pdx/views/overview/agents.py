@@ -1,0 +1,102 @@
+"""A run as the views show it: its state, its cost, and the files that it wrote."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+from pdx.domain.launches import Launch
+from pdx.domain.records import Run
+from pdx.domain.times import epoch, stamp
+from pdx.harness import registry
+from pdx.store import launches, spending
+from pdx.store.db import Tx
+from pdx.views.shapes import Shape
+
+# From a file in the person's own checkout, to the live runs that wrote it or a copy of it.
+Clashes = dict[str, list[str]]
+
+
+def has_hooks(run: Run) -> bool:
+    return run.harness_kind != "system" and registry.harness(run.harness_kind).has_hooks
+
+
+def shape(tx: Tx, run: Run, clashes: Clashes) -> Shape:
+    launch = launches.get(tx, run.id)
+    began = launch.launched_at if launch else epoch(run.created_at)
+    ended = None if run.status == "live" else epoch(run.updated_at)
+    state = _state(run, launch)
+    spent = spending.total_for(tx, "run_id", run.id)
+    files = written(tx, run)
+    return {
+        "id": run.id,
+        "agent": run.agent,
+        "mode": run.mode,
+        "status": run.status,
+        "state": state,
+        "since": stamp(ended or (launch.activity_since if launch else began)),
+        "harness_kind": run.harness_kind,
+        "hooks": bool(launch) and has_hooks(run),
+        "reported": bool(launch and launch.activity != "starting"),
+        "duration_seconds": max(int((ended or tx.now) - began), 0),
+        "usd": spent.usd,
+        "tokens": spent.tokens,
+        "files_written": len(files),
+        "clashes": [
+            name for name, original in files.items() if run.id in clashes.get(original, ())
+        ],
+    }
+
+
+def _state(run: Run, launch: Launch | None) -> str:
+    """The end of a turn is "idle". Only the store's own record of its end is "ended"."""
+    if run.status != "live":
+        return "ended"
+    if launch and (launch.activity != "starting" or has_hooks(run)):
+        return launch.activity
+    return "unobserved"
+
+
+def written(tx: Tx, run: Run) -> dict[str, str]:
+    """From each file's name in the run's checkout, to its path in the person's own."""
+    rows = tx.all(
+        "SELECT payload_json FROM events WHERE run_id = ? AND type = 'run.wrote'", (run.id,)
+    )
+    if not rows:
+        return {}
+    root, repo = tx.all(
+        """SELECT coalesce(w.path, s.canonical_path),
+                  coalesce(w.repo_path, s.parent_repo_path, s.canonical_path)
+           FROM scopes s LEFT JOIN worktrees w ON w.scope_id = s.id WHERE s.id = ?""",
+        (run.scope_id,),
+    )[0]
+    found = {}
+    for path in sorted(json.loads(row[0])["path"] for row in rows):
+        inside = root and PurePosixPath(path).is_relative_to(root)
+        name = os.path.relpath(path, root) if inside else path
+        found[name] = os.path.join(repo, name) if inside else path
+    return found
+
+
+def clashes_among(tx: Tx, live: Iterable[Run]) -> Clashes:
+    writers = defaultdict(list)
+    for run in live:
+        for original in written(tx, run).values():
+            writers[original].append(run.id)
+    return {path: ids for path, ids in sorted(writers.items()) if len(ids) > 1}
+
+
+def tree(tx: Tx, run: Run, clashes: Clashes) -> list[Shape]:
+    """The files that a run wrote. Each node has `name`, `children` and `also_written_by`."""
+    top: list[Shape] = []
+    for name, original in written(tx, run).items():
+        level, node = top, {}
+        for part in PurePosixPath(name).parts:
+            node = next((each for each in level if each["name"] == part), {})
+            if not node:
+                level.append(node := {"name": part, "children": [], "also_written_by": []})
+            level = node["children"]
+        if run.id in (writers := clashes.get(original, [])):
+            node["also_written_by"] = [other for other in writers if other != run.id]
+    return top

@@ -1,0 +1,186 @@
+"""The overview on one terminal screen."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from pdx.domain.text import one_line
+from pdx.domain.times import span
+from pdx.views.overview import words
+from pdx.views.overview.lamps import NAMES
+from pdx.views.shapes import Shape
+
+MARKS = {
+    "moving": ("▶", "cyan"),
+    "waiting": ("▶", "yellow"),
+    "planned": ("◇", ""),
+    "stuck": ("◇", "red"),
+    "done": ("✓", "green"),
+    "broken": ("✗", "red"),
+    "cancelled": ("-", "dim"),
+}
+_LAMPS = {"lit": ("●", "green"), "dark": ("○", ""), "unobserved": ("·", "dim")}
+_KINDS = {"approval": "yellow", "alert": "red", "pause": "red", "budget": "red"}
+# From this width there is room for ids.
+_WIDE = 120
+
+
+def draw(view: Shape, width: int, height: int | None) -> list[Text]:
+    """At most `height` lines, if that holds the least that can be said. None is no limit."""
+    room = height or 10**9
+    notes = words.notes(view)
+    rows = [*view["moving"], *view["planned"], *view["finished"]]
+    most_notes = max(room // 8, 1)
+    if len(notes) > most_notes:
+        notes[most_notes - 1 :] = [f"{len(notes) - most_notes + 1} more notes: pdx status --all"]
+    # The heading, and under the rows a blank line, what was left out, and the key to the lamps.
+    room -= 1 + len(notes) + (3 if rows else 2)
+    for_rows = min(len(_table(rows, view, width)), max(room * 2 // 5, 3))
+    waiting = _waiting(view, width, room - for_rows)
+    shown = _fitting(rows, room - len(waiting))
+    lines = [_heading(view), *waiting, *_table(shown, view, width)]
+    if rows:
+        lines += [Text(), *(Text(note, "yellow") for note in notes)]
+        lines += [*_left_out(view, shown), key_to_lamps()]
+    else:
+        lines += [Text(), *(Text(note, "yellow") for note in notes), Text(_nothing(view))]
+    for line in lines:
+        line.rstrip()
+        # A command that is cut short would do something else, so a narrow terminal wraps it.
+        if not line.plain.lstrip().startswith("pdx "):
+            line.truncate(width, overflow="ellipsis")
+    return lines
+
+
+def lamps(row: Shape) -> Text:
+    return Text.assemble(*(_LAMPS[row["lamps"][name]] for name in NAMES))
+
+
+def key_to_lamps() -> Text:
+    states = "  ".join(f"{mark} {state}" for state, (mark, _) in _LAMPS.items())
+    return Text(f"Lamps: {', '.join(NAMES)}  {states}", "dim")
+
+
+def cell(text: str, width: int, style: str = "") -> Text:
+    fitted = Text(one_line(text), style)
+    fitted.truncate(max(width, 1), overflow="ellipsis", pad=True)
+    return fitted
+
+
+def _heading(view: Shape) -> Text:
+    state = ("open", "green") if view["open"] else ("closed", "red")
+    if view["replay"]:
+        state = (f"as of {words.clock(view['at'])}", "magenta")
+    rest = "".join(f" · {part}" for part in (*words.residents(view), words.today(view["today"])))
+    return Text.assemble(("Pandora's Box", "bold"), " ", state, rest)
+
+
+def _nothing(view: Shape) -> str:
+    if view["replay"]:
+        return "Nothing was moving or planned."
+    start = "Queue work with: pdx add TITLE" if view["open"] else "Open the box with: pdx open"
+    return f"Nothing is moving or planned. {start}"
+
+
+def _waiting(view: Shape, width: int, room: int) -> list[Text]:
+    total = view["counts"]["waiting"]
+    if not total:
+        return [Text("Nothing waits on you.", "dim")]
+    lines, shown = [], 0
+    for item in view["waiting"]:
+        entry = _item(item, width)
+        if shown and 2 + len(lines) + len(entry) > room:
+            break
+        lines += entry
+        shown += 1
+    title = Text(f"Waiting on you ({total:,})", "bold yellow")
+    if shown < total:
+        title.append(f"  {total - shown:,} not shown: pdx status --all", "not bold default dim")
+    return [Text(), title, *lines]
+
+
+def _item(item: Shape, width: int) -> list[Text]:
+    kind, command = item["kind"], one_line(item["command"])
+    line = Text.assemble(
+        (f"{span(item['age_seconds']):>4} ", "dim"),
+        (f"{kind:<11}", _KINDS.get(kind, "magenta")),
+        one_line(item["title"]),
+    )
+    spare = width - line.cell_len - cell_len(command)
+    if spare >= 2:
+        return [Text.assemble(line, " " * spare, (command, "bold"))]
+    return [
+        line,
+        Text.assemble(" " * max(min(16, width - cell_len(command)), 0), (command, "bold")),
+    ]
+
+
+def _fitting(rows: Sequence[Shape], room: int) -> list[Shape]:
+    """The most urgent rows, taking turns among repos. Each repo costs a line for its name."""
+    turns: Counter[tuple[str | None, int]] = Counter()
+
+    def rank(row: Shape) -> tuple[int, int]:
+        turns[row["repo"], words.urgency(row)] += 1
+        return words.urgency(row), turns[row["repo"], words.urgency(row)]
+
+    shown, repos = [], set()
+    for row in sorted(rows, key=rank):
+        if 1 + len(shown) + 1 + len(repos | {row["repo"]}) <= room:
+            shown.append(row)
+            repos.add(row["repo"])
+    return shown
+
+
+def _table(rows: Sequence[Shape], view: Shape, width: int) -> list[Text]:
+    lines = [Text()] if rows else []
+    ids = max((len(row["id"]) for row in rows), default=0) + 1 if width >= _WIDE else 0
+    for repo, chains in words.grouped(rows).items():
+        name = words.place(repo)
+        lines.append(Text(name if len(name) <= width else "…" + name[1 - width :], "bold"))
+        for chain in chains:
+            for joint, row in zip(_joints(len(chain)), chain, strict=True):
+                lines.append(_row(row, joint, view["at"], width, ids))
+    return lines
+
+
+def _joints(length: int) -> str:
+    return " " if length == 1 else "┌" + "│" * (length - 2) + "└"
+
+
+def _row(row: Shape, joint: str, now: str, width: int, ids: int) -> Text:
+    tone = words.tone(row)
+    mark, colour = MARKS[tone]
+    state = words.state(row, now)
+    if (run := row["run"]) and run["usd"] is not None:
+        state += f" {words.money(run['usd'])}"
+    free = width - ids - 20
+    state_width = free * 9 // 20
+    clash = bool(run and run["clashes"])
+    return Text.assemble(
+        (f"{joint} ", "dim"),
+        (f"{mark} ", colour),
+        cell(row["id"], ids, "dim") if ids else "",
+        cell(row["capability"], 8, "dim"),
+        " ",
+        cell(row["title"], free - state_width, "dim" if tone in ("done", "cancelled") else ""),
+        ("!", "bold red") if clash else " ",
+        lamps(row),
+        " ",
+        cell(state, state_width, colour if tone != "done" and colour else "dim"),
+    )
+
+
+def _left_out(view: Shape, shown: Sequence[Shape]) -> Iterator[Text]:
+    ids = {row["id"] for row in shown}
+    parts = [
+        f"{hidden:,} {section}"
+        for section in ("moving", "planned", "finished")
+        if (
+            hidden := max(view["counts"][section], len(view[section]))
+            - sum(row["id"] in ids for row in view[section])
+        )
+    ]
+    if parts:
+        yield Text(f"Not shown: {', '.join(parts)}. See: pdx status --all", "dim")

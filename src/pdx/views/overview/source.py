@@ -1,0 +1,63 @@
+"""One box to look at, now or at a past moment."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from pdx.config.load import Config, effective
+from pdx.store.db import Store, Tx
+from pdx.supervisor import presence
+from pdx.system.paths import Paths
+from pdx.views.overview.projection import Filter, empty, project
+from pdx.views.shapes import Shape
+
+
+@dataclass(frozen=True)
+class Source:
+    paths: Paths
+    store: Store
+
+    @property
+    def config(self) -> Config:
+        return effective(self.paths)
+
+    @property
+    def exists(self) -> bool:
+        return self.paths.database.exists()
+
+    @contextmanager
+    def read(self, at: float | None = None) -> Iterator[Tx]:
+        with self.store.read() as tx:
+            if at is None:
+                yield tx
+                return
+            from pdx.views.overview.replay import rewound
+
+            with rewound(tx, at) as past:
+                yield past
+
+    def overview(self, at: float | None = None, wanted: Filter | None = None) -> Shape:
+        """Whether the box was open is not on record, so for a past moment `open` is null."""
+        daemon = presence.find(self.paths)
+        if self.exists:
+            with self.read(at) as tx:
+                max_afk = daemon.overrides.get("max_afk") if daemon else None
+                view = project(tx, self.config, wanted or Filter(), max_afk)
+        else:
+            view = empty(time.time() if at is None else at)
+        live = at is None
+        return {
+            "open": daemon is not None if live else None,
+            "daemon_pid": daemon.pid if daemon and live else None,
+            "replay": not live,
+            **view,
+        }
+
+    def revision(self) -> str:
+        """Changes whenever there is something new to show. One seek."""
+        last = None
+        if self.exists:
+            with self.store.read() as tx:
+                last = tx.value("SELECT id FROM events ORDER BY seq DESC LIMIT 1")
+        return f"{last}-{'open' if presence.find(self.paths) else 'closed'}"

@@ -1,0 +1,217 @@
+"""What waits on a person now. Each item has a stable key and the one command that deals with it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from pdx.config.load import Config
+from pdx.config.sections.budgets import Budgets
+from pdx.domain.launches import Launch
+from pdx.domain.records import BROKEN, HELD, Task
+from pdx.domain.roles import ESCALATE
+from pdx.domain.text import one_line
+from pdx.domain.times import epoch, stamp
+from pdx.store import approvals, budgets, edges, launches, pauses, runs, tasks
+from pdx.store.db import Tx
+from pdx.views.overview.agents import has_hooks
+from pdx.views.shapes import Shape
+
+Kind = Literal["approval", "dialog", "input", "pause", "budget", "alert", "escalation", "review"]
+REVIEW = "review"
+MOST = 50
+# An approval lapses and a dialog blocks a whole session, so those come first.
+_ORDER = ("approval", "dialog", "pause", "budget", "alert", "escalation", "input", "review")
+_RESUMED_ALERTS = ("launch_failure", "login_failure", "usage_limit")
+_READY = (
+    "tasks INDEXED BY tasks_queued "
+    "WHERE status = 'queued' AND capability = ? AND blockers = 0 AND parked IS NULL"
+)
+
+
+@dataclass(frozen=True)
+class Item:
+    # The same for as long as the same thing waits. A pause shares the key of its Repair Alert.
+    key: str
+    kind: Kind
+    # The id of the approval, task or run, or the key of the pause.
+    id: str
+    title: str
+    since: float
+    command: str
+    detail: str = ""
+    task: Task | None = None
+    run_id: str | None = None
+    alert_kind: str | None = None
+
+    def as_json(self, now: float) -> Shape:
+        task = self.task
+        return {
+            "key": self.key,
+            "kind": self.kind,
+            "id": self.id,
+            "title": self.title,
+            "detail": self.detail,
+            "command": self.command,
+            "since": stamp(self.since),
+            "age_seconds": max(int(now - self.since), 0),
+            "run_id": self.run_id,
+            "task_id": task and task.id,
+            "chain_id": task and task.chain_id,
+            "status": task and task.status,
+            "capability": task and task.capability,
+            "scope_id": task and task.scope_id,
+            "attempts": task and task.attempts,
+            "alert_kind": self.alert_kind,
+        }
+
+
+def waiting(tx: Tx, config: Config, most: int = MOST) -> list[Item]:
+    """Most urgent first. Of queued escalations and of queued reviews, only the oldest `most`."""
+    live = {each.run.id: each for each in launches.current(tx) if each.run.status == "live"}
+    asked = list(_approvals(tx))
+    due = [_escalation(tx, task) for task in _open(tx, ESCALATE, most)]
+    due += _reviews(tx, most)
+    covered = {item.run_id for item in (*asked, *due) if item.kind != "escalation"}
+    found = {item.key: item for item in (*asked, *due, *_sessions(tx, live, covered))}
+    for stop in _stops(tx, config):
+        alert = found.get(stop.key)
+        found[stop.key] = Item(**{**vars(alert), "command": stop.command}) if alert else stop
+    return sorted(found.values(), key=lambda item: (_ORDER.index(item.kind), item.since))
+
+
+def left_out(tx: Tx, most: int = MOST) -> int:
+    """How many more wait than `waiting` returns."""
+    capabilities = [ESCALATE, *([REVIEW] if _reviewer(tx) else [])]
+    counts = (tx.value(f"SELECT count(*) FROM {_READY}", (each,)) for each in capabilities)
+    return sum(max(count - most, 0) for count in counts)
+
+
+def _open(tx: Tx, capability: str, most: int) -> list[Task]:
+    held = "tasks INDEXED BY tasks_status WHERE status IN ('claimed', 'running') AND capability = ?"
+    rows = tx.all(f"SELECT {tasks.COLUMNS} FROM {held}", (capability,))
+    rows += tx.all(f"SELECT {tasks.COLUMNS} FROM {_READY} ORDER BY seq LIMIT ?", (capability, most))
+    return sorted(map(tasks.from_row, rows), key=lambda task: task.seq)
+
+
+def _approvals(tx: Tx) -> Iterator[Item]:
+    for each in approvals.pending(tx):
+        yield Item(
+            f"approval:{each.id}",
+            "approval",
+            each.id,
+            f"{each.role} asks: {one_line(each.summary, 300)}",
+            each.requested_at,
+            f"pdx approve {each.id}",
+            each.reason,
+            tasks.get(tx, each.task_id) if each.task_id else None,
+            each.run_id,
+        )
+
+
+def _escalation(tx: Tx, task: Task) -> Item:
+    alert_kind = tx.value("SELECT kind FROM repair_alerts WHERE task_id = ?", (task.id,))
+    command = "pdx attach"
+    if alert_kind:
+        command = "pdx resume" if alert_kind in _RESUMED_ALERTS else f"pdx task show {task.id}"
+        for target in (e.target_task_id for e in edges.outgoing(tx, task.id) if e.kind == "repair"):
+            if tasks.get(tx, target).status in BROKEN and not edges.replacement(tx, target):
+                command = f"pdx task replay {target} --reason retry"
+    holder = runs.holder(tx, task.id) if task.status in HELD else None
+    return Item(
+        f"task:{task.id}",
+        "alert" if alert_kind else "escalation",
+        task.id,
+        one_line(task.title, 300),
+        epoch(task.created_at),
+        command,
+        f"{holder.agent} has taken it up." if holder else "",
+        task,
+        holder.id if holder else None,
+        alert_kind,
+    )
+
+
+def _reviewer(tx: Tx) -> str | None:
+    return next((role.name for role in tx.rules.claimants(REVIEW) if role.mode == "hitl"), None)
+
+
+def _reviews(tx: Tx, most: int) -> Iterator[Item]:
+    reviewer = _reviewer(tx)
+    for task in _open(tx, REVIEW, most):
+        holder = runs.holder(tx, task.id)
+        if not (holder.mode == "hitl" if holder else reviewer):
+            continue
+        yield Item(
+            f"task:{task.id}",
+            "review",
+            task.id,
+            one_line(task.title, 300),
+            _due_since(tx, task),
+            f"pdx attach {holder.id if holder else reviewer}",
+            "" if holder else f"{reviewer} has not claimed it yet.",
+            task,
+            holder.id if holder else None,
+        )
+
+
+def _due_since(tx: Tx, task: Task) -> float:
+    """A review is planned early, and falls due when the last thing that it waits for is done."""
+    last = tx.value(
+        """SELECT max(t.completed_at) FROM task_edges e
+           LEFT JOIN branch_members m ON e.kind = 'gate' AND m.root_task_id = e.target_task_id
+           JOIN tasks t ON t.id = coalesce(m.canonical_task_id, e.target_task_id)
+           WHERE e.task_id = ? AND e.kind IN ('after', 'gate')""",
+        (task.id,),
+    )
+    return epoch(max(task.created_at, last or ""))
+
+
+def _sessions(tx: Tx, live: dict[str, Launch], covered: set[str | None]) -> Iterator[Item]:
+    for launch in live.values():
+        run = launch.run
+        if run.mode != "hitl":
+            continue
+        role = tx.rules.roles.get(run.agent)
+        at_work = bool(run.task_id) and not (role and role.resident)
+        task = tasks.get(tx, run.task_id) if run.task_id else None
+        about = f": {one_line(task.title, 300)}" if task else ""
+        kind: Kind = "input"
+        if has_hooks(run) and launch.activity == "starting":
+            kind, title = "dialog", f"{run.agent} has not begun, and may be at a first-run dialog"
+        elif run.id in covered:
+            continue
+        elif launch.activity == "waiting" or (at_work and launch.activity == "idle"):
+            title = f"{run.agent} waits for input{about}"
+        elif at_work and not has_hooks(run):
+            title = f"{run.agent} has a session for you{about}"
+        else:
+            continue
+        since = launch.activity_since
+        key, command = f"{kind}:{run.id}:{since:.3f}", f"pdx attach {run.id}"
+        yield Item(key, kind, run.id, title, since, command, task=task, run_id=run.id)
+
+
+def _stops(tx: Tx, config: Config) -> Iterator[Item]:
+    """Pauses and budgets. They outlast their alerts, which Pandora may complete."""
+    for pause in pauses.active(tx):
+        if pause.until is None:
+            alert = _alert(tx, pause.alert_key)
+            key = f"task:{alert.id}" if alert else f"pause:{pause.key}:{pause.since:.3f}"
+            title = one_line(alert.title if alert else pause.reason, 300)
+            detail = pause.reason if pause.reason != title else ""
+            yield Item(key, "pause", pause.key, title, pause.since, "pdx resume", detail)
+    for hold in budgets.holds(tx):
+        limits, alert = config.section(Budgets), _alert(tx, hold.key)
+        yield Item(
+            f"task:{alert.id}" if alert else hold.key,
+            "budget",
+            hold.key,
+            hold.describe(limits),
+            epoch(alert.created_at) if alert else tx.now,
+            hold.remedy(limits),
+        )
+
+
+def _alert(tx: Tx, key: str | None) -> Task | None:
+    task_id = tx.value("SELECT task_id FROM repair_alerts WHERE key = ?", (key,))
+    return tasks.get(tx, task_id) if task_id else None

@@ -1,0 +1,127 @@
+"""The phrases and the grouping that the terminal and the page share."""
+
+import os
+import time
+from collections.abc import Iterable
+
+from pdx.domain.records import HELD
+from pdx.domain.text import one_line
+from pdx.domain.times import epoch, span
+from pdx.views.overview.projection import MOST_COUNTED
+from pdx.views.shapes import Shape
+
+_STATES = {"waiting": "waits on a decision", "starting": "starting", "unobserved": "holds it"}
+
+
+def tone(row: Shape) -> str:
+    """One of moving, waiting, planned, stuck, done, broken and cancelled."""
+    status, run = row["status"], row["run"]
+    if status in HELD:
+        return "waiting" if run and run["state"] == "waiting" else "moving"
+    if status == "queued":
+        return "stuck" if (row["why"] or "").startswith("stuck") else "planned"
+    return status if status in ("done", "cancelled") else "broken"
+
+
+def state(row: Shape, now: str) -> str:
+    """What a row is doing, in a few words."""
+    if row["status"] == "queued":
+        return str(row["why"])
+    if row["status"] in HELD:
+        return activity(row["run"], now) if row["run"] else str(row["status"])
+    ended = f" {age(row['completed_at'], now)} ago" if row["completed_at"] else ""
+    return f"{row['status'].replace('_', ' ')}{ended}"
+
+
+def activity(run: Shape, now: str) -> str:
+    if run["state"] == "idle":
+        return f"{run['agent']} idle since {clock(run['since'], now)}"
+    if run["state"] == "working":
+        return f"{run['agent']} working {span(run['duration_seconds'])}"
+    return f"{run['agent']} {_STATES.get(run['state'], run['state'])}"
+
+
+def age(moment: str, now: str) -> str:
+    return span(epoch(now) - epoch(moment))
+
+
+def clock(moment: str, now: str | None = None) -> str:
+    """Local time. It has the date too, unless it is the same day as `now`."""
+    local = time.localtime(epoch(moment))
+    same_day = now is not None and local[:3] == time.localtime(epoch(now))[:3]
+    return time.strftime("%H:%M" if same_day else "%Y-%m-%d %H:%M:%S", local)
+
+
+def money(usd: float | None) -> str:
+    if usd is None:
+        return "cost unknown"
+    return "<$0.01" if 0 < usd < 0.005 else f"${usd:,.2f}"
+
+
+def today(spent: Shape) -> str:
+    if spent["usd"] is None:
+        return "cost today unknown" if spent["runs"] else "no cost reported today"
+    unpriced = f" + {count(spent['unpriced_runs'], 'unpriced run')}" * bool(spent["unpriced_runs"])
+    return f"{money(spent['usd'])}{unpriced} today"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def finished_count(view: Shape) -> str:
+    number = view["counts"]["finished"]
+    return f"{number:,}{'+' * (number == MOST_COUNTED)}"
+
+
+def place(path: str | None) -> str:
+    """A path as a person would type it."""
+    if path is None:
+        return "global"
+    home = os.path.expanduser("~")
+    return one_line("~" + path.removeprefix(home) if path.startswith(home + "/") else path)
+
+
+def residents(view: Shape) -> list[str]:
+    return [
+        f"{run['agent']} is here" if run["state"] == "unobserved" else activity(run, view["at"])
+        for run in view["residents"]
+    ]
+
+
+def notes(view: Shape) -> list[str]:
+    """What is worth knowing, and needs no answer."""
+    found = []
+    if view["replay"] and view["pruned_before"]:
+        before = clock(view["pruned_before"])
+        found.append(f"Events before {before} were pruned, so this replay may be incomplete.")
+    found += [
+        f"{len(each['run_ids'])} live runs wrote {place(each['path'])}" for each in view["clashes"]
+    ]
+    found += [
+        f"Paused until {clock(each['until'], view['at'])}: {each['reason']}"
+        for each in view["pauses"]
+        if each["until"]
+    ]
+    found += [
+        f"Kept worktree {each['branch']}: {each['reason']}" for each in view["kept_worktrees"]
+    ]
+    if unread := view["unread_messages"]:
+        found.append("Unread messages: " + ", ".join(f"{n} for {who}" for who, n in unread.items()))
+    return [one_line(note, 300) for note in found]
+
+
+def grouped(rows: Iterable[Shape]) -> dict[str | None, list[list[Shape]]]:
+    """By repo, then by chain. What moves comes first, and a chain stays in its own order."""
+    repos: dict[str | None, dict[str, list[Shape]]] = {}
+    for row in sorted(rows, key=lambda row: row["seq"]):
+        repos.setdefault(row["repo"], {}).setdefault(row["chain_id"], []).append(row)
+    return {
+        repo: sorted(repos[repo].values(), key=lambda chain: min(map(urgency, chain)))
+        for repo in sorted(repos, key=lambda repo: (repo is None, repo))
+    }
+
+
+def urgency(row: Shape) -> int:
+    order = ("waiting", "moving", "broken", "stuck", "planned", "done", "cancelled")
+    return order.index(tone(row))
