@@ -6,7 +6,7 @@ from typing import Any
 
 from pdx.domain.errors import NotFound
 from pdx.domain.records import Origin, Task
-from pdx.store import lookup
+from pdx.store import chain_summaries, lookup, search_index
 from pdx.store.db import Tx
 
 MAX_ATTEMPTS = 3
@@ -89,6 +89,8 @@ def insert(
 def record(tx: Tx, event: str, task: Task, **details: Any) -> None:
     """Every task event carries the status and attempts, so the past can be rebuilt from events."""
     tx.event(event, task_id=task.id, status=task.status, attempts=task.attempts, **details)
+    search_index.note(tx, event, task.id, details)
+    chain_summaries.note(tx, event, task)
 
 
 def _row(tx: Tx, columns: str, task_id: str) -> sqlite3.Row:

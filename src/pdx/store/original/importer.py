@@ -10,7 +10,19 @@ from pdx.domain.errors import Invalid
 from pdx.domain.moves import RECLAIM
 from pdx.domain.records import GLOBAL, HELD, SYSTEM_RUN
 from pdx.domain.times import epoch
-from pdx.store import blockers, branches, edges, endings, events, moves, runs, scopes, tasks
+from pdx.store import (
+    blockers,
+    branches,
+    chain_summaries,
+    edges,
+    endings,
+    events,
+    moves,
+    runs,
+    scopes,
+    search_index,
+    tasks,
+)
 from pdx.store.db import Tx
 from pdx.store.original import derive
 from pdx.store.original.source import Row, Source
@@ -67,6 +79,8 @@ class _Import:
                 self._insert(core.RepairAlertRow, row)
         self._events()
         self._count_blockers()
+        search_index.add_missing(self.tx)
+        chain_summaries.add_missing(self.tx)
         known = {str(model.__tablename__) for model in _AS_THEY_ARE} | _REWORKED | _BUILT_IN
         return Imported(
             counts=dict(self.counts),
