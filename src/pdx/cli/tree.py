@@ -2,7 +2,8 @@
 
 A package is a group, and its docstring is its help. A module is a command: its function
 `command` is a typer command, named after the module. A trailing `_` is dropped from the name,
-and a leading one marks a helper. `HIDDEN = True` keeps a command out of help.
+and a leading one marks a helper. `HIDDEN = True` keeps a command out of help. With
+`FREE_TEXT = True`, a word that starts with a dash and is none of its flags is an argument.
 """
 
 import os
@@ -13,7 +14,7 @@ from typing import Annotated, Any
 
 import typer
 from typer._click import Command, Context, HelpFormatter, Parameter
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from pdx.cli.plain_values import prefer_plain_values
 from pdx.system.files import absolute
@@ -37,6 +38,28 @@ class _Ours(Command):
 
 class Leaf(_Ours, TyperCommand):
     pass
+
+
+class FreeTextLeaf(Leaf):
+    def parse_args(self, ctx: Context, args: list[str]) -> list[str]:
+        options = [param for param in self.get_params(ctx) if isinstance(param, TyperOption)]
+        takes_value = {name: not option.is_flag for option in options for name in option.opts}
+        flags: list[str] = []
+        text: list[str] = []
+        remaining = iter(args)
+        for arg in remaining:
+            if arg == "--":
+                text += remaining
+            elif arg.partition("=")[0] not in takes_value:
+                text.append(arg)
+            elif not takes_value.get(arg):
+                flags.append(arg)
+            elif (value := next(remaining, None)) is None:
+                # The parser says which flag lacks its value.
+                return super().parse_args(ctx, [arg])
+            else:
+                flags += [arg, value]
+        return super().parse_args(ctx, [*flags, "--", *text])
 
 
 class PackageGroup(_Ours, TyperGroup):
@@ -132,9 +155,9 @@ def _data_dir_flag(
 ) -> None: ...
 
 
-def _command(name: str, function: Any, hidden: bool = False) -> Command:
+def _command(name: str, function: Any, hidden: bool = False, free_text: bool = False) -> Command:
     app = typer.Typer(add_completion=False, rich_markup_mode=None, context_settings=_SETTINGS)
-    app.command(name, cls=Leaf, hidden=hidden)(function)
+    app.command(name, cls=FreeTextLeaf if free_text else Leaf, hidden=hidden)(function)
     return typer.main.get_command(app)
 
 
@@ -144,7 +167,12 @@ def _load(name: str, module_name: str) -> Command:
     command = (
         PackageGroup(name, module_name)
         if hasattr(module, "__path__")
-        else _command(name, module.command, getattr(module, "HIDDEN", False))
+        else _command(
+            name,
+            module.command,
+            getattr(module, "HIDDEN", False),
+            getattr(module, "FREE_TEXT", False),
+        )
     )
     if module_name.startswith(TOOLS["pdx"]):
         command.params.extend(_shared_flags())

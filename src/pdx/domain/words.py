@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import islice, pairwise
 from typing import Any
 
 from pdx.domain.text import one_line
@@ -54,6 +55,15 @@ def terms(query: str) -> list[str]:
     return [*dict.fromkeys(p for p in pieces if any(map(str.isalnum, p)))][:MOST_TERMS]
 
 
+def loose_terms(query: str) -> list[str]:
+    """What to look for once nothing has all of a query. A path or a phrase still stays whole."""
+    loose = []
+    for term in terms(query):
+        is_sentence = not term.isascii() and _runs().search(term) and len(term) > 3
+        loose += keywords(term) if is_sentence and f'"{term}"' not in query else [term]
+    return [*dict.fromkeys(t for t in loose if t.lower() not in _STOPWORDS)][:MOST_TERMS]
+
+
 def keywords(text: str) -> list[str]:
     """The words that might tell this text from others, in order."""
     text = text.lower()
@@ -95,7 +105,7 @@ def marks(text: str, wanted: Sequence[str], most: int = 20) -> list[tuple[int, i
     """Where the terms are, give or take case, accents and endings."""
     patterns = list(filter(None, map(_pattern, wanted)))
     found = re.finditer("|".join(patterns) or "(?!)", _unaccented(text), re.IGNORECASE)
-    return [match.span() for _, match in zip(range(most), found, strict=False)]
+    return [match.span() for match in islice(found, most)]
 
 
 def _pattern(term: str) -> str:
@@ -124,7 +134,7 @@ def _runs() -> re.Pattern[str]:
 
 def _spaced(found: re.Match[str]) -> str:
     run = found[0]
-    return f" {''.join(f'{a} {a}{b} ' for a, b in zip(run, run[1:], strict=False))}{run[-1]} "
+    return f" {''.join(f'{a} {a}{b} ' for a, b in pairwise(run))}{run[-1]} "
 
 
 def _telling_pairs(found: re.Match[str]) -> str:

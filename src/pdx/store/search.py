@@ -58,7 +58,7 @@ def find(tx: Tx, terms: Sequence[str], every: bool, filters: Filters, most: int)
         sql = f"""SELECT e.seq, bm25(search_words, 4, 1) * iif({IS_DECISION}, 1.3, 1)
             FROM search_words CROSS JOIN search_entries e ON e.seq = search_words.rowid
             WHERE search_words MATCH ? AND {where} ORDER BY search_words.rowid DESC LIMIT ?"""
-        return {seq: score for seq, score in tx.all(sql, (expression, *params, window))}
+        return {row[0]: row[1] for row in tx.all(sql, (expression, *params, window))}
 
     scores = scored(match)
     if len(scores) == window:

@@ -42,6 +42,27 @@ def decode(data: bytes, what: str) -> str:
     return text if "\n" in text else text.replace("\r", "\n")
 
 
+def decode_anyhow(data: bytes) -> str:
+    """For text that must never be refused: a line that is not Unicode gets the best guess."""
+    if (encoding := encoding_of(data)) not in ("utf-8", "utf-8-sig"):
+        return data.decode(encoding, "replace")
+    lines = data.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
+    legacy = [line for line in lines if line.decode(errors="ignore").encode() != line]
+    guess = dict.fromkeys(legacy, _legacy_encoding(b"".join(legacy)))
+    return "".join(line.decode(guess.get(line, "utf-8"), "replace") for line in lines)
+
+
+def _legacy_encoding(data: bytes) -> str:
+    # A few accents among ASCII are Western, and too little for a detector to go on.
+    if sum(byte > 127 for byte in data) * 4 <= len(data):
+        return "cp1252"
+    from charset_normalizer import from_bytes
+
+    usual = ["cp932", "gb18030", "big5", "cp949", "euc_jp", "cp1251", "cp1253", "cp1252"]
+    best = from_bytes(data, cp_isolation=usual).best()
+    return best.encoding if best else "cp1252"
+
+
 def read_limited(stream: BinaryIO, limit: int, what: str, setting: str) -> str:
     data = stream.read(limit + 1)
     if len(data) > limit:

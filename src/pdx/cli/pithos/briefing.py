@@ -5,6 +5,7 @@ from typer import Option
 from pdx.cli import context, output
 from pdx.cli.pithos import _flags
 from pdx.store import checks
+from pdx.views import history
 from pdx.views.briefing import DEFAULT_LIMIT, briefing, in_progress
 from pdx.views.markdown.briefing import page
 
@@ -16,7 +17,10 @@ def command(
     limit: Annotated[int, _flags.limit("The most tasks in each list")] = DEFAULT_LIMIT,
     as_json: output.Json = False,
 ) -> None:
-    """Show what is ready, what is blocked, and what was done in the last hour.
+    """Show what is ready, what is blocked, and what has finished.
+
+    It lists the tasks done in the last hour, then every finished chain: the latest in detail, and
+    older ones as ranges that `pithos zoom` opens.
 
     Example:
       pithos briefing --agent war
@@ -24,6 +28,8 @@ def command(
     with context.pithos_store().read() as tx:
         capabilities = None if agent is None else checks.role(tx, agent).claims
         view = briefing(tx, capabilities, limit)
+        if finished := history.overview(tx):
+            view["history"] = finished
         held = {} if as_json else in_progress(tx, limit)
     if as_json:
         output.ok(**view)

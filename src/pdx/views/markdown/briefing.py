@@ -1,7 +1,7 @@
 """The briefing."""
 
 from pdx.domain.text import one_line
-from pdx.views.markdown import parts
+from pdx.views.markdown import history, parts
 from pdx.views.shapes import Shape
 
 _HEADINGS = {
@@ -20,6 +20,7 @@ def page(view: Shape) -> str:
             entries.append(f"- {parts.task_line(task)} ({one_line(task['scope_id'])})")
             entries += parts.indented(_reasons(task) if name == "blocked" else [])
         lines += parts.section(heading, entries + parts.more(view, name) or ["None."])
+    lines += parts.section("Finished chains", history.lines(view.get("history", {})))
     return "\n".join(lines)
 
 

@@ -1,6 +1,9 @@
+from contextlib import suppress
+
 from pdx.cli import context, output
 from pdx.cli.pithos._flags import ActingRun, Capability, Scope
-from pdx.store import claims, endings
+from pdx.domain.errors import PdxError
+from pdx.store import claims, endings, related
 from pdx.views import shapes
 
 
@@ -8,14 +11,19 @@ def command(scope: Scope, capability: Capability, run: ActingRun = None) -> None
     """Take the oldest claimable task, and get its fencing token.
 
     Keep the token: each write to the task needs it. On a retry, `previous_attempt` says how the
-    last one ended. Exits 5 when there is nothing to claim.
+    last one ended. `related` points at the most similar earlier work, if there is any. Exits 5 when
+    there is nothing to claim.
 
     Example:
       pithos task claim --scope global --capability triage
     """
     run_id = context.acting_run(run)
-    with context.pithos_store().write() as tx:
+    store = context.pithos_store()
+    with store.write() as tx:
         task = claims.claim(tx, run_id, scope, capability)
-        previous = endings.previous_attempt(tx, task.id)
+        extras: shapes.Shape = {"previous_attempt": endings.previous_attempt(tx, task.id)}
+    # The claim is made, so no trouble with the index may keep the token from its holder.
+    with suppress(PdxError), store.read() as tx:
+        extras["related"] = related.pointers(tx, task)
     claimed = {**shapes.state(task), "token": task.fencing_token, "capability": task.capability}
-    output.ok(task=claimed, **({"previous_attempt": previous} if previous else {}))
+    output.ok(task=claimed, **{name: value for name, value in extras.items() if value})

@@ -1,0 +1,23 @@
+from importlib.util import find_spec
+
+from pdx.cli import context
+from pdx.domain.errors import UserError
+
+
+def command() -> None:
+    """Serve add, status, search and inspect to an MCP client.
+
+    The client starts this command and speaks to it on stdin and stdout. It needs the `mcp` extra,
+    and works whether the box is open or closed.
+
+    Example:
+      pdx mcp --data-dir ~/.pdx
+    """
+    if find_spec("mcp") is None:
+        raise UserError(
+            "`pdx mcp` needs the `mcp` extra, which is not installed. In your checkout of "
+            "Pandora's Box, run: make local"
+        )
+    from pdx.inlets.mcp import server
+
+    server(context.paths()).run("stdio")

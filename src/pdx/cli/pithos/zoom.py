@@ -1,0 +1,31 @@
+from typing import Annotated
+
+from typer import Argument
+
+from pdx.cli import context, output
+from pdx.cli.pithos import _flags
+from pdx.views import history
+from pdx.views.markdown.history import page
+
+
+def command(
+    what: Annotated[
+        str | None, Argument(metavar="WHAT", help="A range N-M, a chain's number, or a task.")
+    ] = None,
+    limit: Annotated[int, _flags.limit("The most tasks of a chain")] = 40,
+    as_json: output.Json = False,
+) -> None:
+    """Go from the summaries of finished chains to their originals.
+
+    Alone, it shows all of history as the briefing does. A range opens into shorter ranges or into
+    summaries, and a chain into its tasks and artifacts.
+
+    Example:
+      pithos zoom 41-168
+    """
+    with context.pithos_store().read() as tx:
+        view = history.overview(tx) if what is None else history.zoom(tx, what, limit)
+    if as_json:
+        output.ok(**(view or {"chains": [], "stretches": []}))
+    else:
+        output.markdown(page(view))

@@ -1,0 +1,46 @@
+"""What a search found."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from pdx.config import memory
+from pdx.domain import words
+from pdx.domain.text import one_line
+from pdx.store import scopes
+from pdx.store.db import Tx
+from pdx.store.search import Entry, Filters, find
+from pdx.system.paths import Paths
+from pdx.views.shapes import Shape
+
+DEFAULT_LIMIT = 10
+
+
+def search(
+    tx: Tx, paths: Paths | None, query: str, filters: Filters, limit: int = DEFAULT_LIMIT
+) -> Shape:
+    """`partial` says that nothing had every word, so the hits have only some of them."""
+
+    def hits(terms: Sequence[str], every: bool) -> list[Shape]:
+        entries = (e for e in find(tx, terms, every, filters, limit) if _stands(tx, paths, e))
+        return [_hit(entry, terms) for entry in islice(entries, limit or None)]
+
+    terms = words.terms(query)
+    if found := hits(terms, every=True):
+        return {"hits": found, "partial": False}
+    loose = words.loose_terms(query)
+    found = hits(loose, every=False) if len(terms) > 1 or loose != terms else []
+    return {"hits": found, "partial": bool(found)}
+
+
+def _stands(tx: Tx, paths: Paths | None, entry: Entry) -> bool:
+    """A line that was taken out of memory is forgotten here too."""
+    if entry.kind != "memory":
+        return True
+    scope = scopes.find(tx, entry.scope_id)
+    return bool(paths and scope and memory.file_for(paths, scope).holds(entry.text))
+
+
+def _hit(entry: Entry, terms: Sequence[str]) -> Shape:
+    shape = {name: value for name, value in vars(entry).items() if name != "text"}
+    title = one_line(entry.title[:2000], 200)
+    return shape | {"title": title, "snippet": words.snippet(entry.text, terms)}
