@@ -63,7 +63,8 @@ def pause(
            alert_key = coalesce(excluded.alert_key, alert_key)""",
         (key, reason, tx.now, until, failures, alert_key),
     )
-    tx.event("pause.began", key=key, reason=reason, until=until)
+    alert_key = tx.value("SELECT alert_key FROM pauses WHERE key = ?", (key,))
+    tx.event("pause.began", key=key, reason=reason, until=until, alert_key=alert_key)
 
 
 def resume(tx: Tx, key: str) -> bool:
