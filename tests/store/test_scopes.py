@@ -97,3 +97,23 @@ def test_work_needs_its_directory(bench, shop):
         bench.add(scope_id=shop.id)
     with pytest.raises(Invalid, match="does not exist"):
         bench.do(repair.replay_by_person, task, "Again")
+
+
+def test_a_directory_has_one_kind_at_a_time(bench, shop, tmp_path):
+    (tmp_path / "link").symlink_to("shop")
+    as_worktree = (scopes.upsert, "worktree", tmp_path / "link", tmp_path)
+    with pytest.raises(Invalid, match=f"pithos scope archive {shop.id}"):
+        bench.do(*as_worktree)
+    assert bench.do(scopes.at, tmp_path / "link") == shop
+
+    def retire(scope):
+        bench.do(repair.cancel, SYSTEM_RUN, bench.add(scope_id=scope.id), "Wrong kind")
+        assert bench.do(scopes.archive, scope.id)[0] == "archived"
+
+    retire(shop)
+    tree = bench.do(*as_worktree)
+    with pytest.raises(Invalid, match=f"already the scope {tree.id}"):
+        bench.do(scopes.upsert, "repo", shop.canonical_path)
+    retire(tree)
+    assert bench.do(scopes.upsert, "repo", shop.canonical_path) == shop
+    assert bench.do(scopes.at, tmp_path / "link") == shop

@@ -53,9 +53,10 @@ def find(tx: Tx, scope_id: str) -> Scope | None:
 
 
 def at(tx: Tx, path: str | Path) -> Scope | None:
-    """The scope of a directory, of whichever kind it was registered as."""
+    """The scope of a directory, of whichever kind. One in use comes before an archived one."""
     real = real_path(path)
-    return _in_directory(tx, "worktree", real) or _in_directory(tx, "repo", real)
+    found = filter(None, (_in_directory(tx, kind, real) for kind in ("worktree", "repo")))
+    return min(found, key=lambda scope: scope.archived_at is not None, default=None)
 
 
 def get(tx: Tx, scope_id: str) -> Scope:
@@ -94,6 +95,8 @@ def upsert(
         if must_exist:
             _require_directory(real)
         known = _in_directory(tx, kind, real)
+        if known is None or known.archived_at:
+            _refuse_second_kind(tx, real)
         scope_id = known.id if known else id_of(kind, real)
     tx.run(
         """INSERT INTO scopes
@@ -165,6 +168,15 @@ def _in_directory(tx: Tx, kind: str, real: str) -> Scope | None:
             if os.path.isdir(row["canonical_path"]) and Path(real).samefile(row["canonical_path"]):
                 return from_row(row)
     return None
+
+
+def _refuse_second_kind(tx: Tx, real: str) -> None:
+    """Each scope gets agents of its own, and two sets would edit the same files at once."""
+    if (other := at(tx, real)) and not other.archived_at:
+        raise Invalid(
+            f"That directory is already the scope {other.id}, and one directory is one scope. Use "
+            f"that id. To change its kind, first run: pithos scope archive {shlex.quote(other.id)}"
+        )
 
 
 def _check_flags(kind: str, path: object, parent_repo: object) -> None:

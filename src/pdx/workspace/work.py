@@ -99,7 +99,7 @@ def _enqueue_landing(tx: Tx, scope: Scope, wanted: Wanted) -> Work:
     """A land task sits in the repo's scope, where Hope takes one at a time."""
     home = scope
     if scope.parent_repo_path:
-        home = scopes.upsert(tx, "repo", scope.parent_repo_path)
+        home = scope_at(tx, scope.parent_repo_path)
     wanted = {**wanted, "scope_id": home.id}
     queued = enqueue_task(tx, **wanted)
     if scope.kind == "worktree":

@@ -8,6 +8,7 @@ import pytest
 from pdx.hosts.protocol import Program
 from pdx.hosts.registry import hosts
 from pdx.system import locks
+from tests.support.cli import InProcess
 
 
 def files_under(folder):
@@ -136,3 +137,13 @@ def test_a_directory_named_by_mistake_is_left_alone(box, folder, file, flags):
     before = files_under(place)
     assert "--data-dir" in box.error("pdx", "init", "--data-dir", place, *flags)["message"]
     assert files_under(place) == before
+
+
+def test_a_user_dir_that_is_a_worktree_scope_stays_one(box):
+    cli, user = InProcess(box), box.paths.user
+    cli.run("pdx", "init")
+    cli.run("pithos", "scope", "archive", f"repo:{user}")
+    cli.run("pithos", "scope", "upsert", "--kind=worktree", "--path", user, "--parent-repo=.")
+    cli.run("pdx", "init")
+    listed = cli.json("pithos", "scope", "list")["scopes"]
+    assert [scope["kind"] for scope in listed] == ["global", "worktree"]

@@ -26,8 +26,8 @@ def initialise(clean: bool = False, nuke: bool = False) -> None:
     from pdx.config.load import load
     from pdx.config.seed import seed
     from pdx.hosts import launchers
-    from pdx.store import scopes
     from pdx.store.db import Store
+    from pdx.workspace.work import scope_at
 
     if clean and nuke:
         raise Invalid("--clean and --nuke conflict. Give one: --nuke removes more.")
@@ -42,7 +42,7 @@ def initialise(clean: bool = False, nuke: bool = False) -> None:
     store = Store(paths.database, lambda: config.rules, create=True)
     try:
         with store.write() as tx:
-            scopes.upsert(tx, "repo", str(paths.user))
+            scope_at(tx, paths.user)
     finally:
         store.close()
     launchers.install(paths)
