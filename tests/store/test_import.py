@@ -3,10 +3,12 @@ from contextlib import closing
 
 import pytest
 
-from pdx.domain.errors import Invalid
+from pdx.domain.errors import Invalid, UserError
 from pdx.store import artifacts, claims, events, gates, runs, scopes, transfer
 from pdx.store.db import Store
 from pdx.store.original.derive import chain_roots
+from pdx.system import sockets
+from pdx.views import shapes
 from tests.support import original
 from tests.support.cli import InProcess
 from tests.support.store import RULES
@@ -109,6 +111,7 @@ def test_events_keep_their_order_and_gain_the_status(bench, old):
         ("UPDATE tasks SET updated_at = 'noon' WHERE id = 'task_late'", "task_late.*updated_at"),
         ("UPDATE artifacts SET task_id = 'task_gone'", "artifact_b.*FOREIGN KEY"),
         ("ALTER TABLE events DROP COLUMN type", "events.*type"),
+        ("ALTER TABLE task_edges RENAME TO task_dependencies", "no task_edges table"),
     ],
 )
 def test_a_bad_row_is_named_and_nothing_is_imported(bench, old, flaw, named):
@@ -136,6 +139,39 @@ def test_an_original_that_cannot_be_converted_is_left_as_it_was(old):
     with closing(sqlite3.connect(file)) as db:
         assert db.execute("PRAGMA user_version").fetchone() == (0,)
     assert not list(file.parent.glob(".draft*"))
+
+
+def test_an_original_is_not_converted_under_its_running_daemon(old):
+    file = old()
+    with sockets.bind(file.parent / "pdx.sock"), pytest.raises(UserError, match="still open"):
+        Store(file, lambda: RULES).open()
+    with closing(sqlite3.connect(file)) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (0,)
+    # The socket's file outlives its daemon.
+    with Store(file, lambda: RULES).read() as tx:
+        assert tx.value("SELECT count(*) FROM tasks") == 11
+
+
+@pytest.mark.parametrize(
+    ("stored", "shown"),
+    [
+        ('{"summary": "é"}', {"summary": "é"}),
+        ("[1]", {"value": [1]}),
+        ("oops", {"value": "oops"}),
+        ('{"a": 1e999}', {"value": '{"a": 1e999}'}),
+    ],
+)
+def test_any_stored_result_can_be_shown(bench, old, stored, shown):
+    transfer.import_original(bench.store, old(f"UPDATE tasks SET result_json = '{stored}'"))
+    assert bench.do(shapes.details, ["task_plan"])[0]["result"] == shown
+
+
+def test_importing_the_boxs_own_file_says_what_to_do(box, tmp_path):
+    box.paths.data.mkdir()
+    original.build(box.paths.database, tmp_path, tmp_path / "link").close()
+    before = box.paths.database.read_bytes()
+    assert "pdx open" in InProcess(box).error("pdx", "import", box.paths.database)["message"]
+    assert box.paths.database.read_bytes() == before
 
 
 def test_the_command_adds_to_a_box_once(box, old):

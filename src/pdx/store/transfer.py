@@ -58,6 +58,8 @@ def import_original(store: Store, file: Path) -> "Imported":
     from pdx.store.original import importer
     from pdx.store.original.source import Source
 
+    advice = "If the original made it, just run `pdx open`, which backs it up and imports it."
+    _refuse_own_file(file, store.path, advice)
     with _private_copy(file, store.path) as (copy, version):
         if version != migrate.ORIGINAL:
             raise Invalid(
@@ -115,10 +117,10 @@ def _check_integrity(db: sqlite3.Connection, path: Path) -> None:
         raise Damaged(path, " ".join(finding.split()))
 
 
-def _refuse_own_file(file: Path, path: Path) -> None:
+def _refuse_own_file(file: Path, path: Path, advice: str = "Name another file.") -> None:
     own = [sibling(path, suffix) for suffix in (*_PARTS, "-shm", ".lock")]
     if file.resolve() in own or (file.exists() and path.exists() and file.samefile(path)):
-        raise Invalid(f"{file} is part of this box's own database. Name another file.")
+        raise Invalid(f"{file} is part of this box's own database. {advice}")
 
 
 def _parts(path: Path) -> list[str]:

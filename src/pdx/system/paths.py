@@ -9,6 +9,7 @@ from pdx.system.files import absolute
 
 DATABASE = "pithos.sqlite"
 DOORBELL = "doorbell.sock"
+CONTROL_SOCKET = "pdx.sock"
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Paths:
 
     @property
     def control_socket(self) -> Path:
-        return self.data / "pdx.sock"
+        return self.data / CONTROL_SOCKET
 
     @property
     def intake_socket(self) -> Path:

@@ -7,6 +7,7 @@ from typing import Any
 from pdx.domain import moves
 from pdx.domain.records import SYSTEM_RUN, Origin
 from pdx.domain.roles import INTAKE
+from pdx.store.original.source import json_object
 
 _STATUS_AFTER: dict[str, str] = {
     "task.created": "queued",
@@ -41,7 +42,7 @@ class History:
         self.created: set[str] = set()
 
     def payload_json(self, event: Mapping[str, Any]) -> str:
-        payload = _object(event.get("payload_json", "{}"))
+        payload = json_object(event.get("payload_json", "{}"))
         kind, task_id = str(event.get("type")), str(event.get("task_id"))
         if not kind.startswith("task.") or task_id not in self._final:
             return json.dumps(payload)
@@ -59,11 +60,3 @@ class History:
             payload.setdefault("previous_status", before)
         self._known[task_id] = status, attempts
         return json.dumps({"attempts": attempts, **payload, "status": status})
-
-
-def _object(text: str) -> dict[str, Any]:
-    try:
-        payload = json.loads(text, parse_constant=str)
-    except (TypeError, ValueError, RecursionError):
-        payload = text
-    return payload if isinstance(payload, dict) else {"value": payload}

@@ -1,5 +1,6 @@
 """The original's rows, read by column name, since its files differ with their age."""
 
+import json
 import sqlite3
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -26,6 +27,12 @@ class Source:
         self.path = path
         listed = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
         self.tables = {row[0] for row in listed if not row[0].startswith("sqlite_")}
+        if "task_edges" not in self.tables:
+            raise Invalid(
+                f"Cannot import {path}: it has no task_edges table, so it is older than any format "
+                "that is known, and its tasks would lose their order. Nothing was changed. "
+                "Move it aside to start afresh."
+            )
 
     def rows(self, table: str) -> Iterator[Row]:
         """Oldest first. Times are to the second, so the order of insertion breaks ties."""
@@ -62,7 +69,19 @@ class Source:
             except (TypeError, ValueError):
                 raise self.refusal(table, row, f"{name} is not a time") from None
             row[name] = stamp(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+        if "result_json" in row:
+            row["result_json"] = json.dumps(json_object(row["result_json"]))
         return row
+
+
+def json_object(text: str) -> dict[str, Any]:
+    """Stored JSON as an object that can be printed again. Anything else goes under `value`."""
+    try:
+        value = json.loads(text)
+        json.dumps(value, allow_nan=False)
+    except (TypeError, ValueError, RecursionError):
+        value = text
+    return value if isinstance(value, dict) else {"value": value}
 
 
 def _plain(value: Any) -> Any:
