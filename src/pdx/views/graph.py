@@ -1,11 +1,13 @@
 """A part of the task graph: the tasks that were asked for, and all that is connected to them."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
 
+from pdx.domain.graph import walk
 from pdx.domain.records import HELD
 from pdx.domain.roles import ArtifactRule
 from pdx.domain.times import stamp
@@ -28,6 +30,13 @@ WITH RECURSIVE reached(id) AS (
     UNION SELECT new_task_id FROM reached JOIN task_supersessions ON old_task_id = reached.id
     UNION SELECT old_task_id FROM reached JOIN task_supersessions ON new_task_id = reached.id
 ) SELECT id FROM reached
+"""
+_NEIGHBOURS = """
+WITH given(id) AS (SELECT value FROM json_each(?))
+SELECT id, target_task_id FROM given CROSS JOIN task_edges ON task_id = id
+UNION ALL SELECT id, task_id FROM given CROSS JOIN task_edges ON target_task_id = id
+UNION ALL SELECT id, new_task_id FROM given CROSS JOIN task_supersessions ON old_task_id = id
+UNION ALL SELECT id, old_task_id FROM given CROSS JOIN task_supersessions ON new_task_id = id
 """
 # What moves, then what could, then what is broken or waits, and finished work last.
 _URGENCY = """
@@ -54,8 +63,7 @@ def graph(
     tx: Tx, selection: Selection, contract: Sequence[ArtifactRule] = (), limit: int = DEFAULT_LIMIT
 ) -> Shape:
     """At most `limit` tasks (0 for all). If there were more, `nodes_omitted` says how many."""
-    reached = [row[0] for row in tx.all(_CONNECTED, [json.dumps(_seeds(tx, selection))])]
-    kept = shapes.bounded("nodes", reached, limit)
+    kept = _reached(tx, selection, limit)
     shown = sorted((tasks.get(tx, task_id) for task_id in kept["nodes"]), key=lambda t: t.seq)
     inner = INNER_LIMIT if limit else 0
     nodes = shapes.summaries(tx, [task.id for task in shown])
@@ -84,7 +92,33 @@ def graph(
     }
 
 
-def _seeds(tx: Tx, selection: Selection) -> list[str]:
+def _reached(tx: Tx, selection: Selection, limit: int) -> Shape:
+    where, params = _seed_test(tx, selection)
+    seeds = f"SELECT id FROM tasks WHERE {where} ORDER BY {_URGENCY} LIMIT ?"
+    first = [row[0] for row in tx.all(seeds, [*params, limit or -1])]
+    if 0 < limit == len(first):
+        # The view is full, and the rest is only counted: from outside, if that side is smaller.
+        total = tx.value("SELECT count(*) FROM tasks")
+        outside = f"SELECT id FROM tasks WHERE NOT ({where}) LIMIT ?"
+        others = {row[0] for row in tx.all(outside, [*params, total // 2 + 1])}
+        if len(others) <= total // 2:
+            omitted = total - len(others) + _count_joined(tx, others) - limit
+            return {"nodes": first, **({"nodes_omitted": omitted} if omitted else {})}
+        first = [row[0] for row in tx.all(seeds, [*params, -1])]
+    reached = [row[0] for row in tx.all(_CONNECTED, [json.dumps(first)])]
+    return shapes.bounded("nodes", reached, limit)
+
+
+def _count_joined(tx: Tx, others: set[str]) -> int:
+    """How many of the tasks that are not seeds are connected to one."""
+    neighbours = defaultdict(list)
+    for task_id, neighbour in tx.all(_NEIGHBOURS, [json.dumps(list(others))]):
+        neighbours[task_id].append(neighbour)
+    beside_a_seed = [id for id, found in neighbours.items() if not others.issuperset(found)]
+    return sum(1 for _ in walk(beside_a_seed, lambda id: others.intersection(neighbours[id])))
+
+
+def _seed_test(tx: Tx, selection: Selection) -> tuple[str, list[Any]]:
     tests: list[tuple[str, Any]] = []
     if selection.statuses:
         tests.append(("status IN (SELECT value FROM json_each(?))", json.dumps(selection.statuses)))
@@ -100,9 +134,7 @@ def _seeds(tx: Tx, selection: Selection) -> list[str]:
         tests.append((recent, stamp(tx.now - _CANCELLED_FADES_AFTER)))
     if selection.kind != "all":
         tests.append(("id = ?" if selection.kind == "task" else "scope_id = ?", selection.value))
-    where = " AND ".join(test for test, _ in tests)
-    rows = tx.all(f"SELECT id FROM tasks WHERE {where} ORDER BY {_URGENCY}", [v for _, v in tests])
-    return [row[0] for row in rows]
+    return " AND ".join(test for test, _ in tests), [value for _, value in tests]
 
 
 def _edges(tx: Tx, nodes: list[Shape], inner: int) -> list[Shape]:

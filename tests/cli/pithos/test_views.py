@@ -121,6 +121,22 @@ def test_filters_choose_seeds_and_connected_tasks_follow(cli, story, flags, coun
     assert len(graph(cli, "--all", *flags.split())["nodes"]) == count
 
 
+@pytest.mark.parametrize("flags", ["", "--status queued", "--status done --status failed"])
+def test_what_is_left_out_is_counted_exactly(cli, story, flags):
+    stray = cli.enqueue(story.run, "Stray")
+    cli.run("pithos", "task", "cancel", stray, "--run", story.run, "--reason", "No")
+    again = [story.apart, "--run", story.run, "--reason", "Better", "--stdin"]
+    cli.run("pithos", "task", "supersede", *again, stdin="Anew")
+    for _ in range(3):
+        cli.enqueue(story.run, "More")
+    whole = ids(graph(cli, "--all", *flags.split(), "--limit", 0)["nodes"])
+    for limit in range(1, len(whole) + 2):
+        view = graph(cli, "--all", *flags.split(), "--limit", limit)
+        assert len(view["nodes"]) == min(limit, len(whole))
+        assert view.get("nodes_omitted", 0) == len(whole) - len(view["nodes"])
+        assert set(ids(view["nodes"])) <= set(whole)
+
+
 def test_old_cancelled_and_old_done_work_fades(cli, box, story):
     cli.run("pithos", "task", "cancel", story.apart, "--run", story.run, "--reason", "No")
     assert story.apart in ids(graph(cli, "--scope", "global")["nodes"])
