@@ -45,6 +45,7 @@ def test_an_object_is_found_exactly_at_its_last_byte(event, size):
         (b" \n", "Nothing was sent"),
         (b"hello", "one JSON object"),
         (b"[1, 2]", "one JSON object"),
+        (b'{"title": "a"}\n{"title": "b"}\n', "second object"),
         (b'{"title": }', "not valid JSON"),
         (b'{"title": "cut', "not valid JSON"),
         (b'{"title": "caf\xe9"}', "not UTF-8"),

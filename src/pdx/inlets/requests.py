@@ -50,6 +50,8 @@ class Framer:
                 f"The event is over the limit of {self._limits.intake_bytes:,} bytes. "
                 "Shorten it, or raise limits.intake_bytes in supervisor.toml."
             )
+        if end is not None and piece[end:].lstrip().startswith("{"):
+            raise IpcError("A second object follows the first. Send one for each connection.")
         self._text.append(piece[:end])
         if end is None and data:
             return None
