@@ -62,7 +62,7 @@ def test_later_layers_win_and_each_value_knows_its_line(user):
         'tools = ["a"]\n'
     )
     values, file = user.agent().provenance["values"], user.paths.user / "agents.toml"
-    assert values == {
+    assert {key: each for key, each in values.items() if key.startswith("harness.")} == {
         "harness.kind": {"value": "pi", "source": f"{file}, line 10: harness.kind"},
         "harness.model": {
             "value": "second rule",
@@ -193,3 +193,31 @@ def test_skills_and_servers_reach_only_the_chosen_roles(user):
 def test_only_a_role_with_a_brain_resolves(user, role):
     with pytest.raises(Invalid, match="not a role that can be launched"):
         user.agent(role)
+
+
+def test_a_rule_for_a_place_need_not_suit_roles_that_never_work_there(user):
+    user.write("tests.md", "Run the tests.")
+    start = '[policies.tests]\nfiles = ["tests.md"]\n[agents.war.policy]\nadd = ["tests"]\n'
+    user.load(start + '[[rules]]\nscope_kind = "worktree"\npolicy.remove = ["tests"]')
+    assert user.agent(path="/a").policies == ("Run the tests.",)
+    assert user.agent(path="/b", kind="worktree", parent="/a").policies == ()
+    assert user.agent("pandora").policies == ()
+    with pytest.raises(ConfigError, match=r"line 7: .* which toil does not have"):
+        user.agent("toil", "/b", "worktree", "/a")
+    assert "pandora does not have" in user.refusal(start + '[[rules]]\npolicy.remove = ["tests"]')
+
+
+def test_provenance_covers_the_roles_own_settings(user):
+    user.load('[agents.war]\nmax_per_scope = 3\nenqueues.add = ["review"]')
+    values, file = user.agent().provenance["values"], user.paths.user / "agents.toml"
+    bundled = "bundled agents.toml"
+    assert values["max_per_scope"] == {
+        "value": 3,
+        "source": f"{file}, line 2: agents.war.max_per_scope",
+    }
+    assert values["enqueues"] == [
+        {"value": "escalate", "source": bundled},
+        {"value": "review", "source": f"{file}, line 3: agents.war.enqueues.add"},
+    ]
+    assert values["claims"] == {"value": ["execute"], "source": bundled}
+    assert values["trunk_guard"] == {"value": True, "source": "the default"}

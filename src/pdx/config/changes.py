@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -10,6 +11,8 @@ from pdx.domain.errors import ConfigError
 from pdx.domain.text import nearest
 
 ARGV = "harness.argv"
+# The sources of values that no line of the person's gives.
+BUNDLED, DEFAULT = "bundled agents.toml", "the default"
 
 
 @dataclass(frozen=True)
@@ -80,20 +83,27 @@ def apply(changes: Iterable[Change], role: str) -> dict[str, list[Value]]:
     return result
 
 
-def check(changes: list[Change], role: str) -> None:
+def check(changes: list[Change], roles: list[str]) -> None:
     """Refuse an edit that fails wherever it applies. One that may succeed is left to the launch."""
-    apply((change for change in changes if change.rule is None), role)
-    earlier: dict[str, list[Change]] = {}
+    for role in roles:
+        apply((each for each in changes if each.role in (None, role) and not each.rule), role)
+    earlier: dict[tuple[str, str], list[Change]] = defaultdict(list)
     for change in changes:
-        history = earlier.setdefault(change.key, [])
+        affected = [change.role] if change.role else roles
         if change.rule and change.key != ARGV and change.operation in ("add", "remove"):
             for item in change.items:
-                if not _may_be(change.operation == "remove", item, history, change):
-                    raise change.clash(item, role)
-        history.append(change)
+                failing = [r for r in affected if not _may_be(item, earlier[r, change.key], change)]
+                # A rule for one place is sound if the roles that it fails for never work there.
+                placed = change.scope_kind or change.path or change.path_glob
+                if failing and (failing == affected or not placed):
+                    raise change.clash(item, failing[0])
+        for role in affected:
+            earlier[role, change.key].append(change)
 
 
-def _may_be(present: bool, item: str, history: list[Change], later: Change) -> bool:
+def _may_be(item: str, history: list[Change], later: Change) -> bool:
+    """Whether the item can be there for `later` to remove, or absent for it to add."""
+    present = later.operation == "remove"
     for change in reversed(history):
         if item in change.items or change.operation == "replace":
             if present == (item in change.items and change.operation != "remove"):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pdx.config.agent import Agent, HarnessChoice
-from pdx.config.changes import ARGV, Change, Value, apply
+from pdx.config.changes import ARGV, BUNDLED, Change, Value, apply
 from pdx.config.settings import Brain, Settings
 from pdx.domain.errors import ConfigError, Invalid, TemplateError
 from pdx.domain.records import Scope
@@ -14,8 +14,6 @@ from pdx.domain.text import nearest
 from pdx.system import bundle
 from pdx.system.files import absolute
 from pdx.system.paths import Paths
-
-_BUNDLED = "bundled agents.toml"
 
 
 def resolve(settings: Settings, paths: Paths, name: str, scope: Scope, cwd: Path) -> Agent:
@@ -73,8 +71,8 @@ def missing_program(kind: str, source: str, role: str) -> ConfigError | None:
 def _run_module(module: str) -> list[Change]:
     # -P keeps the repo that it runs in off the import path.
     return [
-        Change("harness.kind", "set", ["command"], _BUNDLED),
-        Change(ARGV, "replace", [sys.executable, "-P", "-m", module], _BUNDLED),
+        Change("harness.kind", "set", ["command"], BUNDLED),
+        Change(ARGV, "replace", [sys.executable, "-P", "-m", module], BUNDLED),
     ]
 
 
@@ -128,7 +126,8 @@ def _provenance(
             for each in values.get("policy", [])
         ],
         "policyRules": list(rules.values()),
-        "values": {
+        "values": brain.provenance
+        | {
             key: asdict(found[0]) if key in single else [asdict(each) for each in found]
             for key, found in values.items()
         },

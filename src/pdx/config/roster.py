@@ -1,11 +1,11 @@
 """Who exists and what each may do: the bundled roles, then the person's own."""
 
 import tomllib
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from pdx.config import spellings
-from pdx.config.changes import Change, apply
+from pdx.config.changes import BUNDLED, DEFAULT, Change, apply
 from pdx.config.layers import list_changes
 from pdx.config.reader import Reader
 from pdx.config.schema import AgentsFile, RoleTable
@@ -32,8 +32,8 @@ class Roster:
             else:
                 self._add_own(name, own)
         self._capabilities = Rules(self.roles).capabilities
-        for name, own in written.agents.items():
-            self._adjust(name, own)
+        for name in self.brains:
+            self._adjust(name, written.agents.get(name, RoleTable()))
         self.scope_kinds = self._scope_kinds(written)
 
     @property
@@ -106,12 +106,29 @@ class Roster:
         for edit in edits:
             for capability in edit.items:
                 self.require_capability(self._file, (*key, "enqueues"), capability)
-        start = Change("enqueues", "replace", list(role.enqueues), "")
-        enqueues = tuple(each.value for each in apply([start, *edits], name)["enqueues"])
+        start = Change(
+            "enqueues", "replace", list(role.enqueues), self._unless_set(name, "enqueues")
+        )
+        enqueues = apply([start, *edits], name)["enqueues"]
         given = own.model_dump(
             include={"description", "max_per_scope", "trunk_guard"}, exclude_none=True
         )
-        self.roles[name] = replace(role, enqueues=enqueues, **given)
+        role = replace(role, enqueues=tuple(each.value for each in enqueues), **given)
+        provenance: dict[str, Any] = {"enqueues": [asdict(each) for each in enqueues]}
+        for setting in ("mode", "claims", "max_per_scope", "trunk_guard"):
+            value, is_set = getattr(role, setting), setting in own.model_fields_set
+            source = (
+                self._file.where((*key, setting)) if is_set else self._unless_set(name, setting)
+            )
+            provenance[setting] = {
+                "value": list(value) if isinstance(value, tuple) else value,
+                "source": source,
+            }
+        self.roles[name] = role
+        self.brains[name] = replace(self.brains[name], provenance=provenance)
+
+    def _unless_set(self, name: str, setting: str) -> str:
+        return BUNDLED if setting in self._bundled["agents"].get(name, {}) else DEFAULT
 
     def require_capability(self, file: TomlFile, key: Key, capability: str) -> None:
         if capability not in self._capabilities:

@@ -17,6 +17,8 @@ class Brain:
     text: str | None = None
     includes: list[str] = field(default_factory=list)
     module: str | None = None
+    # The role's own settings, such as max_per_scope, and where each came from.
+    provenance: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

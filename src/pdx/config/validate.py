@@ -32,10 +32,9 @@ def read_settings(reader: Reader) -> Settings:
     policies = packs.policies(reader, file, written, changes)
     mcp_servers = packs.mcp_servers(reader, file, written, changes)
     packs.check_skills(reader, changes)
+    check(changes, roster.prompted)
     for role in roster.prompted:
-        own = [change for change in changes if change.role in (None, role)]
-        check(own, role)
-        _check_program(own, role)
+        _check_program([change for change in changes if change.role in (None, role)], role)
 
     return Settings(
         rules=Rules(

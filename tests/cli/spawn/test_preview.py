@@ -85,6 +85,16 @@ def test_provenance_names_the_rule_that_matched(box, preview):
     assert "Keep commits small." not in outside["prompt"]
 
 
+@pytest.mark.parametrize(
+    ("budgets", "shown"), [({}, "100.0000"), ({"run_usd": 7, "chain_usd": 2.5}, "2.5000")]
+)
+def test_headless_claude_is_shown_its_tightest_budget(box, preview, budgets, shown):
+    configure(box, "war", kind="claude")
+    box.write_config("supervisor.toml", {"budgets": budgets})
+    argv = preview("--agent", "war")["harness"]["argv"]
+    assert argv[argv.index("--max-budget-usd") + 1] == shown
+
+
 def test_a_bare_database_is_enough(box, preview, monkeypatch):
     configure(box, "war", **PROGRAM)
     monkeypatch.delenv("PDX_DATA_DIR")

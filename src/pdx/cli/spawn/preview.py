@@ -1,6 +1,7 @@
 import json
 import os
 import uuid
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,6 +10,7 @@ from typer import Option
 from pdx.cli import context
 from pdx.cli.reference import command_reference
 from pdx.config.load import load
+from pdx.config.sections.budgets import Budgets
 from pdx.domain.errors import Invalid
 from pdx.domain.names import logical_name
 from pdx.domain.records import GLOBAL, Scope
@@ -58,7 +60,8 @@ def command(
     """Show how a role would be launched, and launch nothing.
 
     Prints the real argv, the variables that the box would add, the whole prompt, and where each
-    value came from. Inherited variables are left out, since they may hold secrets.
+    value came from. Inherited variables are left out, since they may hold secrets. Claude's
+    --max-budget-usd is shown as if nothing had been spent; a launch passes what is left.
 
     Example:
       pandora-spawn preview --agent war --scope repo:/srv/shop
@@ -75,6 +78,9 @@ def command(
     assignment = Assignment(
         config.paths, resolved, role.mode, place, directory, capability, _run(run), session
     )
+    budgets = config.section(Budgets)
+    most = min(filter(None, (budgets.day_usd, budgets.chain_usd, budgets.run_usd)))
+    assignment = replace(assignment, max_cost_usd=most)
     text = prompt.render(assignment, config, command_reference())
     built = launch.build(assignment, text, os.environ, must_exist=False)
     env = dict(built.own_env)

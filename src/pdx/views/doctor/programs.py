@@ -7,15 +7,18 @@ import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from pdx.config.agent import Agent
 from pdx.config.load import Config
 from pdx.domain.errors import PdxError
 from pdx.domain.records import GLOBAL, Scope
-from pdx.harness.registry import INSTALL, choose
+from pdx.harness.protocol import Assignment
+from pdx.harness.registry import INSTALL, choose, harness
 from pdx.system import commands
 from pdx.views.doctor.check import Check
 
 Env = Mapping[str, str]
 
+_GLOBAL = Scope(GLOBAL, "global")
 _SECONDS = 20
 _OLDEST = {"tmux": (3, 0), "git": (2, 31)}
 _API_KEYS = (
@@ -41,7 +44,7 @@ def harnesses(config: Config, env: Env) -> Iterator[Check]:
         if brain.module:
             continue
         try:
-            agent = config.agent(role, Scope(GLOBAL, "global"), config.paths.data)
+            agent = config.agent(role, _GLOBAL, config.paths.data)
         except PdxError as error:
             yield Check("harness", "fail", error.message, "Correct that, then run: pdx doctor")
             continue
@@ -53,6 +56,8 @@ def harnesses(config: Config, env: Env) -> Iterator[Check]:
             programs.setdefault(agent.harness.argv[0], []).append(role)
         else:
             kinds.setdefault(kind, []).append(role)
+        if kind in INSTALL and agent.harness.argv:
+            yield from _refused_flags(config, agent, kind, env)
         if agent.tmux_post_create_hook:
             programs.setdefault(agent.tmux_post_create_hook, []).append(f"{role}'s tmux hook")
     for change in config.settings.changes:
@@ -77,6 +82,15 @@ def billing(env: Env) -> Check:
         "your subscription.",
         f"To use the subscription, run this before `pdx open`: unset {' '.join(exported)}",
     )
+
+
+def _refused_flags(config: Config, agent: Agent, kind: str, env: Env) -> Iterator[Check]:
+    paths, role = config.paths, agent.role
+    trial = Assignment(paths, agent, role.mode, _GLOBAL, paths.data, role.claims[0], "run", "id")
+    try:
+        harness(kind).invocation(trial, env)
+    except PdxError as error:
+        yield Check("harness", "fail", error.message, "Correct that, then run: pdx doctor")
 
 
 def _harness(kind: str, users: str, env: Env) -> Check:
