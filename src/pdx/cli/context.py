@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from pdx.domain.errors import ConfigError, Invalid
 from pdx.domain.roles import ArtifactRule, Rules
@@ -14,6 +14,16 @@ from pdx.system.paths import DATABASE, Paths
 
 if TYPE_CHECKING:
     from pdx.config.load import Config
+
+
+class _Watched(Store):
+    """The store as a watching hook gets it. One that wrote could set itself off for ever."""
+
+    def write(self) -> NoReturn:
+        raise Invalid(
+            "A watching hook may read the box, but not change it (PDX_HOOK is set). "
+            "To queue work by rule, use a schedule or a monitor."
+        )
 
 
 def paths() -> Paths:
@@ -105,6 +115,8 @@ def _box_rules() -> Rules:
 
 
 def _store(path: Path, rules: Callable[[], Rules]) -> Store:
+    if os.environ.get("PDX_HOOK"):
+        return _Watched(path, rules)
     # A warm worker keeps its connection for as long as the path names the same file.
     try:
         found = path.stat()

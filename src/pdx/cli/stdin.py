@@ -10,16 +10,24 @@ from pdx.system.text import read_limited
 
 # What is stored must stay easy to parse and print again.
 _DEEPEST = 64
+_BODY_LIMIT = "limits.body_bytes"
 
 
-def text(what: str, limit: int) -> str:
+def text(what: str, limit: int, setting: str = _BODY_LIMIT) -> str:
     """Read it all before any transaction begins, so that a slow writer holds no lock."""
     if sys.stdin is None or sys.stdin.isatty():
         raise Invalid(f"--stdin needs {what} from a pipe, a file or a heredoc, not a terminal.")
-    content = read_limited(sys.stdin.buffer, limit, f"Stdin ({what})", "limits.body_bytes")
+    content = read_limited(sys.stdin.buffer, limit, f"Stdin ({what})", setting)
     if not content.strip():
         raise Invalid(f"--stdin was given, but stdin is empty. Pipe {what} in.")
     return content
+
+
+def body(given: str | None, from_stdin: bool, limit: int, setting: str = _BODY_LIMIT) -> str | None:
+    """For a command that takes `--body` or `--stdin`."""
+    if from_stdin and given is not None:
+        raise Invalid("--body and --stdin conflict. Give the body one way.")
+    return text("the task's body", limit, setting) if from_stdin else given
 
 
 def json_object(what: str, limit: int) -> dict[str, Any]:

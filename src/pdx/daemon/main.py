@@ -19,7 +19,7 @@ import structlog
 from anyio.abc import TaskGroup, TaskStatus
 
 from pdx.config.sections.limits import Limits
-from pdx.daemon import chores, control, lifecycle, reload
+from pdx.daemon import chores, control, hooks, lifecycle, reload, timed
 from pdx.domain.errors import PdxError
 from pdx.inlets import intake, requests
 from pdx.supervisor import presence
@@ -71,6 +71,8 @@ class _Daemon:
         lasting: dict[str, Callable[[], Awaitable[None]]] = {
             "warm server": self._warm_server,
             "config watcher": partial(reload.watch, box, self._stopped),
+            "schedules and monitors": partial(timed.serve, box),
+            "watching hooks": partial(hooks.serve, box),
             "pruning": partial(chores.prune_hourly, box),
             "worktree sweep": partial(chores.sweep_worktrees, box, supervisor),
         }

@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pdx.config.load import Config
+from pdx.config.sections.gate import Gate, GateRule
 from pdx.domain.records import GLOBAL, Scope
 from pdx.gate import repository
 from pdx.gate.door import question
@@ -27,10 +29,17 @@ def rehearse(store: Store | None, config: Config, role: str, line: str, cwd: str
     return decision
 
 
-def check_argv(config: Config, role: str, argv: Sequence[str], cwd: str) -> Decision:
-    """For a literal argv that the box itself is about to run. Stores nothing and asks nobody."""
+def check_argv(
+    config: Config, role: str, argv: Sequence[str], cwd: str, waived: Sequence[str] = ()
+) -> Decision:
+    """For a literal argv that the box itself is about to run. Stores nothing and asks nobody.
+
+    The built-in asks that are `waived` count as answered with a yes.
+    """
     cwd = os.path.realpath(cwd)
-    return judge_argv(Situation.of(config, role, _scope(None, config, cwd)), argv, cwd)
+    where = Situation.of(config, role, _scope(None, config, cwd))
+    rules = (*where.settings.rules, *(GateRule(decision="allow", rule=each) for each in waived))
+    return judge_argv(replace(where, settings=Gate(rules=rules)), argv, cwd)
 
 
 def _scope(store: Store | None, config: Config, cwd: str) -> Scope:

@@ -7,8 +7,8 @@ from pdx.config.load import Config
 from pdx.domain.errors import IpcError
 from pdx.domain.records import GLOBAL, SYSTEM_RUN
 from pdx.domain.roles import INTAKE
-from pdx.store.db import Store
-from pdx.store.enqueue import enqueue
+from pdx.store.db import Store, Tx
+from pdx.store.enqueue import Enqueued, enqueue
 
 
 def accept(store: Store, config: Config, event: Mapping[str, Any]) -> dict[str, Any]:
@@ -20,18 +20,22 @@ def accept(store: Store, config: Config, event: Mapping[str, Any]) -> dict[str, 
         return _run_recipe(store, config, event, key)
     title, body = _text(event, "title"), _text(event, "body")
     with store.write() as tx:
-        queued = enqueue(
-            tx,
-            run_id=SYSTEM_RUN,
-            scope_id=GLOBAL,
-            capability=INTAKE,
-            title=title,
-            body=body,
-            chain="none",
-            origin="intake",
-            intake_key=key,
-        )
+        queued = queue(tx, title, body, key)
     return {"enqueued": 0 if queued.repeated else 1, "task_id": queued.task.id}
+
+
+def queue(tx: Tx, title: str, body: str, key: str | None = None) -> Enqueued:
+    return enqueue(
+        tx,
+        run_id=SYSTEM_RUN,
+        scope_id=GLOBAL,
+        capability=INTAKE,
+        title=title,
+        body=body,
+        chain="none",
+        origin="intake",
+        intake_key=key,
+    )
 
 
 def _run_recipe(

@@ -46,11 +46,8 @@ def command(
     """
     from pdx.workspace import work
 
-    if from_stdin and body is not None:
-        raise Invalid("--body and --stdin conflict. Give the body one way.")
     rules = context.config().rules
-    if from_stdin:
-        body = stdin.text("the task's body", rules.max_body_bytes)
+    body = stdin.body(body, from_stdin, rules.max_body_bytes)
     fits_global = "global" in rules.scope_kinds.get(to, ("global",))
     if directory is None and (worktree or land or not fits_global):
         raise Invalid("This work happens in a repo. Say which with --in DIR, such as: --in .")

@@ -15,6 +15,7 @@ def command(as_json: output.Json = False) -> None:
       pdx close
     """
     from pdx.daemon import lifecycle
+    from pdx.daemon.service import setup
     from pdx.supervisor.box import Box
     from pdx.workspace.worktrees import holding_work
 
@@ -22,7 +23,9 @@ def command(as_json: output.Json = False) -> None:
     kept = []
     if paths.database.exists() or paths.lock.exists():
         with lifecycle.turn(paths):
-            lifecycle.close(Box.at(paths, os.environ))
+            box = Box.at(paths, os.environ)
+            setup.stop_service(box)
+            lifecycle.close(box)
         kept = [str(path) for path in holding_work(paths)]
     if as_json:
         output.ok(open=False, kept_worktrees=kept)

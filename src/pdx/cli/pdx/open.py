@@ -64,11 +64,12 @@ def command(
 
 def _start(box: "Box", asked: dict[str, float], was_open: bool) -> "Launch":
     from pdx.daemon import lifecycle
+    from pdx.daemon.service import setup
 
     had_agents = lifecycle.give_pandora_another_try(box)
     if not was_open:
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in asked.items()]
-        lifecycle.start_daemon(box.paths, flags)
+        setup.start_daemon(box, flags)
     try:
         return lifecycle.wait_for_pandora(box)
     except PandoraStartupFailed:

@@ -13,7 +13,7 @@ _PDX = {
     "box-process": "close, daemon stop, daemon restart, daemon run",
     "box-files": "restore, import",
     "identity": "hook",
-    "box-config": "init, open, service, mcp, discord, daemon start",
+    "box-config": "init, open, service, mcp, discord, daemon start, schedule add, monitor add",
     "ordinary": """status, search, graph, cost, doctor, approvals,
         gate, recipe list, recipe show, recipe run, task list, task show,
         run list, run show, run transcript, daemon status, daemon logs, schedule list, budget,

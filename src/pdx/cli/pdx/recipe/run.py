@@ -44,7 +44,7 @@ def command(
     Example:
       pdx recipe run bugfix --in ~/src/shop --set bug="An empty cart totals NaN"
     """
-    values, store, config = _values(settings or []), ready_store(), context.config()
+    values, store, config = parse_values(settings or []), ready_store(), context.config()
     with suppress(_Rehearsed), store.write() as tx:
         agent = calling_run(tx)
         queued = running.run(
@@ -69,7 +69,7 @@ def command(
         output.say("\nThe box is closed, so these wait for: pdx open")
 
 
-def _values(settings: list[str]) -> dict[str, str | list[str]]:
+def parse_values(settings: list[str]) -> dict[str, str | list[str]]:
     given: dict[str, list[str]] = {}
     for setting in settings:
         key, equals, value = setting.partition("=")

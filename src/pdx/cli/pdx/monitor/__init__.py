@@ -1,0 +1,1 @@
+"""Run a command on an interval, and act when its output changes."""

@@ -1,0 +1,1 @@
+"""Queue work by cron, on an interval, or once."""

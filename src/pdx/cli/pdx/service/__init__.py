@@ -1,0 +1,1 @@
+"""Keep the box open across logins, with systemd or launchd."""

@@ -1,0 +1,41 @@
+import os
+
+from pdx.cli import context, output
+from pdx.cli.pdx._person import require_person
+from pdx.cli.pdx._setup import initialise
+
+
+def command(as_json: output.Json = False) -> None:
+    """Start the box at login, and again after a crash.
+
+    Writes a systemd user unit or a launchd agent with this shell's PATH and directories, and
+    none of its secrets. The service takes over at once, and running agents carry on. Run this
+    again after a change to PATH.
+
+    Example:
+      pdx service install
+    """
+    from pdx.daemon import lifecycle
+    from pdx.daemon.service import definition, setup
+    from pdx.hosts.tmux import Tmux
+    from pdx.supervisor.box import Box
+
+    require_person("install the service")
+    paths = context.paths()
+    box = Box.at(paths, os.environ)
+    manager = setup.require_manager(box)
+    Tmux(paths, box.env).require()
+    lifecycle.check_ready_to_open(box)
+    wanted = definition.Definition.of(paths, box.env)
+    missing = definition.left_behind(paths, box.env)
+    with lifecycle.turn(paths):
+        initialise()
+        setup.install(box, manager, wanted)
+    if as_json:
+        output.ok(manager=manager.kind, name=manager.name, file=str(manager.file), lacks=missing)
+        return
+    output.say(f"Installed {manager.file}\nThe box is open. Reach Pandora with: pdx attach")
+    if missing:
+        output.say(f"\n{definition.advice(paths, missing)}")
+    if manager.kind == "systemd":
+        output.say("\nTo keep it running while you are logged out: loginctl enable-linger")

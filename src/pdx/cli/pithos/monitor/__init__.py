@@ -1,0 +1,1 @@
+"""Have the box bring you back when a command's output changes."""

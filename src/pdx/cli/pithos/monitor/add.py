@@ -1,0 +1,37 @@
+from typing import Annotated
+
+from typer import Option
+
+from pdx.cli import context, output, timed
+from pdx.cli.pithos._flags import ActingRun
+from pdx.domain import ids
+from pdx.inlets import monitors, wakeups
+from pdx.store import runs, scopes
+from pdx.views.timed import monitor_shape
+
+
+def command(
+    words: timed.Command,
+    title: Annotated[str, Option(metavar="TEXT", help="What to do when the output changes.")],
+    every: timed.Every = "5m",
+    timeout: timed.Timeout = "1m",
+    run: ActingRun = None,
+) -> None:
+    """Be woken once, when a command's output changes.
+
+    It runs in your scope's directory, must exit 0, and must be one that the gate allows you
+    without asking. You are woken as by `pithos wakeup add`, with the diff, or after a day of no
+    change.
+
+    Example:
+      pithos monitor add --title "Look at the new commits" --every 2m -- git ls-remote origin main
+    """
+    store, config = context.pithos_store(), context.pithos_config()
+    with store.read() as tx:
+        agent = runs.live(tx, context.acting_run(run))
+        cwd = scopes.get(tx, agent.scope_id).canonical_path or str(config.paths.data)
+    watch = timed.watch(config, words, cwd, every, timeout, agent)
+    with store.write() as tx:
+        sleeper = wakeups.admit_sleeper(tx, config, agent)
+        monitor = monitors.add(tx, config, ids.new("monitor"), title, watch, sleeper)
+    output.ok(monitor=monitor_shape(monitor))

@@ -1,0 +1,18 @@
+from pdx.cli import context, output
+from pdx.cli.pithos._flags import ActingRun
+from pdx.inlets import wakeups
+from pdx.store import runs
+from pdx.store.timed import MONITORS
+from pdx.views.timed import monitor_shape
+
+
+def command(run: ActingRun = None) -> None:
+    """List the monitors of your chain.
+
+    Example:
+      pithos monitor list
+    """
+    with context.pithos_store().read() as tx:
+        sleeper = wakeups.sleeper_of(tx, runs.live(tx, context.acting_run(run)))
+        shapes = [monitor_shape(each) for each in MONITORS.owned_by(tx, sleeper.account)]
+    output.ok(monitors=shapes)

@@ -1,0 +1,1 @@
+"""Have the box bring you back to your work later."""

@@ -1,0 +1,42 @@
+from typing import Annotated
+
+from typer import Option
+
+from pdx.cli import context, output, timed
+from pdx.cli.pithos import _flags
+from pdx.domain.errors import Invalid
+from pdx.domain.timing import parse_moment, parse_span
+from pdx.inlets import wakeups
+from pdx.store import runs
+from pdx.views.timed import schedule_shape
+
+
+def command(
+    title: Annotated[str, Option(metavar="TEXT", help="What to do when you are woken.")],
+    after: Annotated[
+        str | None, Option(metavar="SPAN", help="Once, after a span such as 20m or 2h.")
+    ] = None,
+    at: timed.At = None,
+    from_stdin: _flags.Body = False,
+    run: _flags.ActingRun = None,
+) -> None:
+    """Be woken once, later.
+
+    Finish your task as usual. At that time a task like it is queued in your scope and chain, for
+    a new run that knows only what you write here. A resident role gets a message instead.
+
+    Example:
+      pithos wakeup add --after 2h --title "See whether the nightly job passed"
+    """
+    if (after is None) == (at is None):
+        raise Invalid("Say when, with exactly one of --after and --at.")
+    body = _flags.body() if from_stdin else title
+    zone, config = timed.time_zone(None, at is not None), context.pithos_config()
+    with context.pithos_store().write() as tx:
+        if at is None:
+            moment = tx.now + parse_span(after or "", "--after")
+        else:
+            moment = parse_moment(at, zone, tx.now)
+        agent = runs.live(tx, context.acting_run(run))
+        shape = schedule_shape(tx, wakeups.add(tx, config, agent, title, body, moment, zone))
+    output.ok(wakeup=shape)

@@ -1,0 +1,18 @@
+from pdx.cli import context, output
+from pdx.cli.pithos._flags import ActingRun
+from pdx.inlets import wakeups
+from pdx.store import runs
+from pdx.store.timed import SCHEDULES
+from pdx.views.timed import schedule_shape
+
+
+def command(run: ActingRun = None) -> None:
+    """List the wakeups of your chain.
+
+    Example:
+      pithos wakeup list
+    """
+    with context.pithos_store().read() as tx:
+        sleeper = wakeups.sleeper_of(tx, runs.live(tx, context.acting_run(run)))
+        shapes = [schedule_shape(tx, each) for each in SCHEDULES.owned_by(tx, sleeper.account)]
+    output.ok(wakeups=shapes)

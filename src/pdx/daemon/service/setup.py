@@ -1,0 +1,113 @@
+"""Installing, removing, starting and stopping the service. None of these disturbs an agent."""
+
+import os
+import signal
+import sys
+import time
+from contextlib import suppress
+
+from pdx.daemon import lifecycle
+from pdx.daemon.service import managers
+from pdx.daemon.service.definition import Definition, advice, left_behind
+from pdx.daemon.service.managers import Manager
+from pdx.domain.errors import ProcessError
+from pdx.domain.text import printable
+from pdx.supervisor import presence
+from pdx.supervisor.box import Box
+from pdx.system.files import write_atomic
+
+_PATIENCE_SECONDS = 90
+
+
+def require_manager(box: Box) -> Manager:
+    if manager := managers.find(box.paths, box.env):
+        return manager
+    raise ProcessError(
+        "Neither systemctl nor launchctl is on PATH, so there is nothing to run a service. "
+        "Have your own init system run: pdx daemon run"
+    )
+
+
+def install(box: Box, manager: Manager, definition: Definition) -> None:
+    """Write and enable it, then let it take over from whichever daemon is running."""
+    file = manager.file
+    before = file.read_bytes() if file.exists() else None
+    file.parent.mkdir(parents=True, exist_ok=True)
+    write_atomic(file, manager.render(definition), 0o644)
+    try:
+        manager.enable()
+    except ProcessError as error:
+        if before is None:
+            file.unlink()
+        else:
+            write_atomic(file, before, 0o644)
+        raise ProcessError(
+            f"{error} Nothing was changed. Run this in a login session of your own, without sudo."
+        ) from None
+    was_open = presence.find(box.paths) is not None
+    manager.stop()
+    _relieve_daemon(box)
+    try:
+        _start_service(box, manager)
+    except ProcessError:
+        if was_open:
+            lifecycle.start_daemon(box.paths, [])
+        raise
+
+
+def uninstall(box: Box, manager: Manager) -> None:
+    """An open box stays open, with its daemon back in tmux."""
+    was_serving = manager.pid() is not None and presence.find(box.paths) is not None
+    manager.stop()
+    manager.remove()
+    if was_serving:
+        _relieve_daemon(box)
+        lifecycle.start_daemon(box.paths, [])
+
+
+def start_daemon(box: Box, flags: list[str]) -> None:
+    """For `pdx open`: through the service if there is one, and else in tmux."""
+    if manager := managers.installed(box.paths, box.env):
+        why = "It takes no flags."
+        try:
+            if not flags:
+                _start_service(box, manager)
+                if missing := left_behind(box.paths, box.env):
+                    print(printable(advice(box.paths, missing)), file=sys.stderr)
+                return
+        except ProcessError as error:
+            why = error.message
+        print(f"Opening the box without its service. {printable(why)}", file=sys.stderr)
+    lifecycle.start_daemon(box.paths, flags)
+
+
+def stop_service(box: Box) -> None:
+    """For `pdx close`: the manager would restart a hung daemon that had to be killed."""
+    if manager := managers.installed(box.paths, box.env):
+        # Out of the manager's reach, as over ssh, the daemon can still be asked to stop.
+        with suppress(ProcessError):
+            manager.stop()
+
+
+def _start_service(box: Box, manager: Manager) -> None:
+    manager.start()
+    began = time.monotonic()
+    while lifecycle.ask(box.paths, {"kind": "ping"}) is None:
+        waited = time.monotonic() - began
+        # launchd shows no pid for its first moments.
+        if waited > _PATIENCE_SECONDS or (waited > 3 and manager.pid() is None):
+            manager.stop()
+            raise ProcessError(f"The service did not start. To see why: {manager.logs}")
+        time.sleep(0.1)
+
+
+def _relieve_daemon(box: Box) -> None:
+    """Stop the daemon, and leave its agents for the next one."""
+    if (daemon := presence.find(box.paths)) and daemon.pid:
+        with suppress(ProcessLookupError):
+            os.kill(daemon.pid, signal.SIGTERM)
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while presence.find(box.paths):
+        if time.monotonic() > deadline:
+            raise ProcessError("The daemon did not stop. Run `pdx close`, then try again.")
+        time.sleep(0.05)
