@@ -39,7 +39,7 @@ _HARNESS_SETTINGS = re.compile(r"/(\.claude/(settings[^/]*|hooks)|\.pi|\.mcp\.js
 _GIT_CHORES = re.compile(r"/\.git/(info/exclude|.*\.lock|COMMIT_EDITMSG|MERGE_MSG)$")
 # What the box keeps in its data dir. Agents of the global scope start there, and may add to it.
 _BOX_OWN = re.compile(
-    rf"(bin|runs|backups|templates|landing|locks|worktrees|\.git|pdx)(/.*)?|AGENTS\.md|tmux-socket"
+    rf"(bin|runs|backups|templates|landing|locks|worktrees|discord|\.git|pdx)(/.*)?|AGENTS\.md|tmux-socket"
     rf"|({re.escape(DATABASE)}|daemon\.|pdx\.|\.?last-good|agents\.toml|ui[.-]).*|[^/]*\.(sock|lock)"
 )
 
@@ -50,6 +50,8 @@ def rule_for(path: str, access: Access, where: Situation) -> str:
     if path.startswith(("/dev/tcp/", "/dev/udp/")):
         return "remote"
     device = path.startswith("/dev/") and not within(path, "/dev/shm")
+    if access == "search" and any(within(file, path) for file in where.secret_files):
+        return "credentials"
     if access in READS:
         secret = device or is_credential(path, where)
         sweeps = access == "search" and (within(where.home, path) or path == "/etc")
@@ -68,6 +70,9 @@ def rule_for(path: str, access: Access, where: Situation) -> str:
 
 
 def is_credential(path: str, where: Situation) -> bool:
+    # The spec holds the daemon's environment for the moment that it takes to start.
+    if path in where.secret_files or path == f"{where.data}/daemon.spec":
+        return True
     if _NOT_SECRET.search(path) or _is_plain_directory(path):
         return False
     if within(path, where.home) and _HOME_CREDENTIALS.match(path, len(where.home)):
@@ -108,7 +113,7 @@ def is_scratch(path: str, where: Situation) -> bool:
 
 
 def _box_rule(path: str, access: Access, where: Situation) -> str | None:
-    if path in (where.policy_file, f"{where.user}/supervisor.toml"):
+    if path in (where.policy_file, f"{where.user}/supervisor.toml", *where.secret_files):
         return "box-files"
     if re.search(r"/tmux-\d+(/|$)", path):
         return "box-process"

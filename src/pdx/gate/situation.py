@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from pdx.config import secrets
 from pdx.config.load import Config
 from pdx.config.sections.gate import Gate
 from pdx.domain.records import Scope
@@ -25,10 +26,13 @@ class Situation:
     # The MCP servers that the user gave this role.
     mcp_servers: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))
+    # The files of the Discord token and the apprise URLs, wherever the user keeps them.
+    secret_files: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, config: Config, role: str, scope: Scope, run_id: str = run_id) -> "Situation":
-        return cls(role, scope, config.paths, config.section(Gate), run_id)
+        hidden = tuple(map(os.path.realpath, secrets.files(config).values()))
+        return cls(role, scope, config.paths, config.section(Gate), run_id, secret_files=hidden)
 
     @cached_property
     def root(self) -> str:

@@ -13,6 +13,7 @@ from pdx.system.files import private_dir
 from pdx.system.paths import Paths
 
 _OWNER = "daemon"
+_SPEC = "daemon.spec"
 
 
 def start(paths: Paths, argv: Sequence[str], env: Mapping[str, str]) -> str:
@@ -29,7 +30,7 @@ def start(paths: Paths, argv: Sequence[str], env: Mapping[str, str]) -> str:
         # The log is evidence about this start, so the last one's words move aside.
         with suppress(FileNotFoundError):
             log.replace(f"{log}.1")
-        spec = paths.data / "daemon.spec"
+        spec = paths.data / _SPEC
         write_spec(spec, argv, env, cwd=paths.data, terminal=True, stderr=log)
         try:
             pane = tmux.create(names.DAEMON, _OWNER, shim_argv("become", spec), keep_screen=False)
@@ -46,6 +47,8 @@ def name(paths: Paths, env: Mapping[str, str] = os.environ) -> str | None:
 
 
 def remove(paths: Paths, env: Mapping[str, str] = os.environ) -> None:
+    # A start that never ran has left the environment, secrets and all, in its spec.
+    (paths.data / _SPEC).unlink(missing_ok=True)
     Tmux(paths, env).remove(_OWNER)
 
 

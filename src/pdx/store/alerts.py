@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pdx.domain.moves import SETTLE
+from pdx.domain.moves import CANCEL, SETTLE
 from pdx.domain.records import GLOBAL, SYSTEM_RUN, Edge, Run, Task
 from pdx.domain.roles import ESCALATE
 from pdx.domain.text import one_line
@@ -82,6 +82,14 @@ def settle_repairs(tx: Tx, target_id: str, actor_run_id: str, result: Mapping[st
         tx.run("UPDATE repair_alerts SET key = NULL WHERE task_id = ?", (row[0],))
         if (alert := tasks.get(tx, row[0])).status in SETTLE.sources:
             _complete(tx, alert, actor_run_id, result)
+
+
+def dismiss(tx: Tx, alert: Task, reason: str) -> None:
+    """A person wants no more of it, even if Pandora holds it. Its key stays, so it stays away."""
+    if alert.status == "queued":
+        moves.apply(tx, alert, CANCEL, actor_run_id=SYSTEM_RUN, reason=reason)
+    else:
+        _complete(tx, alert, SYSTEM_RUN, {"resolution": "dismissed", "reason": reason})
 
 
 def kind_of(tx: Tx, task_id: str) -> str | None:

@@ -1,0 +1,32 @@
+import os
+
+from pdx.cli import context, output
+from pdx.domain.errors import UserError
+
+
+def command(as_json: output.Json = False) -> None:
+    """Send a test notification to each apprise URL.
+
+    The URLs are those in `notify.urls_file`, or else in PDX_NOTIFY_URLS. None is ever printed.
+
+    Example:
+      pdx notify test
+    """
+    from pdx.config.load import load
+    from pdx.config.secrets import notify_urls
+    from pdx.inlets.notify import destinations
+
+    places = destinations(notify_urls(load(context.paths()), os.environ))
+    said = "This is a test. You will hear here when something waits on you."
+    failed = [
+        f"{place}: {cause}." for place in places if (cause := place.send("Pandora's Box", said))
+    ]
+    if failed:
+        raise UserError(
+            f"{len(failed)} of {len(places)} failed. {' '.join(failed)} "
+            "Check the spelling against apprise's list of services, and the network."
+        )
+    if as_json:
+        output.ok(sent=[str(place) for place in places])
+    else:
+        output.say(f"Sent to {', '.join(map(str, places))}.")

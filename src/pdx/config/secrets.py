@@ -1,0 +1,73 @@
+"""Finds the Discord token and the apprise URLs. Config names their files and never holds them."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from pdx.config.load import Config
+from pdx.config.spellings import located
+from pdx.domain.errors import ConfigError
+from pdx.system.secrets import DISCORD_TOKEN, NOTIFY_URLS
+
+_KEYS = {DISCORD_TOKEN: ("discord", "token_file"), NOTIFY_URLS: ("notify", "urls_file")}
+_MAX_BYTES = 64 * 1024
+# Anything shorter would match ordinary text.
+_SHORTEST = 12
+
+
+def files(config: Config) -> dict[str, Path]:
+    """Each file that config names, by the variable that it stands in for."""
+    tables = config.settings.tables
+    return {
+        variable: Path(located(spelling, config.paths))
+        for variable, (table, key) in _KEYS.items()
+        if (spelling := tables.get(table, {}).get(key))
+    }
+
+
+def discord_token(config: Config, env: Mapping[str, str]) -> str:
+    words = _words(config, env, DISCORD_TOKEN)
+    if len(words) == 1 and words[0].isascii() and words[0].isprintable():
+        return words[0]
+    if file := files(config).get(DISCORD_TOKEN):
+        raise ConfigError(f"{file} does not hold a Discord token. Put the token alone in it.")
+    raise ConfigError(
+        f"[discord] lists users, but {DISCORD_TOKEN} does not hold a token. Name a file that "
+        "does as discord.token_file in supervisor.toml, or set the variable and reopen the box."
+    )
+
+
+def notify_urls(config: Config, env: Mapping[str, str]) -> list[str]:
+    if urls := _words(config, env, NOTIFY_URLS):
+        return list(dict.fromkeys(urls))
+    if file := files(config).get(NOTIFY_URLS):
+        raise ConfigError(f"{file} holds no URL. Put one apprise URL on each line.")
+    raise ConfigError(
+        "There is nowhere to notify. Name a file of apprise URLs as notify.urls_file in "
+        f"supervisor.toml, or set {NOTIFY_URLS}."
+    )
+
+
+def known(config: Config, env: Mapping[str, str]) -> list[str]:
+    """Every secret that can be found, for keeping out of what is stored or sent."""
+    found: list[str] = []
+    for variable in _KEYS:
+        found += env.get(variable, "").split()
+        with suppress(ConfigError):
+            found += _words(config, {}, variable)
+    return sorted((each for each in found if len(each) >= _SHORTEST), key=len, reverse=True)
+
+
+def _words(config: Config, env: Mapping[str, str], variable: str) -> list[str]:
+    """A named file wins, because it can change while the box is open."""
+    file = files(config).get(variable)
+    if file is None:
+        return env.get(variable, "").split()
+    fix = f"Correct the file, or {'.'.join(_KEYS[variable])} in supervisor.toml."
+    try:
+        if not file.is_file() or file.stat().st_size > _MAX_BYTES:
+            raise ConfigError(f"{file} is missing, or is not a small text file. {fix}")
+        lines = file.read_text("utf-8-sig", errors="replace").splitlines()
+    except OSError as error:
+        raise ConfigError(f"Cannot read {file}: {error.strerror}. {fix}") from None
+    return [word for line in lines if not line.lstrip().startswith("#") for word in line.split()]

@@ -1,0 +1,27 @@
+"""Where to say that something has started to wait on a person."""
+
+import re
+from typing import Annotated, ClassVar
+
+from pydantic import AfterValidator
+
+from pdx.config.section import Section
+
+
+def _a_path(spelling: str) -> str:
+    # The value is never quoted back, since it may be the secret itself.
+    if not spelling or re.search(r"://|[\0$]|^[\w-]{20,}\.[\w-]{5,}\.[\w-]{20,}$", spelling):
+        raise ValueError(
+            "must be the path of a file that holds the secret: absolute, under ~/ or relative to "
+            "this directory. Agents may read this file, so the secret itself cannot go here"
+        )
+    return spelling
+
+
+SecretFile = Annotated[str, AfterValidator(_a_path)]
+
+
+class Notify(Section):
+    table: ClassVar[str] = "notify"
+
+    urls_file: SecretFile | None = None

@@ -1,0 +1,47 @@
+"""Runs Discord and notifications while they are configured, and imports neither until then."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from importlib import import_module
+
+import anyio
+
+from pdx.config.sections.discord import Discord
+from pdx.config.sections.notify import Notify
+from pdx.inlets import offloop, outages
+from pdx.supervisor.box import Box
+from pdx.system.secrets import NOTIFY_URLS
+
+Serve = Callable[[Box, Mapping[str, str]], Awaitable[None]]
+
+
+async def discord(box: Box, secrets: Mapping[str, str]) -> None:
+    def settings() -> Discord | None:
+        section = box.config.section(Discord)
+        return section if section.users else None
+
+    await _follow(box, secrets, settings, "pdx.inlets.discord.service", "discord:")
+
+
+async def notify(box: Box, secrets: Mapping[str, str]) -> None:
+    def settings() -> Notify | None:
+        section = box.config.section(Notify)
+        return section if section.urls_file or NOTIFY_URLS in secrets else None
+
+    await _follow(box, secrets, settings, "pdx.inlets.notify", "notify:")
+
+
+async def _follow(
+    box: Box, secrets: Mapping[str, str], settings: Callable[[], object], module: str, keys: str
+) -> None:
+    """Start the module's `serve` afresh after each edit to its settings."""
+    while True:
+        current = settings()
+        async with anyio.create_task_group() as running:
+            if current is None:
+                await offloop.write(box.store, outages.report, keys, {})
+            else:
+                serve: Serve = (await anyio.to_thread.run_sync(import_module, module)).serve
+                running.start_soon(serve, box, secrets)
+            while settings() == current:
+                await box.changes.wait()
+            running.cancel_scope.cancel()
