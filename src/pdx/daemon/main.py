@@ -19,7 +19,7 @@ import structlog
 from anyio.abc import TaskGroup, TaskStatus
 
 from pdx.config.sections.limits import Limits
-from pdx.daemon import chores, control, hooks, lifecycle, reload, timed
+from pdx.daemon import chores, control, hooks, lifecycle, outreach, reload, timed
 from pdx.domain.errors import PdxError
 from pdx.inlets import intake, requests
 from pdx.supervisor import presence
@@ -27,6 +27,7 @@ from pdx.supervisor.box import Box
 from pdx.supervisor.loop import Supervisor
 from pdx.system import sockets
 from pdx.system.paths import Paths
+from pdx.system.secrets import take_from_environment
 
 log = structlog.get_logger(span="daemon")
 # A launch may be in a set-up command that takes minutes. The next supervisor can finish it.
@@ -34,11 +35,12 @@ _DRAIN_SECONDS = 10
 
 
 def run(paths: Paths, reference: Mapping[str, str], overrides: Mapping[str, float]) -> None:
+    secrets = take_from_environment()
     with presence.hold(paths, overrides):
         box = Box.at(paths, os.environ, reference, overrides)
         box.store.open()
         log.info("started", pid=os.getpid())
-        if anyio.run(_Daemon(box).serve):
+        if anyio.run(_Daemon(box, secrets).serve):
             for each in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
                 signal.signal(each, signal.SIG_IGN)
             lifecycle.clear_out(box)
@@ -46,8 +48,9 @@ def run(paths: Paths, reference: Mapping[str, str], overrides: Mapping[str, floa
 
 
 class _Daemon:
-    def __init__(self, box: Box) -> None:
+    def __init__(self, box: Box, secrets: Mapping[str, str]) -> None:
         self._box = box
+        self._secrets = secrets
         self._closing = False
 
     async def serve(self) -> bool:
@@ -75,6 +78,8 @@ class _Daemon:
             "watching hooks": partial(hooks.serve, box),
             "pruning": partial(chores.prune_hourly, box),
             "worktree sweep": partial(chores.sweep_worktrees, box, supervisor),
+            "discord": partial(outreach.discord, box, self._secrets),
+            "notifications": partial(outreach.notify, box, self._secrets),
         }
         for name, service in lasting.items():
             services.start_soon(_keep_running, name, service)

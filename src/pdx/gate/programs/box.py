@@ -19,7 +19,7 @@ _PDX = {
         run list, run show, run transcript, daemon status, daemon logs, schedule list, budget,
         budget show, monitor list, worktree list, service status, help""",
     "operator": """add, tell, attach, promote, demote, pause, task, run, schedule, recipe, monitor,
-        worktree, intake, backup, export, demo""",
+        worktree, intake, notify, backup, export, demo""",
 }
 _PITHOS = {
     "identity": "run upsert",
@@ -41,7 +41,7 @@ _RULES = {"pdx": _index(_PDX), "pithos": _index(_PITHOS)}
 @knows("pdx pithos pandora-spawn")
 def _box(call: Call) -> None:
     name = call.name
-    parsed = options(call.args, "--data-dir --run")
+    parsed = options(call.args, "--data-dir --run --attach")
     words = tuple(parsed.operands[:2])
     for variable, value in call.where.identity.items():
         if call.state.get(variable) != value:
@@ -63,6 +63,7 @@ def _box(call: Call) -> None:
         rule = "person-only"
     elif words[0] in ("backup", "export"):
         call.touch("write", *words[1:])
+    call.touch("read", *parsed.values("--attach"))
     call.flag("ordinary" if rule == "operator" and call.where.role == PANDORA else rule)
 
 
