@@ -37,6 +37,8 @@ def raise_alert(
         depth=broken.depth if broken else 0,
     )
     tx.insert("repair_alerts", task_id=alert.id, kind=kind, key=key, created_at=tx.stamp)
+    if key is not None:
+        tx.event("alert.raised", task_id=alert.id, kind=kind, key=key)
     if broken:
         branches.attach(tx, alert.id, [Edge("repair", broken.id)], SYSTEM_RUN, urgent=True)
     return alert

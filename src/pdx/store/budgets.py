@@ -91,7 +91,7 @@ def place(tx: Tx, budgets: Budgets, hold: Hold, task_id: str | None) -> None:
     values = (hold.setting, hold.subject, hold.spent, hold.chain_id)
     if not tx.run("INSERT OR IGNORE INTO holds VALUES (?, ?, ?, ?)", values):
         return
-    tx.event("budget.reached", task_id=task_id, setting=hold.setting, subject=hold.subject)
+    tx.event("budget.reached", task_id=task_id, **vars(hold))
     summary = hold.describe(budgets)
     effect = {
         "day": "Runs stop at their next turn, and nothing is launched until midnight.",

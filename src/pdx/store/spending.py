@@ -71,8 +71,7 @@ def record(tx: Tx, launch: Launch, totals: Mapping[str, float | None], model: st
     # Before its claim, a run is charged to the task that it was launched for.
     tx.run("UPDATE spending SET chain_id = ? WHERE run_id = ?", (chain_id, run.id))
     spent = total_for(tx, "run_id", run.id)
-    if spent.usd is not None or spent.tokens is not None:
-        tx.event("run.spent", run_id=run.id, usd=spent.usd, tokens=spent.tokens)
+    tx.event("run.spent", run_id=run.id, usd=spent.usd, tokens=spent.tokens)
 
 
 def total_for(tx: Tx, column: Column, value: str) -> Spent:

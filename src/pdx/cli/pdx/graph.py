@@ -1,0 +1,49 @@
+import shutil
+import time
+from typing import Annotated
+
+from typer import Argument, Option
+
+from pdx.cli import context, output
+from pdx.cli.pdx import _pick
+from pdx.store import tasks
+
+
+def command(
+    task: Annotated[
+        str | None,
+        Argument(metavar="[TASK]", help="Any task of the chain. Leave it out to pick a chain."),
+    ] = None,
+    at: Annotated[
+        str | None, Option(metavar="TIME", help="Draw a past moment, as `pdx status --at` does.")
+    ] = None,
+    everything: Annotated[
+        bool, Option("--all", help="Draw every task of a chain of over 1,000.")
+    ] = False,
+    as_json: output.Json = False,
+) -> None:
+    """Draw a chain: its tasks, their order and their lamps.
+
+    Example:
+      pdx graph amber-otter
+    """
+    from rich.text import Text
+
+    from pdx.views.overview import chain, lanes
+    from pdx.views.overview.moments import parse_moment
+    from pdx.views.overview.source import Source
+
+    source = Source(context.paths(), context.store())
+    moment = None if at is None else parse_moment(at, time.time())
+    if task is None:
+        with source.read(moment) as tx:
+            chains = chain.latest(tx)
+        task = next(iter(chains)) if len(chains) == 1 else _pick.choose("chain", chains)
+    with source.read(moment) as tx:
+        limit = 10**9 if everything else chain.LIMIT
+        view = chain.chain(tx, source.config, tasks.resolve(tx, task).id, limit)
+    if as_json:
+        output.ok(**view)
+    else:
+        lines = lanes.draw(view, shutil.get_terminal_size().columns)
+        output.console().print(Text("\n").join(lines), soft_wrap=True)

@@ -1,0 +1,38 @@
+"""Keeps the tmux status line of the box's sessions saying what waits on a person."""
+
+import math
+
+import anyio
+
+from pdx.hosts.tmux import Tmux
+from pdx.store import approvals, launches
+from pdx.supervisor.box import Box
+from pdx.views.overview import waiting, words
+
+# A burst of commits costs one look.
+_REST_SECONDS = 0.5
+
+
+async def keep_current(box: Box) -> None:
+    tmux, shown = Tmux(box.paths, box.env), None
+    while True:
+        text, sessions, lapses_in = await anyio.to_thread.run_sync(_look, box)
+        if (text, sessions) != shown:
+            await anyio.to_thread.run_sync(tmux.show_status, text, abandon_on_cancel=True)
+            shown = (text, sessions)
+        await anyio.sleep(_REST_SECONDS)
+        with anyio.move_on_after(lapses_in):
+            await box.changes.wait()
+
+
+def _look(box: Box) -> tuple[str, set[str], float]:
+    """The text, the runs that have a session, and how soon time alone changes the text."""
+    with box.store.read() as tx:
+        total = len(waiting.waiting(tx, box.config)) + waiting.left_out(tx)
+        asked = approvals.pending(tx)
+        started = [each for each in launches.current(tx) if each.phase == "live"]
+    text = f"{total:,} waiting on you: pdx status" if total else "nothing waits on you"
+    if asked:
+        text = f"{words.count(len(asked), 'approval')}: pdx approve | {total:,} waiting on you"
+    sessions = {each.run.id for each in started if each.run.mode == "hitl"}
+    return text, sessions, min((each.expires_at - tx.now for each in asked), default=math.inf)
