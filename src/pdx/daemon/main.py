@@ -19,7 +19,7 @@ import structlog
 from anyio.abc import TaskGroup, TaskStatus
 
 from pdx.config.sections.limits import Limits
-from pdx.daemon import chores, control, hooks, lifecycle, outreach, reload, timed
+from pdx.daemon import chores, control, hooks, lifecycle, outreach, reload, status_line, timed
 from pdx.domain.errors import PdxError
 from pdx.inlets import intake, requests
 from pdx.supervisor import presence
@@ -76,6 +76,7 @@ class _Daemon:
             "config watcher": partial(reload.watch, box, self._stopped),
             "schedules and monitors": partial(timed.serve, box),
             "watching hooks": partial(hooks.serve, box),
+            "status line": partial(status_line.keep_current, box),
             "pruning": partial(chores.prune_hourly, box),
             "worktree sweep": partial(chores.sweep_worktrees, box, supervisor),
             "discord": partial(outreach.discord, box, self._secrets),
