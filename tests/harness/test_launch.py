@@ -43,7 +43,7 @@ def after(argv, flag):
 
 def test_an_agent_gets_its_own_run_and_nothing_of_another(box, build, programs):
     leaks = "PITHOS_RUN_ID PITHOS_ELSE PDX_MODE PDX_PANDORA_RUN_ID CLAUDECODE PI_SESSION_ID TMUX"
-    secrets = "TMUX_PANE PDX_DISCORD_TOKEN PDX_SECRET_WEBHOOK"
+    secrets = "TMUX_PANE PDX_DISCORD_TOKEN PDX_NOTIFY_URLS PDX_SECRET_WEBHOOK"
     kept = {"ANTHROPIC_API_KEY": "dummy", "TMUX_TMPDIR": "/t", "CLAUDE_CONFIG_DIR": "/c"}
     inherited = dict.fromkeys(f"{leaks} {secrets}".split(), "leak") | kept
 

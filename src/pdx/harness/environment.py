@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 
 from pdx.harness.protocol import Assignment
+from pdx.system import secrets
 
 _WITHHELD_PREFIXES = ("PITHOS_", "PDX_PANDORA_", "PDX_SECRET_")
 _WITHHELD = {
@@ -11,7 +12,7 @@ _WITHHELD = {
     "PDX_MODE",
     "PDX_PROMPT_FILE",
     # The box's own secrets.
-    "PDX_DISCORD_TOKEN",
+    *secrets.VARIABLES,
     # The terminal that the box was opened from. A tmux host sets these afresh.
     "TMUX",
     "TMUX_PANE",

@@ -1,5 +1,6 @@
 """What a real harness is given at launch, and what it is not."""
 
+import re
 import sys
 import time
 
@@ -12,6 +13,7 @@ from tests.support.stage import just_complete
 
 pytestmark = pytest.mark.harness
 
+TRUST = re.compile(r"trust (this|project)", re.IGNORECASE)
 MCP_SERVER = """
 import os
 from mcp.server.mcpserver import MCPServer
@@ -37,7 +39,7 @@ def test_a_trust_dialog_waits_for_the_person_and_starts_no_claim_timeout(stage, 
     design = box.add("Design it", "--to", "design", "--in", stranger)
 
     def asking():
-        return [name for name in box.sessions() if "trust" in box.screen(name).lower()]
+        return [name for name in box.sessions() if TRUST.search(box.screen(name))]
 
     (session,) = stage.wait(asking, "the trust dialog")
     asked_at = time.monotonic()
@@ -45,6 +47,10 @@ def test_a_trust_dialog_waits_for_the_person_and_starts_no_claim_timeout(stage, 
     (run,) = box.sql("SELECT id FROM runs WHERE agent_kind = 'greed'")
     (launch,) = box.sql("SELECT * FROM launches WHERE run_id = ?", run["id"])
     assert (launch["phase"], launch["activity"]) == ("live", "starting")
+    stage.wait(
+        lambda: run["id"] in str(box.json("pdx", "status", "--json")["waiting"]),
+        "the run to show as waiting on the person",
+    )
 
     # A headless run in the same place meets no dialog.
     box.write_config("supervisor.toml", {"supervisor": {"claim_seconds": 30}})
