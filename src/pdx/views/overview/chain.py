@@ -47,8 +47,9 @@ def chain(tx: Tx, config: Config, task_id: str, limit: int = LIMIT) -> Shape:
 def latest(tx: Tx, most: int = 50) -> dict[str, str]:
     """The id and title of the chains that were added to last."""
     rows = tx.all(
-        """SELECT root.id, root.title FROM (SELECT chain_id, seq FROM tasks ORDER BY seq DESC LIMIT ?)
-           AS recent JOIN tasks root ON root.id = recent.chain_id ORDER BY recent.seq DESC""",
+        """SELECT root.id, root.title
+           FROM (SELECT chain_id, seq FROM tasks ORDER BY seq DESC LIMIT ?) AS recent
+           JOIN tasks root ON root.id = recent.chain_id ORDER BY recent.seq DESC""",
         (most * 10,),
     )
     return dict(list({row[0]: row[1] for row in rows}.items())[:most])

@@ -84,7 +84,7 @@ class _Rewind:
         )
         return [_Event(row[0], row[1], row[2], row[3], json.loads(row[4])) for row in rows]
 
-    def _set(self, table: str, key: str, value: Any, **columns: Any) -> None:
+    def _set(self, table: str, key: str, value: Any, /, **columns: Any) -> None:
         changes = ", ".join(f"{name} = ?" for name in columns)
         self.tx.run(
             f"UPDATE temp.{table} SET {changes} WHERE {key} = ?", [*columns.values(), value]
@@ -201,10 +201,11 @@ class _Rewind:
         def about(kind: str, field: str) -> str:
             return _later(kind, f"json_extract(payload_json, '$.{field}')")
 
+        rejected = about("task.artifact_rejected", "artifact_id")
         self._hide(
             "artifacts",
             f"created_at <= :stamp AND id NOT IN ({about('task.artifact_added', 'artifact_id')})",
-            status=f"iif(id IN ({about('task.artifact_rejected', 'artifact_id')}), 'active', status)",
+            status=f"iif(id IN ({rejected}), 'active', status)",
             body="''",
         )
         self._hide(

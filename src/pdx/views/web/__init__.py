@@ -1,0 +1,1 @@
+"""`pdx ui`: the control centre in a browser."""
