@@ -174,7 +174,12 @@ def test_each_filter_narrows(bench, tmp_path):
     bench.clock.advance(60)
     late = bench.add("execute", title="Wombat", scope_id=tree.id)
     assert ids(bench, "wombat") == [late, early]
-    for only in ({"scope": repo}, {"since": stamp(bench.clock.now)}, {"capability": "execute"}):
+    for only in (
+        {"scope": repo},
+        {"since": stamp(bench.clock.now)},
+        {"capability": "execute"},
+        {"statuses": ["queued"]},
+    ):
         assert ids(bench, "wombat", **only) == [late]
     for only in ({"statuses": ["done"]}, {"chain_id": early}):
         assert ids(bench, "wombat", **only) == [early]

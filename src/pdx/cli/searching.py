@@ -1,6 +1,7 @@
 """The one search command, which `pdx` and `pithos` each point at their own store."""
 
 import re
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, get_args
@@ -124,6 +125,15 @@ def _show(found: Shape, terms: Sequence[str]) -> None:
         label = one_line(f"{'rejected ' * hit['rejected']}{hit['artifact_kind'] or hit['kind']}")
         print(f"[{label}] {lit(hit['title'])}".rstrip())
         if hit["snippet"] not in ("", hit["title"]):
-            print(f"  {lit(hit['snippet'])}")
+            print("\n".join(f"  {lit(line)}" for line in _wrapped(hit["snippet"])))
         print(f"  \x1b[2m{where}\x1b[0m\n" if colour else f"  {where}\n")
     output.say("Read one with `pithos task inspect TASK` or `pithos task artifact show ARTIFACT`.")
+
+
+def _wrapped(text: str) -> list[str]:
+    if not sys.stdout.isatty():
+        return [text]
+    from rich.text import Text
+
+    console = output.console()
+    return [line.plain.rstrip() for line in Text(text).wrap(console, max(console.width - 2, 20))]

@@ -17,6 +17,7 @@ from pdx.domain.text import one_line
 HEAD_BYTES, TAIL_BYTES = 768 << 10, 256 << 10
 MOST_TERMS = 24
 _LONGEST_TERM = 200
+_MOST_VALUES = 100_000
 _SNIPPET, _LEAD = 200, 50
 
 _UNSPACED = (
@@ -80,7 +81,7 @@ def phrase(term: str) -> str:
 
 def prose(value: Any) -> str:
     """What a JSON result says, without its keys and brackets. Its summary comes first."""
-    return "\n".join(_leaves(value))
+    return "\n".join(islice(_leaves(value), _MOST_VALUES))
 
 
 def snippet(text: str, wanted: Sequence[str]) -> str:

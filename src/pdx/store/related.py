@@ -16,7 +16,7 @@ from pdx.store.db import Tx
 from pdx.store.search import IS_DECISION, NOT_REJECTED
 
 POINTERS = 3
-_WORDS, _TITLE_WORDS, _MATCHES, _CANDIDATES = 12, 8, 48, 16
+_WORDS, _TITLE_WORDS, _MATCHES, _CANDIDATES = 10, 7, 32, 12
 _OPENING = 400
 _REPO = "(SELECT coalesce(parent_repo_path, canonical_path) FROM scopes WHERE id = {})".format
 

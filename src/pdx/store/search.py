@@ -12,7 +12,7 @@ from pdx.store.search_index import DECISIONS
 
 KINDS = ("task", "artifact", "decision", *DECISIONS)
 # Scoring every match of a common word would cost more as history grows. The newest this many
-# are scored, and as many again of those that match by their title alone.
+# are scored. Past that, matches in a title come first, so that an old one is not buried.
 SCORED = 2000
 IS_DECISION = "(e.kind NOT IN ('task', 'artifact') OR e.artifact_kind IS 'decision')"
 NOT_REJECTED = """(e.artifact_id IS NULL
@@ -54,18 +54,16 @@ def find(tx: Tx, terms: Sequence[str], every: bool, filters: Filters, most: int)
     where, params = _conditions(tx, filters)
     window = max(SCORED, most) if most else -1
 
-    def scored(expression: str) -> dict[int, float]:
-        sql = f"""SELECT e.seq, bm25(search_words, 4, 1) * iif({IS_DECISION}, 1.3, 1)
+    def newest(expression: str, score: str) -> dict[int, float]:
+        sql = f"""SELECT e.seq, {score}
             FROM search_words CROSS JOIN search_entries e ON e.seq = search_words.rowid
             WHERE search_words MATCH ? AND {where} ORDER BY search_words.rowid DESC LIMIT ?"""
         return {row[0]: row[1] for row in tx.all(sql, (expression, *params, window))}
 
-    scores = scored(match)
-    if len(scores) == window:
-        # Scores of two queries do not compare, so a match in the title simply comes first.
-        best = min(scores.values())
-        scores |= {seq: best + score for seq, score in scored(f"title : ({match})").items()}
-    for seq in sorted(scores, key=lambda seq: (scores[seq], -seq)):
+    scores = newest(match, f"bm25(search_words, 4, 1) * iif({IS_DECISION}, 1.3, 1)")
+    titled = newest(f"title : ({match})", "0") if len(scores) == window and every else {}
+    scores = titled | scores
+    for seq in sorted(scores, key=lambda seq: (seq not in titled, scores[seq], -seq)):
         yield _entry(tx, seq)
 
 
@@ -81,13 +79,17 @@ def family(tx: Tx, scope: Scope) -> list[str]:
 def _conditions(tx: Tx, filters: Filters) -> tuple[str, list[Any]]:
     among = "IN (SELECT value FROM json_each(?))"
     of_task = "(SELECT {} FROM tasks WHERE id = e.task_id)".format
+    # Any status but done is rare, and listing those tasks beats looking up every match's.
+    status = f"+e.task_id IN (SELECT id FROM tasks WHERE status {among})"
+    if "done" in filters.statuses:
+        status = f"{of_task('status')} {among}"
     decisions = f" OR {IS_DECISION}" if "decision" in filters.kinds else ""
     wanted = {
         f"(e.kind {among}{decisions})": filters.kinds and json.dumps(filters.kinds),
         f"e.scope_id {among}": filters.scope and json.dumps(family(tx, filters.scope)),
         "e.created_at >= ?": filters.since,
         "+e.task_id IN (SELECT id FROM tasks WHERE chain_id = ?)": filters.chain_id,
-        f"{of_task('status')} {among}": filters.statuses and json.dumps(filters.statuses),
+        status: filters.statuses and json.dumps(filters.statuses),
         f"{of_task('capability')} = ?": filters.capability,
     }
     given = {condition: value for condition, value in wanted.items() if value}

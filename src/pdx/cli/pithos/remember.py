@@ -44,7 +44,10 @@ def command(
     run_id = context.acting_run(run) if run or os.environ.get("PITHOS_RUN_ID") else None
     with context.pithos_store().write() as tx:
         author = runs.live(tx, run_id) if run_id else None
-        task_id = author.task_id or author.last_task_id if author else None
+        task_id = author.task_id if author else None
+        # A headless run knows of nothing but its task, even once it has completed that.
+        if author and author.mode == "afk":
+            task_id = task_id or author.last_task_id
         if directory is None:
             scope = scopes.get(tx, author.scope_id if author and not everywhere else GLOBAL)
         else:
