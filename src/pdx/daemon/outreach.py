@@ -1,6 +1,6 @@
 """Runs Discord and notifications while they are configured, and imports neither until then."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from importlib import import_module
 
 import anyio
@@ -11,7 +11,7 @@ from pdx.inlets import offloop, outages
 from pdx.supervisor.box import Box
 from pdx.system.secrets import NOTIFY_URLS
 
-Serve = Callable[[Box, Mapping[str, str]], Awaitable[None]]
+Serve = Callable[[Box, Mapping[str, str]], Coroutine[None, None, None]]
 
 
 async def discord(box: Box, secrets: Mapping[str, str]) -> None:

@@ -31,7 +31,9 @@ class Situation:
 
     @classmethod
     def of(cls, config: Config, role: str, scope: Scope, run_id: str = run_id) -> "Situation":
-        hidden = tuple(map(os.path.realpath, secrets.files(config).values()))
+        # A daemon that runs as a service reads its variables from the user dir.
+        variables = filter(os.path.exists, [config.paths.user / ".env"])
+        hidden = tuple(map(os.path.realpath, [*secrets.files(config).values(), *variables]))
         return cls(role, scope, config.paths, config.section(Gate), run_id, secret_files=hidden)
 
     @cached_property

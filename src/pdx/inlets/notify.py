@@ -50,14 +50,16 @@ class Destination:
         import apprise
 
         sender = apprise.Apprise(asset=apprise.AppriseAsset(async_mode=False))
-        if not sender.add(self.url):
-            return NOT_UNDERSTOOD
-        sent = sender.notify(
-            _quiet(body),
-            _quiet(title),
-            body_format=apprise.NotifyFormat.TEXT,
-            timeout=_SEND_SECONDS,
-        )
+        plain = apprise.NotifyFormat.TEXT
+        try:
+            if not sender.add(self.url):
+                return NOT_UNDERSTOOD
+            sent = sender.notify(
+                _quiet(body), _quiet(title), body_format=plain, timeout=_SEND_SECONDS
+            )
+        except Exception as error:
+            # A plugin's own words may quote the URL.
+            return f"apprise raised {type(error).__name__}"
         return None if sent else "the service did not take the notification"
 
 

@@ -155,8 +155,10 @@ def set_state(tx: Tx, seq: int, state: State) -> None:
 
 
 def sent(tx: Tx, seq: int, discord_id: int) -> None:
+    """Only a notice keeps its text, for the edit that ends it."""
     tx.run(
-        "UPDATE discord_outbox SET state = 'sent', discord_id = ?, file = NULL WHERE seq = ?",
+        """UPDATE discord_outbox SET state = 'sent', discord_id = ?, file = NULL,
+           text = CASE WHEN notice IS NULL THEN '' ELSE text END WHERE seq = ?""",
         (discord_id, seq),
     )
     tx.run(

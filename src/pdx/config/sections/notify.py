@@ -3,14 +3,16 @@
 import re
 from typing import Annotated, ClassVar
 
-from pydantic import AfterValidator
+from pydantic import BeforeValidator
 
 from pdx.config.section import Section
 
+_NO_PATH = re.compile(r"^$|://|[\0$]|^[\w-]{20,}\.[\w-]{5,}\.[\w-]{20,}$")
 
-def _a_path(spelling: str) -> str:
+
+def _a_path(spelling: object) -> str:
     # The value is never quoted back, since it may be the secret itself.
-    if not spelling or re.search(r"://|[\0$]|^[\w-]{20,}\.[\w-]{5,}\.[\w-]{20,}$", spelling):
+    if not isinstance(spelling, str) or _NO_PATH.search(spelling):
         raise ValueError(
             "must be the path of a file that holds the secret: absolute, under ~/ or relative to "
             "this directory. Agents may read this file, so the secret itself cannot go here"
@@ -18,7 +20,7 @@ def _a_path(spelling: str) -> str:
     return spelling
 
 
-SecretFile = Annotated[str, AfterValidator(_a_path)]
+SecretFile = Annotated[str, BeforeValidator(_a_path)]
 
 
 class Notify(Section):

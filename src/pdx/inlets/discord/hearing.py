@@ -20,7 +20,7 @@ from pdx.inlets.discord.replies import plain_name
 from pdx.store import discord as ledger
 from pdx.supervisor.box import Box
 from pdx.system.files import private_dir, write_atomic
-from pdx.system.secrets import redacted
+from pdx.system.secrets import redacted, redacted_bytes
 
 _CATCH_UP = timedelta(days=7)
 _DOWNLOAD_SECONDS = 120
@@ -100,9 +100,7 @@ class Hearing:
         try:
             with anyio.fail_after(_DOWNLOAD_SECONDS):
                 content = await attachment.read()
-            for secret in self._secrets:
-                content = content.replace(secret.encode(errors="replace"), b"[secret]")
-            await run_sync(_save, path, content)
+            await run_sync(_save, path, redacted_bytes(content, self._secrets))
         except (discord.HTTPException, aiohttp.ClientError, OSError) as error:
             return f"[{name} could not be fetched ({type(error).__name__}). Ask for it again.]"
         await run_sync(_prune, folder, self._box.settings.keep_run_log_days, path.parent)

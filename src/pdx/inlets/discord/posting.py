@@ -18,6 +18,7 @@ from pdx.store import discord as ledger
 from pdx.store.db import Tx
 from pdx.store.discord import Heard, Notice, Outgoing
 from pdx.supervisor.box import Box
+from pdx.system.secrets import redacted, redacted_bytes
 
 log = structlog.get_logger(span="discord")
 # Received, read and settled.
@@ -138,7 +139,8 @@ class Posting:
     async def _post(self, row: Outgoing) -> int:
         post, extras = row.post, dict[str, Any]()
         if post.file_name:
-            extras["file"] = discord.File(io.BytesIO(post.file or b""), post.file_name)
+            content = redacted_bytes(post.file or b"", self._secrets)
+            extras["file"] = discord.File(io.BytesIO(content), post.file_name)
         if row.reply_to:
             question = self._message(row.channel_id, row.reply_to)
             extras["reference"] = question.to_reference(fail_if_not_exists=False)
@@ -147,13 +149,13 @@ class Posting:
         channel = self._client.get_partial_messageable(row.channel_id)
         # Without embeds, Discord does not show what a link in an agent's text points to.
         sent: discord.Message = await channel.send(
-            post.text or None, nonce=row.nonce, suppress_embeds=True, **extras
+            self._text(row) or None, nonce=row.nonce, suppress_embeds=True, **extras
         )
         return sent.id
 
     async def _already_there(self, row: Outgoing) -> int | None:
         """A post whose answer was lost. Discord remembers its nonce for a few minutes only."""
-        wanted = (row.post.text.strip(), bool(row.post.file_name))
+        wanted = (self._text(row).strip(), bool(row.post.file_name))
         channel = self._client.get_partial_messageable(row.channel_id)
         with suppress(discord.Forbidden):
             async for each in channel.history(limit=50):
@@ -164,6 +166,10 @@ class Posting:
                 ):
                     return each.id
         return None
+
+    def _text(self, row: Outgoing) -> str:
+        # Only the daemon knows a secret that came from the environment.
+        return redacted(row.post.text, self._secrets)
 
     def _message(self, channel_id: int, discord_id: int) -> discord.PartialMessage:
         return self._client.get_partial_messageable(channel_id).get_partial_message(discord_id)

@@ -6,7 +6,7 @@ from functools import partial
 from pdx.config.load import effective, load
 from pdx.domain.errors import ConfigError
 from pdx.system.paths import Paths
-from pdx.views.doctor import programs, state
+from pdx.views.doctor import outreach, programs, state
 from pdx.views.doctor.check import Check
 
 
@@ -43,3 +43,4 @@ def _config_and_harnesses(paths: Paths, env: Mapping[str, str]) -> Iterator[Chec
             yield Check("harness", "warn", detail, "Correct the config, then run: pdx doctor")
             return
     yield from programs.harnesses(config, env)
+    yield from outreach.checks(config, env)
