@@ -4,8 +4,8 @@ import typer
 
 from pdx.cli import context, output, stdin
 from pdx.cli.pdx._caller import calling_run
+from pdx.cli.pdx._place import require_place
 from pdx.cli.pdx._ready import ready_store
-from pdx.domain.errors import Invalid
 from pdx.domain.records import GLOBAL, SYSTEM_RUN
 from pdx.store import tasks
 from pdx.supervisor import presence
@@ -48,9 +48,7 @@ def command(
 
     rules = context.config().rules
     body = stdin.body(body, from_stdin, rules.max_body_bytes)
-    fits_global = "global" in rules.scope_kinds.get(to, ("global",))
-    if directory is None and (worktree or land or not fits_global):
-        raise Invalid("This work happens in a repo. Say which with --in DIR, such as: --in .")
+    require_place(directory, to, worktree or land)
     with ready_store().write() as tx:
         agent = calling_run(tx)
         queued = work.enqueue(

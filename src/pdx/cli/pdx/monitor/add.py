@@ -19,8 +19,8 @@ def command(
         str | None, Option(metavar="TEXT", help="The title of the event that a change raises.")
     ] = None,
     directory: Annotated[
-        str, Option("--in", metavar="DIR", help="Where to run it. Defaults to here.")
-    ] = ".",
+        str | None, Option("--in", metavar="DIR", help="Where to run it. Defaults to here.")
+    ] = None,
     timeout: timed.Timeout = "1m",
     as_json: output.Json = False,
 ) -> None:
@@ -35,7 +35,7 @@ def command(
     store, config = ready_store(), context.config()
     with store.read() as tx:
         agent = _standing.author(tx)
-    watch = timed.watch(config, words, str(absolute(directory)), every, timeout, agent)
+    watch = timed.watch(config, words, str(absolute(directory or ".")), every, timeout, agent)
     with store.write() as tx:
         monitor = monitors.add(tx, config, name, title or f"{name} has changed", watch)
     if as_json:

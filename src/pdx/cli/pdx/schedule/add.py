@@ -5,6 +5,7 @@ from typer import Option
 
 from pdx.cli import context, output, stdin, timed
 from pdx.cli.pdx import _standing
+from pdx.cli.pdx._place import require_place
 from pdx.cli.pdx._ready import ready_store
 from pdx.cli.pdx.recipe.run import parse_values
 from pdx.domain.errors import Invalid
@@ -65,7 +66,7 @@ def command(
             raise Invalid("Say what to queue: a task with --title, or --recipe with its --set.")
         details = stdin.body(body, from_stdin, context.config().rules.max_body_bytes) or title
         job = Job(title, details, to or "triage", worktree=worktree, land=land)
-        _require_place(job, directory)
+        require_place(directory, to or "triage", worktree or land)
     elif title or body or from_stdin or to or worktree or land:
         raise Invalid("A recipe describes its own tasks. With --recipe, give only --set and --in.")
     else:
@@ -84,12 +85,6 @@ def command(
         return
     output.say(f"Scheduled {name}. Next: {show(first, zone)}.")
     _standing.mention_a_closed_box()
-
-
-def _require_place(job: Job, directory: str | None) -> None:
-    kinds = context.config().rules.scope_kinds.get(job.capability or "", ("global",))
-    if directory is None and (job.worktree or job.land or "global" not in kinds):
-        raise Invalid("This work happens in a repo. Say which with --in DIR, such as: --in .")
 
 
 def _when(

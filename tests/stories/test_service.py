@@ -1,0 +1,107 @@
+"""The daemon under a scripted service manager."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from pdx.daemon.service.definition import Definition, own_variables
+from pdx.domain.errors import ConfigError
+from pdx.system.paths import Paths
+from tests.support import fagent, service_manager
+from tests.support.cli import InProcess
+from tests.support.fagent import do, on
+
+linux = pytest.mark.skipif(sys.platform != "linux", reason="launchctl would be chosen")
+
+
+def status(box):
+    return InProcess(box).json("pdx", "service", "status", "--json")
+
+
+def live_runs(box):
+    runs = InProcess(box).json("pdx", "run", "list", "--json")["runs"]
+    return {
+        run["agent"]: run["pid"] for run in runs if run["pid"] and psutil.pid_exists(run["pid"])
+    }
+
+
+@linux
+def test_agents_outlive_install_restart_and_uninstall(box):
+    service_manager.install(box, "systemctl")
+    agents = fagent.install(box, on("triage", do("hang")), on("intake", do("complete")))
+    box.open()
+    task = box.add("Long work")
+    agents.wait_for("claim", role="toil")
+    before = box.wait(lambda: len(found := live_runs(box)) == 2 and found, "two pids")
+    box.write_config(".env", "export KEPT_API_KEY='from the file'\n")
+
+    keys = {"ANTHROPIC_API_KEY": "dummy-secret", "KEPT_API_KEY": "dummy-secret"}
+    installed = box.json("pdx", "service", "install", "--json", env=keys)
+    assert installed["lacks"] == ["ANTHROPIC_API_KEY"]
+    assert "dummy-secret" not in Path(installed["file"]).read_text()
+    box.wait(lambda: box.sessions() == ["pdx--pandora"], "the daemon's session to go")
+    first = status(box)["pid"]
+
+    box.run("systemctl", "--user", "restart", installed["name"])
+    box.run("pdx", "monitor", "add", "key", "--", 'echo "$KEPT_API_KEY"')
+    seen = [{"output": "from the file\n"}]
+    box.wait(lambda: box.sql("SELECT output FROM monitors") == seen, "the new daemon")
+    assert first != status(box)["pid"] == box.json("pdx", "open", "--json")["daemon_pid"]
+
+    assert box.json("pdx", "service", "uninstall", "--json")["open"]
+    assert not Path(installed["file"]).exists()
+    assert "pdx--daemon" in box.sessions()
+    assert live_runs(box) == before
+    assert box.task(task)["attempts"] == 1
+    assert box.alerts() == []
+
+
+@pytest.mark.parametrize("program", [pytest.param("systemctl", marks=linux), "launchctl"])
+def test_close_and_open_go_through_the_service(box, program):
+    service_manager.install(box, program)
+    fagent.install(box)
+    box.run("pdx", "service", "install")
+    box.wait(lambda: box.sessions() == ["pdx--pandora"], "Pandora")
+
+    box.close()
+    assert box.sessions() == []
+    assert status(box).items() >= {"installed": True, "running": False, "open": False}.items()
+
+    assert box.json("pdx", "open", "--json")["daemon_pid"] == status(box)["pid"]
+    assert box.sessions() == ["pdx--pandora"]
+
+
+@linux
+def test_a_manager_out_of_reach_leaves_nothing_installed(box):
+    service_manager.install(box, "systemctl")
+    fagent.install(box)
+    (box.home / "no-bus").touch()
+    assert "Failed to connect to bus" in box.error("pdx", "service", "install")["message"]
+    assert not status(box)["installed"]
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
+def test_systemd_accepts_the_unit_and_kills_only_the_daemon(box):
+    data = box.root / 'a b %h $HOME "q" \\ é'
+    definition = Definition.of(Paths(data, data / "config"), box.env)
+    unit = box.root / "pdx.service"
+    unit.write_text(definition.unit())
+    verify = ("systemd-analyze", "--user", "verify", unit)
+    env = {"XDG_RUNTIME_DIR": box.root / "tmp"}
+    assert "pdx.service" not in box.run(*verify, env=env).stderr
+    read = box.run(*verify, env=env | {"SYSTEMD_LOG_LEVEL": "debug"}).stdout
+    assert f"Environment: PDX_DATA_DIR={data}\n" in read
+    assert "KillMode: process" in read
+
+
+def test_the_file_of_variables(tmp_path):
+    file = tmp_path / ".env"
+    file.write_bytes('\ufeff# Keys\r\nA=1=2#3\r\n export B = "x # y" # note\r\nC=\r\n'.encode())
+    assert own_variables({"PDX_ENV_FILE": str(file)}) == {"A": "1=2#3", "B": "x # y", "C": ""}
+    file.write_text("A=1\nsk-secret\n")
+    with pytest.raises(ConfigError, match="Line 2") as refusal:
+        own_variables({"PDX_ENV_FILE": str(file)})
+    assert "sk-secret" not in refusal.value.message
