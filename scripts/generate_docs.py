@@ -36,7 +36,7 @@ A failure prints `{{"ok":false,"error":{{"code":"...","message":"..."}}}}` on st
 | Exit | `pithos` | `pdx` | `pandora-spawn` |
 |---|---|---|---|
 | 1 | `USER_ERROR`, `INTERNAL_ERROR`, `ID_COLLISION` | | every other code |
-| 2 | `VALIDATION_ERROR`: bad input, or not allowed | every code | `VALIDATION_ERROR`, `TEMPLATE_ERROR`, `CONFIG_ERROR` |
+| 2 | `VALIDATION_ERROR`: bad input, or not allowed | every code | `VALIDATION_ERROR`, `TEMPLATE_ERROR` |
 | 3 | `NOT_FOUND` | | |
 | 4 | `STALE_TOKEN` | | |
 | 5 | `NO_CLAIMABLE_WORK` | | |

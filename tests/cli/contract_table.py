@@ -16,6 +16,8 @@ class Row:
     gives: object
     stdin: str | None = None
     env: dict = field(default_factory=dict)
+    # It ends something, so it cannot be run twice on one open box.
+    once: bool = False
 
 
 @dataclass(frozen=True)
@@ -250,7 +252,12 @@ ROWS = [
     Row("pithos graph inspect --all --task {held}", invalid("exactly one")),
     Row("pithos events tail --limit 5", ok(events=[EVENT])),
     Row("pithos briefing --agent toil --json",
-        ok(ready=[SUMMARY], blocked=[BLOCKED], recentlyCompleted=[SUMMARY])),
+        ok(ready=[SUMMARY], blocked=[BLOCKED], recentlyCompleted=[SUMMARY], history=dict)),
+    Row("pithos search Évidence --json", ok(hits=[dict], partial=False)),
+    Row("pithos zoom --json", ok(chains=list, stretches=list)),
+    Row("pithos remember Noted " + TOIL, ok(memory=dict)),
+    Row("pithos monitor list " + TOIL, ok(monitors=[])),
+    Row("pithos wakeup list " + TOIL, ok(wakeups=[])),
     Row("pithos scope list", Refused("USER_ERROR", 1, "README.md"),
         env={"PITHOS_DB": "{data}/README.md"}),
 
@@ -270,6 +277,8 @@ ROWS = [
     Row(SPAWN + " {uuid} --agent war --mode afk", PREVIEW),
     Row(SPAWN + " {uuid} --agent war --mode hitl", invalid("afk")),
     Row(SPAWN + " 1234 --agent war --mode afk", invalid("UUID")),
+    Row(SPAWN + " {uuid} --agent war --mode afk", invalid("overlaps"),
+        env={"PDX_USER_DATA_DIR": "{root}"}),
     Row(SPAWN + " {uuid} --agent toil --mode afk", Refused("HARNESS_ERROR", 1, "claude")),
 ]
 
@@ -291,10 +300,10 @@ OPEN_ROWS = [
     Row("pdx task show {design}", SHOWN | {"task_id": "{design}"}, env={"TMUX": "{tmux}"}),
     Row("pdx run show {war}", invalid("{war}"), env={"TMUX": "{tmux}"}),
     Row("pdx init --nuke", invalid("pdx close")),
-    Row("pdx run kill {war} --reason Stop", text("")),
-    Row("pdx task kill {other} --reason Stop", text("")),
+    Row("pdx run kill {war} --reason Stop", text(""), once=True),
+    Row("pdx task kill {other} --reason Stop", text(""), once=True),
     Row("pdx task kill {other} --reason Stop", invalid("{other}")),
-    Row("pdx close", text("")),
+    Row("pdx close", text(""), once=True),
     Row("pdx close", text("")),
 ]
 # fmt: on

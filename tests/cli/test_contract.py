@@ -3,12 +3,16 @@
 import json
 import re
 import shlex
+import shutil
 import sqlite3
 from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
 from types import UnionType
 
 import pytest
 
+import pdx
 from pdx.cli import tree
 from pdx.client import runs_in_process
 from tests.cli.contract_table import OPEN_ROWS, ROWS, Refused, Row
@@ -70,7 +74,13 @@ def world(tmp_path_factory):
             warm_server(box),
         ):
             live.backup(saved)
-            yield box, names, lambda: saved.backup(live)
+
+            def restore():
+                saved.backup(live)
+                for memory in box.paths.data.rglob("MEMORY.md"):
+                    memory.unlink()
+
+            yield box, names, restore
     finally:
         box.destroy()
 
@@ -181,12 +191,34 @@ def test_an_open_box_keeps_the_contract(box, way):
         for row in OPEN_ROWS:
             print(row.line)
             check(call(box, names, row, way), row, names)
+            if not row.once:
+                # The daemon may log a line between the two calls, so a difference must persist.
+                box.wait(partial(same_bytes_both_ways, box, names, row), row.line, timeout=30)
+
+
+def same_bytes_both_ways(box, names, row):
+    calls = (call(box, names, row, way) for way in (COLD, WARM))
+    return len({(done.returncode, done.stdout, done.stderr) for done in calls}) == 1
 
 
 def test_a_pandora_who_cannot_start_fails_the_open(box):
     harness = {"kind": "command", "argv": ["false"]}
     box.write_config("agents.toml", {"agents": {"pandora": {"harness": harness}}})
     row = Row("pdx open", Refused("PANDORA_STARTUP_FAILED", 2, "Pandora"))
+    check(call(box, {}, row, {}), row, {})
+
+
+def test_an_install_that_lacks_a_template_says_so(box):
+    broken = box.root / "site" / "pdx"
+    shutil.copytree(Path(pdx.__file__).parent, broken, ignore=shutil.ignore_patterns("war.md"))
+    row = Row("pandora-spawn preview --agent war", Refused("TEMPLATE_ERROR", 2, "war.md"))
+    check(call(box, {}, row, {"PYTHONPATH": broken.parent}), row, {})
+
+
+def test_a_row_that_was_spoilt_by_hand_gives_no_traceback(cli, box):
+    task = cli.enqueue(cli.register("toil"), "Spoilt")
+    box.sql("UPDATE tasks SET result_json = 'oops'")
+    row = Row(f"pithos task inspect {task}", Refused("INTERNAL_ERROR", 1, "PDX_DEBUG"))
     check(call(box, {}, row, {}), row, {})
 
 
@@ -197,5 +229,7 @@ def test_warm_is_really_required(box):
 
 def test_every_pithos_command_has_a_row_that_succeeds():
     lines = [row.line for row in ROWS if not isinstance(row.gives, Refused)]
-    paths = [path for path, _ in tree.walk("pithos") if path != "pithos inbox"]
+    # These need a daemon or Discord to mean anything, and are tested with their features.
+    apart = re.compile("pithos (inbox|reply|(monitor|wakeup) (add|remove))")
+    paths = [path for path, _ in tree.walk("pithos") if not apart.fullmatch(path)]
     assert [path for path in paths if not any(line.startswith(path) for line in lines)] == []

@@ -21,13 +21,16 @@ INTERRUPTED, CLOSED_PIPE = 130, 141
 
 _EXITS = {
     "pithos": {"VALIDATION_ERROR": 2, "NOT_FOUND": 3, "STALE_TOKEN": 4, "NO_CLAIMABLE_WORK": 5},
-    "pandora-spawn": {"VALIDATION_ERROR": 2, "TEMPLATE_ERROR": 2, "CONFIG_ERROR": 2},
+    "pandora-spawn": {"VALIDATION_ERROR": 2, "TEMPLATE_ERROR": 2},
 }
-# Scripts switch on the codes of `pithos`, so it gives none that the original lacks.
-_PITHOS_CODES = {
-    "CONFIG_ERROR": Invalid.code,
-    "FS_ERROR": UserError.code,
-    "PROCESS_ERROR": UserError.code,
+# Scripts switch on codes, so these tools report ours as the ones that the original gives.
+_ORIGINAL_CODES = {
+    "pithos": {
+        "CONFIG_ERROR": Invalid.code,
+        "FS_ERROR": UserError.code,
+        "PROCESS_ERROR": UserError.code,
+    },
+    "pandora-spawn": {"CONFIG_ERROR": Invalid.code},
 }
 
 
@@ -163,7 +166,7 @@ def _refuse(tool: str, cause: Exception) -> int:
     if isinstance(cause, BrokenPipeError) and _reader_is_gone():
         return CLOSED_PIPE
     error = _as_refusal(cause)
-    code = _PITHOS_CODES.get(error.code, error.code) if tool == "pithos" else error.code
+    code = _ORIGINAL_CODES.get(tool, {}).get(error.code, error.code)
     if tool == "pdx" and sys.stderr.isatty():
         report = f"pdx: {printable(error.message)}"
     else:
