@@ -47,7 +47,9 @@ def assert_nothing_left(box):
     assert box.sessions() == []
     assert list(box.paths.runs.glob("*.pid")) == []
     assert list(box.paths.runs.glob(f"*/{shim.SPEC}")) == []
-    wait_until(lambda: not box.processes(), state=box.processes)
+    # The nursery of shims is this process's child, and stays as long as its host.
+    ours = psutil.Process().children()
+    wait_until(lambda: set(box.processes()) <= set(ours), state=box.processes)
 
 
 def test_a_run_is_alive_until_it_is_stopped_politely(box, host):
@@ -221,9 +223,12 @@ def test_many_short_runs_leave_no_zombie_and_no_descriptor(box, host):
         assert wait_gone(host, f"run_{number}").exit_status == 0
         assert host.stop(f"run_{number}", 60)
 
-    children, descriptors = set(psutil.Process().children()), len(os.listdir("/dev/fd"))
+    # The first AFK run starts the nursery, which stays.
+    one("first")
+    children = set(psutil.Process().children(recursive=True))
+    descriptors = len(os.listdir("/dev/fd"))
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(one, range(18)))
-    assert set(psutil.Process().children()) <= children
+    wait_until(lambda: set(psutil.Process().children(recursive=True)) <= children)
     assert len(os.listdir("/dev/fd")) <= descriptors
     assert_nothing_left(box)

@@ -9,7 +9,7 @@ import pytest
 
 from pdx.hosts.process import ProcessHost
 from pdx.hosts.shim.logs import CappedLog
-from tests.support.hosts import program, wait_gone, written
+from tests.support.hosts import program, runs, wait_gone, written
 from tests.support.waiting import wait_until
 
 
@@ -87,3 +87,22 @@ def test_an_idle_shim_sleeps(box, host):
         return len(counts) >= 25 and len(set(counts[-25:])) == 1
 
     wait_until(stayed_asleep, timeout=30)
+
+
+def test_runs_outlive_the_nursery_and_the_next_launch_replaces_it(box, host):
+    nursery = psutil.Process(host.start(program(box, "exec sleep 600")).pid).parent().parent()
+    assert nursery.ppid() == os.getpid()
+    nursery.kill()
+    wait_until(lambda: not runs(nursery))
+    host.start(program(box, "exit 4", "run_b"))
+    assert wait_gone(host, "run_b").exit_status == 4
+    assert host.look("run_a").liveness == "alive"
+    assert host.stop("run_a", 60)
+
+
+def test_the_nursery_leaves_with_its_host_and_the_run_stays(box):
+    host = ProcessHost(box.paths, box.env)
+    nursery = psutil.Process(host.start(program(box, "exec sleep 600")).pid).parent().parent()
+    del host
+    wait_until(lambda: not runs(nursery))
+    assert ProcessHost(box.paths, box.env).look("run_a").liveness == "alive"

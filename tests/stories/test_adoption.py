@@ -22,7 +22,7 @@ STEPS = [
     "pdx.store.launches:intend",
     "pdx.harness.launch:write_files",
     "pdx.hosts.shimmed:write_spec",
-    "pdx.hosts.shimmed:shim_argv",
+    "pdx.hosts.shimmed:_refuse_if_stopped",
     "pdx.hosts.shimmed:_await_report",
     "pdx.store.launches:started",
 ]

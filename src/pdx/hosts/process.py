@@ -1,14 +1,22 @@
 """AFK runs: a detached process whose output goes to the run's logs."""
 
 import os
+import socket
 import subprocess
-from collections.abc import Callable, Mapping
+import threading
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 
-from pdx.hosts.protocol import Program, Sighting
-from pdx.hosts.shimmed import ShimmedHost, without_run_variables
-from pdx.hosts.tree import KILL_SECONDS, wait_for
-from pdx.system.paths import Paths
+from pdx.domain.errors import LaunchError
+from pdx.hosts import evidence, shim
+from pdx.hosts.protocol import Program
+from pdx.hosts.shimmed import ShimmedHost, shim_argv, without_run_variables
+from pdx.system.locks import try_lock
+from pdx.system.paths import Paths, RunFiles
 from pdx.system.text import tail
+
+_REQUEST_SECONDS = 30.0
 
 
 class ProcessHost(ShimmedHost):
@@ -17,12 +25,8 @@ class ProcessHost(ShimmedHost):
     def __init__(self, paths: Paths, env: Mapping[str, str]) -> None:
         super().__init__(paths)
         self._env = without_run_variables(env)
-        # Only for reaping. An adopted run is not here, and needs none.
-        self._shims: dict[str, subprocess.Popen[bytes]] = {}
-
-    def look(self, run_id: str) -> Sighting:
-        self._reap(run_id)
-        return super().look(run_id)
+        self._nursery: _Nursery | None = None
+        self._asking = threading.Lock()
 
     def output(self, run_id: str) -> str:
         return tail(self.paths.run_files(run_id).stderr)
@@ -30,26 +34,54 @@ class ProcessHost(ShimmedHost):
     def type_line(self, run_id: str, line: str) -> bool:
         return False
 
-    def _spawn(self, program: Program, argv: list[str]) -> tuple[str, Callable[[], bool]]:
-        log = self.paths.run_files(program.run_id).stderr
-        with open(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb") as stderr:
-            shim = subprocess.Popen(
-                argv,
-                env=self._env,
-                stdin=subprocess.DEVNULL,
+    def _spawn(self, program: Program, files: RunFiles) -> tuple[str, Callable[[], bool]]:
+        # The lock travels with the request, so it is free again as soon as that is lost.
+        if (lock := try_lock(files.dir / shim.LOCK)) is None:
+            raise LaunchError(f"{program.run_id} is being launched already.")
+        with ExitStack() as lent:
+            lent.callback(os.close, lock)
+            directory = os.open(files.dir, os.O_RDONLY)
+            lent.callback(os.close, directory)
+            stderr = os.open(files.stderr, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+            lent.callback(os.close, stderr)
+            self._request_shim([directory, lock, stderr], stderr)
+        return program.name, lambda: evidence.is_watched(files)
+
+    def _request_shim(self, fds: Sequence[int], stderr: int) -> None:
+        with self._asking:
+            with suppress(OSError):
+                if self._nursery:
+                    return self._nursery.request(fds)
+            # If it cannot start, this run's log says why.
+            self._nursery = _Nursery(self._env, stderr)
+            return self._nursery.request(fds)
+
+    def _remove(self, run_id: str) -> bool:
+        return True
+
+
+class _Nursery:
+    """The process that forks shims. It leaves when this object or this process does."""
+
+    def __init__(self, env: Mapping[str, str], stderr: int) -> None:
+        self._requests, theirs = socket.socketpair()
+        self._requests.settimeout(_REQUEST_SECONDS)
+        with theirs:
+            process = subprocess.Popen(
+                shim_argv("watch", "-"),
+                env=env,
+                stdin=theirs,
                 stdout=subprocess.DEVNULL,
                 stderr=stderr,
                 start_new_session=True,
             )
-        self._shims[program.run_id] = shim
-        return program.name, lambda: shim.poll() is None
+        weakref.finalize(self, _dismiss, self._requests, process).atexit = False
 
-    def _remove(self, run_id: str) -> bool:
-        return wait_for(lambda: self._reap(run_id), KILL_SECONDS)
+    def request(self, fds: Sequence[int]) -> None:
+        socket.send_fds(self._requests, [b"."], fds)
 
-    def _reap(self, run_id: str) -> bool:
-        if (shim := self._shims.get(run_id)) and shim.poll() is None:
-            return False
-        if shim:
-            self._shims.pop(run_id, None)
-        return True
+
+def _dismiss(requests: socket.socket, process: "subprocess.Popen[bytes]") -> None:
+    requests.close()
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(1)

@@ -30,7 +30,7 @@ def without_run_variables(env: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in env.items() if not name.startswith(_OF_A_RUN)}
 
 
-def shim_argv(action: str, path: Path) -> list[str]:
+def shim_argv(action: str, path: Path | str) -> list[str]:
     return [
         sys.executable,
         "-IS",
@@ -55,7 +55,7 @@ class ShimmedHost(ABC):
         self.paths = paths
 
     @abstractmethod
-    def _spawn(self, program: Program, argv: list[str]) -> tuple[str, Callable[[], bool]]:
+    def _spawn(self, program: Program, files: RunFiles) -> tuple[str, Callable[[], bool]]:
         """Start the shim. Returns the run's name, and a test of whether the shim still lives."""
 
     @abstractmethod
@@ -115,7 +115,7 @@ class ShimmedHost(ABC):
                 import_path=[] if sys.platform == "linux" else list(map(str, sys.path)),
             )
             _refuse_if_stopped(files)
-            name, shim_lives = self._spawn(program, shim_argv("watch", files.dir))
+            name, shim_lives = self._spawn(program, files)
             complaint = _await_report(ready, shim_lives)
         finally:
             os.close(ready)

@@ -8,11 +8,11 @@ from pdx.domain.errors import ProcessError
 from pdx.domain.text import one_line
 from pdx.hosts.protocol import Program
 from pdx.hosts.screen import Screen
-from pdx.hosts.shimmed import ShimmedHost
+from pdx.hosts.shimmed import ShimmedHost, shim_argv
 from pdx.hosts.tmux import Pane, Tmux
 from pdx.hosts.tmux_server import Absent
 from pdx.system.files import write_atomic
-from pdx.system.paths import Paths
+from pdx.system.paths import Paths, RunFiles
 from pdx.system.text import tail
 
 # How long a screen must stand still, and a person must have left the keys alone.
@@ -57,7 +57,8 @@ class TmuxHost(ShimmedHost):
             return False
         return True
 
-    def _spawn(self, program: Program, argv: list[str]) -> tuple[str, Callable[[], bool]]:
+    def _spawn(self, program: Program, files: RunFiles) -> tuple[str, Callable[[], bool]]:
+        argv = shim_argv("watch", files.dir)
         pane = self._tmux.create(program.name, program.run_id, argv, keep_screen=True)
         return pane.session_name, pane.is_alive
 

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -53,7 +54,7 @@ class Tree:
         return not members
 
     def _members(self) -> list[psutil.Process]:
-        table = _Table()
+        table = _Table.fresh()
         roots = {process.pid for process in self._seen if _runs(process)}
         spared = {os.getpid()}
         if self._record and self._record.program.is_alive():
@@ -79,7 +80,20 @@ class Tree:
 class _Table:
     """The live processes at one moment."""
 
+    _reading = threading.Lock()
+    _latest: "_Table | None" = None
+
+    @classmethod
+    def fresh(cls) -> "_Table":
+        """One that was begun after this call. Runs that stop together share the reading."""
+        asked = time.monotonic_ns()
+        with cls._reading:
+            if cls._latest is None or cls._latest.begun <= asked:
+                cls._latest = cls()
+            return cls._latest
+
     def __init__(self) -> None:
+        self.begun = time.monotonic_ns()
         self.processes: dict[int, psutil.Process] = {}
         self.parents: dict[int, int] = {}
         self.children: dict[int, list[int]] = defaultdict(list)

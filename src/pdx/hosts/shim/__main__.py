@@ -1,4 +1,8 @@
-"""Run by path: `python -IS __main__.py watch RUN_DIR`, or `become SPEC` to exec in place."""
+"""Run by path, under `python -IS`.
+
+`watch RUN_DIR` is one run's shim. `watch -` forks one for each request on stdin. `become SPEC`
+execs in place.
+"""
 
 import sys
 
@@ -7,4 +11,9 @@ if __name__ == "__main__":
 
     from pdx.hosts.shim import launch, watch
 
-    {"watch": watch.main, "become": launch.become}[sys.argv[1]](sys.argv[2])
+    if sys.argv[1:] == ["watch", "-"]:
+        from pdx.hosts.shim import nursery
+
+        nursery.serve()
+    else:
+        {"watch": watch.main, "become": launch.become}[sys.argv[1]](sys.argv[2])

@@ -25,6 +25,11 @@ _EXIT_WIDTH = 16
 def main(run_dir: str) -> None:
     os.chdir(run_dir)
     fcntl.flock(os.open(LOCK, os.O_RDWR | os.O_CREAT, 0o600), fcntl.LOCK_EX)
+    take_over()
+
+
+def take_over() -> None:
+    """Launch and watch the run whose directory this process is in, and whose lock it holds."""
     if (spec := launch.claim(SPEC)) is None or os.path.exists(PROCESSES):
         return
     # Where psutil is, for systems that have no /proc.
@@ -33,7 +38,7 @@ def main(run_dir: str) -> None:
         shim = Shim(spec)
         complaint = shim.start()
     except OSError as error:
-        _report(os.fsencode(f"Cannot keep the run's files in {run_dir}: {error.strerror}."))
+        _report(os.fsencode(f"Cannot keep the run's files in {os.getcwd()}: {error.strerror}."))
         return
     _report(complaint)
     shim.watch()
@@ -46,7 +51,7 @@ class Shim:
         self.pid = 0
         self.status: int | None = None
         self.logs: dict[int, CappedLog] = {}
-        self.adopts_orphans = _adopt_orphans()
+        self.adopts_orphans = subreaper_call()()
         # Its space is taken now, so that a disk that fills later cannot lose the status.
         _write(EXIT, " " * _EXIT_WIDTH)
         self.exit_file = os.open(EXIT, os.O_WRONLY)
@@ -151,17 +156,17 @@ class Shim:
         _try(lambda: _ring(self.spec["doorbell"]))
 
 
-def _adopt_orphans() -> bool:
-    """Have Linux give us every orphan below us, so that none can slip out of the tree."""
+def subreaper_call() -> "Callable[[], bool]":
+    """A call that has Linux give us every orphan below us, so that none leaves the tree."""
     if sys.platform != "linux":
-        return False
+        return lambda: False
     try:
         # `ctypes` proper takes as long to import as Python takes to start.
         c = __import__("_ctypes")
-        prctl = c.dlsym(c.dlopen(None), "prctl")
-        return bool(c.call_function(prctl, (_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)) == 0)
+        prctl, call = c.dlsym(c.dlopen(None), "prctl"), c.call_function
     except (ImportError, AttributeError, OSError):
-        return False
+        return lambda: False
+    return lambda: bool(call(prctl, (_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)) == 0)
 
 
 def _ring(doorbell: bytes) -> None:
