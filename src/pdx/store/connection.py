@@ -24,7 +24,9 @@ def connect(
 ) -> sqlite3.Connection:
     """Open a file that exists. This never makes one."""
     uri = f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}"
-    db = sqlite3.connect(uri, uri=True, timeout=busy_seconds, isolation_level=None)
+    db = sqlite3.connect(
+        uri, uri=True, timeout=busy_seconds, isolation_level=None, check_same_thread=False
+    )
     db.row_factory = sqlite3.Row
     # A path may hold bytes that are not UTF-8, and has to come back as it went in.
     db.text_factory = lambda data: data.decode(errors="surrogateescape")

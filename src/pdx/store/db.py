@@ -7,11 +7,12 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pdx.domain.errors import Invalid, UserError
+from pdx.domain.errors import Invalid, PdxError, UserError
 from pdx.domain.roles import Rules
 from pdx.domain.times import stamp
 from pdx.store import migrate, migrations
@@ -20,7 +21,10 @@ from pdx.system.paths import DOORBELL
 from pdx.system.sockets import ring
 
 Params = Sequence[Any] | Mapping[str, Any]
+# Which file a path names: its device and inode.
+_Identity = tuple[int, int] | None
 
+_SPARE_CONNECTIONS = 3
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -34,7 +38,7 @@ class Tx:
         self._rules = rules
         self.afterwards: list[Callable[[Tx], object]] = []
 
-    @property
+    @cached_property
     def rules(self) -> Rules:
         return self._rules()
 
@@ -113,7 +117,7 @@ def _storable(value: Any) -> Any:
 
 
 class Store:
-    """A Pithos file. Threads may share it: each gets its own connection.
+    """A Pithos file. Threads may share it: each transaction borrows a connection.
 
     The file is opened, and migrated if it is behind, on first use. Only `create` makes a new one.
     """
@@ -131,11 +135,14 @@ class Store:
         self._rules = rules
         self._create = create
         self._busy_seconds = busy_seconds
-        self._local = threading.local()
+        self._doorbell = path.parent / DOORBELL
+        self._spare: list[tuple[sqlite3.Connection, _Identity]] = []
+        self._write_lock = threading.Lock()
+        self._writer: int | None = None
 
     def open(self) -> None:
         with explained(self.path):
-            self._connection()
+            self._spare.append(self._borrow())
 
     @contextmanager
     def read(self) -> Iterator[Tx]:
@@ -147,57 +154,78 @@ class Store:
         """Commit at the end of the block, then ring the doorbell. An error undoes it all."""
         afterwards: list[Callable[[Tx], object]] = []
         try:
-            with self._transaction("BEGIN IMMEDIATE") as tx:
+            with self._turn_to_write(), self._transaction("BEGIN IMMEDIATE") as tx:
                 afterwards = tx.afterwards
                 before = tx.db.total_changes
                 yield tx
-            if tx.db.total_changes != before:
-                ring(self.path.parent / DOORBELL)
+                changed = tx.db.total_changes != before
+            if changed:
+                ring(self._doorbell)
         finally:
             for write in afterwards:
                 with self.write() as later:
                     write(later)
 
     def close(self) -> None:
-        """Close this thread's connection."""
-        if (db := self._local.__dict__.pop("db", None)) is not None:
-            db.close()
+        """Close every connection that is not in a transaction."""
+        with suppress(IndexError):
+            while True:
+                self._spare.pop()[0].close()
+
+    @contextmanager
+    def _turn_to_write(self) -> Iterator[None]:
+        """Threads queue here. SQLite would have them sleep and retry, up to 100 ms at a time."""
+        if self._writer == threading.get_ident():
+            raise PdxError("This is a bug in Pandora's Box: a write began inside another.")
+        # Whoever gives up on the queue still meets SQLite's own lock, which words the refusal.
+        if not self._write_lock.acquire(timeout=self._busy_seconds):
+            yield
+            return
+        try:
+            self._writer = threading.get_ident()
+            yield
+        finally:
+            self._writer = None
+            self._write_lock.release()
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Tx]:
         with explained(self.path):
-            db = self._connection()
-            db.execute(begin)
+            db, identity = self._borrow()
             try:
-                self._require_current(db)
+                db.execute(begin)
+                if db.execute("PRAGMA user_version").fetchone()[0] != migrations.head():
+                    identity = None
+                    migrate.version_of(db, self.path)
+                    raise UserError(
+                        f"The database {self.path} was replaced while in use. Try again."
+                    )
                 yield Tx(db, self.clock(), self._rules)
                 db.commit()
             except BaseException:
                 db.rollback()
                 raise
+            finally:
+                if len(self._spare) < _SPARE_CONNECTIONS and not db.in_transaction:
+                    self._spare.append((db, identity))
+                else:
+                    db.close()
 
-    def _require_current(self, db: sqlite3.Connection) -> None:
-        if db.execute("PRAGMA user_version").fetchone()[0] != migrations.head():
-            self._local.identity = None
-            migrate.version_of(db, self.path)
-            raise UserError(f"The database {self.path} was replaced while in use. Try again.")
-
-    def _connection(self) -> sqlite3.Connection:
-        # An open connection would go on using a file that has been deleted or replaced.
+    def _borrow(self) -> tuple[sqlite3.Connection, _Identity]:
         identity = self._identity()
-        if hasattr(self._local, "db") and (identity is None or identity != self._local.identity):
+        with suppress(IndexError):
+            db, opened_as = self._spare.pop()
+            if identity and identity == opened_as:
+                return db, identity
+            # It would go on using a file that has been deleted or replaced, as would the others.
+            db.close()
             self.close()
-        if not hasattr(self._local, "db"):
-            self._local.db = migrate.open_current(
-                self.path, create=self._create, busy_seconds=self._busy_seconds
-            )
-            self._local.identity = identity or self._identity()
-            # A store that vanishes later is a loss to report, not a reason for an empty one.
-            self._create = False
-        connection: sqlite3.Connection = self._local.db
-        return connection
+        db = migrate.open_current(self.path, create=self._create, busy_seconds=self._busy_seconds)
+        # A store that vanishes later is a loss to report, not a reason for an empty one.
+        self._create = False
+        return db, identity or self._identity()
 
-    def _identity(self) -> tuple[int, int] | None:
+    def _identity(self) -> _Identity:
         try:
             found = self.path.stat()
         except OSError:
