@@ -7,8 +7,7 @@ import marshal
 import posix
 import sys
 
-from pdx import __version__
-from pdx.cli.warm import wire
+from pdx import __version__, wire
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ IN_PROCESS_FLAGS = ("--watch", "--follow", "--show-completion", "--install-compl
 # And these, which may open a picker, when stdin is a terminal.
 PICKERS = (
     *("run kill", "run show", "run transcript", "task kill", "task show"),
-    *("promote", "demote", "approve", "deny"),
+    *("promote", "demote", "approve", "deny", "graph"),
 )
 # Paths that mean something else in another process.
 _OWN_PATHS = ("/dev/fd/", "/dev/tty", "/proc/self/")

@@ -32,6 +32,10 @@ from pdx.system.secrets import take_from_environment
 log = structlog.get_logger(span="daemon")
 # A launch may be in a set-up command that takes minutes. The next supervisor can finish it.
 _DRAIN_SECONDS = 10
+# Each ring that is answered wakes every service. This many are answered at once, and in a longer
+# storm of commits one in each interval, which leaves the CPU to those who make them.
+_RINGS_AT_ONCE = 40
+_RING_SECONDS = 0.05
 
 
 def run(paths: Paths, reference: Mapping[str, str], overrides: Mapping[str, float]) -> None:
@@ -113,9 +117,14 @@ class _Daemon:
         with sockets.bind(path, socket.SOCK_DGRAM) as bell:
             bell.setblocking(False)
             task_status.started()
+            due = 0.0
             try:
                 while True:
                     await anyio.wait_readable(bell)
+                    now = anyio.current_time()
+                    due = max(due, now - _RINGS_AT_ONCE * _RING_SECONDS) + _RING_SECONDS
+                    if due > now:
+                        await anyio.sleep(due - now)
                     with suppress(BlockingIOError):
                         while bell.recv(16):
                             pass

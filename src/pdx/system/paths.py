@@ -1,7 +1,9 @@
 """Where a box keeps its files."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from pdx.domain.errors import ConfigError
@@ -19,7 +21,7 @@ class RunFiles:
     runs: Path
     run_id: str
 
-    @property
+    @cached_property
     def dir(self) -> Path:
         return self.runs / self.run_id
 
@@ -47,18 +49,27 @@ class Paths:
 
     @classmethod
     def from_env(cls, env: Mapping[str, str]) -> "Paths":
-        data = absolute(env.get("PDX_DATA_DIR") or "~/.pdx")
-        user = absolute(env.get("PDX_USER_DATA_DIR") or data / "config")
-        real_data, real_user = data.resolve(), user.resolve()
-        nested = real_data.is_relative_to(real_user) or real_user.is_relative_to(real_data)
-        if nested and real_user != real_data / "config":
-            raise ConfigError(
-                f"The user dir {user} overlaps the data dir {data}, so --nuke could delete it. "
-                f"Set PDX_USER_DATA_DIR to {data / 'config'} or to a directory elsewhere."
-            )
-        return cls(data, user)
+        # A command asks several times, so the usual layout costs one system call.
+        data, user = env.get("PDX_DATA_DIR") or "~/.pdx", env.get("PDX_USER_DATA_DIR")
+        paths = _paths(absolute(data), absolute(user) if user else None)
+        if not paths._has_user_dir_inside or os.path.islink(paths.user):
+            paths._refuse_overlap()
+        return paths
 
-    @property
+    @cached_property
+    def _has_user_dir_inside(self) -> bool:
+        return self.user == self.data / "config"
+
+    def _refuse_overlap(self) -> None:
+        data, user = self.data.resolve(), self.user.resolve()
+        if (data.is_relative_to(user) or user.is_relative_to(data)) and user != data / "config":
+            raise ConfigError(
+                f"The user dir {self.user} overlaps the data dir {self.data}, so --nuke could "
+                f"delete it. Set PDX_USER_DATA_DIR to {self.data / 'config'} or to a directory "
+                "elsewhere."
+            )
+
+    @cached_property
     def database(self) -> Path:
         return self.data / DATABASE
 
@@ -91,7 +102,7 @@ class Paths:
         """This box's `pdx` and `pithos`, first on every agent's PATH."""
         return self.data / "bin"
 
-    @property
+    @cached_property
     def runs(self) -> Path:
         return self.data / "runs"
 
@@ -105,3 +116,8 @@ class Paths:
 
     def run_files(self, run_id: str) -> RunFiles:
         return RunFiles(self.runs, run_id)
+
+
+@lru_cache(maxsize=8)
+def _paths(data: Path, user: Path | None) -> Paths:
+    return Paths(data, user or data / "config")

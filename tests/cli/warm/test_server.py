@@ -19,7 +19,8 @@ from tests.support.warm import WARM, warm_server
 PROBE = """
 import json, os, sys, tempfile, time
 from pdx.cli import main
-from pdx.cli.warm import __main__ as server, pool, preload, wire, worker
+from pdx import wire
+from pdx.cli.warm import __main__ as server, pool, preload, worker
 main.run = lambda tool, args: exec(args[0], globals()) or 0
 preload.preload = lambda: None
 exec(sys.argv[1])

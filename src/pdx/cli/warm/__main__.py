@@ -5,7 +5,7 @@ import signal
 import sys
 from contextlib import suppress
 
-from pdx.cli.warm import wire
+from pdx import wire
 from pdx.system import sockets
 from pdx.system.paths import Paths
 

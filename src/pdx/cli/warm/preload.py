@@ -20,6 +20,7 @@ _PACKAGES = (
     "pdx.harness",
     "pdx.store",
     "pdx.views",
+    "pdx.views.overview",
 )
 _LIBRARIES = ("rich.console", "rich.table", "rich.text", "tree_sitter", "tree_sitter_bash")
 

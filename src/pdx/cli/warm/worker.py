@@ -13,8 +13,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from pdx import wire
 from pdx.cli import main
-from pdx.cli.warm import wire
 from pdx.cli.warm.caller import Request, as_caller, let_go
 
 MAX_REQUESTS = 2000

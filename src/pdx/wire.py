@@ -1,4 +1,6 @@
-"""What a client and a worker say to each other. The client loads this, so: built-ins only.
+"""What a client and a warm worker say to each other.
+
+The client loads this, so it uses only built-ins, and sits in no package that would load with it.
 
 The worker speaks first, with its `build()`. A client of the same build sends a request: its
 length, then a marshalled tuple, with stdin, stdout, stderr and the directory as descriptors.
