@@ -1,0 +1,60 @@
+"""Measures the box against its baselines. A slow figure is reported; only a broken run fails."""
+
+import argparse
+import os
+import platform
+import sqlite3
+import sys
+import time
+import traceback
+
+from tests.bench.figures import table
+from tests.bench.rows import calls, dispatch, drain, fleet, page, scale
+
+ROWS = {
+    "warm": calls.warm,
+    "cold": calls.cold,
+    "gate": calls.gate,
+    "dispatch": dispatch.dispatch,
+    "open": dispatch.opening,
+    "drain": drain.drain,
+    "finished": scale.finished,
+    "backlog": scale.backlog,
+    "page": page.page,
+    "fleet": fleet.fleet,
+    "growth": fleet.growth,
+    "prompts": calls.prompts,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.bench", description=__doc__)
+    parser.add_argument(
+        "--only", action="append", choices=ROWS, metavar="ROW", help=f"one of: {', '.join(ROWS)}"
+    )
+    parser.add_argument("--quick", action="store_true", help="a tenth of each size and sample")
+    options = parser.parse_args()
+
+    def size(full):
+        return max(int(full) // 10, 2) if options.quick else full
+
+    load = os.getloadavg()[0]
+    figures, broken = [], []
+    for name in options.only or ROWS:
+        print(f"{name}...", end=" ", file=sys.stderr, flush=True)
+        began = time.monotonic()
+        try:
+            figures.extend(ROWS[name](size))
+        except Exception:
+            traceback.print_exc()
+            broken.append(name)
+        print(f"{time.monotonic() - began:.0f} s", file=sys.stderr)
+    print(
+        f"\n{platform.system()} {platform.machine()}, {os.cpu_count()} cores, load {load:.1f} at "
+        f"the start. Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}.\n"
+    )
+    print(table(figures))
+    return f"Broken: {', '.join(broken)}." if broken else 0
+
+
+sys.exit(main())

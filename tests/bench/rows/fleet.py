@@ -1,0 +1,75 @@
+"""Many agents at once, and a box that has been open for long."""
+
+import time
+
+from pdx.cli.warm.pool import IDLE_SECONDS
+from tests.bench import usage
+from tests.bench.figures import Figure, against
+from tests.bench.rig import Rig, queue
+from tests.bench.timing import Broken, clocked
+
+_BATCH = 250
+
+
+def fleet(size):
+    count, bare, launches, closes = size(50), [], [], []
+    with Rig("hold") as rig:
+        rig.init()
+        scopes = [rig.repo_scope(f"repo-{number}") for number in range(count)]
+        with rig.store.write() as tx:
+            for scope_id in scopes:
+                queue(tx, "execute", scope_id)
+        for number in range(size(4)):
+            rig.open_paused("--max-afk", count)
+            # As in a box that has been used: the first call waits for the warm server.
+            rig.command("pdx", "status")
+            alone = usage.megabytes(usage.own_processes(rig))
+            bare += [rig.bare() for _ in range(10)]
+            began = time.time()
+            rig.resume()
+            launches.append(max(rig.hear("started")[0] for _ in scopes) - began)
+            for _ in scopes:
+                rig.hear("claimed")
+            if number == 0:
+                resting = list(_at_rest(rig, size, count, alone))
+            closes.append(clocked(rig.close))
+    yield against(bare, f"{count} agents in {count} repos, until all run", launches, 200, 50)
+    yield against(bare, f"`pdx close` with {count} agents", closes)
+    yield from resting
+
+
+def _at_rest(rig, size, count, alone):
+    # The workers that the burst made leave after a while.
+    time.sleep(size(IDLE_SECONDS + 1))
+    processes = usage.own_processes(rig)
+    events = rig.value("SELECT max(seq) FROM events")
+    began, before = time.monotonic(), usage.cpu_seconds(processes)
+    time.sleep(size(20))
+    share = (usage.cpu_seconds(processes) - before) / (time.monotonic() - began)
+    if rig.value("SELECT max(seq) FROM events") != events:
+        raise Broken("An idle box launched or woke an agent, or recorded something else.")
+    yield Figure(f"idle with {count} agents", 100 * share, "% of a core", 0.5, 0.1)
+    yield Figure("memory of an open box", alone, "MB", 150, 100)
+    yield Figure("memory for each run", (usage.megabytes(processes) - alone) / count, "MB", 5, 1)
+
+
+def growth(size):
+    """Events arrive at the intake socket, and each Envy that is launched completes ten."""
+    few, many, done, memory = size(1000), size(10_000), 0, {}
+    with Rig("batch") as rig:
+        rig.open()
+        for target in (few, many):
+            while done < target:
+                done += _work(rig, min(_BATCH, target - done))
+            rig.settle()
+            memory[target] = usage.megabytes(usage.own_processes(rig))
+    label = f"memory after {many:,} tasks, against {memory[few]:.0f} MB after {few:,}"
+    yield Figure(label, memory[many] / memory[few], "x", 1.1, 1.02)
+
+
+def _work(rig, count):
+    for number in range(count):
+        rig.intake(f"Build {number} failed")
+    for _ in range(count):
+        rig.hear("completed")
+    return count
