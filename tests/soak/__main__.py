@@ -38,6 +38,7 @@ def main():
     if report.complaints:
         return f"The data dir is kept: {box.paths.data}"
     shutil.rmtree(box.root)
+    return 0
 
 
 sys.exit(main())

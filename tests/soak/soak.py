@@ -1,4 +1,4 @@
-"""Feeds a box with work on one thread and kills its parts on another."""
+"""Feeds a box with work on some threads and kills its parts on another."""
 
 import json
 import sys
@@ -8,7 +8,9 @@ from collections import Counter
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
+from statistics import fmean
 
 from pdx.supervisor import presence
 from tests.soak import checks, schedule, victims
@@ -17,11 +19,13 @@ from tests.support.fagent import do, on
 from tests.support.waiting import wait_until
 
 AGENTS = 8
-# How far the feeder may run ahead of the agents, and of the faults.
-_BACKLOG, _LEAD = 32, 8
+# One feeder would not keep the agents busy.
+_FEEDERS = 4
+# How far the feeders may run ahead of the agents, and of the faults.
+_BACKLOG, _LEAD = 32, 16
 _UNFINISHED = "SELECT count(*) n FROM tasks WHERE status != 'done'"
-_MOVING = """SELECT 1 FROM tasks WHERE status IN ('claimed', 'running')
-             OR (status = 'queued' AND blockers = 0) LIMIT 1"""
+_HELD = "SELECT 1 FROM tasks WHERE status IN ('claimed', 'running')"
+_MOVING = f"{_HELD} OR (status = 'queued' AND blockers = 0) LIMIT 1"
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Soak:
         self.deadline = self.began + seconds
         self.acknowledged = []
         self.struck = Counter()
+        self.held_at_kills = []
         self.resumes = 0
         self.abandoned = threading.Event()
 
@@ -51,7 +56,8 @@ class Soak:
         self.box.open()
         stopped = []
         try:
-            self._together(self._feed, self._strike)
+            shares = [self.jobs[first::_FEEDERS] for first in range(_FEEDERS)]
+            self._together(self._strike, *(partial(self._feed, share) for share in shares))
             self._until(lambda: not self.box.sql(_MOVING), "the queue to drain")
         except AssertionError as error:
             stopped.append(str(error))
@@ -76,7 +82,7 @@ class Soak:
         box.write_config("supervisor.toml", {"supervisor": settings})
 
     def _together(self, *parts):
-        with ThreadPoolExecutor() as pool:
+        with ThreadPoolExecutor(len(parts)) as pool:
             futures = [pool.submit(part) for part in parts]
             try:
                 finished = wait(futures, return_when=FIRST_EXCEPTION).done
@@ -100,10 +106,10 @@ class Soak:
         if self.box.sql("SELECT 1 FROM pauses WHERE until IS NULL"):
             self.resumes += not self.box.run("pdx", "resume", check=False).returncode
 
-    def _feed(self):
-        for job in self.jobs:
+    def _feed(self, jobs):
+        for job in jobs:
             self._until(self._wants_more, "room in the queue")
-            self.acknowledged.append(self._until(lambda job=job: self._offer(job), job.title))
+            self.acknowledged.append(self._until(partial(self._offer, job), job.title))
 
     def _wants_more(self):
         waiting = self.faults[self.struck.total() :]
@@ -142,7 +148,10 @@ class Soak:
             box.open()
 
     def _kill(self, fault):
-        if victims.kill(victims.find(self.box, fault)):
+        """Only while there is work in hand, since an idle box has nothing to lose."""
+        held = len(self.box.sql(_HELD))
+        if held and victims.kill(victims.find(self.box, fault)):
+            self.held_at_kills.append(held)
             return True
         if not self.box.sql(_MOVING):
             # The agents have outrun the faults, and only work brings one back.
@@ -168,6 +177,7 @@ class Soak:
             "their endings": dict(Counter(status.get(task) for task in self.acknowledged)),
             "kills": self.struck.total(),
             "killed": dict(self.struck.most_common()),
+            "tasks in hand at a kill, on average": round(fmean(self.held_at_kills or [0]), 1),
             "runs": tally("SELECT r.mode FROM launches l JOIN runs r ON r.id = l.run_id"),
             "most AFK runs at once": max(accumulate(step for _, step in sorted(edges)), default=0),
             "requeues": len(box.sql("SELECT 1 FROM events WHERE type = 'task.reclaimed'")),
