@@ -150,11 +150,13 @@ def clear_out(box: Box) -> None:
     from pdx.supervisor import closing
 
     paths = box.paths
-    if paths.database.exists():
-        closing.end_all(box)
-    for leftover in paths.data.glob("*.sock"):
-        leftover.unlink(missing_ok=True)
-    Tmux(paths, box.env).remove_all()
+    try:
+        if paths.database.exists():
+            closing.end_all(box)
+    finally:
+        for leftover in paths.data.glob("*.sock"):
+            leftover.unlink(missing_ok=True)
+        Tmux(paths, box.env).remove_all()
 
 
 def _kill_daemon(paths: Paths) -> None:

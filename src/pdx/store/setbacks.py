@@ -14,14 +14,29 @@ _LONGEST_BACKOFF = 60.0
 _LONGEST_LIMIT_PAUSE = 1800.0
 
 
-def failures(tx: Tx, role: str, scope_id: str) -> int:
+def _in_a_row(tx: Tx, role: str, scope_id: str, began: float) -> int | None:
+    """Which setback this is. None for a launch that was under way at the last one, so that one
+    fault that strikes several runs counts once."""
     earlier = pauses.get(tx, pauses.launch_key(role, scope_id))
-    return earlier.failures if earlier else 0
+    if earlier is None:
+        return 1
+    return None if began < earlier.since <= tx.now else earlier.failures + 1
 
 
-def crashed(tx: Tx, run: Run, cause: str, first_wait: float) -> None:
+def past_exits(tx: Tx, task_id: str) -> list[int | None]:
+    """The exit status of each run that the task was taken back from."""
+    rows = tx.all(
+        """SELECT l.exit_status FROM events e JOIN launches l ON l.run_id = e.run_id
+           WHERE e.task_id = ? AND e.type = 'task.reclaimed'""",
+        (task_id,),
+    )
+    return [row[0] for row in rows]
+
+
+def crashed(tx: Tx, run: Run, cause: str, *, began: float, first_wait: float) -> None:
     """A run died holding its task. The task's attempts bound the retries; this spaces them."""
-    count = failures(tx, run.agent, run.scope_id) + 1
+    if (count := _in_a_row(tx, run.agent, run.scope_id, began)) is None:
+        return
     until = tx.now + backoff(first_wait, count, _LONGEST_BACKOFF)
     pauses.pause(tx, pauses.launch_key(run.agent, run.scope_id), cause, until, failures=count)
 
@@ -33,12 +48,14 @@ def launch_failed(
     cause: str,
     evidence: str = "",
     *,
+    began: float,
     first_wait: float,
     tries: int,
     free: bool = False,
 ) -> None:
     """A launch came to nothing. Tries that are `free` start no agent, so they never stop."""
-    count = failures(tx, role, scope_id) + 1
+    if (count := _in_a_row(tx, role, scope_id, began)) is None:
+        return
     until: float | None = tx.now + backoff(first_wait, count, _LONGEST_BACKOFF)
     last_words = evidence.strip().rpartition("\n")[2]
     reason = one_line(f"{cause} {last_words}", 400)

@@ -1,5 +1,6 @@
 """The parts of one box that the supervisor and the inlets work with."""
 
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -27,6 +28,8 @@ class Box:
     overrides: Mapping[str, float]
     # Runs that are recorded and that this process is still spawning. A pass leaves them alone.
     spawning: set[str] = field(default_factory=set)
+    # The supervisor has stopped waiting for its launches. One that gets free must do no more.
+    given_up: threading.Event = field(default_factory=threading.Event)
     changes: Changes = field(default_factory=Changes)
 
     @classmethod

@@ -22,8 +22,8 @@ from pdx.supervisor.box import Box
 log = structlog.get_logger(span="end")
 _KILL_ATTEMPTS = 3
 _TRANSCRIPT_LINES = 8
-# What a reboot or a dead tmux server leaves behind: no record at all, or a hang-up.
-_VANISHED = (None, -signal.SIGHUP, 128 + signal.SIGHUP)
+# What a power cut, a dead tmux server and a shutdown leave behind: no record, HUP and TERM.
+_VANISHED = (None, -signal.SIGHUP, 128 + signal.SIGHUP, -signal.SIGTERM, 128 + signal.SIGTERM)
 
 
 class Unconfirmed(ProcessError):
@@ -153,7 +153,7 @@ def _settle(
         )
         _release(tx, run, remains.verdict.kind, remains, spend=False)
         if _is_resident(tx, run):
-            _count_failure(tx, run, remains.cause, remains, settings)
+            _count_failure(tx, launch, remains.cause, remains, settings)
     elif reason in ("pdx_close", "moved", "budget") or (reason != "exited" and run.task_id):
         _release(tx, run, reason, remains, spend=False)
     elif launch.phase == "launching" and (remains.exit_status is None or not run.has_claimed_task):
@@ -164,8 +164,8 @@ def _settle(
         endings.cleanup(tx, run.id, "exited")
         if tx.now - launch.launched_at > settings.claim_seconds:
             setbacks.recovered(tx, run)
-        elif remains.exit_status not in _VANISHED or launch.session_began_at is None:
-            _count_failure(tx, run, remains.cause, remains, settings)
+        else:
+            _count_failure(tx, launch, remains.cause, remains, settings)
     elif run.has_claimed_task:
         endings.cleanup(tx, run.id, reason)
         setbacks.recovered(tx, run)
@@ -176,15 +176,14 @@ def _settle(
 def _died_holding(tx: Tx, launch: Launch, remains: Remains, settings: Supervision) -> None:
     run = launch.run
     # The machine's fault is not the task's, unless it keeps happening to this task's runs.
-    bad_luck = (
-        remains.exit_status in _VANISHED
-        and setbacks.failures(tx, run.agent, run.scope_id) < settings.launch_tries
-    )
+    vanishings = sum(status in _VANISHED for status in setbacks.past_exits(tx, run.task_id or ""))
+    bad_luck = remains.exit_status in _VANISHED and vanishings < settings.launch_tries
     never_resumed = launch.resumes_run_id is not None and (
         launch.session_began_at is None or tx.now - launch.launched_at < settings.claim_seconds
     )
     _release(tx, run, remains.cause, remains, spend=not (bad_luck or never_resumed))
-    setbacks.crashed(tx, run, f"{run.id} died. {remains.cause}", settings.backoff_seconds)
+    cause = f"{run.id} died. {remains.cause}"
+    setbacks.crashed(tx, run, cause, began=launch.launched_at, first_wait=settings.backoff_seconds)
 
 
 def _never_claimed(
@@ -199,20 +198,23 @@ def _never_claimed(
         endings.cleanup(tx, run.id, "exited before claiming")
     # Finding that someone else took the work, or that it was cancelled, is no failure.
     if queue.count_ready(tx, run.scope_id, launch.capability, 1):
-        _count_failure(tx, run, cause, remains, settings)
+        _count_failure(tx, launch, cause, remains, settings)
 
 
 def _release(tx: Tx, run: Run, reason: str, remains: Remains, *, spend: bool) -> None:
     endings.cleanup(tx, run.id, reason, spend_attempt=spend, evidence=remains.evidence)
 
 
-def _count_failure(tx: Tx, run: Run, cause: str, remains: Remains, settings: Supervision) -> None:
+def _count_failure(
+    tx: Tx, launch: Launch, cause: str, remains: Remains, settings: Supervision
+) -> None:
     setbacks.launch_failed(
         tx,
-        run.agent,
-        run.scope_id,
+        launch.run.agent,
+        launch.run.scope_id,
         cause,
         remains.evidence,
+        began=launch.launched_at,
         first_wait=settings.backoff_seconds,
         tries=settings.launch_tries,
     )

@@ -11,7 +11,7 @@ from anyio.abc import TaskGroup
 from pdx.domain import ids
 from pdx.domain.errors import PdxError
 from pdx.store import alerts, announcements
-from pdx.supervisor import attention, ending, holding, starting
+from pdx.supervisor import attention, closing, ending, holding, starting
 from pdx.supervisor.actions import (
     Action,
     Adopt,
@@ -56,6 +56,13 @@ class Supervisor:
         self.box.changes.announce()
 
     async def run(self) -> None:
+        try:
+            await self._run()
+        except anyio.get_cancelled_exc_class():
+            closing.give_up(self.box)
+            raise
+
+    async def _run(self) -> None:
         async with anyio.create_task_group() as actions:
             while not self._stopping:
                 began = time.monotonic()
@@ -150,8 +157,8 @@ class Supervisor:
         count = self._failures[key] = self._failures.get(key, 0) + 1
         expected = isinstance(error, PdxError | OSError)
         log.error("failed", step=key, error=str(error), exc_info=None if expected else error)
-        # A kill that keeps failing has an alert of its own.
-        if count == _FAILURES_TO_ALERT and not isinstance(error, ending.Unconfirmed):
+        # A kill that keeps failing has an alert of its own. This one may not fit in the store yet.
+        if count >= _FAILURES_TO_ALERT and not isinstance(error, ending.Unconfirmed):
             with suppress(Exception):
                 await anyio.to_thread.run_sync(self._raise_stuck, key, error)
         if not self._stopping:

@@ -48,13 +48,16 @@ class Prepared:
 
 
 def start(box: Box, action: Start, run_id: str) -> None:
-    role = action.role
+    role, began = action.role, box.store.clock()
     if action.for_task_id and holding.holds_back(box, action.for_task_id):
         return
     try:
         with box.store.read() as tx:
             scope = scopes.get(tx, action.scope_id)
-        if refusal := preconditions.check(box.store, box.config, role, scope):
+        refusal = preconditions.check(box.store, box.config, role, scope)
+        if box.given_up.is_set():
+            return
+        if refusal:
             with box.store.write() as tx:
                 _refuse(tx, action, refusal.reason, refusal.detail)
             return
@@ -66,7 +69,8 @@ def start(box: Box, action: Start, run_id: str) -> None:
             if role.resident:
                 announcements.welcome_back(tx, role.name, run_id)
     except (PdxError, OSError) as error:
-        _failed(box, role.name, action.scope_id, error)
+        if not box.given_up.is_set():
+            _failed(box, role.name, action.scope_id, began, error)
         return
     spawn(box, prepared)
 
@@ -128,7 +132,7 @@ def record_intent(tx: Tx, prepared: Prepared, for_task_id: str | None) -> Run:
 
 def spawn(box: Box, prepared: Prepared) -> None:
     assignment, built = prepared.assignment, prepared.built
-    run_id, host = assignment.run_id, box.hosts[assignment.mode]
+    run_id, host, began = assignment.run_id, box.hosts[assignment.mode], box.store.clock()
     try:
         harness_launch.write_files(built)
         log_bytes = box.config.section(Limits).run_log_bytes
@@ -143,7 +147,7 @@ def spawn(box: Box, prepared: Prepared) -> None:
                 abandon(tx, run_id, str(error))
                 launches.gone(tx, run_id, None)
         if assignment.cwd.is_dir():
-            _failed(box, assignment.agent.role.name, assignment.scope.id, error)
+            _failed(box, assignment.agent.role.name, assignment.scope.id, began, error)
         return
     with box.store.write() as tx:
         has_hooks = registry.harness(built.kind).has_hooks
@@ -205,7 +209,7 @@ def _refuse(tx: Tx, action: Start, reason: str, detail: str) -> None:
     log.warning("precondition failed", task_id=task.id, reason=reason)
 
 
-def _failed(box: Box, role: str, scope_id: str, error: Exception) -> None:
+def _failed(box: Box, role: str, scope_id: str, began: float, error: Exception) -> None:
     log.error("launch failed", role=role, scope_id=scope_id, error=str(error))
     settings = box.settings
     with box.store.write() as tx:
@@ -214,8 +218,9 @@ def _failed(box: Box, role: str, scope_id: str, error: Exception) -> None:
             role,
             scope_id,
             str(error),
+            began=began,
             first_wait=settings.backoff_seconds,
             tries=settings.launch_tries,
-            # A hung git or a missing harness costs nothing to try again, and may mend itself.
-            free=not isinstance(error, LaunchError),
+            # A hung git, a full disk or a missing harness costs nothing to try again, and may mend.
+            free=not isinstance(error, LaunchError) or isinstance(error.__cause__, OSError),
         )
