@@ -17,6 +17,9 @@ def command(
     at: Annotated[
         str | None, Option(metavar="TIME", help="Draw a past moment, as `pdx status --at` does.")
     ] = None,
+    files: Annotated[
+        bool, Option("--files", help="Show each run's duration, cost and written files.")
+    ] = False,
     everything: Annotated[
         bool, Option("--all", help="Draw every task of a chain of over 1,000.")
     ] = False,
@@ -25,7 +28,7 @@ def command(
     """Draw a chain: its tasks, their order and their lamps.
 
     Example:
-      pdx graph amber-otter
+      pdx graph amber-otter --files
     """
     from rich.text import Text
 
@@ -45,5 +48,5 @@ def command(
     if as_json:
         output.ok(**view)
     else:
-        lines = lanes.draw(view, shutil.get_terminal_size().columns)
+        lines = lanes.draw(view, shutil.get_terminal_size().columns, files)
         output.console().print(Text("\n").join(lines), soft_wrap=True)

@@ -125,6 +125,7 @@ class EventRow(SQLModel, table=True):
         Index("events_task", "task_id", sqlite_where=text("task_id IS NOT NULL")),
         Index("events_run", "run_id", sqlite_where=text("run_id IS NOT NULL")),
         Index("events_at", "at"),
+        Index("events_wrote", "run_id", "type", sqlite_where=text("type = 'run.wrote'")),
         Index("events_pruned", "at", sqlite_where=text("type = 'events.pruned'")),
         Index(
             "events_heartbeats",

@@ -4,8 +4,9 @@ import json
 
 from pdx.config.load import Config
 from pdx.domain.times import stamp
-from pdx.store import tasks
+from pdx.store import runs, tasks
 from pdx.store.db import Tx
+from pdx.views.overview import agents
 from pdx.views.overview.rows import Rows
 from pdx.views.shapes import Shape
 
@@ -30,7 +31,11 @@ def chain(tx: Tx, config: Config, task_id: str, limit: int = LIMIT) -> Shape:
         for source, target, kind in tx.all(_EDGES, {"ids": json.dumps(kept)})
     ]
     targets = (edge["to_task_id"] for edge in edges)
-    rows = sorted(Rows(tx, config).of(dict.fromkeys([*kept, *targets])), key=lambda r: r["seq"])
+    maker = Rows(tx, config)
+    rows = sorted(maker.of(dict.fromkeys([*kept, *targets])), key=lambda r: r["seq"])
+    for run in (row["run"] for row in rows if row["run"]):
+        wrote = run["files_written"] and runs.get(tx, run["id"])
+        run["files"] = agents.tree(tx, wrote, maker.clashes) if wrote else []
     order = {row["id"]: row["seq"] for row in rows}
     edges = [edge for edge in edges if edge["to_task_id"] in order]
     edges.sort(key=lambda e: (order[e["from_task_id"]], order[e["to_task_id"]], e["kind"]))

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from pdx.domain.text import one_line
+from pdx.domain.times import span
 from pdx.views.overview import screen, words
 from pdx.views.shapes import Shape
 
@@ -12,7 +14,7 @@ from pdx.views.shapes import Shape
 _MOST_LANES = 10
 
 
-def draw(chain: Shape, width: int) -> list[Text]:
+def draw(chain: Shape, width: int, files: bool = False) -> list[Text]:
     rows = chain["tasks"]
     position = {row["id"]: number for number, row in enumerate(rows)}
     follows: dict[str, list[Shape]] = defaultdict(list)
@@ -53,12 +55,30 @@ def draw(chain: Shape, width: int) -> list[Text]:
                 ("".join(f" · {each}" for each in told), "dim"),
             ),
         ]
+        if files and row["run"]:
+            margin = Text(f"{lower.ljust(gutter)} ", "dim")
+            lines += [Text.assemble(margin, line) for line in _run(row["run"])]
     if omitted := chain["tasks_omitted"]:
         lines.append(Text(f"{omitted:,} later tasks are not shown. See: pdx graph --all"))
     lines += [Text(), screen.key_to_lamps()]
     for line in lines:
         line.truncate(width, overflow="ellipsis")
     return lines
+
+
+def _run(run: Shape) -> Iterator[Text]:
+    wrote = words.count(run["files_written"], "file") if run["hooks"] else "files unobserved"
+    facts = (run["id"], span(run["duration_seconds"]), words.money(run["usd"]), wrote)
+    yield Text(" · ".join(facts), "dim")
+    yield from _tree(run["files"], "  ")
+
+
+def _tree(nodes: list[Shape], indent: str) -> Iterator[Text]:
+    for node in nodes:
+        name = one_line(node["name"]).rstrip("/") + "/" * bool(node["children"])
+        others = ", ".join(node["also_written_by"])
+        yield Text.assemble(indent, name, (f"  ! also {others}" * bool(others), "red"))
+        yield from _tree(node["children"], indent + "  ")
 
 
 def _lanes(parents: list[set[int]]) -> Iterator[tuple[str, str]]:

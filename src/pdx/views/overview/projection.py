@@ -7,7 +7,7 @@ from typing import Any
 from pdx.config.load import Config
 from pdx.domain.roles import ESCALATE
 from pdx.domain.times import stamp
-from pdx.store import events, pauses, queue, spending, worktrees
+from pdx.store import events, pauses, queue, spending, timed, worktrees
 from pdx.store.db import Tx
 from pdx.views.overview import agents, waiting
 from pdx.views.overview.rows import Rows
@@ -99,6 +99,15 @@ def project(tx: Tx, config: Config, wanted: Filter, max_afk: float | None = None
         "today": asdict(spending.total_for(tx, "day", spending.local_day(tx.now))),
         "pruned_before": pruned and stamp(pruned),
     }
+
+
+def next_schedules(tx: Tx) -> list[Shape]:
+    """Work that is planned for a time, soonest first."""
+    return [
+        {"name": each.name, "next_at": stamp(each.next_at)}
+        for each in timed.SCHEDULES.listing(tx)
+        if each.next_at
+    ]
 
 
 def empty(now: float) -> Shape:

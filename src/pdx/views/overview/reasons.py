@@ -16,11 +16,12 @@ from pdx.store.db import Tx
 _BLOCKERS = """
     SELECT e.kind, t.title, t.status FROM task_edges e JOIN tasks t ON t.id = CASE e.kind
         WHEN 'after' THEN e.target_task_id
-        WHEN 'gate' THEN (SELECT canonical_task_id FROM branch_members m
-                          JOIN tasks u ON u.id = canonical_task_id
-                          WHERE root_task_id = e.target_task_id AND done = 0
-                          ORDER BY u.status NOT IN ('failed', 'dead_letter', 'cancelled'), u.seq
-                          LIMIT 1) END
+        WHEN 'gate' THEN (
+            SELECT u.id FROM tasks u WHERE u.id IN (
+                SELECT canonical_task_id FROM branch_members INDEXED BY branch_members_unfinished
+                WHERE root_task_id = e.target_task_id AND done = 0 LIMIT 50)
+            ORDER BY u.status NOT IN ('failed', 'dead_letter', 'cancelled'), u.seq LIMIT 1
+        ) END
     WHERE e.task_id = ? AND t.status != 'done'
     ORDER BY t.status NOT IN ('failed', 'dead_letter', 'cancelled'), t.seq LIMIT 1
 """
@@ -77,7 +78,7 @@ class Reasons:
         if self._busy[role.name, scope_id] >= role.max_per_scope:
             return f"{role.name} is busy here"
         if role.mode == "afk" and self._afk >= self._max_afk:
-            return f"no free AFK slot of {self._max_afk}"
+            return "every AFK slot is taken"
         return self._harness_paused(role)
 
     def _harness_paused(self, role: Role) -> str | None:

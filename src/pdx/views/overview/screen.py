@@ -30,9 +30,9 @@ _WIDE = 120
 def draw(view: Shape, width: int, height: int | None) -> list[Text]:
     """At most `height` lines, if that holds the least that can be said. None is no limit."""
     room = height or 10**9
-    notes = words.notes(view)
+    notes = words.notes(view, clash_mark="! ")
     rows = [*view["moving"], *view["planned"], *view["finished"]]
-    most_notes = max(room // 8, 1)
+    most_notes = max(room // 7, 2)
     if len(notes) > most_notes:
         notes[most_notes - 1 :] = [f"{len(notes) - most_notes + 1} more notes: pdx status --all"]
     # The heading, and under the rows a blank line, what was left out, and the key to the lamps.
@@ -153,10 +153,11 @@ def _row(row: Shape, joint: str, now: str, width: int, ids: int) -> Text:
     tone = words.tone(row)
     mark, colour = MARKS[tone]
     state = words.state(row, now)
-    if (run := row["run"]) and run["usd"] is not None:
-        state += f" {words.money(run['usd'])}"
     free = width - ids - 20
     state_width = free * 9 // 20
+    if (run := row["run"]) and run["usd"] is not None:
+        priced = f"{state} {words.money(run['usd'])}"
+        state = priced if len(priced) <= state_width else state
     clash = bool(run and run["clashes"])
     return Text.assemble(
         (f"{joint} ", "dim"),

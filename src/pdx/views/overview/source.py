@@ -9,7 +9,7 @@ from pdx.config.load import Config, effective
 from pdx.store.db import Store, Tx
 from pdx.supervisor import presence
 from pdx.system.paths import Paths
-from pdx.views.overview.projection import Filter, empty, project
+from pdx.views.overview.projection import Filter, empty, next_schedules, project
 from pdx.views.shapes import Shape
 
 
@@ -38,20 +38,21 @@ class Source:
                 yield past
 
     def overview(self, at: float | None = None, wanted: Filter | None = None) -> Shape:
-        """Whether the box was open is not on record, so for a past moment `open` is null."""
-        daemon = presence.find(self.paths)
+        """The daemon and the schedules have no history, so a past moment says nothing of them."""
+        daemon, live, scheduled = presence.find(self.paths), at is None, []
         if self.exists:
             with self.read(at) as tx:
                 max_afk = daemon.overrides.get("max_afk") if daemon else None
                 view = project(tx, self.config, wanted or Filter(), max_afk)
+                scheduled = next_schedules(tx) if live else []
         else:
             view = empty(time.time() if at is None else at)
-        live = at is None
         return {
             "open": daemon is not None if live else None,
             "daemon_pid": daemon.pid if daemon and live else None,
             "replay": not live,
             **view,
+            "scheduled": scheduled,
         }
 
     def revision(self) -> str:

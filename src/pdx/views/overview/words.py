@@ -89,14 +89,15 @@ def residents(view: Shape) -> list[str]:
     ]
 
 
-def notes(view: Shape) -> list[str]:
+def notes(view: Shape, clash_mark: str = "") -> list[str]:
     """What is worth knowing, and needs no answer."""
     found = []
     if view["replay"] and view["pruned_before"]:
         before = clock(view["pruned_before"])
         found.append(f"Events before {before} were pruned, so this replay may be incomplete.")
     found += [
-        f"{len(each['run_ids'])} live runs wrote {place(each['path'])}" for each in view["clashes"]
+        f"{clash_mark}{len(each['run_ids'])} live runs wrote {place(each['path'])}"
+        for each in view["clashes"]
     ]
     found += [
         f"Paused until {clock(each['until'], view['at'])}: {each['reason']}"
@@ -104,10 +105,14 @@ def notes(view: Shape) -> list[str]:
         if each["until"]
     ]
     found += [
-        f"Kept worktree {each['branch']}: {each['reason']}" for each in view["kept_worktrees"]
+        f"Kept worktree {os.path.basename(each['path'])}: {each['reason']}"
+        for each in view["kept_worktrees"]
     ]
     if unread := view["unread_messages"]:
         found.append("Unread messages: " + ", ".join(f"{n} for {who}" for who, n in unread.items()))
+    if scheduled := view["scheduled"]:
+        soonest = (f"{each['name']} at {clock(each['next_at'], view['at'])}" for each in scheduled)
+        found.append(f"Scheduled: {', '.join(soonest)}")
     return [one_line(note, 300) for note in found]
 
 

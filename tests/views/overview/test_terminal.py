@@ -1,0 +1,147 @@
+"""`pdx status`, `pdx graph` and the pickers, as a person meets them."""
+
+import re
+import time
+
+import pytest
+from rich.cells import cell_len
+
+from pdx.domain.errors import Invalid
+from pdx.views.overview import screen
+from pdx.views.overview.moments import parse_moment
+from tests.support import fagent
+from tests.support.cli import InProcess
+from tests.support.office import Office, busy
+
+
+@pytest.fixture
+def office(box):
+    office = Office(box.paths.data, box.home)
+    office.clock.now = time.time() - 7200
+    return office
+
+
+def terminal(box, command):
+    own = ("-e", f"PDX_DATA_DIR={box.paths.data}")
+    box.tmux("new-session", "-d", "-s", "person", "-x", "80", "-y", "24", *own, f"{command}; cat")
+    return lambda text: box.wait(lambda: text in box.screen("person"), text)
+
+
+def test_a_box_that_was_never_set_up_is_left_as_it_is(box):
+    view = InProcess(box).json("pdx", "status", "--json")
+    fields = [view[name] for name in ("open", "daemon_pid", "waiting", "moving", "planned")]
+    assert fields == [False, None, [], [], []]
+    assert "pdx open" in InProcess(box).run("pdx", "status").stdout
+    assert not box.paths.data.exists()
+
+
+def test_an_empty_store_has_the_same_fields_as_none(box, tmp_path):
+    none = InProcess(box).json("pdx", "status", "--json")
+    assert {**Office(tmp_path / "other").view(), "ok": True, "at": none["at"]} == none
+
+
+def test_it_fits_one_screen_and_says_what_it_left_out(box, office):
+    busy(office)
+    office.add(title="\x1b[2J[bold]界" * 40)
+    office.start("triage")
+    view = office.view()
+    for width, height in ((80, 23), (80, 16), (60, 30), (130, 50)):
+        lines = [line.plain for line in screen.draw(view, width, height)]
+        assert len(lines) <= height
+        assert max(map(cell_len, lines)) <= width
+        assert "pdx approve approval_" in "\n".join(lines)
+
+    short = InProcess(box).run("pdx", "status").stdout
+    whole = InProcess(box).run("pdx", "status", "--all").stdout
+    assert "planned" in short.partition("Not shown: ")[2]
+    assert all(row["title"] in short for row in view["moving"][:3])
+    assert "Not shown" not in whole
+    assert "\x1b" not in whole
+    assert "[bold]界" in whole
+    assert whole.count("Tidy the changelog") == 3
+
+
+def test_at_shows_the_past(box, office):
+    task = office.add(title="Early")
+    office.clock.advance(3600)
+    office.finish()
+    cli = InProcess(box)
+    past = cli.json("pdx", "status", "--at", "90m", "--json")
+    assert ([row["id"] for row in past["planned"]], past["open"]) == ([task], None)
+    assert "as of" in cli.run("pdx", "status", "--at", "90m").stdout
+    assert cli.json("pdx", "graph", task, "--at", "90m", "--json")["tasks"][0]["status"] == "queued"
+    assert cli.json("pdx", "status", "--json")["planned"] == []
+    assert "Drop one" in cli.error("pdx", "status", "--at", "1h", "--watch")["message"]
+
+
+def test_times_are_read_as_people_write_them():
+    now = 1_800_000_000.0
+    assert parse_moment("2h ago", now) == parse_moment(str(now - 7200), now) == now - 7200
+    assert parse_moment("2027-01-15T07:00Z", now) == now - 3600
+    assert now - 86400 < parse_moment("3:15", now) <= now
+    for bad in ("", "soon", "25:00", "2027-13-01", "2999-01-01", "0001-01-01"):
+        with pytest.raises(Invalid, match="Give a"):
+            parse_moment(bad, now)
+
+
+def test_a_graph_draws_forks_and_joins(box, office):
+    top = office.add(title="Top")
+    sides = [office.add(title=title, after=[top]) for title in ("Left", "Right")]
+    office.add(title="Join", after=sides)
+    lines = InProcess(box).run("pdx", "graph", sides[0]).stdout.splitlines()
+    assert [line[:16].rstrip() for line in lines[2:10:2]] == [
+        "◇   triage Top",
+        "├─◇ triage Left",
+        "◇ │ triage Right",
+        "◇─╯ triage Join",
+    ]
+
+
+def test_a_graph_shows_what_each_run_wrote(box, office):
+    drawn = InProcess(box).run("pdx", "graph", busy(office), "--files").stdout
+    assert "$0.77 · 3 files" in drawn
+    assert re.search(r"src/\n\W+cart.py  ! also run_.*\n\W+models/\n\W+saved.py\n", drawn)
+
+
+def test_a_schedule_is_part_of_the_plan(box):
+    cli = InProcess(box)
+    cli.run("pdx", "schedule", "add", "nightly", "--every", "10m", "--title", "Sweep")
+    assert "Scheduled: nightly at " in cli.run("pdx", "status").stdout
+
+
+def test_a_picker_searches_in_a_terminal_and_lists_without_one(box, office):
+    office.add("design", title="One")
+    office.add("triage", title="Two")
+    for capability, command in (("design", "git push"), ("triage", "npm publish")):
+        office.ask(office.start(capability)[0], command, seconds=86400)
+    listed = InProcess(box).error("pdx", "approve")["message"]
+    assert "git push" in listed
+    assert "npm publish" in listed
+
+    shows = terminal(box, "pdx approve")
+    shows("git push")
+    box.tmux("send-keys", "-t", "=person:", "publish")
+    box.wait(lambda: "git push" not in box.screen("person"), "the search to narrow")
+    box.tmux("send-keys", "-t", "=person:", "Enter")
+
+    shows("Approved for toil: npm publish")
+    statuses = box.sql("SELECT status FROM approvals ORDER BY rowid")
+    assert [row["status"] for row in statuses] == ["pending", "approved"]
+
+
+def test_watch_and_the_status_line_follow_an_open_box(box):
+    fagent.install(box)
+    box.open()
+    shows = terminal(box, "pdx status --watch")
+    shows("Nothing waits on you")
+
+    def status_line():
+        return box.tmux("show-options", "-v", "-t", "pdx--pandora", "@pdx_status", check=False)
+
+    box.wait(lambda: "nothing waits on you" in status_line(), "the status line")
+    box.add("Which colour?", "--to", "escalate")
+    shows("Which colour?")
+    box.wait(lambda: "1 waiting on you" in status_line(), "the status line to change")
+    assert box.json("pdx", "status", "--json")["daemon_pid"]
+    box.close()
+    shows("Pandora's Box closed")
