@@ -7,36 +7,46 @@ import anyio
 import structlog
 from watchfiles import awatch
 
+from pdx.config import stamps
 from pdx.store import alerts, pauses
 from pdx.supervisor.box import Box
 
 log = structlog.get_logger(span="config")
 _KEY = "config:"
 # How often the watcher's thread looks up. It bounds the idle cost and the wait at shutdown.
-_STEP_MS = 150
+_STEP_MS = 250
+_POLL_SECONDS = 1.0
 
 
 async def watch(box: Box, stopped: anyio.Event) -> None:
     """Cancelling does not reach the watcher's thread, so `stopped` must be set first."""
-    await anyio.to_thread.run_sync(_check, box, False)
+    checked = await anyio.to_thread.run_sync(_check, box, False)
     while not stopped.is_set():
-        sources = _sources(box)
-        folders = {_existing(source.parent) for source in sources}
-        async for changes in awatch(
-            *folders,
-            watch_filter=None,
-            recursive=False,
-            step=_STEP_MS,
-            rust_timeout=0,
-            stop_event=stopped,
-        ):
-            touched = {Path(path) for _, path in changes}
-            if any(path in touched for source in sources for path in (source, *source.parents)):
-                break
-        else:
-            continue
-        await anyio.to_thread.run_sync(_check, box, True)
-        box.changes.announce()
+        try:
+            edited = await _notified_of_edit(box, stopped)
+        except (OSError, UnicodeError, RuntimeError):
+            # Out of inotify watches, or a path that is not UTF-8.
+            await anyio.sleep(_POLL_SECONDS)
+            edited = not stamps.hold(checked)
+        if edited:
+            checked = await anyio.to_thread.run_sync(_check, box, True)
+            box.changes.announce()
+
+
+async def _notified_of_edit(box: Box, stopped: anyio.Event) -> bool:
+    sources = _sources(box)
+    async for changes in awatch(
+        *{_existing(source.parent) for source in sources},
+        watch_filter=None,
+        recursive=False,
+        step=_STEP_MS,
+        rust_timeout=0,
+        stop_event=stopped,
+    ):
+        touched = {Path(path) for _, path in changes}
+        if any(path in touched for source in sources for path in (source, *source.parents)):
+            return True
+    return False
 
 
 def _sources(box: Box) -> set[Path]:
@@ -48,8 +58,10 @@ def _existing(folder: Path) -> Path:
     return next(each for each in (folder, *folder.parents) if each.is_dir())
 
 
-def _check(box: Box, edited: bool) -> None:
-    problem = box.config.problem
+def _check(box: Box, edited: bool) -> stamps.Stamps:
+    """Returns how the files stood."""
+    config = box.config
+    problem = config.problem
     key = problem and f"{_KEY}{zlib.crc32(problem.encode(errors='replace')):08x}"
     with box.store.write() as tx:
         for row in tx.all("SELECT key FROM repair_alerts WHERE key GLOB ?", (f"{_KEY}*",)):
@@ -69,3 +81,4 @@ def _check(box: Box, edited: bool) -> None:
             log.info("config reloaded")
             # The edit may be the fix for whatever stopped these launches.
             pauses.resume_matching(tx, "launch:")
+    return config.seen
