@@ -24,6 +24,7 @@ from pdx.supervisor import presence
 from pdx.supervisor.box import Box
 from pdx.system import sockets
 from pdx.system.files import private_dir
+from pdx.system.log import log_to
 from pdx.system.paths import Paths
 from pdx.system.text import tail
 
@@ -150,6 +151,7 @@ def clear_out(box: Box) -> None:
     from pdx.supervisor import closing
 
     paths = box.paths
+    log_to(paths.log)
     try:
         if paths.database.exists():
             closing.end_all(box)

@@ -1,5 +1,6 @@
 """What a run's files and the kernel say about it. Any process can read this, at any time."""
 
+import os
 from dataclasses import dataclass
 
 from pdx.hosts import shim
@@ -40,14 +41,13 @@ def _look(files: RunFiles) -> Sighting:
     pid = record.program.pid
     if ending := _words(files, shim.EXIT):
         return Sighting("gone", pid, int(ending[0]))
-    if record.program.is_alive():
-        return Sighting("alive", pid)
-    # A shim that still lives is about to write the status, and will ring.
-    return Sighting("alive" if watched or is_watched(files) else "gone", pid)
+    # While its shim lives, the program runs, or the shim is about to write the status and ring.
+    alive = watched or record.program.is_alive() or is_watched(files)
+    return Sighting("alive" if alive else "gone", pid)
 
 
 def is_watched(files: RunFiles) -> bool:
-    return is_locked(files.dir / shim.LOCK)
+    return is_locked(_file(files, shim.LOCK))
 
 
 def read_record(files: RunFiles) -> Record | None:
@@ -65,7 +65,15 @@ def ended_alone(files: RunFiles) -> bool:
 
 def _words(files: RunFiles, name: str) -> list[str]:
     try:
-        content = (files.dir / name).read_bytes()
+        file = os.open(_file(files, name), os.O_RDONLY)
     except (FileNotFoundError, NotADirectoryError):
         return []
-    return content.replace(b"\0", b"").decode(errors="replace").split()
+    try:
+        return os.read(file, 4096).replace(b"\0", b"").decode(errors="replace").split()
+    finally:
+        os.close(file)
+
+
+def _file(files: RunFiles, name: str) -> str:
+    # Every pass looks at every run, and pathlib would be half the cost.
+    return f"{files.runs}/{files.run_id}/{name}"

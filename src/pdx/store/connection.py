@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import methodcaller
 from pathlib import Path
 
 from pdx.domain.errors import FsError, Invalid, PdxError
@@ -29,7 +30,7 @@ def connect(
     )
     db.row_factory = sqlite3.Row
     # A path may hold bytes that are not UTF-8, and has to come back as it went in.
-    db.text_factory = lambda data: data.decode(errors="surrogateescape")
+    db.text_factory = methodcaller("decode", "utf-8", "surrogateescape")
     try:
         db.executescript(
             "PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA journal_size_limit=8388608;"

@@ -1,11 +1,15 @@
 """Paths as people spell them, and files that are never half written."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
+
+# Each command names the same few places several times, and pathlib is slow to parse them.
+_path = lru_cache(maxsize=16)(Path)
 
 
 def absolute(spelling: str | os.PathLike[str]) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(spelling)))
+    return _path(os.path.abspath(os.path.expanduser(spelling)))
 
 
 def private_dir(path: Path) -> Path:

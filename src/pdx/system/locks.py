@@ -22,7 +22,7 @@ def try_lock(path: Path) -> int | None:
     return fd
 
 
-def is_locked(path: Path) -> bool:
+def is_locked(path: Path | str) -> bool:
     try:
         fd = os.open(path, os.O_RDONLY)
     except (FileNotFoundError, NotADirectoryError):

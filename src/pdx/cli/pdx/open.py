@@ -34,6 +34,7 @@ def command(
       pdx open --detach --max-afk 8
     """
     from pdx.daemon import lifecycle
+    from pdx.hosts.registry import hosts
     from pdx.hosts.tmux import Tmux
     from pdx.supervisor import presence
     from pdx.supervisor.box import Box
@@ -41,7 +42,8 @@ def command(
     paths = context.paths()
     tmux = Tmux(paths, os.environ)
     tmux.require()
-    box = Box.at(paths, os.environ)
+    # Not `Box.at`: opening writes no log, and loading the logger would be a seventh of its time.
+    box = Box(paths, context.store(), hosts(paths, os.environ), dict(os.environ), {}, {})
     asked = overrides(max_afk, interval_seconds)
     if not presence.find(paths):
         lifecycle.check_ready_to_open(box)

@@ -11,7 +11,7 @@ from contextlib import suppress
 # More workers than cores only contend, so a caller waits this long for one to come free.
 # A worker that has been busy for longer is taken to be stuck, and is not waited for.
 PATIENCE_SECONDS = 0.05
-IDLE_SECONDS = 20.0
+IDLE_SECONDS = 10.0
 _CORES = min(max(os.cpu_count() or 2, 2), 8)
 _FAREWELL_SECONDS = 1.0
 
