@@ -45,7 +45,7 @@ def fill(rig, tasks):
 def _finish_chain(tx, scope_id):
     after = []
     for _ in range(CHAIN_TASKS):
-        first_event = tx.value("SELECT max(seq) FROM events")
+        first_event = tx.value("SELECT max(seq) FROM events") or 0
         after = [queue(tx, "execute", scope_id, after=after)]
         run = runs.get(tx, register(tx, "war", scope_id))
         launches.intend(tx, run, capability="execute", name="war", for_task_id=after[0])

@@ -39,8 +39,7 @@ def fleet(size):
 
 
 def _at_rest(rig, size, count, alone):
-    # The workers that the burst made leave after a while.
-    time.sleep(size(IDLE_SECONDS + 1))
+    _let_workers_leave(rig, size)
     processes = usage.own_processes(rig)
     events = rig.value("SELECT max(seq) FROM events")
     began, before = time.monotonic(), usage.cpu_seconds(processes)
@@ -62,9 +61,16 @@ def growth(size):
             while done < target:
                 done += _work(rig, min(_BATCH, target - done))
             rig.settle()
+            _let_workers_leave(rig, size)
             memory[target] = usage.megabytes(usage.own_processes(rig))
     label = f"memory after {many:,} tasks, against {memory[few]:.0f} MB after {few:,}"
     yield Figure(label, memory[many] / memory[few], "x", 1.1, 1.02)
+
+
+def _let_workers_leave(rig, size):
+    """A burst makes extra warm workers, which stay for a while."""
+    rig.command("pdx", "status")
+    time.sleep(size(IDLE_SECONDS + 1))
 
 
 def _work(rig, count):

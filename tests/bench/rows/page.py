@@ -35,7 +35,7 @@ def page(size):
             changes = in_turns(size(20), {"B": rig.bare, "change": change})
             last = _chain(rig, count)
             steps = {
-                "in a browser": partial(_draw, tab, server.link(f"/chain/{last}"), last, count),
+                "in a browser": partial(_draw, tab, server, last, count),
                 "by `pdx graph`": lambda: rig.command("pdx", "graph", last).seconds,
             }
             drawn = in_turns(size(10), {"B": rig.bare, **steps})
@@ -55,6 +55,8 @@ def _change(rig, tab, run_id):
     _, completion = rig.claim(run_id)
     painted = _seen(tab.evaluate("window.painted"))
     rig.command("pithos", *completion)
+    # Or the browser would still be at work while B is timed.
+    time.sleep(_QUIET_SECONDS)
     sql = "SELECT at FROM events WHERE task_id = ? AND type = 'task.claimed'"
     return painted - rig.value(sql, task_id)
 
@@ -70,12 +72,15 @@ def _chain(rig, count):
     return tasks[-1]
 
 
-def _draw(tab, url, last, count):
-    tab.goto("about:blank")
+def _draw(tab, server, last, count):
+    """From the overview, as a person would come."""
+    tab.goto(server.link("/"))
+    time.sleep(_QUIET_SECONDS)
     began = time.time()
-    tab.goto(url, wait_until="commit")
+    tab.goto(server.link(f"/chain/{last}"), wait_until="commit")
     painted = _seen(tab.evaluate(_PAINTED, f"#node-{last}"))
     tab.wait_for_load_state()
+    time.sleep(_QUIET_SECONDS)
     if (nodes := tab.locator("#graph .node").count()) != count:
         raise Broken(f"The page drew {nodes} of {count} tasks.")
     return painted - began
