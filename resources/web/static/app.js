@@ -185,5 +185,9 @@ function highlight({ target }) {
   for (const node of graph.querySelectorAll(".node")) node.classList.toggle("aside", outside(node.dataset.task));
 }
 
+// A drawing wider than its frame opens on its first task.
+const first = document.querySelector(".node")?.getBBox();
+if (first) byId("canvas").scrollLeft = first.x + (first.width - byId("canvas").clientWidth) / 2;
+
 document.addEventListener("pointerover", highlight);
 document.addEventListener("focusin", highlight);

@@ -3,6 +3,7 @@ import pytest
 from pdx.config.sections.budgets import Budgets
 from pdx.domain.launches import Verdict
 from pdx.store import (
+    alerts,
     approvals,
     artifacts,
     budgets,
@@ -40,6 +41,11 @@ def test_a_failure_waits_with_the_command_that_repairs_it(office):
     assert office.row(later)["why"] == "stuck behind failed: A task"
     office.do(repair.replay_by_person, task, "retry")
     assert waiting(office) == []
+
+
+def test_an_alert_with_nothing_to_replay_says_how_to_read_it(office):
+    alert = office.do(alerts.raise_alert, "run_stalled", "No progress", "Look at it.")
+    assert waiting(office) == [("alert", f"pithos task inspect {alert.id}")]
 
 
 def test_an_escalation_keeps_its_key_when_pandora_takes_it_up(office):

@@ -52,8 +52,16 @@ class History:
 
     def step(self):
         steps = {
-            **{self.add: 8, self.add_landing: 2, self.start: 10, self.launch: 1, self.finish: 8},
-            **{self.work: 12, self.end: 4, self.mend: 5, self.answer: 1, self.stop: 3},
+            self.add: 8,
+            self.add_landing: 2,
+            self.start: 10,
+            self.launch: 1,
+            self.finish: 8,
+            self.work: 12,
+            self.end: 4,
+            self.mend: 5,
+            self.answer: 1,
+            self.stop: 3,
             self.keep: 1,
         }
         with suppress(PdxError, IndexError):

@@ -2,8 +2,11 @@
 
 import json
 import random
+import signal
 import socket
 import time
+from contextlib import closing
+from http.client import HTTPConnection
 from itertools import combinations
 
 import pytest
@@ -117,6 +120,18 @@ def test_a_task_shows_the_diff_of_its_branch_and_then_of_its_landing(site):
     assert "+<b>Hello</b>" in site.json(f"/task/{land.id}.json")["diff"]["text"]
 
 
+def test_odd_names_and_huge_bodies_break_no_page(site):
+    repo = site.office.repo("caf\udce9 <i>#?")
+    task = site.office.add("execute", scope_id=repo, title="\x1b[2J<i>", body="[" * 500_000)
+    site.office.wrote(site.office.start("execute", repo)[0], "\udcff<i>.py", "/etc/outside")
+    for path in ("/", "/timeline", f"/chain/{task}", f"/task/{task}"):
+        page = site.ask(path)
+        assert (page.status, "<i>" in page.text, "\x1b" in page.text) == (200, False, False)
+        assert len(page.text) < 300_000
+    assert site.json(f"/task/{task}.json", at="0s")["files"]
+    assert "<i>.py" in InProcess(site.box).run("pdx", "graph", task, "--files").stdout
+
+
 def test_a_stalled_client_holds_back_no_checkpoint(box):
     office = Office(box.paths.data)
     office.add()
@@ -160,6 +175,16 @@ def test_the_browser_is_given_a_ticket_that_works_once(box):
         assert server.ask("/", token=ticket).status == 403
         assert "Nothing is moving or planned" in server.ask("/").text
         assert "Nothing has happened yet" in server.ask("/timeline").text
+
+
+def test_ctrl_c_stops_it_quietly_with_a_page_open(box, capfd):
+    with serving(box) as server, closing(HTTPConnection(server.host, timeout=60)) as page:
+        page.request("GET", server.path("/events"))
+        stream = page.getresponse()
+        assert stream.readline().strip() == b"event: change"
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(60) in (0, 130)
+    assert capfd.readouterr().err == ""
 
 
 def test_markdown_has_no_raw_html_images_or_script_links():

@@ -1,7 +1,6 @@
 """A run as the views show it: its state, its cost, and the files that it wrote."""
 
 import json
-import os
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePosixPath
@@ -73,9 +72,8 @@ def written(tx: Tx, run: Run) -> dict[str, str]:
     )[0]
     found = {}
     for path in sorted(json.loads(row[0])["path"] for row in rows):
-        inside = root and PurePosixPath(path).is_relative_to(root)
-        name = os.path.relpath(path, root) if inside else path
-        found[name] = os.path.join(repo, name) if inside else path
+        name = path.removeprefix(f"{root}/")
+        found[name] = path if name == path else f"{repo}/{name}"
     return found
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from textwrap import wrap
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -30,11 +31,15 @@ _WIDE = 120
 def draw(view: Shape, width: int, height: int | None) -> list[Text]:
     """At most `height` lines, if that holds the least that can be said. None is no limit."""
     room = height or 10**9
-    notes = words.notes(view, clash_mark="! ")
+    notes = [
+        line
+        for note in words.notes(view, clash_mark="! ")
+        for line in wrap(note, max(width, 20), subsequent_indent="  ", max_lines=height and 2)
+    ]
     rows = [*view["moving"], *view["planned"], *view["finished"]]
-    most_notes = max(room // 7, 2)
+    most_notes = max(room // 5, 2)
     if len(notes) > most_notes:
-        notes[most_notes - 1 :] = [f"{len(notes) - most_notes + 1} more notes: pdx status --all"]
+        notes[most_notes - 1 :] = ["More notes: pdx status --all"]
     # The heading, and under the rows a blank line, what was left out, and the key to the lamps.
     room -= 1 + len(notes) + (3 if rows else 2)
     for_rows = min(len(_table(rows, view, width)), max(room * 2 // 5, 3))
@@ -88,7 +93,8 @@ def _waiting(view: Shape, width: int, room: int) -> list[Text]:
     total = view["counts"]["waiting"]
     if not total:
         return [Text("Nothing waits on you.", "dim")]
-    lines, shown = [], 0
+    lines: list[Text] = []
+    shown = 0
     for item in view["waiting"]:
         entry = _item(item, width)
         if shown and 2 + len(lines) + len(entry) > room:
@@ -119,13 +125,18 @@ def _item(item: Shape, width: int) -> list[Text]:
 
 def _fitting(rows: Sequence[Shape], room: int) -> list[Shape]:
     """The most urgent rows, taking turns among repos. Each repo costs a line for its name."""
-    turns: Counter[tuple[str | None, int]] = Counter()
+    turns: Counter[tuple[str | None, str]] = Counter()
 
     def rank(row: Shape) -> tuple[int, int]:
-        turns[row["repo"], words.urgency(row)] += 1
-        return words.urgency(row), turns[row["repo"], words.urgency(row)]
+        tone = words.tone(row)
+        turns[row["repo"], tone] += 1
+        # What has just been done gets a place among the plans: one for every three of them.
+        if tone == "done":
+            return words.TONES.index("planned"), turns[row["repo"], tone] * 3 - 2
+        return words.urgency(row), turns[row["repo"], tone]
 
-    shown, repos = [], set()
+    shown: list[Shape] = []
+    repos: set[str | None] = set()
     for row in sorted(rows, key=rank):
         if 1 + len(shown) + 1 + len(repos | {row["repo"]}) <= room:
             shown.append(row)

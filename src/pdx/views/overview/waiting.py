@@ -112,7 +112,9 @@ def _escalation(tx: Tx, task: Task) -> Item:
     alert_kind = tx.value("SELECT kind FROM repair_alerts WHERE task_id = ?", (task.id,))
     command = "pdx attach"
     if alert_kind:
-        command = "pdx resume" if alert_kind in _RESUMED_ALERTS else f"pdx task show {task.id}"
+        command = (
+            "pdx resume" if alert_kind in _RESUMED_ALERTS else f"pithos task inspect {task.id}"
+        )
         for target in (e.target_task_id for e in edges.outgoing(tx, task.id) if e.kind == "repair"):
             if tasks.get(tx, target).status in BROKEN and not edges.replacement(tx, target):
                 command = f"pdx task replay {target} --reason retry"

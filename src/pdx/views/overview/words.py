@@ -10,11 +10,13 @@ from pdx.domain.times import epoch, span
 from pdx.views.overview.projection import MOST_COUNTED
 from pdx.views.shapes import Shape
 
+# Most urgent first.
+TONES = ("waiting", "moving", "broken", "stuck", "planned", "done", "cancelled")
 _STATES = {"waiting": "waits on a decision", "starting": "starting", "unobserved": "holds it"}
 
 
 def tone(row: Shape) -> str:
-    """One of moving, waiting, planned, stuck, done, broken and cancelled."""
+    """One of TONES."""
     status, run = row["status"], row["run"]
     if status in HELD:
         return "waiting" if run and run["state"] == "waiting" else "moving"
@@ -128,5 +130,4 @@ def grouped(rows: Iterable[Shape]) -> dict[str | None, list[list[Shape]]]:
 
 
 def urgency(row: Shape) -> int:
-    order = ("waiting", "moving", "broken", "stuck", "planned", "done", "cancelled")
-    return order.index(tone(row))
+    return TONES.index(tone(row))

@@ -91,14 +91,14 @@ def _place(
     routes: dict[tuple[int, int], list[Point]],
 ) -> float:
     """Put a component to the right of `left`, and return where the next may start."""
-    least = min(x for x, _ in component.points.values())
+    sizes = {node: WIDTH if node < component.tasks else 0 for node in component.points}
+    least = min(x * _COLUMN - sizes[node] / 2 for node, (x, _) in component.points.items())
     placed: dict[int, Point] = {}
     taken: dict[float, float] = defaultdict(lambda: left)
     for node, (x, rank) in sorted(component.points.items(), key=lambda item: item[1]):
         # The library's points have no width, so cards are pushed apart where they would touch.
-        size = WIDTH if node < component.tasks else 0
-        centre = max(left + WIDTH / 2 + (x - least) * _COLUMN, taken[rank] + size / 2)
-        taken[rank] = centre + size / 2 + _COLUMN - WIDTH
+        centre = max(left + x * _COLUMN - least, taken[rank] + sizes[node] / 2)
+        taken[rank] = centre + sizes[node] / 2 + _COLUMN - WIDTH
         placed[node] = (centre, _MARGIN + HEIGHT / 2 + rank * _RANK)
     centres |= {node: point for node, point in placed.items() if node < component.tasks}
     onward = dict(component.links)

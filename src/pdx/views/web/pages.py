@@ -43,11 +43,8 @@ def task(request: Request) -> Response:
 
 def timeline(request: Request) -> Response:
     visit = Visit(request)
-    view = visit.source.overview(visit.at, visit.wanted) | {
-        "first": None,
-        "last": None,
-        "events": [],
-    }
+    view = visit.source.overview(visit.at, visit.wanted)
+    view.update(first=None, first_at=None, last=None, events=[])
     if visit.source.exists:
         with visit.source.read() as tx:
             view |= details.timeline(tx, visit.at)
