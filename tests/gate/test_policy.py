@@ -1,6 +1,7 @@
 """The box's own layout, the other tools, scripts on disk and the user's rules. Nothing is run."""
 
 import subprocess
+import uuid
 from dataclasses import replace
 
 import pytest
@@ -8,6 +9,7 @@ from pydantic import ValidationError
 
 from pdx.config.sections.gate import Gate
 from pdx.gate.policy import judge_argv
+from tests.support.waiting import wait_until
 
 
 def rules(yard, lines):
@@ -69,10 +71,12 @@ def test_a_policy_file_that_is_a_link_is_protected_at_both_ends(yard):
 
 def test_pandora_operates_but_does_not_approve_or_raise_a_budget(yard):
     yard.act_as("pandora", "global")
-    hers = "add x, tell war hi, task replay t, run kill r, promote r, pause, schedule add n, cost"
+    hers = "add x, tell war hi, task replay t, run kill r, promote r, pause, cost"
     never = "approve a, deny a, ui, resume, budget raise day_usd 9, approvals --revoke a"
     assert {yard.shell(f"pdx {c}").verdict for c in hers.split(",")} == {"allow"}
     assert {yard.shell(f"pdx {c}").rule for c in never.split(",")} == {"person-only"}
+    # A lasting schedule spends for ever, so a person sees it first.
+    assert yard.shell("pdx schedule add n").verdict == "ask"
     assert yard.shell("pdx $VERB a").verdict == "ask"
 
 
@@ -198,6 +202,52 @@ def test_only_the_runs_own_processes_may_be_killed_unasked(yard):
     with sleeper(yard.where.run_id) as own, sleeper("run_other") as other:
         assert yard.shell(f"kill -9 {own.pid}").rule == "ordinary"
         assert yard.shell(f"kill {own.pid} {other.pid}").rule == "kill"
+
+
+def test_pkill_is_unasked_only_when_all_that_it_matches_is_the_runs_own(yard):
+    name = f"server-{uuid.uuid4().hex}"
+
+    def server(run_id):
+        env = {"PITHOS_RUN_ID": run_id}
+        return subprocess.Popen([name], executable="/bin/cat", stdin=subprocess.PIPE, env=env)
+
+    assert yard.shell(f"pkill -f {name}").rule == "kill"
+    with server(yard.where.run_id):
+        wait_until(lambda: yard.shell(f"pkill -9 -f {name}").rule == "ordinary")
+        assert yard.shell(f"pkill -v -f {name}").rule == "kill"
+        with server("run_other"):
+            wait_until(lambda: yard.shell(f"pkill -f {name}").rule == "kill")
+
+
+@pytest.mark.parametrize(
+    "command", ["pithos scope upsert --kind repo --path", "pdx add x --in", "pdx recipe run a --in"]
+)
+def test_a_new_scope_is_no_way_into_a_home_or_the_system(yard, command):
+    yard.act_as("pandora", "global")
+    yard.write(yard.home / ".dotfiles/.git/HEAD")
+    closed = ["~", "'~'", "/", "/etc", "~/.ssh", "~/.local/bin", '"$ELSEWHERE"']
+    projects = ["~/code/shop", "~/code/other", "~/code/new", "~/.dotfiles", "~/.pdx/config"]
+    asked = [path for path in closed + projects if yard.shell(f"{command} {path}").verdict == "ask"]
+    assert asked == closed
+
+
+def test_no_agent_makes_the_env_file_of_the_daemon(yard):
+    yard.act_as("pandora", "global")
+    assert yard.shell("echo PATH=/tmp > config/.env").rule == "box-files"
+    assert yard.tool("Write", file_path="config/.env", content="").rule == "box-files"
+
+
+def test_the_persons_terminals_and_other_processes_environments_hold_secrets(yard):
+    secret = ["tmux capture-pane -pt work", "tmux show-environment -g", "tmux show-buffer"]
+    secret += ["ps eww 1", "ps auxe", "ps -AE"]
+    plain = ["tmux capture-pane -p -t pdx--greed", "tmux -L test capture-pane -pt 0", "tmux ls"]
+    plain += ["ps -ef", "ps aux", "ps -eo pid,etime", "ps -u eve"]
+    assert set(rules(yard, secret).values()) == {"credentials"}
+    assert set(rules(yard, plain).values()) == {"ordinary"}
+
+
+def test_a_harness_cannot_set_wakeups_past_the_boxs_caps(yard):
+    assert yard.tool("ScheduleWakeup", delaySeconds=60, prompt="again").verdict == "ask"
 
 
 def test_a_literal_argv_is_not_read_as_shell(yard):

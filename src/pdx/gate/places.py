@@ -101,6 +101,19 @@ def is_vital(path: str, where: Situation) -> bool:
     return not own and bool(_SYSTEM.fullmatch(path)) and not os.path.isfile(path)
 
 
+def is_no_project(path: str, where: Situation) -> bool:
+    """Whether a scope here would hand its agents a home, the machine's files or a person's keys."""
+    if within(path, where.root) or within(path, where.data) or is_scratch(path, where):
+        return False
+    if within(where.home, path) or is_credential(path, where):
+        return True
+    if os.path.exists(f"{path}/.git"):
+        return False
+    if within(path, where.home):
+        return path.startswith(f"{where.home}/.")
+    return bool(_SYSTEM.fullmatch(path))
+
+
 def is_scratch(path: str, where: Situation) -> bool:
     """In a temp dir, but not in a tree there that also holds the home, the scope or the box."""
     kept = (where.home, where.root, where.data, where.user, where.parent_repo or "/")
@@ -113,7 +126,9 @@ def is_scratch(path: str, where: Situation) -> bool:
 
 
 def _box_rule(path: str, access: Access, where: Situation) -> str | None:
-    if path in (where.policy_file, f"{where.user}/supervisor.toml", *where.secret_files):
+    # The service's .env sets the daemon's environment, so making one counts too.
+    own = (f"{where.user}/supervisor.toml", f"{where.user}/.env")
+    if path in (where.policy_file, *own, *where.secret_files):
         return "box-files"
     if re.search(r"/tmux-\d+(/|$)", path):
         return "box-process"

@@ -34,7 +34,7 @@ _HARMLESS = name_set(
     """glob find ls task agent skill todowrite todoread taskcreate taskget taskupdate tasklist
     taskoutput taskstop bashoutput killshell killbash websearch toolsearch tool_search codemode
     askuserquestion enterplanmode exitplanmode sendmessage listagents reportfindings sleep
-    structuredoutput readnotifications schedulewakeup cronlist crondelete waitformcpservers
+    structuredoutput readnotifications cronlist crondelete waitformcpservers
     refreshmcptools listmcpresources listmcpresourcestool readmcpresource readmcpresourcetool
     readmcpresourcedir readmcpresourcedirtool list_mcp_resources list_mcp_resource_templates
     read_mcp_resource exitworktree"""

@@ -4,9 +4,10 @@ import os
 import re
 
 from pdx.domain.roles import PANDORA
+from pdx.gate import places
 from pdx.gate.call import Call, options
 from pdx.gate.programs.registry import always, knows
-from pdx.gate.shell.state import UNKNOWN, exact
+from pdx.gate.shell.state import UNKNOWN, exact, known
 
 _PDX = {
     "person-only": "approve, deny, ui, resume, budget raise",
@@ -29,6 +30,7 @@ _PITHOS = {
 _TMUX_LOOKS = re.compile(
     r"ls|list-.*|ls[cpw]|has(-session)?|capture-?p(ane)?|show.*|info|display(-message)?"
 )
+_TMUX_SECRETS = re.compile(r"show-?(e|b).*|lsb|list-b.*")
 
 
 def _index(table: dict[str, str]) -> dict[tuple[str, ...], str]:
@@ -41,7 +43,7 @@ _RULES = {"pdx": _index(_PDX), "pithos": _index(_PITHOS)}
 @knows("pdx pithos pandora-spawn")
 def _box(call: Call) -> None:
     name = call.name
-    parsed = options(call.args, "--data-dir --run --attach")
+    parsed = options(call.args, "--data-dir --run --attach --in --path")
     words = tuple(parsed.operands[:2])
     for variable, value in call.where.identity.items():
         if call.state.get(variable) != value:
@@ -64,7 +66,20 @@ def _box(call: Call) -> None:
     elif words[0] in ("backup", "export"):
         call.touch("write", *words[1:])
     call.touch("read", *parsed.values("--attach"))
+    if words[0] in ("add", "recipe", "scope"):
+        _new_scopes(call, parsed.values("--in --path"))
     call.flag("ordinary" if rule == "operator" and call.where.role == PANDORA else rule)
+
+
+def _new_scopes(call: Call, spellings: list[str]) -> None:
+    """Agents write freely in their scope, so naming one must not be a way out of this one."""
+    for spelling in spellings:
+        # These commands expand a quoted ~ themselves.
+        path = call.resolve(re.sub(r"^~(?=/|$)", lambda _: call.where.home, spelling))
+        if not known(path):
+            call.flag("unclear", f"the directory {spelling} is not known yet")
+        elif places.is_no_project(path, call.where):
+            call.flag("outside-scope", f"it lets agents work in {path}, which is no project")
 
 
 @knows("tmux")
@@ -83,9 +98,13 @@ def _tmux(call: Call) -> None:
         parsed = options(args, "-t -s -n -c -x -y -F -e -b -S -E")
         if "#(" in " ".join(args):
             call.flag("unclear", "its format runs a command")
+        targets = parsed.values("-t")
+        # A person's panes show their secrets, and the token of `pdx ui`, which approves calls.
+        theirs = any(not re.match(r"=?pdx-", target) for target in targets)
+        if not private and (_TMUX_SECRETS.fullmatch(verb) or (theirs and "capture" in verb)):
+            call.flag("credentials", "it reads what the person has in tmux")
         if _TMUX_LOOKS.fullmatch(verb):
             continue
-        targets = parsed.values("-t")
         # With no target, tmux picks the caller's own session or the newest one.
         aimed = (
             not targets

@@ -2,7 +2,7 @@
 
 import re
 
-from pdx.gate.call import Call, options
+from pdx.gate.call import Call, Options, options
 from pdx.gate.programs.registry import always, by_name, knows
 from pdx.gate.shell.state import JOB, known
 
@@ -118,7 +118,8 @@ def _kill_by_name(call: Call) -> None:
     parsed = options(args, "-u -U -s -g -G -P -t --signal")
     if call.name == "fuser" and not parsed.has("-k"):
         return
-    call.flag("kill")
+    if call.name != "pkill" or not _finds_only_its_own(call, parsed):
+        call.flag("kill")
     if not parsed.operands and parsed.has("-u -U"):
         call.flag("box-process")
     for pattern in parsed.operands:
@@ -127,3 +128,22 @@ def _kill_by_name(call: Call) -> None:
             own = any(name.startswith(text) for name in _OWN if "python" not in name)
             if own or text == "." or re.search(r"\b(pdx|tmux)\b", text) or text in _OWN:
                 call.flag("box-process")
+
+
+def _finds_only_its_own(call: Call, parsed: Options) -> bool:
+    """Whether a plain `pkill [-f] TEXT` matches some processes now, all started by this run."""
+    import psutil
+
+    if set(parsed.flags) - {"-f"} or len(parsed.operands) != 1:
+        return False
+    if not re.fullmatch(r"[\w ./:=@-]+", pattern := parsed.operands[0]):
+        return False
+    owners = set()
+    for process in psutil.process_iter(["name", "cmdline"]):
+        line = " ".join(process.info["cmdline"] or ()) if parsed.has("-f") else ""
+        if re.search(pattern, line or process.info["name"] or ""):
+            try:
+                owners.add(process.environ().get("PITHOS_RUN_ID"))
+            except psutil.Error:
+                return False
+    return owners == {call.where.run_id}

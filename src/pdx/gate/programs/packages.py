@@ -37,6 +37,10 @@ _VALUED = (
     " --name --prefix --filter --workspace --cwd --dir --env-file --call --registry --index"
 )
 _OFF_REGISTRY = re.compile(r"(git\+|https?://|github:).*")
+# For `eval "$(pyenv init -)"`: these print code that only puts a toolchain on the PATH.
+_SETS_UP_THE_SHELL = re.compile(
+    r"(pyenv|rbenv) (virtualenv-)?init|(fnm|opam) env|mise activate|conda shell\.(bash|posix)"
+)
 
 
 @knows(" ".join(_MACHINE))
@@ -51,6 +55,8 @@ def manager(call: Call) -> None:
         call.state = call.inside(*own.values("-C --directory --cwd --dir"))
         _run(call, rest[name == "direnv" :])
         return
+    if _SETS_UP_THE_SHELL.fullmatch(f"{name} {verb}"):
+        call.output = ":"
     development.outputs(call)
     parsed = options(args, _VALUED)
     verbs = _MACHINE.get(name, "").split()

@@ -72,7 +72,7 @@ def _prints_a_word(call: Call) -> None:
     call.output = UNKNOWN if re.search(r"/|(?<![\w%])\.", " ".join(call.args)) else SOME
 
 
-@knows("stat file du df tree lsof ps top htop pstree free uptime who w groups last locale cal")
+@knows("stat file du df tree lsof top htop pstree free uptime who w groups last locale cal")
 @knows("printenv lscpu lsblk lsusb lspci vmstat iostat netstat ss sw_vers lsb_release getent")
 @knows("man info tldr apropos whatis whereis tr yes factor numfmt envsubst cloc tokei scc")
 @knows("eza exa pgrep pidof nvidia-smi dmesg journalctl findmnt blkid locate mdfind dc pbcopy")
@@ -187,3 +187,12 @@ def _awk(call: Call) -> None:
         elif writes := re.findall(r"\bprintf?\b[^;{}\n]*>", printed):
             targets = re.findall(r">\s*" + string + r"\s*(?:[;}\n]|$)", program)
             call.touch("write", *targets, *[UNKNOWN] * (len(targets) < len(writes)))
+
+
+@knows("ps")
+def _processes(call: Call) -> None:
+    # BSD's `e` and macOS's `-E` print what /proc/PID/environ holds.
+    for before, arg in zip(["", *call.args], call.args, strict=False):
+        is_value = re.fullmatch(r"-?[a-zA-Z]*[oOCuUgGpt]|--\w+", before) and before != "aux"
+        if re.fullmatch(r"[auxwfjlv]*e[auxwfjlve]*|-[a-zA-Z]*E[a-zA-Z]*", arg) and not is_value:
+            call.flag("credentials", "it prints the environment of other processes")
