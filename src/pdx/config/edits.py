@@ -3,7 +3,7 @@
 import tomlkit
 
 from pdx.config.load import load
-from pdx.system.files import write_atomic
+from pdx.system.files import private_dir, write_atomic
 from pdx.system.paths import Paths
 from pdx.system.text import decode
 
@@ -12,6 +12,7 @@ def set_setting(paths: Paths, table: str, key: str, value: float) -> None:
     """Refuses while the config is broken, since the change would not apply."""
     load(paths)
     file = (paths.user / "supervisor.toml").resolve()
+    private_dir(paths.user)
     exists = file.exists()
     document = tomlkit.parse(decode(file.read_bytes(), str(file)) if exists else "")
     document.setdefault(table, tomlkit.table())[key] = value

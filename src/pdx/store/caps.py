@@ -8,6 +8,8 @@ from pdx.domain.roles import ESCALATE, INTAKE
 from pdx.store import alerts, checks, tasks
 from pdx.store.db import Tx
 
+UNITS = {"chain_depth": "levels of agents queueing for agents", "chain_tasks": "agent-made tasks"}
+
 
 def cause(tx: Tx, run: Run) -> Task | None:
     """The task that a run is queueing work for. With none, it speaks for a person."""
@@ -39,11 +41,11 @@ def check_chain(tx: Tx, run: Run, capability: str, chain_id: str, depth: int) ->
         return
     limit = tx.rules.max_chain_depth
     if depth > limit:
-        _refuse(tx, run, chain_id, "chain_depth", f"{limit:,} levels of agents queueing for agents")
+        _refuse(tx, run, chain_id, "chain_depth", limit)
     limit = tx.rules.max_chain_tasks
     made = "SELECT count(*) FROM tasks WHERE chain_id = ? AND origin = 'agent' AND depth > 0"
     if _could_reach(tx, limit) and tx.value(made, (chain_id,)) >= limit:
-        _refuse(tx, run, chain_id, "chain_tasks", f"{limit:,} agent-made tasks")
+        _refuse(tx, run, chain_id, "chain_tasks", limit)
 
 
 def _could_reach(tx: Tx, limit: int) -> bool:
@@ -51,13 +53,14 @@ def _could_reach(tx: Tx, limit: int) -> bool:
     return bool((tx.value("SELECT max(seq) FROM tasks") or 0) >= limit)
 
 
-def _refuse(tx: Tx, run: Run, chain_id: str, setting: str, limit: str) -> NoReturn:
+def _refuse(tx: Tx, run: Run, chain_id: str, setting: str, most: int) -> NoReturn:
+    limit = f"{most:,} {UNITS[setting]}"
     problem = f"The chain of {chain_id} has reached its limit of {limit}."
     body = (
         f"{problem} {run.agent} ({run.id}) tried to queue more, and was refused.\n\n"
         f"See whether it is going in circles: pithos graph inspect --task {chain_id}\n"
-        f"If the work is sound, raise {setting} under [limits] in supervisor.toml, "
-        f"or queue the next step yourself: pdx add TITLE --after TASK\n"
+        f"If the work is sound, queue the next step yourself: pdx add TITLE --after TASK\n"
+        f"To raise the limit, a person runs: pdx budget raise {setting} {max(most * 2, 1)}"
     )
     title = f"A chain has reached limits.{setting}"
     key = f"{setting}:{chain_id}:{limit}"

@@ -58,10 +58,8 @@ def command(
         _table.show(["cost", "tokens", "runs", group], [_row(group, row) for row in rows[:_ROWS]])
         if len(rows) > _ROWS:
             output.say(f"and {len(rows) - _ROWS} more, with --json")
-    if total["unpriced_runs"]:
-        output.say(
-            f"\n{total['unpriced_runs']} runs reported no cost. A + marks a sum without them."
-        )
+    if unpriced := total["unpriced_runs"]:
+        output.say(f"\nRuns that reported no cost: {unpriced:,}. A + marks a sum without them.")
 
 
 def _row(group: str, row: dict[str, Any]) -> list[str]:

@@ -1,3 +1,5 @@
+from dataclasses import asdict
+
 from pdx.cli import context, output
 from pdx.cli.pdx import _table
 from pdx.cli.pdx._ready import ready_store
@@ -10,10 +12,14 @@ def command(as_json: output.Json = False) -> None:
       pdx budget show
     """
     from pdx.config.sections.budgets import Budgets
-    from pdx.store import budgets
+    from pdx.config.sections.limits import Limits
+    from pdx.store import budgets, caps, spending
 
-    limits = context.config().section(Budgets)
+    config = context.config()
+    limits = config.section(Budgets)
+    chain_caps = {key: getattr(config.section(Limits), key) for key in caps.UNITS}
     with ready_store().read() as tx:
+        today = spending.total_for(tx, "day", spending.local_day(tx.now))
         held = [
             {
                 "setting": hold.setting,
@@ -23,9 +29,17 @@ def command(as_json: output.Json = False) -> None:
             for hold in budgets.holds(tx)
         ]
     if as_json:
-        output.ok(budgets=limits.model_dump(), held=held)
+        output.ok(budgets=limits.model_dump(), caps=chain_caps, today=asdict(today), held=held)
         return
     rows = [[key, budgets.amount(key, limit) if limit else "none"] for key, limit in limits]
+    rows += [[key, f"{limit:,} {caps.UNITS[key]}"] for key, limit in chain_caps.items()]
     _table.show(["budget", "limit"], rows)
+    if today.usd is not None:
+        output.say(f"\nSpent today: {budgets.amount('usd', today.usd)}. For the details: pdx cost")
+    if today.unpriced_runs:
+        output.say(
+            f"\nNo cost is known for {today.unpriced_runs:,} of today's runs, so no limit in money "
+            "counts them. A limit in tokens does, where the harness reports tokens."
+        )
     for hold in held:
         output.say(f"\n{hold['reason']}.\nRaise it with: {hold['command']}")
