@@ -33,6 +33,7 @@ _SOCKET = "warm.sock"
 _LONGEST_ADDRESS = 100
 _GREETING_SECONDS = 5.0
 _INTERRUPTED = 130
+_IMPORTED_OBJECTS = 300_000
 
 
 def pdx() -> int:
@@ -95,8 +96,13 @@ def _shortcut(tool: str, args: list[str]) -> int | None:
 def _run_here(tool: str, args: list[str]) -> int:
     import gc
 
-    # Importing makes many objects and almost no garbage.
-    gc.set_threshold(50_000)
+    def back_to_usual(*_: object) -> None:
+        gc.set_threshold(*usual)
+
+    # Importing makes many objects and almost no garbage, so the first collection can wait.
+    usual = gc.get_threshold()
+    gc.set_threshold(_IMPORTED_OBJECTS)
+    gc.callbacks.append(back_to_usual)
     if sys.flags.no_site:
         import site
 

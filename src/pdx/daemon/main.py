@@ -4,6 +4,7 @@ A signal stops the daemon and leaves the agents for the next one to adopt. Only 
 control socket closes the box.
 """
 
+import gc
 import os
 import signal
 import socket
@@ -44,6 +45,10 @@ def run(paths: Paths, reference: Mapping[str, str], overrides: Mapping[str, floa
         box = Box.at(paths, os.environ, reference, overrides)
         box.store.open()
         log.info("started", pid=os.getpid())
+        # What is loaded by now stays, so no collection need ever visit it. The one that
+        # follows is free, and ends the respite that the client gave the imports.
+        gc.freeze()
+        gc.collect()
         if anyio.run(_Daemon(box, secrets).serve):
             for each in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
                 signal.signal(each, signal.SIG_IGN)
