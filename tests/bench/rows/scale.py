@@ -5,11 +5,11 @@ from functools import partial
 from pdx.supervisor.box import Box
 from pdx.supervisor.observe import observe
 from pdx.supervisor.plan import Memory, plan
-from tests.bench import history
+from tests.bench import browser, history
 from tests.bench.figures import against
 from tests.bench.rig import Rig, queue
 from tests.bench.timing import Broken, clocked, in_turns
-from tests.support.ui import serving
+from tests.support.ui import chromium, serving
 
 
 def finished(size):
@@ -19,12 +19,9 @@ def finished(size):
         tasks, events = (full.value(f"SELECT count(*) FROM {t}") for t in ("tasks", "events"))
         if events < tasks * history.EVENTS_PER_TASK:
             raise Broken(f"The history has only {events} events for {tasks} tasks.")
-        yield from _compare(size, empty, full, f"{tasks:,} finished", 1.5, 1.1)
-        with serving(empty) as small, serving(full) as large:
-            steps = {"empty": partial(_overview, small), "full": partial(_overview, large)}
-            samples = in_turns(size(60), steps)
-        label = f"overview page, {tasks:,} finished"
-        yield against(samples["empty"], label, samples["full"], 1.5, unit="x empty")
+        pair = _Pair(size, empty, full, f"{tasks:,} finished")
+        yield from _overview(pair)
+        yield from _core(pair, 1.5, 1.1)
         yield from _search(size, full, tasks)
 
 
@@ -32,27 +29,40 @@ def backlog(size):
     count = size(10_000)
     with Rig() as empty, Rig() as full:
         full.init()
-        blockers = full.queue(count // 2)
         with full.store.write() as tx:
-            for blocker in blockers:
-                queue(tx, after=[blocker])
-        yield from _compare(size, empty, full, f"{count:,} queued or blocked", 3, 1.5)
+            for _ in range(count // 2):
+                queue(tx, after=[queue(tx)])
+        yield from _core(_Pair(size, empty, full, f"{count:,} queued or blocked"), 3, 1.5)
 
 
-def _compare(size, empty, full, what, must, aim):
-    steps = {}
-    for rig in (empty, full):
-        rig.open_paused()
-        steps |= {(name, rig): step for name, step in _steps(rig)}
-    samples = in_turns(size(60), dict(sorted(steps.items(), key=lambda step: step[0][0])))
-    for name in dict.fromkeys(name for name, _ in steps):
-        yield against(
-            samples[name, empty], f"{name}, {what}", samples[name, full], must, aim, "x empty"
-        )
+class _Pair:
+    def __init__(self, size, empty, full, contents):
+        self.rigs, self._size, self._contents = (empty, full), size, contents
+        for rig in self.rigs:
+            rig.open_paused()
+
+    def compare(self, name, steps, must, aim=None, rounds=60):
+        empty, full = in_turns(self._size(rounds), dict(enumerate(steps)), warm_up=3).values()
+        return against(empty, f"{name}, {self._contents}", full, must, aim, "x empty")
 
 
-def _steps(rig):
-    run_id, box = rig.register(), Box.at(rig.paths, rig.env)
+def _core(pair, must, aim):
+    # Claims come last, since they leave the empty store less so.
+    for name, step in (("status", _status), ("supervisor pass", _pass), ("claim", _claim)):
+        yield pair.compare(name, map(step, pair.rigs), must, aim)
+
+
+def _status(rig):
+    return lambda: rig.command("pdx", "status", "--json").seconds
+
+
+def _pass(rig):
+    box = Box.at(rig.paths, rig.env)
+    return partial(clocked, lambda: plan(observe(box), Memory(), box.settings))
+
+
+def _claim(rig):
+    run_id = rig.register()
 
     def claim():
         rig.queue()
@@ -60,17 +70,23 @@ def _steps(rig):
         rig.command("pithos", *completion)
         return done.seconds
 
-    yield "claim", claim
-    yield "status", lambda: rig.command("pdx", "status", "--json").seconds
-    yield "supervisor pass", partial(clocked, lambda: plan(observe(box), Memory(), box.settings))
+    return claim
 
 
-def _overview(server):
-    def fetch():
-        if (response := server.ask("/")).status != 200:
-            raise Broken(f"The overview answered {response.status}: {response.text}")
-
-    return clocked(fetch)
+def _overview(pair):
+    screens = [lambda rig=rig: rig.command("pdx", "status").seconds for rig in pair.rigs]
+    yield pair.compare("overview in the terminal", screens, 1.5)
+    if not browser.AVAILABLE:
+        yield browser.MISSING
+        return
+    with serving(pair.rigs[0]) as small, serving(pair.rigs[1]) as large, chromium() as program:
+        loads = [
+            partial(browser.load, program.new_page(), server.link("/"), "#repos")
+            for server in (small, large)
+        ]
+        yield pair.compare("overview in a browser", loads, 1.5, rounds=12)
+        fetches = [partial(clocked, server.json, "/status.json") for server in (small, large)]
+        yield pair.compare("overview as `/status.json`", fetches, 1.5)
 
 
 def _search(size, rig, artifacts):
