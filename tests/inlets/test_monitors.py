@@ -73,3 +73,17 @@ def test_a_command_is_checked_again_before_it_runs(cli, box):
     cli.configure(gate={"rules": [{"decision": "deny", "command": "date *"}]})
     with cli.store.read() as tx, pytest.raises(Invalid, match="denies"):
         monitors.check(load(box.paths), MONITORS.get(tx, "site").watch)
+
+
+def test_one_that_keeps_changing_does_not_flood_the_queue(cli):
+    cli.run("pdx", "intake", "Not of this monitor")
+    cli.run(*ADD, "date")
+    cli.sees(*"abcdefgh")
+    assert len(cli.tasks("intake")) == 1 + 3
+    envy = cli.register("envy")
+    for _ in range(2):
+        cli.finish(envy, capability="intake")
+    cli.sees("h", "h")
+    *_, last = events = cli.tasks("intake")
+    assert len(events) == 1 + 4
+    assert "    -d\n    +h" in last["body"]

@@ -11,6 +11,7 @@ from pdx.config.load import Config
 from pdx.config.sections.timed import Timed
 from pdx.domain.errors import Invalid, PdxError
 from pdx.domain.records import SYSTEM_RUN, Task
+from pdx.domain.roles import INTAKE
 from pdx.domain.text import printable
 from pdx.domain.timing import next_beat
 from pdx.inlets import intake, wakeups
@@ -59,15 +60,19 @@ def record(tx: Tx, config: Config, ran: Monitor, result: str | PdxError) -> None
         with tx.savepoint():
             if isinstance(result, PdxError):
                 raise result
-            _compare(tx, monitor, printable(result))
+            _compare(tx, config, monitor, printable(result))
     except PdxError as error:
         _fail(tx, config, monitor, error.message)
 
 
-def _compare(tx: Tx, monitor: Monitor, output: str) -> None:
+def _compare(tx: Tx, config: Config, monitor: Monitor, output: str) -> None:
     alerts.settle(tx, MONITORS.alert_key(monitor.name), "it works again")
     seen = replace(monitor, output=output, failures=0, problem=None)
-    if monitor.output is not None and output != monitor.output:
+    changed = monitor.output is not None and output != monitor.output
+    if changed and _backlog(tx, monitor) >= config.section(Timed).monitor_backlog:
+        # The baseline stays, so the next event holds all that has changed since the last.
+        MONITORS.save(tx, replace(seen, output=monitor.output, changed_at=tx.now))
+    elif changed:
         MONITORS.save(tx, replace(seen, changed_at=tx.now))
         task = _announce(tx, monitor, monitor.title, _change(monitor, output))
         tx.event("monitor.changed", task_id=task.id if task else None, name=monitor.name)
@@ -78,9 +83,20 @@ def _compare(tx: Tx, monitor: Monitor, output: str) -> None:
         MONITORS.save(tx, seen)
 
 
+def _backlog(tx: Tx, monitor: Monitor) -> int:
+    """How many of its events nobody has taken up yet."""
+    sql = """SELECT count(*) FROM tasks INDEXED BY tasks_queued
+             WHERE status = 'queued' AND capability = ? AND intake_key GLOB ?"""
+    return int(tx.value(sql, (INTAKE, _key(monitor, "*"))))
+
+
+def _key(monitor: Monitor, event: str) -> str:
+    return f"monitor:{monitor.name}:{event}"
+
+
 def _announce(tx: Tx, monitor: Monitor, title: str, body: str) -> Task | None:
     if monitor.sleeper is None:
-        return intake.queue(tx, title, body).task
+        return intake.queue(tx, title, body, _key(monitor, os.urandom(8).hex())).task
     MONITORS.remove(tx, monitor.name, SYSTEM_RUN)
     return wakeups.wake(tx, monitor.sleeper, title, body)
 
