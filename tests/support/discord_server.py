@@ -54,6 +54,7 @@ class DiscordServer:
         self.script = []
         self.forbidden = set()
         self.remembers_nonces = True
+        self.gateway_is_down = False
         self._files = {}
         self._events = []
         self._socket = None
@@ -175,6 +176,8 @@ class DiscordServer:
         return await handler(request)
 
     async def _gateway(self, request):
+        if self.gateway_is_down:
+            return refusal(503, "Service Unavailable")
         socket = web.WebSocketResponse(timeout=1)
         await socket.prepare(request)
         await socket.send_json({"op": 10, "d": {"heartbeat_interval": 41250}})

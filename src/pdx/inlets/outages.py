@@ -6,6 +6,8 @@ from pdx.store import alerts
 from pdx.store.db import Tx
 
 KIND = "outreach_error"
+# A laptop that is briefly offline is no fault.
+PATIENCE_SECONDS = 600.0
 
 
 def report(tx: Tx, prefix: str, faults: Mapping[str, tuple[str, str]]) -> None:

@@ -154,6 +154,10 @@ def set_state(tx: Tx, seq: int, state: State) -> None:
     tx.run("UPDATE discord_outbox SET state = ? WHERE seq = ?", (state, seq))
 
 
+def drop(tx: Tx, seq: int) -> None:
+    tx.run("UPDATE discord_outbox SET state = 'dropped', file = NULL WHERE seq = ?", (seq,))
+
+
 def sent(tx: Tx, seq: int, discord_id: int) -> None:
     """Only a notice keeps its text, for the edit that ends it."""
     tx.run(

@@ -7,6 +7,8 @@ from pathlib import Path
 import discord
 import pytest
 
+from pdx.inlets import outages
+from pdx.inlets.discord import bot
 from pdx.store import discord as ledger
 from tests.support.discord_server import CHANNEL, FRIEND, OTHER_BOT, OWNER, STRANGER, TOKEN, dm
 
@@ -224,3 +226,43 @@ def test_an_unknown_user_is_reported_and_the_others_are_heard(chat):
 def test_a_name_in_place_of_an_id_is_refused(chat, value):
     chat.box.write_config("supervisor.toml", f"[discord]\n{value}\n")
     assert "Developer Mode" in chat.cli.error("pdx", "notify", "test")["message"]
+
+
+def test_a_long_gateway_outage_raises_one_alert_and_loses_no_message(chat, server, monkeypatch):
+    chat.connect()
+    monkeypatch.setattr(outages, "PATIENCE_SECONDS", 0)
+    with monkeypatch.context() as impatient:
+        impatient.setattr(bot, "GATEWAY_SECONDS", 0.05)
+        server.gateway_is_down = True
+        server.disconnect()
+        server.say("Still there?")
+        assert "gateway" in chat.wait(chat.open_alerts)[0]["body"]
+
+    server.gateway_is_down = False
+    chat.wait(lambda: not chat.open_alerts())
+    assert [each["title"] for each in chat.alerts()] == ["Discord cannot be reached"]
+    assert words(chat) == ["Still there?"]
+
+
+def test_posts_that_keep_failing_raise_one_alert_and_go_out_later(chat, server, monkeypatch):
+    monkeypatch.setattr(outages, "PATIENCE_SECONDS", 0)
+    chat.connect()
+    said, heard = chat.hear("Hello")
+    server.script = [{"status": 503}] * 100
+    chat.reply(heard, "Late.")
+    chat.wait(chat.open_alerts)
+
+    server.script = []
+    chat.settled(said)
+    chat.wait(lambda: not chat.open_alerts())
+    assert [each["title"] for each in chat.alerts()] == ["Discord takes no posts"]
+    assert [post["content"] for post in server.posts()].count("Late.") == 1
+
+
+def test_a_dropped_post_does_not_keep_its_file(chat, server):
+    chat.connect()
+    _, heard = chat.hear("Hello")
+    server.script = [{"status": 413}]
+    chat.reply(heard, "Here.", "--attach", chat.box.repo() / "README.md")
+    dropped = chat.wait(lambda: chat.sql("SELECT file FROM discord_outbox WHERE state = 'dropped'"))
+    assert [row["file"] for row in dropped] == [None]

@@ -17,6 +17,8 @@ from pdx.supervisor.box import Box
 
 log = structlog.get_logger(span="discord")
 _AUTHENTICATION_FAILED = 4004
+# The library would go on trying in silence, with waits that grow to a quarter of an hour.
+GATEWAY_SECONDS = 120.0
 
 
 def is_rejection(error: BaseException) -> bool:
@@ -43,6 +45,7 @@ class Bot(discord.Client):
         self._arrive, self._arrivals = anyio.create_memory_object_stream[discord.Message | None](
             math.inf
         )
+        self._patience = anyio.CancelScope()
 
     async def serve(self, token: str) -> None:
         """Ends only by raising."""
@@ -55,19 +58,27 @@ class Bot(discord.Client):
             async with anyio.create_task_group() as loops:
                 loops.start_soon(self._listen)
                 loops.start_soon(Posting(self, self._box, homes, self._secrets).run)
-                await self.connect()
-                raise ConnectionError("The gateway closed.")
+                await self.on_disconnect()
+                with self._patience:
+                    await self.connect()
+                raise ConnectionError("The gateway closed, or does not answer.")
         finally:
             with anyio.move_on_after(2, shield=True):
                 await self.close()
             self._arrive.close()
             self._arrivals.close()
 
+    async def on_disconnect(self) -> None:
+        deadline = anyio.current_time() + GATEWAY_SECONDS
+        self._patience.deadline = min(self._patience.deadline, deadline)
+
     async def on_connect(self) -> None:
+        self._patience.deadline = math.inf
         # Only a new session comes here. A resumed one is sent what it missed.
         self._arrive.send_nowait(None)
 
     async def on_resumed(self) -> None:
+        self._patience.deadline = math.inf
         log.info("resumed")
 
     async def on_message(self, message: discord.Message) -> None:

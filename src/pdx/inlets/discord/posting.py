@@ -11,6 +11,7 @@ import anyio
 import discord
 import structlog
 
+from pdx.domain.text import one_line
 from pdx.inlets import offloop, outages
 from pdx.inlets.discord import notices
 from pdx.store import alerts
@@ -57,21 +58,33 @@ class Posting:
         self._ripe_at = math.inf
 
     async def run(self) -> None:
-        pause = 1.0
+        # An earlier session may have left an alert to settle.
+        pause, waited, alerted = 1.0, 0.0, True
         while True:
             try:
                 while await self._step():
-                    pause = 1.0
+                    pause, waited = 1.0, 0.0
             except (discord.HTTPException, aiohttp.ClientError, OSError) as error:
                 if getattr(error, "status", None) == 401:
                     raise
-                log.warning("will post again", error=f"{type(error).__name__}: {error}")
+                cause = one_line(redacted(f"{type(error).__name__}: {error}", self._secrets), 300)
+                log.warning("will post again", error=cause)
+                if waited >= outages.PATIENCE_SECONDS:
+                    body = f"{cause}\n\nThe posts are kept, and the box keeps trying."
+                    await self._report({"all": ("Discord takes no posts", body)})
+                    alerted = True
                 await anyio.sleep(pause)
-                pause = min(pause * 2, 60)
+                pause, waited = min(pause * 2, 60), waited + pause
                 continue
+            if alerted:
+                await self._report({})
+                alerted = False
             with anyio.CancelScope(deadline=min(self._retry_at, self._ripe_at)):
                 await self._box.changes.wait()
             await anyio.sleep(_REST_SECONDS)
+
+    async def _report(self, faults: dict[str, tuple[str, str]]) -> None:
+        await offloop.write(self._box.store, outages.report, "discord:posting:", faults)
 
     async def _step(self) -> bool:
         """Do what is due. Says whether there was anything."""
@@ -198,7 +211,7 @@ def _refused(tx: Tx, row: Outgoing, error: discord.HTTPException) -> None:
             "a DM, share a server with it and allow DMs from there. The box keeps trying."
         )
     else:
-        ledger.set_state(tx, row.seq, "dropped")
+        ledger.drop(tx, row.seq)
         # Its own notice may be refused too, so the key is what ends the chain.
         key = f"discord:dropped:{channel}:{tx.stamp[:10]}"
         fix = "That post is dropped. Check that the channel exists, and discord.channel if set."

@@ -18,8 +18,10 @@ from pdx.system.secrets import redacted
 log = structlog.get_logger(span="discord")
 # Nothing announces an edit to the token file, so it is looked at while it is the fault.
 RECHECK_SECONDS = 2.0
-# With the waits between them, about ten minutes. A laptop that is briefly offline is no fault.
-FAILURES_BEFORE_ALERT = 15
+# Discord resets the token of a bot that begins over 1,000 sessions in a day.
+_LONGEST_WAIT_SECONDS = 120
+# A session that lasted this long had worked.
+_STEADY_SECONDS = 600
 _INSTALL = (
     "[discord] in supervisor.toml lists users, but discord.py is not installed. In the checkout "
     "of Pandora's Box, run `make local`, which installs the extra. Then close and open the box."
@@ -40,7 +42,7 @@ async def serve(box: Box, secrets: Mapping[str, str]) -> None:
     await run_sync(import_module, "pdx.inlets.discord.bot")
     from pdx.inlets.discord.bot import Bot, is_rejection
 
-    failures = 0
+    failures, failing_since = 0, 0.0
     while True:
         token = await _token(box, secrets)
         bot = Bot(box, await run_sync(known, box.config, secrets))
@@ -55,11 +57,13 @@ async def serve(box: Box, secrets: Mapping[str, str]) -> None:
                 await _down(box, "rejected", "Discord rejected the token", _REJECTED)
                 await _until_changed(box, secrets, token)
                 continue
-            failures = 1 if anyio.current_time() - began > 600 else failures + 1
-            if failures >= FAILURES_BEFORE_ALERT:
+            now = anyio.current_time()
+            failures = 1 if now - began > _STEADY_SECONDS else failures + 1
+            failing_since = now if failures == 1 else failing_since
+            if now - failing_since >= outages.PATIENCE_SECONDS:
                 body = f"{cause}\n\nThe box keeps trying. Check the network. See: pdx daemon logs"
                 await _down(box, "unreachable", "Discord cannot be reached", body)
-        await anyio.sleep(min(2.0 ** min(failures - 1, 6), 60))
+        await anyio.sleep(min(2.0 ** min(failures - 1, 7), _LONGEST_WAIT_SECONDS))
 
 
 async def _token(box: Box, secrets: Mapping[str, str]) -> str:
