@@ -9,11 +9,14 @@ from pathlib import Path
 from pdx.domain import names
 from pdx.hosts.shimmed import shim_argv, write_spec
 from pdx.hosts.tmux import Tmux
+from pdx.hosts.tree import wait_for
+from pdx.system import secrets
 from pdx.system.files import private_dir
 from pdx.system.paths import Paths
 
 _OWNER = "daemon"
 _SPEC = "daemon.spec"
+_HANDOVER_SECONDS = 90
 
 
 def start(paths: Paths, argv: Sequence[str], env: Mapping[str, str]) -> str:
@@ -30,14 +33,18 @@ def start(paths: Paths, argv: Sequence[str], env: Mapping[str, str]) -> str:
         # The log is evidence about this start, so the last one's words move aside.
         with suppress(FileNotFoundError):
             log.replace(f"{log}.1")
-        spec = paths.data / _SPEC
-        write_spec(spec, argv, env, cwd=paths.data, terminal=True, stderr=log)
-        try:
-            pane = tmux.create(names.DAEMON, _OWNER, shim_argv("become", spec), keep_screen=False)
-        except BaseException:
-            spec.unlink(missing_ok=True)
-            raise
-        return pane.session_name
+        spec, pipe = paths.data / _SPEC, paths.data / "daemon.secrets"
+        with secrets.through_pipe(pipe, env) as plain:
+            write_spec(spec, argv, plain, cwd=paths.data, terminal=True, stderr=log)
+            try:
+                made = tmux.create(
+                    names.DAEMON, _OWNER, shim_argv("become", spec), keep_screen=False
+                )
+            except BaseException:
+                spec.unlink(missing_ok=True)
+                raise
+            wait_for(lambda: not (pipe.exists() and made.is_alive()), _HANDOVER_SECONDS)
+        return made.session_name
 
 
 def name(paths: Paths, env: Mapping[str, str] = os.environ) -> str | None:
@@ -47,7 +54,7 @@ def name(paths: Paths, env: Mapping[str, str] = os.environ) -> str | None:
 
 
 def remove(paths: Paths, env: Mapping[str, str] = os.environ) -> None:
-    # A start that never ran has left the environment, secrets and all, in its spec.
+    # A start that never ran has left the environment, model keys and all, in its spec.
     (paths.data / _SPEC).unlink(missing_ok=True)
     Tmux(paths, env).remove(_OWNER)
 
