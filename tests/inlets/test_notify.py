@@ -3,9 +3,10 @@
 import pytest
 import structlog
 
+from pdx.daemon.service import managers
 from pdx.inlets import notify
 from pdx.store import alerts, approvals
-from tests.support import loopback
+from tests.support import loopback, service_manager
 from tests.support.cli import InProcess
 from tests.support.outreach import Rig
 from tests.support.webhook import SECRET, webhook
@@ -105,3 +106,14 @@ def test_the_test_command_names_what_failed_and_never_a_url(rig, hook):
         said += cli.error("pdx", "notify", "test")["message"]
     assert "cannot go here" in said
     assert SECRET not in said
+
+
+def test_the_test_command_tries_the_urls_that_the_service_has(rig, hook, box):
+    rig.configure()
+    box.write_config(".env", f"PDX_NOTIFY_URLS={hook.url}\n")
+    service_manager.install(box, "systemctl")
+    assert "nowhere" in InProcess(box).error("pdx", "notify", "test")["message"]
+    unit = managers.find(box.paths, box.env).file
+    unit.parent.mkdir(parents=True)
+    unit.touch()
+    assert InProcess(box).json("pdx", "notify", "test", "--json")["sent"] == ["URL 1 (json)"]

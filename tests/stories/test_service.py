@@ -86,7 +86,10 @@ def test_a_manager_out_of_reach_leaves_nothing_installed(box):
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
 def test_systemd_accepts_the_unit_and_kills_only_the_daemon(box):
     data = box.root / 'a b %h $HOME "q" \\ é'
-    definition = Definition.of(Paths(data, data / "config"), box.env)
+    data.mkdir()
+    (data / "python").symlink_to(sys.executable)
+    variables = Definition.of(Paths(data, data / "config"), box.env).env
+    definition = Definition([str(data / "python"), "-m", "pdx"], variables)
     unit = box.root / "pdx.service"
     unit.write_text(definition.unit())
     verify = ("systemd-analyze", "--user", "verify", unit)

@@ -44,8 +44,12 @@ class Definition:
         return cls([sys.executable, "-P", "-m", "pdx", "daemon", "run"], env)
 
     def unit(self) -> str:
+        argv = self.argv
+        if re.search(r"""["'\\]""", argv[0]):
+            # systemd refuses these in the name of a program, though not in its arguments.
+            argv = ["/bin/sh", "-c", 'exec "$@"', "sh", *argv]
         # The colon keeps systemd from expanding `$`.
-        command = " ".join(map(_quoted, [f":{self.argv[0]}", *self.argv[1:]]))
+        command = " ".join(map(_quoted, [f":{argv[0]}", *argv[1:]]))
         variables = [f"Environment={_quoted(f'{name}={v}')}" for name, v in self.env.items()]
         lines = [
             "# Written by `pdx service install`, which replaces it.",
@@ -95,9 +99,13 @@ def env_file(paths: Paths) -> Path:
     return paths.user / ".env"
 
 
+def kept_variables(paths: Paths) -> dict[str, str]:
+    return _read(env_file(paths))
+
+
 def left_behind(paths: Paths, shell: Mapping[str, str]) -> list[str]:
     """The variables of this shell that agents may need, and the service will not have."""
-    kept = _read(env_file(paths))
+    kept = kept_variables(paths)
     return sorted(name for name in shell if _NEEDED.fullmatch(name) and name not in kept)
 
 

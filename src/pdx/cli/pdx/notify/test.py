@@ -14,9 +14,13 @@ def command(as_json: output.Json = False) -> None:
     """
     from pdx.config.load import load
     from pdx.config.secrets import notify_urls
+    from pdx.daemon.service import definition, managers
     from pdx.inlets.notify import destinations
 
-    places = destinations(notify_urls(load(context.paths()), os.environ))
+    paths, env = context.paths(), dict(os.environ)
+    if managers.installed(paths, env):
+        env |= definition.kept_variables(paths)
+    places = destinations(notify_urls(load(paths), env))
     said = "This is a test. You will hear here when something waits on you."
     failed = [
         f"{place}: {cause}." for place in places if (cause := place.send("Pandora's Box", said))
