@@ -165,6 +165,29 @@ DAEMON = ok(
     queue={"claimable": 1, "by_scope_capability": {"global": {"triage": 1}}},
     caps={"max_afk": 4, "afk_used": 0},
 )
+MESSAGE = {"id": "{message}", "sender": "person", "text": "Sitrep?", "created_at": TIME}
+UTC_TIME = text(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
+WAKEUP = {
+    **dict.fromkeys(["name", "kind", "time_zone", "title", "body"], str),
+    **dict.fromkeys(["cron", "every_seconds", "capability", "directory", "recipe"]),
+    **dict.fromkeys(["fired_at", "last_task_id", "unfinished_task_id", "problem"]),
+    **dict.fromkeys(["worktree", "land"], False),
+    "next_at": UTC_TIME,
+    "values": {},
+    "wakes": "toil",
+    "skipped": 0,
+}
+MONITOR = {
+    **dict.fromkeys(["name", "title", "directory"], str),
+    **dict.fromkeys(["next_at", "expires_at"], UTC_TIME),
+    **dict.fromkeys(["changed_at", "problem"]),
+    "argv": ["ls"],
+    "every_seconds": 300.0,
+    "timeout_seconds": 60.0,
+    "wakes": "toil",
+    "has_baseline": False,
+    "failures": 0,
+}
 
 UPSERT = "pithos run upsert --mode afk --cwd . --session-log-path log --session-id s"
 ENQUEUE = "pithos task enqueue --scope global --title Next"
@@ -258,6 +281,21 @@ ROWS = [
     Row("pithos remember Noted " + TOIL, ok(memory=dict)),
     Row("pithos monitor list " + TOIL, ok(monitors=[])),
     Row("pithos wakeup list " + TOIL, ok(wakeups=[])),
+    Row("pithos wakeup add --after 2h --title Look " + TOIL, ok(wakeup=WAKEUP)),
+    Row("pithos wakeup add --after 2h --title Look --run run_idle", invalid("holds no task")),
+    Row("pithos wakeup remove {wakeup} --run run_war", ok(removed="{wakeup}")),
+    Row("pithos wakeup remove {wakeup} " + TOIL, invalid("not yours")),
+    Row("pithos monitor add --title Look " + TOIL + " -- ls", ok(monitor=MONITOR)),
+    Row("pithos monitor add --title Look --run run_war -- git push", invalid("gate")),
+    Row("pithos monitor remove {monitor} --run run_war", ok(removed="{monitor}")),
+    Row("pithos monitor remove monitor_no --run run_war", missing("monitor_no")),
+    Row("pithos inbox --run run_pandora", ok(messages=[MESSAGE], unread=0)),
+    Row("pithos inbox " + TOIL, ok(messages=[], unread=0)),
+    Row("pithos reply {message} --stdin --run run_pandora", ok(message_id="{message}", posts=1),
+        stdin="Fine."),
+    Row("pithos reply {message} --stdin " + TOIL, invalid("Only Pandora"), stdin="Fine."),
+    Row(ENQUEUE + " --capability triage --stdin --about {done} --about={ready} " + TOIL,
+        invalid("--about takes one task"), stdin="Details."),
     Row("pithos scope list", Refused("USER_ERROR", 1, "README.md"),
         env={"PITHOS_DB": "{data}/README.md"}),
 

@@ -15,6 +15,7 @@ import pytest
 import pdx
 from pdx.cli import tree
 from pdx.client import runs_in_process
+from pdx.store import discord
 from tests.cli.contract_table import OPEN_ROWS, ROWS, Refused, Row
 from tests.support import fagent
 from tests.support.box import BIN, Box
@@ -24,13 +25,15 @@ from tests.support.store import fresh_store
 from tests.support.warm import COLD, WARM, warm_server
 
 TEST_LOG = {"capability": "execute", "kind": "test_log", "title": "Log", "body": "The log."}
-MADE_UP = re.compile(r"\b(task|run|artifact)_[a-z]+-[a-z]+-[a-z]+|\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
+MADE_UP = re.compile(
+    r"\b(task|run|artifact|wakeup|monitor)_[a-z]+-[a-z]+-[a-z]+|\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d"
+)
 
 
 def fill(box):
     """A store with a task in each situation that a row needs. Returns the names for them."""
     cli, repo = InProcess(box), box.repo()
-    fresh_store(box.paths.data)
+    store = fresh_store(box.paths.data)
     cli.run("pdx", "init")
     (box.paths.data / "README.md").write_text("Not a database.\n" * 100)
     box.write_config("artifacts.toml", {"artifacts": [TEST_LOG | {"required": True}]})
@@ -59,6 +62,13 @@ def fill(box):
     names["artifact"] = claim_and_note()[1]
     names["alert"] = cli.claim("run_pandora", "escalate")["id"]
     cli.claim("run_war", "execute", f"repo:{repo}")
+    later = ["--run", "run_war", "--title", "Later"]
+    names["wakeup"] = cli.json("pithos", "wakeup", "add", *later, "--after", "1h")["wakeup"]["name"]
+    names["monitor"] = cli.json("pithos", "monitor", "add", *later, "ls")["monitor"]["name"]
+    box.write_config("supervisor.toml", {"discord": {"users": [10**17]}})
+    with store.write() as tx:
+        discord.hear(tx, 1, 2, True, lambda _: "Sitrep?")
+    names["message"] = box.sql("SELECT message_id FROM discord_inbox")[0]["message_id"]
     places = {"root": box.root, "repo": repo, "data": box.paths.data, "bin": BIN}
     return names | places | {"uuid": "0a1b2c3d-0000-4000-8000-000000000000"}
 
@@ -229,7 +239,5 @@ def test_warm_is_really_required(box):
 
 def test_every_pithos_command_has_a_row_that_succeeds():
     lines = [row.line for row in ROWS if not isinstance(row.gives, Refused)]
-    # These need a daemon or Discord to mean anything, and are tested with their features.
-    apart = re.compile("pithos (inbox|reply|(monitor|wakeup) (add|remove))")
-    paths = [path for path, _ in tree.walk("pithos") if not apart.fullmatch(path)]
+    paths = [path for path, _ in tree.walk("pithos")]
     assert [path for path in paths if not any(line.startswith(path) for line in lines)] == []

@@ -84,3 +84,9 @@ def test_moments(text, expected):
 def test_a_bad_or_past_moment_is_refused(text):
     with pytest.raises(Invalid, match="--at"):
         parse_moment(text, NEW_YORK, at("2027-03-13T12:00-05:00"))
+
+
+def test_a_month_is_never_taken_for_a_minute():
+    with pytest.raises(Invalid, match="minutes or months"):
+        parse_span("1M", "--every")
+    assert parse_span("1 Minute", "--every") == 60

@@ -17,6 +17,7 @@ from typer._click import Command, Context, HelpFormatter, Parameter
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from pdx.cli.plain_values import prefer_plain_values
+from pdx.domain.errors import Invalid
 from pdx.system.files import absolute
 
 TOOLS = {"pdx": "pdx.cli.pdx", "pithos": "pdx.cli.pithos", "pandora-spawn": "pdx.cli.spawn"}
@@ -37,7 +38,15 @@ class _Ours(Command):
 
 
 class Leaf(_Ours, TyperCommand):
-    pass
+    def parse_args(self, ctx: Context, args: list[str]) -> list[str]:
+        flags = [arg.partition("=")[0] for arg in args if arg.startswith("--")]
+        if len(set(flags)) < len(flags) and not ctx.resilient_parsing:
+            *_, given = self.make_parser(ctx).parse_args(list(args))
+            for param in given:
+                # Beside `--after`, which adds up, keeping only the last would lose a link unseen.
+                if param.metavar == "TASK" and not param.multiple and given.count(param) > 1:
+                    raise Invalid(f"{param.opts[0]} takes one task, so give it only once.")
+        return super().parse_args(ctx, args)
 
 
 class FreeTextLeaf(Leaf):

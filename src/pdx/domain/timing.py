@@ -84,6 +84,11 @@ def parse_span(text: str, flag: str) -> float:
             f"{flag} cannot read {text[:80]!r}. Give a number and a unit, such as 45s, 10m, "
             "1h30m, 2d or 1w."
         )
+    if re.fullmatch(r"[\d.\s]+M\s*", text):
+        raise Invalid(
+            f"{flag} is {text[:80]!r}, and M could mean minutes or months. Write m for minutes, "
+            "or count in days, such as 30d."
+        )
     parts = re.findall(f"{_PART}(?![a-z])", words)
     seconds = sum(float(count) * _UNITS[unit[0]] for count, unit in parts)
     if not 1 <= seconds <= _LONGEST:

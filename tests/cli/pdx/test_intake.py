@@ -15,7 +15,8 @@ def test_an_event_waits_in_a_box_that_was_never_opened_and_a_key_counts_once(box
     ("args", "says"),
     [
         ([], "one title"),
-        ([" "], "non-empty"),
+        ([" "], "The title is empty"),
+        (["T", "--key", ""], "--key is empty"),
         (["T", "--body", "B", "--stdin"], "conflict"),
         (["--title", "T", "--body", "x" * 2**20], "limits.intake_bytes"),
     ],

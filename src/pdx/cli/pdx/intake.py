@@ -7,6 +7,7 @@ from pdx.cli import context, output, stdin
 from pdx.cli.pdx._ready import ready_store
 from pdx.domain.errors import Invalid
 from pdx.inlets import intake
+from pdx.store import checks
 
 
 def command(
@@ -38,6 +39,9 @@ def command(
     if (title is None) == (named_title is None):
         raise Invalid('Give the event one title, as in: pdx intake "The build failed"')
     title = title or named_title or ""
+    checks.filled("title", title)
+    if key is not None:
+        checks.filled("text of --key", key)
     limit = context.config().section(Limits).intake_bytes
     details = stdin.body(body, from_stdin, limit, "limits.intake_bytes")
     event = {"title": title, "body": details or title, "key": key}
