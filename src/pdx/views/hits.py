@@ -1,6 +1,6 @@
 """What a search found."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from pdx.config import memory
@@ -21,7 +21,7 @@ def search(
     """`partial` says that nothing had every word, so the hits have only some of them."""
 
     def hits(terms: Sequence[str], every: bool) -> list[Shape]:
-        entries = (e for e in find(tx, terms, every, filters, limit) if _stands(tx, paths, e))
+        entries = _standing(tx, paths, find(tx, terms, every, filters, limit))
         return [_hit(entry, terms) for entry in islice(entries, limit or None)]
 
     terms = words.terms(query)
@@ -32,12 +32,17 @@ def search(
     return {"hits": found, "partial": bool(found)}
 
 
-def _stands(tx: Tx, paths: Paths | None, entry: Entry) -> bool:
-    """A line that was taken out of memory is forgotten here too."""
-    if entry.kind != "memory":
-        return True
-    scope = scopes.find(tx, entry.scope_id)
-    return bool(paths and scope and memory.file_for(paths, scope).holds(entry.text))
+def _standing(tx: Tx, paths: Paths | None, entries: Iterable[Entry]) -> Iterator[Entry]:
+    """A line that was taken out of memory is forgotten here too. One put back counts once."""
+    shown = set()
+    for entry in entries:
+        if entry.kind != "memory":
+            yield entry
+        elif paths and (scope := scopes.find(tx, entry.scope_id)):
+            file = memory.file_for(paths, scope)
+            if (file, entry.text) not in shown and file.holds(entry.text):
+                shown.add((file, entry.text))
+                yield entry
 
 
 def _hit(entry: Entry, terms: Sequence[str]) -> Shape:

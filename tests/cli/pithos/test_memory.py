@@ -46,6 +46,8 @@ def test_a_line_that_the_person_removes_is_forgotten(cli, box):
     (box.paths.user / "MEMORY.md").write_text("")
     assert search(cli, "wombat") == []
     assert "# Memory" not in prompt_of(box, "war")
+    remember(cli, "Wombats are welcome")
+    assert [hit["kind"] for hit in search(cli, "wombat")] == ["memory"]
 
 
 @pytest.mark.parametrize(
