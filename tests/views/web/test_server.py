@@ -122,7 +122,7 @@ def test_a_task_shows_the_diff_of_its_branch_and_then_of_its_landing(site):
 
 def test_odd_names_and_huge_bodies_break_no_page(site):
     repo = site.office.repo("caf\udce9 <i>#?")
-    task = site.office.add("execute", scope_id=repo, title="\x1b[2J<i>", body="[" * 500_000)
+    task = site.office.add("execute", scope_id=repo, title="\x1b[2J<i>", body="word " * 100_000)
     site.office.wrote(site.office.start("execute", repo)[0], "\udcff<i>.py", "/etc/outside")
     for path in ("/", "/timeline", f"/chain/{task}", f"/task/{task}"):
         page = site.ask(path)

@@ -43,7 +43,8 @@ def rewound(tx: Tx, at: float) -> Iterator[Tx]:
 class _Rewind:
     def __init__(self, tx: Tx) -> None:
         self.tx = tx
-        last = "SELECT seq FROM events WHERE at <= ? ORDER BY at DESC, seq DESC LIMIT 1"
+        # By order and not by time, since a clock can be set back.
+        last = "SELECT max(seq) FROM events WHERE at <= ?"
         self.seq = int(tx.value(last, (tx.now,)) or 0)
 
     def run(self) -> None:

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
+from typing import Any
 
 from fast_sugiyama import from_edges
 
@@ -31,7 +33,7 @@ def lay_out(chain: Shape) -> Drawing:
     number = {task_id: index for index, task_id in enumerate(ids)}
     ends = [(number[edge["to_task_id"]], number[edge["from_task_id"]]) for edge in chain["edges"]]
     # Older to newer, since edges of different kinds can together make a loop.
-    pairs = sorted({(min(pair), max(pair)) for pair in ends})
+    pairs = tuple(sorted({(min(pair), max(pair)) for pair in ends}))
     centres: dict[int, Point] = {}
     routes: dict[tuple[int, int], list[Point]] = {}
     left = float(_MARGIN)
@@ -59,7 +61,9 @@ class _Component:
     tasks: int
 
 
-def _components(pairs: list[tuple[int, int]], tasks: int) -> list[_Component]:
+# Most changes to a chain leave its shape as it was.
+@lru_cache(maxsize=16)
+def _components(pairs: tuple[tuple[int, int], ...], tasks: int) -> list[_Component]:
     linked = sorted({node for pair in pairs for node in pair})
     # The library numbers bends on from its own count of tasks, so it gets numbers with no gaps.
     dense = {node: index for index, node in enumerate(linked)}
@@ -67,13 +71,10 @@ def _components(pairs: list[tuple[int, int]], tasks: int) -> list[_Component]:
     def own(node: int | str) -> int:
         return linked[int(node)] if int(node) < len(linked) else tasks + int(node)
 
-    layouts = from_edges(
-        [(dense[a], dense[b]) for a, b in pairs],
-        vertex_spacing=100,
-        dummy_vertices=tasks <= _ROUTED_UP_TO,
-        ranking_type="up",
-        transpose=tasks <= _ROUTED_UP_TO,
-    ) if pairs else []  # fmt: skip
+    routed = tasks <= _ROUTED_UP_TO
+    options: dict[str, Any] = {"dummy_vertices": routed, "transpose": routed, "ranking_type": "up"}
+    numbered = [(dense[a], dense[b]) for a, b in pairs]
+    layouts = from_edges(numbered, vertex_spacing=100, **options) if pairs else []
     found = []
     for positions, _, _, links in layouts:
         ranks = sorted({y for _, (_, y) in positions}, reverse=True)

@@ -1,6 +1,6 @@
 """HTML. Every value is escaped, and Markdown is rendered with raw HTML and images off."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
@@ -21,6 +21,8 @@ def page(name: str, **values: Any) -> str:
     return printable(_environment().get_template(f"{name}.html").render(values))
 
 
+# A live page is rendered again at each change, and its bodies stay the same.
+@lru_cache(maxsize=128)
 def markdown(text: str) -> Markup:
     parser = _parser()
     tokens = parser.parse(text)
