@@ -6,7 +6,7 @@ import pytest
 
 from pdx.cli import main
 from pdx.domain.errors import Invalid, PdxError
-from pdx.store import tasks
+from pdx.store import claims, tasks
 from pdx.workspace import work
 from pdx.workspace.recipes import running
 
@@ -56,6 +56,7 @@ def test_the_manuals_recipe_fans_out_and_waits_for_every_landing(bench, box):
     ]
     assert waits_for(box, queued) == [[], [0], [], [2], [1, 3], [4]]
     assert len({task.scope_id for task in queued[::2]}) == 3
+    assert {task.chain_id for task in queued} == {queued[0].id}
 
 
 def test_steps_over_one_list_pair_up_in_whatever_order_they_are_written(bench, box):
@@ -115,6 +116,20 @@ def test_an_agent_runs_a_recipe_within_its_chain_and_its_role(bench):
     assert len(run(bench, "feature", bench.start("pandora", "global"), goal="Cards")) == 4
     with pytest.raises(Invalid, match="war"):
         run(bench, "bugfix", bench.start("war", held.scope_id), bug="NaN")
+
+
+def test_pandora_can_run_a_recipe_and_mend_a_landing_while_she_holds_its_alert(bench):
+    broken = bench.add(land=True)
+    bench.do(broken.task)
+    bench.land(broken.land)
+    pandora = bench.start("pandora", "global")
+    with bench.store.write() as tx:
+        claims.claim(tx, pandora, "global", "escalate")
+        assert broken.task.scope_id in tasks.body(tx, broken.land.id)
+    assert run(bench, "bugfix", pandora, bug="NaN")[0].claimable
+    where = {"scope_id": broken.task.scope_id, "chain": "none"}
+    assert bench.add(run_id=pandora, capability="triage", **where).task.claimable
+    assert not bench.replay(broken.land).claimable
 
 
 def test_intake_runs_only_what_config_opens_and_only_where_it_says(bench, box):

@@ -41,10 +41,12 @@ def enqueue(
     intake_key: str | None = None,
     scope_must_exist: bool = True,
     vouched: bool = False,
+    chain_id: str | None = None,
 ) -> Enqueued:
     """A person, the intake socket or a schedule passes the system run and its own origin.
 
     `vouched` work, such as a recipe's steps, need not be on the enqueue list of the run's role.
+    `chain_id` is the chain to join when neither an edge nor the run's own task gives one.
     """
     run = runs.live(tx, run_id)
     applied, implicit = _chain_link(tx, run, chain, capability)
@@ -66,7 +68,7 @@ def enqueue(
     joins = _check_targets(tx, new_edges)
 
     cause = caps.cause(tx, run) if origin == "agent" else None
-    chain_id = joins.chain_id if joins else cause.chain_id if cause else None
+    chain_id = joins.chain_id if joins else cause.chain_id if cause else chain_id
     depth = cause.depth + 1 if cause else 0
     if cause and chain_id:
         caps.check_chain(tx, run, capability, chain_id, depth)

@@ -43,6 +43,7 @@ def run(
     steps = plan(name, recipe, values, tx.rules.max_chain_tasks)
     role = checks.role(tx, runs.live(tx, run_id).agent)
     queued: dict[str, _Queued] = {}
+    chain_id = None
     with tx.savepoint():
         for planned in steps:
             step, earlier = planned.step, [queued[label] for label in planned.after]
@@ -61,12 +62,15 @@ def run(
                     title=planned.title,
                     body=planned.body,
                     after=list(dict.fromkeys((e.work.land or e.work.task).id for e in earlier)),
-                    chain="none" if earlier else "auto",
+                    # A resident runs it for the person, whatever escalation she happens to hold.
+                    chain="none" if earlier or role.resident else "auto",
+                    chain_id=chain_id,
                     intake_key=None if queued else intake_key,
                     vouched=_DELEGATING in role.enqueues,
                 )
             except Invalid as error:
                 raise Invalid(f"Step {planned.label} of the recipe {name}: {error}") from None
+            chain_id = made.task.chain_id
             own = made.task.scope_id not in (scope_id, GLOBAL) and made.land is None
             queued[planned.label] = _Queued(made, made.task.scope_id if own else None)
     ids = (task.id for each in queued.values() for task in (each.work.task, each.work.land) if task)
