@@ -2,6 +2,7 @@
 
 import pytest
 
+from pdx.cli import main
 from pdx.domain.errors import Invalid
 from pdx.store import supersede
 
@@ -88,3 +89,30 @@ def test_a_repeated_key_plans_no_second_worktree(bench, box):
     first = bench.add(land=True, intake_key="k")
     assert bench.add(land=True, intake_key="k").task.id == first.task.id
     assert len(box.sql("SELECT * FROM worktrees")) == 1
+
+
+def test_a_landing_behind_cancelled_work_raises_one_alert_whose_fix_lands_it(bench, box, capsys):
+    triage = bench.add(capability="triage", land=True)
+    toil = bench.claim(triage.task)
+    mistake, real = (bench.add(run_id=toil, scope_id=triage.task.scope_id).task for _ in "ab")
+    bench.cancel(mistake)
+    bench.complete(triage.task, toil)
+    bench.do(real, {"a.txt": "a"})
+    reason = f"1 commit has not landed, because {mistake.id} was cancelled"
+    assert bench.sweep() == bench.sweep() == [reason]
+    [alert] = box.alerts()
+    for line in alert["body"].split("`")[1::2]:
+        assert main.run("pdx", line.split()[1:]) == 0, capsys.readouterr()
+    bench.land(triage.land)
+    assert (bench.repo / "a.txt").exists()
+
+
+def test_an_earlier_landing_does_not_vouch_for_later_work_with_no_commits(bench, box):
+    first = bench.add(land=True)
+    path = bench.do(first.task, {"a.txt": "a"})
+    bench.land(first.land)
+    box.sql("UPDATE tasks SET completed_at = '2000-01-01' WHERE id = ?", first.land.id)
+    second = bench.add(directory=path, land=True)
+    bench.do(second.task)
+    assert bench.land(second.land).status == "failed"
+    assert "no commits" in box.alerts()[0]["body"]

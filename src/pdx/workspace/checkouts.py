@@ -5,6 +5,7 @@ import shlex
 import shutil
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from pdx.workspace import git, locks
 
 _KEPT_OUTPUT = 256 * 1024
 _QUOTED_OUTPUT = 4000
+# In the environment of a command and of all that it starts.
+_MARK = "PDX_CHECKOUT"
 # A file rather than a pipe keeps the two streams in order, and a server that the command leaves
 # running cannot hold it open. The command is the shell's arguments, never its script.
 _TO_FILE = ("sh", "-c", 'log=$1; shift; exec "$@" >"$log" 2>&1', "sh")
@@ -75,7 +78,7 @@ def furnish(repo: Path, path: Path, settings: RepoSettings) -> None:
 def run_command(argv: Sequence[str], repo: Path, cwd: Path, seconds: float) -> Outcome:
     # The command is no agent, so it gets no run's identity.
     env = {k: v for k, v in git.environment().items() if not k.startswith(("PITHOS_", "PDX_"))}
-    env["PDX_REPO"] = str(repo)
+    env |= {"PDX_REPO": str(repo), _MARK: str(cwd)}
     words = [os.path.expanduser(word) if word.startswith("~/") else word for word in argv]
     # Beside the checkout, because the temp dir may be emptied while it runs.
     with tempfile.NamedTemporaryFile(prefix=".output-", dir=cwd.parent) as log:
@@ -87,6 +90,17 @@ def run_command(argv: Sequence[str], repo: Path, cwd: Path, seconds: float) -> O
             passed, ending = False, f"timed out: it did not finish within {seconds:g} s"
         output = text.tail(Path(log.name), _KEPT_OUTPUT).replace("\0", "\ufffd")
     return Outcome(passed, f"`{shlex.join(argv)}` {ending}", output)
+
+
+def stop_commands(path: Path) -> None:
+    """End what a set-up command left running here. One outlives a supervisor that is killed."""
+    import psutil
+
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            if process.environ().get(_MARK) == str(path):
+                process.kill()
 
 
 def _copy(source: Path, checkout: Path, relative: Path) -> None:

@@ -88,6 +88,18 @@ def uncommitted(checkout: Path) -> list[str]:
     return [entry[3:] for entry in run(checkout, "status", *flags).split("\0") if entry]
 
 
+def unpushed_submodules(checkout: Path) -> list[str]:
+    """Those with commits on no remote. A worktree has its own clone of each, which goes with it."""
+    if not (checkout / ".gitmodules").exists():
+        return []
+    script = (
+        'test -z "$(git rev-list -1 HEAD --branches --not --remotes --tags)" '
+        '|| printf "%s\\0" "$displaypath"'
+    )
+    found = run(checkout, "submodule", "foreach", "--quiet", "--recursive", script)
+    return [name for name in found.split("\0") if name]
+
+
 def checkouts(repo: Path) -> dict[Path, str | None]:
     """Each checkout that git knows of, the main one first, with its branch."""
     found: dict[Path, str | None] = {}
@@ -97,6 +109,16 @@ def checkouts(repo: Path) -> dict[Path, str | None]:
             branch = fields.get("branch")
             found[Path(fields["worktree"])] = branch and branch.removeprefix("refs/heads/")
     return found
+
+
+def main_checkout(root: Path) -> Path:
+    """The checkout that a linked worktree belongs to, or else `root`. Starts no process."""
+    try:
+        link = os.fsdecode((root / ".git").read_bytes()).removeprefix("gitdir: ").rstrip("\n")
+    except OSError:
+        return root
+    records = (root / link).resolve().parent
+    return records.parent.parent if records.parts[-2:] == (".git", "worktrees") else root
 
 
 def top_level(directory: Path) -> Path | None:

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from pdx.config.load import Config
-from pdx.config.sections.landing import Landing
 from pdx.store import worktrees
 from pdx.store.db import Store
 from pdx.store.worktrees import Worktree
 from pdx.workspace import checkouts, git, locks, trunk
+from pdx.workspace.settings import settings_for
 
 
 def exists(worktree: Worktree) -> bool:
@@ -30,7 +30,7 @@ def make(store: Store, config: Config, worktree: Worktree, directory: Path) -> N
 
 def _build(config: Config, worktree: Worktree, directory: Path) -> None:
     repo = worktree.repo
-    settings = config.section(Landing).for_repo(repo)
+    settings = settings_for(config, repo / directory.relative_to(worktree.path))
     tip = trunk.tip(repo, trunk.name(repo, settings.trunk))
     _undo(config, worktree, tip)
     try:
@@ -46,6 +46,8 @@ def _build(config: Config, worktree: Worktree, directory: Path) -> None:
 
 
 def _undo(config: Config, worktree: Worktree, tip: str) -> None:
+    if worktree.path.exists():
+        checkouts.stop_commands(worktree.path)
     checkouts.discard(config.paths, worktree.repo, worktree.path)
     drop_branch(worktree.repo, worktree.branch, tip)
 

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from pdx.config.load import Config
-from pdx.config.sections.landing import Landing
 from pdx.config.sections.launch_preconditions import LaunchPreconditions
 from pdx.domain.errors import Invalid, ProcessError
 from pdx.domain.records import Scope
@@ -12,7 +11,8 @@ from pdx.store import worktrees
 from pdx.store.db import Store
 from pdx.store.worktrees import Worktree
 from pdx.system.commands import TimedOut
-from pdx.workspace import git, making, trunk
+from pdx.workspace import making, trunk
+from pdx.workspace.settings import settings_for
 from pdx.workspace.trunk import Refusal
 
 __all__ = ["Refusal", "check"]
@@ -45,8 +45,7 @@ def check(store: Store, config: Config, role: Role, scope: Scope) -> Refusal | N
     )
     if not guarded:
         return None
-    settings = config.section(Landing).for_repo(git.top_level(directory) or directory)
-    return trunk.guard(directory, settings.trunk)
+    return trunk.guard(directory, settings_for(config, directory).trunk)
 
 
 def _provide(store: Store, config: Config, worktree: Worktree, directory: Path) -> Refusal | None:

@@ -56,6 +56,15 @@ def landed_under(tx: Tx, land_id: str) -> list[str]:
     return [id for id in dict.fromkeys(members) if tasks.get(tx, id).capability == LAND]
 
 
+def stranded(tx: Tx, scope_id: str) -> tuple[str, str] | None:
+    """A worktree's land task that only cancelled work holds back, and one task of that work."""
+    for land in land_tasks(tx, scope_id):
+        left = [m for gate in gates.of(tx, land.id) for m in gate.members if m.status != "done"]
+        if land.status == "queued" and {member.status for member in left} == {"cancelled"}:
+            return land.id, left[0].canonical_task_id
+    return None
+
+
 def _waits_for(tx: Tx, land: Task, task_id: str) -> bool:
     gated = {edge.target_task_id for edge in edges.outgoing(tx, land.id) if edge.kind == "gate"}
     return not gated.isdisjoint(blockers.roots(tx, task_id))

@@ -5,14 +5,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from pdx.config.load import Config
-from pdx.config.sections.landing import Landing
 from pdx.domain.errors import Invalid, PdxError
 from pdx.domain.text import one_line
 from pdx.store import alerts, scopes, worktrees
 from pdx.store.db import Store, Tx
 from pdx.store.worktrees import Worktree
 from pdx.system.paths import Paths
-from pdx.workspace import checkouts, git, locks, making, trunk
+from pdx.workspace import checkouts, git, locks, making, trunk, waiting
+from pdx.workspace.settings import settings_for
 
 _LEFT_DETACHED = re.compile(r"^checkout: moving from ([0-9a-f]{40,}) to ", re.MULTILINE)
 _FILES_NAMED = 5
@@ -71,14 +71,15 @@ def _clear(store: Store, config: Config, worktree: Worktree, spare_branch: bool)
         with store.read() as tx:
             worktree = worktrees.get(tx, worktree.scope_id) or worktree
             broken = worktrees.tasks_with(tx, worktree.scope_id, "failed", "dead_letter")
-            waiting = worktrees.tasks_with(tx, worktree.scope_id, "queued")
+            queued = worktrees.tasks_with(tx, worktree.scope_id, "queued")
+            parent = scopes.get(tx, worktree.scope_id).parent_repo_path
         repo, present = worktree.repo, making.exists(worktree)
         if not present and (worktree.state == "planned" or not repo.is_dir()):
             with store.write() as tx:
                 if not worktrees.in_use(tx, worktree.scope_id):
                     _forget(tx, worktree)
             return None
-        settings = config.section(Landing).for_repo(repo)
+        settings = settings_for(config, Path(parent or repo))
         tips = _trunk_tips(repo, settings.trunk, settings.remote)
         if present and (loose := _loose_work(worktree.path)):
             return loose
@@ -88,8 +89,8 @@ def _clear(store: Store, config: Config, worktree: Worktree, spare_branch: bool)
                 return _note_missing(store, worktree, alerted=bool(broken))
             if ahead := max(ahead, _ahead(worktree.path, tips, "HEAD") if present else 0):
                 return _unlanded(store, worktree, ahead, broken)
-            if present and (broken or waiting):
-                return f"{(broken or waiting)[0]} cannot go on until a broken task is replayed"
+            if present and (broken or queued):
+                return f"{(broken or queued)[0]} cannot go on until a broken task is replayed"
         # From here on, a launch waits for the lock and then makes the worktree afresh.
         with store.write() as tx:
             if worktrees.in_use(tx, worktree.scope_id):
@@ -127,12 +128,31 @@ def _note_missing(store: Store, worktree: Worktree, alerted: bool) -> str:
     return f"it was deleted by hand; its commits are kept on {worktree.branch}"
 
 
+def _note_stranded(store: Store, worktree: Worktree, land_id: str, cancelled_id: str) -> None:
+    """A cancel raises no alert, so without this one finished work would wait unseen."""
+    with store.write() as tx:
+        alerts.raise_alert(
+            tx,
+            "landing_stuck",
+            f"The commits on {worktree.branch} cannot land",
+            f"{land_id} waits for {cancelled_id}, which was cancelled, so the commits in "
+            f"{worktree.path} will never land as things stand.\n\n"
+            f"To let them go: `pdx task cancel {land_id} --reason TEXT`\n"
+            f"To land them as they are, do that and then: `pdx worktree land {worktree.path.name}`",
+            key=f"landing_stuck:{land_id}",
+        )
+
+
 def _unlanded(store: Store, worktree: Worktree, ahead: int, broken: list[str]) -> str:
     with store.read() as tx:
         urls = [landing.pull_request_url for landing in worktrees.landings(tx, worktree.scope_id)]
+        stranded = waiting.stranded(tx, worktree.scope_id)
     commits = "1 commit has" if ahead == 1 else f"{ahead} commits have"
     if broken:
         return f"{commits} not landed, because {broken[0]} failed"
+    if stranded:
+        _note_stranded(store, worktree, *stranded)
+        return f"{commits} not landed, because {stranded[1]} was cancelled"
     if url := next(filter(None, reversed(urls)), None):
         return f"{commits} not landed; the pull request is {url}"
     return f"{commits} not landed"
@@ -142,6 +162,8 @@ def _loose_work(path: Path) -> str | None:
     """What exists only in this worktree, and would go with it."""
     if files := git.uncommitted(path):
         return f"it has uncommitted changes: {name_files(files)}"
+    if names := git.unpushed_submodules(path):
+        return f"it has submodule commits that are on no remote: {name_files(names)}"
     left = _LEFT_DETACHED.findall(git.run(path, "reflog", "--format=%gs", "HEAD", "--"))
     refs = ("--branches", "--tags", "--remotes")
     stray = git.run(path, "rev-list", "-1", "--ignore-missing", "HEAD", *left, "--not", *refs, "--")

@@ -56,11 +56,11 @@ class Landing(RepoSettings, Section):
 
     repos: dict[Directory, RepoSettings] = Field(default_factory=dict)
 
-    def for_repo(self, repo: Path) -> RepoSettings:
-        """These settings, under those of each entry that is the repo or a folder above it."""
+    def for_repo(self, *places: Path) -> RepoSettings:
+        """These settings, under those of each entry that is one of the places or is above one."""
         settings: RepoSettings = self
         for spelling in sorted(self.repos, key=lambda each: len(real(each).parts)):
-            if repo.resolve().is_relative_to(real(spelling)):
+            if any(place.resolve().is_relative_to(real(spelling)) for place in places):
                 given = self.repos[spelling].model_dump(exclude_unset=True)
                 settings = settings.model_copy(update=given)
         return settings

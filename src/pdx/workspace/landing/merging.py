@@ -3,12 +3,14 @@
 import os
 import shlex
 import shutil
+import signal
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
 from pdx.domain.errors import Invalid
+from pdx.system.commands import Finished, TimedOut
 from pdx.system.paths import Paths
 from pdx.workspace import checkouts, git, locks, trunk
 from pdx.workspace.landing.source import Source, listed
@@ -57,7 +59,9 @@ def merge(checkout: Path, source: Source, onto: str, message: str) -> str:
 
 def advance(repo: Path, name: str, base: str, merged: str) -> bool:
     """Fast-forward the trunk from `base` to `merged`. False if it is no longer at `base`."""
-    checkout = next((path for path, on in git.checkouts(repo).items() if on == name), None)
+    # git's list misplaces a main checkout whose .git is kept elsewhere, so ask that one first.
+    places = {repo: git.current_branch(repo)} | git.checkouts(repo)
+    checkout = next((path for path, on in places.items() if on == name), None)
     if trunk.tip(repo, name) != base:
         return False
     if checkout is None:
@@ -65,11 +69,9 @@ def advance(repo: Path, name: str, base: str, merged: str) -> bool:
         quietly = ("--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
         done = git.attempt(repo, "fetch", *quietly, ".", f"{merged}:refs/heads/{name}")
     else:
-        plainly = ("-c", "merge.autoStash=false", "-c", f"branch.{name}.mergeOptions=")
-        args = ("merge", "--ff-only", "--no-overwrite-ignore", "--quiet", merged)
         # In a thread, so that a request to stop waits rather than killing git in their checkout.
         with ThreadPoolExecutor(1) as pool:
-            done = pool.submit(git.attempt, checkout, *plainly, *args, timeout=git.SLOW).result()
+            done = pool.submit(_fast_forward, checkout, name, merged).result()
     now = trunk.tip(repo, name)
     if git.contains(repo, now, merged):
         return True
@@ -80,6 +82,20 @@ def advance(repo: Path, name: str, base: str, merged: str) -> bool:
         f"so nothing was touched. git said:\n\n{done.stderr.strip()}\n\n"
         "Commit that work, or move it aside."
     )
+
+
+def _fast_forward(checkout: Path, name: str, merged: str) -> Finished:
+    # Ending a run signals all of its processes. git inherits this thread's mask, and so finishes.
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
+    plainly = ["-c", "merge.autoStash=false", "-c", f"branch.{name}.mergeOptions="]
+    # Upkeep would carry on in the background, with that mask.
+    plainly += ["-c", "maintenance.auto=false", "-c", "gc.auto=0"]
+    args = ("merge", "--ff-only", "--no-overwrite-ignore", "--quiet", merged)
+    try:
+        return git.attempt(checkout, *plainly, *args, timeout=git.SLOW)
+    except TimedOut as error:
+        # A post-merge hook hangs after the trunk has moved. The trunk says which this was.
+        return Finished(1, "", error.message)
 
 
 def summary(repo: Path, merged: str) -> str:

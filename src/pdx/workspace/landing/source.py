@@ -29,6 +29,11 @@ def find(store: Store, scope_id: str) -> Source:
     tip = git.commit_of(ours.repo, f"refs/heads/{ours.branch}")
     if (ours.path / ".git").exists():
         head = _committed_head(ours.path)
+        if names := git.unpushed_submodules(ours.path):
+            raise Invalid(
+                f"These submodules have commits that exist only in {ours.path}, so no other "
+                f"checkout could use the result:\n\n{listed(names)}\n\nPush those commits."
+            )
         # An agent may carry on under a branch name of its own, so long as nothing is dropped.
         if tip and not git.contains(ours.repo, head, tip):
             raise Invalid(

@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from pdx.config.load import Config
-from pdx.config.sections.landing import Landing, RepoSettings
+from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import Invalid
 from pdx.domain.records import Task
 from pdx.domain.text import one_line, printable
-from pdx.store import artifacts, claims, scopes, worktrees
+from pdx.store import artifacts, claims, scopes, tasks, worktrees
 from pdx.store.db import Store, Tx
 from pdx.workspace import checkouts, git, locks, trunk
 from pdx.workspace.landing import merging, remotes, source
+from pdx.workspace.settings import settings_for
 from pdx.workspace.waiting import TITLE_PREFIX, landed_under, landing_of
 
 _MOST_ROUNDS = 10
@@ -49,7 +50,7 @@ def land(job: Job) -> dict[str, Any]:
     repo = git.top_level(parent)
     if repo is None:
         raise Invalid(f"{parent} is not a git repository. Put it back.")
-    settings = job.config.section(Landing).for_repo(repo)
+    settings = settings_for(job.config, parent)
     with locks.turn(job.config.paths, "landing", repo):
         merging.clear_scratch(job.config.paths, repo)
         return _Landing(job, record, repo, settings, trunk.name(repo, settings.trunk)).run()
@@ -112,10 +113,15 @@ class _Landing:
                 self._attach_result(tx, summary, f"Landed on {self.trunk}", merged)
                 self.job.announce(tx, "land.landed", commit=merged, trunk=self.trunk)
         if self.settings.push:
+            # The tip, not the merge: by a replay, the person may have pulled what was in the way.
+            tip = trunk.tip(self.repo, self.trunk)
             try:
-                remotes.push(self.repo, self.settings.remote, merged, self.trunk)
+                remotes.push(self.repo, self.settings.remote, tip, self.trunk)
             except Invalid as error:
-                raise Invalid(f"The work is on {self.trunk} as {merged[:12]}. {error}") from None
+                raise Invalid(
+                    f"The work is on {self.trunk} as {merged[:12]}. {error} If the remote is "
+                    f"ahead, run `git pull --no-rebase` on {self.trunk}."
+                ) from None
         return {"landed": True, "commit": merged, "trunk": self.trunk, "pushed": self.settings.push}
 
     def _propose(self, work: source.Source, commit: str, merged: str) -> dict[str, Any]:
@@ -134,7 +140,13 @@ class _Landing:
     def _nothing_new(self, work: source.Source) -> dict[str, Any]:
         """No commits to merge is a failure, unless the work reached the trunk another way."""
         with self.job.store.read() as tx:
-            earlier = worktrees.landings(tx, self.record.scope_id)
+            # One that was over before this was queued cannot have carried this task's work.
+            earlier = [
+                landing
+                for landing in worktrees.landings(tx, self.record.scope_id)
+                if (over := tasks.get(tx, landing.task_id)).status != "done"
+                or (over.completed_at or "") >= self.job.task.created_at
+            ]
             handed_on = landed_under(tx, self.job.task.id)
         for commit in (landing.source_commit for landing in reversed(earlier)):
             if commit and self._on_trunk(commit):
