@@ -10,7 +10,7 @@ from pdx.system import bundle
 
 def test_with_no_files_the_bundled_roles_stand_in_launch_order(user):
     rules = user.load().rules
-    assert list(rules.roles) == ["pdx", "pandora", "envy", "toil", "greed", "war", "hope"]
+    assert list(rules.roles) == ["pdx", "pandora", "hope", "envy", "toil", "greed", "war"]
     assert [role.name for role in rules.claimants("execute")] == ["war"]
     assert rules.scope_kinds["execute"] == ("repo", "worktree")
     war = user.agent()

@@ -38,3 +38,20 @@ def test_a_successor_that_cannot_start_costs_the_task_nothing(box):
     box.run("pdx", "promote", agents.wait_for("claim")["run_id"], check=False)
 
     assert box.wait_for_task(task, "done")["attempts"] == 1
+
+
+def test_hope_lands_before_more_work_starts_and_is_neither_moved_nor_told(box):
+    repo = box.repo()
+    check = ["sh", "-c", f"until test -e '{box.root}/go'; do sleep 0.1; done"]
+    tables = {"landing": {"check": check}, "supervisor": {"max_afk": 1}}
+    box.write_config("supervisor.toml", tables)
+    agents = fagent.install(box, on("execute", do("write", path="{task}.txt"), do("commit")))
+    for title in ("First", "Second"):
+        box.add(title, "--to", "execute", "--in", repo, "--land")
+    box.open()
+    held = "SELECT id FROM runs WHERE agent_kind = 'hope' AND task_id IS NOT NULL"
+    [hope] = box.wait(lambda: box.sql(held))
+
+    assert len(agents.log("claim")) == 1
+    assert "is a program" in box.error("pdx", "promote", hope["id"])["message"]
+    assert "is a program" in box.error("pdx", "tell", "hope", "Hurry")["message"]

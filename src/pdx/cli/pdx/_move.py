@@ -11,6 +11,7 @@ from pdx.domain.roles import Mode
 from pdx.store import launches, tasks
 from pdx.supervisor import presence, requests
 from pdx.views.listing import run_shape
+from pdx.workspace.waiting import LAND
 
 _PATIENCE_SECONDS = 120
 
@@ -20,9 +21,17 @@ def move(given: str | None, mode: Mode, as_json: bool) -> None:
 
     def movable(run: Run) -> bool:
         resident = run.agent in roles and roles[run.agent].resident
-        return run.mode != mode and bool(run.task_id) and not resident
+        return run.mode != mode and bool(run.task_id) and not resident and not lands(run.agent)
+
+    def lands(role: str) -> bool:
+        return role in roles and LAND in roles[role].claims
 
     run = _pick.run(store, given, movable)
+    if lands(run.agent):
+        raise Invalid(
+            f"{run.agent} is a program, with no conversation to join. "
+            f"To see how the landing goes, run: pdx task show {run.task_id or 'TASK'}"
+        )
     if not presence.find(context.paths()):
         raise Invalid("Only the daemon can move a run, and it is not running. Run: pdx open")
     with store.write() as tx:

@@ -10,6 +10,7 @@ from pdx.domain.errors import Invalid
 from pdx.domain.records import Run
 from pdx.store import messages
 from pdx.supervisor import requests
+from pdx.workspace.waiting import LAND
 
 
 def command(
@@ -32,6 +33,9 @@ def command(
         text = stdin.text("the message", context.config().rules.max_body_bytes)
     with ready_store().write() as tx:
         target, agent = requests.named(tx, who), calling_run(tx)
+        role = tx.rules.roles.get(target.agent if isinstance(target, Run) else target)
+        if role and LAND in role.claims:
+            raise Invalid(f"{role.name} is a program, and reads no messages. Try: pdx tell pandora")
         sender = f"{agent.agent} ({agent.id})" if agent else "person"
         if not isinstance(target, Run):
             message = messages.send(tx, role=target, sender=sender, text=text)
