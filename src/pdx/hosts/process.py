@@ -70,7 +70,7 @@ class _Nursery:
             process = subprocess.Popen(
                 shim_argv("watch", "-"),
                 env=env,
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=stderr,
                 start_new_session=True,
