@@ -44,6 +44,7 @@ const notice = (content: string) => ({ customType: "pdx", content, display: true
 export default function (pi: any) {
   let waiter: ChildProcess | undefined;
   let response = {};
+  let typed = "";
   let failure: string | undefined;
 
   function stopWaiting() {
@@ -90,10 +91,16 @@ export default function (pi: any) {
     if (event.reason !== "startup") waitForWake();
   });
 
+  pi.on("input", (event: any) => {
+    if (event.source !== "extension") typed = event.text;
+  });
+
   pi.on("agent_start", async (_: any, ctx: any) => {
     stopWaiting();
     response = {};
-    await report("UserPromptSubmit", ctx);
+    const prompt = typed;
+    typed = "";
+    await report("UserPromptSubmit", ctx, { prompt });
   });
 
   pi.on("after_provider_response", (event: any) => {

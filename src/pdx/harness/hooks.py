@@ -36,7 +36,6 @@ _WRITERS = {
     "edit": "path",
 }
 _ACTIVITIES: dict[str, Activity] = {
-    "UserPromptSubmit": "working",
     "PermissionRequest": "waiting",
     "Elicitation": "waiting",
     "Interrupt": "idle",
@@ -71,6 +70,9 @@ class Hook:
             answer = self._after_tool(name)
         elif name == "SessionStart":
             self._begin()
+        elif name == "UserPromptSubmit":
+            with self._reporting("working") as tx:
+                spending.hear_prompt(tx, self.run, self._text("prompt"))
         elif name == "Stop":
             answer = self._stop()
         elif name == "StopFailure":

@@ -8,6 +8,7 @@ from pdx.domain.launches import Launch
 from pdx.domain.records import Run
 from pdx.harness import registry
 from pdx.harness.protocol import Usage
+from pdx.harness.waiter import NOTICE
 from pdx.store import budgets, launches, pauses, spending
 from pdx.store.db import Store, Tx
 from pdx.system.paths import Paths
@@ -15,8 +16,9 @@ from pdx.system.paths import Paths
 if TYPE_CHECKING:
     from pdx.config.load import Config
 
-# Past the day's budget Pandora can still answer a person, but she cannot loop.
-_RESIDENT_CALLS_A_TURN = 20
+# Past the day's budget Pandora can still answer a person, but she cannot loop. Only a person
+# renews these calls: were it each turn, she could wake herself for ever.
+RESIDENT_CALLS = 20
 
 
 def measure(paths: Paths, run: Run) -> Usage:
@@ -38,9 +40,9 @@ def check(store: Store, config: "Config", run: Run) -> str | None:
         why = hold and hold.describe(config.section(Budgets))
         role = tx.rules.roles.get(run.agent)
         if role and role.resident:
-            if not why or budgets.count_halted_call(tx, run.id) <= _RESIDENT_CALLS_A_TURN:
+            if not why or budgets.count_halted_call(tx, run.id) <= RESIDENT_CALLS:
                 return None
-            return f"{why}, so this turn ends here. A person can raise the budget."
+            return f"{why}, so this turn ends here. A person can write again, or raise the budget."
         if not why and pauses.get(tx, pauses.BOX):
             why = "A person has paused the box"
         if not why:
@@ -57,6 +59,11 @@ def end_turn(store: Store, config: "Config", run: Run) -> None:
     with store.write() as tx:
         if launch := launches.get(tx, run.id):
             account(tx, config, launch, usage)
-            role = tx.rules.roles.get(run.agent)
-            if role and role.resident:
-                budgets.forget_halted_calls(tx, run.id)
+
+
+def hear_prompt(tx: Tx, run: Run, prompt: str) -> None:
+    """What a person types renews a resident's calls. A wake or a finished job does not."""
+    role = tx.rules.roles.get(run.agent)
+    typed = prompt and NOTICE not in prompt and "<task-notification" not in prompt
+    if typed and role and role.resident:
+        budgets.forget_halted_calls(tx, run.id)

@@ -74,6 +74,12 @@ def send(
     if readers[role].resident:
         # Her next session must get what this one did not read.
         run_id = task_id = None
+        if sender == "person":
+            # Past the day's budget, this renews the tool calls that she needs to answer.
+            tx.run(
+                "DELETE FROM halts WHERE run_id IN (SELECT id FROM runs WHERE agent_kind = ?)",
+                (role,),
+            )
     message_id = ids.new("message")
     while get(tx, message_id):
         message_id = ids.new("message")

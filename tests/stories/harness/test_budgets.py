@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.model import INPUT_TOKENS, OUTPUT_TOKENS
+from pdx.harness.spending import RESIDENT_CALLS
+from tests.support.model import INPUT_TOKENS, OUTPUT_TOKENS, shell
 
 pytestmark = pytest.mark.harness
 # Each budget is used up by the fifth response.
@@ -75,3 +76,25 @@ def test_an_interactive_loop_ends_its_turn_and_stays_open(stage, box):
     stage.wait_for_activity(designer, "idle")
     assert len(designer.requests) <= MOST_REQUESTS
     assert box.task(task)["status"] == "claimed"
+
+
+def test_past_the_days_budget_pandora_stops_looping_and_still_answers_a_person(stage, box):
+    box.write_config("supervisor.toml", {"budgets": {"day_tokens": 1}})
+    marker = box.root / "tmp" / "answered"
+
+    @stage.part
+    def pandora(me):
+        while "Are you there" not in me.request.news:
+            yield shell("pithos inbox")
+        yield shell(f"touch {marker}")
+
+    her = stage.open()
+    stage.wait(lambda: len(her.requests) > RESIDENT_CALLS, "her calls to run out")
+    stage.wait(lambda: "this turn ends here" in box.screen(), "the reason on her screen")
+    stage.wait_for_activity(her, "idle")
+
+    stage.type("Are you there")
+    stage.wait(lambda: "Are you there" in box.screen(), "the typed words")
+    stage.type("Enter")
+    stage.wait(marker.exists, "her answer")
+    assert len(her.requests) < 2 * RESIDENT_CALLS
