@@ -3,7 +3,18 @@
 import pytest
 
 from pdx.domain.records import SYSTEM_RUN
-from pdx.store import alerts, artifacts, claims, endings, enqueue, events, gates, queue, tasks
+from pdx.store import (
+    alerts,
+    announcements,
+    artifacts,
+    claims,
+    endings,
+    enqueue,
+    events,
+    gates,
+    queue,
+    tasks,
+)
 from tests.support.store import Bench
 
 
@@ -25,6 +36,7 @@ def a_task_from_start_to_end(bench):
     first = bench.add("design")
     bench.add("review", gate_on=[first])
     bench.do(queue.ready)
+    bench.do(announcements.due, 1)
     bench.do(queue.count_ready, "global", "design", 1)
     bench.do(endings.cleanup, bench.claim("design")[0], "Gone")
     grant = bench.claim("design")

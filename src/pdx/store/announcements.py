@@ -14,7 +14,8 @@ def due(tx: Tx, limit: int) -> list[tuple[str, str, str]]:
             # The token is in the key, so a task that returns to the queue is announced again.
             rows = tx.all(
                 """SELECT t.id, t.title, a.kind, 'ready:' || t.id || ':' || t.fencing_token AS ready
-                   FROM tasks t LEFT JOIN repair_alerts a ON a.task_id = t.id
+                   FROM tasks t INDEXED BY tasks_ready
+                   LEFT JOIN repair_alerts a ON a.task_id = t.id
                    WHERE t.status = 'queued' AND t.blockers = 0 AND t.parked IS NULL
                    AND t.scope_id = ? AND t.capability = ?
                    AND NOT EXISTS (SELECT 1 FROM messages m WHERE m.key = ready)
