@@ -1,5 +1,6 @@
 """A full store against an empty one. Both boxes are open, and they take turns."""
 
+from contextlib import ExitStack
 from functools import partial
 
 from pdx.supervisor.box import Box
@@ -13,15 +14,19 @@ from tests.support.ui import chromium, serving
 
 
 def finished(size):
-    with Rig() as empty, Rig() as full:
+    with Rig() as empty, Rig() as full, ExitStack() as stack:
         full.init()
         history.fill(full, size(100_000))
         tasks, events = (full.value(f"SELECT count(*) FROM {t}") for t in ("tasks", "events"))
         if events < tasks * history.EVENTS_PER_TASK:
             raise Broken(f"The history has only {events} events for {tasks} tasks.")
         pair = _Pair(size, empty, full, f"{tasks:,} finished")
-        yield from _overview(pair)
+        servers = [stack.enter_context(serving(rig)) for rig in pair.rigs]
+        yield from _overview(pair, servers)
         yield from _core(pair, 1.5, 1.1)
+        # By now the small store has a screenful of rows too, so only history differs.
+        few = empty.value("SELECT count(*) FROM tasks")
+        yield pair.compare("`/status.json`", _fetches(servers), unit=f"x {few} finished")
         yield from _search(size, full, tasks)
 
 
@@ -41,9 +46,9 @@ class _Pair:
         for rig in self.rigs:
             rig.open_paused()
 
-    def compare(self, name, steps, must, aim=None, rounds=60):
+    def compare(self, name, steps, must=None, aim=None, rounds=60, unit="x empty"):
         empty, full = in_turns(self._size(rounds), dict(enumerate(steps)), warm_up=3).values()
-        return against(empty, f"{name}, {self._contents}", full, must, aim, "x empty")
+        return against(empty, f"{name}, {self._contents}", full, must, aim, unit)
 
 
 def _core(pair, must, aim):
@@ -73,20 +78,20 @@ def _claim(rig):
     return claim
 
 
-def _overview(pair):
+def _overview(pair, servers):
     screens = [lambda rig=rig: rig.command("pdx", "status").seconds for rig in pair.rigs]
     yield pair.compare("overview in the terminal", screens, 1.5)
+    yield pair.compare("overview as `/status.json`", _fetches(servers), 1.5)
     if not browser.AVAILABLE:
         yield browser.MISSING
         return
-    with serving(pair.rigs[0]) as small, serving(pair.rigs[1]) as large, chromium() as program:
-        loads = [
-            partial(browser.load, program.new_page(), server.link("/"), "#repos")
-            for server in (small, large)
-        ]
+    with chromium() as program:
+        loads = [partial(browser.load, program.new_page(), s.link("/"), "#repos") for s in servers]
         yield pair.compare("overview in a browser", loads, 1.5, rounds=12)
-        fetches = [partial(clocked, server.json, "/status.json") for server in (small, large)]
-        yield pair.compare("overview as `/status.json`", fetches, 1.5)
+
+
+def _fetches(servers):
+    return [partial(clocked, server.json, "/status.json") for server in servers]
 
 
 def _search(size, rig, artifacts):
