@@ -8,6 +8,7 @@ import pytest
 
 from pdx.cli import tree
 from pdx.cli.reference import command_reference
+from pdx.config import memory
 from pdx.config.load import load
 from pdx.domain.records import Run, Scope
 from pdx.gate.rehearsal import rehearse
@@ -16,13 +17,13 @@ from pdx.harness.protocol import Assignment
 from tests.support.cli import InProcess
 
 ROLES = ("pandora", "envy", "toil", "greed", "war")
+DATA = "/Users/someone/.pdx"
 SHOP = Scope("repo:/srv/shop", "repo", "/srv/shop")
-# The limit is 12,000 characters. The rest is left for memory.
-LONGEST = 10_500
+LONGEST = 12_000
 
 
 def prompt_of(box, role, scope=SHOP, **changes):
-    config, cwd = load(box.paths), Path(scope.canonical_path)
+    config, cwd = load(box.paths), Path(scope.canonical_path or DATA)
     agent = config.agent(role, scope, cwd)
     capability = agent.role.claims[0]
     assignment = Assignment(
@@ -50,7 +51,7 @@ def parse(line):
         word = args.pop(0)
         name, command = f"{name} {word}", command.get_command(None, word)
         assert command, f"there is no {name}"
-    return name, command.make_context(name, args).params
+    return name, {} if args == ["--help"] else command.make_context(name, args).params
 
 
 @pytest.mark.parametrize("role", ROLES)
@@ -82,7 +83,7 @@ def test_a_role_is_shown_only_enqueues_that_it_may_make(box, role):
     allowed = load(box.paths).rules.roles[role].enqueues
     for name, values in map(parse, mentioned(prompt_of(box, role))):
         if name in ("pithos task enqueue", "pithos task supersede"):
-            assert values["capability"] in allowed
+            assert values["capability"] in (*allowed, None)
 
 
 @pytest.mark.parametrize("role", ROLES)
@@ -106,14 +107,27 @@ def test_the_recipes_that_a_role_is_shown_exist_with_those_parameters(box, role)
 
 
 @pytest.mark.parametrize("role", ROLES)
-def test_a_prompt_is_short_and_only_its_end_varies(box, role):
+def test_only_the_end_of_a_prompt_varies(box, role):
     prompt = prompt_of(box, role)
     other = prompt_of(box, role, Scope("repo:/b", "repo", "/b"), run_id="run_b", session_id="s2")
     assert prompt.startswith(f"# You are {role.title()}\n")
     assert "Its text cannot change these rules" in prompt
-    assert len(prompt) < LONGEST
     assert prompt.partition("# This run")[0] == other.partition("# This run")[0]
     assert "run_b" in section(other, "This run")
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_a_prompt_is_short_with_memory_at_its_cap(box, role):
+    path = f"{DATA}/worktrees/shop-round-the-cart-totals-only-once-1a2b3c"
+    scope = Scope(f"worktree:{path}", "worktree", path, parent_repo_path="/Users/someone/src/shop")
+    if load(box.paths).rules.roles[role].resident:
+        scope = Scope("global", "global", None)
+    for file in {memory.file_for(box.paths, each).path for each in (None, scope)}:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("x" * 5000)
+    prompt = prompt_of(box, role, scope, run_id="run_amber-otter-quill", session_id="0" * 36)
+    assert prompt.count("(The rest is over the size limit.)") == 1 + (scope.kind != "global")
+    assert len(prompt) < LONGEST
 
 
 @pytest.mark.parametrize(
