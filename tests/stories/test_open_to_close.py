@@ -91,6 +91,8 @@ def test_open_lands_a_person_in_pandoras_session(box):
         return box.tmux("list-clients", "-F", "#{client_session}").split() == ["pdx--pandora"]
 
     box.wait(attached, "a client on Pandora's session")
+    # Where tmux puts them if she exits.
+    assert "`pdx open` brings you back" in box.screen("pdx--daemon")
 
 
 def test_close_requeues_held_work_at_no_cost_and_open_carries_on(box):

@@ -37,18 +37,24 @@ def choose(what: str, choices: Mapping[str, str]) -> str:
 def run(store: Store, given: str | None, fits: Callable[[Run], bool] | None = None) -> Run:
     """The run that `given` names, or one picked from the live runs that fit.
 
+    A role stands for its only live run, or else narrows the choice to its runs.
     With no test of fit, recent runs that have ended are offered too.
     """
     from pdx.views.listing import newest_runs
 
-    if given is None:
-        with store.read() as tx:
-            offered = [each for each, _ in newest_runs(tx, True, None) if not fits or fits(each)]
-            offered += [] if fits else [each for each, _ in newest_runs(tx, False, _MOST)]
-            labels = {each.id: _label(tx, each) for each in offered}
-        given = choose("run", labels)
     with store.read() as tx:
-        return runs.resolve(tx, given)
+        role = given if given in tx.rules.roles else None
+        if given is not None and role is None:
+            return runs.resolve(tx, given)
+        live = [each for each, _ in newest_runs(tx, True, None) if not fits or fits(each)]
+        recent = [] if fits else [each for each, _ in newest_runs(tx, False, _MOST)]
+        labels = {e.id: _label(tx, e) for e in (*live, *recent) if role in (None, e.agent)}
+    theirs = [each for each in live if each.agent == role]
+    if len(theirs) == 1:
+        return theirs[0]
+    picked = choose(f"run of {role}" if role else "run", labels)
+    with store.read() as tx:
+        return runs.get(tx, picked)
 
 
 def holder(store: Store, task: str | None, fits: Callable[[Run], bool] = lambda _: True) -> Run:

@@ -1,3 +1,5 @@
+import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -6,8 +8,10 @@ from pdx.cli import context, output, stdin
 from pdx.cli.pdx._caller import calling_run
 from pdx.cli.pdx._place import require_place
 from pdx.cli.pdx._ready import ready_store
-from pdx.domain.records import GLOBAL, SYSTEM_RUN
-from pdx.store import tasks
+from pdx.domain.errors import PdxError
+from pdx.domain.records import GLOBAL, SYSTEM_RUN, Task
+from pdx.domain.text import printable
+from pdx.store import scopes, tasks
 from pdx.supervisor import presence
 from pdx.views.listing import task_shape
 
@@ -74,3 +78,19 @@ def command(
         output.say(f"Queued {landing['id']} to land it.")
     if not presence.find(context.paths()):
         output.say("The box is closed, so it waits for: pdx open")
+    # The task is stored, so a failure to look must not fail the command.
+    with suppress(PdxError):
+        _warn_if_refused(queued.task)
+
+
+def _warn_if_refused(task: Task) -> None:
+    """Say now what the trunk guard would say at launch, when the person may have gone."""
+    from pdx.workspace import preconditions
+
+    config, store = context.config(), context.store()
+    with store.read() as tx:
+        scope = scopes.get(tx, task.scope_id)
+    roles = config.rules.claimants(task.capability) if scope.kind == "repo" else []
+    if roles and (refusal := preconditions.check(store, config, roles[0], scope)):
+        warning = f"As things stand it cannot start, and gets a Repair Alert. {refusal.detail}"
+        print(printable(warning), file=sys.stderr, flush=True)

@@ -1,10 +1,18 @@
 import os
+import sys
 
 from pdx.cli import context
 from pdx.cli.pdx._daemon_flags import Interval, MaxAfk, overrides
 from pdx.cli.pdx._ready import ready_store
 
 HIDDEN = True
+# tmux moves a person to this pane when the session that they were in ends.
+_SIGN = """\
+This is the daemon of Pandora's Box. There is nothing to type here, and Ctrl-C stops it.
+
+  Ctrl-b s   choose a session, such as Pandora's. She starts again if she has exited.
+  Ctrl-b d   leave. The work goes on, and `pdx open` brings you back to her.
+"""
 
 
 def command(max_afk: MaxAfk = None, interval_seconds: Interval = None) -> None:
@@ -19,4 +27,6 @@ def command(max_afk: MaxAfk = None, interval_seconds: Interval = None) -> None:
 
     os.environ.update(own_variables(os.environ))
     ready_store().close()
+    if "TMUX_PANE" in os.environ and sys.stdout and sys.stdout.isatty():
+        print(_SIGN, flush=True)
     main.run(context.paths(), command_reference(), overrides(max_afk, interval_seconds))
