@@ -106,3 +106,34 @@ def test_the_nursery_leaves_with_its_host_and_the_run_stays(box):
     del host
     wait_until(lambda: not runs(nursery))
     assert ProcessHost(box.paths, box.env).look("run_a").liveness == "alive"
+
+
+def test_a_program_whose_shim_is_killed_writes_on_into_its_logs(box, host):
+    # More than a pipe holds, so something must be reading.
+    script = "until [ -e go ]; do sleep 0.02; done; seq 30000 && echo fine >&2 && echo >survived"
+    other = host.start(program(box, "exec sleep 600", "run_b")).pid
+    watcher = psutil.Process(host.start(program(box, script)).pid).parent()
+    nursery = watcher.parent()
+    watcher.kill()
+    wait_until(lambda: not runs(watcher))
+    (box.root / "go").touch()
+
+    assert wait_gone(host).exit_status is None
+
+    assert (box.root / "survived").exists()
+    files = box.paths.run_files("run_a")
+    wait_until(lambda: files.stdout.read_text().endswith("\n30000\n"))
+    wait_until(lambda: files.stderr.read_text() == "fine\n")
+    wait_until(lambda: nursery.children() == [psutil.Process(other).parent()])
+
+
+def test_the_nursery_keeps_no_descriptor_of_a_run_that_has_ended(box, host):
+    first = psutil.Process(host.start(program(box, "exec sleep 600")).pid).parent()
+    nursery = first.parent()
+    later = psutil.Process(host.start(program(box, "exec sleep 600", "run_b")).pid).parent()
+    # Nor does a shim keep those of the runs before it.
+    wait_until(lambda: later.num_fds() == first.num_fds())
+    assert host.stop("run_a", 60)
+    assert host.stop("run_b", 60)
+    # The standard streams, and its requests.
+    wait_until(lambda: nursery.num_fds() == 4 and not nursery.children())

@@ -15,6 +15,7 @@ from pdx.hosts.shim.logs import CHUNK, CappedLog
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from _socket import socket
     from collections.abc import Callable
 
 _PASSED_ON = (_signal.SIGHUP, _signal.SIGINT, _signal.SIGQUIT, _signal.SIGTERM)
@@ -28,7 +29,7 @@ def main(run_dir: str) -> None:
     take_over()
 
 
-def take_over() -> None:
+def take_over(nursery: "socket | None" = None) -> None:
     """Launch and watch the run whose directory this process is in, and whose lock it holds."""
     if (spec := launch.claim(SPEC)) is None or os.path.exists(PROCESSES):
         return
@@ -36,12 +37,14 @@ def take_over() -> None:
     sys.path += spec["import_path"]
     try:
         shim = Shim(spec)
-        complaint = shim.start()
+        complaint = shim.start(nursery)
     except OSError as error:
         _report(os.fsencode(f"Cannot keep the run's files in {os.getcwd()}: {error.strerror}."))
         return
     _report(complaint)
     shim.watch()
+    if nursery:
+        _try(lambda: nursery.send(b"."))
     os._exit(0)
 
 
@@ -63,9 +66,14 @@ class Shim:
         _signal.signal(_signal.SIGTTOU, _signal.SIG_IGN)
         _signal.pthread_sigmask(_signal.SIG_SETMASK, ())
 
-    def start(self) -> bytes:
+    def start(self, nursery: "socket | None") -> bytes:
         """Returns why the program could not run, if so. It never runs before it is on record."""
         outputs = [] if self.spec["terminal"] else [self._log("stdout"), self._log("stderr")]
+        if nursery:
+            from pdx.hosts.shim.standby import entrust
+
+            paths, limit = [self.spec["stdout"], self.spec["stderr"]], self.spec["max_log_bytes"]
+            _try(lambda: entrust(nursery, list(self.logs), paths, limit))
         wait, go = os.pipe()
         complaints, complain = os.pipe()
         self.pid = os.fork()
