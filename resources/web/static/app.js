@@ -68,7 +68,7 @@ async function refresh() {
       document.title = page.title;
       for (const id of ["places", "main"]) morph(byId(id), page.getElementById(id));
       const slider = document.querySelector("input[type=range]");
-      if (slider && !query().has("at")) slider.value = slider.max;
+      if (slider && !stale) slider.value = slider.defaultValue;
     }
   } catch {
     // The event stream has broken too, and says so.
@@ -76,6 +76,12 @@ async function refresh() {
     loading = false;
     byId("main").removeAttribute("aria-busy");
   }
+}
+
+function ask(name, value) {
+  setQuery(name, value);
+  byId("main").setAttribute("aria-busy", "true");
+  refresh();
 }
 
 function show(state, label, notice = "") {
@@ -102,8 +108,8 @@ function listen() {
     own.close();
     const status = await fetch(withToken("/api/health")).then((r) => r.status, () => 0);
     if (stream !== own) return;
-    const fix = status === 403 ? "Open the new URL that it printed" : "Start `pdx ui` again";
-    const cause = status === 403 ? "`pdx ui` has restarted" : "The server has stopped";
+    const fix = status === 403 ? "Open the new URL that it printed" : "Run pdx ui again";
+    const cause = status === 403 ? "The server has restarted" : "The server has stopped";
     show("lost", "Disconnected", `${cause}, so this page may be out of date. ${fix}, and this page will catch up.`);
     setTimeout(() => stream === own && listen(), RETRY_MS);
   };
@@ -148,6 +154,7 @@ async function answer(button) {
 
 document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-post]")) answer(target);
+  if (target.matches("[data-at]")) ask("at", target.dataset.at);
   if (target.matches("[data-copy]")) {
     navigator.clipboard.writeText(target.textContent).then(
       () => toast("Copied."),
@@ -160,9 +167,7 @@ document.addEventListener("input", ({ target }) => {
   if (!target.matches("[data-query]")) return;
   // The slider's last stop is now.
   const now = target.type === "range" && target.value === target.max;
-  setQuery(target.name, now ? "" : target.value);
-  byId("main").setAttribute("aria-busy", "true");
-  refresh();
+  ask(target.name, now ? "" : target.value);
 });
 
 // A task's branch: all that it follows, and all that follows it.

@@ -61,6 +61,16 @@ def test_it_fits_one_screen_and_says_what_it_left_out(box, office):
     assert whole.count("Tidy the changelog") == 3
 
 
+def test_a_full_screen_still_says_why_a_task_failed_and_what_is_next(box, office, monkeypatch):
+    monkeypatch.setenv("HOME", str(box.home))
+    busy(office)
+    view = office.view()
+    text = "\n".join(line.plain for line in screen.draw(view, 80, 23))
+    assert "failed: The migration needs" in text
+    assert re.search(r"~/shop  next: Update the lock file\n", text)
+    assert "next: " not in "".join(line.plain for line in screen.draw(view, 80, None))
+
+
 def test_at_shows_the_past(box, office):
     task = office.add(title="Early")
     office.clock.advance(3600)
@@ -71,6 +81,7 @@ def test_at_shows_the_past(box, office):
     assert "as of" in cli.run("pdx", "status", "--at", "90m").stdout
     assert cli.json("pdx", "graph", task, "--at", "90m", "--json")["tasks"][0]["status"] == "queued"
     assert cli.json("pdx", "status", "--json")["planned"] == []
+    assert "replay as of" in cli.error("pdx", "graph", task, "--at", "1d")["message"]
     assert "Drop one" in cli.error("pdx", "status", "--at", "1h", "--watch")["message"]
 
 
@@ -127,6 +138,24 @@ def test_a_picker_searches_in_a_terminal_and_lists_without_one(box, office):
     shows("Approved for toil: npm publish")
     statuses = box.sql("SELECT status FROM approvals ORDER BY rowid")
     assert [row["status"] for row in statuses] == ["pending", "approved"]
+
+
+def test_a_command_that_takes_a_task_lists_tasks_in_columns(box, office):
+    held = {office.add(kind, title=f"Do {kind}"): kind for kind in ("triage", "intake")}
+    for kind in held.values():
+        office.start(kind)
+    lines = InProcess(box).error("pdx", "task", "kill", "--reason", "x")["message"].splitlines()[1:]
+    assert {line.split()[0]: line.split()[-1] for line in lines} == held
+    assert len({line.index("Do ") for line in lines}) == 1
+    assert "no task held in tmux" in InProcess(box).error("pdx", "task", "show")["message"]
+
+
+def test_attach_with_no_terminal_lists_the_sessions(box, office):
+    office.add("design", title="One")
+    runs = office.launch("escalate"), office.start("design")[0]
+    listed = InProcess(box).error("pdx", "attach")["message"]
+    assert all(run in listed for run in runs)
+    assert "needs a terminal" in InProcess(box).error("pdx", "attach", "greed")["message"]
 
 
 def test_watch_and_the_status_line_follow_an_open_box(box):

@@ -12,6 +12,7 @@ from pdx.config.load import effective
 from pdx.gate.door import admit
 from pdx.store import runs
 from pdx.store.db import Store
+from pdx.system import bundle
 from tests.support import fagent
 from tests.support.fagent import do, on
 from tests.support.office import Office, busy
@@ -69,6 +70,7 @@ def test_a_person_follows_and_steers_a_real_box(box, page):
         call = ("Bash", {"command": f"touch {box.home}/x"}, run.cwd, 120)
         with ThreadPoolExecutor() as pool:
             admission = pool.submit(admit, store, config, run, *call)
+            expect(page.locator(".approval")).to_contain_text(f"For “{MARKUP}”")
             page.get_by_role("button", name="Approve", exact=True).press("Enter")
             assert admission.result().allowed
         expect(page.get_by_text("Nothing waits on you.")).to_be_visible()
@@ -145,6 +147,26 @@ def test_filters_are_in_the_url_and_a_branch_can_be_picked_out(staged, page):
     visit(page, server.link(f"/chain/{task}"))
     page.locator(f"#node-{task}").focus()
     expect(page.locator(".node.aside")).to_have_id(f"node-{sibling}")
+
+
+def test_history_can_be_stepped_through_by_keyboard(staged, page):
+    server, office, _ = staged
+    row = page.locator(f"#row-{office.add(title='The last change', scope_id='global')}")
+    visit(page, server.link("/timeline", q="last change"))
+    expect(page.get_by_role("button", name="Next change")).to_be_disabled()
+    page.get_by_role("button", name="Previous change").press("Enter")
+    expect(row).to_have_count(0)
+    slider = page.get_by_label("Replay time")
+    assert int(slider.input_value()) < office.clock.now
+    expect(page.locator("#earlier")).to_be_focused()
+    page.get_by_role("button", name="Next change").press("Enter")
+    expect(row).to_have_count(1)
+
+
+def test_the_browser_understands_every_style(page):
+    styles = re.findall(r"([\w-]+): ([^;{}]+);", bundle.read("web", "static", "style.css"))
+    assert len(styles) > 100
+    assert page.evaluate("(all) => all.filter((each) => !CSS.supports(...each))", styles) == []
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])

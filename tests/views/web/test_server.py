@@ -13,7 +13,7 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from pdx.store import artifacts, worktrees
+from pdx.store import artifacts, events, worktrees
 from pdx.views.web import layout, render
 from pdx.views.web.app import build
 from tests.support.box import Box
@@ -45,6 +45,8 @@ def test_every_route_needs_the_token_this_host_and_this_origin(site):
         assert site.ask(path, body, {"Host": "elsewhere.invalid"}).status == 403, path
         assert site.ask(path, body, {"Origin": "http://127.0.0.1:1"}).status == 403, path
     assert site.ask("/", headers={"Authorization": f"Bearer {site.token}"}, token="").status == 200
+    stale = site.ask("/", headers={"Accept": "text/html"}, token="old")
+    assert (stale.status, stale.text[:20]) == (403, "The token is missing")
     socket_url = site.link("/ws/graph").replace("http", "ws", 1)
     for url, origin in ((socket_url, "http://elsewhere.invalid"), (socket_url + "x", None)):
         with pytest.raises(InvalidStatus):
@@ -118,6 +120,33 @@ def test_a_task_shows_the_diff_of_its_branch_and_then_of_its_landing(site):
     commit = box.git(repo, "rev-parse", "HEAD")
     office.event("land.landed", task_id=land.id, commit=commit, trunk="main")
     assert "+<b>Hello</b>" in site.json(f"/task/{land.id}.json")["diff"]["text"]
+
+
+def test_a_changed_line_cannot_pass_for_a_header_or_for_context():
+    diff = "diff --git a/q b/q\n--- a/q\n+++ b/q\n@@ -1 +1,2 @@\n--- note\n+++ i\n+a\f b\n"
+    kinds = [kind for kind, _ in render.diff_lines(diff * 2)]
+    assert kinds == ["file", "meta", "meta", "hunk", "removed", "added", "added"] * 2
+
+
+def test_lines_of_a_body_stay_apart():
+    assert render.markdown("Run: one\nRun: two") == "<p>Run: one<br>\nRun: two</p>\n"
+
+
+def test_backticks_are_set_as_code_and_stay_text():
+    assert render.with_code("<a> `<b>` `") == "&lt;a&gt; <code>&lt;b&gt;</code> `"
+
+
+def test_every_replayed_page_says_where_events_were_pruned(box):
+    office = Office(box.paths.data, box.home)
+    office.clock.now = time.time() - 3 * events.DAY
+    task = office.add()
+    office.clock.now = time.time()
+    office.finish()
+    office.do(events.prune, keep_days=1)
+    with serving(box) as server:
+        for path in ("/", "/timeline", f"/chain/{task}", f"/task/{task}"):
+            assert server.ask(path, at="2d").text.count("so this replay may be") == 1, path
+            assert "so this replay may be" not in server.ask(path).text
 
 
 def test_odd_names_and_huge_bodies_break_no_page(site):

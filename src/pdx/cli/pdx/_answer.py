@@ -14,7 +14,7 @@ def answer(
     store = context.store()
     if given is None:
         with store.read() as tx:
-            labels = {each.id: f"{each.role}  {each.summary}" for each in approvals.pending(tx)}
+            labels = {each.id: (each.role, each.summary) for each in approvals.pending(tx)}
         given = _pick.choose("request", labels)
     with store.write() as tx:
         approval = approvals.decide(tx, given, approve=approve, always=always, reason=reason)

@@ -30,7 +30,7 @@ def move(given: str | None, mode: Mode, as_json: bool) -> None:
     if lands(run.agent):
         raise Invalid(
             f"{run.agent} is a program, with no conversation to join. "
-            f"To see how the landing goes, run: pdx task show {run.task_id or 'TASK'}"
+            f"To see how the landing goes, run: pdx run transcript {run.id} --follow"
         )
     if not presence.find(context.paths()):
         raise Invalid("Only the daemon can move a run, and it is not running. Run: pdx open")

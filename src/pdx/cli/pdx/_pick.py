@@ -1,7 +1,7 @@
 """When an id is left out: a searchable picker, or the list of choices if there is no terminal."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import typer
 
@@ -14,10 +14,13 @@ from pdx.store.db import Store, Tx
 _MOST = 50
 
 
-def choose(what: str, choices: Mapping[str, str]) -> str:
+def choose(what: str, choices: Mapping[str, Sequence[str]]) -> str:
+    """`choices` holds the columns that describe each id."""
     if not choices:
         raise NotFound(f"There is no {what} to choose from. See: pdx status")
-    labels = {key: one_line(f"{key}  {label}", 110) for key, label in choices.items()}
+    rows = {key: [key, *(one_line(cell, 80) for cell in cells)] for key, cells in choices.items()}
+    widths = [max(map(len, column)) for column in zip(*rows.values(), strict=True)]
+    labels = {key: "  ".join(map(str.ljust, row, widths)).rstrip() for key, row in rows.items()}
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
         raise Invalid(f"Say which {what}. The choices are:\n" + "\n".join(labels.values()))
     import questionary
@@ -34,7 +37,9 @@ def choose(what: str, choices: Mapping[str, str]) -> str:
     return picked
 
 
-def run(store: Store, given: str | None, fits: Callable[[Run], bool] | None = None) -> Run:
+def run(
+    store: Store, given: str | None, fits: Callable[[Run], bool] | None = None, what: str = "run"
+) -> Run:
     """The run that `given` names, or one picked from the live runs that fit.
 
     A role stands for its only live run, or else narrows the choice to its runs.
@@ -52,22 +57,31 @@ def run(store: Store, given: str | None, fits: Callable[[Run], bool] | None = No
     theirs = [each for each in live if each.agent == role]
     if len(theirs) == 1:
         return theirs[0]
-    picked = choose(f"run of {role}" if role else "run", labels)
+    picked = choose(f"{what} of {role}" if role else what, labels)
     with store.read() as tx:
         return runs.get(tx, picked)
 
 
-def holder(store: Store, task: str | None, fits: Callable[[Run], bool] = lambda _: True) -> Run:
+def holder(
+    store: Store,
+    task: str | None,
+    fits: Callable[[Run], bool] = lambda _: True,
+    what: str = "held task",
+) -> Run:
     """The run that holds a task."""
     from pdx.supervisor.requests import holder_of
+    from pdx.views.listing import newest_runs
 
     if task is None:
-        return run(store, None, lambda each: bool(each.task_id) and fits(each))
+        with store.read() as tx:
+            live = (each for each, _ in newest_runs(tx, True, None))
+            held = {each.task_id: _label(tx, each) for each in live if each.task_id and fits(each)}
+        task = choose(what, held)
     with store.read() as tx:
         return holder_of(tx, task)
 
 
-def _label(tx: Tx, run: Run) -> str:
-    task_id = run.task_id or run.last_task_id
+def _label(tx: Tx, run: Run) -> tuple[str, str, str]:
+    task_id = run.task_id if run.status == "live" else run.last_task_id
     title = tasks.get(tx, task_id).title if task_id else ""
-    return f"{run.agent}  {run.status}  {title}"
+    return run.agent, run.status, title

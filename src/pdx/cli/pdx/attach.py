@@ -1,11 +1,12 @@
 import os
+import sys
 from typing import Annotated
 
 import typer
 
 from pdx.cli import context, output
 from pdx.cli.pdx import _pick, _runs
-from pdx.domain.errors import NotFound
+from pdx.domain.errors import Invalid, NotFound
 from pdx.domain.records import Run
 from pdx.domain.roles import PANDORA
 from pdx.store import launches
@@ -35,7 +36,10 @@ def command(
     with store.read() as tx:
         target = requests.named(tx, who or PANDORA)
         live = [each.run for each in launches.current(tx) if each.run.status == "live"]
+    # Inside tmux the client is switched, which takes no terminal of our own.
+    stranded = not (as_json or "TMUX" in os.environ or (sys.stdin and sys.stdin.isatty()))
     if not isinstance(target, Run):
+        pick = pick or (stranded and not who)
         theirs = [run for run in live if run.agent == target and not pick]
         if not theirs and (who or not any(map(_runs.is_hitl, live))):
             fix = "Open the box with: pdx open" if target == PANDORA else "See: pdx run list"
@@ -46,5 +50,7 @@ def command(
     session = _runs.in_tmux(target).name
     if as_json:
         output.ok(run_id=target.id, tmux_session=session)
+    elif stranded:
+        raise Invalid(f"Attaching to {session} needs a terminal. Run this in one, or add --json.")
     else:
         Tmux(context.paths(), os.environ).attach(session)

@@ -6,7 +6,6 @@ from typer import Argument, Option
 
 from pdx.cli import context, output
 from pdx.cli.pdx import _pick
-from pdx.store import tasks
 
 
 def command(
@@ -41,10 +40,9 @@ def command(
     if task is None:
         with source.read(moment) as tx:
             chains = chain.latest(tx)
-        task = next(iter(chains)) if len(chains) == 1 else _pick.choose("chain", chains)
-    with source.read(moment) as tx:
-        limit = 10**9 if everything else chain.LIMIT
-        view = chain.chain(tx, source.config, tasks.resolve(tx, task).id, limit)
+        titles = {id: [title] for id, title in chains.items()}
+        task = next(iter(chains)) if len(chains) == 1 else _pick.choose("chain", titles)
+    view = source.chain(task, moment, 10**9 if everything else chain.LIMIT)
     if as_json:
         output.ok(**view)
     else:

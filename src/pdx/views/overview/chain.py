@@ -3,7 +3,6 @@
 import json
 
 from pdx.config.load import Config
-from pdx.domain.times import stamp
 from pdx.store import runs, tasks
 from pdx.store.db import Tx
 from pdx.views.overview import agents
@@ -40,7 +39,6 @@ def chain(tx: Tx, config: Config, task_id: str, limit: int = LIMIT) -> Shape:
     edges = [edge for edge in edges if edge["to_task_id"] in order]
     edges.sort(key=lambda e: (order[e["from_task_id"]], order[e["to_task_id"]], e["kind"]))
     return {
-        "at": stamp(tx.now),
         "chain_id": root.id,
         "title": next((row["title"] for row in rows if row["id"] == root.id), root.id),
         "tasks": rows,

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from textwrap import wrap
 
 from rich.text import Text
 
@@ -33,6 +34,9 @@ def draw(chain: Shape, width: int, files: bool = False) -> list[Text]:
     lines = [
         Text.assemble((chain["title"], "bold"), (f"  {words.count(len(rows), 'task')}", "dim"))
     ]
+    if chain["replay"]:
+        lines.append(Text(f"As of {words.clock(chain['at'])}", "magenta"))
+    lines += [Text(line, "yellow") for note in words.pruning(chain) for line in wrap(note, width)]
     lines.append(Text())
     for number, (row, (upper, lower)) in enumerate(zip(rows, drawn, strict=True)):
         mark, colour = screen.MARKS[words.tone(row)]

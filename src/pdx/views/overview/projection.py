@@ -7,7 +7,7 @@ from typing import Any
 from pdx.config.load import Config
 from pdx.domain.roles import ESCALATE
 from pdx.domain.times import stamp
-from pdx.store import events, pauses, queue, spending, timed, worktrees
+from pdx.store import pauses, queue, spending, timed, worktrees
 from pdx.store.db import Tx
 from pdx.views.overview import agents, waiting
 from pdx.views.overview.rows import Rows
@@ -64,10 +64,8 @@ def project(tx: Tx, config: Config, wanted: Filter, max_afk: float | None = None
     chains |= {item.task.chain_id for item in items if item.task and item.kind == "alert"}
     steps = [id for id in _steps(tx, chains, wanted) if id not in finished]
     residents = {role.name for role in tx.rules.roles.values() if role.resident}
-    pruned = events.pruned_before(tx)
     more = waiting.left_out(tx, wanted.limit) if len(items) >= wanted.limit else 0
     return {
-        "at": stamp(tx.now),
         "waiting": [item.as_json(tx.now) for item in items],
         "moving": open_rows[: len(moving)],
         "planned": open_rows[len(moving) :],
@@ -97,7 +95,6 @@ def project(tx: Tx, config: Config, wanted: Filter, max_afk: float | None = None
             for each in worktrees.kept(tx)
         ],
         "today": asdict(spending.total_for(tx, "day", spending.local_day(tx.now))),
-        "pruned_before": pruned and stamp(pruned),
     }
 
 

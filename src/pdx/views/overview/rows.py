@@ -75,6 +75,7 @@ class Rows:
             "created_at": task.created_at,
             "completed_at": task.completed_at,
             "why": why,
+            "blocked": task.status == "queued" and task.blockers > 0,
             "run": run,
             "lamps": {name: state for name, (state, _) in lit.items()},
             "evidence": {name: evidence for name, (_, evidence) in lit.items()},

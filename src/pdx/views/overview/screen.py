@@ -113,6 +113,7 @@ def _item(item: Shape, width: int) -> list[Text]:
         (f"{span(item['age_seconds']):>4} ", "dim"),
         (f"{kind:<11}", _KINDS.get(kind, "magenta")),
         one_line(item["title"]),
+        (f": {item['cause']}" if item["cause"] else "", "dim"),
     )
     spare = width - line.cell_len - cell_len(command)
     if spare >= 2:
@@ -137,7 +138,8 @@ def _fitting(rows: Sequence[Shape], room: int) -> list[Shape]:
 
     shown: list[Shape] = []
     repos: set[str | None] = set()
-    for row in sorted(rows, key=rank):
+    # Of the plans, what can start comes before what only follows another row.
+    for row in sorted(sorted(rows, key=lambda row: row["blocked"]), key=rank):
         if 1 + len(shown) + 1 + len(repos | {row["repo"]}) <= room:
             shown.append(row)
             repos.add(row["repo"])
@@ -149,11 +151,19 @@ def _table(rows: Sequence[Shape], view: Shape, width: int) -> list[Text]:
     ids = max((len(row["id"]) for row in rows), default=0) + 1 if width >= _WIDE else 0
     for repo, chains in words.grouped(rows).items():
         name = words.place(repo)
-        lines.append(Text(name if len(name) <= width else "…" + name[1 - width :], "bold"))
+        name = name if len(name) <= width else "…" + name[1 - width :]
+        lines.append(Text.assemble((name, "bold"), (_next(view, repo, rows), "dim")))
         for chain in chains:
             for joint, row in zip(_joints(len(chain)), chain, strict=True):
                 lines.append(_row(row, joint, view["at"], width, ids))
     return lines
+
+
+def _next(view: Shape, repo: str | None, shown: Sequence[Shape]) -> str:
+    """What a repo will start next, if that has no row. A full screen still shows the plan."""
+    ready = (row for row in view["planned"] if row["repo"] == repo and not row["blocked"])
+    row = min(ready, key=lambda row: row["seq"], default=None)
+    return "" if row is None or row in shown else f"  next: {row['title']}"
 
 
 def _joints(length: int) -> str:

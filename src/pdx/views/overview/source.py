@@ -6,9 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from pdx.config.load import Config, effective
+from pdx.domain.errors import NotFound
+from pdx.domain.times import stamp
+from pdx.store import events, tasks
 from pdx.store.db import Store, Tx
 from pdx.supervisor import presence
 from pdx.system.paths import Paths
+from pdx.views.overview import chain, words
 from pdx.views.overview.projection import Filter, empty, next_schedules, project
 from pdx.views.shapes import Shape
 
@@ -35,7 +39,13 @@ class Source:
             from pdx.views.overview.replay import rewound
 
             with rewound(tx, at) as past:
-                yield past
+                try:
+                    yield past
+                except NotFound as error:
+                    raise NotFound(
+                        f"This is a replay as of {words.clock(stamp(at))}, and holds nothing made "
+                        f"since. {error.message}"
+                    ) from None
 
     def overview(self, at: float | None = None, wanted: Filter | None = None) -> Shape:
         """The daemon and the schedules have no history, so a past moment says nothing of them."""
@@ -44,6 +54,7 @@ class Source:
             with self.read(at) as tx:
                 max_afk = daemon.overrides.get("max_afk") if daemon else None
                 view = project(tx, self.config, wanted or Filter(), max_afk)
+                view |= moment(tx, at)
                 scheduled = next_schedules(tx) if live else []
         else:
             view = empty(time.time() if at is None else at)
@@ -55,6 +66,11 @@ class Source:
             "scheduled": scheduled,
         }
 
+    def chain(self, task: str, at: float | None = None, limit: int = chain.LIMIT) -> Shape:
+        with self.read(at) as tx:
+            view = chain.chain(tx, self.config, tasks.resolve(tx, task).id, limit)
+            return view | moment(tx, at)
+
     def revision(self) -> str:
         """Changes whenever there is something new to show. One seek."""
         last = None
@@ -62,3 +78,13 @@ class Source:
             with self.store.read() as tx:
                 last = tx.value("SELECT id FROM events ORDER BY seq DESC LIMIT 1")
         return f"{last}-{'open' if presence.find(self.paths) else 'closed'}"
+
+
+def moment(tx: Tx, at: float | None) -> Shape:
+    """Which moment a view is of, and how far back its events go."""
+    pruned = events.pruned_before(tx)
+    return {
+        "at": stamp(tx.now),
+        "replay": at is not None,
+        "pruned_before": pruned and stamp(pruned),
+    }

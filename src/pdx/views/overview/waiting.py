@@ -42,6 +42,8 @@ class Item:
     task: Task | None = None
     run_id: str | None = None
     alert_kind: str | None = None
+    # Why the task of a Repair Alert broke.
+    cause: str = ""
 
     def as_json(self, now: float) -> Shape:
         task = self.task
@@ -51,11 +53,13 @@ class Item:
             "id": self.id,
             "title": self.title,
             "detail": self.detail,
+            "cause": self.cause,
             "command": self.command,
             "since": stamp(self.since),
             "age_seconds": max(int(now - self.since), 0),
             "run_id": self.run_id,
             "task_id": task and task.id,
+            "task_title": task and one_line(task.title, 300),
             "chain_id": task and task.chain_id,
             "status": task and task.status,
             "capability": task and task.capability,
@@ -110,7 +114,7 @@ def _approvals(tx: Tx) -> Iterator[Item]:
 
 def _escalation(tx: Tx, task: Task) -> Item:
     alert_kind = tx.value("SELECT kind FROM repair_alerts WHERE task_id = ?", (task.id,))
-    command = "pdx attach"
+    command, cause = "pdx attach", ""
     if alert_kind:
         command = (
             "pdx resume" if alert_kind in _RESUMED_ALERTS else f"pithos task inspect {task.id}"
@@ -118,6 +122,7 @@ def _escalation(tx: Tx, task: Task) -> Item:
         for target in (e.target_task_id for e in edges.outgoing(tx, task.id) if e.kind == "repair"):
             if tasks.get(tx, target).status in BROKEN and not edges.replacement(tx, target):
                 command = f"pdx task replay {target} --reason retry"
+                cause = _cause(tx, target)
     holder = runs.holder(tx, task.id) if task.status in HELD else None
     return Item(
         f"task:{task.id}",
@@ -130,7 +135,18 @@ def _escalation(tx: Tx, task: Task) -> Item:
         task,
         holder.id if holder else None,
         alert_kind,
+        cause,
     )
+
+
+def _cause(tx: Tx, task_id: str) -> str:
+    reason = tx.value(
+        """SELECT json_extract(payload_json, '$.reason') FROM events WHERE task_id = ?
+           AND type IN ('task.failed', 'task.interrupted', 'task.dead_lettered')
+           ORDER BY seq DESC LIMIT 1""",
+        (task_id,),
+    )
+    return one_line(str(reason or "")[:1000], 300)
 
 
 def _reviewer(tx: Tx) -> str | None:

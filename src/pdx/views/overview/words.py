@@ -91,12 +91,17 @@ def residents(view: Shape) -> list[str]:
     ]
 
 
+def pruning(view: Shape) -> list[str]:
+    """The warning that a replay needs, if it needs one."""
+    if not (view["replay"] and view["pruned_before"]):
+        return []
+    before = clock(view["pruned_before"])
+    return [f"Events before {before} were pruned, so this replay may be incomplete."]
+
+
 def notes(view: Shape, clash_mark: str = "") -> list[str]:
     """What is worth knowing, and needs no answer."""
-    found = []
-    if view["replay"] and view["pruned_before"]:
-        before = clock(view["pruned_before"])
-        found.append(f"Events before {before} were pruned, so this replay may be incomplete.")
+    found = pruning(view)
     found += [
         f"{clash_mark}{len(each['run_ids'])} live runs wrote {place(each['path'])}"
         for each in view["clashes"]

@@ -14,7 +14,7 @@ from pdx.store.db import Tx
 from pdx.views import shapes, transcript
 from pdx.views.overview import agents, lamps
 from pdx.views.overview.rows import Rows
-from pdx.views.overview.source import Source
+from pdx.views.overview.source import Source, moment
 from pdx.views.shapes import Shape
 from pdx.workspace import git
 
@@ -46,7 +46,7 @@ def task(
         landing = lamps.landing_events(tx, found)
         worktree = worktrees.get(tx, found.scope_id)
         view: Shape = {
-            "at": stamp(tx.now),
+            **moment(tx, at),
             "task": maker.of([found.id])[0],
             "follows": maker.of(filter(None, [*earlier, edges.replaced(tx, found.id)])),
             "followed_by": maker.of(filter(None, [*later, edges.replacement(tx, found.id)])),
@@ -118,10 +118,16 @@ def timeline(tx: Tx, at: float | None) -> Shape:
             WHERE e.at <= ? AND e.type NOT IN {_QUIET} ORDER BY e.at DESC, e.seq DESC LIMIT ?""",
         (tx.now if at is None else at, _EVENTS),
     )
+    step = f"SELECT at FROM events INDEXED BY events_at WHERE type NOT IN {_QUIET} AND"
     return {
         "first": (first := tx.value("SELECT min(at) FROM events")),
         "first_at": first and stamp(first),
         "last": tx.value("SELECT max(at) FROM events"),
+        # The changes on either side of the moment. The events of one change share a time.
+        "earlier": tx.value(f"{step} at < ? ORDER BY at DESC LIMIT 1", (rows[0]["at"],))
+        if rows
+        else None,
+        "later": at and tx.value(f"{step} at > ? ORDER BY at LIMIT 1", (at,)),
         "events": [
             {
                 "seq": row["seq"],

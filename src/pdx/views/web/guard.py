@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import JSONResponse, RedirectResponse
+from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _HEADERS = {
@@ -52,6 +52,9 @@ class Guard:
         if refusal:
             error = {"code": "VALIDATION_ERROR", "message": refusal}
             answer = JSONResponse({"ok": False, "error": error}, 403)
+            # A person who reloads a page from an earlier launch reads this.
+            if "text/html" in request.headers.get("accept", ""):
+                answer = PlainTextResponse(refusal, 403)
         await answer(scope, receive, with_policy)
 
     def _foreign(self, request: HTTPConnection) -> str | None:

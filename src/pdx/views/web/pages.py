@@ -6,8 +6,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from pdx.domain.errors import Invalid
-from pdx.store import approvals, tasks
-from pdx.views.overview.chain import chain as chain_of
+from pdx.store import approvals
 from pdx.views.shapes import Shape
 from pdx.views.transcript import Lens
 from pdx.views.web import details
@@ -26,10 +25,7 @@ def overview(request: Request) -> Response:
 
 def chain(request: Request) -> Response:
     visit = Visit(request)
-    with visit.source.read(visit.at) as tx:
-        task = tasks.resolve(tx, request.path_params["id"])
-        view = chain_of(tx, visit.source.config, task.id)
-    return visit.answer("chain", view)
+    return visit.answer("chain", visit.source.chain(request.path_params["id"], visit.at))
 
 
 def task(request: Request) -> Response:
@@ -44,7 +40,7 @@ def task(request: Request) -> Response:
 def timeline(request: Request) -> Response:
     visit = Visit(request)
     view = visit.source.overview(visit.at, visit.wanted)
-    view.update(first=None, first_at=None, last=None, events=[])
+    view.update(first=None, first_at=None, last=None, earlier=None, later=None, events=[])
     if visit.source.exists:
         with visit.source.read() as tx:
             view |= details.timeline(tx, visit.at)

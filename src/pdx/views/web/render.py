@@ -1,5 +1,7 @@
 """HTML. Every value is escaped, and Markdown is rendered with raw HTML and images off."""
 
+import re
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any
 
@@ -15,6 +17,7 @@ from pdx.views.web import layout
 
 # A page has its own h1 to h3.
 _HEADINGS_START_AT = 4
+_DIFF_HEADERS = ("+++ ", "--- ", "index ", "new file", "deleted file")
 
 
 def page(name: str, **values: Any) -> str:
@@ -34,15 +37,30 @@ def markdown(text: str) -> Markup:
     return Markup(parser.renderer.render(tokens, parser.options, {}))
 
 
-def diff_class(line: str) -> str:
-    if line.startswith(("diff ", "+++ ", "--- ", "index ", "new file", "deleted file")):
-        return "meta"
-    return {"+": "added", "-": "removed", "@": "hunk"}.get(line[:1], "same")
+def with_code(text: str) -> Markup:
+    """A sentence of the box's own, with what it puts in backticks set as code."""
+    parts = re.split(r"`([^`]+)`", text)
+    code = Markup("<code>{}</code>")
+    return Markup().join(code.format(part) if n % 2 else part for n, part in enumerate(parts))
+
+
+def diff_lines(text: str) -> Iterator[tuple[str, str]]:
+    """Each line with its kind. In a hunk, a changed line cannot pass for a header or context."""
+    in_hunk = False
+    for line in text.removesuffix("\n").split("\n"):
+        if line.startswith(("diff ", "@@")):
+            in_hunk = line.startswith("@@")
+            yield "hunk" if in_hunk else "file", line
+        elif not in_hunk and line.startswith(_DIFF_HEADERS):
+            yield "meta", line
+        else:
+            yield {"+": "added", "-": "removed"}.get(line[:1], "same"), line
 
 
 @cache
 def _parser() -> MarkdownIt:
-    return MarkdownIt("js-default").disable("image")
+    # Alerts and agents put one command on each line.
+    return MarkdownIt("js-default", {"breaks": True}).disable("image")
 
 
 @cache
@@ -54,6 +72,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(markdown=markdown, diff_class=diff_class, span=span, cut=one_line)
+    environment.filters.update(markdown=markdown, with_code=with_code, diff_lines=diff_lines)
+    environment.filters.update(span=span, cut=one_line)
     environment.globals.update(words=words, lamp_names=lamps.NAMES, layout=layout)
     return environment

@@ -8,4 +8,4 @@ def command(run: _runs.RunId = None) -> None:
     Example:
       pdx run show run_calm-otter
     """
-    _runs.show(_pick.run(context.store(), run, _runs.is_hitl))
+    _runs.show(_pick.run(context.store(), run, _runs.is_hitl, "run in tmux"))

@@ -8,5 +8,5 @@ def command(task: _runs.TaskId = None) -> None:
     Example:
       pdx task show task_amber-fox
     """
-    run = _pick.holder(context.store(), task, _runs.is_hitl)
+    run = _pick.holder(context.store(), task, _runs.is_hitl, "task held in tmux")
     _runs.show(run, task_id=run.task_id)

@@ -22,7 +22,7 @@ def command(name: Name, as_json: output.Json = False) -> None:
             if task.status not in ("done", "cancelled"):
                 raise Invalid(
                     f"{worktree.path.name} already has a land task, {task.id}, which is "
-                    f"{task.status}. To see what it needs: pdx task show {task.id}"
+                    f"{task.status}. To see what it needs: pithos task inspect {task.id}"
                 )
         about = scopes.get(tx, worktree.scope_id).description or worktree.branch
         queued = work.enqueue(
