@@ -1,8 +1,14 @@
+import time
+
 import pytest
 
-from pdx.harness import notes, registry, sessions
+from pdx.config.load import effective
+from pdx.harness import notes, registry, sessions, spending
 from pdx.harness.protocol import Usage
+from pdx.store import launches
 from pdx.system.files import private_dir
+from tests.support.cli import InProcess
+from tests.support.office import Office
 from tests.support.sessions import a_run, append, claude, pi
 
 
@@ -109,3 +115,19 @@ def test_a_bad_line_costs_that_line_and_half_a_line_waits(box, kind, reply):
     append(session.log, "[1]\n", claude("assistant", 5, usage=nonsense), reply("a"), '{"type": "as')
 
     assert session.usage().tokens == 117
+
+
+def test_pdx_cost_counts_a_response_of_three_blocks_once_after_a_restart_too(box):
+    office = Office(box.paths.data)
+    office.clock.now = time.time()
+    office.add()
+    session = Session(box, "claude", office.start("triage")[0])
+    for _ in range(3):
+        append(session.log, claude_reply("msg_1"))
+
+    # Each is a new process's reading. The second has lost its place in the transcript too.
+    for _ in range(2):
+        launch = office.do(launches.get, session.run.id)
+        office.do(spending.account, effective(box.paths), launch, session.usage())
+        notes.clear(session.files, "tally")
+        assert InProcess(box).json("pdx", "cost", "--json")["total"]["tokens"] == 117

@@ -73,3 +73,15 @@ def test_a_message_that_its_run_never_read_goes_to_pandora(box):
     assert "Too late." in agents.wait_for("message", role="pandora")["text"]
     assert "pdx tell toil" in box.error("pdx", "tell", run, "Hello?")["message"]
     assert "'pandora'" in box.error("pdx", "tell", "pandorra", "Hello?")["message"]
+
+
+def test_an_agents_message_to_an_idle_role_reaches_pandora_and_a_person_is_warned(box):
+    tell = do("run", argv=["pdx", "tell", "war", "The API has moved."])
+    agents = fagent.install(box, on("triage", tell))
+    box.open()
+
+    box.add("Work")
+
+    assert "The API has moved." in agents.wait_for("message", role="pandora")["text"]
+    assert "no run and no work" in box.run("pdx", "tell", "war", "Mine.").stdout
+    assert "Unread messages: 1 for war" in box.run("pdx", "status").stdout

@@ -5,8 +5,10 @@ import os
 import shutil
 import sqlite3
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -17,6 +19,14 @@ from tests.support.box import Box
 from tests.support.fagent import do, on, on_message
 
 DISK_BYTES = 16 * 1024 * 1024
+HURRIED_SITE = Path(__file__).parents[1] / "support" / "hurried_site.py"
+IMPATIENT_PDX = """
+import sys
+from pdx.store import connection
+connection.BUSY_SECONDS = 0.1
+from pdx.cli.main import run
+sys.exit(run("pdx", sys.argv[1:]))
+"""
 
 
 def open_with(box, **settings):
@@ -120,7 +130,7 @@ def test_a_locked_store_delays_writers_and_hides_nothing_from_readers(box):
     with closing(sqlite3.connect(box.paths.database, timeout=30)) as intruder:
         intruder.execute("BEGIN IMMEDIATE")
 
-        refusal = box.error("pdx", "add", "Too early")
+        refusal = box.error(sys.executable, "-c", IMPATIENT_PDX, "add", "Too early")
 
         assert "locked by another program" in refusal["message"]
         assert [task["id"] for task in box.json("pdx", "task", "list", "--json")["tasks"]] == [held]
@@ -168,12 +178,16 @@ class TestHungGit:
         return task, switch, int(box.wait(lambda: hung.exists() and hung.read_text(), "git"))
 
     def test_it_holds_up_only_its_own_launch_which_is_tried_again(self, box):
+        (box.root / "site").mkdir()
+        shutil.copy(HURRIED_SITE, box.root / "site" / "sitecustomize.py")
+        box.env["PYTHONPATH"] = str(box.root / "site")
         task, switch, git = self.hang(box)
 
         box.wait_for_task(box.add("Needs no git"), "done")
 
         assert box.task(task)["status"] == "queued"
         switch.unlink()
+        (box.home / f"overdue-{git}").touch()
         assert box.wait_for_task(task, "done")["attempts"] == 1
         assert git not in [process.pid for process in box.processes()]
         assert box.alerts() == []

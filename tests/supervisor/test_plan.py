@@ -124,6 +124,14 @@ def test_deadlines_restart_when_the_clock_jumps_either_way():
         assert (named(decided), decided.review_at) == ([], NOW + 29)
 
 
+def test_a_run_that_stays_unknown_is_reported_once_and_never_ended():
+    lost = seen(liveness="unknown")
+    for unknown_for, expected in ((1799, []), (1801, ["ReportUnknown"])):
+        memory = Memory(unknown_since={lost.launch.run.id: NOW - unknown_for})
+        assert named(decide(lost, memory=memory)) == expected
+        assert named(decide(replace(lost, stall_reported=True), memory=memory)) == []
+
+
 def test_one_pass_launches_all_that_the_caps_allow():
     demands = [demand(scope=f"repo:/{name}") for name in "abcde"] + [demand("greed")]
     assert named(decide(seen(), demands=demands, max_afk=3)) == [

@@ -8,7 +8,7 @@ from pdx.domain.errors import Invalid, NotFound
 from pdx.domain.moves import DEAD_LETTER, HAND_OVER, INTERRUPT, RECLAIM
 from pdx.domain.records import SYSTEM_RUN, Run, RunStatus, Task
 from pdx.domain.roles import PANDORA, SYSTEM_ROLE
-from pdx.store import alerts, checks, moves, runs, tasks
+from pdx.store import alerts, checks, moves, runs, strays, tasks
 from pdx.store.db import Tx
 
 _EVIDENCE_CHARACTERS = 4000
@@ -102,7 +102,7 @@ def hand_over(tx: Tx, from_run_id: str, to_run_id: str) -> Task:
 
 
 def previous_attempt(tx: Tx, task_id: str) -> dict[str, Any] | None:
-    """What a retry should know: how the last attempt ended, and why it was replayed, if it was."""
+    """What a retry should know: how the last attempt ended, why it was replayed, what it heard."""
     rows = tx.all(
         """SELECT type, run_id, payload_json FROM events
            WHERE task_id = ? AND type IN ('task.replayed', ?, ?, ?, ?) ORDER BY seq DESC""",
@@ -113,12 +113,14 @@ def previous_attempt(tx: Tx, task_id: str) -> dict[str, Any] | None:
     setback = next((row for row in rows if row["type"] in _SETBACKS), None)
     replayed = next((row for row in rows if row["type"] == "task.replayed"), None)
     details = json.loads(setback["payload_json"]) if setback else {}
+    heard = strays.read_by_earlier_attempts(tx, task_id)
     return {
         "run_id": setback["run_id"] if setback else None,
         "outcome": setback["type"].removeprefix("task.") if setback else "cancelled",
         "reason": details.get("reason", ""),
         "evidence": details.get("evidence", ""),
         "replay_reason": json.loads(replayed["payload_json"]).get("reason") if replayed else None,
+        **({"messages": heard} if heard else {}),
     }
 
 

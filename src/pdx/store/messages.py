@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pdx.domain import ids
 from pdx.domain.errors import Invalid
 from pdx.domain.records import Run
-from pdx.domain.roles import PANDORA
 from pdx.domain.text import nearest
 from pdx.store import runs
 from pdx.store.db import Tx
@@ -137,23 +136,3 @@ def read(tx: Tx, run: Run, budget: int = 20_000) -> list[Message]:
         tx.event("message.read", run_id=run.id, actor_run_id=run.id, message_id=message.id)
         taken.append(message)
     return taken
-
-
-def forward_stranded(tx: Tx) -> None:
-    """Give Pandora each message whose run ended unread and whose task will not run again."""
-    stranded = tx.all(
-        f"""{_SELECT} m WHERE {_UNREAD}
-            AND (SELECT status FROM runs WHERE id = m.run_id) != 'live'
-            AND NOT EXISTS (SELECT 1 FROM tasks WHERE id = m.task_id
-                            AND status IN ('queued', 'claimed', 'running'))"""
-    )
-    for message in (Message(**row) for row in stranded):
-        tx.run("UPDATE messages SET state = 'forwarded' WHERE id = ?", (message.id,))
-        tx.event("message.forwarded", run_id=message.run_id, message_id=message.id)
-        send(
-            tx,
-            role=PANDORA,
-            sender="pdx",
-            text=f"{message.run_id} ({message.role}) ended before it read this message from "
-            f"{message.sender}. Tell the person.\n\n{message.text[:10_000]}",
-        )

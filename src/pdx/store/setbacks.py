@@ -12,6 +12,10 @@ from pdx.store.db import Tx
 
 _LONGEST_BACKOFF = 60.0
 _LONGEST_LIMIT_PAUSE = 1800.0
+# A setback after this long without one is not part of the same trouble.
+CALM_SECONDS = 3600.0
+# After this many limits in a row, the provider's own reset time is only the least to wait.
+_TRUSTED_RESETS = 3
 
 
 def _in_a_row(tx: Tx, role: str, scope_id: str, began: float) -> int | None:
@@ -33,6 +37,18 @@ def past_exits(tx: Tx, task_id: str) -> list[int | None]:
     return [row[0] for row in rows]
 
 
+def recent_endings(tx: Tx, role: str) -> int:
+    """How many runs of the role have ended by themselves in the last hour."""
+    return int(
+        tx.value(
+            """SELECT count(*) FROM events e JOIN launches l ON l.run_id = e.run_id
+               JOIN runs r ON r.id = e.run_id WHERE e.at > ? AND e.type = 'run.exited'
+               AND r.agent_kind = ? AND l.stop_reason IS NULL""",
+            (tx.now - CALM_SECONDS, role),
+        )
+    )
+
+
 def crashed(tx: Tx, run: Run, cause: str, *, began: float, first_wait: float) -> None:
     """A run died holding its task. The task's attempts bound the retries; this spaces them."""
     if (count := _in_a_row(tx, run.agent, run.scope_id, began)) is None:
@@ -52,6 +68,7 @@ def launch_failed(
     first_wait: float,
     tries: int,
     free: bool = False,
+    trouble: str = "cannot start",
 ) -> None:
     """A launch came to nothing. Tries that are `free` start no agent, so they never stop."""
     if (count := _in_a_row(tx, role, scope_id, began)) is None:
@@ -71,7 +88,7 @@ def launch_failed(
         alerts.raise_alert(
             tx,
             "launch_failure",
-            f"{role} cannot start in {scope_id}",
+            f"{role} {trouble} in {scope_id}",
             f"{count} launches in a row failed. {cause}\n\n"
             + (f"Its last output:\n\n{evidence.strip()}\n\n" if evidence.strip() else "")
             + f"Its work is still queued. {repair}\nTo check the set-up, run: pdx doctor",
@@ -93,10 +110,16 @@ def harness_refused(tx: Tx, kind: str, verdict: Verdict, first_wait: float) -> N
     earlier = pauses.get(tx, key)
     if earlier and earlier.holds(tx.now):
         return
+    if earlier and tx.now - (earlier.until or tx.now) > CALM_SECONDS:
+        pauses.resume(tx, key)
+        earlier = None
     count = earlier.failures + 1 if earlier else 1
     if verdict.kind == "limit":
         guess = tx.now + backoff(first_wait, count, _LONGEST_LIMIT_PAUSE)
         until = verdict.resume_at if (verdict.resume_at or 0) > tx.now else guess
+        if count > _TRUSTED_RESETS:
+            least = backoff(first_wait, count - _TRUSTED_RESETS, _LONGEST_LIMIT_PAUSE)
+            until = max(until or guess, tx.now + least)
         alert_kind, title = "usage_limit", f"{kind} has reached a rate or usage limit"
         repair = (
             f"Launches of {kind} resume by themselves at {stamp(until or guess)} UTC. "

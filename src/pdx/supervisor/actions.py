@@ -56,6 +56,11 @@ class ReportStall(_OnRun):
 
 
 @dataclass(frozen=True)
+class ReportUnknown(_OnRun):
+    unknown_for: float
+
+
+@dataclass(frozen=True)
 class StopOverrun(_OnRun):
     ran_for: float
 
@@ -69,9 +74,11 @@ class LiftHolds:
 
 @dataclass(frozen=True)
 class Announce:
-    """Tell the resident roles of work that only they can claim."""
+    """Tell the resident roles of work that only they can claim, and of stranded messages."""
 
     key: str = "announce"
 
 
-Action = Start | Adopt | End | Wake | ReportStall | StopOverrun | LiftHolds | Announce
+Action = (
+    Start | Adopt | End | Wake | ReportStall | ReportUnknown | StopOverrun | LiftHolds | Announce
+)

@@ -40,6 +40,20 @@ def report_stall(box: Box, launch: Launch, quiet_for: float) -> None:
         )
 
 
+def report_unknown(box: Box, launch: Launch, unknown_for: float) -> None:
+    run = launch.run
+    with box.store.write() as tx:
+        alerts.raise_alert(
+            tx,
+            "run_stalled",
+            f"Cannot tell whether {run.agent} is running",
+            f"For {span(unknown_for)} the files in {box.paths.run_files(run.id).dir} have not "
+            f"said whether {run.id} is alive. It keeps its slot and has not been killed.\n\n"
+            f"Check that you can read them. To end it, run: pdx run kill {run.id} --reason unknown",
+            key=launches.stall_key(run.id),
+        )
+
+
 def _last_output(box: Box, launch: Launch) -> float:
     """For a program with no hooks, output is the only sign of work."""
     files, moments = box.paths.run_files(launch.run.id), [0.0]

@@ -1,48 +1,28 @@
 """Ending a run. Its processes go first and its task after, so two attempts never overlap."""
 
-import signal
 from collections import deque
-from dataclasses import dataclass
 
 import structlog
 
-from pdx.config.sections.supervisor import Supervision
 from pdx.domain import ids
 from pdx.domain.errors import PdxError, ProcessError
 from pdx.domain.launches import Launch, Verdict
-from pdx.domain.records import Run
 from pdx.domain.text import one_line, printable
 from pdx.harness import registry, spending
-from pdx.store import alerts, approvals, endings, launches, messages, queue, scopes, setbacks
+from pdx.store import alerts, approvals, endings, launches, scopes
 from pdx.store.db import Tx
-from pdx.supervisor import starting
+from pdx.supervisor import costs, starting
 from pdx.supervisor.actions import EndReason
 from pdx.supervisor.box import Box
+from pdx.supervisor.costs import Remains
 
 log = structlog.get_logger(span="end")
 _KILL_ATTEMPTS = 3
 _TRANSCRIPT_LINES = 8
-# What a power cut, a dead tmux server and a shutdown leave behind: no record, HUP and TERM.
-_VANISHED = (None, -signal.SIGHUP, 128 + signal.SIGHUP, -signal.SIGTERM, 128 + signal.SIGTERM)
 
 
 class Unconfirmed(ProcessError):
     """Part of a run may still be going."""
-
-
-@dataclass(frozen=True)
-class Remains:
-    exit_status: int | None
-    verdict: Verdict
-    evidence: str
-
-    @property
-    def cause(self) -> str:
-        if self.exit_status is None:
-            return "It vanished without an exit status."
-        if self.exit_status < 0:
-            return f"It was ended by signal {-self.exit_status}."
-        return f"It exited with status {self.exit_status}."
 
 
 def end(box: Box, launch: Launch, reason: EndReason) -> None:
@@ -76,12 +56,11 @@ def end(box: Box, launch: Launch, reason: EndReason) -> None:
         # Claude also stops itself, at what was left of the budget when it started.
         if reason == "exited" and (over_budget or "error_max_budget_usd" in remains.verdict.detail):
             reason = "budget"
-        _settle(tx, launch, reason, remains, box.settings)
+        costs.settle(tx, launch, reason, remains, box.settings)
         launches.gone(tx, run_id, exit_status)
         approvals.settle_lapsed(tx)
         alerts.settle(tx, launches.stall_key(run_id), "run ended")
         alerts.settle(tx, f"kill:{run_id}", "run ended")
-        messages.forward_stranded(tx)
         if successor:
             box.spawning.add(successor.assignment.run_id)
     log.info("ended", run_id=run_id, reason=reason, exit_status=exit_status)
@@ -138,91 +117,6 @@ def _successor(box: Box, launch: Launch) -> starting.Prepared | None:
     except (PdxError, OSError) as error:
         log.error("no successor", run_id=run.id, error=str(error))
         return None
-
-
-def _settle(
-    tx: Tx, launch: Launch, reason: EndReason, remains: Remains, settings: Supervision
-) -> None:
-    """Decide what the ending costs the task, and what it says about the next launch."""
-    run = launch.run
-    if run.status != "live":
-        return
-    if remains.verdict.kind in ("login", "limit"):
-        setbacks.harness_refused(
-            tx, run.harness_kind, remains.verdict, settings.limit_pause_seconds
-        )
-        _release(tx, run, remains.verdict.kind, remains, spend=False)
-        if _is_resident(tx, run):
-            _count_failure(tx, launch, remains.cause, remains, settings)
-    elif reason in ("pdx_close", "moved", "budget") or (reason != "exited" and run.task_id):
-        _release(tx, run, reason, remains, spend=False)
-    elif launch.phase == "launching" and (remains.exit_status is None or not run.has_claimed_task):
-        starting.abandon(tx, run.id, "the supervisor stopped before the launch finished")
-    elif run.task_id:
-        _died_holding(tx, launch, remains, settings)
-    elif _is_resident(tx, run):
-        endings.cleanup(tx, run.id, "exited")
-        if tx.now - launch.launched_at > settings.claim_seconds:
-            setbacks.recovered(tx, run)
-        else:
-            _count_failure(tx, launch, remains.cause, remains, settings)
-    elif run.has_claimed_task:
-        endings.cleanup(tx, run.id, reason)
-        setbacks.recovered(tx, run)
-    else:
-        _never_claimed(tx, launch, reason, remains, settings)
-
-
-def _died_holding(tx: Tx, launch: Launch, remains: Remains, settings: Supervision) -> None:
-    run = launch.run
-    # The machine's fault is not the task's, unless it keeps happening to this task's runs.
-    vanishings = sum(status in _VANISHED for status in setbacks.past_exits(tx, run.task_id or ""))
-    bad_luck = remains.exit_status in _VANISHED and vanishings < settings.launch_tries
-    never_resumed = launch.resumes_run_id is not None and (
-        launch.session_began_at is None or tx.now - launch.launched_at < settings.claim_seconds
-    )
-    _release(tx, run, remains.cause, remains, spend=not (bad_luck or never_resumed))
-    cause = f"{run.id} died. {remains.cause}"
-    setbacks.crashed(tx, run, cause, began=launch.launched_at, first_wait=settings.backoff_seconds)
-
-
-def _never_claimed(
-    tx: Tx, launch: Launch, reason: EndReason, remains: Remains, settings: Supervision
-) -> None:
-    run = launch.run
-    cause = f"{remains.cause} It had claimed nothing."
-    if reason == "no_claim":
-        cause = "It started but did not claim its task in time."
-        endings.timeout(tx, run.id, "no claim in time")
-    else:
-        endings.cleanup(tx, run.id, "exited before claiming")
-    # Finding that someone else took the work, or that it was cancelled, is no failure.
-    if queue.count_ready(tx, run.scope_id, launch.capability, 1):
-        _count_failure(tx, launch, cause, remains, settings)
-
-
-def _release(tx: Tx, run: Run, reason: str, remains: Remains, *, spend: bool) -> None:
-    endings.cleanup(tx, run.id, reason, spend_attempt=spend, evidence=remains.evidence)
-
-
-def _count_failure(
-    tx: Tx, launch: Launch, cause: str, remains: Remains, settings: Supervision
-) -> None:
-    setbacks.launch_failed(
-        tx,
-        launch.run.agent,
-        launch.run.scope_id,
-        cause,
-        remains.evidence,
-        began=launch.launched_at,
-        first_wait=settings.backoff_seconds,
-        tries=settings.launch_tries,
-    )
-
-
-def _is_resident(tx: Tx, run: Run) -> bool:
-    role = tx.rules.roles.get(run.agent)
-    return bool(role and role.resident)
 
 
 def _kill_failed(box: Box, launch: Launch, reason: EndReason) -> None:

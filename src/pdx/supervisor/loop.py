@@ -10,7 +10,7 @@ from anyio.abc import TaskGroup
 
 from pdx.domain import ids
 from pdx.domain.errors import PdxError
-from pdx.store import alerts, announcements
+from pdx.store import alerts, announcements, strays
 from pdx.supervisor import attention, closing, ending, holding, starting
 from pdx.supervisor.actions import (
     Action,
@@ -19,6 +19,7 @@ from pdx.supervisor.actions import (
     End,
     LiftHolds,
     ReportStall,
+    ReportUnknown,
     Start,
     StopOverrun,
     Wake,
@@ -46,6 +47,7 @@ class Supervisor:
         self._busy: dict[str, Action] = {}
         self._starting: dict[str, str] = {}
         self._woken: dict[str, Woken] = {}
+        self._unknown_since: dict[str, float] = {}
         self._failures: dict[str, int] = {}
         self._steady_since = box.store.clock()
         self._clock_offset = self._steady_since - time.monotonic()
@@ -84,11 +86,14 @@ class Supervisor:
         self._watch_clock(snapshot.now)
         unread = {seen.launch.run.id for seen in snapshot.seen if seen.newest_unread}
         self._woken = {run: woken for run, woken in self._woken.items() if run in unread}
+        unknown = [s.launch.run.id for s in snapshot.seen if s.sighting.liveness == "unknown"]
+        self._unknown_since = {run: self._unknown_since.get(run, snapshot.now) for run in unknown}
         memory = Memory(
             self._busy,
             self._starting,
             spawning | frozenset(self.box.spawning),
             self._woken,
+            self._unknown_since,
             self._steady_since,
         )
         settings = self.box.settings
@@ -141,6 +146,8 @@ class Supervisor:
                 return attention.wake(box, launch)
             case ReportStall(launch, quiet_for):
                 attention.report_stall(box, launch, quiet_for)
+            case ReportUnknown(launch, unknown_for):
+                attention.report_unknown(box, launch, unknown_for)
             case StopOverrun(launch, ran_for):
                 holding.stop_overrun(box, launch, ran_for)
             case LiftHolds():
@@ -148,6 +155,7 @@ class Supervisor:
             case Announce():
                 with box.store.write() as tx:
                     announcements.send_due(tx)
+                    strays.forward(tx)
             case _:
                 assert_never(action)
         return True

@@ -13,7 +13,7 @@ from pdx.domain.records import Scope
 from pdx.domain.roles import Role
 from pdx.harness import registry
 from pdx.hosts.protocol import Sighting
-from pdx.store import announcements, budgets, launches, messages, pauses, queue, scopes
+from pdx.store import announcements, budgets, launches, messages, pauses, queue, scopes, strays
 from pdx.store.db import Tx
 from pdx.store.pauses import Pause
 from pdx.supervisor.box import Box
@@ -77,7 +77,7 @@ def observe(box: Box) -> Snapshot:
             if has_mail and launch.run.mode == "hitl"
         }
         stalled = launches.reported_stalled(tx)
-        unannounced = bool(announcements.due(tx, limit=1))
+        unannounced = bool(announcements.due(tx, limit=1) or (has_mail and strays.stranded(tx)))
         outgrown = bool(budgets.outgrown(tx, limits))
     seen = [
         Seen(

@@ -18,6 +18,7 @@ from pdx.supervisor.actions import (
     EndReason,
     LiftHolds,
     ReportStall,
+    ReportUnknown,
     Start,
     StopOverrun,
     Wake,
@@ -53,6 +54,8 @@ class Memory:
     # Successors that are being spawned for a promotion or a demotion.
     spawning: frozenset[str] = frozenset()
     woken: Mapping[str, Woken] = field(default_factory=dict)
+    # When each run that is unknown became so.
+    unknown_since: Mapping[str, float] = field(default_factory=dict)
     # Deadlines count from here at the earliest: this supervisor's start, or the last clock jump.
     steady_since: float = 0.0
 
@@ -116,9 +119,12 @@ def _keep(
     settings: Supervision,
     result: Plan,
 ) -> Action | None:
-    """Deadlines and wakes for a run that is known to be alive."""
+    """Deadlines and wakes for a run that has not gone."""
     launch, run = seen.launch, seen.launch.run
     if seen.sighting.liveness != "alive":
+        began = max(memory.unknown_since.get(run.id, result.now), memory.steady_since)
+        if not seen.stall_reported and result.due(began + settings.stall_seconds):
+            return ReportUnknown(launch, result.now - began)
         return None
     at_dialog = run.mode == "hitl" and launch.session_began_at is None
     if at_dialog or launch.activity == "waiting":

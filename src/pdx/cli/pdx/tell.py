@@ -8,7 +8,7 @@ from pdx.cli.pdx._caller import calling_run
 from pdx.cli.pdx._ready import ready_store
 from pdx.domain.errors import Invalid
 from pdx.domain.records import Run
-from pdx.store import messages
+from pdx.store import messages, strays
 from pdx.supervisor import requests
 from pdx.workspace.waiting import LAND
 
@@ -46,7 +46,13 @@ def command(
                 f"{target.id} is {target.status}, so it cannot read. "
                 f"To tell the next run of its role, run: pdx tell {target.agent} TEXT"
             )
+        expected = strays.has_reader(tx, message.role)
     if as_json:
-        output.ok(message=asdict(message))
-    else:
-        output.say(f"Stored {message.id} for {message.run_id or message.role}.")
+        output.ok(message=asdict(message), reader_expected=expected)
+        return
+    output.say(f"Stored {message.id} for {message.run_id or message.role}.")
+    if not expected:
+        output.say(
+            f"{message.role} has no run and no work, and a message starts none. It waits for "
+            "the next run. To start one, queue a task."
+        )
