@@ -25,10 +25,11 @@ from pdx.store import (
     runs,
     setbacks,
     spending,
+    strays,
     supersede,
     worktrees,
 )
-from pdx.views.overview.chain import chain
+from pdx.views.overview import lanes
 from pdx.views.overview.words import notes
 from tests.support.office import Office
 
@@ -140,7 +141,7 @@ class History:
             office.spend(run, None, None)
         office.do(self.random.choice([endings.cleanup, endings.interrupt]), run, "It ended.")
         office.do(launches.gone, run, 0)
-        office.do(messages.forward_stranded)
+        office.do(strays.forward)
 
     def mend(self):
         do, task = self.office.do, self.task("status NOT IN ('done', 'claimed', 'running')")
@@ -199,7 +200,7 @@ def look(office, at=None):
     view = {name: view[name] for name in view.keys() - {"open", "replay"}}
     with office.source.read(at) as tx:
         first = tx.value("SELECT id FROM tasks ORDER BY seq")
-        return view, first and chain(tx, office.source.config, first)["tasks"]
+    return view, first and office.source.chain(first, at)["tasks"]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -238,3 +239,6 @@ def test_a_replay_says_where_events_were_pruned(tmp_path):
     assert [row["id"] for row in past["planned"]] == [task]
     assert "were pruned" in notes(past)[0]
     assert notes(office.view()) == []
+    drawn = [line.plain for line in lanes.draw(office.source.chain(task, then), 120)]
+    assert (drawn[1][:6], drawn[2]) == ("As of ", notes(past)[0])
+    assert not any("pruned" in line.plain for line in lanes.draw(office.source.chain(task), 120))
