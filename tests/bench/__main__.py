@@ -3,6 +3,7 @@
 import argparse
 import os
 import platform
+import signal
 import sqlite3
 import sys
 import time
@@ -38,6 +39,8 @@ def main():
     def size(full):
         return max(int(full) // 10, 2) if options.quick else full
 
+    # So that the boxes are taken down, as after Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     load = os.getloadavg()[0]
     figures, broken = [], []
     for name in options.only or ROWS:
