@@ -64,7 +64,10 @@ def test_each_page_has_a_strict_policy_and_a_json_twin(site):
             assert "unsafe" not in policy
             assert "Add saved carts" in json.dumps(site.json(twin or f"{path}.json", **query))
     status = InProcess(site.box).json("pdx", "status", "--json")
-    assert site.json("/status.json").keys() == status.keys()
+    twin = site.json("/status.json")
+    assert twin.keys() == status.keys()
+    for section in ("waiting", "moving", "planned", "finished"):
+        assert [row["id"] for row in twin[section]] == [row["id"] for row in status[section]]
 
 
 def test_bad_input_is_refused_with_its_cause(site):

@@ -15,6 +15,8 @@ from pdx.views.shapes import Shape
 
 # From a file in the person's own checkout, to the live runs that wrote it or a copy of it.
 Clashes = dict[str, list[str]]
+_WRITES = "FROM events WHERE run_id = ? AND type = 'run.wrote'"
+_PATH = "json_extract(payload_json, '$.path')"
 
 
 def has_hooks(run: Run) -> bool:
@@ -27,7 +29,9 @@ def shape(tx: Tx, run: Run, clashes: Clashes) -> Shape:
     ended = None if run.status == "live" else epoch(run.updated_at)
     state = _state(run, launch)
     spent = spending.total_for(tx, "run_id", run.id)
-    files = written(tx, run)
+    # Names are dear to work out, and only a run in a clash needs them.
+    clashing = any(run.id in writers for writers in clashes.values())
+    files = written(tx, run) if clashing else {}
     return {
         "id": run.id,
         "agent": run.agent,
@@ -41,7 +45,7 @@ def shape(tx: Tx, run: Run, clashes: Clashes) -> Shape:
         "duration_seconds": max(int((ended or tx.now) - began), 0),
         "usd": spent.usd,
         "tokens": spent.tokens,
-        "files_written": len(files),
+        "files_written": tx.value(f"SELECT count(DISTINCT {_PATH}) {_WRITES}", (run.id,)),
         "clashes": [
             name for name, original in files.items() if run.id in clashes.get(original, ())
         ],
@@ -59,9 +63,7 @@ def _state(run: Run, launch: Launch | None) -> str:
 
 def written(tx: Tx, run: Run) -> dict[str, str]:
     """From each file's name in the run's checkout, to its path in the person's own."""
-    rows = tx.all(
-        "SELECT payload_json FROM events WHERE run_id = ? AND type = 'run.wrote'", (run.id,)
-    )
+    rows = tx.all(f"SELECT payload_json {_WRITES}", (run.id,))
     if not rows:
         return {}
     root, repo = tx.all(

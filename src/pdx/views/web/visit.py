@@ -12,12 +12,12 @@ from starlette.responses import HTMLResponse, Response
 from pdx.domain.errors import Invalid, NotFound, PdxError
 from pdx.domain.since import parse_since
 from pdx.views.overview.moments import parse_moment
-from pdx.views.overview.projection import Filter
+from pdx.views.overview.projection import LIMIT, Filter
 from pdx.views.overview.source import Source
 from pdx.views.shapes import Shape
 from pdx.views.web import render
 
-_ROWS, _MOST_ROWS = 60, 2000
+_MOST_ROWS = 2000
 # These follow a visitor from page to page.
 _KEPT = ("scope", "q", "since", "at")
 
@@ -48,7 +48,7 @@ class Visit:
 
     @property
     def limit(self) -> int:
-        limit = self.given("limit") or str(_ROWS)
+        limit = self.given("limit") or str(LIMIT)
         if not (limit.isdecimal() and len(limit) < 9 and 0 < int(limit) <= _MOST_ROWS):
             raise Invalid(f"The limit is {limit!r}. Give a whole number from 1 to {_MOST_ROWS:,}.")
         return int(limit)
