@@ -34,6 +34,7 @@ class Rig(Box):
         harnesses["war"] = war_harness or agent
         harnesses["pandora"] = {"kind": "command", "argv": ["sleep", "86400"]}
         roles = {role: {"harness": harness} for role, harness in harnesses.items()}
+        roles["envy"]["max_per_scope"] = 4
         self.write_config("agents.toml", {"agents": roles})
         self.store = Store(self.paths.database, lambda: effective(self.paths).rules)
         # The two ways in: what pip or uv installs, and what the box puts on an agent's PATH.
