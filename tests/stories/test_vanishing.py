@@ -89,3 +89,40 @@ def test_a_pandora_who_keeps_vanishing_is_not_relaunched_for_ever(box):
     (alert,) = box.wait(box.alerts, "an alert")
     assert alert["kind"] == "launch_failure"
     assert len(agents.log("start", role="pandora")) == 2
+
+
+def test_a_pandora_who_crashes_well_after_each_start_is_stopped_until_the_next_open(box):
+    settings = {"backoff_seconds": 0.01, "launch_tries": 2, "claim_seconds": 0.01}
+    box.write_config("supervisor.toml", {"supervisor": settings})
+    agents = fagent.install(box)
+    box.open()
+
+    for count in (1, 2):
+        pandora = agents.wait_for("idle", role="pandora", count=count)["pid"]
+        box.wait(lambda: not box.sql("SELECT 1 FROM launches WHERE phase = 'launching'"), "her")
+        os.kill(pandora, signal.SIGKILL)
+
+    (alert,) = box.wait(box.alerts, "an alert")
+    assert "keeps ending" in box.task(alert["id"])["title"]
+    assert len(agents.log("start", role="pandora")) == 2
+    box.open()
+    box.wait_for_task(alert["id"], "done")
+
+
+def test_a_run_that_stays_unknown_raises_one_alert_whose_fix_works(box):
+    agents = fagent.install(box, on("triage", do("hang")))
+    box.open("--interval-seconds", "0.05")
+    task = box.add("Held")
+    claim = agents.wait_for("claim")
+    box.wait(lambda: not box.sql("SELECT 1 FROM launches WHERE phase = 'launching'"), "the launch")
+    (box.paths.run_files(claim["run_id"]).dir / "processes").write_text("garbled")
+    box.wait_for_task(box.intake("A pass after that")["data"]["task_id"], "done")
+
+    box.write_config("supervisor.toml", {"supervisor": {"stall_seconds": 0.2}})
+
+    (alert,) = box.wait(box.alerts, "an alert")
+    assert "whether" in alert["body"]
+    assert box.task(task)["status"] == "claimed"
+    box.run(*alert["body"].rpartition("run: ")[2].split())
+    box.wait_for_task(alert["id"], "done")
+    assert claim["pid"] not in [process.pid for process in box.processes()]

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import psutil
 
+from pdx.hosts import shim
 from pdx.hosts.evidence import Record
 
 # In the environment of all that a run starts. It finds orphans when no shim is there to.
@@ -117,11 +118,23 @@ class _Table:
         self.marks[pid] = process.environ().get(MARK)
 
     def in_tmux(self, pid: int) -> bool:
+        """Whether a tmux server is nearer above it than a shim. The daemon is under tmux too."""
         visited = set()
         while pid in self.parents and pid not in visited:
             visited.add(pid)
+            if pid in self.tmux_servers:
+                return True
             pid = self.parents[pid]
-        return not visited.isdisjoint(self.tmux_servers)
+            if pid in self.processes and _is_shim(self.processes[pid]):
+                return False
+        return False
+
+
+def _is_shim(process: psutil.Process) -> bool:
+    try:
+        return any(word.startswith(shim.__path__[0]) for word in process.cmdline()[2:3])
+    except (psutil.Error, OSError):
+        return False
 
 
 def _is_zombie(process: psutil.Process) -> bool:
