@@ -84,6 +84,13 @@ class PackageGroup(_Ours, TyperGroup):
         stems = _stems(module.__path__[0])
         self.members = {name: f"{package}.{stem}" for name, stem in stems.items()}
 
+    def parse_args(self, ctx: Context, args: list[str]) -> list[str]:
+        # A group's flags come before its member's name, so there is usually nothing to parse.
+        if args and args[0] in self.members and not ctx.resilient_parsing:
+            ctx._protected_args, ctx.args = args[:1], args[1:]
+            return ctx.args
+        return super().parse_args(ctx, args)
+
     def list_commands(self, ctx: Context | None) -> list[str]:
         return list(self.members)
 

@@ -1,6 +1,8 @@
 """The supervisor's record of each run that it started. A run without one is someone else's."""
 
+import json
 import sqlite3
+from collections.abc import Sequence
 from dataclasses import fields
 
 from pdx.domain.errors import Invalid
@@ -30,6 +32,12 @@ def _from_row(row: sqlite3.Row) -> Launch:
 def get(tx: Tx, run_id: str) -> Launch | None:
     row = tx.one(f"{_SELECT} WHERE l.run_id = ?", (run_id,))
     return _from_row(row) if row else None
+
+
+def of(tx: Tx, run_ids: Sequence[str]) -> dict[str, Launch]:
+    """The launches of those runs that have one."""
+    sql = f"{_SELECT} WHERE l.run_id IN (SELECT value FROM json_each(?))"
+    return {row["id"]: _from_row(row) for row in tx.all(sql, (json.dumps(run_ids),))}
 
 
 def current(tx: Tx) -> list[Launch]:

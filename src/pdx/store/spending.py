@@ -1,7 +1,8 @@
 """Tokens and money, as the harnesses report them."""
 
+import json
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -76,6 +77,16 @@ def record(tx: Tx, launch: Launch, totals: Mapping[str, float | None], model: st
 
 def total_for(tx: Tx, column: Column, value: str) -> Spent:
     return Spent(**tx.all(f"SELECT {_SUMS} FROM spending WHERE {column} = ?", (value,))[0])
+
+
+def of_runs(tx: Tx, run_ids: Sequence[str]) -> dict[str, Spent]:
+    """The totals of those runs that reported any."""
+    rows = tx.all(
+        f"""SELECT run_id, {_SUMS} FROM spending
+            WHERE run_id IN (SELECT value FROM json_each(?)) GROUP BY run_id""",
+        (json.dumps(run_ids),),
+    )
+    return {run_id: Spent(*sums) for run_id, *sums in rows}
 
 
 def total_since(tx: Tx, day: str) -> Spent:

@@ -2,21 +2,23 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
 from pdx.domain.launches import Launch
 from pdx.domain.records import Run
 from pdx.domain.times import epoch, stamp
 from pdx.harness import registry
-from pdx.store import launches, spending
+from pdx.store import launches, runs, spending
 from pdx.store.db import Tx
 from pdx.views.shapes import Shape
 
 # From a file in the person's own checkout, to the live runs that wrote it or a copy of it.
 Clashes = dict[str, list[str]]
-_WRITES = "FROM events WHERE run_id = ? AND type = 'run.wrote'"
-_PATH = "json_extract(payload_json, '$.path')"
+_WRITES = "FROM events WHERE run_id = {} AND type = 'run.wrote'".format
+_FILE_COUNTS = f"""SELECT run.value,
+    (SELECT count(DISTINCT json_extract(payload_json, '$.path')) {_WRITES("run.value")})
+    FROM json_each(?) run"""
 
 
 def has_hooks(run: Run) -> bool:
@@ -24,11 +26,33 @@ def has_hooks(run: Run) -> bool:
 
 
 def shape(tx: Tx, run: Run, clashes: Clashes) -> Shape:
-    launch = launches.get(tx, run.id)
+    return shapes(tx, [run.id], clashes)[run.id]
+
+
+def shapes(tx: Tx, run_ids: Sequence[str], clashes: Clashes) -> dict[str, Shape]:
+    """Those of the runs that exist, in three queries for all that the box launched."""
+    if not run_ids:
+        return {}
+    launched, spent = launches.of(tx, run_ids), spending.of_runs(tx, run_ids)
+    found = {}
+    for run_id, count in tx.all(_FILE_COUNTS, (json.dumps(run_ids),)):
+        launch = launched.get(run_id)
+        if run := launch.run if launch else runs.find(tx, run_id):
+            found[run_id] = _shape(tx, run, launch, spent.get(run_id), count, clashes)
+    return found
+
+
+def _shape(
+    tx: Tx,
+    run: Run,
+    launch: Launch | None,
+    spent: spending.Spent | None,
+    files_written: int,
+    clashes: Clashes,
+) -> Shape:
     began = launch.launched_at if launch else epoch(run.created_at)
     ended = None if run.status == "live" else epoch(run.updated_at)
     state = _state(run, launch)
-    spent = spending.total_for(tx, "run_id", run.id)
     # Names are dear to work out, and only a run in a clash needs them.
     clashing = any(run.id in writers for writers in clashes.values())
     files = written(tx, run) if clashing else {}
@@ -43,9 +67,9 @@ def shape(tx: Tx, run: Run, clashes: Clashes) -> Shape:
         "hooks": bool(launch) and has_hooks(run),
         "reported": bool(launch and launch.activity != "starting"),
         "duration_seconds": max(int((ended or tx.now) - began), 0),
-        "usd": spent.usd,
-        "tokens": spent.tokens,
-        "files_written": tx.value(f"SELECT count(DISTINCT {_PATH}) {_WRITES}", (run.id,)),
+        "usd": spent and spent.usd,
+        "tokens": spent and spent.tokens,
+        "files_written": files_written,
         "clashes": [
             name for name, original in files.items() if run.id in clashes.get(original, ())
         ],
@@ -63,7 +87,7 @@ def _state(run: Run, launch: Launch | None) -> str:
 
 def written(tx: Tx, run: Run) -> dict[str, str]:
     """From each file's name in the run's checkout, to its path in the person's own."""
-    rows = tx.all(f"SELECT payload_json {_WRITES}", (run.id,))
+    rows = tx.all(f"SELECT payload_json {_WRITES('?')}", (run.id,))
     if not rows:
         return {}
     root, repo = tx.all(

@@ -7,7 +7,7 @@ from pdx.config.load import Config
 from pdx.config.sections.supervisor import Supervision
 from pdx.domain.records import HELD, Task
 from pdx.domain.text import one_line
-from pdx.store import launches, runs, tasks
+from pdx.store import launches, tasks
 from pdx.store.db import Tx
 from pdx.views.overview import agents
 from pdx.views.overview.lamps import lamps
@@ -45,23 +45,23 @@ class Rows:
     def of(self, task_ids: Iterable[str]) -> list[Shape]:
         """In the order given."""
         rows = self._tx.all(_ROWS, (json.dumps(list(task_ids)),))
+        run_ids = [row["run_id"] for row in rows if row["run_id"]]
+        claimants = agents.shapes(self._tx, run_ids, self.clashes)
         return [
-            self._row(tasks.from_row(row), row["run_id"], row["lands"])
+            self._row(tasks.from_row(row), claimants.get(row["run_id"]), row["lands"])
             | {"alert_kind": row["alert_kind"], "repo": row["repo"]}
             for row in rows
         ]
 
-    def _row(self, task: Task, run_id: str | None, lands: bool) -> Shape:
+    def _row(self, task: Task, run: Shape | None, lands: bool) -> Shape:
         tx = self._tx
-        claimant = runs.find(tx, run_id) if run_id else None
-        run = agents.shape(tx, claimant, self.clashes) if claimant else None
         lit = lamps(tx, task, run, lands, self._contract)
         why = self._reasons.why(task) if task.status == "queued" else None
         if task.claimable and (launched := self._starting.get(task.id)):
             run, why = agents.shape(tx, launched, self.clashes), f"{launched.agent} is starting"
         if run and task.status not in HELD and task.status != "queued":
             # The run may have moved on, and its clashes are then another row's.
-            run["clashes"] = []
+            run = run | {"clashes": []}
         return {
             "id": task.id,
             "seq": task.seq,
