@@ -32,7 +32,7 @@ lint: dev ## Check style, types and layers
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 format: dev ## Format the code
 	$(BIN)/ruff check --select I --fix .

@@ -241,3 +241,35 @@ def test_every_pithos_command_has_a_row_that_succeeds():
     lines = [row.line for row in ROWS if not isinstance(row.gives, Refused)]
     paths = [path for path, _ in tree.walk("pithos")]
     assert [path for path in paths if not any(line.startswith(path) for line in lines)] == []
+
+
+def test_running_out_of_ids_is_an_id_collision(box):
+    rigged = box.root / "rigged"
+    rigged.mkdir()
+    (rigged / "sitecustomize.py").write_text(
+        "from pdx.domain import ids\nids.WORDS = ids.WORDS[:1]\n"
+    )
+    cli = InProcess(box)
+    cli.run("pdx", "init")
+    cli.register("toil", run="run_toil")
+    line = "pithos task enqueue --run run_toil --scope global --capability triage --title T --stdin"
+    row = Row(line, Refused("ID_COLLISION", 1, "unused task id"), "B", {"PYTHONPATH": str(rigged)})
+
+    assert call(box, {}, row, COLD).returncode == 0
+    check(call(box, {}, row, COLD), row, {})
+
+
+def test_a_successor_with_no_program_is_a_launch_error(box):
+    program = box.root / "agent"
+    agents = fagent.install(box, on("triage", do("hang")), roles=["pandora"])
+    program.write_text(f"#!/bin/sh\nexec {shlex.join(agents.argv)}\n")
+    program.chmod(0o755)
+    toil = f'\n[agents.toil.harness]\nkind = "command"\nargv = ["{program}"]\n'
+    box.write_config("agents.toml", (box.paths.user / "agents.toml").read_text() + toil)
+    box.open()
+    box.add("Needs a look")
+    run = agents.wait_for("claim")["run_id"]
+    program.unlink()
+
+    row = Row(f"pdx promote {run}", Refused("LAUNCH_ERROR", 2, "no attempt spent"))
+    check(call(box, {}, row, COLD), row, {})
