@@ -48,11 +48,6 @@ def read_text(path: Path, limit: int = MIB) -> str | None:
         raise ConfigError(error.message) from None
 
 
-def read_toml(path: Path, model: type[M], limit: int = MIB) -> M:
-    """Read a TOML file into a model. A missing file reads as an empty one."""
-    return TomlFile(path, read_text(path, limit) or "").validate(model)
-
-
 def as_model(model: type[M], data: Any) -> M:
     # Strict JSON mode has TOML's view of types: a list fills a tuple, and "4" is no number.
     return model.model_validate_json(json.dumps(data, default=str), strict=True)
