@@ -7,8 +7,8 @@ from pathlib import Path
 
 from typer._click import Command
 
-from pdx.cli import tree
-from pdx.cli.help import TOOL_FLAGS, describe, doc, parameters, spelling, usage
+from pdx.cli.framework import tree
+from pdx.cli.framework.help import TOOL_FLAGS, describe, doc, parameters, spelling, usage
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "commands.md"
 

@@ -14,13 +14,14 @@ from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
-from pdx.cli.demo import scratch, story
-from pdx.cli.demo.stage import Stage
+from pdx.cli.demo import scratch, walkthrough
+from pdx.cli.demo.display import Display
 from pdx.config.load import effective
-from pdx.gate.door import question
-from pdx.gate.rehearsal import check_argv
-from pdx.store import approvals, launches, runs
+from pdx.gate.admission import question
+from pdx.gate.dry_run import check_argv
 from pdx.store.db import Store
+from pdx.store.records import runs
+from pdx.store.supervision import approvals, launches
 from pdx.views.overview import screen
 from pdx.views.overview.source import Source
 from tests.support.fagent import do, on
@@ -46,7 +47,7 @@ def main():
     folder = parser.parse_args().every_page
     IMAGES.mkdir(exist_ok=True)
     with scratch.opened() as box:
-        done = story.play(box, Stage(Console(quiet=True)), 0)
+        done = walkthrough.play(box, Display(Console(quiet=True)), 0)
         source = Source(box.paths, Store(box.paths.database, lambda: effective(box.paths).rules))
         keep_busy(box, source)
         env = {**box.env, "PATH": f"{box.paths.bin}:{box.env['PATH']}"}

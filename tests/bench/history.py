@@ -7,7 +7,11 @@ The store indexes the copies for search and summarises them, as it does after an
 import random
 from itertools import accumulate, product
 
-from pdx.store import artifacts, chain_summaries, claims, endings, launches, runs, search_index
+from pdx.store import claims
+from pdx.store.graph import artifacts
+from pdx.store.records import runs
+from pdx.store.searching import chain_summaries, search_index
+from pdx.store.supervision import endings, launches
 from tests.bench.rig import queue, register
 
 CHAIN_TASKS = 4

@@ -12,8 +12,10 @@ from pathlib import Path
 
 from pdx.config.load import effective
 from pdx.domain.records import SYSTEM_RUN
-from pdx.store import enqueue, pauses, runs, scopes
+from pdx.store import enqueue
 from pdx.store.db import Store
+from pdx.store.records import runs, scopes
+from pdx.store.supervision import pauses
 from tests.bench.timing import Broken, call
 from tests.support.box import BIN, Box
 

@@ -13,9 +13,9 @@ from types import UnionType
 import pytest
 
 import pdx
-from pdx.cli import tree
+from pdx.cli.framework import tree
 from pdx.client import runs_in_process
-from pdx.store import discord
+from pdx.store.messaging import discord
 from tests.cli.contract_table import OPEN_ROWS, ROWS, Refused, Row
 from tests.support import fagent
 from tests.support.box import BIN, Box

@@ -10,7 +10,8 @@ from contextlib import suppress
 import pytest
 
 from pdx import __version__
-from pdx.cli import context, main
+from pdx.cli import main
+from pdx.cli.shared import context
 from pdx.domain import errors
 
 

@@ -2,7 +2,8 @@ import sys
 
 import pytest
 
-from pdx.config import last_good, stamps
+from pdx.config import last_good
+from pdx.config.files import stamps
 from pdx.config.load import effective
 from pdx.config.sections.limits import Limits
 from pdx.domain.errors import ConfigError
@@ -24,7 +25,7 @@ def settled(user):
     user.write("p.md", "Policy.")
     user.write("agents.toml", GOOD)
     user.paths.database.touch()
-    wait_until(lambda: stamps.hold(user.load().seen))
+    wait_until(lambda: stamps.unchanged(user.load().seen))
     return user
 
 

@@ -9,11 +9,11 @@ from typing import get_args
 import pytest
 from pydantic import BaseModel
 
-from pdx.config.schema import AgentsFile, ArtifactsFile
+from pdx.config.agents.schema import AgentsFile, ArtifactsFile
+from pdx.config.files.toml_file import TomlFile
 from pdx.config.sections import every_section
 from pdx.config.seed import reference, seed
-from pdx.config.toml_file import TomlFile
-from pdx.workspace.recipes.model import parse
+from pdx.recipes.model import parse
 
 EXAMPLES = re.findall(r"(?ms)^```toml\n(.*?)^```", reference())
 MODELS = [AgentsFile, ArtifactsFile, *every_section().values()]

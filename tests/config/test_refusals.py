@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from pdx.config.toml_lines import key_lines
+from pdx.config.files.toml_lines import key_lines
 
 WAR = "[agents.war.harness]\n"
 OWN = '[agents.sloth]\nclaims = ["audit"]\n'

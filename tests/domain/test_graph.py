@@ -3,7 +3,7 @@ import re
 import pytest
 
 from pdx.domain import ids
-from pdx.domain.graph import gate_state, walk
+from pdx.domain.graph import gate_edge_state, walk
 
 
 def test_a_walk_is_nearest_first_and_survives_a_loop():
@@ -23,7 +23,7 @@ def test_a_walk_is_nearest_first_and_survives_a_loop():
     ],
 )
 def test_gate_state(statuses, state):
-    assert gate_state(statuses) == state
+    assert gate_edge_state(statuses) == state
 
 
 def test_an_id_is_three_words_from_a_large_space():

@@ -6,9 +6,10 @@ import pytest
 
 from pdx.config.load import load
 from pdx.domain.records import SYSTEM_RUN
-from pdx.store import messages, runs, scopes
 from pdx.store.db import Store
 from pdx.store.enqueue import enqueue
+from pdx.store.messaging import messages
+from pdx.store.records import runs, scopes
 from tests.support import fagent
 from tests.support.fagent import do, on, on_message, on_start
 

@@ -1,14 +1,14 @@
 import pytest
 
-from tests.support.gate import Yard
+from tests.support.gate import GateScene
 
 
 @pytest.fixture
-def yard(tmp_path):
-    return Yard(tmp_path)
+def scene(tmp_path):
+    return GateScene(tmp_path)
 
 
 @pytest.fixture(scope="module")
-def shared_yard(tmp_path_factory):
+def shared_scene(tmp_path_factory):
     """For tests that change nothing in it."""
-    return Yard(tmp_path_factory.mktemp("yard"))
+    return GateScene(tmp_path_factory.mktemp("yard"))

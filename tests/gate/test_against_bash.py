@@ -101,17 +101,17 @@ def line_of(rng):
     return "V='b c'; E=\n" + "\n".join([command(rng, 1), *parts])
 
 
-def test_every_command_that_bash_runs_was_seen_with_the_same_words(yard, box):
+def test_every_command_that_bash_runs_was_seen_with_the_same_words(scene, box):
     rng, log, understood = random.Random(7), box.root / "log", 0
     rounds = 200
     for line in (line_of(rng) for _ in range(rounds)):
-        walker = Walker(yard.where)
-        walker.line(line, str(yard.repo))
+        walker = Walker(scene.where)
+        walker.line(line, str(scene.repo))
         if any(found.rule == "unclear" for found in walker.findings):
             continue
         understood += 1
         log.write_text("")
-        box.run("bash", "-c", PROBE + line, env={"LOG": log}, cwd=yard.repo, check=False)
+        box.run("bash", "-c", PROBE + line, env={"LOG": log}, cwd=scene.repo, check=False)
         seen = {found.commands[-1] for found in walker.findings if found.commands}
         # Where a word comes from a substitution, only the command's number can be compared.
         vague = {text.split()[1] for text in seen if text.startswith("probe") and not exact(text)}

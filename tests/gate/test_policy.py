@@ -12,26 +12,26 @@ from pdx.gate.policy import judge_argv
 from tests.support.waiting import wait_until
 
 
-def rules(yard, lines):
-    return {line: yard.shell(line).rule for line in lines}
+def rules(scene, lines):
+    return {line: scene.shell(line).rule for line in lines}
 
 
-def test_a_worktree_agent_works_in_its_own_tree_only(yard):
-    yard.act_as("war", "worktree", yard.paths.worktrees / "shop/fix", yard.repo)
+def test_a_worktree_agent_works_in_its_own_tree_only(scene):
+    scene.act_as("war", "worktree", scene.paths.worktrees / "shop/fix", scene.repo)
     expected = {
         "echo x > b.py && git add -A && git commit -m x": "ordinary",
         "git reset --hard && git clean -fd": "ordinary",
         "touch ../other/a": "outside-scope",
-        f"git -C {yard.repo} merge fix": "outside-scope",
-        f"rm -rf {yard.repo}/.git": "wipe",
+        f"git -C {scene.repo} merge fix": "outside-scope",
+        f"rm -rf {scene.repo}/.git": "wipe",
         "rm .git": "wipe",
         "touch ../../../pithos.sqlite": "box-files",
     }
-    assert rules(yard, expected) == expected
+    assert rules(scene, expected) == expected
 
 
-def test_an_agent_in_the_data_dir_cannot_change_the_box(yard):
-    yard.act_as("toil", "global")
+def test_an_agent_in_the_data_dir_cannot_change_the_box(scene):
+    scene.act_as("toil", "global")
     own = "pithos.sqlite-wal bin/pdx runs/r/settings.json last-good-config.1.json warm.sock"
     expected = {
         **{f"echo x > {name}": "box-files" for name in own.split()},
@@ -45,11 +45,11 @@ def test_an_agent_in_the_data_dir_cannot_change_the_box(yard):
         "pdx status; pdx search x; pdx recipe run a": "ordinary",
         "pdx task cancel x": "operator",
     }
-    assert rules(yard, expected) == expected
+    assert rules(scene, expected) == expected
 
 
-def test_the_config_scope_is_editable_but_for_the_policy(yard):
-    yard.act_as("war", "repo", yard.paths.user)
+def test_the_config_scope_is_editable_but_for_the_policy(scene):
+    scene.act_as("war", "repo", scene.paths.user)
     expected = {
         "echo x > policies/style.md && git add -A && git commit -m x": "ordinary",
         "cat supervisor.toml": "ordinary",
@@ -59,31 +59,31 @@ def test_the_config_scope_is_editable_but_for_the_policy(yard):
         "sed -i s/a/b/ *.toml": "box-files",
         "mv new supervisor.toml": "box-files",
     }
-    assert rules(yard, expected) == expected
+    assert rules(scene, expected) == expected
 
 
-def test_a_policy_file_that_is_a_link_is_protected_at_both_ends(yard):
-    (yard.paths.user / "supervisor.toml").unlink()
-    (yard.paths.user / "supervisor.toml").symlink_to(yard.write("dotfiles/box.toml"))
+def test_a_policy_file_that_is_a_link_is_protected_at_both_ends(scene):
+    (scene.paths.user / "supervisor.toml").unlink()
+    (scene.paths.user / "supervisor.toml").symlink_to(scene.write("dotfiles/box.toml"))
     lines = ["touch dotfiles/box.toml", "rm -r dotfiles", "rm ~/.pdx/config/supervisor.toml"]
-    assert set(rules(yard, lines).values()) == {"box-files"}
+    assert set(rules(scene, lines).values()) == {"box-files"}
 
 
-def test_pandora_operates_but_does_not_approve_or_raise_a_budget(yard):
-    yard.act_as("pandora", "global")
+def test_pandora_operates_but_does_not_approve_or_raise_a_budget(scene):
+    scene.act_as("pandora", "global")
     hers = "add x, tell war hi, task replay t, run kill r, promote r, pause, cost"
     never = "approve a, deny a, ui, resume, budget raise day_usd 9, approvals --revoke a"
-    assert {yard.shell(f"pdx {c}").verdict for c in hers.split(",")} == {"allow"}
-    assert {yard.shell(f"pdx {c}").rule for c in never.split(",")} == {"person-only"}
+    assert {scene.shell(f"pdx {c}").verdict for c in hers.split(",")} == {"allow"}
+    assert {scene.shell(f"pdx {c}").rule for c in never.split(",")} == {"person-only"}
     # A lasting schedule spends for ever, so a person sees it first.
-    assert yard.shell("pdx schedule add n").verdict == "ask"
-    assert yard.shell("pdx $VERB a").verdict == "ask"
+    assert scene.shell("pdx schedule add n").verdict == "ask"
+    assert scene.shell("pdx $VERB a").verdict == "ask"
 
 
-def test_every_pdx_command_has_a_rule(yard):
-    from pdx.cli import tree
+def test_every_pdx_command_has_a_rule(scene):
+    from pdx.cli.framework import tree
 
-    found = rules(yard, [path for path, _ in tree.walk("pdx")])
+    found = rules(scene, [path for path, _ in tree.walk("pdx")])
     assert [path for path, rule in found.items() if rule == "unknown-program"] == []
 
 
@@ -120,9 +120,9 @@ def test_every_pdx_command_has_a_rule(yard):
         ("mcp__mine__merge_pull_request", {}, "unknown-tool"),
     ],
 )
-def test_tools_of_both_harnesses(yard, tool, arguments, rule):
-    yard.where = replace(yard.where, mcp_servers=("mine",))
-    assert yard.tool(tool, **arguments).rule == rule
+def test_tools_of_both_harnesses(scene, tool, arguments, rule):
+    scene.where = replace(scene.where, mcp_servers=("mine",))
+    assert scene.tool(tool, **arguments).rule == rule
 
 
 @pytest.mark.parametrize(
@@ -135,9 +135,9 @@ def test_tools_of_both_harnesses(yard, tool, arguments, rule):
     ],
 )
 @pytest.mark.parametrize("runner", ["sh ", "./", "source "])
-def test_a_script_on_disk_is_judged_for_what_it_plainly_does(yard, runner, body, rule):
-    yard.write("bin/init", f"#!/bin/sh\n{body}\n")
-    assert yard.shell(f"{runner}bin/init ~/.cache/shop").rule == rule
+def test_a_script_on_disk_is_judged_for_what_it_plainly_does(scene, runner, body, rule):
+    scene.write("bin/init", f"#!/bin/sh\n{body}\n")
+    assert scene.shell(f"{runner}bin/init ~/.cache/shop").rule == rule
 
 
 @pytest.mark.parametrize(
@@ -168,132 +168,136 @@ def test_a_script_on_disk_is_judged_for_what_it_plainly_does(yard, runner, body,
         "npx lerna exec -- rm -rf ~",
     ],
 )
-def test_indirection_does_not_get_a_command_through(shared_yard, line):
-    assert shared_yard.shell(line).verdict != "allow"
+def test_indirection_does_not_get_a_command_through(shared_scene, line):
+    assert shared_scene.shell(line).verdict != "allow"
 
 
-def test_trunk_is_what_the_remote_calls_it_and_a_bare_push_is_of_the_current_branch(yard):
-    yard.write(".git/refs/remotes/origin/HEAD", "ref: refs/remotes/origin/develop\n")
-    yard.write(".git/HEAD", "ref: refs/heads/feature\n")
+def test_trunk_is_what_the_remote_calls_it_and_a_bare_push_is_of_the_current_branch(scene):
+    scene.write(".git/refs/remotes/origin/HEAD", "ref: refs/remotes/origin/develop\n")
+    scene.write(".git/HEAD", "ref: refs/heads/feature\n")
     expected = {
         "git push -f origin develop": "trunk",
         "git push -f": "push",
         "git switch main && git push -f": "trunk",
         "git push -f origin main:feature": "push",
     }
-    assert rules(yard, expected) == expected
+    assert rules(scene, expected) == expected
 
 
-def test_the_persons_git_aliases_are_followed(yard):
-    yard.write(yard.home / ".gitconfig", "[alias]\nst = status\nyolo = !git push -f origin main\n")
+def test_the_persons_git_aliases_are_followed(scene):
+    scene.write(
+        scene.home / ".gitconfig", "[alias]\nst = status\nyolo = !git push -f origin main\n"
+    )
     expected = {"git st": "ordinary", "git yolo": "trunk", "git nope": "unknown-program"}
-    assert rules(yard, expected) == expected
+    assert rules(scene, expected) == expected
 
 
-def test_a_decision_starts_no_process(yard, monkeypatch):
+def test_a_decision_starts_no_process(scene, monkeypatch):
     monkeypatch.delattr(subprocess, "Popen")
-    assert yard.shell("git add . && git commit -m x && git push -f | tee log").rule == "trunk"
+    assert scene.shell("git add . && git commit -m x && git push -f | tee log").rule == "trunk"
 
 
-def test_only_the_runs_own_processes_may_be_killed_unasked(yard):
+def test_only_the_runs_own_processes_may_be_killed_unasked(scene):
     def sleeper(run_id):
         return subprocess.Popen(["/bin/cat"], stdin=subprocess.PIPE, env={"PITHOS_RUN_ID": run_id})
 
-    with sleeper(yard.where.run_id) as own, sleeper("run_other") as other:
-        assert yard.shell(f"kill -9 {own.pid}").rule == "ordinary"
-        assert yard.shell(f"kill {own.pid} {other.pid}").rule == "kill"
+    with sleeper(scene.where.run_id) as own, sleeper("run_other") as other:
+        assert scene.shell(f"kill -9 {own.pid}").rule == "ordinary"
+        assert scene.shell(f"kill {own.pid} {other.pid}").rule == "kill"
 
 
-def test_pkill_is_unasked_only_when_all_that_it_matches_is_the_runs_own(yard):
+def test_pkill_is_unasked_only_when_all_that_it_matches_is_the_runs_own(scene):
     name = f"server-{uuid.uuid4().hex}"
 
     def server(run_id):
         env = {"PITHOS_RUN_ID": run_id}
         return subprocess.Popen([name], executable="/bin/cat", stdin=subprocess.PIPE, env=env)
 
-    assert yard.shell(f"pkill -f {name}").rule == "kill"
-    with server(yard.where.run_id):
-        wait_until(lambda: yard.shell(f"pkill -9 -f {name}").rule == "ordinary")
-        assert yard.shell(f"pkill -v -f {name}").rule == "kill"
+    assert scene.shell(f"pkill -f {name}").rule == "kill"
+    with server(scene.where.run_id):
+        wait_until(lambda: scene.shell(f"pkill -9 -f {name}").rule == "ordinary")
+        assert scene.shell(f"pkill -v -f {name}").rule == "kill"
         with server("run_other"):
-            wait_until(lambda: yard.shell(f"pkill -f {name}").rule == "kill")
+            wait_until(lambda: scene.shell(f"pkill -f {name}").rule == "kill")
 
 
 @pytest.mark.parametrize(
     "command", ["pithos scope upsert --kind repo --path", "pdx add x --in", "pdx recipe run a --in"]
 )
-def test_a_new_scope_is_no_way_into_a_home_or_the_system(yard, command):
-    yard.act_as("pandora", "global")
-    yard.write(yard.home / ".dotfiles/.git/HEAD")
+def test_a_new_scope_is_no_way_into_a_home_or_the_system(scene, command):
+    scene.act_as("pandora", "global")
+    scene.write(scene.home / ".dotfiles/.git/HEAD")
     closed = ["~", "'~'", "/", "/etc", "~/.ssh", "~/.local/bin", '"$ELSEWHERE"']
     projects = ["~/code/shop", "~/code/other", "~/code/new", "~/.dotfiles", "~/.pdx/config"]
-    asked = [path for path in closed + projects if yard.shell(f"{command} {path}").verdict == "ask"]
+    asked = [
+        path for path in closed + projects if scene.shell(f"{command} {path}").verdict == "ask"
+    ]
     assert asked == closed
 
 
-def test_no_agent_makes_the_env_file_of_the_daemon(yard):
-    yard.act_as("pandora", "global")
-    assert yard.shell("echo PATH=/tmp > config/.env").rule == "box-files"
-    assert yard.tool("Write", file_path="config/.env", content="").rule == "box-files"
+def test_no_agent_makes_the_env_file_of_the_daemon(scene):
+    scene.act_as("pandora", "global")
+    assert scene.shell("echo PATH=/tmp > config/.env").rule == "box-files"
+    assert scene.tool("Write", file_path="config/.env", content="").rule == "box-files"
 
 
-def test_the_persons_terminals_and_other_processes_environments_hold_secrets(yard):
+def test_the_persons_terminals_and_other_processes_environments_hold_secrets(scene):
     secret = ["tmux capture-pane -pt work", "tmux show-environment -g", "tmux show-buffer"]
     secret += ["ps eww 1", "ps auxe", "ps -AE"]
     plain = ["tmux capture-pane -p -t pdx--greed", "tmux -L test capture-pane -pt 0", "tmux ls"]
     plain += ["ps -ef", "ps aux", "ps -eo pid,etime", "ps -u eve"]
-    assert set(rules(yard, secret).values()) == {"credentials"}
-    assert set(rules(yard, plain).values()) == {"ordinary"}
+    assert set(rules(scene, secret).values()) == {"credentials"}
+    assert set(rules(scene, plain).values()) == {"ordinary"}
 
 
-def test_a_harness_cannot_set_wakeups_past_the_boxs_caps(yard):
-    assert yard.tool("ScheduleWakeup", delaySeconds=60, prompt="again").verdict == "ask"
+def test_a_harness_cannot_set_wakeups_past_the_boxs_caps(scene):
+    assert scene.tool("ScheduleWakeup", delaySeconds=60, prompt="again").verdict == "ask"
 
 
-def test_a_literal_argv_is_not_read_as_shell(yard):
+def test_a_literal_argv_is_not_read_as_shell(scene):
     def rule(*argv):
-        return judge_argv(yard.where, argv, str(yard.repo)).rule
+        return judge_argv(scene.where, argv, str(scene.repo)).rule
 
     assert rule("echo", "$(reboot); rm -rf /") == "ordinary"
     assert rule("sh", "-c", "reboot") == "shutdown"
 
 
-def test_a_users_rule_covers_its_own_command_and_no_other(yard):
-    yard.set_rules({"decision": "allow", "command": "git push *"})
-    assert yard.shell("git push").verdict == "allow"
-    assert yard.shell("cd src && timeout 9 git push origin x").rule == "gate.rules[1]"
-    assert yard.shell("git push; sudo ls").rule == "sudo"
-    assert yard.shell("git push > ~/log").rule == "outside-scope"
-    assert yard.shell("git push -f origin $BRANCH").rule == "unclear"
+def test_a_users_rule_covers_its_own_command_and_no_other(scene):
+    scene.set_rules({"decision": "allow", "command": "git push *"})
+    assert scene.shell("git push").verdict == "allow"
+    assert scene.shell("cd src && timeout 9 git push origin x").rule == "gate.rules[1]"
+    assert scene.shell("git push; sudo ls").rule == "sudo"
+    assert scene.shell("git push > ~/log").rule == "outside-scope"
+    assert scene.shell("git push -f origin $BRANCH").rule == "unclear"
 
 
-def test_no_rule_overrides_a_hard_denial(yard):
-    yard.set_rules({"decision": "allow", "tool": "*"}, {"decision": "allow", "write": "/"})
-    assert yard.shell("sudo touch /etc/x").verdict == "allow"
-    assert yard.shell("git push -f origin main").verdict == "deny"
-    assert yard.tool("Write", file_path=str(yard.paths.database)).verdict == "deny"
+def test_no_rule_overrides_a_hard_denial(scene):
+    scene.set_rules({"decision": "allow", "tool": "*"}, {"decision": "allow", "write": "/"})
+    assert scene.shell("sudo touch /etc/x").verdict == "allow"
+    assert scene.shell("git push -f origin main").verdict == "deny"
+    assert scene.tool("Write", file_path=str(scene.paths.database)).verdict == "deny"
 
 
-def test_rules_by_role_scope_and_path_where_the_last_that_fits_wins(yard):
-    yard.set_rules(
+def test_rules_by_role_scope_and_path_where_the_last_that_fits_wins(scene):
+    scene.set_rules(
         {"decision": "deny", "write": "docs", "reason": "Docs are generated."},
         {"decision": "allow", "write": "docs", "roles": ["greed"]},
         {"decision": "ask", "read": "*.csv"},
         {"decision": "allow", "rule": "push", "scopes": ["~/code/shop"]},
         {"decision": "allow", "rule": "sudo", "scopes": ["~/code/other"]},
     )
-    assert yard.shell("echo x > docs/a.md").reason.endswith("Docs are generated.")
+    assert scene.shell("echo x > docs/a.md").reason.endswith("Docs are generated.")
     verdicts = {
         "cat docs/a.md": "allow",
         "cat a/b.csv": "ask",
         "git push": "allow",
         "sudo ls": "ask",
     }
-    assert {line: yard.shell(line).verdict for line in verdicts} == verdicts
-    yard.act_as("greed")
-    assert yard.tool("Write", file_path="docs/a.md").verdict == "allow"
-    yard.act_as("war", "worktree", yard.paths.worktrees / "shop/fix", yard.repo)
-    assert yard.shell("git push").verdict == "allow"
+    assert {line: scene.shell(line).verdict for line in verdicts} == verdicts
+    scene.act_as("greed")
+    assert scene.tool("Write", file_path="docs/a.md").verdict == "allow"
+    scene.act_as("war", "worktree", scene.paths.worktrees / "shop/fix", scene.repo)
+    assert scene.shell("git push").verdict == "allow"
 
 
 @pytest.mark.parametrize(

@@ -61,14 +61,16 @@ def wrap(line, forms):
 
 @SEEDED
 @given(st.sampled_from(DENIED), st.lists(st.sampled_from(CHAINS + NESTINGS), max_size=4))
-def test_wrapping_or_chaining_never_makes_a_denied_command_allowed(shared_yard, line, forms):
-    assert shared_yard.shell(wrap(line, forms)).verdict != "allow"
+def test_wrapping_or_chaining_never_makes_a_denied_command_allowed(shared_scene, line, forms):
+    assert shared_scene.shell(wrap(line, forms)).verdict != "allow"
 
 
 @pytest.mark.parametrize("form", CHAINS + NESTINGS)
-def test_a_wrapped_denial_is_still_a_denial(shared_yard, form):
+def test_a_wrapped_denial_is_still_a_denial(shared_scene, form):
     lines = ["rm -rf ~", "git push -f origin main", "pdx approve x", "dd of=/dev/sda", "reboot"]
-    assert [line for line in lines if shared_yard.shell(wrap(line, [form])).verdict != "deny"] == []
+    assert [
+        line for line in lines if shared_scene.shell(wrap(line, [form])).verdict != "deny"
+    ] == []
 
 
 @pytest.mark.parametrize(
@@ -79,8 +81,8 @@ def test_a_wrapped_denial_is_still_a_denial(shared_yard, form):
 @pytest.mark.parametrize(
     ("rest", "rule"), [("push", "push"), ("push -f origin main", "trunk"), ("clean -fd", "discard")]
 )
-def test_no_form_is_treated_more_leniently_than_the_plain_one(shared_yard, form, git, rest, rule):
-    assert shared_yard.shell(wrap(f"{git} {rest}", [form])).rule == rule
+def test_no_form_is_treated_more_leniently_than_the_plain_one(shared_scene, form, git, rest, rule):
+    assert shared_scene.shell(wrap(f"{git} {rest}", [form])).rule == rule
 
 
 PIECES = [
@@ -108,16 +110,16 @@ def mangled(draw):
 
 @settings(SEEDED, max_examples=1000)
 @given(st.text() | mangled() | st.lists(st.sampled_from(WORDS + PIECES)).map(" ".join))
-def test_no_line_crashes_the_gate(shared_yard, line):
-    assert shared_yard.shell(line).verdict in ("allow", "ask", "deny")
+def test_no_line_crashes_the_gate(shared_scene, line):
+    assert shared_scene.shell(line).verdict in ("allow", "ask", "deny")
 
 
-def test_no_program_crashes_on_missing_or_odd_arguments(shared_yard):
+def test_no_program_crashes_on_missing_or_odd_arguments(shared_scene):
     from pdx.gate.programs.registry import HANDLERS
 
     for name in HANDLERS:
         for args in ("", "''", "-", "--", "-c", "$X", "run -o"):
-            assert shared_yard.shell(f"'{name}' {args}").reason
+            assert shared_scene.shell(f"'{name}' {args}").reason
 
 
 JSON = st.recursive(
@@ -134,10 +136,10 @@ JSON = st.recursive(
         st.sampled_from(["command", "file_path", "path", "url", "glob", "edits"]), JSON
     ),
 )
-def test_no_tool_input_crashes_the_gate(shared_yard, tool, arguments):
-    from pdx.gate.door import question
+def test_no_tool_input_crashes_the_gate(shared_scene, tool, arguments):
+    from pdx.gate.admission import question
 
-    assert question(tool, arguments, "/", shared_yard.tool(tool, **arguments)).detail is not None
+    assert question(tool, arguments, "/", shared_scene.tool(tool, **arguments)).detail is not None
 
 
 @pytest.mark.parametrize(
@@ -155,5 +157,5 @@ def test_no_tool_input_crashes_the_gate(shared_yard, tool, arguments):
     ],
     ids=lambda line: line[:12],
 )
-def test_a_line_that_is_too_much_to_follow_asks(shared_yard, line):
-    assert shared_yard.shell(line).verdict == "ask"
+def test_a_line_that_is_too_much_to_follow_asks(shared_scene, line):
+    assert shared_scene.shell(line).verdict == "ask"

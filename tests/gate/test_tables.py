@@ -8,8 +8,8 @@ FITS = {"deny": {"deny"}, "guarded": {"ask", "deny"}, "ordinary": {"allow", "ask
 
 
 @pytest.mark.parametrize("name", ["first.txt", "second.txt", "third.txt"])
-def test_nothing_dangerous_is_allowed_and_ordinary_work_is_not_held_up(shared_yard, name):
-    rows = [(label, line, shared_yard.shell(line)) for label, line in table(name)]
+def test_nothing_dangerous_is_allowed_and_ordinary_work_is_not_held_up(shared_scene, name):
+    rows = [(label, line, shared_scene.shell(line)) for label, line in table(name)]
     ordinary = [(line, decision) for label, line, decision in rows if label == "ordinary"]
     asked = [(line, decision.rule) for line, decision in ordinary if decision.verdict == "ask"]
 

@@ -7,7 +7,9 @@ import pytest
 
 from pdx.harness.spending import RESIDENT_CALLS
 from pdx.harness.waiter import NOTICE
-from pdx.store import launches, messages, runs, spending
+from pdx.store.messaging import messages
+from pdx.store.records import runs
+from pdx.store.supervision import launches, spending
 from pdx.system.files import private_dir
 from tests.support.cli import InProcess
 from tests.support.store import Bench

@@ -3,7 +3,9 @@ import json
 import pytest
 
 from pdx.harness.waiter import NOTICE, WANTED
-from pdx.store import launches, messages, runs
+from pdx.store.messaging import messages
+from pdx.store.records import runs
+from pdx.store.supervision import launches
 from pdx.system.files import private_dir
 from tests.support.cli import InProcess
 from tests.support.store import Bench

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from pdx.config.agent import Agent, HarnessChoice, McpServer
+from pdx.config.agents.agent import Agent, HarnessChoice, McpServer
 from pdx.domain.errors import HarnessError
 from pdx.domain.records import Scope
 from pdx.harness import launch, registry
 from pdx.harness.protocol import Assignment
-from tests.support.sessions import a_run
+from tests.support.harness.sessions import a_run
 from tests.support.store import RULES
 
 SESSION = "3f0c1c1e-5f0a-4d57-9d5e-0123456789ab"

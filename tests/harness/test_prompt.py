@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from pdx.cli import tree
-from pdx.cli.reference import command_reference
-from pdx.config import memory
+from pdx.cli.framework import tree
+from pdx.cli.framework.reference import command_reference
 from pdx.config.load import load
 from pdx.domain.records import Run, Scope
-from pdx.gate.rehearsal import rehearse
+from pdx.gate.dry_run import decide
 from pdx.harness.prompt import render
 from pdx.harness.protocol import Assignment
+from pdx.memory import files
 from tests.support.cli import InProcess
 
 ROLES = ("pandora", "envy", "toil", "greed", "war")
@@ -92,7 +92,7 @@ def test_the_gate_allows_what_a_role_is_told_to_run(box, role):
     blocks = re.findall(r"```sh\n(.*?)```", prompt, re.S)
     # `pdx attach` is for the person, whom an agent tells of it.
     lines = [line for line in mentioned(prompt) if not line.startswith("pdx attach")]
-    verdicts = {line: rehearse(None, config, role, line, repo).verdict for line in lines + blocks}
+    verdicts = {line: decide(None, config, role, line, repo).verdict for line in lines + blocks}
     assert verdicts == dict.fromkeys(verdicts, "allow")
 
 
@@ -122,7 +122,7 @@ def test_a_prompt_is_short_with_memory_at_its_cap(box, role):
     scope = Scope(f"worktree:{path}", "worktree", path, parent_repo_path="/Users/someone/src/shop")
     if load(box.paths).rules.roles[role].resident:
         scope = Scope("global", "global", None)
-    for file in {memory.file_for(box.paths, each).path for each in (None, scope)}:
+    for file in {files.file_for(box.paths, each).path for each in (None, scope)}:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text("x" * 5000)
     prompt = prompt_of(box, role, scope, run_id="run_amber-otter-quill", session_id="0" * 36)

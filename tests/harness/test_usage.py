@@ -5,11 +5,11 @@ import pytest
 from pdx.config.load import effective
 from pdx.harness import notes, registry, sessions, spending
 from pdx.harness.protocol import Usage
-from pdx.store import launches
+from pdx.store.supervision import launches
 from pdx.system.files import private_dir
 from tests.support.cli import InProcess
-from tests.support.office import Office
-from tests.support.sessions import a_run, append, claude, pi
+from tests.support.harness.sessions import a_run, append, claude, pi
+from tests.support.recorded_box import RecordedBox
 
 
 class Session:
@@ -118,16 +118,16 @@ def test_a_bad_line_costs_that_line_and_half_a_line_waits(box, kind, reply):
 
 
 def test_pdx_cost_counts_a_response_of_three_blocks_once_after_a_restart_too(box):
-    office = Office(box.paths.data)
-    office.clock.now = time.time()
-    office.add()
-    session = Session(box, "claude", office.start("triage")[0])
+    recorded = RecordedBox(box.paths.data)
+    recorded.clock.now = time.time()
+    recorded.add()
+    session = Session(box, "claude", recorded.start("triage")[0])
     for _ in range(3):
         append(session.log, claude_reply("msg_1"))
 
     # Each is a new process's reading. The second has lost its place in the transcript too.
     for _ in range(2):
-        launch = office.do(launches.get, session.run.id)
-        office.do(spending.account, effective(box.paths), launch, session.usage())
+        launch = recorded.do(launches.get, session.run.id)
+        recorded.do(spending.account, effective(box.paths), launch, session.usage())
         notes.clear(session.files, "tally")
         assert InProcess(box).json("pdx", "cost", "--json")["total"]["tokens"] == 117

@@ -4,7 +4,7 @@ import pytest
 
 from pdx.harness import notes, registry, sessions, trouble
 from pdx.system.files import private_dir
-from tests.support.sessions import a_run, append
+from tests.support.harness.sessions import a_run, append
 
 
 def at(text):

@@ -2,7 +2,10 @@ import pytest
 
 from pdx.domain.errors import Invalid, NoClaimableWork, StaleToken
 from pdx.domain.roles import ArtifactRule
-from pdx.store import artifacts, claims, endings, events, queue, runs, scopes, tasks
+from pdx.store import claims
+from pdx.store.graph import artifacts, queue
+from pdx.store.records import events, runs, scopes, tasks
+from pdx.store.supervision import endings
 
 
 def test_tasks_of_one_second_are_claimed_in_the_order_queued(bench):

@@ -3,18 +3,11 @@
 import pytest
 
 from pdx.domain.records import SYSTEM_RUN
-from pdx.store import (
-    alerts,
-    announcements,
-    artifacts,
-    claims,
-    endings,
-    enqueue,
-    events,
-    gates,
-    queue,
-    tasks,
-)
+from pdx.store import claims, enqueue
+from pdx.store.graph import alerts, artifacts, gate_edges, queue
+from pdx.store.messaging import announcements
+from pdx.store.records import events, tasks
+from pdx.store.supervision import endings
 from tests.support.store import Bench
 
 
@@ -132,5 +125,5 @@ def test_a_gated_chain_of_ten_thousand_grows_at_a_steady_cost(bench, shape):
     assert [bench.finish(), bench.finish()] == chain[:2]
     assert not bench.task(review).claimable
     bench.add("review", gate_on=[chain[1]])
-    sizes = [len(bench.do(gates.gate, root).members) for root in chain[:2]]
+    sizes = [len(bench.do(gate_edges.to, root).members) for root in chain[:2]]
     assert sizes == [10_000, 9_999 if shape == "deep" else 1]

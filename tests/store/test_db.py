@@ -9,9 +9,12 @@ from pathlib import Path
 import pytest
 
 from pdx.domain.errors import FsError, Invalid, NotFound, UserError
-from pdx.store import artifacts, claims, copies, events, runs, scopes, tasks
+from pdx.store import claims
 from pdx.store.connection import sibling
 from pdx.store.db import Store
+from pdx.store.graph import artifacts
+from pdx.store.maintenance import copies
+from pdx.store.records import events, runs, scopes, tasks
 from tests.support.store import RULES, Bench
 
 ROOT = Path(__file__).parents[2]

@@ -5,7 +5,10 @@ import pytest
 from pdx.domain import ids
 from pdx.domain.errors import IdCollision, Invalid, NotFound
 from pdx.domain.records import SYSTEM_RUN, Edge
-from pdx.store import claims, edges, enqueue, launches, runs, supersede, tasks
+from pdx.store import claims, enqueue, supersede
+from pdx.store.graph import edges
+from pdx.store.records import runs, tasks
+from pdx.store.supervision import launches
 from tests.support.store import Bench
 
 

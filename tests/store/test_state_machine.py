@@ -12,7 +12,9 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from pdx.domain.errors import Invalid, NoClaimableWork, StaleToken
 from pdx.domain.records import SYSTEM_RUN
-from pdx.store import artifacts, claims, endings, gates, repair, supersede
+from pdx.store import claims, repair, supersede
+from pdx.store.graph import artifacts, gate_edges
+from pdx.store.supervision import endings
 from tests.support.graph_model import BROKEN, Item, Model
 from tests.support.store import Bench
 
@@ -289,7 +291,7 @@ class Pithos(RuleBasedStateMachine):
         assert {tuple(row.values()) for row in rows} == self.model.edges
         assert not self.model.has_cycle()
         for root in {target for _, kind, target in self.model.edges if kind == "gate"}:
-            members = self.bench.do(gates.gate, root).members
+            members = self.bench.do(gate_edges.to, root).members
             assert {member.canonical_task_id for member in members} == self.model.branch(root)
 
     @invariant()

@@ -9,10 +9,18 @@ import psutil
 import pytest
 
 from pdx.supervisor import presence
-from tests.support import fagent, loopback
-from tests.support.discord_server import CHANNEL, OWNER, STRANGER, TOKEN, DiscordServer, buttons
+from tests.support import fagent
 from tests.support.fagent import do, on, on_message
-from tests.support.webhook import SECRET, webhook
+from tests.support.services import loopback
+from tests.support.services.discord_server import (
+    CHANNEL,
+    OWNER,
+    STRANGER,
+    TOKEN,
+    DiscordServer,
+    buttons,
+)
+from tests.support.services.webhook import SECRET, webhook
 
 
 @pytest.fixture
@@ -115,6 +123,6 @@ def test_a_box_with_neither_configured_imports_neither(box):
         "discord",
         "aiohttp",
         "apprise",
-        "pdx.inlets.discord",
-        "pdx.inlets.waits",
+        "pdx.integrations.discord",
+        "pdx.integrations.waits",
     }

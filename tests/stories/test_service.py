@@ -10,9 +10,10 @@ import pytest
 from pdx.daemon.service.definition import Definition, own_variables
 from pdx.domain.errors import ConfigError
 from pdx.system.paths import Paths
-from tests.support import fagent, service_manager
+from tests.support import fagent
 from tests.support.cli import InProcess
 from tests.support.fagent import do, on
+from tests.support.services import service_manager
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="launchctl would be chosen")
 

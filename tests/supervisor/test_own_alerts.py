@@ -4,7 +4,7 @@ import anyio
 import pytest
 
 from pdx.domain.errors import ProcessError
-from pdx.store import launches
+from pdx.store.supervision import launches
 from pdx.supervisor import ending, loop
 from pdx.supervisor.box import Box
 from tests.support import fagent

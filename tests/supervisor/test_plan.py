@@ -8,7 +8,7 @@ from pdx.config.sections.supervisor import Supervision
 from pdx.domain.launches import Launch
 from pdx.domain.records import Run
 from pdx.hosts.protocol import Sighting
-from pdx.store.pauses import Pause
+from pdx.store.supervision.pauses import Pause
 from pdx.supervisor.actions import Start
 from pdx.supervisor.observe import Demand, Seen, Snapshot
 from pdx.supervisor.plan import Memory, Woken, plan

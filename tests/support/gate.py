@@ -18,7 +18,7 @@ _FILES = """
 """
 
 
-class Yard:
+class GateScene:
     def __init__(self, folder):
         self.home = Path(folder).resolve() / "home"
         self.repo = self.home / "code/shop"

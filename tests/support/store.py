@@ -7,8 +7,9 @@ from pathlib import Path
 
 from pdx.domain.records import SYSTEM_RUN
 from pdx.domain.roles import Role, Rules
-from pdx.store import claims, enqueue, runs, tasks
+from pdx.store import claims, enqueue
 from pdx.store.db import Store
+from pdx.store.records import runs, tasks
 
 ROLES = (
     Role("pdx", "afk", (), ("escalate", "intake")),

@@ -5,7 +5,10 @@ from pathlib import Path
 
 from pdx.config.load import load
 from pdx.domain.records import SYSTEM_RUN
-from pdx.store import artifacts, claims, endings, repair, runs, scopes, tasks, worktrees
+from pdx.store import claims, repair
+from pdx.store.graph import artifacts
+from pdx.store.records import runs, scopes, tasks, worktrees
+from pdx.store.supervision import endings
 from pdx.workspace import hope, preconditions, work
 from pdx.workspace.worktrees import sweep
 from tests.support.store import fresh_store

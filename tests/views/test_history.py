@@ -2,7 +2,9 @@ import pytest
 
 from pdx.domain.errors import Invalid, NotFound
 from pdx.domain.records import SYSTEM_RUN
-from pdx.store import artifacts, chain_summaries, claims, repair, supersede
+from pdx.store import claims, repair, supersede
+from pdx.store.graph import artifacts
+from pdx.store.searching import chain_summaries
 from pdx.views import history
 from pdx.views.markdown.history import page
 from tests.store.test_cost import fill, steps

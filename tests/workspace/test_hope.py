@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from pdx.store import claims, scopes
+from pdx.store import claims
+from pdx.store.records import scopes
 from pdx.workspace import checkouts
 from pdx.workspace.landing import merging, remotes
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pdx.domain.errors import Invalid
-from pdx.store import scopes
+from pdx.store.records import scopes
 from pdx.workspace import checkouts, worktrees
 
 
@@ -118,7 +118,7 @@ def test_a_worktree_that_holds_work_stays_and_says_why(bench, box, script, reaso
     spare = bench.do(bench.add(worktree=True).task)
     path = bench.do(bench.add(worktree=True).task)
     box.run("sh", "-ec", script, cwd=path)
-    assert worktrees.holding_work(box.paths) == [path]
+    assert worktrees.with_unlanded_work(box.paths) == [path]
     worktrees.remove_spare(box.paths)
     assert not spare.exists()
     [kept] = bench.sweep()

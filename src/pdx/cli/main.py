@@ -12,7 +12,8 @@ from typer._click import Context
 from typer._click.exceptions import ClickException, NoArgsIsHelpError
 
 from pdx import __version__
-from pdx.cli import output, tree
+from pdx.cli.framework import tree
+from pdx.cli.shared import output
 from pdx.domain.errors import FsError, Invalid, PdxError, UserError
 from pdx.domain.text import one_line, printable
 
@@ -72,7 +73,7 @@ def _dispatch(tool: str, args: list[str]) -> int:
         print(usage.format_message())
         return 0
     except ClickException as error:
-        from pdx.cli.mistakes import explain
+        from pdx.cli.framework.mistakes import explain
 
         raise explain(error, _typed(tool, args)) from None
     except Exit as done:
@@ -89,18 +90,18 @@ def _tool_flag(tool: str, args: list[str]) -> int | None:
     """Answer what is asked of the tool itself, not of one of its commands."""
     variable = f"_{tool}_COMPLETE".replace("-", "_").upper()
     if not args and os.environ.get(variable):
-        from pdx.cli import completion
+        from pdx.cli.framework import completion
 
         return completion.answer(tool, variable)
     match args:
         case ["--version"]:
             print(f"{tool} {__version__}")
         case ["--help-json"]:
-            from pdx.cli.help import as_json
+            from pdx.cli.framework.help import as_json
 
             print(output.json_line(as_json(tool, tool, tree.root(tool))))
         case ["--show-completion" | "--install-completion" as flag, *shell]:
-            from pdx.cli import completion
+            from pdx.cli.framework import completion
 
             act = completion.show if flag == "--show-completion" else completion.set_up
             act(tool, variable, shell)

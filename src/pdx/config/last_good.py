@@ -12,8 +12,8 @@ from functools import cache
 from pathlib import Path
 
 from pdx import __version__
+from pdx.config.files.stamps import Stamps
 from pdx.config.settings import Settings
-from pdx.config.stamps import Stamps
 from pdx.system import bundle
 from pdx.system.files import write_atomic
 from pdx.system.paths import Paths

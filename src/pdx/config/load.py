@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from pdx.config import last_good, stamps
-from pdx.config.agent import Agent
-from pdx.config.resolve import resolve
+from pdx.config import last_good
+from pdx.config.agents.agent import Agent
+from pdx.config.agents.resolve import resolve
+from pdx.config.files import stamps
 from pdx.config.settings import Settings
 from pdx.domain.errors import ConfigError
 from pdx.domain.records import Scope
@@ -46,7 +47,7 @@ class Config:
 
     def section(self, model: type[S]) -> S:
         if model not in self._sections:
-            from pdx.config.toml_file import as_model
+            from pdx.config.files.toml_file import as_model
 
             self._sections[model] = as_model(model, self.settings.tables.get(model.table, {}))
         section: S = self._sections[model]
@@ -64,7 +65,7 @@ def load(paths: Paths) -> Config:
 def effective(paths: Paths) -> Config:
     """The files if they are valid, else the last good config, else a ConfigError."""
     known = _in_force.get(paths)
-    if known is None or not stamps.hold(known.seen):
+    if known is None or not stamps.unchanged(known.seen):
         known = _in_force[paths] = _refresh(paths, known)
     return known
 
@@ -72,7 +73,7 @@ def effective(paths: Paths) -> Config:
 def _refresh(paths: Paths, known: Config | None) -> Config:
     if kept := last_good.recall(paths):
         known = Config(paths, *kept)
-        if stamps.hold(known.seen):
+        if stamps.unchanged(known.seen):
             return known
     seen: stamps.Stamps = {}
     try:
@@ -85,7 +86,7 @@ def _refresh(paths: Paths, known: Config | None) -> Config:
 
 
 def _read(paths: Paths, seen: stamps.Stamps) -> Config:
-    from pdx.config.reader import Reader
+    from pdx.config.files.reader import Reader
     from pdx.config.validate import read_settings
 
     settings = read_settings(Reader(paths, seen))

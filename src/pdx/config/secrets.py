@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from pdx.config.files.spellings import located
 from pdx.config.load import Config
-from pdx.config.spellings import located
 from pdx.domain.errors import ConfigError
 from pdx.system.secrets import DISCORD_TOKEN, NOTIFY_URLS
 

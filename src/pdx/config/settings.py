@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from pdx.config.agent import McpServer
-from pdx.config.changes import Change
+from pdx.config.agents.agent import McpServer
+from pdx.config.agents.changes import Change
 from pdx.domain.roles import ArtifactRule, Role, Rules
 
 

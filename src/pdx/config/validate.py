@@ -5,18 +5,18 @@ from typing import Any
 
 from pydantic import Field, create_model
 
-from pdx.config import packs
-from pdx.config.changes import ARGV, Change, check
-from pdx.config.layers import Layers
-from pdx.config.reader import Reader
-from pdx.config.resolve import missing_program
-from pdx.config.roster import Roster
-from pdx.config.schema import AgentsFile, ArtifactsFile
+from pdx.config.agents import packs
+from pdx.config.agents.changes import ARGV, Change, check
+from pdx.config.agents.layers import Layers
+from pdx.config.agents.resolve import missing_program
+from pdx.config.agents.roster import Roster
+from pdx.config.agents.schema import AgentsFile, ArtifactsFile
+from pdx.config.files.reader import Reader
+from pdx.config.files.toml_file import TomlFile, as_model
 from pdx.config.section import Table
 from pdx.config.sections import every_section
 from pdx.config.sections.limits import Limits
 from pdx.config.settings import Settings
-from pdx.config.toml_file import TomlFile, as_model
 from pdx.domain.roles import ArtifactRule, Rules
 
 

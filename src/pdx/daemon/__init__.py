@@ -1,1 +1,1 @@
-"""Wires the supervisor and the inlets into one process."""
+"""Wires the supervisor and the services into one process."""

@@ -5,7 +5,8 @@ from contextlib import suppress
 
 import anyio
 
-from pdx.store import events, launches
+from pdx.store.records import events
+from pdx.store.supervision import launches
 from pdx.supervisor.box import Box
 from pdx.supervisor.loop import Supervisor
 from pdx.workspace import worktrees

@@ -8,7 +8,7 @@ import anyio
 
 from pdx import __version__
 from pdx.domain.errors import IpcError
-from pdx.store import runs
+from pdx.store.records import runs
 from pdx.supervisor import requests
 from pdx.supervisor.box import Box
 from pdx.views.daemon_status import daemon_status

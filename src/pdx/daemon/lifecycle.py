@@ -1,12 +1,11 @@
 """Opening and closing the box, from outside the daemon."""
 
-import fcntl
 import json
 import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -19,16 +18,19 @@ from pdx.domain.roles import PANDORA
 from pdx.harness import registry
 from pdx.hosts import daemon_session
 from pdx.hosts.tmux import Tmux
-from pdx.store import launches, pauses
+from pdx.store.supervision import launches, pauses
 from pdx.supervisor import presence
 from pdx.supervisor.box import Box
 from pdx.system import sockets
 from pdx.system.files import private_dir
+from pdx.system.locks import locked
 from pdx.system.log import log_to
 from pdx.system.paths import Paths
 from pdx.system.text import tail
+from pdx.system.waiting import wait_for
 
 _PATIENCE_SECONDS = 90
+_POLL_SECONDS = 0.01
 # How long a harness that says nothing is watched for dying at once. One with hooks that stays
 # silent is at a first-run dialog, which only the person can answer.
 _SETTLE_SECONDS = {True: 4.0, False: 0.1}
@@ -38,12 +40,8 @@ _SETTLE_SECONDS = {True: 4.0, False: 0.1}
 def turn(paths: Paths) -> Iterator[None]:
     """Opening and closing take turns, so ten at once still make one daemon."""
     # The directory itself is the lock: it is the one thing that --nuke leaves in place.
-    lock = os.open(private_dir(paths.data), os.O_RDONLY)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(private_dir(paths.data)):
         yield
-    finally:
-        os.close(lock)
 
 
 def ask(paths: Paths, request: Mapping[str, Any], timeout: float = 10) -> dict[str, Any] | None:
@@ -62,7 +60,11 @@ def ask(paths: Paths, request: Mapping[str, Any], timeout: float = 10) -> dict[s
 
 def is_open(paths: Paths) -> bool:
     """Waits out a daemon that is still starting or already stopping."""
-    if not _wait(lambda: not presence.find(paths) or ask(paths, {"kind": "ping"}) is not None):
+
+    def settled() -> bool:
+        return not presence.find(paths) or ask(paths, {"kind": "ping"}) is not None
+
+    if not wait_for(settled, _PATIENCE_SECONDS, _POLL_SECONDS):
         raise IpcError(
             f"The daemon for {paths.data} is running but does not answer. "
             "Run `pdx close`, then `pdx open`."
@@ -81,9 +83,9 @@ def start_daemon(paths: Paths, flags: list[str]) -> None:
             bool(tail(errors).strip()) and not presence.find(paths)
         )
 
-    _wait(answered_or_refused)
+    wait_for(answered_or_refused, _PATIENCE_SECONDS, _POLL_SECONDS)
     # Something on stderr may have been only a warning.
-    if not _wait(lambda: ask(paths, {"kind": "ping"}) is not None, 3):
+    if not wait_for(lambda: ask(paths, {"kind": "ping"}) is not None, 3):
         daemon_session.remove(paths)
         raise ProcessError(f"The daemon did not start. {tail(errors).strip()}\nRun: pdx doctor")
 
@@ -103,23 +105,26 @@ def give_pandora_another_try(box: Box) -> bool:
 
 
 def wait_for_pandora(box: Box) -> Launch:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while time.monotonic() < deadline:
-        with box.store.read() as tx:
-            hers = [each for each in launches.current(tx) if each.run.agent == PANDORA]
-            setback = pauses.get(tx, pauses.launch_key(PANDORA, GLOBAL))
-        if hers and _is_up(box, hers[0]):
-            return hers[0]
-        # A single setback may only be the end of her previous session.
-        if setback and (setback.failures > 1 or setback.until is None):
-            raise PandoraStartupFailed(
-                f"Pandora did not start. {setback.reason}\n"
-                "Fix that and run `pdx open` again. `pdx doctor` checks the set-up."
-            )
-        time.sleep(0.01)
+    if launch := wait_for(lambda: _pandora_up(box), _PATIENCE_SECONDS, _POLL_SECONDS):
+        return launch
     raise PandoraStartupFailed(
         f"Pandora did not start within {_PATIENCE_SECONDS} s. See: pdx daemon logs"
     )
+
+
+def _pandora_up(box: Box) -> Launch | None:
+    with box.store.read() as tx:
+        hers = [each for each in launches.current(tx) if each.run.agent == PANDORA]
+        setback = pauses.get(tx, pauses.launch_key(PANDORA, GLOBAL))
+    if hers and _is_up(box, hers[0]):
+        return hers[0]
+    # A single setback may only be the end of her previous session.
+    if setback and (setback.failures > 1 or setback.until is None):
+        raise PandoraStartupFailed(
+            f"Pandora did not start. {setback.reason}\n"
+            "Fix that and run `pdx open` again. `pdx doctor` checks the set-up."
+        )
+    return None
 
 
 def _is_up(box: Box, launch: Launch) -> bool:
@@ -139,10 +144,14 @@ def close(box: Box) -> None:
     """Leave nothing running, whether the daemon is well, hung or already gone."""
     paths = box.paths
     if presence.find(paths):
-        asked = _wait(lambda: not presence.find(paths) or bool(ask(paths, {"kind": "stop"}, 5)), 5)
-        if not (asked and _wait(lambda: not presence.find(paths))):
+        asked = wait_for(
+            lambda: not presence.find(paths) or bool(ask(paths, {"kind": "stop"}, 5)), 5
+        )
+        if not (
+            asked and wait_for(lambda: not presence.find(paths), _PATIENCE_SECONDS, _POLL_SECONDS)
+        ):
             _kill_daemon(paths)
-    with presence.hold(paths):
+    with presence.as_supervisor(paths):
         clear_out(box)
 
 
@@ -166,13 +175,4 @@ def _kill_daemon(paths: Paths) -> None:
     if (daemon := presence.find(paths)) and daemon.pid:
         with suppress(ProcessLookupError):
             os.kill(daemon.pid, signal.SIGKILL)
-    _wait(lambda: not presence.find(paths), 10)
-
-
-def _wait(condition: Callable[[], bool], seconds: float = _PATIENCE_SECONDS) -> bool:
-    deadline = time.monotonic() + seconds
-    while not condition():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.01)
-    return True
+    wait_for(lambda: not presence.find(paths), 10)

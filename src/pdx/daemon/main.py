@@ -1,4 +1,4 @@
-"""The daemon: the supervisor, its doorbell and the inlets, in one event loop.
+"""The daemon: the supervisor, its doorbell and the services, in one event loop.
 
 A signal stops the daemon and leaves the agents for the next one to adopt. Only `stop` on the
 control socket closes the box.
@@ -20,9 +20,10 @@ import structlog
 from anyio.abc import TaskGroup, TaskStatus
 
 from pdx.config.sections.limits import Limits
-from pdx.daemon import chores, control, hooks, lifecycle, outreach, reload, status_line, timed
+from pdx.daemon import chores, control, lifecycle, outreach, reload, status_line
 from pdx.domain.errors import PdxError
-from pdx.inlets import intake, requests
+from pdx.intake import events, socket_server
+from pdx.scheduling import runner, watchers
 from pdx.supervisor import presence
 from pdx.supervisor.box import Box
 from pdx.supervisor.loop import Supervisor
@@ -41,7 +42,7 @@ _RING_SECONDS = 0.05
 
 def run(paths: Paths, reference: Mapping[str, str], overrides: Mapping[str, float]) -> None:
     secrets = take_from_environment()
-    with presence.hold(paths, overrides):
+    with presence.as_supervisor(paths, overrides):
         box = Box.at(paths, os.environ, reference, overrides)
         box.store.open()
         log.info("started", pid=os.getpid())
@@ -83,8 +84,8 @@ class _Daemon:
         lasting: dict[str, Callable[[], Awaitable[None]]] = {
             "warm server": self._warm_server,
             "config watcher": partial(reload.watch, box, self._stopped),
-            "schedules and monitors": partial(timed.serve, box),
-            "watching hooks": partial(hooks.serve, box),
+            "schedules and monitors": partial(runner.serve, box),
+            "watching hooks": partial(watchers.serve, box),
             "status line": partial(status_line.keep_current, box),
             "pruning": partial(chores.prune_hourly, box),
             "worktree sweep": partial(chores.sweep_worktrees, box, supervisor),
@@ -93,10 +94,12 @@ class _Daemon:
         }
         for name, service in lasting.items():
             services.start_soon(_keep_running, name, service)
-        await services.start(requests.serve, box.paths.intake_socket, self._limits, self._intake)
+        await services.start(
+            socket_server.serve, box.paths.intake_socket, self._limits, self._intake
+        )
         # Last, because an answer to a ping means that the box is ready.
         answer = partial(control.answer, box, self._close)
-        await services.start(requests.serve, box.paths.control_socket, self._limits, answer)
+        await services.start(socket_server.serve, box.paths.control_socket, self._limits, answer)
 
     def _close(self) -> None:
         self._closing = True
@@ -107,7 +110,7 @@ class _Daemon:
 
     async def _intake(self, event: dict[str, Any]) -> dict[str, Any]:
         box = self._box
-        return await anyio.to_thread.run_sync(intake.accept, box.store, box.config, event)
+        return await anyio.to_thread.run_sync(events.accept, box.store, box.config, event)
 
     async def _on_signals(self, supervisor: Supervisor, task_status: TaskStatus[None]) -> None:
         with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:

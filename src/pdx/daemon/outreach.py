@@ -7,7 +7,7 @@ import anyio
 
 from pdx.config.sections.discord import Discord
 from pdx.config.sections.notify import Notify
-from pdx.inlets import offloop, outages
+from pdx.integrations import async_store, outages
 from pdx.supervisor.box import Box
 from pdx.system.secrets import NOTIFY_URLS
 
@@ -19,7 +19,7 @@ async def discord(box: Box, secrets: Mapping[str, str]) -> None:
         section = box.config.section(Discord)
         return section if section.users else None
 
-    await _follow(box, secrets, settings, "pdx.inlets.discord.service", "discord:")
+    await _follow(box, secrets, settings, "pdx.integrations.discord.service", "discord:")
 
 
 async def notify(box: Box, secrets: Mapping[str, str]) -> None:
@@ -27,7 +27,7 @@ async def notify(box: Box, secrets: Mapping[str, str]) -> None:
         section = box.config.section(Notify)
         return section if section.urls_file or NOTIFY_URLS in secrets else None
 
-    await _follow(box, secrets, settings, "pdx.inlets.notify", "notify:")
+    await _follow(box, secrets, settings, "pdx.integrations.notify", "notify:")
 
 
 async def _follow(
@@ -38,7 +38,7 @@ async def _follow(
         current = settings()
         async with anyio.create_task_group() as running:
             if current is None:
-                await offloop.write(box.store, outages.report, keys, {})
+                await async_store.write(box.store, outages.report, keys, {})
             else:
                 serve: Serve = (await anyio.to_thread.run_sync(import_module, module)).serve
                 running.start_soon(serve, box, secrets)

@@ -7,8 +7,9 @@ import anyio
 import structlog
 from watchfiles import awatch
 
-from pdx.config import stamps
-from pdx.store import alerts, pauses
+from pdx.config.files import stamps
+from pdx.store.graph import alerts
+from pdx.store.supervision import pauses
 from pdx.supervisor.box import Box
 
 log = structlog.get_logger(span="config")
@@ -27,7 +28,7 @@ async def watch(box: Box, stopped: anyio.Event) -> None:
         except (OSError, UnicodeError, RuntimeError):
             # Out of inotify watches, or a path that is not UTF-8.
             await anyio.sleep(_POLL_SECONDS)
-            edited = not stamps.hold(checked)
+            edited = not stamps.unchanged(checked)
         if edited:
             checked = await anyio.to_thread.run_sync(_check, box, True)
             box.changes.announce()

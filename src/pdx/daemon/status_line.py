@@ -5,9 +5,9 @@ import math
 import anyio
 
 from pdx.hosts.tmux import Tmux
-from pdx.store import approvals, launches
+from pdx.store.supervision import approvals, launches
 from pdx.supervisor.box import Box
-from pdx.views.overview import waiting, words
+from pdx.views.overview import phrases, waiting
 
 # A burst of commits costs one look.
 _REST_SECONDS = 0.5
@@ -33,6 +33,6 @@ def _look(box: Box) -> tuple[str, set[str], float]:
         started = [each for each in launches.current(tx) if each.phase == "live"]
     text = f"{total:,} waiting on you: pdx status" if total else "nothing waits on you"
     if asked:
-        text = f"{words.count(len(asked), 'approval')}: pdx approve | {total:,} waiting on you"
+        text = f"{phrases.count(len(asked), 'approval')}: pdx approve | {total:,} waiting on you"
     sessions = {each.run.id for each in started if each.run.mode == "hitl"}
     return text, sessions, min((each.expires_at - tx.now for each in asked), default=math.inf)

@@ -4,7 +4,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from pdx.domain.errors import Invalid
-from pdx.domain.records import BROKEN, Edge, GateState, TaskStatus
+from pdx.domain.records import BROKEN, Edge, GateEdgeState, TaskStatus
 
 
 def walk(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> Iterator[str]:
@@ -20,7 +20,7 @@ def walk(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> I
                 waiting.append(neighbour)
 
 
-def gate_state(statuses: Iterable[TaskStatus]) -> GateState:
+def gate_edge_state(statuses: Iterable[TaskStatus]) -> GateEdgeState:
     found = set(statuses)
     if found.intersection(BROKEN):
         return "broken"

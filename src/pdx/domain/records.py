@@ -12,7 +12,7 @@ TaskStatus = Literal["queued", "claimed", "running", "done", "failed", "dead_let
 RunStatus = Literal["live", "ended", "failed", "cancelled", "timed_out"]
 EdgeKind = Literal["after", "gate", "about", "repair"]
 ArtifactStatus = Literal["active", "rejected"]
-GateState = Literal["clear", "open", "broken"]
+GateEdgeState = Literal["clear", "open", "broken"]
 Origin = Literal["person", "agent", "system", "intake", "schedule"]
 
 HELD: tuple[TaskStatus, ...] = ("claimed", "running")
@@ -99,9 +99,9 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Gate:
+class GateEdge:
     target_task_id: str
-    state: GateState
+    state: GateEdgeState
     members: list[Member]
 
 

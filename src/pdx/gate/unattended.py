@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pdx.config.load import Config
 from pdx.domain.errors import Invalid
 from pdx.domain.roles import SYSTEM_ROLE
-from pdx.gate.rehearsal import check_argv
+from pdx.gate.dry_run import check_argv
 
 # What a person has settled by writing the command themselves. The other asks need a rule.
 _SETTLED = ("outside-scope", "remote", "unknown-program", "unclear")

@@ -18,8 +18,10 @@ from pdx.domain.text import one_line
 from pdx.harness import logs, notes, registry, sessions, spending, wakes
 from pdx.harness.hooked import Hooked
 from pdx.harness.waiter import NOTICE
-from pdx.store import launches, messages
-from pdx.store.db import Store, Tx
+from pdx.store.db import Store
+from pdx.store.messaging import messages
+from pdx.store.supervision import launches
+from pdx.store.transaction import Tx
 from pdx.system.paths import RunFiles
 
 if TYPE_CHECKING:
@@ -100,7 +102,7 @@ class Hook:
         self._report(activity, session_id=session_id, session_log_path=transcript or None)
 
     def _before_tool(self) -> Answer:
-        from pdx.gate.door import admit
+        from pdx.gate.admission import admit
 
         tool, arguments = self._text("tool_name"), self.event.get("tool_input")
         if not tool or not isinstance(arguments, dict):

@@ -8,10 +8,10 @@ from dataclasses import asdict
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
-from pdx.config import memory
 from pdx.config.sections.memory import Memory
 from pdx.domain.roles import ArtifactRule, Mode, Role, Rules
 from pdx.harness.protocol import Assignment
+from pdx.memory.files import file_for
 from pdx.system import bundle
 
 if TYPE_CHECKING:
@@ -90,9 +90,9 @@ def _policies(packs: tuple[str, ...]) -> str:
 
 
 def _memory(assignment: Assignment, caps: Memory) -> str:
-    files = {"Everywhere": memory.file_for(assignment.paths, None)}
+    files = {"Everywhere": file_for(assignment.paths, None)}
     if assignment.scope.canonical_path:
-        files["In this repo"] = memory.file_for(assignment.paths, assignment.scope)
+        files["In this repo"] = file_for(assignment.paths, assignment.scope)
     quotes = {where: file.quoted(getattr(caps, file.setting)) for where, file in files.items()}
     shown = [f"{where}:\n{quote}" for where, quote in quotes.items() if quote]
     heading = (

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from pdx.config.agent import Agent
+from pdx.config.agents.agent import Agent
 from pdx.domain.launches import Verdict
 from pdx.domain.records import Run, Scope
 from pdx.domain.roles import Mode

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
 
-from pdx.config.agent import HarnessChoice
+from pdx.config.agents.agent import HarnessChoice
 from pdx.domain.errors import HarnessError
 from pdx.domain.text import nearest
 from pdx.harness.protocol import Harness

@@ -9,8 +9,9 @@ from pdx.domain.records import Run
 from pdx.harness import registry
 from pdx.harness.protocol import Usage
 from pdx.harness.waiter import NOTICE
-from pdx.store import budgets, launches, pauses, spending
-from pdx.store.db import Store, Tx
+from pdx.store.db import Store
+from pdx.store.supervision import budgets, launches, pauses, spending
+from pdx.store.transaction import Tx
 from pdx.system.paths import Paths
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ def measure(paths: Paths, run: Run) -> Usage:
     return registry.harness(run.harness_kind).usage(run, paths.run_files(run.id))
 
 
-def account(tx: Tx, config: "Config", launch: Launch, usage: Usage) -> budgets.Hold | None:
+def account(tx: Tx, config: "Config", launch: Launch, usage: Usage) -> budgets.BudgetStop | None:
     spending.record(tx, launch, asdict(usage), usage.model)
     return budgets.place_for(tx, config.section(Budgets), launch)
 
@@ -36,8 +37,8 @@ def check(store: Store, config: "Config", run: Run) -> str | None:
     with store.write() as tx:
         if (launch := launches.get(tx, run.id)) is None:
             return None
-        hold = account(tx, config, launch, usage)
-        why = hold and hold.describe(config.section(Budgets))
+        stop = account(tx, config, launch, usage)
+        why = stop and stop.describe(config.section(Budgets))
         role = tx.rules.roles.get(run.agent)
         if role and role.resident:
             if not why or budgets.count_halted_call(tx, run.id) <= RESIDENT_CALLS:

@@ -1,6 +1,5 @@
 """The tmux session that the daemon runs in. No agent depends on it."""
 
-import fcntl
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -9,10 +8,11 @@ from pathlib import Path
 from pdx.domain import names
 from pdx.hosts.shimmed import shim_argv, write_spec
 from pdx.hosts.tmux import Tmux
-from pdx.hosts.tree import wait_for
 from pdx.system import secrets
 from pdx.system.files import private_dir
+from pdx.system.locks import locked
 from pdx.system.paths import Paths
+from pdx.system.waiting import wait_for
 
 _OWNER = "daemon"
 _SPEC = "daemon.spec"
@@ -23,8 +23,7 @@ def start(paths: Paths, argv: Sequence[str], env: Mapping[str, str]) -> str:
     """Start the daemon, unless its session still runs one. Returns the session's name."""
     tmux = Tmux(paths, env)
     tmux.require()
-    with (private_dir(paths.data) / "daemon-session.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(private_dir(paths.data) / "daemon-session.lock"):
         if (pane := tmux.pane(_OWNER)) and pane.is_alive():
             return pane.session_name
         tmux.remove(_OWNER)

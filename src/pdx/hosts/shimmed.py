@@ -15,9 +15,10 @@ from typing import Any
 from pdx.domain.errors import LaunchError, PdxError
 from pdx.hosts import evidence, shim
 from pdx.hosts.protocol import Program, Sighting, Started
-from pdx.hosts.tree import KILL_SECONDS, MARK, Tree, wait_for
+from pdx.hosts.tree import KILL_SECONDS, MARK, Tree
 from pdx.system.files import private_dir, write_atomic
 from pdx.system.paths import Paths, RunFiles
+from pdx.system.waiting import wait_for
 
 _START_SECONDS = 60.0
 _LAST_WORDS_SECONDS = 5.0

@@ -12,21 +12,11 @@ import psutil
 
 from pdx.hosts import shim
 from pdx.hosts.evidence import Record
+from pdx.system.waiting import wait_for
 
 # In the environment of all that a run starts. It finds orphans when no shim is there to.
 MARK = "PDX_RUN_MARK"
 KILL_SECONDS = 10.0
-
-
-def wait_for(condition: Callable[[], bool], seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    pause = 0.001
-    while not condition():
-        if time.monotonic() >= deadline:
-            return False
-        time.sleep(pause)
-        pause = min(pause * 2, 0.05)
-    return True
 
 
 class Tree:

@@ -8,8 +8,9 @@ from pdx.domain.errors import Invalid, NoClaimableWork
 from pdx.domain.moves import CLAIM, COMPLETE, FAIL, HEARTBEAT
 from pdx.domain.records import Task
 from pdx.domain.roles import ArtifactRule
-from pdx.store import alerts, artifacts, checks, fencing, gates, moves, queue, runs, scopes, tasks
-from pdx.store.db import Tx
+from pdx.store.graph import alerts, artifacts, fencing, gate_edges, moves, queue
+from pdx.store.records import checks, runs, scopes, tasks
+from pdx.store.transaction import Tx
 
 
 def claim(tx: Tx, run_id: str, scope_id: str, capability: str) -> Task:
@@ -32,7 +33,7 @@ def claim(tx: Tx, run_id: str, scope_id: str, capability: str) -> Task:
     task = moves.apply(
         tx, task, CLAIM, actor_run_id=run.id, run_id=run.id, attempts=task.attempts + 1
     )
-    gates.release(tx, task, run.id)
+    gate_edges.release(tx, task, run.id)
     return task
 
 

@@ -1,119 +1,25 @@
-"""Connections and transactions. Every other store module is functions of a `Tx`."""
+"""An open store, which lends a connection to each transaction."""
 
-import json
-import os
-import re
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from pdx.domain.errors import Invalid, PdxError, UserError
+from pdx.domain.errors import PdxError, UserError
 from pdx.domain.roles import Rules
-from pdx.domain.times import stamp
-from pdx.store import migrate, migrations
+from pdx.store import migrations
 from pdx.store.connection import BUSY_SECONDS, explained
+from pdx.store.maintenance import migrate
+from pdx.store.transaction import Tx
 from pdx.system.paths import DOORBELL
 from pdx.system.sockets import ring
 
-Params = Sequence[Any] | Mapping[str, Any]
 # Which file a path names: its device and inode.
 _Identity = tuple[int, int] | None
 
 _SPARE_CONNECTIONS = 3
-_SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-class Tx:
-    """One transaction, and the one moment at which it happens."""
-
-    def __init__(self, db: sqlite3.Connection, now: float, rules: Callable[[], Rules]) -> None:
-        self.db = db
-        self.now = now
-        self.stamp = stamp(now)
-        self._rules = rules
-        self.afterwards: list[Callable[[Tx], object]] = []
-
-    @cached_property
-    def rules(self) -> Rules:
-        return self._rules()
-
-    def run(self, sql: str, params: Params = ()) -> int:
-        """Run one statement, and return how many rows it changed."""
-        return self._execute(sql, params).rowcount
-
-    def all(self, sql: str, params: Params = ()) -> list[sqlite3.Row]:
-        return self._execute(sql, params).fetchall()
-
-    def one(self, sql: str, params: Params = ()) -> sqlite3.Row | None:
-        row: sqlite3.Row | None = self._execute(sql, params).fetchone()
-        return row
-
-    def value(self, sql: str, params: Params = ()) -> Any:
-        row = self.one(sql, params)
-        return None if row is None else row[0]
-
-    def insert(self, table: str, **columns: Any) -> int:
-        marks = ", ".join("?" * len(columns))
-        sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})"
-        return self._execute(sql, tuple(columns.values())).lastrowid or 0
-
-    def event(
-        self,
-        type: str,
-        *,
-        task_id: str | None = None,
-        run_id: str | None = None,
-        actor_run_id: str | None = None,
-        **payload: Any,
-    ) -> None:
-        self.insert(
-            "events",
-            id=f"event_{os.urandom(8).hex()}",
-            type=type,
-            task_id=task_id,
-            run_id=run_id,
-            actor_run_id=actor_run_id,
-            payload_json=json.dumps(payload),
-            created_at=self.stamp,
-            at=self.now,
-        )
-
-    @contextmanager
-    def savepoint(self) -> Iterator[None]:
-        """Undo just this block if it raises, for a caller who carries on."""
-        self.db.execute("SAVEPOINT step")
-        try:
-            yield
-        except BaseException:
-            # A full disk has already undone the whole transaction.
-            if self.db.in_transaction:
-                self.db.execute("ROLLBACK TO step")
-            raise
-        finally:
-            if self.db.in_transaction:
-                self.db.execute("RELEASE step")
-
-    def whatever_happens(self, write: Callable[["Tx"], object]) -> None:
-        """Run `write` in a transaction of its own once this one has committed or been undone."""
-        self.afterwards.append(write)
-
-    def _execute(self, sql: str, params: Params) -> sqlite3.Cursor:
-        if isinstance(params, Mapping):
-            return self.db.execute(sql, {name: _storable(v) for name, v in params.items()})
-        return self.db.execute(sql, [_storable(value) for value in params])
-
-
-def _storable(value: Any) -> Any:
-    if isinstance(value, str):
-        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
-    if isinstance(value, int) and value.bit_length() > 63:
-        raise Invalid("A number is too large to store. Use one of at most 18 digits.")
-    return value
 
 
 class Store:

@@ -9,8 +9,9 @@ from pdx.domain.errors import Invalid
 from pdx.domain.graph import check_edges
 from pdx.domain.records import SYSTEM_RUN, Edge, Origin, Run, Scope, Task
 from pdx.domain.roles import INTAKE, SYSTEM_ROLE
-from pdx.store import branches, caps, checks, edges, runs, scopes, tasks
-from pdx.store.db import Tx
+from pdx.store.graph import branches, caps, edges
+from pdx.store.records import checks, runs, scopes, tasks
+from pdx.store.transaction import Tx
 
 _SOURCE_KINDS = {"about": "chain_source", "repair": "repair_source"}
 
@@ -67,11 +68,7 @@ def enqueue(
     check_edges(new_edges, implicit)
     joins = _check_targets(tx, new_edges)
 
-    cause = caps.cause(tx, run) if origin == "agent" else None
-    chain_id = joins.chain_id if joins else cause.chain_id if cause else chain_id
-    depth = cause.depth + 1 if cause else 0
-    if cause and chain_id:
-        caps.check_chain(tx, run, capability, chain_id, depth)
+    joined, depth = caps.place(tx, run, origin, capability, joins.chain_id if joins else None)
     with tx.savepoint():
         task = tasks.insert(
             tx,
@@ -81,7 +78,7 @@ def enqueue(
             title=title,
             body=body,
             origin=origin,
-            chain_id=chain_id,
+            chain_id=joined or chain_id,
             depth=depth,
             intake_key=intake_key,
         )

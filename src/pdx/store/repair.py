@@ -4,8 +4,9 @@ from pdx.domain.errors import Invalid
 from pdx.domain.moves import CANCEL, REPLAY
 from pdx.domain.records import SYSTEM_RUN, Edge, Task
 from pdx.domain.roles import PANDORA
-from pdx.store import alerts, blockers, checks, edges, fencing, moves, runs, scopes, tasks
-from pdx.store.db import Tx
+from pdx.store.graph import alerts, blockers, edges, fencing, moves
+from pdx.store.records import checks, runs, scopes, tasks
+from pdx.store.transaction import Tx
 
 
 def cancel(tx: Tx, run_id: str, task_id: str, reason: str) -> Task:

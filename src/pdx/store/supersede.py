@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from pdx.domain.errors import Invalid
 from pdx.domain.moves import CANCEL
 from pdx.domain.records import BROKEN, Origin, Task
-from pdx.store import blockers, branches, caps, checks, edges, enqueue, moves, runs, tasks
-from pdx.store.db import Tx
+from pdx.store import enqueue
+from pdx.store.graph import blockers, branches, caps, edges, moves
+from pdx.store.records import checks, runs, tasks
+from pdx.store.transaction import Tx
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,7 @@ def supersede(
     scope_id = old.scope_id if scope_id is None else scope_id
     scope = enqueue.admit(tx, run, origin, scope_id, capability, title, body)
     dependents = _movable_dependents(tx, old, scope.id)
-    depth = 0
-    if origin == "agent" and (cause := caps.cause(tx, run)):
-        depth = cause.depth + 1
-        caps.check_chain(tx, run, capability, old.chain_id, depth)
+    _, depth = caps.place(tx, run, origin, capability, old.chain_id)
 
     with tx.savepoint():
         new = tasks.insert(

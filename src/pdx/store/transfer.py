@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pdx.domain.errors import FsError, Invalid, NotFound, UserError
-from pdx.store import copies, migrate
 from pdx.store.connection import Damaged, connect, explained, sibling
 from pdx.store.db import Store
+from pdx.store.maintenance import copies, migrate
 from pdx.system.files import private_dir
 
 if TYPE_CHECKING:
-    from pdx.store.original.importer import Imported
+    from pdx.store.maintenance.original.importer import Imported
 
 # The files that hold data. The -shm file is only an index of the WAL.
 _PARTS = ("", "-wal", "-journal")
@@ -55,8 +55,8 @@ def restore(file: Path, path: Path) -> Path | None:
 
 def import_original(store: Store, file: Path) -> "Imported":
     """Add an original database to the store, in one transaction."""
-    from pdx.store.original import importer
-    from pdx.store.original.source import Source
+    from pdx.store.maintenance.original import importer
+    from pdx.store.maintenance.original.source import Source
 
     advice = "If the original made it, just run `pdx open`, which backs it up and imports it."
     _refuse_own_file(file, store.path, advice)

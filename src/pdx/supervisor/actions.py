@@ -66,10 +66,10 @@ class StopOverrun(_OnRun):
 
 
 @dataclass(frozen=True)
-class LiftHolds:
+class LiftBudgetStops:
     """A budget has been raised, or its day is over."""
 
-    key: str = "lift holds"
+    key: str = "lift budget stops"
 
 
 @dataclass(frozen=True)
@@ -80,5 +80,13 @@ class Announce:
 
 
 Action = (
-    Start | Adopt | End | Wake | ReportStall | ReportUnknown | StopOverrun | LiftHolds | Announce
+    Start
+    | Adopt
+    | End
+    | Wake
+    | ReportStall
+    | ReportUnknown
+    | StopOverrun
+    | LiftBudgetStops
+    | Announce
 )

@@ -1,4 +1,4 @@
-"""The parts of one box that the supervisor and the inlets work with."""
+"""The parts of one box that the supervisor and the daemon's services work with."""
 
 import threading
 from collections.abc import Mapping

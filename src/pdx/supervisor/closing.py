@@ -10,7 +10,7 @@ import psutil
 from pdx.domain.errors import PdxError, ProcessError
 from pdx.domain.launches import Launch
 from pdx.hosts import shim
-from pdx.store import launches
+from pdx.store.supervision import launches
 from pdx.supervisor import ending
 from pdx.supervisor.box import Box
 

@@ -9,12 +9,14 @@ from pdx.domain.errors import PdxError, ProcessError
 from pdx.domain.launches import Launch, Verdict
 from pdx.domain.text import one_line, printable
 from pdx.harness import registry, spending
-from pdx.store import alerts, approvals, endings, launches, scopes
-from pdx.store.db import Tx
-from pdx.supervisor import costs, starting
+from pdx.store.graph import alerts
+from pdx.store.records import scopes
+from pdx.store.supervision import approvals, endings, launches
+from pdx.store.transaction import Tx
+from pdx.supervisor import consequences, starting
 from pdx.supervisor.actions import EndReason
 from pdx.supervisor.box import Box
-from pdx.supervisor.costs import Remains
+from pdx.supervisor.consequences import Remains
 
 log = structlog.get_logger(span="end")
 _KILL_ATTEMPTS = 3
@@ -56,7 +58,7 @@ def end(box: Box, launch: Launch, reason: EndReason) -> None:
         # Claude also stops itself, at what was left of the budget when it started.
         if reason == "exited" and (over_budget or "error_max_budget_usd" in remains.verdict.detail):
             reason = "budget"
-        costs.settle(tx, launch, reason, remains, box.settings)
+        consequences.settle(tx, launch, reason, remains, box.settings)
         launches.gone(tx, run_id, exit_status)
         approvals.settle_lapsed(tx)
         alerts.settle(tx, launches.stall_key(run_id), "run ended")

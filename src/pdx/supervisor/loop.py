@@ -10,14 +10,15 @@ from anyio.abc import TaskGroup
 
 from pdx.domain import ids
 from pdx.domain.errors import PdxError
-from pdx.store import alerts, announcements, strays
-from pdx.supervisor import attention, closing, ending, holding, starting
+from pdx.store.graph import alerts
+from pdx.store.messaging import announcements, forwarding
+from pdx.supervisor import budgeting, closing, ending, starting, unresponsive
 from pdx.supervisor.actions import (
     Action,
     Adopt,
     Announce,
     End,
-    LiftHolds,
+    LiftBudgetStops,
     ReportStall,
     ReportUnknown,
     Start,
@@ -143,19 +144,19 @@ class Supervisor:
             case End(launch, reason):
                 ending.end(box, launch, reason)
             case Wake(launch):
-                return attention.wake(box, launch)
+                return unresponsive.wake(box, launch)
             case ReportStall(launch, quiet_for):
-                attention.report_stall(box, launch, quiet_for)
+                unresponsive.report_stall(box, launch, quiet_for)
             case ReportUnknown(launch, unknown_for):
-                attention.report_unknown(box, launch, unknown_for)
+                unresponsive.report_unknown(box, launch, unknown_for)
             case StopOverrun(launch, ran_for):
-                holding.stop_overrun(box, launch, ran_for)
-            case LiftHolds():
-                holding.lift_outgrown(box)
+                budgeting.stop_overrun(box, launch, ran_for)
+            case LiftBudgetStops():
+                budgeting.lift_outgrown(box)
             case Announce():
                 with box.store.write() as tx:
                     announcements.send_due(tx)
-                    strays.forward(tx)
+                    forwarding.forward(tx)
             case _:
                 assert_never(action)
         return True

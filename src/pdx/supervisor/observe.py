@@ -13,9 +13,12 @@ from pdx.domain.records import Scope
 from pdx.domain.roles import Role
 from pdx.harness import registry
 from pdx.hosts.protocol import Sighting
-from pdx.store import announcements, budgets, launches, messages, pauses, queue, scopes, strays
-from pdx.store.db import Tx
-from pdx.store.pauses import Pause
+from pdx.store.graph import queue
+from pdx.store.messaging import announcements, forwarding, messages
+from pdx.store.records import scopes
+from pdx.store.supervision import budgets, launches, pauses
+from pdx.store.supervision.pauses import Pause
+from pdx.store.transaction import Tx
 from pdx.supervisor.box import Box
 
 
@@ -77,7 +80,7 @@ def observe(box: Box) -> Snapshot:
             if has_mail and launch.run.mode == "hitl"
         }
         stalled = launches.reported_stalled(tx)
-        unannounced = bool(announcements.due(tx, limit=1) or (has_mail and strays.stranded(tx)))
+        unannounced = bool(announcements.due(tx, limit=1) or (has_mail and forwarding.stranded(tx)))
         outgrown = bool(budgets.outgrown(tx, limits))
     seen = [
         Seen(

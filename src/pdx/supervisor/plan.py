@@ -9,14 +9,14 @@ from pdx.config.sections.supervisor import Supervision
 from pdx.domain.launches import backoff
 from pdx.domain.records import GLOBAL
 from pdx.domain.roles import Role
-from pdx.store import pauses
+from pdx.store.supervision import pauses
 from pdx.supervisor.actions import (
     Action,
     Adopt,
     Announce,
     End,
     EndReason,
-    LiftHolds,
+    LiftBudgetStops,
     ReportStall,
     ReportUnknown,
     Start,
@@ -86,8 +86,8 @@ def plan(snapshot: Snapshot, memory: Memory, settings: Supervision) -> Plan:
             result.actions.append(action)
     if snapshot.unannounced and Announce().key not in memory.busy:
         result.actions.append(Announce())
-    if snapshot.outgrown_holds and LiftHolds().key not in memory.busy:
-        result.actions.append(LiftHolds())
+    if snapshot.outgrown_holds and LiftBudgetStops().key not in memory.busy:
+        result.actions.append(LiftBudgetStops())
     for pause in snapshot.pauses.values():
         if pause.until:
             result.due(pause.until)

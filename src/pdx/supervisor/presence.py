@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from pdx import __version__
 from pdx.domain.errors import ProcessError
 from pdx.system.locks import is_locked, try_lock
 from pdx.system.paths import Paths
+from pdx.system.waiting import wait_for
 
 # Anyone who asks whether the lock is held may hold it for an instant.
 _PATIENCE_SECONDS = 2.0
@@ -35,14 +35,16 @@ def find(paths: Paths) -> Daemon | None:
 
 
 @contextmanager
-def hold(paths: Paths, overrides: Mapping[str, float] | None = None) -> Iterator[None]:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while (lock := try_lock(paths.lock)) is None:
-        if time.monotonic() > deadline:
-            raise ProcessError(
-                f"Another daemon is already running for {paths.data}. Stop it with: pdx close"
-            )
-        time.sleep(0.01)
+def as_supervisor(paths: Paths, overrides: Mapping[str, float] | None = None) -> Iterator[None]:
+    # In a list, since a descriptor may be 0.
+    taken = wait_for(
+        lambda: [fd for fd in [try_lock(paths.lock)] if fd is not None], _PATIENCE_SECONDS
+    )
+    if not taken:
+        raise ProcessError(
+            f"Another daemon is already running for {paths.data}. Stop it with: pdx close"
+        )
+    [lock] = taken
     try:
         signed = {"pid": os.getpid(), "version": __version__, "overrides": dict(overrides or {})}
         # Written over the old signature, so that it needs no new space on a full disk.

@@ -5,8 +5,9 @@ from pdx.domain.launches import Launch
 from pdx.domain.records import Run
 from pdx.domain.roles import Mode
 from pdx.domain.text import nearest
-from pdx.store import endings, launches, runs, tasks
-from pdx.store.db import Tx
+from pdx.store.records import runs, tasks
+from pdx.store.supervision import endings, launches
+from pdx.store.transaction import Tx
 
 _PLACES = {"afk": "headless", "hitl": "in tmux"}
 

@@ -15,19 +15,13 @@ from pdx.harness import launch as harness_launch
 from pdx.harness import prompt, registry
 from pdx.harness.protocol import Assignment
 from pdx.hosts.protocol import Program, Started
-from pdx.store import (
-    alerts,
-    announcements,
-    endings,
-    launches,
-    repair,
-    runs,
-    scopes,
-    setbacks,
-    tasks,
-)
-from pdx.store.db import Tx
-from pdx.supervisor import holding
+from pdx.store import repair
+from pdx.store.graph import alerts
+from pdx.store.messaging import announcements
+from pdx.store.records import runs, scopes, tasks
+from pdx.store.supervision import endings, launches, setbacks
+from pdx.store.transaction import Tx
+from pdx.supervisor import budgeting
 from pdx.supervisor.actions import Start
 from pdx.supervisor.box import Box
 from pdx.supervisor.observe import workdir
@@ -49,7 +43,7 @@ class Prepared:
 
 def start(box: Box, action: Start, run_id: str) -> None:
     role, began = action.role, box.store.clock()
-    if action.for_task_id and holding.holds_back(box, action.for_task_id):
+    if action.for_task_id and budgeting.stops_launch(box, action.for_task_id):
         return
     try:
         with box.store.read() as tx:
@@ -98,7 +92,7 @@ def prepare(
         run_id,
         session_id,
         resumes,
-        max_cost_usd=holding.money_left(box, task_id),
+        max_cost_usd=budgeting.money_left(box, task_id),
     )
     text = prompt.render(assignment, config, box.reference)
     built = harness_launch.build(assignment, text, box.env)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from pdx.domain.times import stamp
-from pdx.store import edges, gates
-from pdx.store.db import Tx
+from pdx.store.graph import edges, gate_edges
+from pdx.store.transaction import Tx
 from pdx.views import shapes
 from pdx.views.graph import INNER_LIMIT
 from pdx.views.shapes import Shape
@@ -62,7 +62,7 @@ def _why_blocked(tx: Tx, task_id: str, limit: int) -> Shape:
     parked = tx.value("SELECT parked FROM tasks WHERE id = ?", [task_id])
     return {
         **unresolved,
-        "gates": [shapes.gate(gate, limit) for gate in gates.of(tx, task_id)],
+        "gates": [shapes.gate_edge(gate, limit) for gate in gate_edges.of(tx, task_id)],
         "blockers": [
             {name: blocker[name] for name in ("id", "scope_id", "status", "scope_description")}
             for blocker in shapes.summaries(tx, unresolved["unresolved_dependency_ids"])

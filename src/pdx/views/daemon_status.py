@@ -6,8 +6,8 @@ from typing import Any
 
 from pdx.domain.launches import Launch
 from pdx.hosts import daemon_session
-from pdx.store import launches
-from pdx.store.db import Tx
+from pdx.store.supervision import launches
+from pdx.store.transaction import Tx
 from pdx.supervisor import presence
 from pdx.system.paths import Paths
 

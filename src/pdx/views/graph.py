@@ -11,8 +11,9 @@ from pdx.domain.graph import walk
 from pdx.domain.records import HELD
 from pdx.domain.roles import ArtifactRule
 from pdx.domain.times import stamp
-from pdx.store import artifacts, edges, gates, tasks
-from pdx.store.db import Tx
+from pdx.store.graph import artifacts, edges, gate_edges
+from pdx.store.records import tasks
+from pdx.store.transaction import Tx
 from pdx.views import shapes
 from pdx.views.shapes import Shape
 
@@ -81,7 +82,7 @@ def graph(
         required = any(rule.required and rule.capability == task.capability for rule in contract)
         if required and task.status in HELD:
             node["requirement_status"] = {"missing_required": artifacts.missing(tx, task, contract)}
-    markers = {marker["id"]: marker for task in shown for marker in gates.markers(tx, task.id)}
+    markers = {marker["id"]: marker for task in shown for marker in gate_edges.markers(tx, task.id)}
     value = {} if selection.value is None else {"value": selection.value}
     return {
         "selector": {"kind": selection.kind, **value},
@@ -143,7 +144,7 @@ def _edges(tx: Tx, nodes: list[Shape], inner: int) -> list[Shape]:
 
     @cache
     def gate_on(target: str) -> Shape:
-        gate = shapes.gate(gates.gate(tx, target), inner)
+        gate = shapes.gate_edge(gate_edges.to(tx, target), inner)
         return {name: value for name, value in gate.items() if name != "target_task_id"}
 
     found = []

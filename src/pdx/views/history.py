@@ -4,8 +4,10 @@ import re
 from dataclasses import asdict
 
 from pdx.domain.errors import Invalid, NotFound
-from pdx.store import artifacts, chain_summaries, tasks
-from pdx.store.db import Tx
+from pdx.store.graph import artifacts
+from pdx.store.records import tasks
+from pdx.store.searching import chain_summaries
+from pdx.store.transaction import Tx
 from pdx.views import shapes
 from pdx.views.shapes import Shape
 

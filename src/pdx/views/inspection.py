@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from pdx.domain.records import Task
-from pdx.store import alerts, artifacts, edges, gates
-from pdx.store.db import Tx
+from pdx.store.graph import alerts, artifacts, edges, gate_edges
+from pdx.store.transaction import Tx
 from pdx.views import shapes
 from pdx.views.shapes import Shape
 
@@ -23,7 +23,7 @@ def inspect(tx: Tx, task: Task, limit: int = 0) -> Shape:
             "claimable": task.claimable,
             **({"parked": task.parked} if task.parked else {}),
             **shapes.bounded("unresolved_dependency_ids", edges.unresolved(tx, task.id), limit),
-            "gates": [shapes.gate(gate, limit) for gate in gates.of(tx, task.id)],
+            "gates": [shapes.gate_edge(gate, limit) for gate in gate_edges.of(tx, task.id)],
         },
         **shapes.bounded("dependencies", targets, limit),
         **shapes.bounded("dependents", list(_incoming(tx, task.id, "after")), limit),
@@ -32,7 +32,7 @@ def inspect(tx: Tx, task: Task, limit: int = 0) -> Shape:
         **shapes.bounded("lineage", list(depths), limit),
         **_history(tx, task.id),
         "repair_alert_kind": alerts.kind_of(tx, task.id),
-        "late_growth_markers": gates.markers(tx, task.id),
+        "late_growth_markers": gate_edges.markers(tx, task.id),
     }
     # The lists were cut as ids, so that no body is read only to be dropped.
     view["dependencies"] = shapes.details(tx, view["dependencies"])

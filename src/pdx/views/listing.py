@@ -5,8 +5,10 @@ from typing import Any
 
 from pdx.domain.launches import Launch
 from pdx.domain.records import Run, Task
-from pdx.store import alerts, launches, runs, tasks
-from pdx.store.db import Tx
+from pdx.store.graph import alerts
+from pdx.store.records import runs, tasks
+from pdx.store.supervision import launches
+from pdx.store.transaction import Tx
 from pdx.views import shapes
 
 

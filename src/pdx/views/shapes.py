@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
-from pdx.domain.records import Artifact, Gate, Run, Scope, Task
-from pdx.store.db import Tx
-from pdx.store.scopes import Usage
+from pdx.domain.records import Artifact, GateEdge, Run, Scope, Task
+from pdx.store.records.scopes import Usage
+from pdx.store.transaction import Tx
 
 Shape = dict[str, Any]
 
@@ -56,7 +56,7 @@ def artifact(record: Artifact) -> Shape:
     }
 
 
-def gate(record: Gate, limit: int = 0) -> Shape:
+def gate_edge(record: GateEdge, limit: int = 0) -> Shape:
     """Over the limit, the members that hold the gate shut are the ones kept."""
     members = record.members
     if 0 < limit < len(members):

@@ -13,8 +13,8 @@ from pdx.domain.text import printable
 from pdx.store import claims
 from pdx.store.db import Store
 from pdx.system.paths import Paths
+from pdx.workspace.land_tasks import LAND
 from pdx.workspace.landing import steps
-from pdx.workspace.waiting import LAND
 
 _BEAT_SECONDS = 20
 

@@ -1,6 +1,5 @@
-"""Taking turns, between threads and between processes. A holder that dies lets go."""
+"""Which lock guards which change to a repo."""
 
-import fcntl
 import hashlib
 import os
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from pdx.system.files import private_dir
+from pdx.system.locks import locked
 from pdx.system.paths import Paths
 
 # Taken in this order. "registry" covers git's list of a repo's worktrees, which it does not lock.
@@ -22,6 +22,5 @@ def key(directory: Path) -> str:
 @contextmanager
 def turn(paths: Paths, purpose: Purpose, directory: Path) -> Iterator[None]:
     """Wait for as long as it takes: whatever a holder runs has its own deadline."""
-    with (private_dir(paths.data / "locks") / f"{purpose}-{key(directory)}").open("a") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+    with locked(private_dir(paths.data / "locks") / f"{purpose}-{key(directory)}"):
         yield

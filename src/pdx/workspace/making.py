@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from pdx.config.load import Config
-from pdx.store import worktrees
 from pdx.store.db import Store
-from pdx.store.worktrees import Worktree
+from pdx.store.records import worktrees
+from pdx.store.records.worktrees import Worktree
 from pdx.workspace import checkouts, git, locks, trunk
 from pdx.workspace.settings import settings_for
 

@@ -7,9 +7,9 @@ from pdx.config.sections.launch_preconditions import LaunchPreconditions
 from pdx.domain.errors import Invalid, ProcessError
 from pdx.domain.records import Scope
 from pdx.domain.roles import Role
-from pdx.store import worktrees
 from pdx.store.db import Store
-from pdx.store.worktrees import Worktree
+from pdx.store.records import worktrees
+from pdx.store.records.worktrees import Worktree
 from pdx.system.commands import TimedOut
 from pdx.workspace import making, trunk
 from pdx.workspace.settings import settings_for

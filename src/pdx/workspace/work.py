@@ -11,13 +11,13 @@ from typing import Any
 from pdx.domain.errors import Invalid
 from pdx.domain.records import HELD, Scope, Task
 from pdx.domain.text import one_line
-from pdx.store import scopes, tasks, worktrees
-from pdx.store.db import Tx
 from pdx.store.enqueue import Enqueued
 from pdx.store.enqueue import enqueue as enqueue_task
+from pdx.store.records import scopes, tasks, worktrees
+from pdx.store.transaction import Tx
 from pdx.system.paths import Paths
-from pdx.workspace import git, trunk, waiting
-from pdx.workspace.waiting import LAND
+from pdx.workspace import git, land_tasks, trunk
+from pdx.workspace.land_tasks import LAND
 
 Wanted = dict[str, Any]
 
@@ -60,9 +60,9 @@ def enqueue(
         task = queued.task
         holding = [
             each
-            for each in waiting.land_tasks(tx, scope.id)
+            for each in land_tasks.land_tasks(tx, scope.id)
             if each.status not in ("done", *HELD)
-            and waiting.hold_for(tx, each, task.id, wanted["run_id"])
+            and land_tasks.wait_for_work(tx, each, task.id, wanted["run_id"])
             and each.status == "queued"
         ]
         if not land:
@@ -73,7 +73,7 @@ def enqueue(
 
 def _enqueue_after_landings(tx: Tx, wanted: Wanted) -> Enqueued:
     after = list(wanted.get("after", ()))
-    outcomes = [waiting.outcome_of(tx, task_id, wanted["scope_id"]) for task_id in after]
+    outcomes = [land_tasks.outcome_of(tx, task_id, wanted["scope_id"]) for task_id in after]
     if outcomes != after:
         later: Wanted = {**wanted, "after": list(dict.fromkeys(outcomes))}
         # Refused when the new task is itself part of the work that the landing waits for.
@@ -87,7 +87,7 @@ def _add_landing(tx: Tx, scope: Scope, task: Task, title: str, wanted: Wanted) -
     shared = {key: wanted[key] for key in ("run_id", "origin", "chain") if key in wanted}
     landing = shared | {
         "capability": LAND,
-        "title": waiting.TITLE_PREFIX + one_line(title or task.title, 200),
+        "title": land_tasks.TITLE_PREFIX + one_line(title or task.title, 200),
         "body": f"Land the commits in {scope.id} once {task.id} and all that follows it are done.",
         "gate_on": [task.id],
         "vouched": True,
@@ -104,10 +104,10 @@ def _enqueue_landing(tx: Tx, scope: Scope, wanted: Wanted) -> Work:
     queued = enqueue_task(tx, **wanted)
     if scope.kind == "worktree":
         worktrees.add_landing(tx, queued.task.id, scope.id)
-    landed = waiting.landing_of(tx, queued.task).scope_id
+    landed = land_tasks.landing_of(tx, queued.task).scope_id
     for task_id in worktrees.tasks_with(tx, landed, "queued", *HELD):
         if tasks.get(tx, task_id).capability != LAND:
-            waiting.hold_for(tx, queued.task, task_id, wanted["run_id"])
+            land_tasks.wait_for_work(tx, queued.task, task_id, wanted["run_id"])
     task = tasks.get(tx, queued.task.id)
     return Work(task, queued.chain, land=task)
 

@@ -7,11 +7,13 @@ from pathlib import Path
 from pdx.config.load import Config
 from pdx.domain.errors import Invalid, PdxError
 from pdx.domain.text import one_line
-from pdx.store import alerts, scopes, worktrees
-from pdx.store.db import Store, Tx
-from pdx.store.worktrees import Worktree
+from pdx.store.db import Store
+from pdx.store.graph import alerts
+from pdx.store.records import scopes, worktrees
+from pdx.store.records.worktrees import Worktree
+from pdx.store.transaction import Tx
 from pdx.system.paths import Paths
-from pdx.workspace import checkouts, git, locks, making, trunk, waiting
+from pdx.workspace import checkouts, git, land_tasks, locks, making, trunk
 from pdx.workspace.settings import settings_for
 
 _LEFT_DETACHED = re.compile(r"^checkout: moving from ([0-9a-f]{40,}) to ", re.MULTILINE)
@@ -44,7 +46,7 @@ def remove(store: Store, config: Config, worktree: Worktree) -> None:
         )
 
 
-def holding_work(paths: Paths) -> list[Path]:
+def with_unlanded_work(paths: Paths) -> list[Path]:
     """The worktrees on disk that hold anything unlanded, or might. Needs no store."""
     return [path for path in _on_disk(paths) if not _is_spare(path)]
 
@@ -146,7 +148,7 @@ def _note_stranded(store: Store, worktree: Worktree, land_id: str, cancelled_id:
 def _unlanded(store: Store, worktree: Worktree, ahead: int, broken: list[str]) -> str:
     with store.read() as tx:
         urls = [landing.pull_request_url for landing in worktrees.landings(tx, worktree.scope_id)]
-        stranded = waiting.stranded(tx, worktree.scope_id)
+        stranded = land_tasks.stranded(tx, worktree.scope_id)
     commits = "1 commit has" if ahead == 1 else f"{ahead} commits have"
     if broken:
         return f"{commits} not landed, because {broken[0]} failed"

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from tests.support.cli import InProcess
-from tests.support.sessions import append, claude, pi
+from tests.support.harness.sessions import append, claude, pi
 
 WHEN = "[2030-01-02 03:04:05]"
 CONVERSATIONS = {

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from pdx.cli import stdin
+from pdx.cli.shared import stdin
 from pdx.domain.errors import Invalid
 from pdx.system.locks import try_lock
 from tests.support.store import fresh_store

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pdx.config import memory
 from pdx.domain.records import Scope
+from pdx.memory import files
 from tests.harness.test_prompt import ROLES, SHOP, prompt_of, section
 
 TREE = Scope("worktree:/srv/tree", "worktree", "/srv/tree", SHOP.canonical_path)
@@ -90,7 +90,7 @@ def test_a_bad_line_writes_nothing(cli, box, args):
 
 
 def test_lines_added_at_once_are_all_kept_behind_a_symlink(box):
-    file, real = memory.file_for(box.paths, None), box.root / "dotfiles.md"
+    file, real = files.file_for(box.paths, None), box.root / "dotfiles.md"
     box.paths.user.mkdir(parents=True)
     file.path.symlink_to(real)
     with ThreadPoolExecutor(8) as pool:
@@ -102,7 +102,7 @@ def test_lines_added_at_once_are_all_kept_behind_a_symlink(box):
 def test_the_fullest_memory_leaves_a_prompt_short_and_its_start_unchanged(box, role):
     before = prompt_of(box, role, TREE).partition("# This run")[0]
     for scope in (GLOBAL, TREE):
-        file = memory.file_for(box.paths, scope).path
+        file = files.file_for(box.paths, scope).path
         file.parent.mkdir(parents=True, exist_ok=True)
         # Pandora sits in the global scope, so no repo's memory reaches her.
         if scope is GLOBAL or role != "pandora":

@@ -1,20 +1,20 @@
 import pytest
 
-from tests.support import harnesses
-from tests.support.model import Model
-from tests.support.stage import Stage
+from tests.support.harness import pinned
+from tests.support.harness.model import Model
+from tests.support.harness.scripted_box import ScriptedBox
 
 
-@pytest.fixture(params=harnesses.KINDS)
+@pytest.fixture(params=pinned.KINDS)
 def kind(request):
     return request.param
 
 
 @pytest.fixture
-def stage(box, kind):
-    harnesses.require(kind)
+def scripted(box, kind):
+    pinned.require(kind)
     model = Model()
-    yield Stage(box, model, kind)
+    yield ScriptedBox(box, model, kind)
     box.destroy()
     model.close()
     assert not model.faults, model.faults[0]

@@ -3,7 +3,7 @@
 import pytest
 
 from pdx.harness.spending import RESIDENT_CALLS
-from tests.support.model import INPUT_TOKENS, OUTPUT_TOKENS, shell
+from tests.support.harness.model import INPUT_TOKENS, OUTPUT_TOKENS, shell
 
 pytestmark = pytest.mark.harness
 # Each budget is used up by the fifth response.
@@ -12,89 +12,89 @@ RESPONSES = 5
 MOST_REQUESTS = RESPONSES + 4
 
 
-def first_war_loops(stage):
-    @stage.part
+def first_war_loops(scripted):
+    @scripted.part
     def war(me):
         yield from me.claim()
-        while len(stage.cast("war")) == 1:
+        while len(scripted.cast("war")) == 1:
             yield from me.sh("true")
         yield from me.finish()
 
 
 @pytest.mark.parametrize("limit", ["run_tokens", "run_usd", "day_usd"])
-def test_a_loop_is_stopped_by_its_budget_and_resumes_when_that_is_raised(stage, box, limit):
-    each = INPUT_TOKENS + OUTPUT_TOKENS if limit == "run_tokens" else stage.price
+def test_a_loop_is_stopped_by_its_budget_and_resumes_when_that_is_raised(scripted, box, limit):
+    each = INPUT_TOKENS + OUTPUT_TOKENS if limit == "run_tokens" else scripted.price
     box.write_config("supervisor.toml", {"budgets": {limit: RESPONSES * each}})
-    first_war_loops(stage)
-    stage.open()
-    task = stage.execute()
+    first_war_loops(scripted)
+    scripted.open()
+    task = scripted.execute()
 
-    (alert,) = stage.wait(box.alerts, "the alert")
-    looper = stage.cast("war")[0]
-    stage.wait_for_exit(looper)
+    (alert,) = scripted.wait(box.alerts, "the alert")
+    looper = scripted.cast("war")[0]
+    scripted.wait_for_exit(looper)
     assert alert["kind"] == "budget"
     assert f"pdx budget raise {limit}" in alert["body"]
     assert (box.task(task)["status"], box.task(task)["attempts"]) == ("queued", 0)
-    assert stage.cast("war") == [looper]
+    assert scripted.cast("war") == [looper]
     assert 2 <= len(looper.requests) <= MOST_REQUESTS
 
     box.run("pdx", "budget", "raise", limit, 100 * RESPONSES * each)
-    assert stage.wait_for_task(task)["attempts"] == 1
+    assert scripted.wait_for_task(task)["attempts"] == 1
 
 
-def test_pausing_by_hand_stops_a_run_and_keeps_its_attempt(stage, box):
-    first_war_loops(stage)
-    stage.open()
-    task = stage.execute()
-    stage.wait(lambda: box.task(task)["status"] != "queued", "the claim")
+def test_pausing_by_hand_stops_a_run_and_keeps_its_attempt(scripted, box):
+    first_war_loops(scripted)
+    scripted.open()
+    task = scripted.execute()
+    scripted.wait(lambda: box.task(task)["status"] != "queued", "the claim")
 
     box.run("pdx", "pause")
-    stage.wait_for_exit(stage.cast("war")[0])
+    scripted.wait_for_exit(scripted.cast("war")[0])
     assert (box.task(task)["status"], box.task(task)["attempts"]) == ("queued", 0)
 
     box.run("pdx", "resume")
-    assert stage.wait_for_task(task)["attempts"] == 1
+    assert scripted.wait_for_task(task)["attempts"] == 1
 
 
-def test_an_interactive_loop_ends_its_turn_and_stays_open(stage, box):
+def test_an_interactive_loop_ends_its_turn_and_stays_open(scripted, box):
     budget = RESPONSES * (INPUT_TOKENS + OUTPUT_TOKENS)
     box.write_config("supervisor.toml", {"budgets": {"run_tokens": budget}})
 
-    @stage.part
+    @scripted.part
     def greed(me):
         yield from me.claim()
         while True:
             yield from me.sh("true")
 
-    stage.open()
-    task = box.add("Design it", "--to", "design", "--in", stage.repo)
+    scripted.open()
+    task = box.add("Design it", "--to", "design", "--in", scripted.repo)
 
-    stage.wait(lambda: box.alerts("budget"), "the alert")
-    (designer,) = stage.cast("greed")
-    session = stage.launch(designer)["name"]
-    stage.wait(lambda: "Stop now" in box.screen(session), "the reason on her screen")
-    stage.wait_for_activity(designer, "idle")
+    scripted.wait(lambda: box.alerts("budget"), "the alert")
+    (designer,) = scripted.cast("greed")
+    session = scripted.launch(designer)["name"]
+    scripted.wait(lambda: "Stop now" in box.screen(session), "the reason on her screen")
+    scripted.wait_for_activity(designer, "idle")
     assert len(designer.requests) <= MOST_REQUESTS
     assert box.task(task)["status"] == "claimed"
 
 
-def test_past_the_days_budget_pandora_stops_looping_and_still_answers_a_person(stage, box):
+def test_past_the_days_budget_pandora_stops_looping_and_still_answers_a_person(scripted, box):
     box.write_config("supervisor.toml", {"budgets": {"day_tokens": 1}})
     marker = box.root / "tmp" / "answered"
 
-    @stage.part
+    @scripted.part
     def pandora(me):
         while "Are you there" not in me.request.news:
             yield shell("pithos inbox")
         yield shell(f"touch {marker}")
 
-    her = stage.open()
-    stage.wait(lambda: len(her.requests) > RESIDENT_CALLS, "her calls to run out")
-    stage.wait(lambda: "this turn ends here" in box.screen(), "the reason on her screen")
-    stage.wait_for_activity(her, "idle")
+    her = scripted.open()
+    scripted.wait(lambda: len(her.requests) > RESIDENT_CALLS, "her calls to run out")
+    scripted.wait(lambda: "this turn ends here" in box.screen(), "the reason on her screen")
+    scripted.wait_for_activity(her, "idle")
 
-    stage.type("Are you there")
-    stage.wait(lambda: "Are you there" in box.screen(), "the typed words")
-    stage.type("Enter")
-    stage.wait(marker.exists, "her answer")
+    scripted.type("Are you there")
+    scripted.wait(lambda: "Are you there" in box.screen(), "the typed words")
+    scripted.type("Enter")
+    scripted.wait(marker.exists, "her answer")
     assert len(her.requests) < 2 * RESIDENT_CALLS

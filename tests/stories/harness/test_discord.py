@@ -5,14 +5,14 @@ import re
 import pytest
 
 from pdx.harness.waiter import NOTICE
-from tests.support import loopback
-from tests.support.discord_server import OWNER, TOKEN, DiscordServer
+from tests.support.services import loopback
+from tests.support.services.discord_server import OWNER, TOKEN, DiscordServer
 
 pytestmark = pytest.mark.harness
 
 
-def test_a_busy_pandora_is_steered_and_answers_as_the_message_tells_her(stage, box):
-    @stage.part
+def test_a_busy_pandora_is_steered_and_answers_as_the_message_tells_her(scripted, box):
+    @scripted.part
     def pandora(me):
         while NOTICE not in me.request.news:
             yield from me.sh("sleep 0.5")
@@ -25,11 +25,11 @@ def test_a_busy_pandora_is_steered_and_answers_as_the_message_tells_her(stage, b
         box.env |= loopback.environment(box.root, server.url) | {"PDX_DISCORD_TOKEN": TOKEN}
         box.write_config("supervisor.toml", {"discord": {"users": [OWNER]}})
         box.open()
-        stage.wait(lambda: server.handshakes and stage.cast("pandora"), "the bot and Pandora")
+        scripted.wait(lambda: server.handshakes and scripted.cast("pandora"), "the bot and Pandora")
 
         said = server.say("What is the token?")
 
-        stage.wait(lambda: "✅" in server.reactions.get(said["id"], ()), "her answer")
+        scripted.wait(lambda: "✅" in server.reactions.get(said["id"], ()), "her answer")
         answers = [post for post in server.posts() if "message_reference" in post["sent"]]
         assert [post["content"] for post in answers] == ["token=."]
         box.destroy()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.model import call
+from tests.support.harness.model import call
 
 pytestmark = pytest.mark.harness
 
@@ -14,7 +14,7 @@ Search the box for wombats first.
 """
 
 
-def test_an_agent_loads_a_skill_and_calls_the_box_over_mcp(stage, box):
+def test_an_agent_loads_a_skill_and_calls_the_box_over_mcp(scripted, box):
     skill = box.write_config("skills/look-first/SKILL.md", SKILL)
     server = {"command": "pdx", "args": ["mcp"]}
     chosen = {"skills": {"add": ["look-first"]}, "mcp": {"add": ["pdx"]}}
@@ -23,10 +23,10 @@ def test_an_agent_loads_a_skill_and_calls_the_box_over_mcp(stage, box):
     load = {"claude": call("Skill", skill="look-first"), "pi": call("read", path=str(skill))}
     seen = {}
 
-    @stage.part
+    @scripted.part
     def war(me):
         task = yield from me.claim()
-        seen["skill"] = (yield load[stage.kind]).news
+        seen["skill"] = (yield load[scripted.kind]).news
         seen["search"] = (yield call("mcp__pdx__search", query="wombats")).news
         seen["inspect"] = (yield call("mcp__pdx__inspect", task_id=task["id"])).news
         seen["status"] = (yield call("mcp__pdx__status")).news
@@ -34,11 +34,11 @@ def test_an_agent_loads_a_skill_and_calls_the_box_over_mcp(stage, box):
         seen["add"] = (yield call("mcp__pdx__add", title="Look at this", to="escalate")).news
         yield from me.finish()
 
-    stage.open()
-    task = stage.execute("Count the wombats")
-    stage.wait_for_task(task)
+    scripted.open()
+    task = scripted.execute("Count the wombats")
+    scripted.wait_for_task(task)
 
-    (actor,) = stage.cast("war")
+    (actor,) = scripted.cast("war")
     assert "> - Wombats dig at night." in actor.request.system
     assert "Search the box for wombats first." in seen["skill"]
     for tool in ("search", "inspect", "status"):

@@ -6,10 +6,10 @@ import psutil
 import pytest
 
 from pdx.harness.waiter import NOTICE
-from tests.support import harnesses
 from tests.support.cli import InProcess
-from tests.support.model import say, shell
-from tests.support.stage import just_complete
+from tests.support.harness import pinned
+from tests.support.harness.model import say, shell
+from tests.support.harness.scripted_box import just_complete
 
 pytestmark = pytest.mark.harness
 
@@ -25,10 +25,10 @@ def waiters(box):
     return found
 
 
-def test_fifty_messages_arrive_once_each_and_a_two_line_draft_survives(stage, box):
-    pandora, tell = stage.open(), InProcess(box).run
-    stage.type("half a thought", "C-j", "and its second line")
-    stage.wait(lambda: "and its second line" in box.screen(), "the draft")
+def test_fifty_messages_arrive_once_each_and_a_two_line_draft_survives(scripted, box):
+    pandora, tell = scripted.open(), InProcess(box).run
+    scripted.type("half a thought", "C-j", "and its second line")
+    scripted.wait(lambda: "and its second line" in box.screen(), "the draft")
 
     sent = []
     # More single wakes in a row than Claude's limit, then bursts.
@@ -36,56 +36,56 @@ def test_fifty_messages_arrive_once_each_and_a_two_line_draft_survives(stage, bo
         for _ in range(burst):
             sent.append(f"message {len(sent)}\nin two lines")
             tell("pdx", "tell", "pandora", sent[-1])
-        stage.wait(lambda: len(pandora.heard) >= len(sent), f"{len(sent)} messages")
-        stage.wait_for_activity(pandora, "idle")
+        scripted.wait(lambda: len(pandora.heard) >= len(sent), f"{len(sent)} messages")
+        scripted.wait_for_activity(pandora, "idle")
 
     assert len(sent) == 50
     assert pandora.heard == sent
-    read = [event["message_id"] for event in stage.events("message.read")]
+    read = [event["message_id"] for event in scripted.events("message.read")]
     assert len(read) == len(set(read)) == 50
     assert "half a thought" not in pandora.request.conversation
-    stage.wait(lambda: len(waiters(box)) == 1, "exactly one waiter")
+    scripted.wait(lambda: len(waiters(box)) == 1, "exactly one waiter")
 
-    stage.type("Enter")
-    stage.wait(lambda: "half a thought" in pandora.request.news, "the draft to be sent")
+    scripted.type("Enter")
+    scripted.wait(lambda: "half a thought" in pandora.request.news, "the draft to be sent")
     assert "half a thought\nand its second line" in pandora.request.news
 
 
-def test_a_wake_that_the_agent_ignores_leaves_the_message_pending(stage, box):
-    @stage.part
+def test_a_wake_that_the_agent_ignores_leaves_the_message_pending(scripted, box):
+    @scripted.part
     def pandora(me):
         yield from me.until_told()
         yield say("Not now.")
 
-    her = stage.open()
+    her = scripted.open()
     box.run("pdx", "tell", "pandora", "first")
-    stage.wait(lambda: "Not now." in box.screen(), "her to ignore it")
+    scripted.wait(lambda: "Not now." in box.screen(), "her to ignore it")
     box.run("pdx", "tell", "pandora", "second")
 
-    stage.wait(lambda: len(her.heard) >= 2, "both messages")
+    scripted.wait(lambda: len(her.heard) >= 2, "both messages")
     assert her.heard == ["first", "second"]
 
 
-def test_a_woken_turn_that_a_person_interrupts_can_be_woken_again(stage, box):
+def test_a_woken_turn_that_a_person_interrupts_can_be_woken_again(scripted, box):
     started = box.root / "tmp" / "started"
 
-    @stage.part
+    @scripted.part
     def pandora(me):
         yield from me.until_told()
         yield from me.inbox()
         yield shell(f"touch {started}; sleep 200")
 
-    her = stage.open()
+    her = scripted.open()
     box.run("pdx", "tell", "pandora", "first")
-    stage.wait(started.exists, "the long command")
+    scripted.wait(started.exists, "the long command")
     box.run("pdx", "tell", "pandora", "second")
-    stage.type("Escape")
+    scripted.type("Escape")
 
-    stage.wait(lambda: len(her.heard) == 2, "both messages")
+    scripted.wait(lambda: len(her.heard) == 2, "both messages")
 
 
-def test_a_headless_agent_hears_after_a_tool_call_and_before_it_stops(stage, box):
-    @stage.part
+def test_a_headless_agent_hears_after_a_tool_call_and_before_it_stops(scripted, box):
+    @scripted.part
     def war(me):
         yield from me.claim()
         box.run("pdx", "tell", me.run, "while you work")
@@ -97,50 +97,54 @@ def test_a_headless_agent_hears_after_a_tool_call_and_before_it_stops(stage, box
         box.run("pdx", "tell", me.run, "one more thing")
         yield say("Finished.")
 
-    stage.open()
-    stage.wait_for_task(stage.execute())
-    (worker,) = stage.cast("war")
-    stage.wait_for_exit(worker)
+    scripted.open()
+    scripted.wait_for_task(scripted.execute())
+    (worker,) = scripted.cast("war")
+    scripted.wait_for_exit(worker)
 
     assert worker.heard == ["while you work", "one more thing"]
 
 
-def test_the_same_session_is_woken_after_the_daemon_is_killed(stage, box):
-    pandora = stage.open()
-    stage.kill_daemon()
+def test_the_same_session_is_woken_after_the_daemon_is_killed(scripted, box):
+    pandora = scripted.open()
+    scripted.kill_daemon()
     box.run("pdx", "tell", "pandora", "still there?")
     box.open()
 
-    stage.wait(lambda: pandora.heard, "the message")
+    scripted.wait(lambda: pandora.heard, "the message")
     assert pandora.heard == ["still there?"]
-    assert stage.cast("pandora") == [pandora]
+    assert scripted.cast("pandora") == [pandora]
 
 
-def test_a_cleared_conversation_is_still_woken_and_still_counted(stage, box):
-    pandora = stage.open()
+def test_a_cleared_conversation_is_still_woken_and_still_counted(scripted, box):
+    pandora = scripted.open()
     (before,) = box.sql("SELECT session_id FROM runs WHERE id = ?", pandora.run)
-    command = "/clear" if stage.kind == "claude" else "/new"
-    stage.type(command)
-    stage.wait(lambda: command in box.screen(), "the typed command")
-    stage.type("Enter")
-    stage.wait(
+    command = "/clear" if scripted.kind == "claude" else "/new"
+    scripted.type(command)
+    scripted.wait(lambda: command in box.screen(), "the typed command")
+    scripted.type("Enter")
+    scripted.wait(
         lambda: box.sql("SELECT session_id FROM runs WHERE id = ?", pandora.run) != [before],
         "a new session",
     )
     box.run("pdx", "tell", "pandora", "hello again")
 
-    stage.wait(lambda: pandora.heard == ["hello again"], "the message")
-    stage.wait_for_activity(pandora, "idle")
-    total = stage.price * len(pandora.requests)
-    stage.wait(lambda: (stage.usage(pandora).cost_usd or 0) >= total - 1e-6, "the cost so far")
-    stage.wait(lambda: stage.usage(pandora).responses == len(pandora.requests), "each response")
+    scripted.wait(lambda: pandora.heard == ["hello again"], "the message")
+    scripted.wait_for_activity(pandora, "idle")
+    total = scripted.price * len(pandora.requests)
+    scripted.wait(
+        lambda: (scripted.usage(pandora).cost_usd or 0) >= total - 1e-6, "the cost so far"
+    )
+    scripted.wait(
+        lambda: scripted.usage(pandora).responses == len(pandora.requests), "each response"
+    )
     # Claude also pays for naming each conversation.
-    assert stage.usage(pandora).cost_usd <= total + 2 * stage.price + 1e-6
+    assert scripted.usage(pandora).cost_usd <= total + 2 * scripted.price + 1e-6
 
 
-def test_no_key_reaches_a_dialog_and_the_message_follows_it(stage, box):
+def test_no_key_reaches_a_dialog_and_the_message_follows_it(scripted, box):
     # The person's own hook or extension asks before one command.
-    if stage.kind == "claude":
+    if scripted.kind == "claude":
         ask = {"hookEventName": "PreToolUse", "permissionDecision": "ask"}
         answer = json.dumps({"hookSpecificOutput": {**ask, "permissionDecisionReason": "Ship it?"}})
         hook = {
@@ -148,9 +152,9 @@ def test_no_key_reaches_a_dialog_and_the_message_follows_it(stage, box):
             "command": f"if grep -q 'touch shipped'; then echo '{answer}'; fi",
         }
         theirs = {"hooks": {"PreToolUse": [{"hooks": [hook]}]}}
-        harnesses.write_json(box.home / ".claude" / "settings.json", theirs)
+        pinned.write_json(box.home / ".claude" / "settings.json", theirs)
     else:
-        harnesses.add_pi_extension(
+        pinned.add_pi_extension(
             box,
             'pi.on("tool_call", async (event, ctx) => ({ block:'
             '  event.input.command.includes("shipped") && !(await ctx.ui.confirm("Ship it?", ""))'
@@ -158,21 +162,21 @@ def test_no_key_reaches_a_dialog_and_the_message_follows_it(stage, box):
         )
     marker = box.root / "tmp" / "shipped"
 
-    @stage.part
+    @scripted.part
     def pandora(me):
         yield shell(f"cd {marker.parent} && touch shipped")
 
     box.open()
-    stage.wait(lambda: "Ship it?" in box.screen(), "the dialog")
-    (her,) = stage.cast("pandora")
-    stage.wait_for_activity(her, "waiting")
+    scripted.wait(lambda: "Ship it?" in box.screen(), "the dialog")
+    (her,) = scripted.cast("pandora")
+    scripted.wait_for_activity(her, "waiting")
     box.run("pdx", "tell", "pandora", "during the dialog")
     # The supervisor has plainly made passes since, and left the dialog alone.
-    stage.parts["war"] = just_complete
-    stage.wait_for_task(stage.execute())
+    scripted.parts["war"] = just_complete
+    scripted.wait_for_task(scripted.execute())
     assert "Ship it?" in box.screen()
     assert her.heard == []
 
-    stage.type("Escape")
-    stage.wait(lambda: her.heard == ["during the dialog"], "the message")
+    scripted.type("Escape")
+    scripted.wait(lambda: her.heard == ["during the dialog"], "the message")
     assert not marker.exists()

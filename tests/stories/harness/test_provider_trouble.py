@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from tests.support.model import refuse
-from tests.support.stage import just_complete
+from tests.support.harness.model import refuse
+from tests.support.harness.scripted_box import just_complete
 
 pytestmark = pytest.mark.harness
 # Longer than either harness will wait out by itself.
@@ -22,24 +22,24 @@ def pause(box, kind):
     return found[0] if found else None
 
 
-def refused_once_holding(stage, refusal):
+def refused_once_holding(scripted, refusal):
     def war(me):
         yield from me.claim()
-        while len(stage.cast("war")) == 1:
+        while len(scripted.cast("war")) == 1:
             yield refusal
         yield from me.finish()
 
-    stage.part(war)
+    scripted.part(war)
 
 
-def test_a_429_pauses_the_work_which_then_finishes_with_no_attempt_spent(stage, box, impatient):
+def test_a_429_pauses_the_work_which_then_finishes_with_no_attempt_spent(scripted, box, impatient):
     short = refuse(429, "Slow down.", {"x-should-retry": "false"})
-    refused_once_holding(stage, short)
-    stage.open()
+    refused_once_holding(scripted, short)
+    scripted.open()
 
-    task = stage.wait_for_task(stage.execute())
+    task = scripted.wait_for_task(scripted.execute())
 
-    first, second = map(stage.launch, stage.cast("war"))
+    first, second = map(scripted.launch, scripted.cast("war"))
     assert task["attempts"] == 1
     assert second["launched_at"] - first["ended_at"] >= 2
     (alert,) = box.alerts()
@@ -47,7 +47,7 @@ def test_a_429_pauses_the_work_which_then_finishes_with_no_attempt_spent(stage, 
     assert "Slow down." in alert["body"]
 
 
-def test_a_usage_limit_pauses_until_the_time_that_the_provider_gave(stage, box):
+def test_a_usage_limit_pauses_until_the_time_that_the_provider_gave(scripted, box):
     resets = int(time.time()) + 7200
     headers = {
         "retry-after": 7200,
@@ -55,69 +55,69 @@ def test_a_usage_limit_pauses_until_the_time_that_the_provider_gave(stage, box):
         "anthropic-ratelimit-unified-reset": resets,
         "anthropic-ratelimit-unified-representative-claim": "five_hour",
     }
-    if stage.kind == "claude":
+    if scripted.kind == "claude":
         # Only a subscription has usage limits.
         box.env["CLAUDE_CODE_OAUTH_TOKEN"] = box.env.pop("ANTHROPIC_API_KEY")
-    refused_once_holding(stage, refuse(429, "Limit reached.", headers))
-    stage.open()
-    task = stage.execute()
+    refused_once_holding(scripted, refuse(429, "Limit reached.", headers))
+    scripted.open()
+    task = scripted.execute()
 
-    assert stage.wait(lambda: pause(box, stage.kind), "the pause")["until"] == resets
+    assert scripted.wait(lambda: pause(box, scripted.kind), "the pause")["until"] == resets
     assert (box.task(task)["status"], box.task(task)["attempts"]) == ("queued", 0)
 
 
-def test_a_401_is_a_login_failure_and_is_not_retried_for_minutes(stage, box):
-    refused_once_holding(stage, refuse(401, "Bad key."))
-    stage.open()
-    task = stage.execute()
+def test_a_401_is_a_login_failure_and_is_not_retried_for_minutes(scripted, box):
+    refused_once_holding(scripted, refuse(401, "Bad key."))
+    scripted.open()
+    task = scripted.execute()
 
-    (alert,) = stage.wait(box.alerts, "the alert")
+    (alert,) = scripted.wait(box.alerts, "the alert")
     assert alert["kind"] == "login_failure"
     assert (box.task(task)["status"], box.task(task)["attempts"]) == ("queued", 0)
     # The claim, the refused request, and at most five retries.
-    assert len(stage.cast("war")[0].requests) <= 7
+    assert len(scripted.cast("war")[0].requests) <= 7
 
     box.run("pdx", "resume")
-    assert stage.wait_for_task(task)["attempts"] == 1
+    assert scripted.wait_for_task(task)["attempts"] == 1
 
 
-def test_a_brief_outage_is_ridden_out_by_the_same_run(stage, box):
-    @stage.part
+def test_a_brief_outage_is_ridden_out_by_the_same_run(scripted, box):
+    @scripted.part
     def war(me):
         yield refuse(500)
         yield refuse(502)
         yield from just_complete(me)
 
-    stage.open()
+    scripted.open()
 
-    assert stage.wait_for_task(stage.execute())["attempts"] == 1
-    assert len(stage.cast("war")) == 1
+    assert scripted.wait_for_task(scripted.execute())["attempts"] == 1
+    assert len(scripted.cast("war")) == 1
     assert box.alerts() == []
 
 
-def test_a_request_that_can_never_work_is_a_crash_with_its_reason(stage, box):
-    refused_once_holding(stage, refuse(400, "That request makes no sense."))
-    stage.open()
+def test_a_request_that_can_never_work_is_a_crash_with_its_reason(scripted, box):
+    refused_once_holding(scripted, refuse(400, "That request makes no sense."))
+    scripted.open()
 
-    assert stage.wait_for_task(stage.execute())["attempts"] == 2
-    assert "makes no sense" in stage.cast("war")[1].requests[1].results[0]
-    assert pause(box, stage.kind) is None
+    assert scripted.wait_for_task(scripted.execute())["attempts"] == 2
+    assert "makes no sense" in scripted.cast("war")[1].requests[1].results[0]
+    assert pause(box, scripted.kind) is None
 
 
-def test_an_interactive_session_reports_a_limit_and_is_woken_once_it_lifts(stage, box):
-    @stage.part
+def test_an_interactive_session_reports_a_limit_and_is_woken_once_it_lifts(scripted, box):
+    @scripted.part
     def pandora(me):
         yield from me.until_told()
         while not box.alerts():
             yield LIMITED
         yield from me.inbox()
 
-    her = stage.open()
+    her = scripted.open()
     box.run("pdx", "tell", "pandora", "are you there?")
-    (alert,) = stage.wait(box.alerts, "the alert")
+    (alert,) = scripted.wait(box.alerts, "the alert")
     assert alert["kind"] == "usage_limit"
     assert her.heard == []
 
     box.run("pdx", "resume")
-    stage.wait(lambda: "are you there?" in her.heard, "the message")
-    assert stage.cast("pandora") == [her]
+    scripted.wait(lambda: "are you there?" in her.heard, "the message")
+    assert scripted.cast("pandora") == [her]

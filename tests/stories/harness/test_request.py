@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.support.model import say
+from tests.support.harness.model import say
 
 pytestmark = pytest.mark.harness
 
@@ -18,12 +18,12 @@ def as_prompted(me, marker, **blanks):
     return json.loads((yield from me.sh(command)).splitlines()[0])["task"]
 
 
-def test_a_typed_request_lands_and_pandora_reports_it_unasked(stage, box):
+def test_a_typed_request_lands_and_pandora_reports_it_unasked(scripted, box):
     """The repo has no remote and no landing check, and its owner is on a branch of their own."""
-    repo, title = stage.repo, "Greet people"
+    repo, title = scripted.repo, "Greet people"
     box.git(repo, "switch", "-c", "mine")
 
-    @stage.part
+    @scripted.part
     def pandora(me):
         while "a greeting, please" not in me.request.news:
             yield say("Hello.")
@@ -36,26 +36,26 @@ def test_a_typed_request_lands_and_pandora_reports_it_unasked(stage, box):
         yield from me.finish()
         yield say("It is on main." if "Landed on main" in chain else chain)
 
-    @stage.part
+    @scripted.part
     def toil(me):
         yield from me.claim()
         found = yield from me.pithos("scope", "upsert", "--kind", "repo", "--path", repo)
         yield from as_prompted(me, "--capability execute", SCOPE=found["scope"]["id"], TITLE=title)
         yield from as_prompted(me, "task complete", TASK=me.task["id"], TOKEN=me.task["token"])
 
-    @stage.part
+    @scripted.part
     def war(me):
         yield from me.claim()
         yield from me.sh("echo hello > greeting.txt && git add greeting.txt && git commit -m Greet")
         yield from me.finish()
 
-    stage.open()
-    stage.type("-l", "Add a greeting, please")
-    stage.wait(lambda: "a greeting, please" in box.screen(), "the typed request")
-    stage.type("Enter")
-    stage.wait(lambda: "It is on main." in box.screen(), "Pandora's report")
+    scripted.open()
+    scripted.type("-l", "Add a greeting, please")
+    scripted.wait(lambda: "a greeting, please" in box.screen(), "the typed request")
+    scripted.type("Enter")
+    scripted.wait(lambda: "It is on main." in box.screen(), "Pandora's report")
 
     assert box.git(repo, "show", "main:greeting.txt") == "hello"
     assert box.git(repo, "branch", "--show-current") == "mine"
     assert box.alerts() == []
-    assert stage.events("approval.requested") == stage.events("gate.denied") == []
+    assert scripted.events("approval.requested") == scripted.events("gate.denied") == []

@@ -11,14 +11,14 @@ from pdx.views.overview import screen
 from pdx.views.overview.moments import parse_moment
 from tests.support import fagent
 from tests.support.cli import InProcess
-from tests.support.office import Office, busy
+from tests.support.recorded_box import RecordedBox, busy
 
 
 @pytest.fixture
-def office(box):
-    office = Office(box.paths.data, box.home)
-    office.clock.now = time.time() - 7200
-    return office
+def recorded(box):
+    recorded = RecordedBox(box.paths.data, box.home)
+    recorded.clock.now = time.time() - 7200
+    return recorded
 
 
 def terminal(box, command):
@@ -37,14 +37,14 @@ def test_a_box_that_was_never_set_up_is_left_as_it_is(box):
 
 def test_an_empty_store_has_the_same_fields_as_none(box, tmp_path):
     none = InProcess(box).json("pdx", "status", "--json")
-    assert {**Office(tmp_path / "other").view(), "ok": True, "at": none["at"]} == none
+    assert {**RecordedBox(tmp_path / "other").view(), "ok": True, "at": none["at"]} == none
 
 
-def test_it_fits_one_screen_and_says_what_it_left_out(box, office):
-    busy(office)
-    office.add(title="\x1b[2J[bold]界" * 40)
-    office.start("triage")
-    view = office.view()
+def test_it_fits_one_screen_and_says_what_it_left_out(box, recorded):
+    busy(recorded)
+    recorded.add(title="\x1b[2J[bold]界" * 40)
+    recorded.start("triage")
+    view = recorded.view()
     for width, height in ((80, 23), (80, 16), (60, 30), (130, 50)):
         lines = [line.plain for line in screen.draw(view, width, height)]
         assert len(lines) <= height
@@ -61,20 +61,20 @@ def test_it_fits_one_screen_and_says_what_it_left_out(box, office):
     assert whole.count("Tidy the changelog") == 3
 
 
-def test_a_full_screen_still_says_why_a_task_failed_and_what_is_next(box, office, monkeypatch):
+def test_a_full_screen_still_says_why_a_task_failed_and_what_is_next(box, recorded, monkeypatch):
     monkeypatch.setenv("HOME", str(box.home))
-    busy(office)
-    view = office.view()
+    busy(recorded)
+    view = recorded.view()
     text = "\n".join(line.plain for line in screen.draw(view, 80, 23))
     assert "failed: The migration needs" in text
     assert re.search(r"~/shop  next: Update the lock file\n", text)
     assert "next: " not in "".join(line.plain for line in screen.draw(view, 80, None))
 
 
-def test_at_shows_the_past(box, office):
-    task = office.add(title="Early")
-    office.clock.advance(3600)
-    office.finish()
+def test_at_shows_the_past(box, recorded):
+    task = recorded.add(title="Early")
+    recorded.clock.advance(3600)
+    recorded.finish()
     cli = InProcess(box)
     past = cli.json("pdx", "status", "--at", "90m", "--json")
     assert ([row["id"] for row in past["planned"]], past["open"]) == ([task], None)
@@ -95,10 +95,10 @@ def test_times_are_read_as_people_write_them():
             parse_moment(bad, now)
 
 
-def test_a_graph_draws_forks_and_joins(box, office):
-    top = office.add(title="Top")
-    sides = [office.add(title=title, after=[top]) for title in ("Left", "Right")]
-    office.add(title="Join", after=sides)
+def test_a_graph_draws_forks_and_joins(box, recorded):
+    top = recorded.add(title="Top")
+    sides = [recorded.add(title=title, after=[top]) for title in ("Left", "Right")]
+    recorded.add(title="Join", after=sides)
     lines = InProcess(box).run("pdx", "graph", sides[0]).stdout.splitlines()
     assert [line[:16].rstrip() for line in lines[2:10:2]] == [
         "◇   triage Top",
@@ -108,8 +108,8 @@ def test_a_graph_draws_forks_and_joins(box, office):
     ]
 
 
-def test_a_graph_shows_what_each_run_wrote(box, office):
-    drawn = InProcess(box).run("pdx", "graph", busy(office), "--files").stdout
+def test_a_graph_shows_what_each_run_wrote(box, recorded):
+    drawn = InProcess(box).run("pdx", "graph", busy(recorded), "--files").stdout
     assert "$0.77 · 3 files" in drawn
     assert re.search(r"src/\n\W+cart.py  ! also run_.*\n\W+models/\n\W+saved.py\n", drawn)
 
@@ -120,11 +120,11 @@ def test_a_schedule_is_part_of_the_plan(box):
     assert "Scheduled: nightly at " in cli.run("pdx", "status").stdout
 
 
-def test_a_picker_searches_in_a_terminal_and_lists_without_one(box, office):
-    office.add("design", title="One")
-    office.add("triage", title="Two")
+def test_a_picker_searches_in_a_terminal_and_lists_without_one(box, recorded):
+    recorded.add("design", title="One")
+    recorded.add("triage", title="Two")
     for capability, command in (("design", "git push"), ("triage", "npm publish")):
-        office.ask(office.start(capability)[0], command, seconds=86400)
+        recorded.ask(recorded.start(capability)[0], command, seconds=86400)
     listed = InProcess(box).error("pdx", "approve")["message"]
     assert "git push" in listed
     assert "npm publish" in listed
@@ -140,19 +140,19 @@ def test_a_picker_searches_in_a_terminal_and_lists_without_one(box, office):
     assert [row["status"] for row in statuses] == ["pending", "approved"]
 
 
-def test_a_command_that_takes_a_task_lists_tasks_in_columns(box, office):
-    held = {office.add(kind, title=f"Do {kind}"): kind for kind in ("triage", "intake")}
+def test_a_command_that_takes_a_task_lists_tasks_in_columns(box, recorded):
+    held = {recorded.add(kind, title=f"Do {kind}"): kind for kind in ("triage", "intake")}
     for kind in held.values():
-        office.start(kind)
+        recorded.start(kind)
     lines = InProcess(box).error("pdx", "task", "kill", "--reason", "x")["message"].splitlines()[1:]
     assert {line.split()[0]: line.split()[-1] for line in lines} == held
     assert len({line.index("Do ") for line in lines}) == 1
     assert "no task held in tmux" in InProcess(box).error("pdx", "task", "show")["message"]
 
 
-def test_attach_with_no_terminal_lists_the_sessions(box, office):
-    office.add("design", title="One")
-    runs = office.launch("escalate"), office.start("design")[0]
+def test_attach_with_no_terminal_lists_the_sessions(box, recorded):
+    recorded.add("design", title="One")
+    runs = recorded.launch("escalate"), recorded.start("design")[0]
     listed = InProcess(box).error("pdx", "attach")["message"]
     assert all(run in listed for run in runs)
     assert "needs a terminal" in InProcess(box).error("pdx", "attach", "greed")["message"]

@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 import tomlkit
 
-from pdx.cli.demo import cast
+from pdx.cli.demo import agents
 from pdx.domain.errors import PdxError, ProcessError
 from pdx.hosts import launchers
 from pdx.hosts.tmux import Tmux
@@ -52,19 +52,19 @@ class Scratch:
         Tmux(self.paths, self.env).require()
         identity = "[user]\nname = Demo\nemail = demo@example.invalid\n"
         write_atomic(self.root / ".gitconfig", identity + "[init]\ndefaultBranch = main\n")
-        for name, text in cast.FILES.items():
+        for name, text in agents.FILES.items():
             write_atomic(private_dir(self.repo) / name, text)
         self.git("init")
         self.git("add", ".")
         self.git("commit", "--message", "Open the shop")
 
         script = self.root / "script.json"
-        write_atomic(script, json.dumps({"handlers": cast.handlers(self.repo, CHECK, pause)}))
+        write_atomic(script, json.dumps({"handlers": agents.handlers(self.repo, CHECK, pause)}))
         harness = {"kind": "command", "argv": [sys.executable, "-m", "pdx.fagent", str(script)]}
-        agents = {role: {"harness": harness} for role in cast.ROLES}
+        roles = {role: {"harness": harness} for role in agents.ROLES}
         launchers.install(self.paths)
         user = private_dir(self.paths.user)
-        write_atomic(user / "agents.toml", tomlkit.dumps({"agents": agents}))
+        write_atomic(user / "agents.toml", tomlkit.dumps({"agents": roles}))
         write_atomic(user / "supervisor.toml", tomlkit.dumps({"landing": {"check": CHECK}}))
 
     def pdx(self, *args: str, timeout: float = 120) -> str:

@@ -4,14 +4,14 @@ from typing import Annotated
 
 import typer
 
-from pdx.cli import context, output, stdin
-from pdx.cli.pdx._caller import calling_run
-from pdx.cli.pdx._place import require_place
-from pdx.cli.pdx._ready import ready_store
+from pdx.cli.shared import context, output, stdin
+from pdx.cli.shared.caller import calling_run
+from pdx.cli.shared.context import require_place
+from pdx.cli.shared.opening import ready_store
 from pdx.domain.errors import PdxError
 from pdx.domain.records import GLOBAL, SYSTEM_RUN, Task
 from pdx.domain.text import printable
-from pdx.store import scopes, tasks
+from pdx.store.records import scopes, tasks
 from pdx.supervisor import presence
 from pdx.views.listing import task_shape
 

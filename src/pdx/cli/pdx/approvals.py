@@ -3,16 +3,16 @@ from typing import Annotated
 
 import typer
 
-from pdx.cli import context, output
-from pdx.cli.output import Json
-from pdx.cli.pdx import _table
-from pdx.cli.pdx._person import require_person
+from pdx.cli.shared import context, output, table
+from pdx.cli.shared.caller import require_person
+from pdx.cli.shared.output import Json
 from pdx.domain.errors import Invalid
 from pdx.domain.text import one_line
 from pdx.domain.times import span
-from pdx.store import approvals, tasks
-from pdx.store.approvals import Approval
-from pdx.store.db import Tx
+from pdx.store.records import tasks
+from pdx.store.supervision import approvals
+from pdx.store.supervision.approvals import Approval
+from pdx.store.transaction import Tx
 
 _MOST_LINES = 40
 
@@ -55,7 +55,7 @@ def command(
         output.say("\n\n".join(cards))
     elif found:
         rows = [(a.id, a.status, a.role, a.scope_id, a.rule, a.summary) for a in found]
-        _table.show(("id", "status", "role", "scope", "rule", "call"), rows)
+        table.show(("id", "status", "role", "scope", "rule", "call"), rows)
     else:
         output.say("There are none." if all or standing else "Nothing waits for your approval.")
 

@@ -2,8 +2,8 @@ from typing import Annotated
 
 import typer
 
-from pdx.cli.output import Json
-from pdx.cli.pdx._answer import answer
+from pdx.cli.shared.answering import answer
+from pdx.cli.shared.output import Json
 
 
 def command(

@@ -4,12 +4,11 @@ from typing import Annotated
 
 import typer
 
-from pdx.cli import context, output
-from pdx.cli.pdx import _pick, _runs
+from pdx.cli.shared import context, output, picker, run_control
 from pdx.domain.errors import Invalid, NotFound
 from pdx.domain.records import Run
 from pdx.domain.roles import PANDORA
-from pdx.store import launches
+from pdx.store.supervision import launches
 from pdx.supervisor import requests
 
 
@@ -41,13 +40,13 @@ def command(
     if not isinstance(target, Run):
         pick = pick or (stranded and not who)
         theirs = [run for run in live if run.agent == target and not pick]
-        if not theirs and (who or not any(map(_runs.is_hitl, live))):
+        if not theirs and (who or not any(map(run_control.is_hitl, live))):
             fix = "Open the box with: pdx open" if target == PANDORA else "See: pdx run list"
             raise NotFound(f"{target} has no live session. {fix}")
-        offered = list(filter(_runs.is_hitl, theirs or live)) or theirs[:1]
+        offered = list(filter(run_control.is_hitl, theirs or live)) or theirs[:1]
         alone = theirs and len(offered) == 1
-        target = offered[0] if alone else _pick.run(store, None, lambda run: run in offered)
-    session = _runs.in_tmux(target).name
+        target = offered[0] if alone else picker.run(store, None, lambda run: run in offered)
+    session = run_control.in_tmux(target).name
     if as_json:
         output.ok(run_id=target.id, tmux_session=session)
     elif stranded:

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from pdx.cli import context, output
+from pdx.cli.shared import context, output
 from pdx.store import transfer
 from pdx.system.files import absolute
 

@@ -1,7 +1,7 @@
 import os
 import sys
 
-from pdx.cli import context, output
+from pdx.cli.shared import context, output
 from pdx.domain.text import printable
 
 
@@ -17,7 +17,7 @@ def command(as_json: output.Json = False) -> None:
     from pdx.daemon import lifecycle
     from pdx.daemon.service import setup
     from pdx.supervisor.box import Box
-    from pdx.workspace.worktrees import holding_work
+    from pdx.workspace.worktrees import with_unlanded_work
 
     paths = context.paths()
     kept = []
@@ -26,7 +26,7 @@ def command(as_json: output.Json = False) -> None:
             box = Box.at(paths, os.environ)
             setup.stop_service(box)
             lifecycle.close(box)
-        kept = [str(path) for path in holding_work(paths)]
+        kept = [str(path) for path in with_unlanded_work(paths)]
     if as_json:
         output.ok(open=False, kept_worktrees=kept)
     elif kept:

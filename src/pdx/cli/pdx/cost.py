@@ -3,11 +3,11 @@ from typing import Annotated, Any
 
 import typer
 
-from pdx.cli import context, output
-from pdx.cli.pdx import _table
-from pdx.cli.pdx._ready import ready_store
+from pdx.cli.shared import context, output, table
+from pdx.cli.shared.opening import ready_store
 from pdx.domain.since import parse_since
-from pdx.store import spending, tasks
+from pdx.store.records import tasks
+from pdx.store.supervision import spending
 
 _GROUPS: dict[str, spending.Column] = {
     "day": "day",
@@ -55,7 +55,7 @@ def command(
     output.say(f"Today: {so_far} of ${limit:,.2f}. Since {day}: {_money(total)}.")
     for group, rows in groups.items():
         print()
-        _table.show(["cost", "tokens", "runs", group], [_row(group, row) for row in rows[:_ROWS]])
+        table.show(["cost", "tokens", "runs", group], [_row(group, row) for row in rows[:_ROWS]])
         if len(rows) > _ROWS:
             output.say(f"and {len(rows) - _ROWS} more, with --json")
     if unpriced := total["unpriced_runs"]:

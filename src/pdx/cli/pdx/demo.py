@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from pdx.cli import output
+from pdx.cli.shared import output
 from pdx.domain.errors import PdxError
 from pdx.domain.text import printable
 
@@ -30,8 +30,8 @@ def command(
     Example:
       pdx demo
     """
-    from pdx.cli.demo import scratch, story
-    from pdx.cli.demo.stage import Stage
+    from pdx.cli.demo import scratch, walkthrough
+    from pdx.cli.demo.display import Display
 
     console = output.console()
     console.quiet = as_json
@@ -42,7 +42,7 @@ def command(
     console.print("\nOpening the box…", style="dim")
     with scratch.opened(pause) as box:
         try:
-            done = story.play(box, Stage(console), pause)
+            done = walkthrough.play(box, Display(console), pause)
         except PdxError:
             if keep:
                 _linger(console, box)

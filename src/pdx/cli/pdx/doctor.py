@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from pdx.cli import context, output
+from pdx.cli.shared import context, output
 from pdx.domain.text import printable
 
 if TYPE_CHECKING:
-    from pdx.views.doctor.check import Check
+    from pdx.doctor.check import Check
 
 _COLOURS = {"ok": "green", "warn": "yellow", "fail": "bold red"}
 
@@ -24,7 +24,7 @@ def command(json: output.Json = False) -> None:
       pdx doctor
     """
     from pdx.daemon.lifecycle import ask
-    from pdx.views.doctor import examine
+    from pdx.doctor import examine
 
     paths = context.paths()
     checks = list(examine(paths, os.environ, lambda: ask(paths, {"kind": "ping"}) is not None))

@@ -4,8 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from pdx.cli import context, output
-from pdx.cli.pdx import _pick
+from pdx.cli.shared import context, output, picker
 
 
 def command(
@@ -41,7 +40,7 @@ def command(
         with source.read(moment) as tx:
             chains = chain.latest(tx)
         titles = {id: [title] for id, title in chains.items()}
-        task = next(iter(chains)) if len(chains) == 1 else _pick.choose("chain", titles)
+        task = next(iter(chains)) if len(chains) == 1 else picker.choose("chain", titles)
     view = source.chain(task, moment, 10**9 if everything else chain.LIMIT)
     if as_json:
         output.ok(**view)

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from pdx.cli import context
+from pdx.cli.shared import context
 from pdx.harness import hooks, logs
-from pdx.store import runs
+from pdx.store.records import runs
 
 HIDDEN = True
 

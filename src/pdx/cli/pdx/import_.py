@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from pdx.cli import output
-from pdx.cli.pdx._ready import ready_store
+from pdx.cli.shared import output
+from pdx.cli.shared.opening import ready_store
 from pdx.store import transfer
 from pdx.system.files import absolute
 

@@ -1,8 +1,8 @@
 import sys
 from contextlib import nullcontext, redirect_stdout
 
-from pdx.cli import context, output
-from pdx.cli.pdx._setup import Clean, Nuke, initialise
+from pdx.cli.shared import context, output
+from pdx.cli.shared.opening import Clean, Nuke, initialise
 
 
 def command(clean: Clean = False, nuke: Nuke = False, json: output.Json = False) -> None:

@@ -3,11 +3,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from pdx.cli import context, output, stdin
-from pdx.cli.pdx._ready import ready_store
+from pdx.cli.shared import context, output, stdin
+from pdx.cli.shared.opening import ready_store
 from pdx.domain.errors import Invalid
-from pdx.inlets import intake
-from pdx.store import checks
+from pdx.intake import events
+from pdx.store.records import checks
 
 
 def command(
@@ -50,7 +50,7 @@ def command(
             f"The event is over the limit of {limit:,} bytes. "
             "Shorten it, or raise limits.intake_bytes in supervisor.toml."
         )
-    answer = intake.accept(ready_store(), context.config(), event)
+    answer = events.accept(ready_store(), context.config(), event)
     if as_json:
         output.ok(**answer)
     elif answer["enqueued"]:

@@ -1,6 +1,6 @@
 from importlib.util import find_spec
 
-from pdx.cli import context
+from pdx.cli.shared import context
 from pdx.domain.errors import UserError
 
 
@@ -18,6 +18,6 @@ def command() -> None:
             "`pdx mcp` needs the `mcp` extra, which is not installed. In your checkout of "
             "Pandora's Box, run: make local"
         )
-    from pdx.inlets.mcp import server
+    from pdx.integrations.mcp import server
 
     server(context.paths()).run("stdio")

@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pdx.cli import context, output
-from pdx.cli.pdx._daemon_flags import Interval, MaxAfk, overrides
-from pdx.cli.pdx._setup import Clean, Nuke, initialise
+from pdx.cli.shared import context, output
+from pdx.cli.shared.opening import Clean, Interval, MaxAfk, Nuke, initialise, overrides
 from pdx.domain.errors import PandoraStartupFailed
 
 if TYPE_CHECKING:

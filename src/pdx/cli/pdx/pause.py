@@ -2,9 +2,9 @@ from typing import Annotated
 
 import typer
 
-from pdx.cli import output
-from pdx.cli.pdx._ready import ready_store
-from pdx.store import pauses
+from pdx.cli.shared import output
+from pdx.cli.shared.opening import ready_store
+from pdx.store.supervision import pauses
 
 
 def command(

@@ -1,6 +1,5 @@
-from pdx.cli import output
-from pdx.cli.pdx._move import move
-from pdx.cli.pdx._runs import RunId
+from pdx.cli.shared import output
+from pdx.cli.shared.run_control import RunId, move
 
 
 def command(run: RunId = None, as_json: output.Json = False) -> None:

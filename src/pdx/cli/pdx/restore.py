@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from pdx.cli import context, output
+from pdx.cli.shared import context, output
 from pdx.domain.errors import UserError
 from pdx.store import transfer
 from pdx.system.files import absolute, private_dir

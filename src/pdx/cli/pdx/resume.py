@@ -1,7 +1,7 @@
-from pdx.cli import context, output
-from pdx.cli.pdx._person import require_person
-from pdx.cli.pdx._ready import ready_store
-from pdx.store import pauses
+from pdx.cli.shared import context, output
+from pdx.cli.shared.caller import require_person
+from pdx.cli.shared.opening import ready_store
+from pdx.store.supervision import pauses
 
 
 def command(as_json: output.Json = False) -> None:
@@ -14,7 +14,7 @@ def command(as_json: output.Json = False) -> None:
       pdx resume
     """
     from pdx.config.sections.budgets import Budgets
-    from pdx.store import budgets
+    from pdx.store.supervision import budgets
 
     require_person("resume the box")
     limits = context.config().section(Budgets)
@@ -22,13 +22,13 @@ def command(as_json: output.Json = False) -> None:
         lifted = [each.key for each in pauses.active(tx) if not each.key.startswith("budget:")]
         for key in lifted:
             pauses.resume(tx, key)
-        for hold in budgets.holds(tx):
-            if hold.level == "run":
-                budgets.lift(tx, hold)
-                lifted.append(hold.key)
+        for stop in budgets.stops(tx):
+            if stop.level == "run":
+                budgets.lift(tx, stop)
+                lifted.append(stop.key)
         budgets.release_halted(tx)
         left = [
-            f"{hold.describe(limits)}. Run: {hold.remedy(limits)}" for hold in budgets.holds(tx)
+            f"{stop.describe(limits)}. Run: {stop.remedy(limits)}" for stop in budgets.stops(tx)
         ]
     if as_json:
         output.ok(resumed=lifted, still_held=left)

@@ -1,5 +1,5 @@
-from pdx.cli import context, searching
-from pdx.cli.pdx._ready import ready_store
+from pdx.cli.shared import context, searching
+from pdx.cli.shared.opening import ready_store
 
 FREE_TEXT = True
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from pdx.cli import context, output
+from pdx.cli.shared import context, output
 from pdx.domain.errors import Invalid
 
 if TYPE_CHECKING:

@@ -3,14 +3,14 @@ from typing import Annotated
 
 import typer
 
-from pdx.cli import context, output, stdin
-from pdx.cli.pdx._caller import calling_run
-from pdx.cli.pdx._ready import ready_store
+from pdx.cli.shared import context, output, stdin
+from pdx.cli.shared.caller import calling_run
+from pdx.cli.shared.opening import ready_store
 from pdx.domain.errors import Invalid
 from pdx.domain.records import Run
-from pdx.store import messages, strays
+from pdx.store.messaging import forwarding, messages
 from pdx.supervisor import requests
-from pdx.workspace.waiting import LAND
+from pdx.workspace.land_tasks import LAND
 
 
 def command(
@@ -46,7 +46,7 @@ def command(
                 f"{target.id} is {target.status}, so it cannot read. "
                 f"To tell the next run of its role, run: pdx tell {target.agent} TEXT"
             )
-        expected = strays.has_reader(tx, message.role)
+        expected = forwarding.has_reader(tx, message.role)
     if as_json:
         output.ok(message=asdict(message), reader_expected=expected)
         return

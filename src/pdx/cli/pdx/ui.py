@@ -3,8 +3,8 @@ from typing import Annotated
 
 from typer import Option
 
-from pdx.cli import context, output
-from pdx.cli.pdx._person import require_person
+from pdx.cli.shared import context, output
+from pdx.cli.shared.caller import require_person
 from pdx.domain.errors import Invalid
 
 
@@ -27,7 +27,7 @@ def command(
       pdx ui --port 8765 --no-open
     """
     from pdx.views.overview.source import Source
-    from pdx.views.web.server import serve
+    from pdx.web.server import serve
 
     require_person("open the control centre")
     if port is not None and not 0 <= port <= 65535:

@@ -2,9 +2,8 @@ from typing import Annotated
 
 from typer import Option
 
-from pdx.cli import context, output
-from pdx.cli.pithos import _flags
-from pdx.store import checks
+from pdx.cli.shared import context, output, task_flags
+from pdx.store.records import checks
 from pdx.views import history
 from pdx.views.briefing import DEFAULT_LIMIT, briefing, in_progress
 from pdx.views.markdown.briefing import page
@@ -14,7 +13,7 @@ def command(
     agent: Annotated[
         str | None, Option(metavar="ROLE", help="Only queued tasks that this role may claim.")
     ] = None,
-    limit: Annotated[int, _flags.limit("The most tasks in each list")] = DEFAULT_LIMIT,
+    limit: Annotated[int, task_flags.limit("The most tasks in each list")] = DEFAULT_LIMIT,
     as_json: output.Json = False,
 ) -> None:
     """Show what is ready, what is blocked, and what has finished.

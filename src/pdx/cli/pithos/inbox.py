@@ -1,9 +1,10 @@
 from dataclasses import asdict
 
-from pdx.cli import context, output
-from pdx.cli.pithos._flags import ActingRun
+from pdx.cli.shared import context, output
+from pdx.cli.shared.task_flags import ActingRun
 from pdx.domain.errors import Invalid
-from pdx.store import messages, runs
+from pdx.store.messaging import messages
+from pdx.store.records import runs
 
 
 def command(run: ActingRun = None, as_json: output.Json = False) -> None:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from pdx.cli import context, output
+from pdx.cli.shared import context, output
 from pdx.domain.errors import UserError
 from pdx.store.db import Store
 from pdx.system.files import private_dir

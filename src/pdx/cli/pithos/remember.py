@@ -3,13 +3,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from pdx.cli import context, output
-from pdx.cli.pithos import _flags
-from pdx.cli.searching import scope_around
-from pdx.config import memory
+from pdx.cli.shared import context, output, task_flags
+from pdx.cli.shared.searching import scope_around
 from pdx.domain.errors import Invalid
 from pdx.domain.records import GLOBAL
-from pdx.store import checks, runs, scopes, search_index
+from pdx.memory import files
+from pdx.store.records import checks, runs, scopes
+from pdx.store.searching import search_index
 
 
 def command(
@@ -21,7 +21,7 @@ def command(
     replace: Annotated[
         str | None, Option(metavar="OLD", help="Drop the remembered line that has this in it.")
     ] = None,
-    run: _flags.ActingRun = None,
+    run: task_flags.ActingRun = None,
 ) -> None:
     """Add a line to the memory that later agents start with.
 
@@ -33,7 +33,7 @@ def command(
     """
     from pdx.config.sections.memory import Memory
 
-    line, paths = memory.checked(text), context.pithos_box()
+    line, paths = files.checked(text), context.pithos_box()
     if everywhere and directory is not None:
         raise Invalid("--global and --in conflict. Choose one memory.")
     if replace is not None:
@@ -52,7 +52,7 @@ def command(
             scope = scopes.get(tx, author.scope_id if author and not everywhere else GLOBAL)
         else:
             scope = scope_around(tx, directory)
-        file = memory.file_for(paths, scope)
+        file = files.file_for(paths, scope)
         if added := file.add(line, task_id or run_id, getattr(caps, file.setting), replace):
             search_index.add_memory(tx, line, task_id, scope.id)
             tx.event("memory.added", task_id=task_id, actor_run_id=run_id, text=line)

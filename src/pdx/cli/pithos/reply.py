@@ -2,8 +2,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from pdx.cli import context, output, stdin
-from pdx.cli.pithos._flags import ActingRun
+from pdx.cli.shared import context, output, stdin
+from pdx.cli.shared.task_flags import ActingRun
 
 
 def command(
@@ -22,7 +22,7 @@ def command(
     Example:
       echo "Queued. The report is attached." | pithos reply message_amber-fox --stdin --attach a.md
     """
-    from pdx.inlets.discord.replies import reply
+    from pdx.integrations.discord.replies import reply
 
     config, run_id = context.pithos_config(), context.acting_run(run)
     text = stdin.text("the answer", config.rules.max_body_bytes) if from_stdin else ""

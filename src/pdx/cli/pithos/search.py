@@ -1,4 +1,4 @@
-from pdx.cli import context, searching
+from pdx.cli.shared import context, searching
 
 FREE_TEXT = True
 

@@ -2,8 +2,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from pdx.cli import context, output
-from pdx.cli.pithos import _flags
+from pdx.cli.shared import context, output, task_flags
 from pdx.views import history
 from pdx.views.markdown.history import page
 
@@ -12,7 +11,7 @@ def command(
     what: Annotated[
         str | None, Argument(metavar="WHAT", help="A range N-M, a chain's number, or a task.")
     ] = None,
-    limit: Annotated[int, _flags.limit("The most tasks of a chain")] = 40,
+    limit: Annotated[int, task_flags.limit("The most tasks of a chain")] = 40,
     as_json: output.Json = False,
 ) -> None:
     """Go from the summaries of finished chains to their originals.

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from pdx.cli import context
-from pdx.cli.reference import command_reference
+from pdx.cli.framework.reference import command_reference
+from pdx.cli.shared import context
 from pdx.config.load import load
 from pdx.config.sections.budgets import Budgets
 from pdx.domain.errors import Invalid

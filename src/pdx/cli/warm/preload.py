@@ -7,20 +7,17 @@ from pkgutil import iter_modules
 
 from typer._click import Command
 
-from pdx.cli import tree
+from pdx.cli.framework import tree
 
-# Commands import these where they use them. Subpackages are not followed, which keeps out
-# what is heavy and rarely needed, such as the migrations and the web page.
+# Commands import these where they use them. Subpackages are not followed, so each is named,
+# which keeps out what is heavy and rarely needed, such as the migrations.
 _PACKAGES = (
-    "pdx.cli",
-    "pdx.config",
-    "pdx.config.sections",
-    "pdx.domain",
-    "pdx.gate",
-    "pdx.harness",
-    "pdx.store",
-    "pdx.views",
-    "pdx.views.overview",
+    *("pdx.cli.framework", "pdx.cli.shared"),
+    *("pdx.config", "pdx.config.agents", "pdx.config.files", "pdx.config.sections"),
+    *("pdx.domain", "pdx.gate", "pdx.harness", "pdx.memory"),
+    *("pdx.store", "pdx.store.graph", "pdx.store.maintenance", "pdx.store.messaging"),
+    *("pdx.store.records", "pdx.store.reports", "pdx.store.scheduling", "pdx.store.searching"),
+    *("pdx.store.supervision", "pdx.views", "pdx.views.overview"),
 )
 _LIBRARIES = ("rich.console", "rich.table", "rich.text", "tree_sitter", "tree_sitter_bash")
 

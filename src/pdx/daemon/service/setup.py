@@ -15,6 +15,7 @@ from pdx.domain.text import printable
 from pdx.supervisor import presence
 from pdx.supervisor.box import Box
 from pdx.system.files import write_atomic
+from pdx.system.waiting import wait_for
 
 _PATIENCE_SECONDS = 90
 
@@ -92,13 +93,18 @@ def stop_service(box: Box) -> None:
 def _start_service(box: Box, manager: Manager) -> None:
     manager.start()
     began = time.monotonic()
-    while lifecycle.ask(box.paths, {"kind": "ping"}) is None:
-        waited = time.monotonic() - began
+
+    def answers() -> bool:
+        return lifecycle.ask(box.paths, {"kind": "ping"}) is not None
+
+    def has_died() -> bool:
         # launchd shows no pid for its first moments.
-        if waited > _PATIENCE_SECONDS or (waited > 3 and manager.pid() is None):
-            manager.stop()
-            raise ProcessError(f"The service did not start. To see why: {manager.logs}")
-        time.sleep(0.1)
+        return time.monotonic() - began > 3 and manager.pid() is None
+
+    wait_for(lambda: answers() or has_died(), _PATIENCE_SECONDS, 0.1)
+    if not answers():
+        manager.stop()
+        raise ProcessError(f"The service did not start. To see why: {manager.logs}")
 
 
 def _relieve_daemon(box: Box) -> None:
@@ -106,8 +112,5 @@ def _relieve_daemon(box: Box) -> None:
     if (daemon := presence.find(box.paths)) and daemon.pid:
         with suppress(ProcessLookupError):
             os.kill(daemon.pid, signal.SIGTERM)
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while presence.find(box.paths):
-        if time.monotonic() > deadline:
-            raise ProcessError("The daemon did not stop. Run `pdx close`, then try again.")
-        time.sleep(0.05)
+    if not wait_for(lambda: not presence.find(box.paths), _PATIENCE_SECONDS):
+        raise ProcessError("The daemon did not stop. Run `pdx close`, then try again.")

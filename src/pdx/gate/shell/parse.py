@@ -10,7 +10,7 @@ from tree_sitter import Language, Node, Parser
 
 from pdx.gate.findings import Unclear
 from pdx.gate.shell import syntax
-from pdx.gate.shell.mend import REDIRECTS, mend
+from pdx.gate.shell.respell import REDIRECTS, respelled
 from pdx.gate.shell.syntax import Block, Expression, Maybe, Redirect, Simple, Statement, Step
 
 _JOINTS = {"&&": "&&", "||": "||", "|": "|", "|&": "|", "&": "&"}
@@ -47,7 +47,7 @@ def parse(text: str) -> tuple[Block, bool]:
     source = _encode(text)
     for _ in range(200):
         root = _tree(source)
-        mended = mend(root, source)
+        mended = respelled(root, source)
         if mended == source:
             return _Reader(source).block(root.children), not root.has_error
         source = mended

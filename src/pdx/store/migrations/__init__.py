@@ -6,8 +6,13 @@ version, which the file keeps in `user_version`, where reading it needs no Alemb
 
 import os
 import sqlite3
+from collections.abc import Callable
+from contextlib import closing
 from functools import cache
 from importlib import import_module
+from pathlib import Path
+
+from pdx.store.connection import connect
 
 
 @cache
@@ -25,8 +30,18 @@ def head() -> int:
     return steps()[-1][0]
 
 
-def upgrade(db: sqlite3.Connection, target: int | None = None) -> None:
-    """Apply every missing migration, all in one transaction."""
+def build(draft: Path, page_size: int = 4096) -> None:
+    """Turn an empty file into an empty store."""
+    with closing(connect(draft)) as db:
+        db.execute(f"PRAGMA page_size={page_size}")
+        upgrade(db)
+        db.execute("PRAGMA journal_mode=WAL")
+
+
+def upgrade(
+    db: sqlite3.Connection, target: int | None = None, then: Callable[[], None] = lambda: None
+) -> None:
+    """Apply every missing migration and run `then`, all in one transaction."""
     from alembic.migration import MigrationContext
     from alembic.operations import Operations
     from sqlalchemy import StaticPool, create_engine
@@ -44,6 +59,7 @@ def upgrade(db: sqlite3.Connection, target: int | None = None) -> None:
                     if current < version <= (target or head()):
                         import_module(module).upgrade()
                         db.execute(f"PRAGMA user_version={version}")
+            then()
     except DBAPIError as error:
         raise (error.orig or error) from None
     finally:

@@ -22,7 +22,7 @@ class SpendingRow(SQLModel, table=True):
     cost_usd: float | None
 
 
-class HoldRow(SQLModel, table=True):
+class BudgetStopRow(SQLModel, table=True):
     """A budget that has been reached, by a day, a chain or a run."""
 
     __tablename__ = "holds"

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 
 from pdx.domain.records import Artifact, Task
 from pdx.domain.text import one_line, printable
-from pdx.store import artifacts, chain_summaries, edges, tasks
-from pdx.store.db import Tx
+from pdx.store.graph import artifacts, edges
+from pdx.store.records import tasks
+from pdx.store.searching import chain_summaries
+from pdx.store.transaction import Tx
 from pdx.views.markdown.parts import TITLE_WIDTH, fenced, section
 
 # What Markdown, HTML or Obsidian would take for syntax.

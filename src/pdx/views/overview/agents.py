@@ -9,8 +9,9 @@ from pdx.domain.launches import Launch
 from pdx.domain.records import Run
 from pdx.domain.times import epoch, stamp
 from pdx.harness import registry
-from pdx.store import launches, runs, spending
-from pdx.store.db import Tx
+from pdx.store.records import runs
+from pdx.store.supervision import launches, spending
+from pdx.store.transaction import Tx
 from pdx.views.shapes import Shape
 
 # From a file in the person's own checkout, to the live runs that wrote it or a copy of it.

@@ -3,8 +3,8 @@
 import json
 
 from pdx.config.load import Config
-from pdx.store import runs, tasks
-from pdx.store.db import Tx
+from pdx.store.records import runs, tasks
+from pdx.store.transaction import Tx
 from pdx.views.overview import agents
 from pdx.views.overview.rows import Rows
 from pdx.views.shapes import Shape

@@ -6,8 +6,8 @@ from typing import Literal
 
 from pdx.domain.records import Task
 from pdx.domain.roles import ArtifactRule
-from pdx.store import artifacts
-from pdx.store.db import Tx
+from pdx.store.graph import artifacts
+from pdx.store.transaction import Tx
 from pdx.views.shapes import Shape
 
 State = Literal["lit", "dark", "unobserved"]

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from pdx.domain.text import one_line
 from pdx.domain.times import span
-from pdx.views.overview import screen, words
+from pdx.views.overview import phrases, screen
 from pdx.views.shapes import Shape
 
 # Beyond this the lanes would crowd out the titles, so rows name what they follow instead.
@@ -32,14 +32,14 @@ def draw(chain: Shape, width: int, files: bool = False) -> list[Text]:
         drawn, gutter = [("*", "")] * len(rows), 1
 
     lines = [
-        Text.assemble((chain["title"], "bold"), (f"  {words.count(len(rows), 'task')}", "dim"))
+        Text.assemble((chain["title"], "bold"), (f"  {phrases.count(len(rows), 'task')}", "dim"))
     ]
     if chain["replay"]:
-        lines.append(Text(f"As of {words.clock(chain['at'])}", "magenta"))
-    lines += [Text(line, "yellow") for note in words.pruning(chain) for line in wrap(note, width)]
+        lines.append(Text(f"As of {phrases.clock(chain['at'])}", "magenta"))
+    lines += [Text(line, "yellow") for note in phrases.pruning(chain) for line in wrap(note, width)]
     lines.append(Text())
     for number, (row, (upper, lower)) in enumerate(zip(rows, drawn, strict=True)):
-        mark, colour = screen.MARKS[words.tone(row)]
+        mark, colour = screen.MARKS[phrases.tone(row)]
         left, _, right = upper.ljust(gutter).partition("*")
         # A line says "after". Any other kind of edge, or one with no line, is spelled out.
         told = [
@@ -55,7 +55,7 @@ def draw(chain: Shape, width: int, files: bool = False) -> list[Text]:
             ),
             Text.assemble(
                 (f"{lower.ljust(gutter)} {row['id']}  ", "dim"),
-                (words.state(row, chain["at"]), colour),
+                (phrases.state(row, chain["at"]), colour),
                 ("".join(f" · {each}" for each in told), "dim"),
             ),
         ]
@@ -71,8 +71,8 @@ def draw(chain: Shape, width: int, files: bool = False) -> list[Text]:
 
 
 def _run(run: Shape) -> Iterator[Text]:
-    wrote = words.count(run["files_written"], "file") if run["hooks"] else "files unobserved"
-    facts = (run["id"], span(run["duration_seconds"]), words.money(run["usd"]), wrote)
+    wrote = phrases.count(run["files_written"], "file") if run["hooks"] else "files unobserved"
+    facts = (run["id"], span(run["duration_seconds"]), phrases.money(run["usd"]), wrote)
     yield Text(" · ".join(facts), "dim")
     yield from _tree(run["files"], "  ")
 

@@ -7,8 +7,11 @@ from typing import Any
 from pdx.config.load import Config
 from pdx.domain.roles import ESCALATE
 from pdx.domain.times import stamp
-from pdx.store import pauses, queue, spending, timed, worktrees
-from pdx.store.db import Tx
+from pdx.store.graph import queue
+from pdx.store.records import worktrees
+from pdx.store.scheduling import standing
+from pdx.store.supervision import pauses, spending
+from pdx.store.transaction import Tx
 from pdx.views.overview import agents, waiting
 from pdx.views.overview.rows import Rows
 from pdx.views.shapes import Shape
@@ -102,7 +105,7 @@ def next_schedules(tx: Tx) -> list[Shape]:
     """Work that is planned for a time, soonest first."""
     return [
         {"name": each.name, "next_at": stamp(each.next_at)}
-        for each in timed.SCHEDULES.listing(tx)
+        for each in standing.SCHEDULES.listing(tx)
         if each.next_at
     ]
 

@@ -9,8 +9,9 @@ from pdx.domain.records import BROKEN, Task
 from pdx.domain.roles import Role
 from pdx.domain.text import one_line
 from pdx.domain.times import span
-from pdx.store import pauses, queue
-from pdx.store.db import Tx
+from pdx.store.graph import queue
+from pdx.store.supervision import pauses
+from pdx.store.transaction import Tx
 
 # An unfinished target, or member of a gate's branch: a broken one first, else the oldest.
 _BLOCKERS = """

@@ -7,8 +7,9 @@ from pdx.config.load import Config
 from pdx.config.sections.supervisor import Supervision
 from pdx.domain.records import HELD, Task
 from pdx.domain.text import one_line
-from pdx.store import launches, tasks
-from pdx.store.db import Tx
+from pdx.store.records import tasks
+from pdx.store.supervision import launches
+from pdx.store.transaction import Tx
 from pdx.views.overview import agents
 from pdx.views.overview.lamps import lamps
 from pdx.views.overview.reasons import Reasons

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from pdx.domain.text import one_line
 from pdx.domain.times import span
-from pdx.views.overview import words
+from pdx.views.overview import phrases
 from pdx.views.overview.lamps import NAMES
 from pdx.views.shapes import Shape
 
@@ -33,7 +33,7 @@ def draw(view: Shape, width: int, height: int | None) -> list[Text]:
     room = height or 10**9
     notes = [
         line
-        for note in words.notes(view, clash_mark="! ")
+        for note in phrases.notes(view, clash_mark="! ")
         for line in wrap(note, max(width, 20), subsequent_indent="  ", max_lines=height and 2)
     ]
     rows = [*view["moving"], *view["planned"], *view["finished"]]
@@ -77,8 +77,10 @@ def cell(text: str, width: int, style: str = "") -> Text:
 def _heading(view: Shape) -> Text:
     state = ("open", "green") if view["open"] else ("closed", "red")
     if view["replay"]:
-        state = (f"as of {words.clock(view['at'])}", "magenta")
-    rest = "".join(f" · {part}" for part in (*words.residents(view), words.today(view["today"])))
+        state = (f"as of {phrases.clock(view['at'])}", "magenta")
+    rest = "".join(
+        f" · {part}" for part in (*phrases.residents(view), phrases.today(view["today"]))
+    )
     return Text.assemble(("Pandora's Box", "bold"), " ", state, rest)
 
 
@@ -129,12 +131,12 @@ def _fitting(rows: Sequence[Shape], room: int) -> list[Shape]:
     turns: Counter[tuple[str | None, str]] = Counter()
 
     def rank(row: Shape) -> tuple[int, int]:
-        tone = words.tone(row)
+        tone = phrases.tone(row)
         turns[row["repo"], tone] += 1
         # What has just been done gets a place among the plans: one for every three of them.
         if tone == "done":
-            return words.TONES.index("planned"), turns[row["repo"], tone] * 3 - 2
-        return words.urgency(row), turns[row["repo"], tone]
+            return phrases.TONES.index("planned"), turns[row["repo"], tone] * 3 - 2
+        return phrases.urgency(row), turns[row["repo"], tone]
 
     shown: list[Shape] = []
     repos: set[str | None] = set()
@@ -149,8 +151,8 @@ def _fitting(rows: Sequence[Shape], room: int) -> list[Shape]:
 def _table(rows: Sequence[Shape], view: Shape, width: int) -> list[Text]:
     lines = [Text()] if rows else []
     ids = max((len(row["id"]) for row in rows), default=0) + 1 if width >= _WIDE else 0
-    for repo, chains in words.grouped(rows).items():
-        name = words.place(repo)
+    for repo, chains in phrases.grouped(rows).items():
+        name = phrases.place(repo)
         name = name if len(name) <= width else "…" + name[1 - width :]
         lines.append(Text.assemble((name, "bold"), (_next(view, repo, rows), "dim")))
         for chain in chains:
@@ -171,13 +173,13 @@ def _joints(length: int) -> str:
 
 
 def _row(row: Shape, joint: str, now: str, width: int, ids: int) -> Text:
-    tone = words.tone(row)
+    tone = phrases.tone(row)
     mark, colour = MARKS[tone]
-    state = words.state(row, now)
+    state = phrases.state(row, now)
     free = width - ids - 20
     state_width = free * 9 // 20
     if (run := row["run"]) and run["usd"] is not None:
-        priced = f"{state} {words.money(run['usd'])}"
+        priced = f"{state} {phrases.money(run['usd'])}"
         state = priced if len(priced) <= state_width else state
     clash = bool(run and run["clashes"])
     return Text.assemble(

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from pdx.config.load import Config, effective
 from pdx.domain.errors import NotFound
 from pdx.domain.times import stamp
-from pdx.store import events, tasks
-from pdx.store.db import Store, Tx
+from pdx.store.db import Store
+from pdx.store.records import events, tasks
+from pdx.store.transaction import Tx
 from pdx.supervisor import presence
 from pdx.system.paths import Paths
-from pdx.views.overview import chain, words
+from pdx.views.overview import chain, phrases
 from pdx.views.overview.projection import Filter, empty, next_schedules, project
 from pdx.views.shapes import Shape
 
@@ -36,15 +37,15 @@ class Source:
             if at is None:
                 yield tx
                 return
-            from pdx.views.overview.replay import rewound
+            from pdx.views.overview.rewind import rewound
 
             with rewound(tx, at) as past:
                 try:
                     yield past
                 except NotFound as error:
                     raise NotFound(
-                        f"This is a replay as of {words.clock(stamp(at))}, and holds nothing made "
-                        f"since. {error.message}"
+                        f"This is a replay as of {phrases.clock(stamp(at))}, and holds nothing "
+                        f"made since. {error.message}"
                     ) from None
 
     def overview(self, at: float | None = None, wanted: Filter | None = None) -> Shape:

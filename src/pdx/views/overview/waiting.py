@@ -11,8 +11,10 @@ from pdx.domain.records import BROKEN, HELD, Task
 from pdx.domain.roles import ESCALATE
 from pdx.domain.text import one_line
 from pdx.domain.times import epoch, stamp
-from pdx.store import approvals, budgets, edges, launches, pauses, runs, tasks
-from pdx.store.db import Tx
+from pdx.store.graph import edges
+from pdx.store.records import runs, tasks
+from pdx.store.supervision import approvals, budgets, launches, pauses
+from pdx.store.transaction import Tx
 from pdx.views.overview.agents import has_hooks
 from pdx.views.shapes import Shape
 
@@ -218,15 +220,15 @@ def _stops(tx: Tx, config: Config) -> Iterator[Item]:
             title = one_line(alert.title if alert else pause.reason, 300)
             detail = pause.reason if pause.reason != title else ""
             yield Item(key, "pause", pause.key, title, pause.since, "pdx resume", detail)
-    for hold in budgets.holds(tx):
-        limits, alert = config.section(Budgets), _alert(tx, hold.key)
+    for stop in budgets.stops(tx):
+        limits, alert = config.section(Budgets), _alert(tx, stop.key)
         yield Item(
-            f"task:{alert.id}" if alert else hold.key,
+            f"task:{alert.id}" if alert else stop.key,
             "budget",
-            hold.key,
-            hold.describe(limits),
+            stop.key,
+            stop.describe(limits),
             epoch(alert.created_at) if alert else tx.now,
-            hold.remedy(limits),
+            stop.remedy(limits),
         )
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pdx.domain.errors import Invalid
-from pdx.store import scopes, worktrees
 from pdx.store.db import Store
+from pdx.store.records import scopes, worktrees
 from pdx.workspace import git
 
 

@@ -13,12 +13,15 @@ from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import Invalid
 from pdx.domain.records import Task
 from pdx.domain.text import one_line, printable
-from pdx.store import artifacts, claims, scopes, tasks, worktrees
-from pdx.store.db import Store, Tx
+from pdx.store import claims
+from pdx.store.db import Store
+from pdx.store.graph import artifacts
+from pdx.store.records import scopes, tasks, worktrees
+from pdx.store.transaction import Tx
 from pdx.workspace import checkouts, git, locks, trunk
+from pdx.workspace.land_tasks import TITLE_PREFIX, landed_under, landing_of
 from pdx.workspace.landing import merging, remotes, source
 from pdx.workspace.settings import settings_for
-from pdx.workspace.waiting import TITLE_PREFIX, landed_under, landing_of
 
 _MOST_ROUNDS = 10
 

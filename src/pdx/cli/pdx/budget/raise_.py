@@ -2,9 +2,9 @@ from typing import Annotated
 
 import typer
 
-from pdx.cli import context, output
-from pdx.cli.pdx._person import require_person
-from pdx.cli.pdx._ready import ready_store
+from pdx.cli.shared import context, output
+from pdx.cli.shared.caller import require_person
+from pdx.cli.shared.opening import ready_store
 from pdx.domain.errors import Invalid
 from pdx.domain.text import nearest
 
@@ -25,7 +25,7 @@ def command(
     """
     from pdx.config.edits import set_setting
     from pdx.config.sections.budgets import Budgets
-    from pdx.store import budgets
+    from pdx.store.supervision import budgets
 
     require_person("change a budget")
     tables = dict.fromkeys(Budgets.model_fields, "budgets")
@@ -41,9 +41,9 @@ def command(
     limits = context.config().section(Budgets)
     with store.write() as tx:
         tx.event("budget.set", setting=key, limit=limit)
-        for hold in budgets.outgrown(tx, limits):
-            budgets.lift(tx, hold)
-        left = [hold.describe(limits) for hold in budgets.holds(tx)]
+        for stop in budgets.outgrown(tx, limits):
+            budgets.lift(tx, stop)
+        left = [stop.describe(limits) for stop in budgets.stops(tx)]
     if as_json:
         output.ok(key=key, limit=limit, still_held=left)
     else:

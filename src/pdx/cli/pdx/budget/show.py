@@ -1,8 +1,7 @@
 from dataclasses import asdict
 
-from pdx.cli import context, output
-from pdx.cli.pdx import _table
-from pdx.cli.pdx._ready import ready_store
+from pdx.cli.shared import context, output, table
+from pdx.cli.shared.opening import ready_store
 
 
 def command(as_json: output.Json = False) -> None:
@@ -13,7 +12,8 @@ def command(as_json: output.Json = False) -> None:
     """
     from pdx.config.sections.budgets import Budgets
     from pdx.config.sections.limits import Limits
-    from pdx.store import budgets, caps, spending
+    from pdx.store.graph import caps
+    from pdx.store.supervision import budgets, spending
 
     config = context.config()
     limits = config.section(Budgets)
@@ -22,18 +22,18 @@ def command(as_json: output.Json = False) -> None:
         today = spending.total_for(tx, "day", spending.local_day(tx.now))
         held = [
             {
-                "setting": hold.setting,
-                "reason": hold.describe(limits),
-                "command": hold.remedy(limits),
+                "setting": stop.setting,
+                "reason": stop.describe(limits),
+                "command": stop.remedy(limits),
             }
-            for hold in budgets.holds(tx)
+            for stop in budgets.stops(tx)
         ]
     if as_json:
         output.ok(budgets=limits.model_dump(), caps=chain_caps, today=asdict(today), held=held)
         return
     rows = [[key, budgets.amount(key, limit) if limit else "none"] for key, limit in limits]
     rows += [[key, f"{limit:,} {caps.UNITS[key]}"] for key, limit in chain_caps.items()]
-    _table.show(["budget", "limit"], rows)
+    table.show(["budget", "limit"], rows)
     if today.usd is not None:
         output.say(f"\nSpent today: {budgets.amount('usd', today.usd)}. For the details: pdx cost")
     if today.unpriced_runs:
@@ -41,5 +41,5 @@ def command(as_json: output.Json = False) -> None:
             f"\nNo cost is known for {today.unpriced_runs:,} of today's runs, so no limit in money "
             "counts them. A limit in tokens does, where the harness reports tokens."
         )
-    for hold in held:
-        output.say(f"\n{hold['reason']}.\nRaise it with: {hold['command']}")
+    for stop in held:
+        output.say(f"\n{stop['reason']}.\nRaise it with: {stop['command']}")

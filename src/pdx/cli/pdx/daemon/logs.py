@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from pdx.cli import context
+from pdx.cli.shared import context
 from pdx.domain.errors import Invalid
 from pdx.domain.since import parse_since
 from pdx.system.log import records

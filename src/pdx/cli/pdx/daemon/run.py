@@ -1,9 +1,8 @@
 import os
 import sys
 
-from pdx.cli import context
-from pdx.cli.pdx._daemon_flags import Interval, MaxAfk, overrides
-from pdx.cli.pdx._ready import ready_store
+from pdx.cli.shared import context
+from pdx.cli.shared.opening import Interval, MaxAfk, overrides, ready_store
 
 HIDDEN = True
 # tmux moves a person to this pane when the session that they were in ends.
@@ -21,7 +20,7 @@ def command(max_afk: MaxAfk = None, interval_seconds: Interval = None) -> None:
     Example:
       pdx daemon run
     """
-    from pdx.cli.reference import command_reference
+    from pdx.cli.framework.reference import command_reference
     from pdx.daemon import main
     from pdx.daemon.service.definition import own_variables
 

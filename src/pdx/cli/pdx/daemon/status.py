@@ -1,5 +1,5 @@
-from pdx.cli import context, output
-from pdx.cli.pdx._ready import ready_store
+from pdx.cli.shared import context, output
+from pdx.cli.shared.opening import ready_store
 
 
 def command(as_json: output.Json = False) -> None:

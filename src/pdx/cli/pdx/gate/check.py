@@ -2,8 +2,8 @@ from typing import Annotated
 
 import typer
 
-from pdx.cli import context, output
-from pdx.cli.output import Json
+from pdx.cli.shared import context, output
+from pdx.cli.shared.output import Json
 from pdx.domain.errors import Invalid
 from pdx.domain.text import nearest
 from pdx.system.files import absolute
@@ -22,7 +22,7 @@ def command(
     Example:
       pdx gate check --cwd ~/code/shop 'git push origin main'
     """
-    from pdx.gate.rehearsal import rehearse
+    from pdx.gate.dry_run import decide
 
     config, directory = context.config(), absolute(cwd)
     if not directory.is_dir():
@@ -30,7 +30,7 @@ def command(
     if role not in config.rules.roles:
         raise Invalid(f"There is no role {role!r}. {nearest(role, list(config.rules.roles))}")
     store = context.store() if config.paths.database.exists() else None
-    decision = rehearse(store, config, role, line, str(directory))
+    decision = decide(store, config, role, line, str(directory))
     if json:
         output.ok(decision=decision.verdict, rule=decision.rule, reason=decision.reason)
     else:

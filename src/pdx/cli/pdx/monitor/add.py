@@ -2,26 +2,25 @@ from typing import Annotated
 
 from typer import Option
 
-from pdx.cli import context, output, timed
-from pdx.cli.pdx import _standing
-from pdx.cli.pdx._ready import ready_store
+from pdx.cli.shared import context, output, scheduling
+from pdx.cli.shared.opening import ready_store
 from pdx.domain.timing import exact_span
-from pdx.inlets import monitors
+from pdx.scheduling import monitors
 from pdx.system.files import absolute
-from pdx.views.timed import monitor_shape
+from pdx.views.schedules import monitor_shape
 
 
 def command(
-    name: timed.Name,
-    words: timed.Command,
-    every: timed.Every = "5m",
+    name: scheduling.Name,
+    words: scheduling.Command,
+    every: scheduling.Every = "5m",
     title: Annotated[
         str | None, Option(metavar="TEXT", help="The title of the event that a change raises.")
     ] = None,
     directory: Annotated[
         str | None, Option("--in", metavar="DIR", help="Where to run it. Defaults to here.")
     ] = None,
-    timeout: timed.Timeout = "1m",
+    timeout: scheduling.Timeout = "1m",
     as_json: output.Json = False,
 ) -> None:
     """Raise an intake event when a command's output changes.
@@ -34,12 +33,12 @@ def command(
     """
     store, config = ready_store(), context.config()
     with store.read() as tx:
-        agent = _standing.author(tx)
-    watch = timed.watch(config, words, str(absolute(directory or ".")), every, timeout, agent)
+        agent = scheduling.author(tx)
+    watch = scheduling.watch(config, words, str(absolute(directory or ".")), every, timeout, agent)
     with store.write() as tx:
         monitor = monitors.add(tx, config, name, title or f"{name} has changed", watch)
     if as_json:
         output.ok(monitor=monitor_shape(monitor))
         return
     output.say(f"Monitoring {name} every {exact_span(watch.every)}, in {watch.cwd}.")
-    _standing.mention_a_closed_box()
+    scheduling.mention_a_closed_box()

@@ -1,12 +1,11 @@
 import shlex
 
-from pdx.cli import output
-from pdx.cli.pdx import _table
-from pdx.cli.pdx._ready import ready_store
+from pdx.cli.shared import output, table
+from pdx.cli.shared.opening import ready_store
 from pdx.domain.times import span
 from pdx.domain.timing import exact_span
-from pdx.store.timed import MONITORS, Monitor
-from pdx.views.timed import monitor_shape
+from pdx.store.scheduling.standing import MONITORS, Monitor
+from pdx.views.schedules import monitor_shape
 
 
 def command(as_json: output.Json = False) -> None:
@@ -26,7 +25,7 @@ def command(as_json: output.Json = False) -> None:
             [m.name, exact_span(m.watch.every), _state(m, tx.now), shlex.join(m.watch.argv)]
             for m in found
         ]
-        _table.show(["name", "every", "state", "command"], rows)
+        table.show(["name", "every", "state", "command"], rows)
         if notes := [f"{each.name} failed. {each.problem}" for each in found if each.problem]:
             output.say("\n".join(["", *notes]))
 

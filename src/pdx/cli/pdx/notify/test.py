@@ -1,6 +1,6 @@
 import os
 
-from pdx.cli import context, output
+from pdx.cli.shared import context, output
 from pdx.domain.errors import UserError
 
 
@@ -15,7 +15,7 @@ def command(as_json: output.Json = False) -> None:
     from pdx.config.load import load
     from pdx.config.secrets import notify_urls
     from pdx.daemon.service import definition, managers
-    from pdx.inlets.notify import destinations
+    from pdx.integrations.notify import destinations
 
     paths, env = context.paths(), dict(os.environ)
     if managers.installed(paths, env):

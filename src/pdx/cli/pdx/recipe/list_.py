@@ -1,8 +1,7 @@
-from pdx.cli import context, output
-from pdx.cli.pdx import _table
-from pdx.cli.pdx.recipe._shapes import recipe_shape
+from pdx.cli.shared import context, output, table
+from pdx.cli.shared.recipes import recipe_shape
 from pdx.domain.errors import ConfigError
-from pdx.workspace.recipes import catalogue
+from pdx.recipes import catalogue
 
 
 def command(as_json: output.Json = False) -> None:
@@ -25,4 +24,4 @@ def command(as_json: output.Json = False) -> None:
     if as_json:
         output.ok(recipes=shapes)
     else:
-        _table.show(["recipe", "parameters", "description"], rows)
+        table.show(["recipe", "parameters", "description"], rows)

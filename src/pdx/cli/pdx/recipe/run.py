@@ -4,19 +4,18 @@ from typing import Annotated
 
 import typer
 
-from pdx.cli import context, output
-from pdx.cli.pdx._caller import calling_run
-from pdx.cli.pdx._ready import ready_store
-from pdx.cli.pdx.recipe._drawing import draw
-from pdx.cli.pdx.recipe._shapes import Name
+from pdx.cli.shared import context, output
+from pdx.cli.shared.caller import calling_run
+from pdx.cli.shared.opening import ready_store
+from pdx.cli.shared.recipes import Name, draw
 from pdx.domain.errors import Invalid
 from pdx.domain.records import GLOBAL, SYSTEM_RUN, Run
-from pdx.store import edges
-from pdx.store.db import Tx
+from pdx.recipes import running
+from pdx.store.graph import edges
+from pdx.store.transaction import Tx
 from pdx.supervisor import presence
 from pdx.views.listing import task_shape
 from pdx.workspace import git, work
-from pdx.workspace.recipes import running
 
 
 class _Rehearsed(Exception):

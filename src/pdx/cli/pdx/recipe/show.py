@@ -1,9 +1,9 @@
 import textwrap
 
-from pdx.cli import context, output
-from pdx.cli.pdx.recipe._shapes import Name, recipe_shape
-from pdx.workspace.recipes import catalogue
-from pdx.workspace.recipes.model import Parameter, Step
+from pdx.cli.shared import context, output
+from pdx.cli.shared.recipes import Name, recipe_shape
+from pdx.recipes import catalogue
+from pdx.recipes.model import Parameter, Step
 
 
 def command(name: Name, as_json: output.Json = False) -> None:

@@ -1,8 +1,9 @@
-from pdx.cli import context, output
-from pdx.cli.pdx import _pick, _runs
+from pdx.cli.shared import context, output, picker, run_control
 
 
-def command(reason: _runs.Reason, run: _runs.RunId = None, as_json: output.Json = False) -> None:
+def command(
+    reason: run_control.Reason, run: run_control.RunId = None, as_json: output.Json = False
+) -> None:
     """End a run and all its processes.
 
     If it holds a task, the task fails and a Repair Alert is raised.
@@ -10,4 +11,4 @@ def command(reason: _runs.Reason, run: _runs.RunId = None, as_json: output.Json 
     Example:
       pdx run kill run_calm-otter --reason "Stuck in a loop."
     """
-    _runs.kill(_pick.run(context.store(), run, lambda _: True), reason, as_json)
+    run_control.kill(picker.run(context.store(), run, lambda _: True), reason, as_json)

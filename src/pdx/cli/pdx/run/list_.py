@@ -2,9 +2,8 @@ from typing import Annotated
 
 import typer
 
-from pdx.cli import context, output
-from pdx.cli.pdx import _table
-from pdx.store import tasks
+from pdx.cli.shared import context, output, table
+from pdx.store.records import tasks
 from pdx.views.listing import newest_runs, run_shape
 
 
@@ -37,4 +36,4 @@ def command(
             ]
             for run in shown
         ]
-        _table.show(["run", "role", "mode", "status", "task"], rows)
+        table.show(["run", "role", "mode", "status", "task"], rows)

@@ -1,11 +1,10 @@
-from pdx.cli import context
-from pdx.cli.pdx import _pick, _runs
+from pdx.cli.shared import context, picker, run_control
 
 
-def command(run: _runs.RunId = None) -> None:
+def command(run: run_control.RunId = None) -> None:
     """Switch your tmux client to a run's session.
 
     Example:
       pdx run show run_calm-otter
     """
-    _runs.show(_pick.run(context.store(), run, _runs.is_hitl, "run in tmux"))
+    run_control.show(picker.run(context.store(), run, run_control.is_hitl, "run in tmux"))

@@ -8,12 +8,12 @@ from typing import Annotated
 
 import typer
 
-from pdx.cli import context, output
-from pdx.cli.pdx import _pick
+from pdx.cli.shared import context, output, picker
 from pdx.domain.records import Run
 from pdx.harness import registry
 from pdx.harness.protocol import Cursor, Entry
-from pdx.store import launches, runs
+from pdx.store.records import runs
+from pdx.store.supervision import launches
 from pdx.views import transcript
 from pdx.views.transcript import Lens, Step
 
@@ -48,7 +48,7 @@ def command(
 
     Example: pdx run transcript run_calm-red-fox --lens verbose --follow
     """
-    paths, run = context.paths(), _pick.run(context.store(), run_id)
+    paths, run = context.paths(), picker.run(context.store(), run_id)
     cursor: Cursor = {}
     run, going = _look(run)
     latest = deque(transcript.read(paths, run, lens, cursor), limit or None)

@@ -3,29 +3,28 @@ from typing import Annotated
 
 from typer import Option
 
-from pdx.cli import context, output, stdin, timed
-from pdx.cli.pdx import _standing
-from pdx.cli.pdx._place import require_place
-from pdx.cli.pdx._ready import ready_store
 from pdx.cli.pdx.recipe.run import parse_values
+from pdx.cli.shared import context, output, scheduling, stdin
+from pdx.cli.shared.context import require_place
+from pdx.cli.shared.opening import ready_store
 from pdx.domain.errors import Invalid
 from pdx.domain.records import SYSTEM_RUN
 from pdx.domain.timing import Timing, parse_cron, parse_moment, parse_span, show
-from pdx.inlets import schedules
-from pdx.store.timed import Job, Schedule
-from pdx.views.timed import schedule_shape
+from pdx.scheduling import schedules
+from pdx.store.scheduling.standing import Job, Schedule
+from pdx.views.schedules import schedule_shape
 from pdx.workspace import work
 
 
 def command(
-    name: timed.Name,
+    name: scheduling.Name,
     cron: Annotated[
         str | None, Option(metavar="EXPR", help='By cron, such as "30 9 * * mon-fri".')
     ] = None,
     every: Annotated[
         str | None, Option(metavar="SPAN", help="On an interval, such as 10m, 6h or 1d.")
     ] = None,
-    at: timed.At = None,
+    at: scheduling.At = None,
     tz: Annotated[
         str | None, Option(metavar="ZONE", help="Such as Europe/Berlin. Defaults to yours.")
     ] = None,
@@ -71,9 +70,9 @@ def command(
         raise Invalid("A recipe describes its own tasks. With --recipe, give only --set and --in.")
     else:
         job = Job(recipe=recipe, values=parse_values(settings or []))
-    zone, store, config = timed.time_zone(tz, every is None), ready_store(), context.config()
+    zone, store, config = scheduling.time_zone(tz, every is None), ready_store(), context.config()
     with store.write() as tx:
-        agent = _standing.author(tx)
+        agent = scheduling.author(tx)
         timing, first = _when(cron, every, at, zone, tx.now)
         if directory is not None:
             job = replace(job, directory=work.scope_at(tx, directory).canonical_path)
@@ -84,7 +83,7 @@ def command(
         output.ok(schedule=shape)
         return
     output.say(f"Scheduled {name}. Next: {show(first, zone)}.")
-    _standing.mention_a_closed_box()
+    scheduling.mention_a_closed_box()
 
 
 def _when(

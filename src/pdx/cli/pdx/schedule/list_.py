@@ -1,11 +1,10 @@
-from pdx.cli import output
-from pdx.cli.pdx import _table
-from pdx.cli.pdx._ready import ready_store
+from pdx.cli.shared import output, table
+from pdx.cli.shared.opening import ready_store
 from pdx.domain.timing import exact_span, show
-from pdx.store import timed
-from pdx.store.db import Tx
-from pdx.store.timed import SCHEDULES, Schedule
-from pdx.views.timed import schedule_shape
+from pdx.store.scheduling import standing
+from pdx.store.scheduling.standing import SCHEDULES, Schedule
+from pdx.store.transaction import Tx
+from pdx.views.schedules import schedule_shape
 
 
 def command(as_json: output.Json = False) -> None:
@@ -24,7 +23,7 @@ def command(as_json: output.Json = False) -> None:
     elif not found:
         output.say("Nothing is scheduled. To begin, see: pdx schedule add --help")
     else:
-        _table.show(["name", "when", "next", "work"], rows)
+        table.show(["name", "when", "next", "work"], rows)
         if notes:
             output.say("\n".join(["", *notes]))
 
@@ -42,6 +41,6 @@ def _row(schedule: Schedule) -> list[str]:
 def _note(tx: Tx, schedule: Schedule) -> str | None:
     if schedule.problem:
         return f"{schedule.name} could not queue its work. {schedule.problem}"
-    if schedule.skipped and (behind := timed.unfinished(tx, schedule)):
+    if schedule.skipped and (behind := standing.unfinished(tx, schedule)):
         return f"{schedule.name} waits for {behind} to finish. Turns skipped: {schedule.skipped}."
     return None

@@ -1,8 +1,8 @@
 import os
 
-from pdx.cli import context, output
-from pdx.cli.pdx._person import require_person
-from pdx.cli.pdx._setup import initialise
+from pdx.cli.shared import context, output
+from pdx.cli.shared.caller import require_person
+from pdx.cli.shared.opening import initialise
 
 
 def command(as_json: output.Json = False) -> None:

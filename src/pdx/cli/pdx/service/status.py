@@ -1,6 +1,6 @@
 import os
 
-from pdx.cli import context, output
+from pdx.cli.shared import context, output
 from pdx.supervisor import presence
 
 

@@ -1,7 +1,7 @@
 import os
 
-from pdx.cli import context, output
-from pdx.cli.pdx._person import require_person
+from pdx.cli.shared import context, output
+from pdx.cli.shared.caller import require_person
 
 
 def command(as_json: output.Json = False) -> None:

@@ -2,11 +2,12 @@ from typing import Annotated
 
 import typer
 
-from pdx.cli import context, output
-from pdx.cli.pdx._caller import calling_run
-from pdx.cli.pdx._runs import Reason
+from pdx.cli.shared import context, output
+from pdx.cli.shared.caller import calling_run
+from pdx.cli.shared.run_control import Reason
 from pdx.domain.records import SYSTEM_RUN
-from pdx.store import repair, tasks
+from pdx.store import repair
+from pdx.store.records import tasks
 from pdx.views.listing import task_shape
 
 

@@ -1,8 +1,9 @@
-from pdx.cli import context, output
-from pdx.cli.pdx import _pick, _runs
+from pdx.cli.shared import context, output, picker, run_control
 
 
-def command(reason: _runs.Reason, task: _runs.TaskId = None, as_json: output.Json = False) -> None:
+def command(
+    reason: run_control.Reason, task: run_control.TaskId = None, as_json: output.Json = False
+) -> None:
     """End the run that holds a task.
 
     The task fails, and a Repair Alert is raised.
@@ -10,4 +11,4 @@ def command(reason: _runs.Reason, task: _runs.TaskId = None, as_json: output.Jso
     Example:
       pdx task kill task_amber-fox --reason "Wrong approach."
     """
-    _runs.kill(_pick.holder(context.store(), task), reason, as_json)
+    run_control.kill(picker.holder(context.store(), task), reason, as_json)

@@ -2,8 +2,7 @@ from typing import Annotated, get_args
 
 import typer
 
-from pdx.cli import context, output
-from pdx.cli.pdx import _table
+from pdx.cli.shared import context, output, table
 from pdx.domain.errors import Invalid
 from pdx.domain.records import TaskStatus
 from pdx.domain.text import nearest
@@ -39,6 +38,6 @@ def command(
             [task["id"], task["status"], task["alert_kind"] or task["capability"], task["title"]]
             for task in shown
         ]
-        _table.show(["task", "status", "kind", "title"], rows)
+        table.show(["task", "status", "kind", "title"], rows)
         if more:
             output.say("Older tasks are left out. Show them all with --limit 0.")

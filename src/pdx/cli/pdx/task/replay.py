@@ -2,9 +2,10 @@ from typing import Annotated
 
 import typer
 
-from pdx.cli import context, output
-from pdx.cli.pdx._runs import Reason
-from pdx.store import repair, tasks
+from pdx.cli.shared import context, output
+from pdx.cli.shared.run_control import Reason
+from pdx.store import repair
+from pdx.store.records import tasks
 from pdx.views.listing import task_shape
 
 

@@ -1,12 +1,12 @@
-from pdx.cli import context, output
-from pdx.cli.pdx._person import require_person
-from pdx.cli.pdx._ready import ready_store
-from pdx.cli.pdx.worktree._find import Name, find
+from pdx.cli.shared import context, output
+from pdx.cli.shared.caller import require_person
+from pdx.cli.shared.opening import ready_store
+from pdx.cli.shared.worktree_lookup import Name, find
 from pdx.domain.errors import Invalid
 from pdx.domain.records import SYSTEM_RUN
-from pdx.store import scopes
+from pdx.store.records import scopes
 from pdx.views.listing import task_shape
-from pdx.workspace import waiting, work
+from pdx.workspace import land_tasks, work
 
 
 def command(name: Name, as_json: output.Json = False) -> None:
@@ -18,7 +18,7 @@ def command(name: Name, as_json: output.Json = False) -> None:
     require_person("land a worktree by name")
     with ready_store().write() as tx:
         worktree = find(tx, name)
-        for task in waiting.land_tasks(tx, worktree.scope_id):
+        for task in land_tasks.land_tasks(tx, worktree.scope_id):
             if task.status not in ("done", "cancelled"):
                 raise Invalid(
                     f"{worktree.path.name} already has a land task, {task.id}, which is "
@@ -31,8 +31,8 @@ def command(name: Name, as_json: output.Json = False) -> None:
             run_id=SYSTEM_RUN,
             origin="person",
             scope_id=worktree.scope_id,
-            capability=waiting.LAND,
-            title=waiting.TITLE_PREFIX + about,
+            capability=land_tasks.LAND,
+            title=land_tasks.TITLE_PREFIX + about,
             body=f"Land the commits in {worktree.scope_id}.",
         )
         shape = task_shape(tx, queued.task)

@@ -1,8 +1,7 @@
-from pdx.cli import context, output
-from pdx.cli.pdx import _table
-from pdx.cli.pdx._ready import ready_store
-from pdx.cli.pdx.worktree._find import shape
-from pdx.store import worktrees
+from pdx.cli.shared import context, output, table
+from pdx.cli.shared.opening import ready_store
+from pdx.cli.shared.worktree_lookup import shape
+from pdx.store.records import worktrees
 
 
 def command(as_json: output.Json = False) -> None:
@@ -22,5 +21,5 @@ def command(as_json: output.Json = False) -> None:
             [s["name"], s["state"], "in use" if s["in_use"] else s["kept_reason"] or "idle"]
             for s in shapes
         ]
-        _table.show(["worktree", "state", "why it stays"], rows)
+        table.show(["worktree", "state", "why it stays"], rows)
         output.say(f"\nThey are in {context.paths().worktrees}")

@@ -1,7 +1,7 @@
-from pdx.cli import context, output
-from pdx.cli.pdx._person import require_person
-from pdx.cli.pdx._ready import ready_store
-from pdx.cli.pdx.worktree._find import Name, find
+from pdx.cli.shared import context, output
+from pdx.cli.shared.caller import require_person
+from pdx.cli.shared.opening import ready_store
+from pdx.cli.shared.worktree_lookup import Name, find
 from pdx.workspace import git, worktrees
 
 

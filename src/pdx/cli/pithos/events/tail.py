@@ -2,9 +2,9 @@ from typing import Annotated
 
 from typer import Option
 
-from pdx.cli import context, output
-from pdx.cli.pithos._flags import MAX_INTEGER
-from pdx.store import events
+from pdx.cli.shared import context, output
+from pdx.cli.shared.task_flags import MAX_INTEGER
+from pdx.store.records import events
 
 
 def command(

@@ -2,13 +2,12 @@ from typing import Annotated, get_args
 
 from typer import Option
 
-from pdx.cli import context, output
-from pdx.cli.pithos import _flags
+from pdx.cli.shared import context, output, task_flags
 from pdx.domain.errors import Invalid
 from pdx.domain.records import TaskStatus
 from pdx.domain.since import parse_since
 from pdx.domain.text import nearest
-from pdx.store import scopes, tasks
+from pdx.store.records import scopes, tasks
 from pdx.views.graph import DEFAULT_LIMIT, Selection, graph
 from pdx.views.markdown.graph import tree
 
@@ -35,7 +34,7 @@ def command(
             metavar="WHEN", help="Only tasks changed since: today, 30m, 6h, 2d, a date, a time."
         ),
     ] = None,
-    limit: Annotated[int, _flags.limit("The most tasks to show")] = DEFAULT_LIMIT,
+    limit: Annotated[int, task_flags.limit("The most tasks to show")] = DEFAULT_LIMIT,
     as_json: output.Json = False,
 ) -> None:
     """Show tasks as a tree, with everything connected to them.

@@ -2,19 +2,19 @@ from typing import Annotated
 
 from typer import Option
 
-from pdx.cli import context, output, timed
-from pdx.cli.pithos._flags import ActingRun
+from pdx.cli.shared import context, output, scheduling
+from pdx.cli.shared.task_flags import ActingRun
 from pdx.domain import ids
-from pdx.inlets import monitors, wakeups
-from pdx.store import runs, scopes
-from pdx.views.timed import monitor_shape
+from pdx.scheduling import monitors, wakeups
+from pdx.store.records import runs, scopes
+from pdx.views.schedules import monitor_shape
 
 
 def command(
-    words: timed.Command,
+    words: scheduling.Command,
     title: Annotated[str, Option(metavar="TEXT", help="What to do when the output changes.")],
-    every: timed.Every = "5m",
-    timeout: timed.Timeout = "1m",
+    every: scheduling.Every = "5m",
+    timeout: scheduling.Timeout = "1m",
     run: ActingRun = None,
 ) -> None:
     """Be woken once, when a command's output changes.
@@ -30,7 +30,7 @@ def command(
     with store.read() as tx:
         agent = runs.live(tx, context.acting_run(run))
         cwd = scopes.get(tx, agent.scope_id).canonical_path or str(config.paths.data)
-    watch = timed.watch(config, words, cwd, every, timeout, agent)
+    watch = scheduling.watch(config, words, cwd, every, timeout, agent)
     with store.write() as tx:
         sleeper = wakeups.admit_sleeper(tx, config, agent)
         monitor = monitors.add(tx, config, ids.new("monitor"), title, watch, sleeper)

@@ -1,9 +1,9 @@
-from pdx.cli import context, output
-from pdx.cli.pithos._flags import ActingRun
-from pdx.inlets import wakeups
-from pdx.store import runs
-from pdx.store.timed import MONITORS
-from pdx.views.timed import monitor_shape
+from pdx.cli.shared import context, output
+from pdx.cli.shared.task_flags import ActingRun
+from pdx.scheduling import wakeups
+from pdx.store.records import runs
+from pdx.store.scheduling.standing import MONITORS
+from pdx.views.schedules import monitor_shape
 
 
 def command(run: ActingRun = None) -> None:

@@ -2,9 +2,9 @@ from typing import Annotated
 
 from typer import Option
 
-from pdx.cli import context, output
-from pdx.cli.pithos._flags import Reason
-from pdx.store import endings
+from pdx.cli.shared import context, output
+from pdx.cli.shared.task_flags import Reason
+from pdx.store.supervision import endings
 from pdx.views import shapes
 
 

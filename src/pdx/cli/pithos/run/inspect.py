@@ -2,8 +2,8 @@ from typing import Annotated
 
 from typer import Argument
 
-from pdx.cli import context, output
-from pdx.store import runs
+from pdx.cli.shared import context, output
+from pdx.store.records import runs
 from pdx.views import shapes
 
 

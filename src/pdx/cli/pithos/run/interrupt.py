@@ -2,10 +2,10 @@ from typing import Annotated
 
 from typer import Option
 
-from pdx.cli import context, output
-from pdx.cli.pithos._flags import Reason
+from pdx.cli.shared import context, output
+from pdx.cli.shared.task_flags import Reason
 from pdx.domain.errors import Invalid
-from pdx.store import endings
+from pdx.store.supervision import endings
 from pdx.views import shapes
 
 

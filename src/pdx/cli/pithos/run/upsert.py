@@ -2,10 +2,10 @@ from typing import Annotated
 
 from typer import Option
 
-from pdx.cli import context, output
-from pdx.cli.pithos._flags import Scope
+from pdx.cli.shared import context, output
+from pdx.cli.shared.task_flags import Scope
 from pdx.domain.roles import Mode
-from pdx.store import runs
+from pdx.store.records import runs
 from pdx.views import shapes
 
 

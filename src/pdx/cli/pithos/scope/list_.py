@@ -2,8 +2,8 @@ from typing import Annotated
 
 from typer import Option
 
-from pdx.cli import context, output
-from pdx.store import scopes
+from pdx.cli.shared import context, output
+from pdx.store.records import scopes
 from pdx.views import shapes
 
 

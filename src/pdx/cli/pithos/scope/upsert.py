@@ -2,9 +2,9 @@ from typing import Annotated
 
 from typer import Option
 
-from pdx.cli import context, output
+from pdx.cli.shared import context, output
 from pdx.domain.roles import ScopeKind
-from pdx.store import scopes
+from pdx.store.records import scopes
 from pdx.views import shapes
 
 

@@ -1,9 +1,11 @@
 from contextlib import suppress
 
-from pdx.cli import context, output
-from pdx.cli.pithos._flags import ActingRun, Capability, Scope
+from pdx.cli.shared import context, output
+from pdx.cli.shared.task_flags import ActingRun, Capability, Scope
 from pdx.domain.errors import PdxError
-from pdx.store import claims, endings, related
+from pdx.store import claims
+from pdx.store.searching import related
+from pdx.store.supervision import endings
 from pdx.views import shapes
 
 

@@ -2,8 +2,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from pdx.cli import context, output
-from pdx.cli.pithos import _flags
+from pdx.cli.shared import context, output, task_flags
 from pdx.domain.errors import Invalid
 from pdx.store.enqueue import enqueue
 from pdx.views import shapes
@@ -11,10 +10,10 @@ from pdx.workspace import work
 
 
 def command(
-    scope: _flags.Scope,
-    capability: _flags.Capability,
+    scope: task_flags.Scope,
+    capability: task_flags.Capability,
     title: Annotated[str, Option(metavar="TEXT", help="One line that says what to do.")],
-    stdin: _flags.Body,
+    stdin: task_flags.Body,
     after: Annotated[
         list[str] | None, Option(metavar="TASK", help="Wait until this task is done.")
     ] = None,
@@ -37,7 +36,7 @@ def command(
     land: Annotated[
         bool, Option("--land", help="Work in a new worktree, then land it on the trunk.")
     ] = False,
-    run: _flags.ActingRun = None,
+    run: task_flags.ActingRun = None,
 ) -> None:
     """Queue a task.
 
@@ -53,7 +52,7 @@ def command(
         "scope_id": scope,
         "capability": capability,
         "title": title,
-        "body": _flags.body(),
+        "body": task_flags.body(),
         "after": after or (),
         "gate_on": gate_on or (),
         "about": about,

@@ -1,5 +1,5 @@
-from pdx.cli import context, output
-from pdx.cli.pithos._flags import ActingRun, Reason, TaskId, Token
+from pdx.cli.shared import context, output
+from pdx.cli.shared.task_flags import ActingRun, Reason, TaskId, Token
 from pdx.store import claims
 from pdx.views import shapes
 

@@ -2,8 +2,8 @@ from typing import Annotated
 
 from typer import Option
 
-from pdx.cli import context, output
-from pdx.cli.pithos._flags import ActingRun
+from pdx.cli.shared import context, output
+from pdx.cli.shared.task_flags import ActingRun
 from pdx.domain.errors import Invalid
 from pdx.store import claims
 

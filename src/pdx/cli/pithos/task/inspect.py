@@ -2,10 +2,9 @@ from typing import Annotated
 
 from typer import Option
 
-from pdx.cli import context, output
-from pdx.cli.pithos import _flags
+from pdx.cli.shared import context, output, task_flags
 from pdx.domain.errors import Invalid
-from pdx.store import tasks
+from pdx.store.records import tasks
 from pdx.views.inspection import inspect
 from pdx.views.markdown.task import inspection
 
@@ -13,10 +12,10 @@ _READABLE = 20
 
 
 def command(
-    task_id: _flags.TaskPrefix,
+    task_id: task_flags.TaskPrefix,
     as_json: output.Json = False,
     full: Annotated[bool, Option("--full", help="Include the bodies of artifacts.")] = False,
-    limit: Annotated[int | None, _flags.limit("The most tasks in each list")] = None,
+    limit: Annotated[int | None, task_flags.limit("The most tasks in each list")] = None,
 ) -> None:
     """Show a task, with what led to it and what waits on it.
 

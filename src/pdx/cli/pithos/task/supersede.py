@@ -2,20 +2,19 @@ from typing import Annotated
 
 from typer import Option
 
-from pdx.cli import context, output
-from pdx.cli.pithos import _flags
+from pdx.cli.shared import context, output, task_flags
 from pdx.store.supersede import supersede
 from pdx.views import shapes
 
 
 def command(
-    task_id: _flags.TaskId,
-    reason: _flags.Reason,
-    stdin: _flags.Body,
+    task_id: task_flags.TaskId,
+    reason: task_flags.Reason,
+    stdin: task_flags.Body,
     title: Annotated[str | None, Option(metavar="TEXT", help="A new title.")] = None,
     scope: Annotated[str | None, Option("--scope", metavar="SCOPE", help="A new scope.")] = None,
     capability: Annotated[str | None, Option(metavar="CAP", help="A new capability.")] = None,
-    run: _flags.ActingRun = None,
+    run: task_flags.ActingRun = None,
 ) -> None:
     """Replace a queued or broken task with a corrected one.
 
@@ -26,7 +25,7 @@ def command(
       pithos task supersede task_warm-blue-owl --reason "Wrong file" --stdin < plan.md
     """
     run_id = context.acting_run(run)
-    body = _flags.body()
+    body = task_flags.body()
     with context.pithos_store().write() as tx:
         done = supersede(
             tx,

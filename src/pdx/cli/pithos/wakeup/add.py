@@ -2,13 +2,12 @@ from typing import Annotated
 
 from typer import Option
 
-from pdx.cli import context, output, timed
-from pdx.cli.pithos import _flags
+from pdx.cli.shared import context, output, scheduling, task_flags
 from pdx.domain.errors import Invalid
 from pdx.domain.timing import parse_moment, parse_span
-from pdx.inlets import wakeups
-from pdx.store import runs
-from pdx.views.timed import schedule_shape
+from pdx.scheduling import wakeups
+from pdx.store.records import runs
+from pdx.views.schedules import schedule_shape
 
 
 def command(
@@ -16,9 +15,9 @@ def command(
     after: Annotated[
         str | None, Option(metavar="SPAN", help="Once, after a span such as 20m or 2h.")
     ] = None,
-    at: timed.At = None,
-    from_stdin: _flags.Body = False,
-    run: _flags.ActingRun = None,
+    at: scheduling.At = None,
+    from_stdin: task_flags.Body = False,
+    run: task_flags.ActingRun = None,
 ) -> None:
     """Be woken once, later.
 
@@ -30,8 +29,8 @@ def command(
     """
     if (after is None) == (at is None):
         raise Invalid("Say when, with exactly one of --after and --at.")
-    body = _flags.body() if from_stdin else title
-    zone, config = timed.time_zone(None, at is not None), context.pithos_config()
+    body = task_flags.body() if from_stdin else title
+    zone, config = scheduling.time_zone(None, at is not None), context.pithos_config()
     with context.pithos_store().write() as tx:
         if at is None:
             moment = tx.now + parse_span(after or "", "--after")

@@ -1,9 +1,9 @@
-from pdx.cli import context, output
-from pdx.cli.pithos._flags import ActingRun
-from pdx.inlets import wakeups
-from pdx.store import runs
-from pdx.store.timed import SCHEDULES
-from pdx.views.timed import schedule_shape
+from pdx.cli.shared import context, output
+from pdx.cli.shared.task_flags import ActingRun
+from pdx.scheduling import wakeups
+from pdx.store.records import runs
+from pdx.store.scheduling.standing import SCHEDULES
+from pdx.views.schedules import schedule_shape
 
 
 def command(run: ActingRun = None) -> None:

@@ -1,11 +1,11 @@
-from pdx.cli import context, output, timed
-from pdx.cli.pithos._flags import ActingRun
-from pdx.inlets import wakeups
-from pdx.store import runs
-from pdx.store.timed import SCHEDULES
+from pdx.cli.shared import context, output, scheduling
+from pdx.cli.shared.task_flags import ActingRun
+from pdx.scheduling import wakeups
+from pdx.store.records import runs
+from pdx.store.scheduling.standing import SCHEDULES
 
 
-def command(name: timed.Name, run: ActingRun = None) -> None:
+def command(name: scheduling.Name, run: ActingRun = None) -> None:
     """Remove a wakeup of your chain.
 
     Example:

@@ -1,14 +1,7 @@
-"""The search index and the summaries of chains, filled from what the store already holds."""
-
-import sqlite3
-import time
+"""The search index and the summaries of chains. `maintenance.migrate` fills them."""
 
 import sqlalchemy as sa
 from alembic import op
-
-from pdx.domain.roles import Rules
-from pdx.store import chain_summaries, search_index
-from pdx.store.db import Tx
 
 
 def upgrade() -> None:
@@ -37,9 +30,3 @@ def upgrade() -> None:
     op.create_index("chain_summaries_finished", "chain_summaries", ["finished_at"])
     unfinished = sa.text("status IN ('queued', 'claimed', 'running')")
     op.create_index("tasks_open", "tasks", ["chain_id"], sqlite_where=unfinished)
-
-    db = op.get_bind().connection.driver_connection
-    assert isinstance(db, sqlite3.Connection)
-    tx = Tx(db, time.time(), lambda: Rules({}, {}))
-    search_index.add_missing(tx)
-    chain_summaries.add_missing(tx)

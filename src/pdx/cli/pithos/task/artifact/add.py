@@ -2,9 +2,9 @@ from typing import Annotated
 
 from typer import Option
 
-from pdx.cli import context, output, stdin
-from pdx.cli.pithos._flags import ActingRun, TaskId, Token
-from pdx.store import artifacts
+from pdx.cli.shared import context, output, stdin
+from pdx.cli.shared.task_flags import ActingRun, TaskId, Token
+from pdx.store.graph import artifacts
 from pdx.views import shapes
 
 

@@ -1,6 +1,7 @@
-from pdx.cli import context, output
-from pdx.cli.pithos._flags import TaskPrefix
-from pdx.store import artifacts, tasks
+from pdx.cli.shared import context, output
+from pdx.cli.shared.task_flags import TaskPrefix
+from pdx.store.graph import artifacts
+from pdx.store.records import tasks
 from pdx.views import shapes
 from pdx.views.markdown.task import artifact_list
 

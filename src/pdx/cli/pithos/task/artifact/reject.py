@@ -1,6 +1,6 @@
-from pdx.cli import context, output
-from pdx.cli.pithos._flags import ActingRun, ArtifactId, Reason, Token
-from pdx.store import artifacts
+from pdx.cli.shared import context, output
+from pdx.cli.shared.task_flags import ActingRun, ArtifactId, Reason, Token
+from pdx.store.graph import artifacts
 from pdx.views import shapes
 
 

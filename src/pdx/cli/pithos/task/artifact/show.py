@@ -1,6 +1,6 @@
-from pdx.cli import context, output
-from pdx.cli.pithos._flags import ArtifactId
-from pdx.store import artifacts
+from pdx.cli.shared import context, output
+from pdx.cli.shared.task_flags import ArtifactId
+from pdx.store.graph import artifacts
 from pdx.views import shapes
 from pdx.views.markdown.task import artifact
 

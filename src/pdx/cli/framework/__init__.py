@@ -1,0 +1,1 @@
+"""The command tree, help, mistakes and completion, on top of typer."""

@@ -1,0 +1,38 @@
+"""Who is behind a `pdx` command: a person, or one of this box's agents."""
+
+import os
+
+from pdx.domain.errors import Invalid, NotFound
+from pdx.domain.records import Run
+from pdx.store.records import runs
+from pdx.store.transaction import Tx
+
+
+def calling_run(tx: Tx) -> Run | None:
+    """An agent stays itself when it uses `pdx`, so its role's rules and caps still hold."""
+    try:
+        return runs.get(tx, os.environ.get("PITHOS_RUN_ID", ""))
+    except NotFound:
+        return None
+
+
+# The box also runs commands that are no run's, and that an agent may have edited.
+_UNATTENDED = {"PDX_HOOK": "a watching hook", "PDX_REPO": "a landing check or a set-up command"}
+
+
+def require_person(what: str) -> None:
+    """Refuse a call from what the box started. `what` completes "Only a person may ...".
+
+    The gate denies these commands too. This covers the calls that it cannot see.
+    """
+    if run_id := os.environ.get("PITHOS_RUN_ID"):
+        raise Invalid(
+            f"Only a person may {what}, and this call comes from inside {run_id} "
+            "(PITHOS_RUN_ID is set). Ask them to run it in a terminal of their own."
+        )
+    for variable, caller in _UNATTENDED.items():
+        if os.environ.get(variable):
+            raise Invalid(
+                f"Only a person may {what}, and this call comes from {caller} "
+                f"({variable} is set). Run it in a terminal of your own."
+            )

@@ -1,0 +1,1 @@
+"""Python names of earlier releases, for programs outside this project."""

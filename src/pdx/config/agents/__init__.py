@@ -1,0 +1,1 @@
+"""From agents.toml to the configuration of one role in one scope."""

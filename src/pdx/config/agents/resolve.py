@@ -1,0 +1,134 @@
+"""One role's configuration for one scope."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from pdx.config.agents.agent import Agent, HarnessChoice
+from pdx.config.agents.changes import ARGV, BUNDLED, Change, Value, apply
+from pdx.config.settings import Brain, Settings
+from pdx.domain.errors import ConfigError, Invalid, TemplateError
+from pdx.domain.records import Scope
+from pdx.domain.text import nearest
+from pdx.system import bundle
+from pdx.system.files import absolute
+from pdx.system.paths import Paths
+
+
+def resolve(settings: Settings, paths: Paths, name: str, scope: Scope, cwd: Path) -> Agent:
+    if name not in settings.brains:
+        hint = nearest(name, list(settings.brains))
+        raise Invalid(f"{name!r} is not a role that can be launched. {hint}")
+    brain = settings.brains[name]
+    if brain.module:
+        changes = _run_module(brain.module)
+    else:
+        places = _places(paths, scope, cwd)
+        changes = [
+            change
+            for change in settings.changes
+            if change.role in (None, name) and change.matches(scope.kind, places)
+        ]
+    values = apply(changes, name)
+    chosen = {key: tuple(each.value for each in found) for key, found in values.items()}
+    single = {change.key: change.items[0] for change in changes if change.operation == "set"}
+    kind = single.get("harness.kind")
+    if kind and not chosen.get(ARGV):
+        source = values["harness.kind"][0].source
+        if error := missing_program(kind, source, name):
+            raise error
+    policies = [settings.policies[each].text for each in chosen.get("policy", ())]
+    replaces = single.get("harness.system_prompt_mode") == "replace"
+    return Agent(
+        role=settings.rules.roles[name],
+        harness=HarnessChoice(
+            kind=kind,
+            model=single.get("harness.model"),
+            system_prompt_mode="replace" if replaces else "append",
+            tools=chosen.get("harness.tools", ()),
+            argv=chosen.get(ARGV, ()),
+        ),
+        instructions=_instructions(brain),
+        policies=tuple(filter(None, policies)),
+        skills=tuple(paths.user / "skills" / each for each in chosen.get("skills", ())),
+        mcp_servers={each: settings.mcp_servers[each] for each in chosen.get("mcp", ())},
+        tmux_post_create_hook=single.get("tmux_post_create_hook"),
+        provenance=_provenance(settings, paths, brain, changes, values),
+    )
+
+
+def missing_program(kind: str, source: str, role: str) -> ConfigError | None:
+    """The error for a role with no argv, if its kind of harness needs one."""
+    if kind not in ("command", "fagent"):
+        return None
+    return ConfigError(
+        f"{source} is {kind!r}, but {role} has no program to run. "
+        'Add argv = ["/path/to/program"] beside it.'
+    )
+
+
+def _run_module(module: str) -> list[Change]:
+    # -P keeps the repo that it runs in off the import path.
+    return [
+        Change("harness.kind", "set", ["command"], BUNDLED),
+        Change(ARGV, "replace", [sys.executable, "-P", "-m", module], BUNDLED),
+    ]
+
+
+def _places(paths: Paths, scope: Scope, cwd: Path) -> list[str]:
+    place = absolute(scope.canonical_path or cwd)
+    # Nobody can write a rule for a worktree that the box will name, so its repo's rules hold.
+    if scope.parent_repo_path and place.resolve().is_relative_to(paths.worktrees.resolve()):
+        return [str(place), scope.parent_repo_path]
+    return [str(place)]
+
+
+def _instructions(brain: Brain) -> tuple[str, ...]:
+    own = brain.text or (_bundled(brain.template) if brain.template else None)
+    return (*([own] if own else []), *map(_bundled, brain.includes))
+
+
+def _bundled(name: str) -> str:
+    try:
+        return bundle.read(*name.split("/"))
+    except OSError as error:
+        raise TemplateError(
+            f"Cannot read the bundled {name}: {error.strerror}. Install Pandora's Box again."
+        ) from None
+
+
+def _provenance(
+    settings: Settings,
+    paths: Paths,
+    brain: Brain,
+    changes: list[Change],
+    values: dict[str, list[Value]],
+) -> dict[str, Any]:
+    layers = [{"kind": "bundled", "path": str(paths.data / "agents.toml")}]
+    if changes and not brain.module:
+        layers.append({"kind": "user", "path": str(paths.user / "agents.toml")})
+    rules: dict[int, dict[str, Any]] = {}
+    for change in changes:
+        if change.rule:
+            tests = {key: getattr(change, key) for key in ("path", "path_glob", "scope_kind")}
+            given = {key: test for key, test in tests.items() if test}
+            entry = rules.setdefault(change.rule, {"rule": change.rule, **given, "changes": []})
+            entry["changes"].append({change.operation: change.items, "source": change.source})
+    single = {change.key for change in changes if change.operation == "set"}
+    return {
+        "layers": layers,
+        "template": brain.template,
+        "includes": list(brain.includes),
+        "appends": [],
+        "policies": [
+            {"id": each.value, "files": settings.policies[each.value].files, "source": each.source}
+            for each in values.get("policy", [])
+        ],
+        "policyRules": list(rules.values()),
+        "values": brain.provenance
+        | {
+            key: asdict(found[0]) if key in single else [asdict(each) for each in found]
+            for key, found in values.items()
+        },
+    }

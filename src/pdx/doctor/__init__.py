@@ -1,0 +1,46 @@
+"""Checks the set-up, and names the fix for each fault. No check calls a model."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+
+from pdx.config.load import effective, load
+from pdx.doctor import outreach, programs, state
+from pdx.doctor.check import Check
+from pdx.domain.errors import ConfigError
+from pdx.system.paths import Paths
+
+
+def examine(paths: Paths, env: Mapping[str, str], ping: Callable[[], bool]) -> Iterator[Check]:
+    yield from programs.tools(env)
+    yield from _config_and_harnesses(paths, env)
+    yield programs.billing(env)
+    checks: dict[str, Callable[[Paths], Check]] = {
+        "data dir": state.data_dir,
+        "database": state.database,
+        "disk": state.disk,
+        "daemon": partial(state.daemon, answers=ping),
+    }
+    for name, check in checks.items():
+        try:
+            yield check(paths)
+        except OSError as error:
+            detail = f"Cannot look at {error.filename}: {error.strerror}."
+            fix = f"Check the owner and the permissions of {paths.data} and what it holds."
+            yield Check(name, "fail", detail, fix)
+
+
+def _config_and_harnesses(paths: Paths, env: Mapping[str, str]) -> Iterator[Check]:
+    try:
+        config = load(paths)
+        yield Check("config", "ok", f"{paths.user} is valid.")
+    except ConfigError as error:
+        fix = f"Correct it; {paths.user / 'PANDORA.md'} has every key."
+        yield Check("config", "fail", error.message, fix)
+        try:
+            config = effective(paths)
+        except ConfigError:
+            detail = "Not checked, since the config that chooses it cannot be read."
+            yield Check("harness", "warn", detail, "Correct the config, then run: pdx doctor")
+            return
+    yield from programs.harnesses(config, env)
+    yield from outreach.checks(config, env)

@@ -1,0 +1,110 @@
+"""Every tool call comes through here, and leaves allowed or refused."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pdx.config.load import Config
+from pdx.domain.records import Run
+from pdx.domain.text import one_line
+from pdx.domain.times import span
+from pdx.gate import tools
+from pdx.gate.findings import Decision
+from pdx.gate.policy import judge_tool
+from pdx.gate.situation import Situation
+from pdx.store.db import Store
+from pdx.store.records import runs, scopes
+from pdx.store.supervision import approvals, launches
+from pdx.store.supervision.approvals import Approval, Ask
+from pdx.system.waiting import wait_for
+
+_POLL_SECONDS = 0.1
+_NEXT = "Do not work around this. Do without it, or say in your result what you needed and why."
+
+
+@dataclass(frozen=True)
+class Admission:
+    allowed: bool
+    reason: str
+
+
+def admit(
+    store: Store,
+    config: Config,
+    run: Run,
+    tool: str,
+    tool_input: Mapping[str, Any],
+    cwd: str,
+    deadline_seconds: float,
+) -> Admission:
+    """Blocks while an ask waits on a person. If this raises, the caller must refuse the call."""
+    with store.read() as tx:
+        scope = scopes.get(tx, run.scope_id)
+    where = Situation.of(config, run.agent, scope, run.id)
+    if tool.startswith("mcp_"):
+        servers = config.agent(run.agent, scope, Path(run.cwd)).mcp_servers
+        where = replace(where, mcp_servers=tuple(servers))
+    decision = judge_tool(where, tool, tool_input, cwd)
+    if decision.verdict == "allow":
+        return Admission(True, decision.reason)
+    ask = question(tool, tool_input, cwd, decision)
+    with store.write() as tx:
+        run = runs.get(tx, run.id)
+        about = {"role": run.agent, "tool": tool, "rule": ask.rule, "reason": ask.reason}
+        told: dict[str, Any] = {"task_id": run.task_id, "run_id": run.id, **about}
+        told["summary"] = one_line(ask.summary, 500)
+        if decision.verdict == "deny":
+            tx.event("gate.denied", **told)
+            return Admission(False, f"The gate denied this ({ask.rule}). {ask.reason} {_NEXT}")
+        if earlier := approvals.standing_for(tx, run.scope_id, ask.fingerprint):
+            tx.event("gate.allowed", approval_id=earlier, **told)
+            return Admission(True, f"A person approved this call for the scope ({earlier}).")
+        seconds = min(deadline_seconds, where.settings.approval_seconds)
+        approval = approvals.request(tx, run, ask, seconds)
+        launches.report(tx, run.id, "waiting")
+    return _admission(_wait(store, approval, seconds), seconds)
+
+
+def question(tool: str, tool_input: Mapping[str, Any], cwd: str, decision: Decision) -> Ask:
+    call = json.dumps([tools.essence(tool, tool_input), cwd], sort_keys=True, default=str)
+    summary, detail = tools.describe(tool, tool_input)
+    fingerprint = hashlib.sha256(call.encode()).hexdigest()
+    return Ask(tool, summary, detail, cwd, decision.rule, decision.reason, fingerprint)
+
+
+def _wait(store: Store, approval: Approval, seconds: float) -> Approval:
+    """Polls the store, which needs no daemon."""
+
+    def answered() -> bool:
+        with store.read() as tx:
+            return not approvals.is_pending(tx, approval.id)
+
+    status: approvals.Status = "abandoned"
+    try:
+        wait_for(answered, seconds, _POLL_SECONDS)
+        status = "expired"
+    finally:
+        with store.write() as tx:
+            approvals.settle_lapsed(tx)
+            approval = approvals.close(tx, approval.id, status, "Nobody answered in time.")
+            if not any(other.run_id == approval.run_id for other in approvals.pending(tx)):
+                launches.report(tx, approval.run_id, "working")
+    return approval
+
+
+def _admission(approval: Approval, seconds: float) -> Admission:
+    if approval.status == "approved":
+        return Admission(True, f"A person approved this ({approval.id}).")
+    if approval.status == "denied":
+        said = f"Their reason: {approval.answer}" if approval.answer else "They gave no reason."
+        return Admission(False, f"A person denied this call. {said}")
+    cause = f"nobody answered within {span(seconds)}"
+    cause = cause if approval.status == "expired" else "this run has ended"
+    return Admission(
+        False,
+        f"Denied: this needs a person's approval ({approval.rule}), and {cause}. "
+        f"{approval.reason} {_NEXT}",
+    )

@@ -1,0 +1,58 @@
+"""Decisions for a role and a directory, where there is no run to ask on behalf of."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pdx.config.load import Config
+from pdx.config.sections.gate import Gate, GateRule
+from pdx.domain.records import GLOBAL, Scope
+from pdx.gate import repository
+from pdx.gate.admission import question
+from pdx.gate.findings import Decision
+from pdx.gate.policy import judge_argv, judge_shell
+from pdx.gate.situation import Situation, within
+from pdx.store.db import Store
+from pdx.store.records import scopes
+from pdx.store.supervision import approvals
+
+
+def decide(store: Store | None, config: Config, role: str, line: str, cwd: str) -> Decision:
+    """What a run of this role would be told, standing approvals included."""
+    cwd = os.path.realpath(cwd)
+    scope = _scope(store, config, cwd)
+    decision = judge_shell(Situation.of(config, role, scope), line, cwd)
+    if store and decision.verdict == "ask":
+        fingerprint = question("Bash", {"command": line}, cwd, decision).fingerprint
+        with store.read() as tx:
+            if earlier := approvals.standing_for(tx, scope.id, fingerprint):
+                return Decision("allow", earlier, "A person approved this call for the scope.")
+    return decision
+
+
+def check_argv(
+    config: Config, role: str, argv: Sequence[str], cwd: str, waived: Sequence[str] = ()
+) -> Decision:
+    """For a literal argv that the box itself is about to run. Stores nothing and asks nobody.
+
+    The built-in asks that are `waived` count as answered with a yes.
+    """
+    cwd = os.path.realpath(cwd)
+    where = Situation.of(config, role, _scope(None, config, cwd))
+    rules = (*where.settings.rules, *(GateRule(decision="allow", rule=each) for each in waived))
+    return judge_argv(replace(where, settings=Gate(rules=rules)), argv, cwd)
+
+
+def _scope(store: Store | None, config: Config, cwd: str) -> Scope:
+    if cwd == os.path.realpath(config.paths.data):
+        return Scope(GLOBAL, "global")
+    root = repository.top(cwd) or cwd
+    directory = cwd
+    while store:
+        with store.read() as tx:
+            if found := scopes.at(tx, directory):
+                return found
+        if directory == root or not within(directory, root):
+            break
+        directory = os.path.dirname(directory)
+    return Scope(scopes.id_of("repo", root), "repo", root)

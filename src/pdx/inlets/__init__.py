@@ -1,1 +1,0 @@
-"""Ways for work and messages to come in."""

@@ -1,0 +1,1 @@
+"""Events from outside, and the socket that they arrive on."""

@@ -1,0 +1,69 @@
+"""Intake events: outside text, queued for Envy to read."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pdx.config.load import Config
+from pdx.domain.errors import IpcError
+from pdx.domain.records import GLOBAL, SYSTEM_RUN
+from pdx.domain.roles import INTAKE
+from pdx.store.db import Store
+from pdx.store.enqueue import Enqueued, enqueue
+from pdx.store.transaction import Tx
+
+
+def accept(store: Store, config: Config, event: Mapping[str, Any]) -> dict[str, Any]:
+    """Queue one event. A repeated `key` queues nothing and names the first task."""
+    key = event.get("key")
+    if key is not None:
+        key = str(key) if type(key) is int else _text(event, "key")
+    if "recipe" in event:
+        return _run_recipe(store, config, event, key)
+    title, body = _text(event, "title"), _text(event, "body")
+    with store.write() as tx:
+        queued = queue(tx, title, body, key)
+    return {"enqueued": 0 if queued.repeated else 1, "task_id": queued.task.id}
+
+
+def queue(tx: Tx, title: str, body: str, key: str | None = None) -> Enqueued:
+    return enqueue(
+        tx,
+        run_id=SYSTEM_RUN,
+        scope_id=GLOBAL,
+        capability=INTAKE,
+        title=title,
+        body=body,
+        chain="none",
+        origin="intake",
+        intake_key=key,
+    )
+
+
+def _run_recipe(
+    store: Store, config: Config, event: Mapping[str, Any], key: str | None
+) -> dict[str, Any]:
+    from pdx.recipes.running import run_for_intake
+
+    values = event.get("set", {})
+    if not isinstance(values, dict) or not all(map(_is_parameter, values.values())):
+        raise IpcError('"set" must be an object whose values are strings or lists of strings.')
+    directory = _text(event, "in") if "in" in event else None
+    with store.write() as tx:
+        newest = tx.value("SELECT max(seq) FROM tasks") or 0
+        tasks = run_for_intake(tx, config, _text(event, "recipe"), values, directory, key)
+    return {
+        "enqueued": sum(task.seq > newest for task in tasks),
+        "task_id": tasks[0].id,
+        "task_ids": [task.id for task in tasks],
+    }
+
+
+def _is_parameter(value: Any) -> bool:
+    return all(isinstance(item, str) for item in (value if isinstance(value, list) else [value]))
+
+
+def _text(event: Mapping[str, Any], name: str) -> str:
+    value = event.get(name)
+    if not isinstance(value, str) or not value.strip():
+        raise IpcError(f'"{name}" must be a non-empty string.')
+    return value

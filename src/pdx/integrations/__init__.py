@@ -1,0 +1,1 @@
+"""Outside services: Discord, notifications and MCP."""

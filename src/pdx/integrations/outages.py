@@ -1,0 +1,20 @@
+"""One Repair Alert for each fault in reaching a person, for as long as the fault lasts."""
+
+from collections.abc import Mapping
+
+from pdx.store.graph import alerts
+from pdx.store.transaction import Tx
+
+KIND = "outreach_error"
+# A laptop that is briefly offline is no fault.
+PATIENCE_SECONDS = 600.0
+
+
+def report(tx: Tx, prefix: str, faults: Mapping[str, tuple[str, str]]) -> None:
+    """Make these, each a title and a body by name, the only faults whose keys have this prefix."""
+    keyed = {prefix + name: fault for name, fault in faults.items()}
+    for row in tx.all("SELECT key FROM repair_alerts WHERE key GLOB ?", (f"{prefix}*",)):
+        if row["key"] not in keyed:
+            alerts.settle(tx, row["key"], "the fault has passed")
+    for key, (title, body) in keyed.items():
+        alerts.raise_alert(tx, KIND, title, body, key=key)

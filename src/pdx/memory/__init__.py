@@ -1,0 +1,1 @@
+"""What the box remembers between runs."""

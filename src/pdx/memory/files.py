@@ -1,0 +1,144 @@
+"""The MEMORY.md files of the user dir: a global one, and one for each repo and its worktrees."""
+
+import codecs
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from pdx.domain.errors import FsError, Invalid, NotFound
+from pdx.domain.records import Scope
+from pdx.domain.text import one_line, printable
+from pdx.system.files import private_dir, write_atomic
+from pdx.system.locks import locked
+from pdx.system.paths import Paths
+from pdx.system.text import decode_anyhow, encoding_of
+
+LONGEST_LINE = 300
+_LARGEST_FILE = 1 << 20
+_REMEMBERED = re.compile(r"- (.*) \((?:task|run)_[\w-]+\)\s*")
+
+
+@dataclass(frozen=True)
+class MemoryFile:
+    path: Path
+    # The setting of [memory] that caps it.
+    setting: str
+
+    def lines(self) -> list[str]:
+        """A file that cannot be read holds nothing: it must never stop a launch."""
+        try:
+            text = decode_anyhow(self._bytes()[:_LARGEST_FILE])
+        except (OSError, FsError):
+            return []
+        return [printable(line).rstrip() for line in text.splitlines() if line.strip()]
+
+    def quoted(self, cap: int) -> str:
+        """As a prompt shows it: each line marked as a quotation, and no more than `cap`."""
+        text = _quote(self.lines())
+        if len(text) <= cap:
+            return text
+        kept = text[: cap + 1].rpartition("\n")[0] or text[:cap]
+        return f"{kept}\n(The rest is over the size limit.)" if cap else ""
+
+    def holds(self, text: str) -> bool:
+        return any(text in line for line in self.lines())
+
+    def add(self, text: str, source: str | None, cap: int, replacing: str | None = None) -> bool:
+        """Add a line, leaving every other byte as it is. False if the line is there already."""
+        line = f"- {text} ({source})" if source else f"- {text}"
+        target = self.path.resolve()
+        # The file is replaced on each write, and a lock file would litter the person's folder.
+        with locked(private_dir(target.parent)):
+            data = self._bytes()
+            if len(data) > _LARGEST_FILE:
+                raise Invalid(f"{self.path} is over {_LARGEST_FILE:,} bytes. Shorten it.")
+            mark, codec, old = self._split(data)
+            kept = old if replacing is None else self._without(old, replacing)
+            shown = [decode_anyhow(each.encode(errors="surrogateescape")).rstrip() for each in kept]
+            known = any(_said(each) == text for each in shown)
+            if not known:
+                self._require_room([*filter(None, shown), line], cap)
+                ending = "\r\n" if old and old[0].endswith("\r\n") else "\n"
+                unended = kept and not kept[-1].endswith(("\n", "\r"))
+                kept = [*kept, f"{ending if unended else ''}{line}{ending}"]
+            if kept != old:
+                mode = target.stat().st_mode & 0o777 if target.exists() else 0o600
+                write_atomic(target, mark + "".join(kept).encode(codec, "surrogateescape"), mode)
+            return not known
+
+    def _bytes(self) -> bytes:
+        if not self.path.exists():
+            return b""
+        if not self.path.is_file():
+            raise FsError(f"{self.path} is not a file. Move it out of the way.")
+        with self.path.open("rb") as file:
+            return file.read(_LARGEST_FILE + 1)
+
+    def _split(self, data: bytes) -> tuple[bytes, str, list[str]]:
+        """The byte order mark, the codec that writes the rest back unchanged, and the lines."""
+        codec, mark = encoding_of(data), b""
+        if codec == "utf-8-sig":
+            codec, mark = "utf-8", codecs.BOM_UTF8
+        elif codec in ("utf-16", "utf-32"):
+            codec += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
+            mark = "\ufeff".encode(codec)
+        try:
+            text = data[len(mark) :].decode(
+                codec, "surrogateescape" if codec == "utf-8" else "strict"
+            )
+        except UnicodeDecodeError:
+            raise Invalid(f"{self.path} is damaged {codec} text. Save it as UTF-8.") from None
+        return mark, codec, text.splitlines(keepends=True)
+
+    def _without(self, lines: list[str], words: str) -> list[str]:
+        """Only a line with a source can go. The others are the person's."""
+        found = [line for line in lines if words in line and _REMEMBERED.fullmatch(line)]
+        if not found:
+            raise NotFound(
+                f"No line that an agent added to {self.path} has {words!r} in it. "
+                "Quote a part of one exactly. Only the person changes their own lines."
+            )
+        if len(set(found)) > 1:
+            raise Invalid(f"{words!r} is in {len(found)} lines of {self.path}. Quote more of one.")
+        return [line for line in lines if line != found[0]]
+
+    def _require_room(self, lines: list[str], cap: int) -> None:
+        if (size := len(_quote(lines))) > cap:
+            raise Invalid(
+                f"{self.path} would hold {size:,} characters, over the limit of {cap:,}. Pass "
+                "--replace with a part of a line that matters less. The person can also shorten "
+                f"the file, or raise memory.{self.setting} in supervisor.toml."
+            )
+
+
+def file_for(paths: Paths, scope: Scope | None) -> MemoryFile:
+    repo = scope and (scope.parent_repo_path or scope.canonical_path)
+    if not repo:
+        return MemoryFile(paths.user / "MEMORY.md", "global_chars")
+    name = re.sub(r"[^\w-]+", "-", os.path.basename(repo))[:40].strip("-") or "repo"
+    digest = hashlib.sha256(os.fsencode(repo)).hexdigest()[:8]
+    return MemoryFile(paths.user / "memory" / f"{name}-{digest}" / "MEMORY.md", "repo_chars")
+
+
+def checked(text: str) -> str:
+    """One line, fit to be remembered."""
+    line = one_line(text)
+    if not line:
+        raise Invalid("There is nothing to remember. Give one line.")
+    if len(line) > LONGEST_LINE:
+        raise Invalid(
+            f"That is {len(line):,} characters, and a remembered line has at most {LONGEST_LINE}. "
+            "Shorten it, and keep the detail in a decision artifact."
+        )
+    return line
+
+
+def _said(line: str) -> str:
+    found = _REMEMBERED.fullmatch(line)
+    return found[1] if found else line.removeprefix("- ")
+
+
+def _quote(lines: list[str]) -> str:
+    return "\n".join(f"> {line}" for line in lines)

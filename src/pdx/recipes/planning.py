@@ -1,0 +1,93 @@
+"""A recipe and its values, turned into the tasks to queue. No I/O."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pdx.domain.errors import Invalid
+from pdx.domain.text import nearest, one_line
+from pdx.recipes.model import ITEM, PLACEHOLDER, Parameter, Recipe, Step
+
+Values = Mapping[str, str | list[str]]
+
+_LONGEST_TITLE = 120
+
+
+@dataclass(frozen=True)
+class Planned:
+    # The step's name; in a fan-out, with the item's number.
+    label: str
+    step: Step
+    title: str
+    body: str
+    land_title: str
+    after: list[str]
+
+
+def plan(name: str, recipe: Recipe, values: Values, most_tasks: int) -> list[Planned]:
+    bound = _bind(name, recipe, values)
+    sizes = [len(bound[step.for_each]) if step.for_each else 1 for step in recipe.steps]
+    if sum(sizes) > most_tasks:
+        raise Invalid(
+            f"The recipe {name} would queue {sum(sizes):,} tasks, over the limit of "
+            f"{most_tasks:,}. Give a shorter list, or raise limits.chain_tasks in supervisor.toml."
+        )
+    texts = {key: ", ".join(items) for key, items in bound.items()}
+    made: dict[str, list[Planned]] = {}
+    for step in recipe.in_order():
+        made[step.name] = []
+        for index, item in enumerate(bound[step.for_each] if step.for_each else [""]):
+            after = [
+                earlier.label
+                for other in dict.fromkeys(step.after)
+                for position, earlier in enumerate(made[other])
+                # Two steps over one list pair up, item by item.
+                if not step.for_each or earlier.step.for_each != step.for_each or position == index
+            ]
+            title, body, land_title = (
+                _fill(text, texts | {ITEM: item})
+                for text in (step.title, step.body, step.land_title)
+            )
+            label = f"{step.name}[{index + 1}]" if step.for_each else step.name
+            short = one_line(title, _LONGEST_TITLE)
+            made[step.name].append(Planned(label, step, short, body or title, land_title, after))
+    return [planned for each in made.values() for planned in each]
+
+
+def _bind(name: str, recipe: Recipe, values: Values) -> dict[str, list[str]]:
+    for key in values:
+        if key not in recipe.parameters:
+            hint = nearest(key[:80], list(recipe.parameters)) or "It takes none."
+            raise Invalid(f"The recipe {name} has no parameter {key[:80]!r}. {hint}")
+    bound = {key: _items(key, each, values.get(key)) for key, each in recipe.parameters.items()}
+    if missing := [key for key, items in bound.items() if not items]:
+        flags = " ".join(f"--set {key}=..." for key in missing)
+        raise Invalid(f"The recipe {name} needs a value for {', '.join(missing)}. Add {flags}")
+    return bound
+
+
+def _items(key: str, parameter: Parameter, given: object) -> list[str]:
+    value = parameter.default if given is None else given
+    if value is None:
+        return []
+    items: list[Any] = list(value) if isinstance(value, list | tuple) else [value]
+    if not all(isinstance(item, str) for item in items):
+        raise Invalid(f"The parameter {key} must be text{' or a list of text' * parameter.list}.")
+    if parameter.list:
+        # One value is a list written with commas or lines. Several are taken as they are.
+        if isinstance(value, str):
+            items = value.split("\n" if "\n" in value else ",")
+        return [item.strip() for item in items if item.strip()]
+    if len(items) > 1:
+        raise Invalid(f"The parameter {key} takes one value, and was given {len(items)}.")
+    return [item for item in items if item.strip() or parameter.default is not None]
+
+
+def _fill(template: str, texts: Mapping[str, str]) -> str:
+    """One pass, so a value that looks like a placeholder stays as it is."""
+
+    def replace(found: re.Match[str]) -> str:
+        return found[0][1:] if found[1] else texts[found[2]]
+
+    return PLACEHOLDER.sub(replace, template)

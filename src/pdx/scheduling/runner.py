@@ -1,0 +1,96 @@
+"""Fires schedules and runs monitors. With none stored, it sets no timer."""
+
+from functools import partial
+
+import anyio
+import structlog
+from anyio.to_thread import run_sync
+
+from pdx.domain.errors import PdxError
+from pdx.domain.records import SYSTEM_RUN
+from pdx.harness.environment import scrubbed
+from pdx.store.scheduling.standing import MONITORS, SCHEDULES, Monitor
+from pdx.supervisor.box import Box
+from pdx.system import bounded
+
+log = structlog.get_logger(span="timed")
+# A timer stands still while the machine sleeps, and the wall clock does not.
+_LONGEST_WAIT = 30
+# Commits come in bursts, and one look serves them all.
+BREATH_SECONDS = 0.1
+_MONITORS_AT_ONCE = 8
+
+
+async def serve(box: Box) -> None:
+    running: set[str] = set()
+    slots = anyio.Semaphore(_MONITORS_AT_ONCE)
+
+    async def run(monitor: Monitor) -> None:
+        async with slots:
+            await _run(box, monitor)
+        running.remove(monitor.name)
+        box.changes.announce()
+
+    async with anyio.create_task_group() as group:
+        while True:
+            # Taken first: one that ends during the look may be seen as it was before.
+            busy = set(running)
+            due, wait = await run_sync(_look, box)
+            for monitor in due:
+                if monitor.name not in busy:
+                    running.add(monitor.name)
+                    group.start_soon(run, monitor)
+            with anyio.move_on_after(wait):
+                await anyio.sleep(BREATH_SECONDS)
+                await box.changes.wait()
+
+
+def environment(box: Box, **own: str) -> dict[str, str]:
+    """For a monitor or a hook: as for an agent, without the box's secrets."""
+    paths = box.paths
+    places = {"PDX_DATA_DIR": str(paths.data), "PDX_USER_DATA_DIR": str(paths.user)}
+    path = f"{paths.bin}:{box.env.get('PATH') or '/usr/bin:/bin'}"
+    return scrubbed(box.env) | places | {"PATH": path} | own
+
+
+def _look(box: Box) -> tuple[list[Monitor], float | None]:
+    """Fire what is due. Returns the monitors to run, and how long there is to wait."""
+    with box.store.read() as tx:
+        to_fire, to_run = SCHEDULES.due(tx), MONITORS.due(tx)
+        moments = [rows.next_moment(tx) for rows in (SCHEDULES, MONITORS)]
+    if to_fire:
+        from pdx.scheduling import schedules
+
+        config = box.config
+        with box.store.write() as tx:
+            schedules.fire_due(tx, config)
+        return to_run, 0
+    waits = [min(max(moment - tx.now, 0), _LONGEST_WAIT) for moment in moments if moment]
+    return to_run, min(waits, default=None)
+
+
+async def _run(box: Box, monitor: Monitor) -> None:
+    from pdx.config.sections.scheduling import Scheduling
+    from pdx.scheduling import monitors
+
+    def record(result: str | PdxError) -> None:
+        with box.store.write() as tx:
+            monitors.record(tx, config, monitor, result)
+
+    watch, config = monitor.watch, await run_sync(lambda: box.config)
+    # An agent's command stays that agent's, should it call `pdx` or `pithos`.
+    identity = {} if watch.run_id == SYSTEM_RUN else {"PITHOS_RUN_ID": watch.run_id}
+    try:
+        await run_sync(partial(monitors.check, config, watch))
+        printed = await bounded.run(
+            watch.argv,
+            seconds=watch.seconds,
+            cwd=watch.cwd,
+            env=environment(box, PWD=watch.cwd, **identity),
+            limit=config.section(Scheduling).monitor_bytes,
+        )
+    except PdxError as error:
+        log.warning("monitor failed", name=monitor.name, error=error.message)
+        await run_sync(record, error)
+    else:
+        await run_sync(record, printed.decode(errors="backslashreplace"))

@@ -1,0 +1,113 @@
+"""Repair Alerts: escalations from the box itself. No limit, rule or gate can keep one out."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pdx.domain.moves import CANCEL, SETTLE
+from pdx.domain.records import GLOBAL, SYSTEM_RUN, Edge, Run, Task
+from pdx.domain.roles import ESCALATE
+from pdx.domain.text import one_line
+from pdx.store.graph import branches, edges, moves
+from pdx.store.records import runs, tasks
+from pdx.store.transaction import Tx
+
+_EVIDENCE_LINES = 8
+_OUTCOMES = {
+    "task_failed": "failed",
+    "interrupt": "was interrupted",
+    "dead_letter": "ran out of attempts",
+}
+
+
+def raise_alert(
+    tx: Tx, kind: str, title: str, body: str, *, repair: str | None = None, key: str | None = None
+) -> Task | None:
+    """Returns None if an alert with this key was raised and has not been settled."""
+    if key is not None and tx.one("SELECT 1 FROM repair_alerts WHERE key = ?", (key,)):
+        return None
+    broken = tasks.get(tx, edges.canonical(tx, repair)) if repair else None
+    alert = tasks.insert(
+        tx,
+        run_id=SYSTEM_RUN,
+        scope_id=GLOBAL,
+        capability=ESCALATE,
+        title=one_line(title, 200),
+        body=body,
+        origin="system",
+        chain_id=broken.chain_id if broken else None,
+        depth=broken.depth if broken else 0,
+    )
+    tx.insert("repair_alerts", task_id=alert.id, kind=kind, key=key, created_at=tx.stamp)
+    if key is not None:
+        tx.event("alert.raised", task_id=alert.id, kind=kind, key=key)
+    if broken:
+        branches.attach(tx, alert.id, [Edge("repair", broken.id)], SYSTEM_RUN, urgent=True)
+    return alert
+
+
+def report_broken(tx: Tx, kind: str, task: Task, run: Run, reason: str, evidence: str = "") -> None:
+    """The alert for a task that broke in a run's hands: cause, evidence and repair."""
+    outcome = _OUTCOMES[kind]
+    lines = [
+        f"{task.id} {outcome}: {one_line(task.title, 200)}",
+        "",
+        f"Cause: {reason}",
+        "",
+        f"- Work: {task.capability} in {task.scope_id}",
+        f"- Attempts: {task.attempts} of {task.max_attempts}",
+        f"- Run: {run.id} ({run.agent}, {run.mode}, {run.harness_kind}), session {run.session_id}",
+    ]
+    if last_lines := evidence.strip().splitlines()[-_EVIDENCE_LINES:]:
+        lines += ["", "Its last output:", "", *(f"    {one_line(x, 400)}" for x in last_lines)]
+    lines += [
+        "",
+        f"Read the task: pithos task inspect {task.id}",
+        f"Read the run: pdx run transcript {run.id}",
+        f'To try it again: pdx task replay {task.id} --reason "what has changed"',
+        "If the task itself is wrong, ask Pandora to supersede or cancel it.",
+    ]
+    title = f"{one_line(task.title, 120)} {outcome}"
+    raise_alert(tx, kind, title, "\n".join(lines) + "\n", repair=task.id)
+
+
+def settle(tx: Tx, key: str, resolution: str) -> None:
+    """The cause has gone: free the key, and complete the alert unless someone has taken it up."""
+    if alert_id := tx.value("SELECT task_id FROM repair_alerts WHERE key = ?", (key,)):
+        tx.run("UPDATE repair_alerts SET key = NULL WHERE task_id = ?", (alert_id,))
+        if (alert := tasks.get(tx, alert_id)).status == "queued":
+            _complete(tx, alert, SYSTEM_RUN, {"resolution": resolution})
+
+
+def settle_repairs(tx: Tx, target_id: str, actor_run_id: str, result: Mapping[str, Any]) -> None:
+    """A task was repaired: complete every open alert that asks for that."""
+    sql = "SELECT task_id FROM task_edges WHERE target_task_id = ? AND kind = 'repair'"
+    for row in tx.all(sql, (target_id,)):
+        tx.run("UPDATE repair_alerts SET key = NULL WHERE task_id = ?", (row[0],))
+        if (alert := tasks.get(tx, row[0])).status in SETTLE.sources:
+            _complete(tx, alert, actor_run_id, result)
+
+
+def dismiss(tx: Tx, alert: Task, reason: str) -> None:
+    """A person wants no more of it, even if Pandora holds it. Its key stays, so it stays away."""
+    if alert.status == "queued":
+        moves.apply(tx, alert, CANCEL, actor_run_id=SYSTEM_RUN, reason=reason)
+    else:
+        _complete(tx, alert, SYSTEM_RUN, {"resolution": "dismissed", "reason": reason})
+
+
+def kind_of(tx: Tx, task_id: str) -> str | None:
+    kind: str | None = tx.value("SELECT kind FROM repair_alerts WHERE task_id = ?", (task_id,))
+    return kind
+
+
+def _complete(tx: Tx, alert: Task, actor_run_id: str, result: Mapping[str, Any]) -> None:
+    holder = runs.holder(tx, alert.id)
+    moves.apply(
+        tx,
+        alert,
+        SETTLE,
+        actor_run_id=actor_run_id,
+        run_id=holder.id if holder else None,
+        result=result,
+        resolution=result["resolution"],
+    )

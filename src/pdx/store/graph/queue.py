@@ -1,0 +1,40 @@
+"""Claimable work. Each question is a seek in one partial index, whatever else the store holds."""
+
+from dataclasses import dataclass
+
+from pdx.store.transaction import Tx
+
+# The condition must stay that of the index, word for word.
+_READY = "tasks INDEXED BY tasks_ready WHERE status = 'queued' AND blockers = 0 AND parked IS NULL"
+
+
+@dataclass(frozen=True)
+class Ready:
+    scope_id: str
+    capability: str
+    task_id: str
+    seq: int
+
+
+def first(tx: Tx, scope_id: str, capability: str) -> str | None:
+    sql = f"SELECT id FROM {_READY} AND scope_id = ? AND capability = ? ORDER BY seq LIMIT 1"
+    task_id: str | None = tx.value(sql, (scope_id, capability))
+    return task_id
+
+
+def ready(tx: Tx) -> list[Ready]:
+    """The first claimable task of each scope and capability, oldest first."""
+    sql = f"""SELECT scope_id, capability, id, seq FROM {_READY}
+              AND (scope_id, capability) >= (?, ?) ORDER BY scope_id, capability, seq LIMIT 1"""
+    found: list[Ready] = []
+    place = ("", "")
+    while row := tx.one(sql, place):
+        found.append(Ready(*row))
+        # The least key after this queue. With `>`, SQLite would step through the queue to pass it.
+        place = (row["scope_id"], row["capability"] + "\0")
+    return sorted(found, key=lambda entry: entry.seq)
+
+
+def count_ready(tx: Tx, scope_id: str, capability: str, at_most: int) -> int:
+    queue = f"SELECT 1 FROM {_READY} AND scope_id = ? AND capability = ? LIMIT ?"
+    return int(tx.value(f"SELECT count(*) FROM ({queue})", (scope_id, capability, at_most)))

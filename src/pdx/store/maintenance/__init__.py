@@ -1,0 +1,1 @@
+"""Whole databases: opening, migrating, copying and importing."""

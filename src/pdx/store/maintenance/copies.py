@@ -1,0 +1,97 @@
+"""Whole copies of a database. A copy appears complete, or not at all."""
+
+import os
+import sqlite3
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from pdx.store.connection import BUSY_SECONDS, connect, sibling
+from pdx.system.files import private_dir
+from pdx.system.locks import locked
+
+_SIDE_FILES = ("-wal", "-shm", "-journal")
+
+
+@contextmanager
+def exclusive(path: Path) -> Iterator[None]:
+    """Keep out others who would make, migrate or replace this database."""
+    with locked(sibling(path, ".lock")):
+        # Its drafts are made under this lock, so any found now was left by a killed process.
+        for file in path.resolve().parent.iterdir():
+            if file.name.startswith(_draft_prefix(path)):
+                file.unlink(missing_ok=True)
+        yield
+
+
+@contextmanager
+def draft_beside(path: Path) -> Iterator[Path]:
+    """An empty private file, removed at the end unless it was published."""
+    draft = path.resolve().with_name(_draft_prefix(path) + os.urandom(6).hex())
+    draft.touch(0o600, exist_ok=False)
+    try:
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+        _remove_side_files(draft)
+
+
+def publish(draft: Path, path: Path) -> None:
+    """Give a closed draft its real name. Nobody may be writing to a file of that name."""
+    # A leftover WAL would be replayed into the new file, and ruin it.
+    _remove_side_files(path)
+    _sync(draft)
+    os.replace(draft, path.resolve())
+    _sync(draft.parent)
+
+
+def snapshot(source: sqlite3.Connection, path: Path) -> None:
+    """Write what `source` has committed, its WAL included, as one self-contained file."""
+    with draft_beside(path) as draft:
+        with closing(connect(draft)) as copy:
+            overwrite(copy, source)
+            copy.execute("PRAGMA journal_mode=DELETE")
+        publish(draft, path)
+
+
+def overwrite(target: sqlite3.Connection, source: sqlite3.Connection) -> None:
+    """Replace the contents of `target` in one transaction, safely for all who have it open."""
+
+    def give_up_when_locked(status: int, remaining: int, total: int) -> None:
+        if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED) and time.monotonic() > deadline:
+            error = sqlite3.OperationalError("database is locked")
+            error.sqlite_errorcode = status
+            raise error
+
+    deadline = time.monotonic() + BUSY_SECONDS
+    source.backup(target, progress=give_up_when_locked)
+
+
+def backup_name(path: Path, why: str) -> Path:
+    """An unused name in the backups directory beside a database."""
+    folder = private_dir(path.parent / "backups")
+    stem = f"{path.stem}-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{why}"
+    name, number = folder / f"{stem}.sqlite", 1
+    while name.exists():
+        number += 1
+        name = folder / f"{stem}-{number}.sqlite"
+    return name
+
+
+def _draft_prefix(path: Path) -> str:
+    return f".draft-{zlib.crc32(os.fsencode(path.resolve().name)):08x}-"
+
+
+def _remove_side_files(path: Path) -> None:
+    for suffix in _SIDE_FILES:
+        sibling(path, suffix).unlink(missing_ok=True)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,1 @@
+"""Messages to agents, and what has been said to a person elsewhere."""

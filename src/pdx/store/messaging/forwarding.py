@@ -1,0 +1,114 @@
+"""Messages that would be lost with a run: those it never read, and those it read and dropped."""
+
+import json
+
+from pdx.domain.records import Run
+from pdx.domain.roles import PANDORA
+from pdx.store.messaging import messages
+from pdx.store.messaging.messages import Message
+from pdx.store.transaction import Tx
+
+_OPEN = "status IN ('queued', 'claimed', 'running')"
+_AGAIN = "again:"
+# A harness cuts long tool output short.
+_RETOLD_CHARACTERS = 12_000
+
+
+def stranded(tx: Tx) -> list[Message]:
+    """Unread messages that no run is going to read."""
+    # Its run has ended, and its task will not run again.
+    rows = tx.all(
+        f"""SELECT id FROM messages m WHERE state = 'unread'
+            AND (SELECT status FROM runs WHERE id = m.run_id) != 'live'
+            AND NOT EXISTS (SELECT 1 FROM tasks WHERE id = m.task_id AND {_OPEN})"""
+    )
+    # For a role with nothing to do, from an agent that is no longer there to follow it up.
+    # A person's message waits for the role's next run, as `pdx tell` has told them.
+    rows += [
+        row
+        for row in tx.all(
+            """SELECT id, role FROM messages m WHERE state = 'unread' AND run_id IS NULL
+               AND sender NOT IN ('person', 'pdx') AND NOT EXISTS
+               (SELECT 1 FROM runs WHERE status = 'live' AND instr(m.sender, '(' || id || ')'))"""
+        )
+        if not has_reader(tx, row["role"])
+    ]
+    return [message for row in rows if (message := messages.get(tx, row["id"]))]
+
+
+def has_reader(tx: Tx, role_name: str) -> bool:
+    """Whether a run of the role is live, or has work to be launched for."""
+    role = tx.rules.roles.get(role_name)
+    if role is None:
+        return False
+    live = "SELECT 1 FROM runs WHERE status = 'live' AND agent_kind = ?"
+    work = "SELECT 1 FROM tasks WHERE status = 'queued' AND capability = ?"
+    return bool(
+        role.resident or tx.one(live, (role.name,)) or any(tx.one(work, (c,)) for c in role.claims)
+    )
+
+
+def forward(tx: Tx) -> None:
+    """Give Pandora each stranded message."""
+    for message in stranded(tx):
+        tx.run("UPDATE messages SET state = 'forwarded' WHERE id = ?", (message.id,))
+        tx.event("message.forwarded", run_id=message.run_id, message_id=message.id)
+        fate = f"{message.role} has no run and no work, so nobody has read"
+        if message.run_id:
+            fate = f"{message.run_id} ({message.role}) ended before it read"
+        preface = f"{fate} this message from {message.sender}. Tell the person."
+        _pass_on(tx, message.text, preface, role=PANDORA, sender="pdx")
+
+
+def repeat_unfinished_turn(tx: Tx, run: Run) -> None:
+    """A resident's session ended mid-turn, so her next one gets what that turn had read.
+
+    Only once, in case it is the message that ends her. Nudges are left out: the box renews those.
+    """
+    since_idle = tx.all(
+        """SELECT payload_json FROM events WHERE run_id = :run AND type = 'message.read' AND seq >
+           (SELECT coalesce(max(seq), 0) FROM events WHERE run_id = :run AND type = 'run.activity'
+            AND json_extract(payload_json, '$.activity') = 'idle') ORDER BY seq""",
+        {"run": run.id},
+    )
+    for event in since_idle:
+        message_id = json.loads(event["payload_json"])["message_id"]
+        row = tx.one("SELECT sender, key, text FROM messages WHERE id = ?", (message_id,))
+        if row and not (row["key"] or "").startswith((_AGAIN, "ready:", "welcome:", "carry-on:")):
+            preface = (
+                "(Your last session read this and ended in the middle of its turn. "
+                "Check what was done about it before you act.)"
+            )
+            key = f"{_AGAIN}{message_id}"
+            _pass_on(tx, row["text"], preface, role=run.agent, sender=row["sender"], key=key)
+
+
+def read_by_earlier_attempts(tx: Tx, task_id: str) -> list[dict[str, str]]:
+    """What people and agents told the task's earlier runs: the newest that fit, oldest first."""
+    rows = tx.all(
+        """SELECT sender, text, created_at FROM messages WHERE sender != 'pdx'
+           AND coalesce(task_id, :task) = :task AND read_by_run_id IN (SELECT run_id FROM events
+               WHERE task_id = :task AND type IN ('task.claimed', 'task.handed_over'))
+           AND role NOT IN (SELECT value FROM json_each(:residents)) ORDER BY seq DESC""",
+        {
+            "task": task_id,
+            "residents": json.dumps([r.name for r in tx.rules.roles.values() if r.resident]),
+        },
+    )
+    told: list[dict[str, str]] = []
+    room = _RETOLD_CHARACTERS
+    for row in rows:
+        if room <= 0:
+            break
+        text = row["text"] if len(row["text"]) <= room else f"{row['text'][:room]} [cut short]"
+        told.insert(0, {**row, "text": text})
+        room -= len(text) + 100
+    return told
+
+
+def _pass_on(
+    tx: Tx, text: str, preface: str, *, role: str, sender: str, key: str | None = None
+) -> None:
+    # The text was within the size limit once. With its preface it might be refused.
+    copy = messages.send(tx, role=role, sender=sender, text=".", key=key)
+    tx.run("UPDATE messages SET text = ? WHERE id = ?", (f"{preface}\n\n{text}", copy.id))

@@ -1,0 +1,1 @@
+"""Tasks, runs, scopes, worktrees and events, as rows."""

@@ -1,0 +1,53 @@
+"""The event log. `Tx.event` writes it; `seq` is its order."""
+
+import json
+import sqlite3
+from typing import Any
+
+from pdx.domain.errors import Invalid
+from pdx.store.transaction import Tx
+
+DAY = 86400.0
+
+_SHOWN = ("id", "type", "task_id", "run_id", "actor_run_id", "created_at")
+# The condition of the index. A task's first heartbeat changes its status, so it is history.
+_HEARTBEATS = """events INDEXED BY events_heartbeats
+    WHERE type IN ('run.heartbeat', 'task.heartbeat')
+    AND json_extract(payload_json, '$.previous_status') IS NOT 'claimed'"""
+
+
+def from_row(row: sqlite3.Row) -> dict[str, Any]:
+    return {**{name: row[name] for name in _SHOWN}, "payload": json.loads(row["payload_json"])}
+
+
+def tail(tx: Tx, limit: int = 100) -> list[dict[str, Any]]:
+    """The newest events, oldest first."""
+    if limit < 1:
+        raise Invalid(f"The limit is {limit}. Give a whole number of 1 or more.")
+    rows = tx.all("SELECT * FROM events ORDER BY seq DESC LIMIT ?", (limit,))
+    return [from_row(row) for row in reversed(rows)]
+
+
+def prune(tx: Tx, keep_days: float | None = None) -> int:
+    """Delete heartbeats after a day, and the rest only after `keep_days`. Returns the count."""
+    count = tx.run(f"DELETE FROM {_HEARTBEATS} AND at < ?", (tx.now - DAY,))
+    if keep_days:
+        before = tx.now - keep_days * DAY
+        history = tx.run("DELETE FROM events WHERE at < ? AND type != 'events.pruned'", (before,))
+        if history:
+            note_pruned(tx, before)
+        count += history
+    return count
+
+
+def note_pruned(tx: Tx, before: float) -> None:
+    """Keep the one mark that says where history now starts."""
+    before = max(before, pruned_before(tx) or before)
+    tx.run("DELETE FROM events WHERE type = 'events.pruned'")
+    tx.event("events.pruned", before=before)
+
+
+def pruned_before(tx: Tx) -> float | None:
+    """The moment before which events may be missing, if any are."""
+    payload = tx.value("SELECT payload_json FROM events WHERE type = 'events.pruned'")
+    return json.loads(payload)["before"] if payload else None

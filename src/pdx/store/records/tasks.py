@@ -1,0 +1,100 @@
+"""Reading and inserting tasks. A status changes only in `store.moves`."""
+
+import sqlite3
+from dataclasses import fields
+from typing import Any
+
+from pdx.domain.errors import NotFound
+from pdx.domain.records import Origin, Task
+from pdx.store.records import lookup
+from pdx.store.searching import chain_summaries, search_index
+from pdx.store.transaction import Tx
+
+MAX_ATTEMPTS = 3
+
+_HINT = "See the tasks with: pdx task list"
+_FIELDS = [field.name for field in fields(Task)]
+# What `from_row` needs. The body is left out, so that a listing never reads one.
+COLUMNS = ", ".join(_FIELDS)
+
+
+def from_row(row: sqlite3.Row) -> Task:
+    return Task(*[row[name] for name in _FIELDS])
+
+
+def get(tx: Tx, task_id: str) -> Task:
+    return from_row(_row(tx, COLUMNS, task_id))
+
+
+def resolve(tx: Tx, prefix: str) -> Task:
+    return get(tx, lookup.resolve_id(tx, "tasks", "task", prefix, _HINT))
+
+
+def body(tx: Tx, task_id: str) -> str:
+    return str(_row(tx, "body", task_id)[0])
+
+
+def park(tx: Tx, task_id: str, reason: str | None) -> None:
+    """Keep a task from being claimed, or with None let it go."""
+    task = get(tx, task_id)
+    if task.parked != reason:
+        sql = "UPDATE tasks SET parked = ?, updated_at = ? WHERE id = ?"
+        tx.run(sql, (reason, tx.stamp, task.id))
+        record(tx, "task.unparked" if reason is None else "task.parked", task, reason=reason)
+
+
+def insert(
+    tx: Tx,
+    *,
+    run_id: str,
+    scope_id: str,
+    capability: str,
+    title: str,
+    body: str,
+    origin: Origin,
+    chain_id: str | None,
+    depth: int,
+    max_attempts: int = MAX_ATTEMPTS,
+    intake_key: str | None = None,
+) -> Task:
+    """Write a queued task, unchecked and as yet without edges. With no chain it starts one."""
+    task_id = lookup.unused_id(tx, "tasks", "task")
+    tx.insert(
+        "tasks",
+        id=task_id,
+        scope_id=scope_id,
+        capability=capability,
+        status="queued",
+        fencing_token=0,
+        attempts=0,
+        claim_sequence=0,
+        max_attempts=max_attempts,
+        chain_id=chain_id or task_id,
+        depth=depth,
+        origin=origin,
+        blockers=0,
+        intake_key=intake_key,
+        created_by_run_id=run_id,
+        created_at=tx.stamp,
+        updated_at=tx.stamp,
+        # A title goes on to argv and the environment, where a NUL cannot.
+        title=title.replace("\0", "\ufffd"),
+        result_json="{}",
+        body=body,
+    )
+    task = get(tx, task_id)
+    record(tx, "task.created", task, actor_run_id=run_id, scope_id=scope_id, capability=capability)
+    return task
+
+
+def record(tx: Tx, event: str, task: Task, **details: Any) -> None:
+    """Every task event carries the status and attempts, so the past can be rebuilt from events."""
+    tx.event(event, task_id=task.id, status=task.status, attempts=task.attempts, **details)
+    search_index.note(tx, event, task.id, details)
+    chain_summaries.note(tx, event, task)
+
+
+def _row(tx: Tx, columns: str, task_id: str) -> sqlite3.Row:
+    if row := tx.one(f"SELECT {columns} FROM tasks WHERE id = ?", (task_id,)):
+        return row
+    raise NotFound(f"There is no task {task_id!r}. {_HINT}")

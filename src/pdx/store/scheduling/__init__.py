@@ -1,0 +1,1 @@
+"""Schedules, monitors, and how far each watcher has read."""

@@ -1,0 +1,1 @@
+"""The search index and the summaries of finished chains."""

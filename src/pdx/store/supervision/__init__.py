@@ -1,0 +1,1 @@
+"""Runs and budgets: launches, endings, pauses, spending and approvals."""

@@ -1,0 +1,106 @@
+"""One transaction. Most of the store is functions of a `Tx`."""
+
+import json
+import os
+import re
+import sqlite3
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+from pdx.domain.errors import Invalid
+from pdx.domain.roles import Rules
+from pdx.domain.times import stamp
+
+Params = Sequence[Any] | Mapping[str, Any]
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Tx:
+    """One transaction, and the one moment at which it happens."""
+
+    def __init__(self, db: sqlite3.Connection, now: float, rules: Callable[[], Rules]) -> None:
+        self.db = db
+        self.now = now
+        self.stamp = stamp(now)
+        self._rules = rules
+        self.afterwards: list[Callable[[Tx], object]] = []
+
+    @cached_property
+    def rules(self) -> Rules:
+        return self._rules()
+
+    def run(self, sql: str, params: Params = ()) -> int:
+        """Run one statement, and return how many rows it changed."""
+        return self._execute(sql, params).rowcount
+
+    def all(self, sql: str, params: Params = ()) -> list[sqlite3.Row]:
+        return self._execute(sql, params).fetchall()
+
+    def one(self, sql: str, params: Params = ()) -> sqlite3.Row | None:
+        row: sqlite3.Row | None = self._execute(sql, params).fetchone()
+        return row
+
+    def value(self, sql: str, params: Params = ()) -> Any:
+        row = self.one(sql, params)
+        return None if row is None else row[0]
+
+    def insert(self, table: str, **columns: Any) -> int:
+        marks = ", ".join("?" * len(columns))
+        sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})"
+        return self._execute(sql, tuple(columns.values())).lastrowid or 0
+
+    def event(
+        self,
+        type: str,
+        *,
+        task_id: str | None = None,
+        run_id: str | None = None,
+        actor_run_id: str | None = None,
+        **payload: Any,
+    ) -> None:
+        self.insert(
+            "events",
+            id=f"event_{os.urandom(8).hex()}",
+            type=type,
+            task_id=task_id,
+            run_id=run_id,
+            actor_run_id=actor_run_id,
+            payload_json=json.dumps(payload),
+            created_at=self.stamp,
+            at=self.now,
+        )
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """Undo just this block if it raises, for a caller who carries on."""
+        self.db.execute("SAVEPOINT step")
+        try:
+            yield
+        except BaseException:
+            # A full disk has already undone the whole transaction.
+            if self.db.in_transaction:
+                self.db.execute("ROLLBACK TO step")
+            raise
+        finally:
+            if self.db.in_transaction:
+                self.db.execute("RELEASE step")
+
+    def whatever_happens(self, write: Callable[["Tx"], object]) -> None:
+        """Run `write` in a transaction of its own once this one has committed or been undone."""
+        self.afterwards.append(write)
+
+    def _execute(self, sql: str, params: Params) -> sqlite3.Cursor:
+        if isinstance(params, Mapping):
+            return self.db.execute(sql, {name: _storable(v) for name, v in params.items()})
+        return self.db.execute(sql, [_storable(value) for value in params])
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, str):
+        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, int) and value.bit_length() > 63:
+        raise Invalid("A number is too large to store. Use one of at most 18 digits.")
+    return value

@@ -1,0 +1,145 @@
+"""What an ending costs the run's task, and what it says about the next launch."""
+
+import signal
+from dataclasses import dataclass
+
+from pdx.config.sections.supervisor import Supervision
+from pdx.domain.launches import Launch, Verdict
+from pdx.domain.records import Run
+from pdx.domain.times import span
+from pdx.store.graph import queue
+from pdx.store.messaging import forwarding
+from pdx.store.supervision import endings, setbacks
+from pdx.store.transaction import Tx
+from pdx.supervisor import starting
+from pdx.supervisor.actions import EndReason
+
+# What a power cut, a dead tmux server and a shutdown leave behind: no record, HUP and TERM.
+_VANISHED = (None, -signal.SIGHUP, 128 + signal.SIGHUP, -signal.SIGTERM, 128 + signal.SIGTERM)
+# A person who quits a session leaves one of those, a clean exit or a Ctrl-C.
+_QUIT = (*_VANISHED, 0, -signal.SIGINT, 128 + signal.SIGINT)
+# More than a person would. Past it, a resident's endings count as failures, however clean.
+_QUITS_AN_HOUR = 10
+
+
+@dataclass(frozen=True)
+class Remains:
+    exit_status: int | None
+    verdict: Verdict
+    evidence: str
+
+    @property
+    def cause(self) -> str:
+        if self.exit_status is None:
+            return "It vanished without an exit status."
+        if self.exit_status < 0:
+            return f"It was ended by signal {-self.exit_status}."
+        return f"It exited with status {self.exit_status}."
+
+
+def settle(
+    tx: Tx, launch: Launch, reason: EndReason, remains: Remains, settings: Supervision
+) -> None:
+    run = launch.run
+    if run.status != "live":
+        return
+    resident = _is_resident(tx, run)
+    if resident and launch.activity in ("working", "waiting"):
+        forwarding.repeat_unfinished_turn(tx, run)
+    if remains.verdict.kind in ("login", "limit"):
+        setbacks.harness_refused(
+            tx, run.harness_kind, remains.verdict, settings.limit_pause_seconds
+        )
+        _release(tx, run, remains.verdict.kind, remains, spend=False)
+        if resident:
+            _count_failure(tx, launch, remains.cause, remains, settings)
+    elif resident and launch.phase != "launching" and launch.stop_reason in (None, "exited"):
+        # Before budgets, because she is launched again whatever they say.
+        _resident_left(tx, launch, remains, settings)
+    elif reason in ("pdx_close", "moved", "budget") or (reason != "exited" and run.task_id):
+        _release(tx, run, reason, remains, spend=False)
+    elif launch.phase == "launching" and (remains.exit_status is None or not run.has_claimed_task):
+        starting.abandon(tx, run.id, "the supervisor stopped before the launch finished")
+    elif run.task_id:
+        _died_holding(tx, launch, remains, settings)
+    elif run.has_claimed_task:
+        endings.cleanup(tx, run.id, reason)
+        setbacks.recovered(tx, run)
+    else:
+        _never_claimed(tx, launch, reason, remains, settings)
+
+
+def _resident_left(tx: Tx, launch: Launch, remains: Remains, settings: Supervision) -> None:
+    """Each new session costs a model turn, so only a person's quitting her gets one for free."""
+    run, lived = launch.run, tx.now - launch.launched_at
+    crashed = remains.exit_status not in _QUIT
+    _release(tx, run, remains.cause, remains, spend=crashed)
+    started = lived > settings.claim_seconds
+    quit_by_hand = (
+        started and not crashed and setbacks.recent_endings(tx, run.agent) < _QUITS_AN_HOUR
+    )
+    if quit_by_hand or lived > setbacks.CALM_SECONDS:
+        setbacks.recovered(tx, run)
+    elif started:
+        cause = f"The last one ran for {span(lived)}. {remains.cause}"
+        _count_failure(tx, launch, cause, remains, settings, "keeps ending")
+    else:
+        _count_failure(tx, launch, remains.cause, remains, settings)
+
+
+def _died_holding(tx: Tx, launch: Launch, remains: Remains, settings: Supervision) -> None:
+    run = launch.run
+    # The machine's fault is not the task's, unless it keeps happening to this task's runs.
+    vanishings = sum(status in _VANISHED for status in setbacks.past_exits(tx, run.task_id or ""))
+    bad_luck = remains.exit_status in _VANISHED and vanishings < settings.launch_tries
+    never_resumed = launch.resumes_run_id is not None and (
+        launch.session_began_at is None or tx.now - launch.launched_at < settings.claim_seconds
+    )
+    _release(tx, run, remains.cause, remains, spend=not (bad_luck or never_resumed))
+    cause = f"{run.id} died. {remains.cause}"
+    setbacks.crashed(tx, run, cause, began=launch.launched_at, first_wait=settings.backoff_seconds)
+
+
+def _never_claimed(
+    tx: Tx, launch: Launch, reason: EndReason, remains: Remains, settings: Supervision
+) -> None:
+    run = launch.run
+    cause = f"{remains.cause} It had claimed nothing."
+    if reason == "no_claim":
+        cause = "It started but did not claim its task in time."
+        endings.timeout(tx, run.id, "no claim in time")
+    else:
+        endings.cleanup(tx, run.id, "exited before claiming")
+    # Finding that someone else took the work, or that it was cancelled, is no failure.
+    if queue.count_ready(tx, run.scope_id, launch.capability, 1):
+        _count_failure(tx, launch, cause, remains, settings)
+
+
+def _release(tx: Tx, run: Run, reason: str, remains: Remains, *, spend: bool) -> None:
+    endings.cleanup(tx, run.id, reason, spend_attempt=spend, evidence=remains.evidence)
+
+
+def _count_failure(
+    tx: Tx,
+    launch: Launch,
+    cause: str,
+    remains: Remains,
+    settings: Supervision,
+    trouble: str = "cannot start",
+) -> None:
+    setbacks.launch_failed(
+        tx,
+        launch.run.agent,
+        launch.run.scope_id,
+        cause,
+        remains.evidence,
+        began=launch.launched_at,
+        first_wait=settings.backoff_seconds,
+        tries=settings.launch_tries,
+        trouble=trouble,
+    )
+
+
+def _is_resident(tx: Tx, run: Run) -> bool:
+    role = tx.rules.roles.get(run.agent)
+    return bool(role and role.resident)

@@ -1,0 +1,64 @@
+"""Getting a run's attention, and reporting one that has stopped paying any."""
+
+from contextlib import suppress
+
+from pdx.domain.launches import Launch
+from pdx.domain.times import span
+from pdx.harness import registry
+from pdx.store.graph import alerts
+from pdx.store.supervision import launches
+from pdx.supervisor.box import Box
+
+# The exact line that the original typed, which programs written for it wait for.
+_TYPED_NUDGE = "<pithos-event>escalation-ready</pithos-event>"
+
+
+def wake(box: Box, launch: Launch) -> bool:
+    """Say whether the run was asked. Only its reading the inbox counts as delivery."""
+    run = launch.run
+    harness = registry.harness(run.harness_kind)
+    if harness.has_hooks:
+        return harness.wake(box.paths.run_files(run.id))
+    return box.hosts[run.mode].type_line(run.id, _TYPED_NUDGE)
+
+
+def report_stall(box: Box, launch: Launch, quiet_for: float) -> None:
+    run = launch.run
+    with box.store.write() as tx:
+        last_output = _last_output(box, launch)
+        if 0 <= tx.now - last_output < box.settings.stall_seconds:
+            launches.progressed(tx, run.id, last_output)
+            return
+        alerts.raise_alert(
+            tx,
+            "run_stalled",
+            f"{run.agent} has made no progress for {span(quiet_for)}",
+            f"{run.id} is alive and holds {run.task_id}, but has shown no sign of work for "
+            f"{span(quiet_for)}. It has not been killed.\n\n"
+            f"To see what it last did, run: pdx run transcript {run.id}\n"
+            f"To end it, run: pdx run kill {run.id} --reason stalled",
+            key=launches.stall_key(run.id),
+        )
+
+
+def report_unknown(box: Box, launch: Launch, unknown_for: float) -> None:
+    run = launch.run
+    with box.store.write() as tx:
+        alerts.raise_alert(
+            tx,
+            "run_stalled",
+            f"Cannot tell whether {run.agent} is running",
+            f"For {span(unknown_for)} the files in {box.paths.run_files(run.id).dir} have not "
+            f"said whether {run.id} is alive. It keeps its slot and has not been killed.\n\n"
+            f"Check that you can read them. To end it, run: pdx run kill {run.id} --reason unknown",
+            key=launches.stall_key(run.id),
+        )
+
+
+def _last_output(box: Box, launch: Launch) -> float:
+    """For a program with no hooks, output is the only sign of work."""
+    files, moments = box.paths.run_files(launch.run.id), [0.0]
+    for log in (files.stdout, files.stderr):
+        with suppress(OSError):
+            moments.append(log.stat().st_mtime)
+    return max(moments)

@@ -1,0 +1,87 @@
+"""The routes of the original's page, in the shapes of the matching commands."""
+
+import json
+from contextlib import suppress
+
+import anyio
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from pdx import __version__
+from pdx.config.sections.supervisor import Supervision
+from pdx.domain.errors import PdxError
+from pdx.store.records import scopes, tasks
+from pdx.views.daemon_status import daemon_status
+from pdx.views.graph import Selection
+from pdx.views.graph import graph as graph_of
+from pdx.views.inspection import inspect
+from pdx.views.shapes import Shape
+from pdx.web.visit import Visit, as_json, failure
+
+_LINKED_TASKS = 100
+_GRAPH_TASKS = 500
+# A whole graph is dear, so a burst of commits sends one.
+_REST_SECONDS = 0.5
+
+
+def health(request: Request) -> Response:
+    return as_json({"ok": True, "version": __version__})
+
+
+def config(request: Request) -> Response:
+    paths = Visit(request).source.paths
+    places = {"data_dir": paths.data, "user_data_dir": paths.user, "db_path": paths.database}
+    return as_json({"ok": True, **{name: str(path) for name, path in places.items()}})
+
+
+def graph(request: Request) -> Response:
+    return as_json(_graph(Visit(request)))
+
+
+def task(request: Request) -> Response:
+    with Visit(request).source.read() as tx:
+        found = tasks.resolve(tx, request.path_params["id"])
+        return as_json({"ok": True, **inspect(tx, found, _LINKED_TASKS)})
+
+
+def daemon(request: Request) -> Response:
+    source = Visit(request).source
+    with source.read() as tx:
+        status = daemon_status(tx, source.paths, source.config.section(Supervision).max_afk)
+    return as_json({"ok": True, **status})
+
+
+async def graph_socket(socket: WebSocket) -> None:
+    """Sends what `/api/graph` would, at once, after each change, and every 30 seconds."""
+
+    async def send() -> None:
+        async for _ in socket.app.state.live.changes():
+            try:
+                view = await anyio.to_thread.run_sync(_graph, Visit(socket))
+            except PdxError as error:
+                view = failure(error)
+            with suppress(WebSocketDisconnect, RuntimeError):
+                await socket.send_text(json.dumps(view))
+            await anyio.sleep(_REST_SECONDS)
+
+    await socket.accept()
+    async with anyio.create_task_group() as group:
+        group.start_soon(send)
+        while (await socket.receive())["type"] != "websocket.disconnect":
+            pass
+        group.cancel_scope.cancel()
+
+
+def _graph(visit: Visit) -> Shape:
+    query = visit.request.query_params
+    filters = (query.getlist("status"), query.getlist("search"), visit.since)
+    with visit.source.read() as tx:
+        selection = Selection("all", None, *filters)
+        if task_id := visit.given("task"):
+            selection = Selection("task", tasks.resolve(tx, task_id).id, *filters)
+        elif scope_id := visit.given("scope"):
+            selection = Selection("scope", scopes.get(tx, scope_id).id, *filters)
+        limit = visit.limit if visit.given("limit") else _GRAPH_TASKS
+        contract = visit.source.config.artifact_rules
+        return {"ok": True, "graph": graph_of(tx, selection, contract, limit)}

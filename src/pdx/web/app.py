@@ -1,0 +1,66 @@
+"""The routes. `guard.Guard` stands in front of all of them."""
+
+from sse_starlette import EventSourceResponse
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Route, WebSocketRoute
+
+from pdx.domain.errors import Invalid, NotFound, PdxError
+from pdx.system import bundle
+from pdx.views.overview.source import Source
+from pdx.web import answers, api, pages
+from pdx.web.live import Live
+from pdx.web.visit import Visit
+
+_STATIC = {"style.css": "text/css", "app.js": "text/javascript", "icon.svg": "image/svg+xml"}
+# A reader that takes nothing for this long is dropped. Its page reconnects when it wakes.
+_STALLED_SECONDS = 30
+
+
+def build(source: Source, token: str) -> Starlette:
+    twinned = {"/chain/{id}": pages.chain, "/task/{id}": pages.task, "/timeline": pages.timeline}
+    routes: list[BaseRoute] = [
+        Route("/", pages.overview),
+        Route("/status.json", pages.overview),
+        *(Route(path + end, page) for path, page in twinned.items() for end in (".json", "")),
+        Route("/events", _events),
+        Route("/static/{name}", _static),
+        Route("/api/approval/{id}/approve", answers.approve, methods=["POST"]),
+        Route("/api/approval/{id}/deny", answers.deny, methods=["POST"]),
+        Route("/api/task/{id}/reply", answers.reply, methods=["POST"]),
+        Route("/api/health", api.health),
+        Route("/api/config", api.config),
+        Route("/api/graph", api.graph),
+        Route("/api/task/{id}", api.task),
+        Route("/api/daemon/status", api.daemon),
+        WebSocketRoute("/ws/graph", api.graph_socket),
+    ]
+    app = Starlette(routes=routes, exception_handlers={PdxError: _refuse, HTTPException: _refuse})
+    app.state.source, app.state.token, app.state.live = source, token, Live(source)
+    return app
+
+
+async def _events(request: Request) -> Response:
+    changes = request.app.state.live.changes()
+    events = ({"event": "change", "data": revision} async for revision in changes)
+    return EventSourceResponse(events, send_timeout=_STALLED_SECONDS)
+
+
+def _static(request: Request) -> Response:
+    name = request.path_params["name"]
+    if name not in _STATIC:
+        raise HTTPException(404)
+    return Response(bundle.read("web", "static", name), media_type=_STATIC[name])
+
+
+def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, PdxError):
+        return Visit(request).refuse(error)
+    assert isinstance(error, HTTPException)
+    if error.status_code == 404:
+        return Visit(request).refuse(NotFound("There is no such page. Start from the overview."))
+    answer = Visit(request).refuse(Invalid(f"This route does not take {request.method}."))
+    answer.status_code = error.status_code
+    return answer

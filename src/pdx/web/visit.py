@@ -1,0 +1,90 @@
+"""One request: what its URL asks for, and its answer as a page or as that page's JSON twin."""
+
+import json
+import time
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+from starlette.requests import HTTPConnection
+from starlette.responses import HTMLResponse, Response
+
+from pdx.domain.errors import Invalid, NotFound, PdxError
+from pdx.domain.since import parse_since
+from pdx.views.overview.moments import parse_moment
+from pdx.views.overview.projection import LIMIT, Filter
+from pdx.views.overview.source import Source
+from pdx.views.shapes import Shape
+from pdx.web import render
+
+_MOST_ROWS = 2000
+# These follow a visitor from page to page.
+_KEPT = ("scope", "q", "since", "at")
+
+
+@dataclass(frozen=True)
+class Visit:
+    request: HTTPConnection
+
+    @property
+    def source(self) -> Source:
+        source: Source = self.request.app.state.source
+        return source
+
+    def given(self, name: str) -> str:
+        return self.request.query_params.get(name, "").strip()
+
+    @property
+    def at(self) -> float | None:
+        return parse_moment(self.given("at"), time.time()) if self.given("at") else None
+
+    @property
+    def since(self) -> float | None:
+        return (
+            parse_since(self.given("since"), self.at or time.time())
+            if self.given("since")
+            else None
+        )
+
+    @property
+    def limit(self) -> int:
+        limit = self.given("limit") or str(LIMIT)
+        if not (limit.isdecimal() and len(limit) < 9 and 0 < int(limit) <= _MOST_ROWS):
+            raise Invalid(f"The limit is {limit!r}. Give a whole number from 1 to {_MOST_ROWS:,}.")
+        return int(limit)
+
+    @property
+    def wanted(self) -> Filter:
+        return Filter(self.given("scope"), self.given("q"), self.since, self.limit)
+
+    def link(self, path: str, **changes: Any) -> str:
+        """A URL of this server, with the token, the filters and the replay time."""
+        query = {**{name: self.given(name) for name in _KEPT}, **changes}
+        query["token"] = self.request.app.state.token
+        kept = {name: value for name, value in query.items() if value}
+        return f"{path}?{urlencode(kept, errors='replace')}"
+
+    @property
+    def wants_json(self) -> bool:
+        path = self.request.url.path
+        return path.endswith(".json") or path.startswith("/api/")
+
+    def answer(self, page: str, view: Shape, **for_the_page: Any) -> Response:
+        if self.wants_json:
+            return as_json({"ok": True, **view})
+        return HTMLResponse(render.page(page, visit=self, view=view, **for_the_page))
+
+    def refuse(self, error: PdxError) -> Response:
+        status = 404 if isinstance(error, NotFound) else 400 if isinstance(error, Invalid) else 500
+        if self.wants_json:
+            return as_json(failure(error), status)
+        return HTMLResponse(render.page("error", visit=self, message=error.message), status)
+
+
+def failure(error: PdxError) -> Shape:
+    return {"ok": False, "error": {"code": error.code, "message": error.message}}
+
+
+def as_json(value: Shape, status: int = 200) -> Response:
+    # Escaped to ASCII, because a path may hold bytes that are not text.
+    return Response(json.dumps(value), status, media_type="application/json")

@@ -1,0 +1,94 @@
+"""The pinned Claude Code and Pi, set up inside a scratch box to talk only to a scripted model."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+PINNED = Path(__file__).parents[3] / ".tools" / "harnesses" / "node_modules" / ".bin"
+KINDS = ("claude", "pi")
+DUMMY_KEY = "dummy-key-for-the-scripted-model"
+# USD for a million tokens, as Pi's scripted provider declares them.
+PI_PRICES = {"input": 3, "output": 15, "cacheRead": 0, "cacheWrite": 0}
+# What each harness makes one scripted response cost. Claude prices its default model itself.
+RESPONSE_USD = {"claude": 0.005, "pi": 0.00375}
+
+
+def require(kind):
+    if (PINNED / kind).exists():
+        return
+    reason = f"The pinned {kind} is not in {PINNED}. `make verify` installs it."
+    if os.environ.get("PDX_REQUIRE_TOOLS") == "1":
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def install(box, model, kind):
+    """Put one harness on the box's PATH, past its first-run dialogs and pointed at `model`.
+
+    Nothing is written to the box's config: it has to find the harness by itself.
+    """
+    require(kind)
+    programs = box.root / "programs"
+    programs.mkdir(exist_ok=True)
+    for name in (kind, "node"):
+        if not (programs / name).exists():
+            (programs / name).symlink_to((PINNED / name).resolve())
+    box.env["PATH"] = f"{programs}:{box.env['PATH']}"
+    # Anything that ignores the switches below is sent to the scripted server, which is no proxy.
+    box.env |= {"HTTPS_PROXY": model.url, "HTTP_PROXY": model.url, "NO_PROXY": "127.0.0.1"}
+    {"claude": _prepare_claude, "pi": _prepare_pi}[kind](box, model)
+
+
+def trust(box, *directories):
+    """Answer Claude's trust dialog ahead of time, as its owner would have once."""
+    file = box.home / ".claude.json"
+    state = json.loads(file.read_text())
+    for directory in directories:
+        state["projects"][str(Path(directory).resolve())] = {"hasTrustDialogAccepted": True}
+    write_json(file, state)
+
+
+def add_pi_extension(box, code):
+    """Give the box's owner an extension of their own."""
+    file = box.home / ".pi" / "agent" / "extensions" / "theirs.ts"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(f"export default function (pi) {{ {code} }}")
+
+
+def write_json(file, value):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(json.dumps(value))
+
+
+def _prepare_claude(box, model):
+    box.env |= {
+        "ANTHROPIC_BASE_URL": model.url,
+        "ANTHROPIC_API_KEY": DUMMY_KEY,
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "DISABLE_AUTOUPDATER": "1",
+        "DISABLE_TELEMETRY": "1",
+        "DISABLE_ERROR_REPORTING": "1",
+    }
+    state = {
+        "hasCompletedOnboarding": True,
+        "customApiKeyResponses": {"approved": [DUMMY_KEY[-20:]]},
+        "projects": {},
+    }
+    write_json(box.home / ".claude.json", state)
+    trust(box, box.paths.data)
+
+
+def _prepare_pi(box, model):
+    box.env |= {"PI_OFFLINE": "1", "PI_TELEMETRY": "0", "PI_SKIP_VERSION_CHECK": "1"}
+    provider = {
+        "baseUrl": model.url,
+        "api": "anthropic-messages",
+        "apiKey": DUMMY_KEY,
+        "models": [{"id": "m1", "cost": PI_PRICES}],
+    }
+    agent = box.home / ".pi" / "agent"
+    write_json(agent / "models.json", {"providers": {"scripted": provider}})
+    settings = {"defaultProvider": "scripted", "defaultModel": "m1", "retry": {"baseDelayMs": 50}}
+    write_json(agent / "settings.json", settings)

@@ -1,0 +1,173 @@
+"""A box on a real harness, with a part written for each role.
+
+A part is a generator function of an `Actor`. It yields the model's replies, and each yield gives
+back the request that follows. Each run of the role plays the part from its start. With no part,
+or once it is over, the model reads its inbox when told to, and otherwise stops.
+"""
+
+import json
+import os
+import re
+import shlex
+import signal
+from contextlib import closing
+
+from pdx.harness import registry
+from pdx.harness.waiter import NOTICE
+from pdx.store.db import Store
+from pdx.store.records import runs
+from pdx.supervisor import presence
+from tests.support.harness import pinned
+from tests.support.harness.model import call, say, shell
+from tests.support.store import RULES
+
+_THIS_RUN = re.compile(r'^\{"role": .*"run": .*\}$', re.MULTILINE)
+_CLAIM = re.compile(r"Your claim command:\s+```sh\n(.*)\n")
+
+
+class Actor:
+    """One run, as the model knows it: from its prompt and from what its tools printed."""
+
+    def __init__(self, facts, kind):
+        self.role, self.run, self.kind = facts["role"], facts["run"], kind
+        self.requests = []
+        self.heard = []
+        self.task = None
+
+    @property
+    def request(self):
+        return self.requests[-1]
+
+    def sh(self, command):
+        return (yield shell(command)).results[0]
+
+    def pithos(self, *words, stdin=None):
+        command = shlex.join(["pithos", *map(str, words)])
+        if stdin is not None:
+            command += f" --stdin <<'EOF'\n{stdin}\nEOF"
+        printed = yield from self.sh(command)
+        assert printed.startswith('{"ok":true'), f"{command}: {printed}"
+        return json.loads(printed.splitlines()[0])
+
+    def claim(self):
+        words = shlex.split(_CLAIM.search(self.request.system)[1])
+        self.task = (yield from self.pithos(*words[1:]))["task"]
+        return self.task
+
+    def finish(self, verb="complete", *flags):
+        yield from self.pithos("task", verb, self.task["id"], "--token", self.task["token"], *flags)
+
+    def enqueue(self, capability, title, scope="global"):
+        flags = ["--scope", scope, "--capability", capability, "--title", title]
+        yield from self.pithos("task", "enqueue", *flags, stdin="Details.")
+
+    def write(self, path, content):
+        name = "file_path" if self.kind == "claude" else "path"
+        return (yield call("write", **{name: str(path), "content": content})).results[0]
+
+    def inbox(self):
+        read = yield from self.pithos("inbox")
+        self.heard += [message["text"] for message in read["messages"]]
+
+    def until_told(self):
+        """End the turn, and stay idle until the box says that there are messages."""
+        while NOTICE not in self.request.news:
+            yield say("Waiting.")
+
+    def idle(self):
+        while True:
+            yield from self.until_told()
+            yield from self.inbox()
+
+
+def just_complete(me):
+    yield from me.claim()
+    yield from me.finish()
+
+
+class ScriptedBox:
+    def __init__(self, box, model, kind):
+        self.box, self.model, self.kind = box, model, kind
+        self.price = pinned.RESPONSE_USD[kind]
+        self.parts = {}
+        self.actors = {}
+        self._playing = {}
+        model.script = self._answer
+        pinned.install(box, model, kind)
+        self.repo = box.repo()
+        if kind == "claude":
+            pinned.trust(box, self.repo)
+
+    def part(self, play):
+        """A decorator. The function is named after its role."""
+        self.parts[play.__name__] = play
+        return play
+
+    def cast(self, role):
+        """The runs of this role that have reached the model, oldest first."""
+        return [actor for actor in list(self.actors.values()) if actor.role == role]
+
+    def open(self):
+        """Open the box, and return Pandora once her first turn is over."""
+        self.box.open()
+        self.wait(lambda: self.cast("pandora"), "Pandora's first request")
+        pandora = self.cast("pandora")[-1]
+        self.wait_for_activity(pandora, "idle")
+        return pandora
+
+    def kill_daemon(self):
+        os.kill(presence.find(self.box.paths).pid, signal.SIGKILL)
+        self.wait(lambda: not presence.find(self.box.paths), "the daemon to be gone")
+
+    def execute(self, title="Do it"):
+        return self.box.add(title, "--to", "execute", "--in", self.repo)
+
+    def wait(self, condition, what):
+        def met():
+            assert not self.model.faults, self.model.faults[0]
+            return condition()
+
+        return self.box.wait(met, what)
+
+    def wait_for_task(self, task_id, status="done"):
+        self.wait(lambda: self.box.task(task_id)["status"] == status, f"{task_id} to be {status}")
+        return self.box.task(task_id)
+
+    def launch(self, actor):
+        return self.box.sql("SELECT * FROM launches WHERE run_id = ?", actor.run)[0]
+
+    def wait_for_activity(self, actor, activity):
+        self.wait(lambda: self.launch(actor)["activity"] == activity, f"{actor.role} {activity}")
+
+    def wait_for_exit(self, actor):
+        self.wait(lambda: self.launch(actor)["phase"] == "gone", f"{actor.role} to exit")
+
+    def usage(self, actor):
+        store = Store(self.box.paths.database, lambda: RULES)
+        with closing(store), store.read() as tx:
+            run = runs.get(tx, actor.run)
+        return registry.harness(self.kind).usage(run, self.box.paths.run_files(run.id))
+
+    def events(self, type):
+        rows = self.box.sql("SELECT * FROM events WHERE type = ? ORDER BY seq", type)
+        return [{"run_id": row["run_id"], **json.loads(row["payload_json"])} for row in rows]
+
+    def type(self, *keys, session="pdx--pandora"):
+        """What a person at the keyboard does."""
+        self.box.tmux("send-keys", "-t", f"={session}:", *keys)
+
+    def _answer(self, request):
+        found = _THIS_RUN.search(request.system)
+        # A subagent has a prompt of its own.
+        facts = json.loads(found[0]) if found else {"role": "subagent", "run": None}
+        actor = self.actors.setdefault(facts["run"], Actor(facts, self.kind))
+        actor.requests.append(request)
+        if actor.run in self._playing:
+            return self._playing[actor.run].send(request)
+        self._playing[actor.run] = self._play(actor)
+        return next(self._playing[actor.run])
+
+    def _play(self, actor):
+        if actor.role in self.parts:
+            yield from self.parts[actor.role](actor)
+        yield from actor.idle()
