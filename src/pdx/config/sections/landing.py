@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import AfterValidator, Field, PositiveFloat
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat
 
 from pdx.config.section import Section, Table
 
@@ -49,6 +49,14 @@ class RepoSettings(Table):
     setup: Command = ()
     setup_seconds: PositiveFloat = 600
     copy_files: tuple[Annotated[str, AfterValidator(_inside_the_repo)], ...] = ()
+    method: Literal["merge", "squash", "rebase"] = "merge"
+    parallel: Annotated[int, Field(ge=1, le=64)] = 1
+    mend: NonNegativeInt = 0
+
+    @property
+    def lands_on_remote(self) -> bool:
+        """Then the remote's trunk is the truth, and the local one only follows it."""
+        return self.push or self.mode == "pr"
 
 
 class Landing(RepoSettings, Section):
