@@ -4,8 +4,8 @@ import os
 import shlex
 import shutil
 import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,9 @@ from pdx.system import commands, text
 from pdx.system.files import private_dir
 from pdx.system.paths import Paths
 from pdx.workspace import git, locks
+from pdx.workspace.isolation import files, git_hooks
+
+SPARSE = files.SPARSE
 
 _KEPT_OUTPUT = 256 * 1024
 _QUOTED_OUTPUT = 4000
@@ -33,6 +36,9 @@ class Outcome:
     # Such as "`make test` exited with status 2".
     summary: str
     output: str
+    # What it took from the person's checkout, and how to stop that.
+    outside: tuple[str, ...] = ()
+    cure: str = ""
 
     @property
     def evidence(self) -> str:
@@ -41,9 +47,31 @@ class Outcome:
 
 
 def add(paths: Paths, repo: Path, path: Path, *start: str) -> None:
+    """A whole checkout, in which the repo's git hooks hold."""
+    with _registered(paths, repo, path, *start) as theirs:
+        files.write_all(theirs, path)
+        git_hooks.carry(theirs, path)
+        git_hooks.announce(path)
+
+
+def add_empty(paths: Paths, repo: Path, path: Path, commit: str) -> None:
+    """A detached checkout with no files but `.gitattributes`. Run git there with `SPARSE`."""
+    with _registered(paths, repo, path, "--detach", commit) as theirs:
+        files.write_none(theirs, path)
+
+
+@contextmanager
+def _registered(paths: Paths, repo: Path, path: Path, *start: str) -> Iterator[Path]:
+    """Yields the person's checkout, while ours is known to git but not yet filled."""
     private_dir(path.parent)
     with locks.turn(paths, "registry", repo):
-        git.run(repo, "worktree", "add", "--quiet", str(path), *start, timeout=git.SLOW)
+        theirs = git.persons_checkout(repo)
+        git.run(repo, "worktree", "add", "--quiet", "--no-checkout", str(path), *start)
+    try:
+        yield theirs
+    except Exception:
+        discard(paths, repo, path)
+        raise
 
 
 def remove(paths: Paths, repo: Path, path: Path) -> None:
@@ -61,8 +89,9 @@ def discard(paths: Paths, repo: Path, path: Path) -> None:
         git.attempt(repo, "worktree", "remove", "--force", "--force", str(path), timeout=git.SLOW)
 
 
-def furnish(repo: Path, path: Path, settings: RepoSettings) -> None:
+def furnish(repo: Path, path: Path, settings: RepoSettings, paths: Paths | None = None) -> None:
     """Copy in the ignored files that config names, then run the set-up command."""
+    repo = git.persons_checkout(repo, settings.trunk)
     for pattern in settings.copy_files:
         for source in sorted(repo.glob(pattern)):
             _copy(source, path, source.relative_to(repo))
@@ -75,7 +104,9 @@ def furnish(repo: Path, path: Path, settings: RepoSettings) -> None:
             )
 
 
-def run_command(argv: Sequence[str], repo: Path, cwd: Path, seconds: float) -> Outcome:
+def run_command(
+    argv: Sequence[str], repo: Path, cwd: Path, seconds: float, paths: Paths | None = None
+) -> Outcome:
     # The command is no agent, so it gets no run's identity.
     env = {k: v for k, v in git.environment().items() if not k.startswith(("PITHOS_", "PDX_"))}
     env |= {"PDX_REPO": str(repo), _MARK: str(cwd)}
@@ -101,6 +132,12 @@ def stop_commands(path: Path) -> None:
             process = psutil.Process(pid)
             if process.environ().get(_MARK) == str(path):
                 process.kill()
+
+
+def stop_all(paths: Paths) -> None:
+    """End what was left running in any checkout of this box."""
+    for path in [*paths.worktrees.glob("*"), *paths.data.glob("landing/*/*")]:
+        stop_commands(path)
 
 
 def _copy(source: Path, checkout: Path, relative: Path) -> None:

@@ -4,6 +4,7 @@ import os
 import random
 import re
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 from pdx.domain.errors import ProcessError
@@ -14,6 +15,10 @@ from pdx.system.commands import Finished
 QUICK = 30.0
 SLOW = 600.0
 _LOCK_PATIENCE = 10.0
+
+OVERRIDES = "pdx.gitconfig"
+# Names one of our checkouts, in the environment of all that the box starts there but agents.
+MARK = "PDX_CHECKOUT"
 
 # These say who the user is and how they connect. Any other could aim git at another repository.
 _KEPT = re.compile(
@@ -29,6 +34,11 @@ _UNATTENDED = {
     "LANGUAGE": "en",
 }
 _CONTENDED = re.compile(r"\.lock': File exists|could not lock config file|read .*/commondir")
+# A path may hold a newline, and git before 2.36 cannot end it with anything else.
+_LISTED = re.compile(
+    r"^worktree (.*?)\n(?:(bare)|HEAD [0-9a-f]{40,}(?:\nbranch refs/heads/([^\n]*))?)$",
+    re.DOTALL | re.MULTILINE,
+)
 
 
 def environment() -> dict[str, str]:
@@ -37,12 +47,41 @@ def environment() -> dict[str, str]:
     return env | _UNATTENDED
 
 
+def overrides(checkout: Path) -> Path | None:
+    """The file of git settings that hold in this checkout alone. Only our checkouts have one."""
+    directory = linked_dir(checkout)
+    return directory / OVERRIDES if directory and (directory / OVERRIDES).exists() else None
+
+
+def override_variables(checkout: Path, env: Mapping[str, str]) -> dict[str, str]:
+    """What makes git read that file, in that checkout and in no other repo that a test may make.
+
+    git's own per-worktree config would have to be switched on in the person's config.
+    """
+    file = overrides(checkout)
+    if file is None or not file.stat().st_size:
+        return {}
+    given = env.get("GIT_CONFIG_COUNT", "")
+    count = int(given) if given.isdecimal() else 0
+    pattern = re.sub(r"[*\[\\\n]", "?", str(file.parent))
+    return {
+        "GIT_CONFIG_COUNT": str(count + 1),
+        f"GIT_CONFIG_KEY_{count}": f"includeIf.gitdir:{pattern}.path",
+        f"GIT_CONFIG_VALUE_{count}": str(file),
+    }
+
+
 def attempt(repo: Path, *args: str, timeout: float = QUICK, stdin: bytes | None = None) -> Finished:
     """Run git and leave the exit status to the caller. Waits out another git's lock."""
-    argv = ["git", "-C", str(repo), "-c", "core.quotePath=false", *args]
+    env, flags = environment(), ["-c", "core.quotePath=false"]
+    if overrides(repo):
+        # What a git hook leaves running ends with the checkout. git's upkeep must not be among it.
+        env |= {MARK: str(repo), **override_variables(repo, env)}
+        flags += ["-c", "gc.auto=0", "-c", "maintenance.auto=false"]
+    argv = ["git", "-C", str(repo), *flags, *args]
     give_up = time.monotonic() + _LOCK_PATIENCE
     while True:
-        done = commands.run(argv, timeout=timeout, env=environment(), stdin=stdin)
+        done = commands.run(argv, timeout=timeout, env=env, stdin=stdin)
         if done.status == 0 or not _CONTENDED.search(done.stderr) or time.monotonic() > give_up:
             return done
         time.sleep(random.uniform(0.05, 0.25))
@@ -102,23 +141,48 @@ def unpushed_submodules(checkout: Path) -> list[str]:
 
 def checkouts(repo: Path) -> dict[Path, str | None]:
     """Each checkout that git knows of, the main one first, with its branch."""
-    found: dict[Path, str | None] = {}
-    for record in run(repo, "worktree", "list", "--porcelain", "-z").split("\0\0"):
-        fields = dict(line.partition(" ")[::2] for line in record.split("\0"))
-        if "worktree" in fields and "bare" not in fields:
-            branch = fields.get("branch")
-            found[Path(fields["worktree"])] = branch and branch.removeprefix("refs/heads/")
-    return found
+    listed = _LISTED.findall(run(repo, "worktree", "list", "--porcelain"))
+    return {Path(path): branch or None for path, bare, branch in listed if not bare}
+
+
+def persons_checkout(repo: Path, trunk: str | None = None) -> Path:
+    """`repo`, unless it is bare: then the checkout that holds the trunk, or else their first."""
+    if (repo / ".git/index").exists() or run(repo, "rev-parse", "--is-bare-repository") != "true":
+        return repo
+    theirs = {p: on for p, on in checkouts(repo).items() if p.is_dir() and not overrides(p)}
+    trunk = trunk or current_branch(repo)
+    return next((p for p, on in theirs.items() if on == trunk), next(iter(theirs), repo))
+
+
+def hooks_dir(checkout: Path) -> Path:
+    return checkout / run(checkout, "rev-parse", "--git-path", "hooks")
+
+
+def hook(repo: Path, name: str) -> Path | None:
+    """The git hook of that name, if the person's checkout would run one."""
+    file = hooks_dir(persons_checkout(repo)) / name
+    if not file.is_file() or not os.access(file, os.X_OK):
+        return None
+    # husky has a shim for every name, which runs the script of that name one folder up, if any.
+    shim = file.parent.name == "_" and (file.parent / "h").is_file()
+    idle = shim and not (file.parent.parent / name).exists()
+    return None if idle and file.read_bytes().rstrip().endswith(b'/h"') else file
+
+
+def linked_dir(checkout: Path) -> Path | None:
+    """The git dir that a checkout's `.git` file names, if it is a file. Starts no process."""
+    try:
+        link = os.fsdecode((checkout / ".git").read_bytes()).removeprefix("gitdir: ").rstrip("\n")
+    except OSError:
+        return None
+    return (checkout / link).resolve()
 
 
 def main_checkout(root: Path) -> Path:
     """The checkout that a linked worktree belongs to, or else `root`. Starts no process."""
-    try:
-        link = os.fsdecode((root / ".git").read_bytes()).removeprefix("gitdir: ").rstrip("\n")
-    except OSError:
-        return root
-    records = (root / link).resolve().parent
-    return records.parent.parent if records.parts[-2:] == (".git", "worktrees") else root
+    directory = linked_dir(root)
+    linked = directory and directory.parent.parts[-2:] == (".git", "worktrees")
+    return directory.parents[2] if directory and linked else root
 
 
 def top_level(directory: Path) -> Path | None:
