@@ -3,7 +3,8 @@ from datetime import datetime
 import pytest
 
 from pdx.domain.errors import Invalid
-from pdx.domain.timing import Timing, exact_span, parse_cron, parse_moment, parse_span, show
+from pdx.domain.moments import show
+from pdx.domain.timing import Timing, parse_cron
 
 NEW_YORK = "America/New_York"
 
@@ -43,50 +44,8 @@ def test_an_interval_is_elapsed_time_and_keeps_its_beat():
 
 
 @pytest.mark.parametrize(
-    ("text", "seconds"),
-    [("10m", 600), (" 1H 30M ", 5400), ("1h30m", 5400), ("2 days", 172800), ("1.5s", 1.5)],
-)
-def test_spans(text, seconds):
-    assert parse_span(text, "--every") == seconds == parse_span(exact_span(seconds), "--every")
-
-
-@pytest.mark.parametrize("text", ["", "10", "0s", "-5m", "1 month", "500ms", "1,5h", "9999999w"])
-def test_a_bad_span_is_refused(text):
-    with pytest.raises(Invalid, match="--every"):
-        parse_span(text, "--every")
-
-
-@pytest.mark.parametrize(
     "text", ["", "* * * *", "* * * * * *", "61 * * * *", "0 0 30 2 *", "0 0 * * 1#2/2", "@reboot"]
 )
 def test_a_bad_cron_is_refused(text):
     with pytest.raises(Invalid, match="--cron cannot use"):
         parse_cron(text, NEW_YORK, 0)
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("17:30", "2027-03-13T17:30-05:00"),
-        ("9am", "2027-03-14T09:00-04:00"),
-        ("Tomorrow 12:15 pm", "2027-03-14T12:15-04:00"),
-        ("2027-07-01 09:00", "2027-07-01T09:00-04:00"),
-        ("2027-07-01 09:00 UTC", "2027-07-01T09:00Z"),
-        ("2027-03-14 02:30", "2027-03-14T03:30-04:00"),
-        ("2027-11-07 01:30", "2027-11-07T01:30-04:00"),
-    ],
-)
-def test_moments(text, expected):
-    assert parse_moment(text, NEW_YORK, at("2027-03-13T12:00-05:00")) == at(expected)
-
-
-@pytest.mark.parametrize("text", ["9", "25:00", "13pm", "01/02/2028", "today 9am", "9999-01-01"])
-def test_a_bad_or_past_moment_is_refused(text):
-    with pytest.raises(Invalid, match="--at"):
-        parse_moment(text, NEW_YORK, at("2027-03-13T12:00-05:00"))
-
-
-def test_a_month_is_never_taken_for_a_minute():
-    with pytest.raises(Invalid, match="minutes or months"):
-        parse_span("1M", "--every")
-    assert parse_span("1 Minute", "--every") == 60
