@@ -109,6 +109,16 @@ def test_the_test_command_names_what_failed_and_never_a_url(rig, hook):
     assert SECRET not in said
 
 
+def test_a_file_of_urls_may_be_utf16_and_an_older_encoding_is_named(rig, hook):
+    cli, text = InProcess(rig.box), f"# Téléphones\r\n{hook.url}\r\n"
+    use(rig)
+    file = rig.box.paths.user / "urls"
+    file.write_bytes(text.encode("utf-16"))
+    assert cli.json("pdx", "notify", "test", "--json")["sent"] == ["URL 1 (json)"]
+    file.write_bytes(text.encode("cp1252"))
+    assert f"{file} is not UTF-8" in cli.error("pdx", "notify", "test")["message"]
+
+
 def test_the_test_command_tries_the_urls_that_the_service_has(rig, hook, box):
     rig.configure()
     box.write_config(".env", f"PDX_NOTIFY_URLS={hook.url}\n")

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from pdx.config.files.spellings import located
 from pdx.config.load import Config
-from pdx.domain.errors import ConfigError
+from pdx.domain.errors import ConfigError, Invalid
 from pdx.system.secrets import DISCORD_TOKEN, NOTIFY_URLS
+from pdx.system.text import decode
 
 _KEYS = {DISCORD_TOKEN: ("discord", "token_file"), NOTIFY_URLS: ("notify", "urls_file")}
 _MAX_BYTES = 64 * 1024
@@ -67,7 +68,9 @@ def _words(config: Config, env: Mapping[str, str], variable: str) -> list[str]:
     try:
         if not file.is_file() or file.stat().st_size > _MAX_BYTES:
             raise ConfigError(f"{file} is missing, or is not a small text file. {fix}")
-        lines = file.read_text("utf-8-sig", errors="replace").splitlines()
+        lines = decode(file.read_bytes(), str(file)).splitlines()
     except OSError as error:
         raise ConfigError(f"Cannot read {file}: {error.strerror}. {fix}") from None
+    except Invalid as error:
+        raise ConfigError(error.message) from None
     return [word for line in lines if not line.lstrip().startswith("#") for word in line.split()]

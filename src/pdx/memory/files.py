@@ -13,7 +13,7 @@ from pdx.domain.text import one_line, printable
 from pdx.system.files import private_dir, write_atomic
 from pdx.system.locks import locked
 from pdx.system.paths import Paths
-from pdx.system.text import decode_anyhow, encoding_of
+from pdx.system.text import decode, encoding_of
 
 LONGEST_LINE = 300
 _LARGEST_FILE = 1 << 20
@@ -29,14 +29,18 @@ class MemoryFile:
     def lines(self) -> list[str]:
         """A file that cannot be read holds nothing: it must never stop a launch."""
         try:
-            text = decode_anyhow(self._bytes()[:_LARGEST_FILE])
-        except (OSError, FsError):
+            return self._read()
+        except (FsError, Invalid):
             return []
-        return [printable(line).rstrip() for line in text.splitlines() if line.strip()]
 
     def quoted(self, cap: int) -> str:
         """As a prompt shows it: each line marked as a quotation, and no more than `cap`."""
-        text = _quote(self.lines())
+        try:
+            text = _quote(self._read())
+        except (FsError, Invalid) as error:
+            return (
+                f"(Left out, because it cannot be read. {one_line(error.message)})" if cap else ""
+            )
         if len(text) <= cap:
             return text
         kept = text[: cap + 1].rpartition("\n")[0] or text[:cap]
@@ -56,7 +60,7 @@ class MemoryFile:
                 raise Invalid(f"{self.path} is over {_LARGEST_FILE:,} bytes. Shorten it.")
             mark, codec, old = self._split(data)
             kept = old if replacing is None else self._without(old, replacing)
-            shown = [decode_anyhow(each.encode(errors="surrogateescape")).rstrip() for each in kept]
+            shown = [each.rstrip() for each in kept]
             known = any(_said(each) == text for each in shown)
             if not known:
                 self._require_room([*filter(None, shown), line], cap)
@@ -65,8 +69,16 @@ class MemoryFile:
                 kept = [*kept, f"{ending if unended else ''}{line}{ending}"]
             if kept != old:
                 mode = target.stat().st_mode & 0o777 if target.exists() else 0o600
-                write_atomic(target, mark + "".join(kept).encode(codec, "surrogateescape"), mode)
+                write_atomic(target, mark + "".join(kept).encode(codec), mode)
             return not known
+
+    def _read(self) -> list[str]:
+        try:
+            data = self._bytes()
+        except OSError as error:
+            raise FsError(f"{self.path}: {error.strerror}. Make it readable.") from None
+        text = decode(data[:_LARGEST_FILE], str(self.path), whole=len(data) <= _LARGEST_FILE)
+        return [printable(line).rstrip() for line in text.splitlines() if line.strip()]
 
     def _bytes(self) -> bytes:
         if not self.path.exists():
@@ -78,19 +90,15 @@ class MemoryFile:
 
     def _split(self, data: bytes) -> tuple[bytes, str, list[str]]:
         """The byte order mark, the codec that writes the rest back unchanged, and the lines."""
+        # Refuses a file that cannot be read, which must not be written either.
+        decode(data, str(self.path))
         codec, mark = encoding_of(data), b""
         if codec == "utf-8-sig":
             codec, mark = "utf-8", codecs.BOM_UTF8
         elif codec in ("utf-16", "utf-32"):
             codec += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
             mark = "\ufeff".encode(codec)
-        try:
-            text = data[len(mark) :].decode(
-                codec, "surrogateescape" if codec == "utf-8" else "strict"
-            )
-        except UnicodeDecodeError:
-            raise Invalid(f"{self.path} is damaged {codec} text. Save it as UTF-8.") from None
-        return mark, codec, text.splitlines(keepends=True)
+        return mark, codec, data[len(mark) :].decode(codec).splitlines(keepends=True)
 
     def _without(self, lines: list[str], words: str) -> list[str]:
         """Only a line with a source can go. The others are the person's."""

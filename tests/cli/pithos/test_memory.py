@@ -50,24 +50,35 @@ def test_a_line_that_the_person_removes_is_forgotten(cli, box):
     assert [hit["kind"] for hit in search(cli, "wombat")] == ["memory"]
 
 
-@pytest.mark.parametrize(
-    ("encoding", "text"),
-    [
-        *(
-            (name, "Café 日本語")
-            for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32")
-        ),
-        ("cp1252", "Ask the café’s owner first"),
-        ("cp932", "テストは必ずローカルで実行してください"),
-        ("gb18030", "提交之前请先运行所有的测试"),
-    ],
-)
-def test_a_persons_file_is_read_and_kept_in_its_encoding(cli, box, encoding, text):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+def test_a_persons_file_is_read_and_kept_in_its_encoding(cli, box, encoding):
+    text = "Café 日本語"
     file, theirs = box.write_config("MEMORY.md", ""), f"# Notes\r\n{text}".encode(encoding)
     file.write_bytes(theirs)
     remember(cli, "Naïve 猫")
     assert file.read_bytes().startswith(theirs)
     assert f"> # Notes\n> {text}\n> - Naïve 猫\n" in prompt_of(box, "war")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1250", "Zażółć"),
+        ("cp1252", "Ask the café’s owner first"),
+        ("cp932", "テストは必ずローカルで実行してください"),
+        ("gb18030", "提交之前请先运行所有的测试"),
+    ],
+)
+def test_a_file_in_an_older_encoding_is_named_left_out_and_never_written(cli, box, encoding, text):
+    file, theirs = box.write_config("MEMORY.md", ""), f"# Notes\r\n{text}".encode(encoding)
+    file.write_bytes(theirs)
+    refusal = cli.error("pithos", "remember", "Naïve 猫")["message"]
+    memory = section(prompt_of(box, "war"), "Memory")
+    for said in (refusal, memory):
+        assert f"{file} is not UTF-8 or UTF-16 text (line 2, " in said
+        assert "Save it as UTF-8." in said
+    assert "> " not in memory
+    assert file.read_bytes() == theirs
 
 
 def test_a_full_memory_refuses_and_only_an_agents_line_can_be_replaced(cli, box):
