@@ -8,11 +8,10 @@ from contextlib import suppress
 from typing import TextIO
 
 from typer import Abort, Exit
-from typer._click import Context
-from typer._click.exceptions import ClickException, NoArgsIsHelpError
 
 from pdx import __version__
 from pdx.cli.framework import tree
+from pdx.cli.framework.typer_private import ClickException, Context, NoArgsIsHelpError
 from pdx.cli.shared import output
 from pdx.domain.errors import FsError, Invalid, PdxError, UserError
 from pdx.domain.text import one_line, printable

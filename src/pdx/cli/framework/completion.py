@@ -2,11 +2,10 @@
 
 import os
 
-from typer._completion_classes import completion_init
-from typer._completion_shared import get_completion_script, install
 from typer.completion import shell_complete
 
 from pdx.cli.framework import tree
+from pdx.cli.framework.typer_private import completion_init, get_completion_script, install
 from pdx.domain.errors import Invalid
 from pdx.domain.text import printable
 

@@ -5,10 +5,10 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any
 
-from typer._click import Command, Context, HelpFormatter
 from typer.core import TyperArgument, TyperOption
 
 from pdx.cli.framework import tree
+from pdx.cli.framework.typer_private import Command, Context, HelpFormatter
 
 Parameter = TyperArgument | TyperOption
 

@@ -2,11 +2,15 @@
 
 from difflib import get_close_matches
 
-from typer._click import Context
-from typer._click.exceptions import ClickException, MissingParameter, NoSuchOption, UsageError
-
 from pdx.cli.framework import tree
 from pdx.cli.framework.help import TOOL_FLAGS, Parameter, describe, path_of, spelling, usage
+from pdx.cli.framework.typer_private import (
+    ClickException,
+    Context,
+    MissingParameter,
+    NoSuchOption,
+    UsageError,
+)
 from pdx.domain.errors import Invalid
 from pdx.domain.text import one_line
 

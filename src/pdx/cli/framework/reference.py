@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Mapping
 from functools import cache
 
-from typer._click import Command
-
 from pdx.cli.framework import tree
 from pdx.cli.framework.help import usage
+from pdx.cli.framework.typer_private import Command
 
 
 class _Reference(Mapping[str, str]):

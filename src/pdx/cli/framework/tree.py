@@ -13,10 +13,10 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer._click import Command, Context, HelpFormatter, Parameter
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from pdx.cli.framework.plain_values import prefer_plain_values
+from pdx.cli.framework.typer_private import Command, Context, HelpFormatter, Parameter
 from pdx.domain.errors import Invalid
 from pdx.system.files import absolute
 
@@ -83,13 +83,6 @@ class PackageGroup(_Ours, TyperGroup):
         )
         stems = _stems(module.__path__[0])
         self.members = {name: f"{package}.{stem}" for name, stem in stems.items()}
-
-    def parse_args(self, ctx: Context, args: list[str]) -> list[str]:
-        # A group's flags come before its member's name, so there is usually nothing to parse.
-        if args and args[0] in self.members and not ctx.resilient_parsing:
-            ctx._protected_args, ctx.args = args[:1], args[1:]
-            return ctx.args
-        return super().parse_args(ctx, args)
 
     def list_commands(self, ctx: Context | None) -> list[str]:
         return list(self.members)
