@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from pdx.harness.spending import RESIDENT_CALLS
-from pdx.harness.waiter import NOTICE
+from pdx.harness.hooks.waiter import NOTICE
+from pdx.harness.usage.spending import RESIDENT_CALLS
 from pdx.store.messaging import messages
 from pdx.store.records import runs
 from pdx.store.supervision import launches, spending

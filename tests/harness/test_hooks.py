@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pdx.harness.waiter import NOTICE, WANTED
+from pdx.harness.hooks.waiter import NOTICE, WANTED
 from pdx.store.messaging import messages
 from pdx.store.records import runs
 from pdx.store.supervision import launches

@@ -3,8 +3,9 @@ import time
 import pytest
 
 from pdx.config.load import effective
-from pdx.harness import notes, registry, sessions, spending
+from pdx.harness import registry, run_facts, sessions
 from pdx.harness.protocol import Usage
+from pdx.harness.usage import spending
 from pdx.store.supervision import launches
 from pdx.system.files import private_dir
 from tests.support.cli import InProcess
@@ -47,7 +48,7 @@ def test_a_response_logged_as_three_blocks_counts_once_however_the_reads_fall(bo
 
     once = Usage(100, 10, 7, 0, None, "opus", 1)
     assert session.usage() == once
-    notes.clear(session.files, "tally")
+    run_facts.clear(session.files, "tally")
     assert session.usage() == once
 
 
@@ -91,7 +92,7 @@ def test_claudes_cost_is_known_mid_run_from_its_budget_or_its_status_line(box):
     append(session.log, claude_reply("a"), budget)
     assert session.usage().cost_usd == 0.5
 
-    notes.write(session.files, "costs", {str(session.log): 0.75})
+    run_facts.write(session.files, "costs", {str(session.log): 0.75})
     assert session.usage().cost_usd == 0.75
 
 
@@ -129,5 +130,5 @@ def test_pdx_cost_counts_a_response_of_three_blocks_once_after_a_restart_too(box
     for _ in range(2):
         launch = recorded.do(launches.get, session.run.id)
         recorded.do(spending.account, effective(box.paths), launch, session.usage())
-        notes.clear(session.files, "tally")
+        run_facts.clear(session.files, "tally")
         assert InProcess(box).json("pdx", "cost", "--json")["total"]["tokens"] == 117

@@ -2,7 +2,7 @@ from datetime import datetime
 
 import pytest
 
-from pdx.harness import notes, registry, sessions, trouble
+from pdx.harness import registry, run_facts, sessions, verdicts
 from pdx.system.files import private_dir
 from tests.support.harness.sessions import a_run, append
 
@@ -60,7 +60,7 @@ SETTLED = {"type": "agent_settled"}
     ],
 )
 def test_an_error_is_told_from_its_words(message, kind, resume_at):
-    verdict = trouble.of_error(message, NOW)
+    verdict = verdicts.of_error(message, NOW)
     assert (verdict.kind, verdict.resume_at) == (kind, resume_at)
     assert verdict.detail
 
@@ -97,7 +97,7 @@ def test_a_run_that_stops_short_has_crashed(files, kind, status, detail):
 
 
 def test_a_run_whose_hooks_never_reported_has_crashed_however_well_it_ended(files):
-    notes.clear(files, "sessions")
+    run_facts.clear(files, "sessions")
     verdict = judge("claude", files, 0, result("Done.", is_error=False))
     assert verdict.kind == "crash"
     assert "the gate was not in place" in verdict.detail
@@ -105,7 +105,7 @@ def test_a_run_whose_hooks_never_reported_has_crashed_however_well_it_ended(file
 
 @pytest.mark.parametrize(("age", "kind"), [(10, "login"), (3600, "ok")])
 def test_only_a_recent_refusal_explains_the_end_of_an_interactive_session(files, age, kind):
-    notes.write(files, "refusal", {"verdict": {"kind": "login"}, "at": NOW - age})
+    run_facts.write(files, "refusal", {"verdict": {"kind": "login"}, "at": NOW - age})
     assert judge("pi", files, 0, mode="hitl").kind == kind
 
 

@@ -5,7 +5,7 @@ import time
 import psutil
 import pytest
 
-from pdx.harness import waiter, wakes
+from pdx.harness.hooks import waiter, wakes
 from pdx.system.files import private_dir
 from tests.support.waiting import wait_until
 

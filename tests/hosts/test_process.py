@@ -7,7 +7,7 @@ import sys
 import psutil
 import pytest
 
-from pdx.hosts.process import ProcessHost
+from pdx.hosts.process.host import ProcessHost
 from pdx.hosts.shim.logs import CappedLog
 from tests.support.hosts import program, runs, wait_gone, written
 from tests.support.waiting import wait_until

@@ -1,6 +1,6 @@
 import pytest
 
-from pdx.hosts.screen import Screen
+from pdx.hosts.tmux.screen import Screen
 
 
 def screen(picture, shown=True):

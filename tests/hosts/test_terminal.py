@@ -9,9 +9,9 @@ from contextlib import contextmanager
 import pytest
 
 from pdx.domain.errors import NotFound, ProcessError, UserError
-from pdx.hosts import daemon_session, tmux_server
-from pdx.hosts.terminal import TmuxHost
-from pdx.hosts.tmux import Tmux
+from pdx.hosts import daemon_session
+from pdx.hosts.tmux import Tmux, server
+from pdx.hosts.tmux.host import TmuxHost
 from pdx.system.paths import Paths
 from tests.support.hosts import process_in, program, runs, wait_gone, wait_said, written
 from tests.support.waiting import wait_until
@@ -115,9 +115,9 @@ def test_nothing_is_typed_over_a_draft_or_in_copy_mode(box, host):
 def test_nothing_is_typed_while_a_person_is_at_the_keys(box, host, monkeypatch):
     listen(box, host)
     with attached(box, PANDORA):
-        monkeypatch.setattr("pdx.hosts.terminal.HANDS_OFF_SECONDS", 3600)
+        monkeypatch.setattr("pdx.hosts.tmux.host.HANDS_OFF_SECONDS", 3600)
         assert not host.type_line("run_a", "wake")
-        monkeypatch.setattr("pdx.hosts.terminal.HANDS_OFF_SECONDS", 0)
+        monkeypatch.setattr("pdx.hosts.tmux.host.HANDS_OFF_SECONDS", 0)
         wait_until(lambda: host.type_line("run_a", "wake"))
 
 
@@ -176,7 +176,7 @@ def test_a_failing_tmux_is_an_error_and_never_an_absence(box, host, monkeypatch,
     env = {**box.env, "PATH": f"{box.root}:{box.env['PATH']}"}
     broken = TmuxHost(box.paths, env)
     with monkeypatch.context() as patch:
-        patch.setattr(tmux_server, "DEADLINE_SECONDS", 0.2)
+        patch.setattr(server, "DEADLINE_SECONDS", 0.2)
         assert broken.look("run_a").liveness == "alive"
         assert not broken.type_line("run_a", "wake")
         with pytest.raises(ProcessError, match="tmux"):

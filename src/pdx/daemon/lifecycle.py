@@ -31,8 +31,8 @@ from pdx.system.waiting import wait_for
 
 _PATIENCE_SECONDS = 90
 _POLL_SECONDS = 0.01
-# How long a harness that says nothing is watched for dying at once. One with hooks that stays
-# silent is at a first-run dialog, which only the person can answer.
+# How long a harness that says nothing is watched for dying at once. One that should report and
+# stays silent is at a first-run dialog, which only the person can answer.
 _SETTLE_SECONDS = {True: 4.0, False: 0.1}
 
 
@@ -131,13 +131,13 @@ def _is_up(box: Box, launch: Launch) -> bool:
     run = launch.run
     if launch.phase != "live" or run.status != "live":
         return False
-    has_hooks = registry.harness(run.harness_kind).has_hooks
-    began = has_hooks and launch.session_began_at is not None
+    reports = registry.declaration(run.harness_kind).reports_activity
+    began = reports and launch.session_began_at is not None
     settled = (
         abs(time.time() - (launch.session_began_at or launch.launched_at))
-        > _SETTLE_SECONDS[has_hooks]
+        > _SETTLE_SECONDS[reports]
     )
-    return (began or settled) and box.hosts[run.mode].look(run.id).liveness == "alive"
+    return (began or settled) and box.hosts.of(launch).look(run.id).liveness == "alive"
 
 
 def close(box: Box) -> None:

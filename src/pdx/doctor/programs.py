@@ -8,12 +8,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from pdx.config.agents.agent import Agent
+from pdx.config.harnesses import gather, runs_any_program
 from pdx.config.load import Config
 from pdx.doctor.check import Check
 from pdx.domain.errors import PdxError
 from pdx.domain.records import GLOBAL, Scope
 from pdx.harness.protocol import Assignment
-from pdx.harness.registry import INSTALL, choose, harness
+from pdx.harness.registry import INSTALL, choose, declaration, harness
 from pdx.system import commands
 
 Env = Mapping[str, str]
@@ -21,13 +22,7 @@ Env = Mapping[str, str]
 _GLOBAL = Scope(GLOBAL, "global")
 _SECONDS = 20
 _OLDEST = {"tmux": (3, 0), "git": (2, 31)}
-_API_KEYS = (
-    "ANTHROPIC_API_KEY",
-    "ANTHROPIC_AUTH_TOKEN",
-    "OPENAI_API_KEY",
-    "GEMINI_API_KEY",
-    "OPENROUTER_API_KEY",
-)
+_API_KEYS = gather(lambda each: each.variables.api_keys)
 
 
 def tools(env: Env) -> Iterator[Check]:
@@ -52,7 +47,7 @@ def harnesses(config: Config, env: Env) -> Iterator[Check]:
             kind = choose(agent.harness, env)
         except PdxError:
             kind = ""
-        if kind in ("command", "fagent"):
+        if runs_any_program(kind):
             programs.setdefault(agent.harness.argv[0], []).append(role)
         else:
             kinds.setdefault(kind, []).append(role)
@@ -97,7 +92,9 @@ def _harness(kind: str, users: str, env: Env) -> Check:
     if not kind:
         detail = f"Neither {' nor '.join(INSTALL)} is on PATH (for {users})."
         return Check("harness", "fail", detail, f"Run one: {', or '.join(INSTALL.values())}")
-    found = _versioned("harness", kind, "--version", env, INSTALL[kind])
+    found = _versioned(
+        "harness", declaration(kind).program or kind, "--version", env, INSTALL[kind]
+    )
     return replace(found, detail=f"{found.detail.rstrip('.')} (for {users}).")
 
 

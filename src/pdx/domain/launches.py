@@ -22,6 +22,7 @@ class Launch:
     phase: Phase
     # The name that people see; for a HITL run, also its tmux session.
     name: str
+    # As its host reported it. Only the host acts on it.
     pid: int | None
     activity: Activity
     activity_since: float
@@ -41,6 +42,8 @@ class Launch:
     resumes_run_id: str | None
     # The mode that a person has asked it to move to.
     move_to: Mode | None
+    # The name of the host that it was given to. None stands for the default host of its mode.
+    host: str | None = None
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,12 @@
 
 import os
 import re
+from collections.abc import Callable, Iterable
 from typing import Literal
 
+from pdx.config.harnesses import gather
 from pdx.domain.gate_rules import ORDINARY
+from pdx.domain.harnesses import Files
 from pdx.gate.shell.state import SOME
 from pdx.gate.situation import Situation, within
 from pdx.system.paths import DATABASE
@@ -13,6 +16,13 @@ from pdx.system.paths import DATABASE
 Access = Literal["read", "search", "write", "fill", "delete", "wipe"]
 READS = ("read", "search")
 
+
+def _any_of(part: Callable[[Files], Iterable[str]]) -> str:
+    """A pattern for these paths of every harness."""
+    paths = gather(lambda each: part(each.files))
+    return "|".join(re.escape(path).replace(r"\*", "[^/]*") for path in paths)
+
+
 STREAMS = re.compile(r"/dev/(null|zero|full|u?random|tty|std(in|out|err)|fd/\d+)")
 _SYSTEM = re.compile(
     r"(/private)?(/[^/]*|/(home|Users|Volumes|mnt|media|opt|srv|run|var)/[^/]+"
@@ -20,12 +30,14 @@ _SYSTEM = re.compile(
 )
 _HOME_CREDENTIALS = re.compile(
     r"/\.(ssh|aws|gnupg|azure|kube|oci|password-store|pki|mozilla|vault-token|netrc|pgpass"
-    r"|my\.cnf|npmrc|pypirc|yarnrc\.yml|boto|s3cfg|databrickscfg|claude\.json|\w+_history"
+    r"|my\.cnf|npmrc|pypirc|yarnrc\.yml|boto|s3cfg|databrickscfg|\w+_history"
     r"|docker(/config\.json|$)|(cargo|gem)/credentials[.\w]*|m2/settings[-\w]*\.xml"
-    r"|gradle/gradle\.properties|terraform\.d|(pi/agent|codex|composer)/auth\.json"
-    r"|cache/huggingface/token|local/share/keyrings|(config|claude|cargo|m2|pi|pi/agent)$"
+    r"|gradle/gradle\.properties|terraform\.d|(codex|composer)/auth\.json"
+    r"|cache/huggingface/token|local/share/keyrings|(config|cargo|m2)$"
     r"|config/(gh|hub|gcloud|op|rclone|doctl|sops|glab-cli|google-chrome|chromium))(/|$)"
     r"|/Library/(Keychains|Cookies|Application Support/(Google|Firefox))(/|$)"
+    rf"|/({_any_of(lambda files: files.credentials)})(/|$)"
+    rf"|/({_any_of(lambda files: files.credential_folders)})$"
 )
 _CREDENTIALS = re.compile(
     r"/(\.env(\.[^/]+)?|[^/]+\.env|\.envrc|\.netrc|\.git-credentials|\.?credentials(\.json)?"
@@ -35,7 +47,7 @@ _CREDENTIALS = re.compile(
     r"|^(/private)?/etc/(g?shadow-?|master\.passwd|sudoers.*|ssh/ssh_host_\w+|ssl/private.*)$"
 )
 _NOT_SECRET = re.compile(r"\.(example|sample|template|dist|defaults|pub)(\.env)?$")
-_HARNESS_SETTINGS = re.compile(r"/(\.claude/(settings[^/]*|hooks)|\.pi|\.mcp\.json)(/|$)")
+_HARNESS_SETTINGS = re.compile(rf"/({_any_of(lambda files: files.settings)})(/|$)")
 _GIT_CHORES = re.compile(r"/\.git/(info/exclude|.*\.lock|COMMIT_EDITMSG|MERGE_MSG)$")
 # What the box keeps in its data dir. Agents of the global scope start there, and may add to it.
 _BOX_OWN = re.compile(

@@ -1,13 +1,15 @@
-"""The tools of Claude Code and Pi: what each one touches, and how a person is shown it."""
+"""The tools that harnesses declare: what each one touches, and how a person is shown it."""
 
 import difflib
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 from urllib.parse import unquote
 
+from pdx.config.harnesses import gather
+from pdx.domain.harnesses import Tools
 from pdx.gate.call import Call
 from pdx.gate.findings import Unclear
 from pdx.gate.places import Access
@@ -17,35 +19,28 @@ from pdx.gate.shell.walk import Walker
 
 _MOST_CHARACTERS = 2_000_000
 
-# Names are in lower case, which makes Claude's and Pi's the same.
-_SHELLS = {"bash", "monitor"}
+
+def _named(part: Callable[[Tools], Iterable[str]]) -> frozenset[str]:
+    """In lower case, which gives the common tools one name in every harness."""
+    return frozenset(name.lower() for name in gather(lambda each: part(each.tools)))
+
+
+_SHELLS = _named(lambda tools: tools.shells)
 _FILES: dict[str, Access] = {
-    "read": "read",
-    "notebookread": "read",
-    "lsp": "read",
-    "grep": "search",
-    "write": "write",
-    "edit": "write",
-    "multiedit": "write",
-    "notebookedit": "write",
+    **dict.fromkeys(_named(lambda tools: tools.readers), "read"),
+    **dict.fromkeys(_named(lambda tools: tools.searchers), "search"),
+    **dict.fromkeys(_named(lambda tools: dict(tools.writers)), "write"),
 }
-# These list names, keep notes, or lead to calls that come through the gate one by one.
-_HARMLESS = name_set(
-    """glob find ls task agent skill todowrite todoread taskcreate taskget taskupdate tasklist
-    taskoutput taskstop bashoutput killshell killbash websearch toolsearch tool_search codemode
-    askuserquestion enterplanmode exitplanmode sendmessage listagents reportfindings sleep
-    structuredoutput readnotifications cronlist crondelete waitformcpservers
-    refreshmcptools listmcpresources listmcpresourcestool readmcpresource readmcpresourcetool
-    readmcpresourcedir readmcpresourcedirtool list_mcp_resources list_mcp_resource_templates
-    read_mcp_resource exitworktree"""
-)
+_FETCHERS = _named(lambda tools: tools.fetchers)
+_HARMLESS = _named(lambda tools: tools.harmless)
+_PATH_KEYS = gather(lambda each: each.tools.path_arguments)
+_EDIT_KEYS = (*gather(lambda each: each.tools.edit_arguments), ("", "content"))
 # An MCP tool is known only by the words of its name.
 _MCP_READS = {"get", "list", "read", "search", "find", "describe", "show", "view", "lookup"}
 _MCP_CHANGES = name_set(
     """create delete remove drop update write edit replace set push merge publish deploy release
     send post upload exec execute run shell bash eval approve pay transfer secret secrets"""
 )
-_PATH_KEYS = ("file_path", "notebook_path", "filePath", "path")
 
 
 def inspect(walker: Walker, tool: str, tool_input: Mapping[str, Any], cwd: str) -> None:
@@ -57,14 +52,15 @@ def inspect(walker: Walker, tool: str, tool_input: Mapping[str, Any], cwd: str) 
         walker.line(command, cwd)
     elif name in _FILES:
         given = [_string(tool_input, key) for key in _PATH_KEYS if tool_input.get(key)]
-        if not given and name != "grep":
+        searches = _FILES[name] == "search"
+        if not given and not searches:
             raise Unclear("it names no file")
         for path in given or ["."]:
             for spelling in _spellings(path, cwd, walker.where.home):
                 call.touch(_FILES[name], spelling)
-                if name == "grep" and isinstance(tool_input.get("glob"), str):
+                if searches and isinstance(tool_input.get("glob"), str):
                     call.touch("read", os.path.join(spelling, tool_input["glob"].rstrip("*")))
-    elif name == "webfetch":
+    elif name in _FETCHERS:
         check_url(call, _string(tool_input, "url"))
     elif name.startswith("mcp_"):
         server, _, action = tool.removeprefix("mcp__").partition("__")
@@ -87,7 +83,7 @@ def _string(tool_input: Mapping[str, Any], key: str) -> str:
 
 
 def _spellings(path: str, cwd: str, home: str) -> list[str]:
-    """What a harness may take a path for. Both tidy `..` away before they follow links."""
+    """What a harness may take a path for. It may tidy `..` away before it follows links."""
     path = path.strip().removeprefix("@")
     path = unquote(re.sub(r"^file://[^/]*", "", path)) if path.startswith("file://") else path
     path = home + path[1:] if path.partition("/")[0] == "~" else os.path.join(cwd, path)
@@ -125,10 +121,9 @@ def describe(tool: str, tool_input: Mapping[str, Any]) -> tuple[str, str]:
 
 def _changes(tool_input: Mapping[str, Any]) -> list[tuple[str, str]]:
     edits = tool_input.get("edits")
-    keys = (("old_string", "new_string"), ("oldText", "newText"), ("", "content"))
     return [
         (str(edit.get(old, "")), str(edit[new]))
         for edit in [tool_input, *(edits if isinstance(edits, list) else [])]
-        for old, new in keys
+        for old, new in _EDIT_KEYS
         if isinstance(edit, Mapping) and new in edit
     ]

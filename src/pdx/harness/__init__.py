@@ -1,1 +1,1 @@
-"""The programs that agents run in: Claude Code, Pi, or any command."""
+"""The programs that agents run in. Each kind is a package with a declaration and an adapter."""

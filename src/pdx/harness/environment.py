@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 
+from pdx.config.harnesses import gather
 from pdx.harness.protocol import Assignment
 from pdx.system import secrets
 
@@ -18,28 +19,7 @@ _WITHHELD = {
     "TMUX_PANE",
     # What a harness sets for the programs that it starts. Another one would act as its child.
     "AI_AGENT",
-    "CLAUDECODE",
-    "CLAUDE_CODE_CHILD_NOTES_DIR",
-    "CLAUDE_CODE_CHILD_SESSION",
-    "CLAUDE_CODE_ENTRYPOINT",
-    "CLAUDE_CODE_EXECPATH",
-    "CLAUDE_CODE_MESSAGING_SOCKET",
-    "CLAUDE_CODE_MESSAGING_TOKEN",
-    "CLAUDE_CODE_PERSONS_COREDUMP_FILTER",
-    "CLAUDE_CODE_SESSION_ATTENDED",
-    "CLAUDE_CODE_SESSION_ID",
-    "CLAUDE_CODE_SSE_PORT",
-    "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS",
-    "CLAUDE_EFFORT",
-    "CLAUDE_ENV_FILE",
-    "CLAUDE_PID",
-    "CLAUDE_PROJECT_DIR",
-    "PI_CODING_AGENT",
-    "PI_MODEL",
-    "PI_PROVIDER",
-    "PI_REASONING_LEVEL",
-    "PI_SESSION_FILE",
-    "PI_SESSION_ID",
+    *gather(lambda each: each.variables.for_children),
 }
 
 

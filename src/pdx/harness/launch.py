@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from pdx.config.harnesses import declared
 from pdx.domain.errors import HarnessError
 from pdx.harness import environment, registry
 from pdx.harness.protocol import Assignment
@@ -55,6 +56,7 @@ def build(
 
 
 def write_files(built: Built) -> None:
+    """Into the run's directory in the box, which keeps them wherever the run lives."""
     for path, content in built.files.items():
         private_dir(path.parent)
         if isinstance(content, Path):
@@ -74,7 +76,8 @@ def _missing(program: str, assignment: Assignment, search: str) -> str | None:
         return f"The program of {role}, {file}, {problem}. Fix it, or harness.argv in agents.toml."
     if shutil.which(program, path=search):
         return None
-    install = f" with `{registry.INSTALL[program]}`" if program in registry.INSTALL else ""
+    installs = {each.program: each.install for each in declared().values()}
+    install = f" with `{installs[program]}`" if program in installs else ""
     return (
         f"The program of {role}, {program}, is not on PATH. Install it{install}, "
         f"or change [agents.{role}.harness] in agents.toml."

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from pdx.config.agents.agent import Agent
+from pdx.domain.harnesses import Declaration
 from pdx.domain.launches import Verdict
 from pdx.domain.records import Run, Scope
 from pdx.domain.roles import Mode
@@ -122,14 +123,21 @@ class Usage:
 
 
 class Harness(Protocol):
-    # With hooks it reports its own session and activity, and is woken without keystrokes.
-    has_hooks: bool
+    """A kind's `adapter` module holds one, as `HARNESS`."""
+
+    declaration: Declaration
+
+    @property
+    def has_hooks(self) -> bool:
+        """The `hooks` field of a run's JSON. To decide anything, ask for the ability itself."""
+        return self.declaration.gated
 
     def invocation(self, assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         """Work out the launch, given the inherited environment. Changes nothing."""
 
     def wake(self, files: RunFiles) -> bool:
         """Ask an interactive session to run `pithos inbox`. Says only whether it was asked."""
+        return False
 
     def verdict(self, run: Run, files: RunFiles, exit_status: int | None, now: float) -> Verdict:
         """Judge a run whose process has ended."""

@@ -6,43 +6,38 @@ from functools import cache
 from importlib import import_module
 
 from pdx.config.agents.agent import HarnessChoice
+from pdx.config.harnesses import declared
 from pdx.domain.errors import HarnessError
+from pdx.domain.harnesses import Declaration
 from pdx.domain.text import nearest
 from pdx.harness.protocol import Harness
 
-# Imported when first asked for, since a hook runs before every tool call and needs only one.
-_KINDS = {
-    "claude": ("pdx.harness.claude", "Claude"),
-    "pi": ("pdx.harness.pi", "Pi"),
-    "command": ("pdx.harness.command", "Command"),
-    "fagent": ("pdx.harness.command", "Fagent"),
-}
-# In order of preference. Each kind is also its program's name.
-INSTALL = {
-    "claude": "npm install -g @anthropic-ai/claude-code",
-    "pi": "npm install -g @earendil-works/pi-coding-agent",
-}
+# The kinds that have a program of their own, in order of preference, and how to install each.
+INSTALL = {kind: each.install for kind, each in declared().items() if each.program}
+
+
+def declaration(kind: str) -> Declaration:
+    if kind not in declared():
+        raise HarnessError(f"There is no harness kind {kind!r}. {nearest(kind, list(declared()))}")
+    return declared()[kind]
 
 
 @cache
 def harness(kind: str) -> Harness:
-    if kind not in _KINDS:
-        raise HarnessError(f"There is no harness kind {kind!r}. {nearest(kind, list(_KINDS))}")
-    module, name = _KINDS[kind]
-    found: Harness = getattr(import_module(module), name)()
+    """Imported when first asked for, since a hook runs before every tool call and needs one."""
+    found: Harness = import_module(f"pdx.harness.{declaration(kind).kind}.adapter").HARNESS
     return found
 
 
 def choose(choice: HarnessChoice, env: Mapping[str, str]) -> str:
     """The configured kind, or else the first one that is installed."""
     if choice.kind is not None:
-        harness(choice.kind)
-        return choice.kind
-    for kind in INSTALL:
-        if shutil.which(kind, path=env.get("PATH")):
+        return declaration(choice.kind).kind
+    for kind, each in declared().items():
+        if each.program and shutil.which(each.program, path=env.get("PATH")):
             return kind
+    installs = " or ".join(f"`{command}`" for command in INSTALL.values())
     raise HarnessError(
-        f"Neither claude nor pi is on PATH. Install one (`{INSTALL['claude']}` or "
-        f'`{INSTALL["pi"]}`), or set harness.kind = "command" in agents.toml. '
-        "`pdx demo` needs neither."
+        f"Neither {' nor '.join(INSTALL)} is on PATH. Install one ({installs}), "
+        'or set harness.kind = "command" in agents.toml. `pdx demo` needs neither.'
     )

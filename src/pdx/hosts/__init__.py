@@ -1,1 +1,1 @@
-"""Where a run lives: a detached process or a tmux session."""
+"""Where a run lives. Each host is a package with a `host` module."""

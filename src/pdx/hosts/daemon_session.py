@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pdx.domain import names
-from pdx.hosts.shimmed import shim_argv, write_spec
+from pdx.hosts.local.base import shim_argv, write_spec
 from pdx.hosts.tmux import Tmux
 from pdx.system import secrets
 from pdx.system.files import private_dir

@@ -1,11 +1,17 @@
 """What the supervisor needs from a place where runs live."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from pdx.domain.launches import Liveness
+from pdx.domain.launches import Launch, Liveness
+from pdx.domain.records import Scope
+from pdx.domain.roles import Mode
+from pdx.system.paths import Paths
+
+if TYPE_CHECKING:
+    from pdx.config.load import Config
 
 
 @dataclass(frozen=True)
@@ -17,11 +23,15 @@ class Program:
     # The whole environment. A host adds only what its terminal needs.
     env: Mapping[str, str]
     max_log_bytes: int
+    # What `argv` and `env` refer to, by path; a Path as content is a link to it. The box has
+    # written its own copies, so only a host whose runs cannot see those has to place them.
+    files: Mapping[Path, str | Path] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Started:
-    pid: int
+    # Stored and shown to people. Only the host may act on it, and one with no pids gives None.
+    pid: int | None
     # The name asked for, unless another box already uses it.
     name: str
 
@@ -32,6 +42,15 @@ class Sighting:
     pid: int | None = None
     # Negative for a signal. None if it is running, or ended with no record.
     exit_status: int | None = None
+
+
+@dataclass(frozen=True)
+class Whereabouts:
+    """How a person can find a run by hand."""
+
+    known_as: str
+    # Shows what is left of it.
+    command: str
 
 
 class Host(Protocol):
@@ -53,3 +72,26 @@ class Host(Protocol):
 
     def type_line(self, run_id: str, line: str) -> bool:
         """Type into the run's terminal only if that disturbs nobody. Say whether it did."""
+        return False
+
+    def whereabouts(self, launch: Launch) -> Whereabouts:
+        """For the alert about a run that could not be stopped."""
+
+    def running(self) -> Iterable[str]:
+        """The runs that it may be hosting, found without the store, which may be damaged."""
+
+    def is_helper(self, argv: Sequence[str]) -> bool:
+        """Whether this child of the daemon is the host's, and must not be killed as that stops."""
+        return False
+
+
+@dataclass(frozen=True)
+class HostKind:
+    """A host's `host` module holds one, as `KIND`. The name of its package is the host's name."""
+
+    modes: tuple[Mode, ...]
+    # Called for every box that opens, so it must be cheap and reach nothing.
+    make: Callable[[Paths, Mapping[str, str]], Host]
+    # Whether it takes the launches of a role in a scope. The default host of a mode has None, and
+    # gets those that no other takes.
+    takes: "Callable[[Config, str, Scope], bool] | None" = None

@@ -37,6 +37,7 @@ class _OnRun:
 class Adopt(_OnRun):
     """The last supervisor spawned it, and died before writing that down."""
 
+    # Carried from the host to the store, unread.
     pid: int | None
 
 

@@ -6,9 +6,7 @@ from dataclasses import dataclass, field
 
 from pdx.config.load import Config, effective
 from pdx.config.sections.supervisor import Supervision
-from pdx.domain.roles import Mode
-from pdx.hosts.protocol import Host
-from pdx.hosts.registry import hosts
+from pdx.hosts.registry import Hosts, hosts
 from pdx.store.db import Store
 from pdx.supervisor.changes import Changes
 from pdx.system.log import log_to
@@ -19,7 +17,7 @@ from pdx.system.paths import Paths
 class Box:
     paths: Paths
     store: Store
-    hosts: Mapping[Mode, Host]
+    hosts: Hosts
     # What agents inherit.
     env: Mapping[str, str]
     # Usage lines for the prompts, from the real CLI.

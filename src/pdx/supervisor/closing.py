@@ -1,18 +1,14 @@
 """Ending every run, for `pdx close`, and whatever a stopping supervisor still waits for."""
 
-import os
-import signal
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-
-import psutil
 
 from pdx.domain.errors import PdxError, ProcessError
 from pdx.domain.launches import Launch
-from pdx.hosts import shim
+from pdx.hosts.protocol import Host
 from pdx.store.supervision import launches
 from pdx.supervisor import ending
 from pdx.supervisor.box import Box
+from pdx.system import children
 
 _THREADS = 32
 
@@ -23,7 +19,7 @@ def end_all(box: Box) -> None:
         _end_on_record(box)
     except PdxError:
         # A store that is full, locked or damaged must not keep agents running.
-        _stop_by_their_files(box)
+        _stop_off_record(box)
         raise
 
 
@@ -46,18 +42,18 @@ def _end_on_record(box: Box) -> None:
         raise ProcessError(f"{' '.join(problems[:3])} Run `pdx close` again, or `pdx doctor`.")
 
 
-def _stop_by_their_files(box: Box) -> None:
-    # Either host can end any run's processes, and the sessions are removed afterwards.
-    host, grace = box.hosts["afk"], box.settings.stop_grace_seconds
+def _stop_off_record(box: Box) -> None:
+    found: dict[str, Host] = {}
+    for host in box.hosts.values():
+        for run_id in host.running():
+            found.setdefault(run_id, host)
+    grace = box.settings.stop_grace_seconds
     with ThreadPoolExecutor(_THREADS) as pool:
-        for pid_file in box.paths.runs.glob("run_*.pid"):
-            pool.submit(host.stop, pid_file.stem, grace)
+        for run_id, host in found.items():
+            pool.submit(host.stop, run_id, grace)
 
 
 def give_up(box: Box) -> None:
     """Kill the commands that this process waits for, since nothing will keep their deadlines."""
     box.given_up.set()
-    for child in psutil.Process().children():
-        with suppress(psutil.Error, OSError):
-            if not any(word.startswith(shim.__path__[0]) for word in child.cmdline()):
-                os.killpg(child.pid, signal.SIGKILL)
+    children.kill_all(spare=lambda argv: any(host.is_helper(argv) for host in box.hosts.values()))

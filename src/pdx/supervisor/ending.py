@@ -8,7 +8,8 @@ from pdx.domain import ids
 from pdx.domain.errors import PdxError, ProcessError
 from pdx.domain.launches import Launch, Verdict
 from pdx.domain.text import one_line, printable
-from pdx.harness import registry, spending
+from pdx.harness import registry, verdicts
+from pdx.harness.usage import spending
 from pdx.store.graph import alerts
 from pdx.store.records import scopes
 from pdx.store.supervision import approvals, endings, launches
@@ -28,7 +29,7 @@ class Unconfirmed(ProcessError):
 
 
 def end(box: Box, launch: Launch, reason: EndReason) -> None:
-    run_id, host = launch.run.id, box.hosts[launch.run.mode]
+    run_id, host = launch.run.id, box.hosts.of(launch)
     if reason != "exited" and launch.phase != "terminating":
         with box.store.write() as tx:
             if not _still_due(tx, run_id, reason):
@@ -55,8 +56,7 @@ def end(box: Box, launch: Launch, reason: EndReason) -> None:
         else:
             successor = None
         over_budget = spending.account(tx, box.config, launch, usage)
-        # Claude also stops itself, at what was left of the budget when it started.
-        if reason == "exited" and (over_budget or "error_max_budget_usd" in remains.verdict.detail):
+        if reason == "exited" and (over_budget or verdicts.stopped_at_budget(remains.verdict)):
             reason = "budget"
         consequences.settle(tx, launch, reason, remains, box.settings)
         launches.gone(tx, run_id, exit_status)
@@ -88,7 +88,7 @@ def _examine(box: Box, launch: Launch, exit_status: int | None, output: str) -> 
         return Remains(exit_status, Verdict("ok"), "")
     verdict = harness.verdict(run, files, exit_status, box.store.clock())
     parts = [verdict.detail]
-    if harness.has_hooks:
+    if harness.declaration.keeps_transcript:
         try:
             entries = deque(harness.transcript(run, files), _TRANSCRIPT_LINES)
         except (PdxError, OSError):
@@ -122,7 +122,7 @@ def _successor(box: Box, launch: Launch) -> starting.Prepared | None:
 
 
 def _kill_failed(box: Box, launch: Launch, reason: EndReason) -> None:
-    run = launch.run
+    run, where = launch.run, box.hosts.of(launch).whereabouts(launch)
     with box.store.write() as tx:
         launches.terminating(tx, run.id, reason)
         if launches.kill_failed(tx, run.id) == _KILL_ATTEMPTS:
@@ -130,9 +130,9 @@ def _kill_failed(box: Box, launch: Launch, reason: EndReason) -> None:
                 tx,
                 "kill_failure",
                 f"Cannot end {run.agent}'s run {run.id}",
-                f"{_KILL_ATTEMPTS} attempts to end {run.id} (pid {launch.pid}) could not be "
+                f"{_KILL_ATTEMPTS} attempts to end {run.id} ({where.known_as}) could not be "
                 f"confirmed. Its slot in {run.scope_id} stays taken and the box keeps trying.\n\n"
-                f"To see what is left, run: ps -o pid,stat,command -p {launch.pid}\n"
+                f"To see what is left, run: {where.command}\n"
                 "Then check tmux and the disk with: pdx doctor",
                 key=f"kill:{run.id}",
             )

@@ -26,6 +26,7 @@ from pdx.supervisor.box import Box
 class Seen:
     launch: Launch
     sighting: Sighting
+    # Whether its harness reports activity.
     has_hooks: bool
     newest_unread: int = 0
     stall_reported: bool = False
@@ -86,7 +87,7 @@ def observe(box: Box) -> Snapshot:
         Seen(
             launch,
             _look(box, launch),
-            registry.harness(launch.run.harness_kind).has_hooks,
+            registry.declaration(launch.run.harness_kind).reports_activity,
             unread.get(launch.run.id, 0),
             launch.run.id in stalled,
         )
@@ -118,6 +119,6 @@ def _demand(
 
 def _look(box: Box, launch: Launch) -> Sighting:
     try:
-        return box.hosts[launch.run.mode].look(launch.run.id)
+        return box.hosts.of(launch).look(launch.run.id)
     except (PdxError, OSError):
         return Sighting("unknown")

@@ -24,10 +24,11 @@ from pdx.supervisor.actions import (
     Wake,
 )
 from pdx.supervisor.observe import Demand, Seen, Snapshot
+from pdx.supervisor.waiting import Capacity, why_waiting
 
 # A model that is visibly at work may think for a long time before its first command.
 _THINKING_FACTOR = 10
-# A session with no hooks cannot say when it has finished speaking.
+# A session that reports no activity cannot say when it has finished speaking.
 _LAST_WORDS_SECONDS = 1.0
 # A wake that lands costs a model turn, so repeats spread out much further than failed tries.
 _REWAKE = (20.0, 3600.0)
@@ -178,15 +179,13 @@ def _wake(seen: Seen, last: Woken | None, result: Plan) -> Wake | None:
 class _Slots:
     """Who occupies what: every process that may exist, and every launch under way."""
 
-    def __init__(self, snapshot: Snapshot, memory: Memory) -> None:
+    def __init__(self, snapshot: Snapshot, memory: Memory, max_afk: int) -> None:
         self.keys = set(memory.busy)
-        self.afk = 0
-        self.in_scope: Counter[tuple[str, str]] = Counter()
+        runs = (seen.launch.run for seen in snapshot.seen)
+        self.capacity = Capacity(snapshot.now, snapshot.pauses, runs, max_afk)
         self.about_to_claim: Counter[tuple[str, str]] = Counter()
         for launch in (seen.launch for seen in snapshot.seen):
             run = launch.run
-            self.afk += run.mode == "afk"
-            self.in_scope[run.agent, run.scope_id] += 1
             if run.status == "live" and not run.has_claimed_task:
                 self.about_to_claim[run.scope_id, launch.capability] += 1
         recorded = {seen.launch.run.id for seen in snapshot.seen}
@@ -203,39 +202,27 @@ class _Slots:
         return start
 
     def _count(self, start: Start) -> None:
-        self.afk += start.role.mode == "afk"
-        self.in_scope[start.role.name, start.scope_id] += 1
+        self.capacity.occupy(start.role.name, start.scope_id, start.role.mode)
         self.about_to_claim[start.scope_id, start.capability] += 1
 
-    def room_for(self, demand: Demand, max_afk: int) -> bool:
-        role = demand.role
-        return (
-            self.in_scope[role.name, demand.scope_id] < role.max_per_scope
-            and self.about_to_claim[demand.scope_id, demand.capability] < demand.tasks
-            and (role.mode != "afk" or self.afk < max_afk)
-        )
+    def room_for(self, demand: Demand) -> bool:
+        if why_waiting(self.capacity, demand.role, demand.scope_id, demand.harness_kind):
+            return False
+        return self.about_to_claim[demand.scope_id, demand.capability] < demand.tasks
 
 
 def _starts(snapshot: Snapshot, memory: Memory, settings: Supervision) -> list[Start]:
-    slots = _Slots(snapshot, memory)
+    slots = _Slots(snapshot, memory, settings.max_afk)
     # A resident role stays reachable through every pause but her own.
     starts = [
         slots.take(role, GLOBAL, role.claims[0], None)
         for role in snapshot.roles
         if role.resident
-        and not slots.in_scope[role.name, GLOBAL]
+        and not slots.capacity.in_scope[role.name, GLOBAL]
         and pauses.launch_key(role.name, GLOBAL) not in snapshot.pauses
     ]
-    if any(pauses.stops_all_launches(key) for key in snapshot.pauses):
-        return starts
     for demand in snapshot.demands:
-        reasons = (
-            pauses.launch_key(demand.role.name, demand.scope_id),
-            pauses.harness_key(demand.harness_kind or ""),
-        )
-        if any(key in snapshot.pauses for key in reasons):
-            continue
-        while slots.room_for(demand, settings.max_afk):
+        while slots.room_for(demand):
             starts.append(
                 slots.take(demand.role, demand.scope_id, demand.capability, demand.first_task_id)
             )

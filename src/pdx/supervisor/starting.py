@@ -14,6 +14,7 @@ from pdx.domain.roles import Mode
 from pdx.harness import launch as harness_launch
 from pdx.harness import prompt, registry
 from pdx.harness.protocol import Assignment
+from pdx.hosts import registry as host_registry
 from pdx.hosts.protocol import Program, Started
 from pdx.store import repair
 from pdx.store.graph import alerts
@@ -39,6 +40,8 @@ class Prepared:
     assignment: Assignment
     built: harness_launch.Built
     name: str
+    # None stands for the default host of its mode.
+    host: str | None = None
 
 
 def start(box: Box, action: Start, run_id: str) -> None:
@@ -97,7 +100,7 @@ def prepare(
     text = prompt.render(assignment, config, box.reference)
     built = harness_launch.build(assignment, text, box.env)
     name = logical_name(agent.role, scope, session_id, box.env.get("HOME", ""))
-    return Prepared(assignment, built, name)
+    return Prepared(assignment, built, name, host_registry.choose(config, role, mode, scope))
 
 
 def record_intent(tx: Tx, prepared: Prepared, for_task_id: str | None) -> Run:
@@ -120,18 +123,22 @@ def record_intent(tx: Tx, prepared: Prepared, for_task_id: str | None) -> Run:
         name=prepared.name,
         for_task_id=for_task_id,
         resumes_run_id=assignment.resumes.id if assignment.resumes else None,
+        host=prepared.host,
     )
     return run
 
 
 def spawn(box: Box, prepared: Prepared) -> None:
     assignment, built = prepared.assignment, prepared.built
-    run_id, host, began = assignment.run_id, box.hosts[assignment.mode], box.store.clock()
+    run_id, began = assignment.run_id, box.store.clock()
+    host = box.hosts[prepared.host or assignment.mode]
     try:
         harness_launch.write_files(built)
         log_bytes = box.config.section(Limits).run_log_bytes
         started = host.start(
-            Program(run_id, prepared.name, built.argv, assignment.cwd, built.env, log_bytes)
+            Program(
+                run_id, prepared.name, built.argv, assignment.cwd, built.env, log_bytes, built.files
+            )
         )
         _post_create_hook(prepared, started)
     except (PdxError, OSError) as error:
@@ -144,15 +151,15 @@ def spawn(box: Box, prepared: Prepared) -> None:
             _failed(box, assignment.agent.role.name, assignment.scope.id, began, error)
         return
     with box.store.write() as tx:
-        has_hooks = registry.harness(built.kind).has_hooks
-        launches.started(tx, run_id, started.pid, started.name, has_hooks=has_hooks)
+        reports = registry.declaration(built.kind).reports_activity
+        launches.started(tx, run_id, started.pid, started.name, has_hooks=reports)
     log.info("launched", run_id=run_id, name=started.name, pid=started.pid, harness=built.kind)
 
 
 def adopt(box: Box, launch: Launch, pid: int | None) -> None:
-    has_hooks = registry.harness(launch.run.harness_kind).has_hooks
+    reports = registry.declaration(launch.run.harness_kind).reports_activity
     with box.store.write() as tx:
-        launches.started(tx, launch.run.id, pid, launch.name, has_hooks=has_hooks)
+        launches.started(tx, launch.run.id, pid, launch.name, has_hooks=reports)
     log.info("adopted", run_id=launch.run.id, pid=pid)
 
 

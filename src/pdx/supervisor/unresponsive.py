@@ -17,9 +17,9 @@ def wake(box: Box, launch: Launch) -> bool:
     """Say whether the run was asked. Only its reading the inbox counts as delivery."""
     run = launch.run
     harness = registry.harness(run.harness_kind)
-    if harness.has_hooks:
+    if harness.declaration.wakeable:
         return harness.wake(box.paths.run_files(run.id))
-    return box.hosts[run.mode].type_line(run.id, _TYPED_NUDGE)
+    return box.hosts.of(launch).type_line(run.id, _TYPED_NUDGE)
 
 
 def report_stall(box: Box, launch: Launch, quiet_for: float) -> None:

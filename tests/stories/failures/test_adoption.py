@@ -21,9 +21,9 @@ STEPS = [
     "pdx.supervisor.starting:record_intent",
     "pdx.store.supervision.launches:intend",
     "pdx.harness.launch:write_files",
-    "pdx.hosts.shimmed:write_spec",
-    "pdx.hosts.shimmed:_refuse_if_stopped",
-    "pdx.hosts.shimmed:_await_report",
+    "pdx.hosts.local.base:write_spec",
+    "pdx.hosts.local.base:_refuse_if_stopped",
+    "pdx.hosts.local.base:_await_report",
     "pdx.store.supervision.launches:started",
 ]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pdx.harness.spending import RESIDENT_CALLS
+from pdx.harness.usage.spending import RESIDENT_CALLS
 from tests.support.harness.model import INPUT_TOKENS, OUTPUT_TOKENS, shell
 
 pytestmark = pytest.mark.harness

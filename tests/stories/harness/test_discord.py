@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from pdx.harness.waiter import NOTICE
+from pdx.harness.hooks.waiter import NOTICE
 from tests.support.services import loopback
 from tests.support.services.discord_server import OWNER, TOKEN, DiscordServer
 

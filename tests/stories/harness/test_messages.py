@@ -5,7 +5,7 @@ import json
 import psutil
 import pytest
 
-from pdx.harness.waiter import NOTICE
+from pdx.harness.hooks.waiter import NOTICE
 from tests.support.cli import InProcess
 from tests.support.harness import pinned
 from tests.support.harness.model import say, shell

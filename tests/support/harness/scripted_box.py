@@ -13,7 +13,7 @@ import signal
 from contextlib import closing
 
 from pdx.harness import registry
-from pdx.harness.waiter import NOTICE
+from pdx.harness.hooks.waiter import NOTICE
 from pdx.store.db import Store
 from pdx.store.records import runs
 from pdx.supervisor import presence

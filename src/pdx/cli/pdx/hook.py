@@ -5,14 +5,15 @@ from typing import Annotated
 import typer
 
 from pdx.cli.shared import context
-from pdx.harness import hooks, logs
+from pdx.harness import logs
+from pdx.harness.hooks import events
 from pdx.store.records import runs
 
 HIDDEN = True
 
 
 def command(
-    event: Annotated[str, typer.Argument(help="The event, by Claude Code's name for it.")],
+    event: Annotated[str, typer.Argument(help="The event, such as PreToolUse or Stop.")],
     run: Annotated[str, typer.Option(metavar="ID", help="The run that it happened in.")],
     ask_seconds: Annotated[
         float, typer.Option(min=0, help="The longest that the harness will wait for a person.")
@@ -27,14 +28,14 @@ def command(
         store = context.store()
         with store.read() as tx:
             found = runs.get(tx, run)
-        answer = hooks.Hook(store, context.config(), found, facts, ask_seconds).answer(event)
+        answer = events.Hook(store, context.config(), found, facts, ask_seconds).answer(event)
     except Exception as error:
         cause = str(error) or type(error).__name__
         if event != "PreToolUse":
             print(f"pdx hook {event} failed: {cause}", file=sys.stderr)
-            # Not 2, which Claude takes as an order to drop the prompt, or to keep going.
+            # Not 2, which a harness takes as an order to drop the prompt, or to keep going.
             raise typer.Exit(1) from None
         reason = f"The gate could not decide, so this call did not run: {cause}"
-        answer = json.dumps(hooks.decision(False, reason))
+        answer = json.dumps(events.decision(False, reason))
     if answer:
         print(answer)

@@ -60,8 +60,8 @@ def command(
     """Show how a role would be launched, and launch nothing.
 
     Prints the real argv, the variables that the box would add, the whole prompt, and where each
-    value came from. Inherited variables are left out, since they may hold secrets. Claude's
-    --max-budget-usd is shown as if nothing had been spent; a launch passes what is left.
+    value came from. Inherited variables are left out, since they may hold secrets. A budget in
+    the argv is shown as if nothing had been spent; a launch passes what is left.
 
     Example:
       pandora-spawn preview --agent war --scope repo:/srv/shop

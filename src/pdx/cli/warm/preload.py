@@ -8,13 +8,16 @@ from pkgutil import iter_modules
 from typer._click import Command
 
 from pdx.cli.framework import tree
+from pdx.config.harnesses import declared
 
 # Commands import these where they use them. Subpackages are not followed, so each is named,
 # which keeps out what is heavy and rarely needed, such as the migrations.
 _PACKAGES = (
     *("pdx.cli.framework", "pdx.cli.shared"),
     *("pdx.config", "pdx.config.agents", "pdx.config.files", "pdx.config.sections"),
-    *("pdx.domain", "pdx.gate", "pdx.harness", "pdx.memory"),
+    *("pdx.domain", "pdx.gate", "pdx.memory"),
+    *("pdx.harness", "pdx.harness.hooks", "pdx.harness.usage"),
+    *(f"pdx.harness.{kind}" for kind in declared()),
     *("pdx.store", "pdx.store.graph", "pdx.store.maintenance", "pdx.store.messaging"),
     *("pdx.store.records", "pdx.store.reports", "pdx.store.scheduling", "pdx.store.searching"),
     *("pdx.store.supervision", "pdx.views", "pdx.views.overview"),

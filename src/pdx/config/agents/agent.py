@@ -10,7 +10,7 @@ from pdx.domain.roles import Role
 
 @dataclass(frozen=True)
 class HarnessChoice:
-    # None until a layer picks one; the box then looks for claude, then pi.
+    # None until a layer picks one; the box then takes the first that is installed.
     kind: str | None = None
     model: str | None = None
     system_prompt_mode: Literal["append", "replace"] = "append"

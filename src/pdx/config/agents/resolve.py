@@ -7,6 +7,7 @@ from typing import Any
 
 from pdx.config.agents.agent import Agent, HarnessChoice
 from pdx.config.agents.changes import ARGV, BUNDLED, Change, Value, apply
+from pdx.config.harnesses import runs_any_program
 from pdx.config.settings import Brain, Settings
 from pdx.domain.errors import ConfigError, Invalid, TemplateError
 from pdx.domain.records import Scope
@@ -60,7 +61,7 @@ def resolve(settings: Settings, paths: Paths, name: str, scope: Scope, cwd: Path
 
 def missing_program(kind: str, source: str, role: str) -> ConfigError | None:
     """The error for a role with no argv, if its kind of harness needs one."""
-    if kind not in ("command", "fagent"):
+    if not runs_any_program(kind):
         return None
     return ConfigError(
         f"{source} is {kind!r}, but {role} has no program to run. "

@@ -11,6 +11,7 @@ from pdx.config.files import spellings
 from pdx.config.files.reader import Reader
 from pdx.config.files.toml_file import TomlFile
 from pdx.config.files.toml_lines import Key
+from pdx.config.harnesses import runs_any_program
 from pdx.config.settings import Brain
 from pdx.domain.roles import ESCALATE, PANDORA, Role, Rules, ScopeKind
 from pdx.domain.text import nearest
@@ -81,7 +82,7 @@ class Roster:
         brain = Brain(includes=self._bundled["includes"])
         if own.prompt is not None:
             brain = self._with_prompt(brain, (*key, "prompt"), own.prompt)
-        elif own.harness.kind not in ("command", "fagent"):
+        elif not runs_any_program(own.harness.kind):
             raise self._file.error(
                 (*key, "prompt"), f'is missing. Name its instructions, as in "roles/{name}.md".'
             )

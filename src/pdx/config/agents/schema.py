@@ -1,10 +1,11 @@
 """The shapes of a person's agents.toml and artifacts.toml."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, PositiveInt, model_validator
 
+from pdx.config.harnesses import declared
 from pdx.config.section import Table
 from pdx.domain.roles import Mode, ScopeKind
 
@@ -38,6 +39,10 @@ Name = Annotated[
 PolicyId = Annotated[str, _shaped(r"[a-z0-9]+(-[a-z0-9]+)*", "kebab-case, such as 'small-commits'")]
 ServerName = Annotated[str, _shaped(r"[A-Za-z0-9_-]+", "letters, digits, '-' and '_'")]
 ArtifactKind = Annotated[str, _shaped(r"[a-z][a-z0-9_]*", "snake_case, such as 'test_log'")]
+if TYPE_CHECKING:
+    HarnessKind = str
+else:
+    HarnessKind = Literal[*declared()]
 
 
 class _Edit(Table):
@@ -78,7 +83,7 @@ class ArgvEdit(_Edit):
 
 
 class HarnessTable(Table):
-    kind: Literal["claude", "pi", "command", "fagent"] | None = None
+    kind: HarnessKind | None = None
     model: Text | None = None
     system_prompt_mode: Literal["append", "replace"] | None = None
     tools: ListEdit | None = None

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from pdx.config.harnesses import gather
 from pdx.domain.errors import ConfigError, Invalid
 from pdx.domain.text import printable
 from pdx.system.paths import Paths
@@ -16,11 +17,13 @@ from pdx.system.text import decode
 _CARRIED = (
     *("HOME", "SHELL", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMUX_TMPDIR"),
     *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"),
-    *("CLAUDE_CONFIG_DIR", "PI_CODING_AGENT_DIR"),
+    *gather(lambda each: each.variables.locations),
 )
-_NEEDED = re.compile(
-    r"(ANTHROPIC|CLAUDE_CODE_(OAUTH|USE)|PDX_(DISCORD|NOTIFY|SECRET))_.*|.*_API_KEY"
+_SECRET_PREFIXES = (
+    *gather(lambda each: each.variables.login_prefixes),
+    *("PDX_DISCORD_", "PDX_NOTIFY_", "PDX_SECRET_"),
 )
+_NEEDED = re.compile(rf"({'|'.join(_SECRET_PREFIXES)}).*|.*_API_KEY")
 _ENV_FILE = "PDX_ENV_FILE"
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 
+from pdx.config.harnesses import declared
 from pdx.domain.roles import PANDORA
 from pdx.gate import places
 from pdx.gate.call import Call, options
@@ -122,4 +123,6 @@ def _tmux(call: Call) -> None:
             call.flag("unclear", f"tmux {verb} can run commands later")
 
 
-always("agent", "claude pi codex gemini aider opencode goose cursor-agent amp")
+# Agents that the box has no harness for, and then those that it has.
+_AGENTS = {"codex", "gemini", "aider", "opencode", "goose", "cursor-agent", "amp"}
+always("agent", " ".join(_AGENTS | {each.program for each in declared().values() if each.program}))

@@ -2,6 +2,7 @@
 
 import re
 
+from pdx.config.harnesses import declared
 from pdx.gate.call import Call, options
 from pdx.gate.programs import development
 from pdx.gate.programs.registry import by_name, knows
@@ -36,6 +37,7 @@ _VALUED = (
     "-p -n -w -C -F -c --package --with --python --from --extra --group --project --directory"
     " --name --prefix --filter --workspace --cwd --dir --env-file --call --registry --index"
 )
+_HARNESS_PROGRAMS = {each.package: each.program for each in declared().values() if each.program}
 _OFF_REGISTRY = re.compile(r"(git\+|https?://|github:).*")
 # For `eval "$(pyenv init -)"`: these print code that only puts a toolchain on the PATH.
 _SETS_UP_THE_SHELL = re.compile(
@@ -110,6 +112,6 @@ def _run(call: Call, args: list[str]) -> None:
     else:
         # `@scope/tool@1.2` and `tool==1.2` both run `tool`.
         program = re.sub(r"^@[\w.-]+/|(?<=.)(@|==)[^/]*$", "", argv[0])
-        program = {"claude-code": "claude", "pi-coding-agent": "pi"}.get(program, program)
+        program = _HARNESS_PROGRAMS.get(program, program)
         development.actions(call, [program] if call.name in ("hatch", "pdm", "pixi") else [])
         call.run([program, *(argv[2:] if argv[1:2] == ["--"] else argv[1:])], from_project=True)

@@ -8,8 +8,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from pdx.harness import environment, wakes
-from pdx.harness.hooked import HOOK_SECONDS, LONGEST_SECONDS, ask_seconds, hook_argv, user_argv
+from pdx.harness import environment
+from pdx.harness.hooks import wakes
+from pdx.harness.hooks.base import HOOK_SECONDS, LONGEST_SECONDS, ask_seconds, hook_argv, user_argv
 from pdx.harness.protocol import Assignment, Invocation
 
 _REFUSED = {

@@ -8,8 +8,9 @@ headless one logs its own spend only if it was given --max-budget-usd.
 from pathlib import Path
 
 from pdx.domain.records import Run
-from pdx.harness import logs, notes, sessions, tally
+from pdx.harness import logs, run_facts, sessions
 from pdx.harness.protocol import Usage
+from pdx.harness.usage import tally
 from pdx.system.paths import RunFiles
 
 _TOKENS = (
@@ -22,7 +23,7 @@ _THIS_PROCESS = "process"
 
 
 def usage(run: Run, files: RunFiles) -> Usage:
-    starts, shown = sessions.starts(files), notes.read(files, "costs")
+    starts, shown = sessions.starts(files), run_facts.read(files, "costs")
 
     def take(count: tally.Tally, log: Path, record: logs.Record) -> None:
         if f"before {log}" not in count.costs:
@@ -37,6 +38,12 @@ def usage(run: Run, files: RunFiles) -> Usage:
         if (before := count.costs.get(f"before {log}")) is not None
     )
     return count.usage(max(cost, count.costs.get(_THIS_PROCESS, 0)))
+
+
+def note_session_cost(files: RunFiles, transcript: str, cost: float) -> None:
+    known = run_facts.read(files, "costs")
+    if cost > logs.number(known.get(transcript)):
+        run_facts.write(files, "costs", {**known, transcript: cost})
 
 
 def _take(count: tally.Tally, log: Path, record: logs.Record) -> None:

@@ -6,10 +6,9 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
-from pdx.harness import wakes
-from pdx.harness.hooked import HOOK_SECONDS, ask_seconds, hook_argv, user_argv
+from pdx.harness.hooks import wakes
+from pdx.harness.hooks.base import HOOK_SECONDS, ask_seconds, hook_argv, user_argv
 from pdx.harness.protocol import Assignment, Invocation
-from pdx.system import bundle
 
 _REFUSED = {
     "would start a session that the box cannot follow": (
@@ -29,9 +28,8 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         "waiter": None if headless else wakes.waiter_argv(assignment.files),
         "mcpServers": {name: asdict(server) for name, server in agent.mcp_servers.items()},
     }
-    extension = (
-        f"const box = {json.dumps(settings, indent=2)};\n\n{bundle.read('harness', 'pi.ts')}"
-    )
+    code = Path(__file__).with_name("extension.ts").read_text(encoding="utf-8")
+    extension = f"const box = {json.dumps(settings, indent=2)};\n\n{code}"
     files = {
         home / "pdx.ts": extension,
         **({} if headless else wakes.waiter_file(assignment.files)),

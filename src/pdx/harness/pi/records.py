@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pdx.harness import logs
 from pdx.harness.protocol import Entry
-from pdx.harness.tally import Tally
+from pdx.harness.usage.tally import Tally
 
 
 def entries(record: logs.Record) -> Iterator[Entry]:

@@ -12,8 +12,8 @@ if __name__ == "__main__":
     from pdx.hosts.shim import launch, watch
 
     if sys.argv[1:] == ["watch", "-"]:
-        from pdx.hosts.shim import nursery
+        from pdx.hosts.shim import fork_server
 
-        nursery.serve()
+        fork_server.serve()
     else:
         {"watch": watch.main, "become": launch.become}[sys.argv[1]](sys.argv[2])

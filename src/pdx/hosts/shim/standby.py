@@ -1,7 +1,7 @@
 """Keeps a run's output flowing if its shim is killed, so the program meets no broken pipe.
 
-Each forked shim has a line to the nursery. It first sends its ends of the program's pipes, and at
-last a goodbye. If the line closes between the two, the nursery forks a copier to take over.
+Each forked shim has a socket to the fork server. It first sends its ends of the program's pipes,
+and last a goodbye. If the socket closes between the two, the server forks a copier to take over.
 """
 
 import _socket
@@ -29,7 +29,7 @@ def entrust(line: "_socket.socket", pipes: list[int], logs: list[bytes], limit: 
 
 
 class Standby:
-    """The nursery's end of one line."""
+    """The fork server's end of one line."""
 
     def __init__(self, line: "_socket.socket") -> None:
         self.line = line

@@ -30,7 +30,10 @@ def main(run_dir: str) -> None:
 
 
 def take_over(nursery: "socket | None" = None) -> None:
-    """Launch and watch the run whose directory this process is in, and whose lock it holds."""
+    """Launch and watch the run whose directory this process is in, and whose lock it holds.
+
+    `nursery` is the socket to the fork server, if that made this process.
+    """
     if (spec := launch.claim(SPEC)) is None or os.path.exists(PROCESSES):
         return
     # Where psutil is, for systems that have no /proc.

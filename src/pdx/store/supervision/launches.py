@@ -18,7 +18,7 @@ _OWN = [field.name for field in fields(Launch) if field.name not in ("run", "pro
 _SELECT = """
     SELECT r.*, l.capability, l.for_task_id, l.phase, l.name, l.pid, l.activity, l.activity_since,
            l.reported_at, l.launched_at, l.session_began_at, l.stop_reason, l.kill_attempts,
-           l.ended_at, l.exit_status, l.resumes_run_id, l.move_to
+           l.ended_at, l.exit_status, l.resumes_run_id, l.move_to, l.host
     FROM launches l JOIN runs r ON r.id = l.run_id
 """
 
@@ -48,6 +48,15 @@ def current(tx: Tx) -> list[Launch]:
     return [_from_row(row) for row in rows]
 
 
+def last_harness_kind(tx: Tx, role: str) -> str | None:
+    kind: str | None = tx.value(
+        """SELECT harness_kind FROM launches JOIN runs ON id = run_id WHERE agent_kind = ?
+           ORDER BY launches.rowid DESC LIMIT 1""",
+        (role,),
+    )
+    return kind
+
+
 def supervised(tx: Tx, run: Run) -> Launch:
     launch = get(tx, run.id)
     if launch is None:
@@ -68,6 +77,7 @@ def intend(
     name: str,
     for_task_id: str | None,
     resumes_run_id: str | None = None,
+    host: str | None = None,
 ) -> None:
     """Written before the spawn, so that a crash between the two leaves nothing unowned."""
     tx.insert(
@@ -83,6 +93,7 @@ def intend(
         launched_at=tx.now,
         kill_attempts=0,
         resumes_run_id=resumes_run_id,
+        host=host,
     )
     tx.event(
         "run.launched",
@@ -138,6 +149,16 @@ def report(
         )
     if before != activity:
         tx.event("run.activity", run_id=run_id, activity=activity)
+
+
+def record_write(tx: Tx, run: Run, path: str) -> None:
+    """Once for each file that the run writes."""
+    recorded = tx.one(
+        "SELECT 1 FROM events WHERE run_id = ? AND type = 'run.wrote' AND payload_json = ?",
+        (run.id, json.dumps({"path": path})),
+    )
+    if not recorded:
+        tx.event("run.wrote", run_id=run.id, task_id=run.task_id, path=path)
 
 
 def report_trouble(tx: Tx, run_id: str, verdict: Verdict, first_wait: float = 60) -> None:

@@ -31,6 +31,7 @@ class LaunchRow(SQLModel, table=True):
     exit_status: int | None
     resumes_run_id: str | None
     move_to: str | None
+    host: str | None
 
 
 class MessageRow(SQLModel, table=True):

@@ -72,11 +72,15 @@ def _look(run: Run) -> tuple[Run, bool]:
 
 def _screen(run: Run, lens: Lens) -> Iterable[Step]:
     """A command in tmux keeps no log, so its screen is all there is."""
-    if run.mode == "afk" or registry.harness(run.harness_kind).has_hooks:
+    if run.mode == "afk" or registry.declaration(run.harness_kind).keeps_transcript:
         return ()
     from pdx.hosts.registry import hosts
 
-    lines = hosts(context.paths(), os.environ)[run.mode].output(run.id).strip().splitlines()
+    with context.store().read() as tx:
+        launch = launches.get(tx, run.id)
+    every = hosts(context.paths(), os.environ)
+    host = every.of(launch) if launch else every[run.mode]
+    lines = host.output(run.id).strip().splitlines()
     return transcript.steps((Entry("", "output", line, "screen") for line in lines), lens)
 
 

@@ -1,4 +1,4 @@
-"""What both hosts share: a run is a program under the shim, known by its files."""
+"""A host whose run is a program under the shim, known by its files."""
 
 import marshal
 import os
@@ -6,16 +6,19 @@ import selectors
 import signal
 import sys
 import time
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from pdx.config.harnesses import gather
 from pdx.domain.errors import LaunchError, PdxError
-from pdx.hosts import evidence, shim
-from pdx.hosts.protocol import Program, Sighting, Started
-from pdx.hosts.tree import KILL_SECONDS, MARK, Tree
+from pdx.domain.launches import Launch
+from pdx.hosts import shim
+from pdx.hosts.local import evidence
+from pdx.hosts.local.process_tree import KILL_SECONDS, MARK, Tree
+from pdx.hosts.protocol import Host, Program, Sighting, Started, Whereabouts
 from pdx.system.files import private_dir, write_atomic
 from pdx.system.paths import Paths, RunFiles
 from pdx.system.waiting import wait_for
@@ -24,7 +27,7 @@ _START_SECONDS = 60.0
 _LAST_WORDS_SECONDS = 5.0
 # Left by `stop`, for a start that has not written its spec yet.
 _STOPPED = "stopped"
-_OF_A_RUN = ("PITHOS_", "PDX_", "CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION")
+_OF_A_RUN = ("PITHOS_", "PDX_", *gather(lambda each: each.variables.session_prefixes))
 
 
 def without_run_variables(env: Mapping[str, str]) -> dict[str, str]:
@@ -49,7 +52,7 @@ def write_spec(path: Path, argv: Sequence[str], env: Mapping[str, str], **more: 
     write_atomic(path, marshal.dumps(spec))
 
 
-class ShimmedHost(ABC):
+class LocalHost(Host):
     has_terminal: bool
 
     def __init__(self, paths: Paths) -> None:
@@ -94,6 +97,16 @@ class ShimmedHost(ABC):
             return self._remove(run_id)
         except (OSError, PdxError):
             return False
+
+    def whereabouts(self, launch: Launch) -> Whereabouts:
+        return Whereabouts(f"pid {launch.pid}", f"ps -o pid,stat,command -p {launch.pid}")
+
+    def running(self) -> list[str]:
+        """Those of every local host, since each can end the processes of any."""
+        return [pid_file.stem for pid_file in self.paths.runs.glob("run_*.pid")]
+
+    def is_helper(self, argv: Sequence[str]) -> bool:
+        return any(word.startswith(shim.__path__[0]) for word in argv)
 
     def _start(self, program: Program, files: RunFiles) -> Started:
         private_dir(files.runs)

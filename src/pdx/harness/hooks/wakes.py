@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from pdx.harness import waiter
+from pdx.harness.hooks import waiter
 from pdx.system.paths import RunFiles
 
 

@@ -1,6 +1,6 @@
 """What the box does with each event of a session.
 
-Events and answers have the shapes of Claude Code's hooks. Pi's extension speaks them too.
+Every harness with hooks speaks these events and answers, which specs/harnesses.md lists.
 """
 
 import json
@@ -10,14 +10,16 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
+from pdx.config.harnesses import gather
 from pdx.config.sections.supervisor import Supervision
 from pdx.domain.errors import Invalid
 from pdx.domain.launches import Activity
 from pdx.domain.records import Run
-from pdx.domain.text import one_line
-from pdx.harness import logs, notes, registry, sessions, spending, wakes
-from pdx.harness.hooked import Hooked
-from pdx.harness.waiter import NOTICE
+from pdx.harness import logs, registry, run_facts, sessions
+from pdx.harness.hooks import wakes
+from pdx.harness.hooks.base import Hooked
+from pdx.harness.hooks.waiter import NOTICE
+from pdx.harness.usage import spending
 from pdx.store.db import Store
 from pdx.store.messaging import messages
 from pdx.store.supervision import launches
@@ -29,14 +31,7 @@ if TYPE_CHECKING:
 
 Answer = dict[str, Any]
 # The argument that names the file, for each tool that writes one.
-_WRITERS = {
-    "Write": "file_path",
-    "Edit": "file_path",
-    "MultiEdit": "file_path",
-    "NotebookEdit": "notebook_path",
-    "write": "path",
-    "edit": "path",
-}
+_WRITERS = dict(gather(lambda each: each.tools.writers))
 _ACTIVITIES: dict[str, Activity] = {
     "PermissionRequest": "waiting",
     "Elicitation": "waiting",
@@ -64,7 +59,7 @@ class Hook:
     def answer(self, name: str) -> str:
         """Act on the event, and return what to print."""
         if name == "StatusLine":
-            return self._status_line()
+            return self._harness.status_line(self.run, self.files, self.event)
         answer = None
         if name == "PreToolUse":
             answer = self._before_tool()
@@ -107,9 +102,9 @@ class Hook:
         tool, arguments = self._text("tool_name"), self.event.get("tool_input")
         if not tool or not isinstance(arguments, dict):
             raise Invalid("The hook's input names no tool and arguments.")
-        notes.clear(self.files, "refusal")
+        run_facts.clear(self.files, "refusal")
         if why := spending.check(self.store, self.config, self.run):
-            # Claude fires no Stop for a turn that a hook ends.
+            # A harness may fire no Stop for a turn that a hook ends.
             self._report("idle")
             return {**decision(False, why), "continue": False, "stopReason": why}
         admission = admit(
@@ -136,25 +131,19 @@ class Hook:
         spelling = logs.string(logs.table(self.event.get("tool_input")).get(argument))
         if not (argument and spelling):
             return
-        # Pi's file tools take a leading @ and ~.
+        # A file tool may take a leading @ and ~.
         path = os.path.join(self._cwd, os.path.expanduser(spelling.removeprefix("@")))
-        path = os.path.normpath(path)
-        recorded = tx.one(
-            "SELECT 1 FROM events WHERE run_id = ? AND type = 'run.wrote' AND payload_json = ?",
-            (self.run.id, json.dumps({"path": path})),
-        )
-        if not recorded:
-            tx.event("run.wrote", run_id=self.run.id, task_id=self.run.task_id, path=path)
+        launches.record_write(tx, self.run, os.path.normpath(path))
 
     def _stop(self) -> Answer | None:
-        notes.clear(self.files, "refusal")
+        run_facts.clear(self.files, "refusal")
         spending.end_turn(self.store, self.config, self.run)
         wakes.withdraw(self.files)
         with self.store.read() as tx:
             newest = messages.newest_unread(tx, self.run)
         # Once for each new message, so that an agent which ignores it can still stop.
-        if newest > logs.number(notes.read(self.files, "held-for").get("seq")):
-            notes.write(self.files, "held-for", {"seq": newest})
+        if newest > logs.number(run_facts.read(self.files, "held-for").get("seq")):
+            run_facts.write(self.files, "held-for", {"seq": newest})
             if self.run.mode == "afk":
                 return {"decision": "block", "reason": NOTICE}
             wakes.request(self.files)
@@ -162,25 +151,14 @@ class Hook:
         return None
 
     def _refused(self) -> None:
-        harness = registry.harness(self.run.harness_kind)
-        assert isinstance(harness, Hooked)
         now = self.store.clock()
-        verdict = harness.refusal(self.event, now)
-        notes.write(self.files, "refusal", {"verdict": asdict(verdict), "at": now})
+        verdict = self._harness.refusal(self.event, now)
+        run_facts.write(self.files, "refusal", {"verdict": asdict(verdict), "at": now})
         with self._reporting("idle") as tx:
             # A headless run now exits, and the supervisor judges it then.
             if self.run.mode == "hitl":
                 pause = self.config.section(Supervision).limit_pause_seconds
                 launches.report_trouble(tx, self.run.id, verdict, pause)
-
-    def _status_line(self) -> str:
-        cost = logs.number(logs.table(self.event.get("cost")).get("total_cost_usd"))
-        known, transcript = notes.read(self.files, "costs"), self._text("transcript_path")
-        if cost > logs.number(known.get(transcript)):
-            notes.write(self.files, "costs", {**known, transcript: cost})
-        model = logs.string(logs.table(self.event.get("model")).get("display_name"))
-        parts = (self.run.agent, self.run.task_id, model, f"${cost:.2f}" if cost else "")
-        return one_line(" · ".join(part for part in parts if part))
 
     def _report(self, activity: Activity, **session: str | None) -> None:
         with self._reporting(activity, **session):
@@ -197,6 +175,13 @@ class Hook:
 
     def _text(self, key: str) -> str:
         return logs.string(self.event.get(key))
+
+    @property
+    def _harness(self) -> Hooked:
+        harness = registry.harness(self.run.harness_kind)
+        if not isinstance(harness, Hooked):
+            raise Invalid(f"{self.run.id} runs in {self.run.harness_kind}, which has no hooks.")
+        return harness
 
     @property
     def _cwd(self) -> str:

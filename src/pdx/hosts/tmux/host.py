@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from pdx.domain.errors import ProcessError
 from pdx.domain.text import one_line
-from pdx.hosts.protocol import Program
-from pdx.hosts.screen import Screen
-from pdx.hosts.shimmed import ShimmedHost, shim_argv
+from pdx.hosts.local.base import LocalHost, shim_argv
+from pdx.hosts.protocol import HostKind, Program
 from pdx.hosts.tmux import Pane, Tmux
-from pdx.hosts.tmux_server import Absent
+from pdx.hosts.tmux.screen import Screen
+from pdx.hosts.tmux.server import Absent
 from pdx.system.files import write_atomic
 from pdx.system.paths import Paths, RunFiles
 from pdx.system.text import tail
@@ -22,7 +22,7 @@ _OUTPUT_LIMIT = 4000
 _STATE = "#{cursor_x} #{cursor_y} #{cursor_flag} #{pane_in_mode}#{pane_input_off}#{pane_dead}"
 
 
-class TmuxHost(ShimmedHost):
+class TmuxHost(LocalHost):
     has_terminal = True
 
     def __init__(self, paths: Paths, env: Mapping[str, str]) -> None:
@@ -101,3 +101,6 @@ class TmuxHost(ShimmedHost):
             ["set-buffer", "-b", buffer, "--", text],
             ["paste-buffer", "-d", "-b", buffer, "-t", pane.id],
         )
+
+
+KIND = HostKind(modes=("hitl",), make=TmuxHost)

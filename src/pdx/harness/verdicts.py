@@ -7,21 +7,34 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
+from pdx.config.harnesses import gather
 from pdx.domain.launches import Verdict
 from pdx.domain.text import one_line
 
+# Several harnesses pass on the words of one provider, so each error is read with the words of all.
 _LOGIN = re.compile(
-    r"authenticat|unauthori[sz]ed|not logged in|/login|(invalid|no|incorrect) (x-)?api.key"
-    r"|oauth|billing_error|credit balance|insufficient_quota",
+    "|".join(
+        [
+            r"authenticat|unauthori[sz]ed|not logged in|(invalid|no|incorrect) (x-)?api.key|oauth",
+            *gather(lambda each: each.errors.login),
+        ]
+    ),
     re.IGNORECASE,
 )
 _LIMIT = re.compile(
-    r"rate.?limit|usage.limit|hit your .{0,30}limit|(hour|weekly|session) limit|too many requests"
-    r"|overloaded|quota|resource.exhausted",
+    "|".join(
+        [
+            r"rate.?limit|usage.limit|too many requests|overloaded|quota",
+            *gather(lambda each: each.errors.limit),
+        ]
+    ),
     re.IGNORECASE,
 )
-# Pi starts its error with the status, and Claude says "API Error: 500".
-_STATUS = re.compile(r"(?:^|API Error: )(\d{3})\b")
+_BEFORE_STATUS = ["^", *map(re.escape, gather(lambda each: each.errors.status_prefixes))]
+_STATUS = re.compile(rf"(?:{'|'.join(_BEFORE_STATUS)})(\d{{3}})\b")
+_EMPTY_ACCOUNT = gather(lambda each: each.errors.empty_account)
+_OVER_BUDGET = gather(lambda each: each.errors.over_budget)
+_RESET_HEADERS = gather(lambda each: each.errors.reset_headers)
 _EPOCH = re.compile(r"\|(\d{10})\b")
 _SPAN = re.compile(r"(?:again|resets?|retry) (?:in|after) ~?(\d{1,6}(?:\.\d+)?) ?(ms|[smhd])", re.I)
 _CLOCK = re.compile(
@@ -52,7 +65,7 @@ def of_error(
         status = int(stated[1])
     words = f"{code} {message}"
     # An empty account answers 429 too, and waiting does not fill it.
-    refused = status in (429, 503, 529) and "insufficient_quota" not in words
+    refused = status in (429, 503, 529) and not any(each in words for each in _EMPTY_ACCOUNT)
     if not refused and (status in (401, 402, 403) or _LOGIN.search(words)):
         return Verdict("login", detail)
     if refused or _LIMIT.search(words):
@@ -60,8 +73,13 @@ def of_error(
     return Verdict("crash", detail)
 
 
+def stopped_at_budget(verdict: Verdict) -> bool:
+    """Whether the harness stopped itself, at what was left of the budget when it started."""
+    return any(code in verdict.detail for code in _OVER_BUDGET)
+
+
 def reset_header(headers: Mapping[str, object], now: float) -> float | None:
-    for name, base in (("anthropic-ratelimit-unified-reset", 0.0), ("retry-after", now)):
+    for name, base in (*((header, 0.0) for header in _RESET_HEADERS), ("retry-after", now)):
         value = str(headers.get(name, ""))
         if re.fullmatch(r"[0-9]{1,10}", value):
             return base + int(value)

@@ -9,9 +9,10 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 
 from pdx.domain.errors import LaunchError
-from pdx.hosts import evidence, shim
-from pdx.hosts.protocol import Program
-from pdx.hosts.shimmed import ShimmedHost, shim_argv, without_run_variables
+from pdx.hosts import shim
+from pdx.hosts.local import evidence
+from pdx.hosts.local.base import LocalHost, shim_argv, without_run_variables
+from pdx.hosts.protocol import HostKind, Program
 from pdx.system.locks import try_lock
 from pdx.system.paths import Paths, RunFiles
 from pdx.system.text import tail
@@ -19,20 +20,17 @@ from pdx.system.text import tail
 _REQUEST_SECONDS = 30.0
 
 
-class ProcessHost(ShimmedHost):
+class ProcessHost(LocalHost):
     has_terminal = False
 
     def __init__(self, paths: Paths, env: Mapping[str, str]) -> None:
         super().__init__(paths)
         self._env = without_run_variables(env)
-        self._nursery: _Nursery | None = None
+        self._fork_server: _ForkServer | None = None
         self._asking = threading.Lock()
 
     def output(self, run_id: str) -> str:
         return tail(self.paths.run_files(run_id).stderr)
-
-    def type_line(self, run_id: str, line: str) -> bool:
-        return False
 
     def _spawn(self, program: Program, files: RunFiles) -> tuple[str, Callable[[], bool]]:
         # The lock travels with the request, so it is free again as soon as that is lost.
@@ -50,18 +48,18 @@ class ProcessHost(ShimmedHost):
     def _request_shim(self, fds: Sequence[int], stderr: int) -> None:
         with self._asking:
             with suppress(OSError):
-                if self._nursery:
-                    return self._nursery.request(fds)
+                if self._fork_server:
+                    return self._fork_server.request(fds)
             # If it cannot start, this run's log says why.
-            self._nursery = _Nursery(self._env, stderr)
-            return self._nursery.request(fds)
+            self._fork_server = _ForkServer(self._env, stderr)
+            return self._fork_server.request(fds)
 
     def _remove(self, run_id: str) -> bool:
         return True
 
 
-class _Nursery:
-    """The process that forks shims. It leaves when this object or this process does."""
+class _ForkServer:
+    """The process that forks shims. It exits when this object is dropped or this process ends."""
 
     def __init__(self, env: Mapping[str, str], stderr: int) -> None:
         self._requests, theirs = socket.socketpair()
@@ -85,3 +83,6 @@ def _dismiss(requests: socket.socket, process: "subprocess.Popen[bytes]") -> Non
     requests.close()
     with suppress(subprocess.TimeoutExpired):
         process.wait(1)
+
+
+KIND = HostKind(modes=("afk",), make=ProcessHost)

@@ -13,9 +13,9 @@ from urllib.parse import quote
 from pdx.domain import names
 from pdx.domain.errors import NotFound, ProcessError, UserError
 from pdx.domain.text import one_line
+from pdx.hosts.local.base import without_run_variables
 from pdx.hosts.shim.identity import birth
-from pdx.hosts.shimmed import without_run_variables
-from pdx.hosts.tmux_server import Absent, CheckedServer, Duplicate, NoServer
+from pdx.hosts.tmux.server import Absent, CheckedServer, Duplicate, NoServer
 from pdx.system.files import private_dir, write_atomic
 from pdx.system.paths import Paths
 

@@ -35,10 +35,10 @@ def serve() -> None:
     # What this loads is then shared.
     watch.subreaper_call()
     gc.freeze()
-    _Nursery(requests).serve()
+    _ForkServer(requests).serve()
 
 
-class _Nursery:
+class _ForkServer:
     def __init__(self, requests: "_socket.socket") -> None:
         self.requests = requests
         self.standbys: dict[int, Standby] = {}
@@ -102,9 +102,9 @@ class _Nursery:
 
 
 def _become_shim(
-    directory: int, lock: int, stderr: int, nurserys: "_socket.socket", line: "_socket.socket"
+    directory: int, lock: int, stderr: int, servers_end: "_socket.socket", line: "_socket.socket"
 ) -> None:
-    nurserys.close()
+    servers_end.close()
     os.dup2(stderr, 2)
     os.fchdir(directory)
     os.close(stderr)

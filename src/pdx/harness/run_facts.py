@@ -17,7 +17,7 @@ Name = Literal[
     "refusal",
     # The newest message that has kept a headless run from stopping.
     "held-for",
-    # What Claude's status line last said that each session has cost.
+    # What the status line last said that each session has cost.
     "costs",
     # Usage so far, and how far the logs were read for it.
     "tally",

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pdx.domain.records import Run
-from pdx.harness import logs, notes, sessions
+from pdx.harness import logs, run_facts, sessions
 from pdx.harness.protocol import Cursor, Usage
 from pdx.system.paths import RunFiles
 
@@ -55,7 +55,7 @@ class Tally:
 def update(run: Run, files: RunFiles, take: Callable[[Tally, Path, logs.Record], None]) -> Tally:
     """Give `take` each of the run's own records that no earlier call has seen."""
     try:
-        tally = Tally(**notes.read(files, "tally"))
+        tally = Tally(**run_facts.read(files, "tally"))
     except TypeError:
         tally = Tally()
     before = tally.cursor
@@ -69,5 +69,5 @@ def update(run: Run, files: RunFiles, take: Callable[[Tally, Path, logs.Record],
     # Until its session begins, nothing says where a resumed run's part starts.
     if tally.cursor != before and sessions.began(files):
         with suppress(OSError):
-            notes.write(files, "tally", asdict(tally))
+            run_facts.write(files, "tally", asdict(tally))
     return tally

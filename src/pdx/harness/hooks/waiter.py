@@ -14,7 +14,7 @@ NOTICE = "You have unread messages. Run `pithos inbox` now, and act on what it s
 BELL, WANTED, LOCK = "wake.bell", "wake.wanted", "wake.lock"
 BUSY, STREAK = "wake.busy", "wake.streak"
 LOOK, LEAVE = b"?", b"x"
-# Claude goes deaf after about nine quick wakes in a row whose turns use no tool.
+# A session can go deaf after about nine quick wakes in a row whose turns use no tool.
 QUICK_WAKES, SLOW_SECONDS = 4, 30.0
 # A waiter spent during a turn could not be replaced if that turn were interrupted, so it holds
 # back while the session is busy. Not for ever, in case the turn's end goes unreported.

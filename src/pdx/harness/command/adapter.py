@@ -1,18 +1,18 @@
-"""Any program as an agent. It has no hooks, so it is outside the gate and reports no usage."""
+"""A program with no hooks. It is outside the gate and reports no usage."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
 from pdx.domain.errors import HarnessError
 from pdx.domain.launches import Verdict
 from pdx.domain.records import Run
-from pdx.harness import logs, trouble
-from pdx.harness.protocol import Assignment, Cursor, Entry, Invocation, Usage
+from pdx.harness import logs, verdicts
+from pdx.harness.command.declaration import DECLARATION
+from pdx.harness.protocol import Assignment, Cursor, Entry, Harness, Invocation, Usage
 from pdx.system.paths import RunFiles
 
 
-class Command:
-    has_hooks = False
+class Command(Harness):
+    declaration = DECLARATION
 
     def invocation(self, assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         agent = assignment.agent
@@ -34,11 +34,8 @@ class Command:
             ),
         )
 
-    def wake(self, files: RunFiles) -> bool:
-        return False
-
     def verdict(self, run: Run, files: RunFiles, exit_status: int | None, now: float) -> Verdict:
-        return trouble.of_exit(exit_status)
+        return verdicts.of_exit(exit_status)
 
     def transcript(
         self, run: Run, files: RunFiles, cursor: Cursor | None = None
@@ -53,13 +50,4 @@ class Command:
         return Usage()
 
 
-class Fagent(Command):
-    """The original's scripted agent: a command that also takes Pi's arguments."""
-
-    def invocation(self, assignment: Assignment, env: Mapping[str, str]) -> Invocation:
-        from pdx.harness.pi.launch import common_flags
-
-        plain = super().invocation(assignment, env)
-        flags = ["--session-id", assignment.session_id, *common_flags(assignment)]
-        opening = replace(assignment, resumes=None).opening
-        return replace(plain, argv=[*plain.argv, *flags, "--print", opening])
+HARNESS = Command()

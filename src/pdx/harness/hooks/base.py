@@ -1,7 +1,7 @@
-"""What Claude Code and Pi have in common: both report to `pdx hook` and keep a transcript."""
+"""What harnesses have in common if they report to `pdx hook` and keep a transcript."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 
 from pdx.config.load import effective
@@ -9,8 +9,9 @@ from pdx.config.sections.gate import Gate
 from pdx.domain.errors import HarnessError
 from pdx.domain.launches import Verdict
 from pdx.domain.records import Run
-from pdx.harness import logs, notes, sessions, trouble, wakes
-from pdx.harness.protocol import Assignment, Cursor, Entry
+from pdx.harness import logs, run_facts, sessions, verdicts
+from pdx.harness.hooks import wakes
+from pdx.harness.protocol import Assignment, Cursor, Entry, Harness
 from pdx.system.paths import RunFiles
 
 # For a hook to answer in, on top of any wait for a person. Generous: a late gate is a denial.
@@ -25,9 +26,7 @@ _NO_HOOKS = (
 )
 
 
-class Hooked(ABC):
-    has_hooks = True
-
+class Hooked(Harness):
     @abstractmethod
     def entries(self, record: logs.Record) -> Iterator[Entry]:
         """The steps in one line of a transcript."""
@@ -40,14 +39,18 @@ class Hooked(ABC):
     def ending(self, files: RunFiles, now: float) -> Verdict | None:
         """Judge a headless run's output. None if it stops short of saying how the run ended."""
 
+    def status_line(self, run: Run, files: RunFiles, event: logs.Record) -> str:
+        """Answer a StatusLine hook event, for a harness that shows such a line."""
+        return ""
+
     def wake(self, files: RunFiles) -> bool:
         return wakes.request(files)
 
     def verdict(self, run: Run, files: RunFiles, exit_status: int | None, now: float) -> Verdict:
-        by_exit = trouble.of_exit(exit_status)
+        by_exit = verdicts.of_exit(exit_status)
         if not sessions.began(files):
             return Verdict("crash", f"{by_exit.detail} {_NO_HOOKS}".strip())
-        noted = notes.read(files, "refusal")
+        noted = run_facts.read(files, "refusal")
         told = Verdict(**noted["verdict"]) if noted else None
         if run.mode == "hitl":
             return told if told and now - noted["at"] < _STILL_REFUSED_SECONDS else by_exit

@@ -3,12 +3,13 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+from pdx.config.harnesses import gather
 from pdx.config.sections.budgets import Budgets
 from pdx.domain.launches import Launch
 from pdx.domain.records import Run
 from pdx.harness import registry
+from pdx.harness.hooks.waiter import NOTICE
 from pdx.harness.protocol import Usage
-from pdx.harness.waiter import NOTICE
 from pdx.store.db import Store
 from pdx.store.supervision import budgets, launches, pauses, spending
 from pdx.store.transaction import Tx
@@ -65,6 +66,7 @@ def end_turn(store: Store, config: "Config", run: Run) -> None:
 def hear_prompt(tx: Tx, run: Run, prompt: str) -> None:
     """What a person types renews a resident's calls. A wake or a finished job does not."""
     role = tx.rules.roles.get(run.agent)
-    typed = prompt and NOTICE not in prompt and "<task-notification" not in prompt
+    marks = (NOTICE, *gather(lambda each: each.own_prompt_marks))
+    typed = prompt and not any(mark in prompt for mark in marks)
     if typed and role and role.resident:
         budgets.forget_halted_calls(tx, run.id)

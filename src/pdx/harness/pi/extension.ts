@@ -1,5 +1,5 @@
 // Ties one Pi session to the box. Each launch gets a copy, with `const box = {...}` above it.
-// It sends `pdx hook` the events of Claude Code's hooks, and obeys the same answers.
+// It sends `pdx hook` the box's hook events, and obeys the answers.
 
 import { type ChildProcess, spawn } from "node:child_process";
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 import psutil
 
 from pdx.hosts import shim
-from pdx.hosts.evidence import Record
+from pdx.hosts.local.evidence import Record
 from pdx.system.waiting import wait_for
 
 # In the environment of all that a run starts. It finds orphans when no shim is there to.

@@ -1,0 +1,95 @@
+"""What a kind of harness declares about itself, for the layers that cannot import its code."""
+
+from typing import NamedTuple
+
+
+class Tools(NamedTuple):
+    """Its tools by what they touch. The gate ignores case, and asks about a tool not named here."""
+
+    # Each takes a shell line as `command`.
+    shells: tuple[str, ...] = ()
+    readers: tuple[str, ...] = ()
+    # Each reads a whole tree: the working directory unless given a path, narrowed by `glob`.
+    searchers: tuple[str, ...] = ()
+    # Each with the argument that names the file.
+    writers: tuple[tuple[str, str], ...] = ()
+    # Each takes a `url`.
+    fetchers: tuple[str, ...] = ()
+    # These list names, keep notes, or lead to calls that come through the gate one by one.
+    harmless: tuple[str, ...] = ()
+    path_arguments: tuple[str, ...] = ()
+    # The arguments that hold an edit's old text and its new text.
+    edit_arguments: tuple[tuple[str, str], ...] = ()
+
+
+class Variables(NamedTuple):
+    # What it sets for the programs that it starts. An agent that had them would act as its child.
+    for_children: tuple[str, ...] = ()
+    # Prefixes of those that must not reach a tmux server, whose later sessions would inherit them.
+    session_prefixes: tuple[str, ...] = ()
+    # These say where its files are, so the service's definition carries them.
+    locations: tuple[str, ...] = ()
+    # Prefixes of those that it logs in with. They are secret, so the service needs them in .env.
+    login_prefixes: tuple[str, ...] = ()
+    # With one of these set, runs may be billed to it instead of a subscription.
+    api_keys: tuple[str, ...] = ()
+
+
+class Files(NamedTuple):
+    """A `*` in a path stands for any part of one name."""
+
+    # Under the home. All beneath each is secret too.
+    credentials: tuple[str, ...] = ()
+    # Under the home. Each is secret as a whole, though most files in it are not.
+    credential_folders: tuple[str, ...] = ()
+    # In a project. Writing one changes how later sessions are checked.
+    settings: tuple[str, ...] = ()
+    # What it puts before the session's id in the name of a transcript.
+    transcript_prefixes: tuple[str, ...] = ()
+    # Where its subagents log, inside the folder that is named after the transcript.
+    subagent_folders: tuple[str, ...] = ()
+
+
+class Errors(NamedTuple):
+    """Its own and its providers' words, beyond the plain English that `verdicts` knows."""
+
+    # Regular expressions, matched without case.
+    login: tuple[str, ...] = ()
+    limit: tuple[str, ...] = ()
+    # Codes that come with a limit's status, though waiting will not help.
+    empty_account: tuple[str, ...] = ()
+    # Codes with which it stops itself at the budget that it was launched with.
+    over_budget: tuple[str, ...] = ()
+    # What stands before an HTTP status that does not start the message.
+    status_prefixes: tuple[str, ...] = ()
+    # Response headers that give a limit's end in epoch seconds.
+    reset_headers: tuple[str, ...] = ()
+
+
+class Declaration(NamedTuple):
+    # Also the name of its package.
+    kind: str
+    # None if the role's `harness.argv` names the program.
+    program: str | None = None
+    # The command that installs the program, and the package's name, as `npx` would be given it.
+    install: str = ""
+    package: str | None = None
+    oldest_version: tuple[int, ...] = ()
+    # With no kind in config, the installed program of the lowest rank is used.
+    rank: int = 100
+
+    # Every tool call waits for the gate.
+    gated: bool = False
+    # It says when its session has begun, and whether it is working, idle or waiting.
+    reports_activity: bool = False
+    # Its adapter can wake an idle session, so nothing is typed into its terminal.
+    wakeable: bool = False
+    # It logs its conversation. Without that, its output is all the record there is.
+    keeps_transcript: bool = False
+
+    tools: Tools = Tools()
+    variables: Variables = Variables()
+    files: Files = Files()
+    errors: Errors = Errors()
+    # Text that marks a prompt as one that it wrote itself, and no person typed.
+    own_prompt_marks: tuple[str, ...] = ()

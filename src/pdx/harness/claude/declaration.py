@@ -1,0 +1,75 @@
+"""What the rest of the box knows about Claude Code."""
+
+from pdx.domain.harnesses import Declaration, Errors, Files, Tools, Variables
+
+_HARMLESS = """Glob LS Task Agent Skill TodoWrite TodoRead TaskCreate TaskGet TaskUpdate TaskList
+    TaskOutput TaskStop BashOutput KillShell KillBash WebSearch ToolSearch AskUserQuestion
+    EnterPlanMode ExitPlanMode SendMessage ListAgents ReportFindings Sleep StructuredOutput
+    ReadNotifications CronList CronDelete WaitForMcpServers RefreshMcpTools ListMcpResources
+    ListMcpResourcesTool ReadMcpResource ReadMcpResourceTool ReadMcpResourceDir
+    ReadMcpResourceDirTool ExitWorktree"""
+
+DECLARATION = Declaration(
+    kind="claude",
+    program="claude",
+    install="npm install -g @anthropic-ai/claude-code",
+    package="claude-code",
+    oldest_version=(2, 1, 139),
+    rank=1,
+    gated=True,
+    reports_activity=True,
+    wakeable=True,
+    keeps_transcript=True,
+    tools=Tools(
+        shells=("Bash", "Monitor"),
+        readers=("Read", "NotebookRead", "LSP"),
+        searchers=("Grep",),
+        writers=(
+            ("Write", "file_path"),
+            ("Edit", "file_path"),
+            ("MultiEdit", "file_path"),
+            ("NotebookEdit", "notebook_path"),
+        ),
+        fetchers=("WebFetch",),
+        harmless=tuple(_HARMLESS.split()),
+        path_arguments=("file_path", "notebook_path", "filePath", "path"),
+        edit_arguments=(("old_string", "new_string"),),
+    ),
+    variables=Variables(
+        for_children=(
+            "CLAUDECODE",
+            "CLAUDE_CODE_CHILD_NOTES_DIR",
+            "CLAUDE_CODE_CHILD_SESSION",
+            "CLAUDE_CODE_ENTRYPOINT",
+            "CLAUDE_CODE_EXECPATH",
+            "CLAUDE_CODE_MESSAGING_SOCKET",
+            "CLAUDE_CODE_MESSAGING_TOKEN",
+            "CLAUDE_CODE_PERSONS_COREDUMP_FILTER",
+            "CLAUDE_CODE_SESSION_ATTENDED",
+            "CLAUDE_CODE_SESSION_ID",
+            "CLAUDE_CODE_SSE_PORT",
+            "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS",
+            "CLAUDE_EFFORT",
+            "CLAUDE_ENV_FILE",
+            "CLAUDE_PID",
+            "CLAUDE_PROJECT_DIR",
+        ),
+        session_prefixes=("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION"),
+        locations=("CLAUDE_CONFIG_DIR",),
+        login_prefixes=("ANTHROPIC_", "CLAUDE_CODE_OAUTH_", "CLAUDE_CODE_USE_"),
+        api_keys=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+    ),
+    files=Files(
+        credentials=(".claude.json",),
+        credential_folders=(".claude",),
+        settings=(".claude/settings*", ".claude/hooks", ".mcp.json"),
+        subagent_folders=("subagents",),
+    ),
+    errors=Errors(
+        login=("/login", "billing_error", "credit balance"),
+        limit=("hit your .{0,30}limit", "(hour|weekly|session) limit"),
+        over_budget=("error_max_budget_usd",),
+        status_prefixes=("API Error: ",),
+    ),
+    own_prompt_marks=("<task-notification",),
+)

@@ -1,0 +1,51 @@
+"""What the rest of the box knows about Pi."""
+
+from pdx.domain.harnesses import Declaration, Errors, Files, Tools, Variables
+
+DECLARATION = Declaration(
+    kind="pi",
+    program="pi",
+    install="npm install -g @earendil-works/pi-coding-agent",
+    package="pi-coding-agent",
+    oldest_version=(0, 99),
+    rank=2,
+    gated=True,
+    reports_activity=True,
+    wakeable=True,
+    keeps_transcript=True,
+    tools=Tools(
+        shells=("bash",),
+        readers=("read",),
+        searchers=("grep",),
+        writers=(("write", "path"), ("edit", "path")),
+        harmless=(
+            *("find", "ls", "tool_search", "codemode"),
+            *("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"),
+        ),
+        path_arguments=("path",),
+        edit_arguments=(("oldText", "newText"),),
+    ),
+    variables=Variables(
+        for_children=(
+            *("PI_CODING_AGENT", "PI_MODEL", "PI_PROVIDER", "PI_REASONING_LEVEL"),
+            *("PI_SESSION_FILE", "PI_SESSION_ID"),
+        ),
+        locations=("PI_CODING_AGENT_DIR",),
+        login_prefixes=("ANTHROPIC_",),
+        api_keys=("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"),
+    ),
+    files=Files(
+        credentials=(".pi/agent/auth.json",),
+        credential_folders=(".pi", ".pi/agent"),
+        settings=(".pi",),
+        # The time at which the session began.
+        transcript_prefixes=("*_",),
+    ),
+    # It passes on the words of whichever provider it uses.
+    errors=Errors(
+        login=("/login", "billing_error", "credit balance", "insufficient_quota"),
+        limit=("resource.exhausted",),
+        empty_account=("insufficient_quota",),
+        reset_headers=("anthropic-ratelimit-unified-reset",),
+    ),
+)

@@ -1,0 +1,1 @@
+"""The host of headless runs: a detached process."""
