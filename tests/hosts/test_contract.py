@@ -47,7 +47,7 @@ def assert_nothing_left(box):
     assert box.sessions() == []
     assert list(box.paths.runs.glob("*.pid")) == []
     assert list(box.paths.runs.glob(f"*/{shim.SPEC}")) == []
-    # The nursery of shims is this process's child, and stays as long as its host.
+    # The fork server is this process's child, and stays as long as its host.
     ours = psutil.Process().children()
     wait_until(lambda: set(box.processes()) <= set(ours), state=box.processes)
 
@@ -223,7 +223,7 @@ def test_many_short_runs_leave_no_zombie_and_no_descriptor(box, host):
         assert wait_gone(host, f"run_{number}").exit_status == 0
         assert host.stop(f"run_{number}", 60)
 
-    # The first AFK run starts the nursery, which stays.
+    # The first AFK run starts the fork server, which stays.
     one("first")
     children = set(psutil.Process().children(recursive=True))
     descriptors = len(os.listdir("/dev/fd"))

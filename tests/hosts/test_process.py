@@ -89,22 +89,22 @@ def test_an_idle_shim_sleeps(box, host):
     wait_until(stayed_asleep, timeout=30)
 
 
-def test_runs_outlive_the_nursery_and_the_next_launch_replaces_it(box, host):
-    nursery = psutil.Process(host.start(program(box, "exec sleep 600")).pid).parent().parent()
-    assert nursery.ppid() == os.getpid()
-    nursery.kill()
-    wait_until(lambda: not runs(nursery))
+def test_runs_outlive_the_fork_server_and_the_next_launch_replaces_it(box, host):
+    fork_server = psutil.Process(host.start(program(box, "exec sleep 600")).pid).parent().parent()
+    assert fork_server.ppid() == os.getpid()
+    fork_server.kill()
+    wait_until(lambda: not runs(fork_server))
     host.start(program(box, "exit 4", "run_b"))
     assert wait_gone(host, "run_b").exit_status == 4
     assert host.look("run_a").liveness == "alive"
     assert host.stop("run_a", 60)
 
 
-def test_the_nursery_leaves_with_its_host_and_the_run_stays(box):
+def test_the_fork_server_exits_when_its_host_is_dropped_and_the_run_stays(box):
     host = ProcessHost(box.paths, box.env)
-    nursery = psutil.Process(host.start(program(box, "exec sleep 600")).pid).parent().parent()
+    fork_server = psutil.Process(host.start(program(box, "exec sleep 600")).pid).parent().parent()
     del host
-    wait_until(lambda: not runs(nursery))
+    wait_until(lambda: not runs(fork_server))
     assert ProcessHost(box.paths, box.env).look("run_a").liveness == "alive"
 
 
@@ -113,7 +113,7 @@ def test_a_program_whose_shim_is_killed_writes_on_into_its_logs(box, host):
     script = "until [ -e go ]; do sleep 0.02; done; seq 30000 && echo fine >&2 && echo >survived"
     other = host.start(program(box, "exec sleep 600", "run_b")).pid
     watcher = psutil.Process(host.start(program(box, script)).pid).parent()
-    nursery = watcher.parent()
+    fork_server = watcher.parent()
     watcher.kill()
     wait_until(lambda: not runs(watcher))
     (box.root / "go").touch()
@@ -124,16 +124,16 @@ def test_a_program_whose_shim_is_killed_writes_on_into_its_logs(box, host):
     files = box.paths.run_files("run_a")
     wait_until(lambda: files.stdout.read_text().endswith("\n30000\n"))
     wait_until(lambda: files.stderr.read_text() == "fine\n")
-    wait_until(lambda: nursery.children() == [psutil.Process(other).parent()])
+    wait_until(lambda: fork_server.children() == [psutil.Process(other).parent()])
 
 
-def test_the_nursery_keeps_no_descriptor_of_a_run_that_has_ended(box, host):
+def test_the_fork_server_keeps_no_descriptor_of_a_run_that_has_ended(box, host):
     first = psutil.Process(host.start(program(box, "exec sleep 600")).pid).parent()
-    nursery = first.parent()
+    fork_server = first.parent()
     later = psutil.Process(host.start(program(box, "exec sleep 600", "run_b")).pid).parent()
     # Nor does a shim keep those of the runs before it.
     wait_until(lambda: later.num_fds() == first.num_fds())
     assert host.stop("run_a", 60)
     assert host.stop("run_b", 60)
     # The standard streams, and its requests.
-    wait_until(lambda: nursery.num_fds() == 4 and not nursery.children())
+    wait_until(lambda: fork_server.num_fds() == 4 and not fork_server.children())

@@ -31,7 +31,7 @@ class LaunchRow(SQLModel, table=True):
     exit_status: int | None
     resumes_run_id: str | None
     move_to: str | None
-    host: str | None
+    host: str | None = None
 
 
 class MessageRow(SQLModel, table=True):
