@@ -55,7 +55,7 @@ def command(
             console.print(f"  {printable(commit)}")
         if keep:
             _linger(console, box)
-    console.print("\nThe scratch box is gone. For real work, on Claude Code or Pi: pdx open")
+    console.print("\nThe scratch box is gone. For real work, on your own harness: pdx open")
 
 
 def _linger(console: "Console", box: "Scratch") -> None:

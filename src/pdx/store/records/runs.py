@@ -6,14 +6,13 @@ import sqlite3
 from dataclasses import fields
 from pathlib import Path
 
+from pdx.config.harnesses import declared
 from pdx.domain.errors import Invalid, NotFound
 from pdx.domain.records import SYSTEM_RUN, Run
 from pdx.domain.roles import SYSTEM_ROLE
 from pdx.domain.text import nearest
 from pdx.store.records import checks, lookup, scopes
 from pdx.store.transaction import Tx
-
-HARNESS_KINDS = ["claude", "pi", "command", "fagent", "system"]
 
 _HINT = "See the runs with: pdx run list --all"
 _PLAIN = [field.name for field in fields(Run) if field.name not in ("agent", "has_claimed_task")]
@@ -61,6 +60,10 @@ def holder(tx: Tx, task_id: str) -> Run | None:
     return from_row(row) if row else None
 
 
+def harness_kinds() -> list[str]:
+    return [*declared(), "system"]
+
+
 def upsert(
     tx: Tx,
     *,
@@ -77,10 +80,9 @@ def upsert(
     checks.role(tx, agent)
     if mode not in ("afk", "hitl"):
         raise Invalid(f"There is no mode {mode!r}. Choose afk or hitl.")
-    if harness_kind not in HARNESS_KINDS:
-        raise Invalid(
-            f"There is no harness kind {harness_kind!r}. {nearest(harness_kind, HARNESS_KINDS)}"
-        )
+    kinds = harness_kinds()
+    if harness_kind not in kinds:
+        raise Invalid(f"There is no harness kind {harness_kind!r}. {nearest(harness_kind, kinds)}")
     scope = scopes.active(tx, scope_id, must_exist=False)
     run_id = lookup.unused_id(tx, "runs", "run") if run_id is None else run_id
     _check_identity(tx, run_id, agent, scope.id)

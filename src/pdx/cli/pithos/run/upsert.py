@@ -15,7 +15,7 @@ def command(
     scope: Scope,
     cwd: Annotated[str, Option(metavar="DIR", help="Where the agent works.")],
     harness_kind: Annotated[
-        str, Option(metavar="KIND", help="claude, pi, command, fagent or system.")
+        str, Option(metavar="KIND", help="A kind of harness, such as command, or system.")
     ],
     session_log_path: Annotated[str, Option(metavar="FILE", help="The harness's transcript.")],
     session_id: Annotated[str, Option(metavar="ID", help="The harness's session id.")],

@@ -1,0 +1,1 @@
+"""A harness that a test drops into a copy of the source."""

@@ -1,0 +1,1 @@
+"""A host that a test drops into a copy of the source."""
