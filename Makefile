@@ -5,10 +5,10 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto
 NEEDS_TOOLS := harness or container or browser
 
-.PHONY: help run demo local test verify lint format bench soak screenshots docs setup dev harnesses
+.PHONY: help run demo local test verify lint format bench soak screenshots docs save-release setup dev harnesses
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
 
 run: setup ## Open the box, or run the demo if neither claude nor pi is installed
 	@if command -v claude >/dev/null || command -v pi >/dev/null; then exec $(BIN)/pdx open; fi; \
@@ -50,6 +50,9 @@ screenshots: dev ## Remake the README's pictures
 docs: dev ## Regenerate the reference pages
 	$(BIN)/python scripts/generate_docs.py
 	$(BIN)/python scripts/generate_config_docs.py
+
+save-release: dev ## Save what this commit offers, for later tests to hold it to
+	$(BIN)/python -m tests.releases $(ARGS)
 
 setup:
 	@scripts/need tmux

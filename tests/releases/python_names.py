@@ -1,7 +1,4 @@
-"""The public Python names of whichever `pdx` is installed, with the arguments that each takes.
-
-Run with a release's own Python, it prints that release's list.
-"""
+"""The public Python names of whichever `pdx` is installed, with the arguments that each takes."""
 
 import ast
 import dataclasses
@@ -17,6 +14,9 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 def arguments(function):
     """Such as `["tx", "task_id=", "*", "limit="]`. A trailing `=` marks a default."""
+    # Such a model gets another signature when it is first used, by whichever test comes first.
+    if getattr(function, "model_config", {}).get("defer_build"):
+        return ["**data"]
     try:
         parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):
@@ -53,6 +53,11 @@ def listing():
     return found
 
 
+def as_text():
+    lines = (f"{json.dumps(name)}: {json.dumps(taken)}" for name, taken in listing().items())
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
 def has_member(cls, name):
     """Fields count too, though most have no value on the class."""
     fields = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
@@ -75,8 +80,3 @@ def _defined(body):
         else:
             names = []
         yield from ((name, node) for name in names if not name.startswith("_"))
-
-
-if __name__ == "__main__":
-    lines = (f"{json.dumps(name)}: {json.dumps(taken)}" for name, taken in listing().items())
-    print("{\n" + ",\n".join(lines) + "\n}")

@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.releases import tour
+from tests.releases.promises import RELEASES, broken, read
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -67,6 +70,8 @@ def test_the_demo_lands_its_commits(box, source, package):
         venv / "bin/pdx", "demo", "--json", env={"PATH": ":".join(system)}, timeout=400
     )
 
+    for release in RELEASES:
+        assert broken(read(release, "demo-fields"), tour.demo_fields(shown)) == []
     assert {task["status"] for task in shown["tasks"]} == {"done"}
     assert {commit.partition(" ")[2] for commit in shown["commits"]} == {
         "Open the shop",

@@ -12,9 +12,9 @@ import pytest
 
 
 class Server:
-    def __init__(self, process):
+    def __init__(self, process, url=None):
         self.process = process
-        self.url = process.stdout.readline().strip()
+        self.url = url or process.stdout.readline().strip()
         assert self.url.startswith("http://"), process.communicate()
         parts = urlsplit(self.url)
         self.host, self.token = parts.netloc, parse_qs(parts.query)["token"][0]

@@ -1,0 +1,183 @@
+"""The parts of the tour that run with the box closed."""
+
+import json
+import shlex
+import sys
+
+from tests.support import fagent, original
+from tests.support.fagent import do, on, on_message
+from tests.support.services import service_manager
+from tests.support.services.discord_server import OWNER
+
+# Spend and the gate need a harness with hooks. This one is fagent, and the tour calls its hooks.
+_CLAUDE = """#!/bin/sh
+[ "$1" = --version ] && echo "99.0.0 (Claude Code)" && exit
+exec {}
+"""
+
+
+def set_up(tour):
+    box = tour.box
+    tour.ids["repo"] = box.repo()
+    box.repo("spare")
+    tour.call("pdx init --json")
+    reply = do("run", argv=["pithos", "reply", "{id}", "--stdin"], stdin="All is well.")
+    change = [do("write", path="{title}.txt"), do("commit")]
+    tour.agents.script(
+        on("execute", *change, do("artifact", kind="test_log", body="Passed."), title="^Change"),
+        on("execute", do("say", text="Working"), do("hang")),
+        on("triage", do("hang"), title="^Endless"),
+        on("design", do("hang")),
+        on_message(r"(?s)pithos reply (?P<id>\S+).*Sitrep", reply),
+    )
+    # Found on PATH, so that the saved config names no directory of the recording machine.
+    argv = ["python", *tour.agents.argv[1:]]
+    (box.root / "bin").mkdir()
+    (box.root / "bin/claude").write_text(_CLAUDE.format(shlex.join(argv)))
+    (box.root / "bin/claude").chmod(0o700)
+    box.env["PATH"] = f"{box.root / 'bin'}:{box.env['PATH']}"
+    box.env["TZ"] = "UTC"
+    service_manager.install(box, "launchctl" if sys.platform == "darwin" else "systemctl")
+    roles = {role: {"harness": {"kind": "command", "argv": argv}} for role in fagent.ROLES}
+    roles["war"] = {"harness": {"kind": "claude", "model": "scripted"}, "policy": {"add": ["tidy"]}}
+    box.write_config("tidy.md", "Leave it tidy.\n")
+    box.write_config("agents.toml", {"agents": roles, "policies": {"tidy": {"files": ["tidy.md"]}}})
+    log = {"capability": "execute", "kind": "test_log", "title": "Log", "body": "The tests' log."}
+    box.write_config("artifacts.toml", {"artifacts": [log | {"required": True}]})
+    step = {"name": "look", "capability": "triage", "title": "Look at {{what}}"}
+    box.write_config("recipes/look.toml", {"parameters": {"what": {}}, "steps": [step]})
+    settings = {
+        "supervisor": {"max_afk": 6},
+        "budgets": {"run_usd": 5, "day_tokens": 10**9},
+        "landing": {"check": ["true"]},
+        "discord": {"users": [OWNER]},
+        "gate": {"rules": [{"decision": "ask", "command": "make deploy"}]},
+        "hooks": {"watch": [{"on": ["task.completed"], "argv": ["true"]}]},
+        "recipes": {"intake": {"look": {}}},
+    }
+    box.write_config("supervisor.toml", settings)
+
+
+def work_by_hand(tour):
+    """What an agent does, with the box closed so that nothing else claims."""
+    call, ids = tour.call, tour.ids
+
+    def register(role, run):
+        flags = "--mode afk --cwd . --harness-kind command --session-log-path log --session-id s"
+        call(f"pithos run upsert --agent {role} --scope global --run {run} {flags}")
+
+    def enqueue(name, flags="", by="run_idle"):
+        place = f"--scope global --capability triage --run {by}"
+        queued = call(f"pithos task enqueue {place} --title {name} --stdin {flags}", "Wombats.")
+        ids[name] = queued["task"]["id"]
+
+    def claim(run="run_busy", capability="triage"):
+        task = call(f"pithos task claim --run {run} --scope global --capability {capability}")
+        ids["held"], ids["token"] = task["task"]["id"], task["task"]["token"]
+
+    def finish():
+        call(f"pithos task complete {{held}} {holds} --stdin", '{"summary": "Done."}')
+
+    holds = "--run run_busy --token {token}"
+    for run in ("run_busy", "run_idle", "run_slow"):
+        register("toil", run)
+    register("pandora", "run_host")
+    tour.calls("""
+        pithos init
+        pithos scope upsert --kind repo --path repo --description Shop
+        pithos scope upsert --kind worktree --path spare --parent-repo repo
+        pithos scope list --all
+        pithos scope archive worktree:{root}/spare
+        pithos run timeout --run run_slow --reason Slow
+    """)
+
+    enqueue("plan")
+    enqueue("gated", "--gate-on {plan}")
+    claim()
+    call(f"pithos task heartbeat --task {{held}} {holds}")
+    for name in ("stale", "note"):
+        adding = f"pithos task artifact add {{held}} --kind note --title {name} --stdin {holds}"
+        ids[name] = call(adding, "Évidence of wombats.")["artifact"]["id"]
+    enqueue("next", by="run_busy")
+    ids["wakeup"] = call("pithos wakeup add --after 2h --title Look --run run_busy")["wakeup"][
+        "name"
+    ]
+    ids["monitor"] = call("pithos monitor add --title Look --run run_busy -- ls")["monitor"]["name"]
+    tour.calls(f"""
+        pithos task artifact reject {{stale}} --reason Old {holds}
+        pithos task artifact list {{plan}} --json
+        pithos task artifact show {{note}} --json
+        pithos task artifact show {{stale}} --json
+        pithos run inspect run_busy
+        pithos wakeup list --run run_busy
+        pithos monitor list --run run_busy
+        pdx schedule list --json
+        pdx monitor list --json
+        pithos wakeup remove {{wakeup}} --run run_busy
+        pithos monitor remove {{monitor}} --run run_busy
+        pithos remember 'Wombats dig.' --run run_busy
+        pithos task inspect {{gated}} --json
+        pithos task inspect {{next}} --json
+        pithos briefing --json
+    """)
+    for _ in ("plan", "next"):
+        finish()
+        claim()
+    finish()
+
+    # The gate edge has been passed, so this is late growth.
+    enqueue("late", "--after {plan}")
+    enqueue("last", "--after {late} --about {plan}")
+    claim()
+    call(f"pithos task fail {{held}} --reason Stuck {holds}")
+    claim("run_host", "escalate")
+    tour.calls("""
+        pithos task inspect {held} --json
+        pithos briefing --json
+        pdx status --json
+        pithos task replay {late} --run run_host --token {token} --reason Again
+    """)
+    replaced = call("pithos task supersede {late} --reason Better --stdin --run run_idle", "Anew.")
+    ids["better"] = replaced["task"]["id"]
+    claim()
+    call("pithos task complete {held} --run run_busy --token 99", refused=True)
+    call("pithos task claim --run run_idle --scope global --capability triage", refused=True)
+    call("pithos task inspect task_nothing --json", refused=True)
+    call("pithos graph inspect --all --task {plan}", refused=True)
+    call("pdx task cancel task_nothing --reason No --json", refused=True)
+    tour.calls("""
+        pithos run interrupt --task {better} --reason Stop
+        pdx task replay {better} --reason Again --json
+        pithos task cancel {last} --reason No --run run_idle
+        pdx task cancel {better} --reason No --json
+        pdx tell pandora 'Good morning.' --json
+        pdx status --json
+        pithos inbox --run run_host
+        pithos run cleanup --run run_idle --reason Gone
+        pithos run cleanup --run run_host --reason Gone
+        pithos graph inspect --task {plan} --json
+        pithos graph inspect --scope global --json
+        pithos events tail --limit 1000
+        pdx daemon status
+    """)
+    for task in ("plan", "gated", "late", "better", "last"):
+        call(f"pithos task inspect {{{task}}} --json")
+
+
+def maintain(tour):
+    box = tour.box
+    kept = box.sql("SELECT path FROM worktrees WHERE path LIKE '%changel%' ORDER BY path")
+    tour.ids["first"], tour.ids["second"] = (row["path"] for row in kept)
+    original.build(box.root / "original.sqlite", box.root / "spare", box.root / "link").close()
+    tour.calls("""
+        pdx backup copy.sqlite --json
+        pdx worktree land {first} --json
+        pdx worktree remove {second} --json
+        pdx import original.sqlite --json
+        pdx restore copy.sqlite --json
+        pdx init --clean --json
+        pdx service install --json
+        pdx service status --json
+        pdx service uninstall --json
+    """)
+    tour.note("pdx doctor", json.loads(box.run("pdx", "doctor", "--json", check=False).stdout))
