@@ -1,5 +1,6 @@
 """Finds what an old name stands for today."""
 
+from collections import defaultdict
 from importlib import import_module
 from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
@@ -7,6 +8,9 @@ from importlib.util import find_spec as find_real_spec
 from types import ModuleType
 
 from pdx.compat.moved import MOVED
+
+# What each write through an old name replaced, oldest first.
+_displaced: dict[tuple[str, str], list[object]] = defaultdict(list)
 
 
 def find_spec(module: str) -> ModuleSpec | None:
@@ -54,10 +58,17 @@ class _StandIn(ModuleType):
         if name.startswith("__") or isinstance(value, _StandIn):
             super().__setattr__(name, value)
         else:
-            setattr(*_home(self.__name__, name), value)
+            home, called = _home(self.__name__, name)
+            if called in vars(home):
+                _displaced[self.__name__, name].append(vars(home)[called])
+            setattr(home, called, value)
 
     def __delattr__(self, name: str) -> None:
-        delattr(*_home(self.__name__, name))
+        # A patch of a name that is not in `__dict__` is undone by deleting it.
+        if earlier := _displaced[self.__name__, name]:
+            setattr(*_home(self.__name__, name), earlier.pop())
+        else:
+            delattr(*_home(self.__name__, name))
 
     def __dir__(self) -> list[str]:
         left = [old.partition(":")[2] for old in MOVED if old.startswith(f"{self.__name__}:")]
