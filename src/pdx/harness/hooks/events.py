@@ -1,0 +1,192 @@
+"""What the box does with each event of a session.
+
+Every harness with hooks speaks these events and answers, which specs/harnesses.md lists.
+"""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+from pdx.config.harnesses import gather
+from pdx.config.sections.supervisor import Supervision
+from pdx.domain.errors import Invalid
+from pdx.domain.launches import Activity
+from pdx.domain.records import Run
+from pdx.harness import logs, registry, run_facts, sessions
+from pdx.harness.hooks import wakes
+from pdx.harness.hooks.base import Hooked
+from pdx.harness.hooks.waiter import NOTICE
+from pdx.harness.usage import spending
+from pdx.store.db import Store
+from pdx.store.messaging import messages
+from pdx.store.supervision import launches
+from pdx.store.transaction import Tx
+from pdx.system.paths import RunFiles
+
+if TYPE_CHECKING:
+    from pdx.config.load import Config
+
+Answer = dict[str, Any]
+# The argument that names the file, for each tool that writes one.
+_WRITERS = dict(gather(lambda each: each.tools.writers))
+_ACTIVITIES: dict[str, Activity] = {
+    "PermissionRequest": "waiting",
+    "Elicitation": "waiting",
+    "Interrupt": "idle",
+}
+
+
+def decision(allowed: bool, reason: str) -> Answer:
+    verdict = "allow" if allowed else "deny"
+    return _specific("PreToolUse", permissionDecision=verdict, permissionDecisionReason=reason)
+
+
+@dataclass(frozen=True)
+class Hook:
+    store: Store
+    config: "Config"
+    run: Run
+    event: logs.Record
+    ask_seconds: float
+
+    @property
+    def files(self) -> RunFiles:
+        return self.config.paths.run_files(self.run.id)
+
+    def answer(self, name: str) -> str:
+        """Act on the event, and return what to print."""
+        if name == "StatusLine":
+            return self._harness.status_line(self.run, self.files, self.event)
+        answer = None
+        if name == "PreToolUse":
+            answer = self._before_tool()
+        elif name in ("PostToolUse", "PostToolUseFailure"):
+            answer = self._after_tool(name)
+        elif name == "SessionStart":
+            self._begin()
+        elif name == "UserPromptSubmit":
+            with self._reporting("working") as tx:
+                spending.hear_prompt(tx, self.run, self._text("prompt"))
+        elif name == "Stop":
+            answer = self._stop()
+        elif name == "StopFailure":
+            self._refused()
+        elif name in _ACTIVITIES:
+            self._report(_ACTIVITIES[name])
+        else:
+            raise Invalid(f"There is no hook event {name!r}.")
+        return json.dumps(answer) if answer else ""
+
+    def _begin(self) -> None:
+        transcript = self._text("transcript_path")
+        with self.store.read() as tx:
+            launch = launches.get(tx, self.run.id)
+        earlier = launch and launch.resumes_run_id
+        first = not sessions.began(self.files)
+        sessions.begin(
+            self.files, transcript, self.config.paths.run_files(earlier) if earlier else None
+        )
+        # A launch goes straight on to its opening message, and compaction interrupts nothing.
+        activity: Activity = "working" if first else "idle"
+        if launch and self._text("source") == "compact":
+            activity = launch.activity
+        session_id = self._text("session_id") or None
+        self._report(activity, session_id=session_id, session_log_path=transcript or None)
+
+    def _before_tool(self) -> Answer:
+        from pdx.gate.admission import admit
+
+        tool, arguments = self._text("tool_name"), self.event.get("tool_input")
+        if not tool or not isinstance(arguments, dict):
+            raise Invalid("The hook's input names no tool and arguments.")
+        run_facts.clear(self.files, "refusal")
+        if why := spending.check(self.store, self.config, self.run):
+            # A harness may fire no Stop for a turn that a hook ends.
+            self._report("idle")
+            return {**decision(False, why), "continue": False, "stopReason": why}
+        admission = admit(
+            self.store, self.config, self.run, tool, arguments, self._cwd, self.ask_seconds
+        )
+        self._report("working")
+        return decision(admission.allowed, admission.reason)
+
+    def _after_tool(self, name: str) -> Answer | None:
+        # A subagent must not read, and so acknowledge, what was meant for its parent.
+        listening = not self.event.get("agent_id")
+        if listening:
+            # Before counting: a message that comes later asks for its own wake.
+            wakes.withdraw(self.files)
+            wakes.end_streak(self.files)
+        with self._reporting("idle" if self.event.get("is_interrupt") else "working") as tx:
+            if name == "PostToolUse":
+                self._record_write(tx)
+            unread = listening and messages.count_unread(tx, self.run)
+        return _specific(name, additionalContext=NOTICE) if unread else None
+
+    def _record_write(self, tx: Tx) -> None:
+        argument = _WRITERS.get(self._text("tool_name"), "")
+        spelling = logs.string(logs.table(self.event.get("tool_input")).get(argument))
+        if not (argument and spelling):
+            return
+        # A file tool may take a leading @ and ~.
+        path = os.path.join(self._cwd, os.path.expanduser(spelling.removeprefix("@")))
+        launches.record_write(tx, self.run, os.path.normpath(path))
+
+    def _stop(self) -> Answer | None:
+        run_facts.clear(self.files, "refusal")
+        spending.end_turn(self.store, self.config, self.run)
+        wakes.withdraw(self.files)
+        with self.store.read() as tx:
+            newest = messages.newest_unread(tx, self.run)
+        # Once for each new message, so that an agent which ignores it can still stop.
+        if newest > logs.number(run_facts.read(self.files, "held-for").get("seq")):
+            run_facts.write(self.files, "held-for", {"seq": newest})
+            if self.run.mode == "afk":
+                return {"decision": "block", "reason": NOTICE}
+            wakes.request(self.files)
+        self._report("idle")
+        return None
+
+    def _refused(self) -> None:
+        now = self.store.clock()
+        verdict = self._harness.refusal(self.event, now)
+        run_facts.write(self.files, "refusal", {"verdict": asdict(verdict), "at": now})
+        with self._reporting("idle") as tx:
+            # A headless run now exits, and the supervisor judges it then.
+            if self.run.mode == "hitl":
+                pause = self.config.section(Supervision).limit_pause_seconds
+                launches.report_trouble(tx, self.run.id, verdict, pause)
+
+    def _report(self, activity: Activity, **session: str | None) -> None:
+        with self._reporting(activity, **session):
+            pass
+
+    @contextmanager
+    def _reporting(self, activity: Activity, **session: str | None) -> Iterator[Tx]:
+        """Record the activity, in one transaction with whatever the caller adds."""
+        if self.run.mode == "hitl":
+            wakes.mark(self.files, busy=activity != "idle")
+        with self.store.write() as tx:
+            launches.report(tx, self.run.id, activity, **session)
+            yield tx
+
+    def _text(self, key: str) -> str:
+        return logs.string(self.event.get(key))
+
+    @property
+    def _harness(self) -> Hooked:
+        harness = registry.harness(self.run.harness_kind)
+        if not isinstance(harness, Hooked):
+            raise Invalid(f"{self.run.id} runs in {self.run.harness_kind}, which has no hooks.")
+        return harness
+
+    @property
+    def _cwd(self) -> str:
+        return self._text("cwd") or self.run.cwd
+
+
+def _specific(event: str, **fields: str) -> Answer:
+    return {"hookSpecificOutput": {"hookEventName": event, **fields}}
