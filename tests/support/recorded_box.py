@@ -7,9 +7,9 @@ from pdx.domain.records import SYSTEM_RUN
 from pdx.store import claims
 from pdx.store.graph import artifacts
 from pdx.store.records import runs, scopes
+from pdx.store.reports.overview import Filter
 from pdx.store.supervision import approvals, endings, launches, spending
 from pdx.system.paths import Paths
-from pdx.views.overview.projection import Filter
 from pdx.views.overview.source import Source
 from pdx.workspace import work
 from tests.support.store import Bench

@@ -140,7 +140,7 @@ def test_backticks_are_set_as_code_and_stay_text():
     assert render.with_code("<a> `<b>` `") == "&lt;a&gt; <code>&lt;b&gt;</code> `"
 
 
-def test_every_replayed_page_says_where_events_were_pruned(box):
+def test_every_rewound_page_says_where_events_were_pruned(box):
     recorded = RecordedBox(box.paths.data, box.home)
     recorded.clock.now = time.time() - 3 * events.DAY
     task = recorded.add()

@@ -1,8 +1,8 @@
 """pdx.sock: ping, status, stop and kill."""
 
 import os
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TypedDict
 
 import anyio
 
@@ -11,10 +11,27 @@ from pdx.domain.errors import IpcError
 from pdx.store.records import runs
 from pdx.supervisor import requests
 from pdx.supervisor.box import Box
-from pdx.views.daemon_status import daemon_status
+from pdx.views.daemon_status import DaemonStatus, daemon_status
 
 
-async def answer(box: Box, close: Callable[[], None], request: dict[str, Any]) -> dict[str, Any]:
+class Pong(TypedDict):
+    ready: bool
+    pid: int
+    version: str
+
+
+class Stopped(TypedDict):
+    stopped: bool
+
+
+class Killed(TypedDict):
+    run_id: str
+    task_id: str | None
+
+
+async def answer(
+    box: Box, close: Callable[[], None], request: Mapping[str, object]
+) -> Pong | DaemonStatus | Stopped | Killed:
     match request.get("kind"):
         case "ping":
             return {"ready": True, "pid": os.getpid(), "version": __version__}
@@ -28,12 +45,12 @@ async def answer(box: Box, close: Callable[[], None], request: dict[str, Any]) -
     raise IpcError('"kind" must be ping, status, stop or kill.')
 
 
-def _status(box: Box) -> dict[str, Any]:
+def _status(box: Box) -> DaemonStatus:
     with box.store.read() as tx:
         return daemon_status(tx, box.paths, box.settings.max_afk)
 
 
-def _kill(box: Box, request: dict[str, Any]) -> dict[str, Any]:
+def _kill(box: Box, request: Mapping[str, object]) -> Killed:
     run_id, task_id, reason = (request.get(name) for name in ("run", "task", "reason"))
     target = run_id or task_id
     if (run_id and task_id) or not isinstance(target, str) or not isinstance(reason, str):

@@ -65,9 +65,9 @@ def _check(box: Box, edited: bool) -> stamps.Stamps:
     problem = config.problem
     key = problem and f"{_KEY}{zlib.crc32(problem.encode(errors='replace')):08x}"
     with box.store.write() as tx:
-        for row in tx.all("SELECT key FROM repair_alerts WHERE key GLOB ?", (f"{_KEY}*",)):
-            if row["key"] != key:
-                alerts.settle(tx, row["key"], "config edited")
+        for raised in alerts.keys(tx, _KEY):
+            if raised != key:
+                alerts.settle(tx, raised, "config edited")
         if problem:
             log.error("config is broken", error=problem)
             alerts.raise_alert(

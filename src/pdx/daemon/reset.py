@@ -1,10 +1,8 @@
 """What --clean and --nuke remove, and what they keep."""
 
 import os
-import shutil
-import sqlite3
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from pdx.config import data_dir
@@ -12,13 +10,10 @@ from pdx.config.load import Config
 from pdx.config.seed import remove
 from pdx.domain.errors import Invalid
 from pdx.hosts.registry import hosts
-from pdx.store.connection import connect, sibling
 from pdx.store.maintenance import copies
 from pdx.system import locks
 from pdx.system.paths import Paths
 from pdx.workspace import worktrees
-
-_LABEL = "before-reset"
 
 
 def reset(config: Config, nuke: bool, say: Callable[[str], None] = print) -> None:
@@ -33,7 +28,7 @@ def reset(config: Config, nuke: bool, say: Callable[[str], None] = print) -> Non
     try:
         _require_no_runs(paths, flag)
         with copies.exclusive(paths.database):
-            backup = _back_up(paths)
+            backup = copies.back_up_before_reset(paths.database)
             if nuke:
                 worktrees.remove_spare(paths)
                 with suppress(OSError):
@@ -84,26 +79,3 @@ def _all_but_the_kept(config: Config) -> list[Path]:
         if path not in kept
         and not any(file.is_relative_to(paths.data.resolve() / path.name) for file in theirs)
     ]
-
-
-def _back_up(paths: Paths) -> Path | None:
-    """Copy the database in place of the last reset's copy, unless that would lose more."""
-    if not paths.database.is_file():
-        return None
-    earlier = sorted(paths.backups.glob(f"*-{_LABEL}*.sqlite"))
-    backup = copies.backup_name(paths.database, _LABEL)
-    try:
-        with closing(connect(paths.database, read_only=True)) as db:
-            if not db.execute("SELECT 1 FROM tasks LIMIT 1").fetchone() and earlier:
-                return earlier[-1]
-            copies.snapshot(db, backup)
-    except sqlite3.Error:
-        # SQLite cannot read it, so its bytes are kept for whoever can.
-        backup = copies.backup_name(paths.database, "damaged")
-        for suffix in ("", "-wal"):
-            with suppress(FileNotFoundError):
-                shutil.copy(sibling(paths.database, suffix), sibling(backup, suffix))
-        return backup
-    for old in earlier:
-        old.unlink()
-    return backup

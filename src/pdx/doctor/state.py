@@ -4,15 +4,13 @@ import os
 import shlex
 import shutil
 from collections.abc import Callable
-from contextlib import closing
 
 from pdx.doctor.check import Check
 from pdx.domain.errors import PdxError
 from pdx.domain.roles import MIB
-from pdx.domain.text import one_line
 from pdx.store import migrations
-from pdx.store.connection import Damaged, connect, explained
-from pdx.store.maintenance import migrate
+from pdx.store.connection import Damaged
+from pdx.store.maintenance import soundness
 from pdx.system import locks
 from pdx.system.paths import Paths
 
@@ -44,15 +42,7 @@ def database(paths: Paths) -> Check:
     if not os.path.lexists(path):
         return Check(name, "ok", "None yet; `pdx open` makes it.")
     try:
-        with (
-            explained(path),
-            closing(connect(path, read_only=True, busy_seconds=_SECONDS)) as db,
-        ):
-            version = migrate.version_of(db, path)
-            if (verdict := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
-                raise Damaged(path, one_line(verdict, 200))
-            if orphan := db.execute("PRAGMA foreign_key_check").fetchone():
-                raise Damaged(path, f"a row of {orphan[0]} refers to a missing row of {orphan[2]}")
+        version = soundness.verify(path, _SECONDS)
     except Damaged as error:
         fix = "Run `pdx restore FILE` on a backup, or start afresh with: pdx init --clean"
         return Check(name, "fail", f"{path} is damaged ({error.cause}).", fix)

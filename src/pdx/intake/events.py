@@ -1,7 +1,7 @@
 """Intake events: outside text, queued for Envy to read."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import NotRequired, TypedDict
 
 from pdx.config.load import Config
 from pdx.domain.errors import IpcError
@@ -9,14 +9,27 @@ from pdx.domain.records import GLOBAL, SYSTEM_RUN
 from pdx.domain.roles import INTAKE
 from pdx.store.db import Store
 from pdx.store.enqueue import Enqueued, enqueue
+from pdx.store.records.tasks import newest_seq
 from pdx.store.transaction import Tx
 
 
-def accept(store: Store, config: Config, event: Mapping[str, Any]) -> dict[str, Any]:
+class Accepted(TypedDict):
+    enqueued: int
+    task_id: str
+    # Of a recipe.
+    task_ids: NotRequired[list[str]]
+
+
+def accept(store: Store, config: Config, event: Mapping[str, object]) -> dict[str, object]:
+    """The `data` of the intake socket's reply."""
+    return {**take(store, config, event)}
+
+
+def take(store: Store, config: Config, event: Mapping[str, object]) -> Accepted:
     """Queue one event. A repeated `key` queues nothing and names the first task."""
-    key = event.get("key")
-    if key is not None:
-        key = str(key) if type(key) is int else _text(event, "key")
+    given, key = event.get("key"), None
+    if given is not None:
+        key = str(given) if type(given) is int else _text(event, "key")
     if "recipe" in event:
         return _run_recipe(store, config, event, key)
     title, body = _text(event, "title"), _text(event, "body")
@@ -40,8 +53,8 @@ def queue(tx: Tx, title: str, body: str, key: str | None = None) -> Enqueued:
 
 
 def _run_recipe(
-    store: Store, config: Config, event: Mapping[str, Any], key: str | None
-) -> dict[str, Any]:
+    store: Store, config: Config, event: Mapping[str, object], key: str | None
+) -> Accepted:
     from pdx.recipes.running import run_for_intake
 
     values = event.get("set", {})
@@ -49,7 +62,7 @@ def _run_recipe(
         raise IpcError('"set" must be an object whose values are strings or lists of strings.')
     directory = _text(event, "in") if "in" in event else None
     with store.write() as tx:
-        newest = tx.value("SELECT max(seq) FROM tasks") or 0
+        newest = newest_seq(tx)
         tasks = run_for_intake(tx, config, _text(event, "recipe"), values, directory, key)
     return {
         "enqueued": sum(task.seq > newest for task in tasks),
@@ -58,11 +71,11 @@ def _run_recipe(
     }
 
 
-def _is_parameter(value: Any) -> bool:
+def _is_parameter(value: object) -> bool:
     return all(isinstance(item, str) for item in (value if isinstance(value, list) else [value]))
 
 
-def _text(event: Mapping[str, Any], name: str) -> str:
+def _text(event: Mapping[str, object], name: str) -> str:
     value = event.get(name)
     if not isinstance(value, str) or not value.strip():
         raise IpcError(f'"{name}" must be a non-empty string.')

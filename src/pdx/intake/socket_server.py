@@ -3,10 +3,10 @@
 import codecs
 import json
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Literal, TypedDict
 
 import anyio
 import structlog
@@ -18,11 +18,21 @@ from pdx.system import sockets
 from pdx.system.text import encoding_of
 
 log = structlog.get_logger(span="socket")
-Handler = Callable[[dict[str, Any]], Awaitable[dict[str, Any]]]
+Handler = Callable[[dict[str, object]], Awaitable[Mapping[str, object]]]
 
 _STRUCTURE = re.compile(r'[\[\]{}"\\]')
 _GONE = (anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.EndOfStream, OSError)
 _PARTING_SECONDS = 1
+
+
+class Success(TypedDict):
+    ok: Literal[True]
+    data: Mapping[str, object]
+
+
+class Refusal(TypedDict):
+    ok: Literal[False]
+    error: str
 
 
 class Framer:
@@ -39,7 +49,7 @@ class Framer:
         # Where the character after a backslash is, counted from the start of the next piece.
         self._escaped_at = -1
 
-    def feed(self, data: bytes) -> dict[str, Any] | None:
+    def feed(self, data: bytes) -> dict[str, object] | None:
         """Take more bytes, or none at the end of input. Returns the object once it is whole."""
         self._size += len(data)
         piece = self._decode(data)
@@ -97,11 +107,11 @@ class Framer:
         return None
 
     @staticmethod
-    def _parse(text: str) -> dict[str, Any]:
+    def _parse(text: str) -> dict[str, object]:
         if not text.strip():
             raise IpcError("Nothing was sent. Send one JSON object.")
         try:
-            request: dict[str, Any] = json.loads(text, strict=False)
+            request: dict[str, object] = json.loads(text, strict=False)
         except (ValueError, RecursionError) as error:
             raise IpcError(f"That is not valid JSON: {error}.") from None
         return request
@@ -112,6 +122,7 @@ async def serve(
 ) -> None:
     async def converse(stream: ByteStream) -> None:
         async with stream:
+            reply: Success | Refusal
             try:
                 reply = {"ok": True, "data": await handle(await _receive(stream, limits()))}
             except PdxError as error:
@@ -141,7 +152,7 @@ async def serve(
         path.unlink(missing_ok=True)
 
 
-async def _receive(stream: ByteStream, limits: Limits) -> dict[str, Any]:
+async def _receive(stream: ByteStream, limits: Limits) -> dict[str, object]:
     framer = Framer(limits)
     with anyio.move_on_after(limits.intake_seconds):
         while True:

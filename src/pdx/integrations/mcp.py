@@ -7,7 +7,8 @@ while the box is open, and goes on working across an upgrade.
 import json
 import os
 import sys
-from typing import Annotated, Any
+from collections.abc import Mapping
+from typing import Annotated
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -42,13 +43,13 @@ def server(paths: Paths) -> MCPServer:
         after: Annotated[list[str] | None, Field(description="Ids of tasks to wait for.")] = None,
         worktree: Annotated[bool, Field(description="Work on a branch of its own.")] = False,
         land: Annotated[bool, Field(description="Then check it and merge it onto trunk.")] = False,
-    ) -> dict[str, Any]:
+    ) -> dict[str, object]:
         """Queue a task for the box's agents. While the box is closed, it waits."""
         flags = {"to": to, "in": directory, "after": after, "worktree": worktree, "land": land}
-        return _call(paths, "pdx add", flags | {"stdin": bool(body)}, title, stdin=body)
+        return _call(paths, "pdx add", {**flags, "stdin": bool(body)}, title, stdin=body)
 
     @reads
-    def status() -> dict[str, Any]:
+    def status() -> dict[str, object]:
         """What waits on the person, what is moving, and what is planned."""
         return _call(paths, "pdx status", {})
 
@@ -59,7 +60,7 @@ def server(paths: Paths) -> MCPServer:
         directory: _Directory = None,
         since: Annotated[str | None, Field(description="Such as today, 2d or a date.")] = None,
         limit: Annotated[int, Field(ge=1, le=100)] = 10,
-    ) -> dict[str, Any]:
+    ) -> dict[str, object]:
         """Search past and present tasks, artifacts and decisions, best first."""
         flags = {"kind": kind, "in": directory, "since": since, "limit": limit}
         return _call(paths, "pdx search", flags, one_line(query, _LONGEST_TEXT))
@@ -67,7 +68,7 @@ def server(paths: Paths) -> MCPServer:
     @reads
     def inspect(
         task_id: Annotated[str, Field(description="A task's id, or a unique prefix.")],
-    ) -> dict[str, Any]:
+    ) -> dict[str, object]:
         """One task with its result and artifacts, what led to it, and what waits on it."""
         return _call(paths, "pithos task inspect", {"limit": 10}, task_id)
 
@@ -75,8 +76,12 @@ def server(paths: Paths) -> MCPServer:
 
 
 def _call(
-    paths: Paths, command: str, flags: dict[str, Any], *operands: str, stdin: str | None = None
-) -> dict[str, Any]:
+    paths: Paths,
+    command: str,
+    flags: Mapping[str, object],
+    *operands: str,
+    stdin: str | None = None,
+) -> dict[str, object]:
     tool, *args = command.split()
     for name, value in flags.items():
         for each in value if isinstance(value, list) else [value]:
@@ -96,7 +101,7 @@ def _call(
     except PdxError as error:
         raise ToolError(error.message) from None
     try:
-        answer: dict[str, Any] = json.loads(done.stderr if done.status else done.stdout)
+        answer = json.loads(done.stderr if done.status else done.stdout)
     except ValueError:
         raise ToolError(f"`{command}` gave no answer: {one_line(done.stderr, 1000)}") from None
     if done.status:
@@ -104,7 +109,7 @@ def _call(
     return {name: _fit(value) for name, value in answer.items()}
 
 
-def _fit(value: Any) -> Any:
+def _fit(value: object) -> object:
     """No text that would flood a model's context, or that the protocol cannot carry."""
     if isinstance(value, dict):
         return {_fit(name): _fit(each) for name, each in value.items()}

@@ -13,8 +13,8 @@ PATIENCE_SECONDS = 600.0
 def report(tx: Tx, prefix: str, faults: Mapping[str, tuple[str, str]]) -> None:
     """Make these, each a title and a body by name, the only faults whose keys have this prefix."""
     keyed = {prefix + name: fault for name, fault in faults.items()}
-    for row in tx.all("SELECT key FROM repair_alerts WHERE key GLOB ?", (f"{prefix}*",)):
-        if row["key"] not in keyed:
-            alerts.settle(tx, row["key"], "the fault has passed")
+    for key in alerts.keys(tx, prefix):
+        if key not in keyed:
+            alerts.settle(tx, key, "the fault has passed")
     for key, (title, body) in keyed.items():
         alerts.raise_alert(tx, KIND, title, body, key=key)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from pdx.domain.errors import Invalid
 from pdx.domain.text import nearest, one_line
@@ -67,11 +66,11 @@ def _bind(name: str, recipe: Recipe, values: Values) -> dict[str, list[str]]:
     return bound
 
 
-def _items(key: str, parameter: Parameter, given: object) -> list[str]:
+def _items(key: str, parameter: Parameter, given: str | list[str] | None) -> list[str]:
     value = parameter.default if given is None else given
     if value is None:
         return []
-    items: list[Any] = list(value) if isinstance(value, list | tuple) else [value]
+    items: list[str] = list(value) if isinstance(value, list | tuple) else [value]
     if not all(isinstance(item, str) for item in items):
         raise Invalid(f"The parameter {key} must be text{' or a list of text' * parameter.list}.")
     if parameter.list:

@@ -9,6 +9,7 @@ from pdx.domain.errors import Invalid
 from pdx.domain.records import GLOBAL, SYSTEM_RUN, Origin, Task
 from pdx.recipes import catalogue
 from pdx.recipes.planning import Planned, Values, plan
+from pdx.store.graph import caps
 from pdx.store.records import checks, runs, tasks
 from pdx.store.transaction import Tx
 from pdx.workspace import work
@@ -37,8 +38,8 @@ def run(
     intake_key: str | None = None,
 ) -> list[Task]:
     """The tasks that were queued, in order. A repeated `intake_key` gives only its first task."""
-    if first := tx.value("SELECT id FROM tasks WHERE intake_key = ?", (intake_key,)):
-        return [tasks.get(tx, first)]
+    if first := tasks.with_intake_key(tx, intake_key):
+        return [first]
     recipe = catalogue.find(config, name).read(config)
     steps = plan(name, recipe, values, tx.rules.max_chain_tasks)
     role = checks.role(tx, runs.live(tx, run_id).agent)
@@ -101,7 +102,7 @@ def run_for_intake(
         raise Invalid(
             f"The event must name one of the `dirs` of [recipes.intake.{name}] in supervisor.toml."
         )
-    waiting = tx.value("SELECT count(*) FROM tasks WHERE status = 'queued' AND origin = 'intake'")
+    waiting = caps.queued_from_intake(tx)
     if waiting >= tx.rules.max_queued_intake:
         raise Invalid(
             f"{waiting:,} tasks from intake are already queued, which is the limit. "

@@ -1,4 +1,4 @@
-"""Adding monitors, and acting on what their commands print. `daemon.timed` runs them."""
+"""Adding monitors, and acting on what their commands print. `runner` runs them."""
 
 import os
 import shlex
@@ -11,12 +11,11 @@ from pdx.config.load import Config
 from pdx.config.sections.scheduling import Scheduling
 from pdx.domain.errors import Invalid, PdxError
 from pdx.domain.records import SYSTEM_RUN, Task
-from pdx.domain.roles import INTAKE
 from pdx.domain.text import printable
 from pdx.domain.timing import next_beat
 from pdx.intake import events
 from pdx.scheduling import wakeups
-from pdx.store.graph import alerts
+from pdx.store.graph import alerts, caps
 from pdx.store.records import checks
 from pdx.store.scheduling.standing import MONITORS, Monitor, Sleeper, Watch
 from pdx.store.transaction import Tx
@@ -87,9 +86,7 @@ def _compare(tx: Tx, config: Config, monitor: Monitor, output: str) -> None:
 
 def _backlog(tx: Tx, monitor: Monitor) -> int:
     """How many of its events nobody has taken up yet."""
-    sql = """SELECT count(*) FROM tasks INDEXED BY tasks_queued
-             WHERE status = 'queued' AND capability = ? AND intake_key GLOB ?"""
-    return int(tx.value(sql, (INTAKE, _key(monitor, "*"))))
+    return caps.queued_events(tx, _key(monitor, ""))
 
 
 def _key(monitor: Monitor, event: str) -> str:

@@ -10,6 +10,7 @@ from pdx.store.enqueue import admit
 from pdx.store.graph import caps
 from pdx.store.messaging import messages
 from pdx.store.records import checks, events, runs, scopes, tasks
+from pdx.store.scheduling import standing
 from pdx.store.scheduling.standing import MONITORS, SCHEDULES, Job, Row, Rows, Schedule, Sleeper
 from pdx.store.transaction import Tx
 from pdx.workspace import work
@@ -34,7 +35,7 @@ def admit_sleeper(tx: Tx, config: Config, run: Run) -> Sleeper:
             f"{whose} has {pending} wakeups and monitors waiting, which is the limit. Remove one, "
             "or ask the person to raise timed.agent_pending in supervisor.toml."
         )
-    if _set_today(tx, account) >= limits.agent_daily:
+    if standing.added_since(tx, account, tx.now - events.DAY) >= limits.agent_daily:
         raise Invalid(
             f"{whose} has set {limits.agent_daily} wakeups and monitors in 24 hours, which is the "
             "limit. Ask the person to raise timed.agent_daily in supervisor.toml."
@@ -88,10 +89,3 @@ def wake(tx: Tx, sleeper: Sleeper, title: str, body: str) -> Task | None:
 
 def _check_chain(tx: Tx, run: Run, held: Task) -> None:
     caps.check_chain(tx, run, held.capability, held.chain_id, held.depth + 1)
-
-
-def _set_today(tx: Tx, account: str) -> int:
-    sql = """SELECT count(*) FROM events WHERE at > ?
-             AND type IN ('schedule.added', 'monitor.added')
-             AND json_extract(payload_json, '$.account') = ?"""
-    return int(tx.value(sql, (tx.now - events.DAY, account)))

@@ -1,12 +1,11 @@
-"""Watching watchers. Each follows the event log by itself, one event at a time.
+"""Running watchers. Each follows the event log by itself, one event at a time.
 
-A hook's run writes no event, so it can set off no hook.
+A watcher's run writes no event, so it can set off no watcher.
 """
 
 import hashlib
 import json
 from contextlib import suppress
-from typing import Any
 
 import anyio
 import structlog
@@ -17,6 +16,7 @@ from pdx.config.sections.watchers import Watcher, Watchers
 from pdx.domain.errors import PdxError
 from pdx.domain.roles import SYSTEM_ROLE
 from pdx.scheduling.runner import BREATH_SECONDS, environment
+from pdx.store.records.events import Event
 from pdx.store.scheduling import watcher_cursors
 from pdx.supervisor.box import Box
 from pdx.system import bounded
@@ -58,7 +58,7 @@ def _align(box: Box, watchers: dict[str, Watcher]) -> dict[str, int]:
 
 
 async def _follow(box: Box, key: str, watcher: Watcher, seq: int, scope: anyio.CancelScope) -> None:
-    def look() -> tuple[int, dict[str, Any] | None]:
+    def look() -> tuple[int, Event | None]:
         with box.store.read() as tx:
             return watcher_cursors.next_event(tx, watcher.on, seq)
 
@@ -77,7 +77,7 @@ async def _follow(box: Box, key: str, watcher: Watcher, seq: int, scope: anyio.C
                 await run_sync(remember)
 
 
-async def _run(box: Box, watcher: Watcher, event: dict[str, Any]) -> None:
+async def _run(box: Box, watcher: Watcher, event: Event) -> None:
     cwd = str(box.paths.user)
 
     def admitted() -> list[str]:

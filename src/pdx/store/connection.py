@@ -1,8 +1,9 @@
 """Opening a SQLite file, and saying in plain words why SQLite refused."""
 
+import gc
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from operator import methodcaller
 from pathlib import Path
 
@@ -39,6 +40,14 @@ def connect(
         db.close()
         raise
     return db
+
+
+def close_all() -> None:
+    """For a process that skips Python's own shutdown. The last connection folds the WAL in."""
+    for thing in gc.get_objects():
+        if type(thing) is sqlite3.Connection:
+            with suppress(sqlite3.Error):
+                thing.close()
 
 
 def sibling(path: Path, suffix: str) -> Path:

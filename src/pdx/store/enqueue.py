@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict
 
 from pdx.domain import chains
 from pdx.domain.errors import Invalid
@@ -16,11 +16,22 @@ from pdx.store.transaction import Tx
 _SOURCE_KINDS = {"about": "chain_source", "repair": "repair_source"}
 
 
+class ChainReport(TypedDict):
+    """What `--chain` did."""
+
+    policy: str
+    applied: str
+    held_task_id: str | None
+    source_task_id: str | None
+    source_kind: str | None
+    implicit_dependency_ids: list[str]
+    final_dependency_ids: list[str]
+
+
 @dataclass(frozen=True)
 class Enqueued:
     task: Task
-    # What `--chain` did.
-    chain: dict[str, Any]
+    chain: ChainReport
     # The intake key was known, and `task` is the one that it first made.
     repeated: bool = False
 
@@ -51,9 +62,9 @@ def enqueue(
     """
     run = runs.live(tx, run_id)
     applied, implicit = _chain_link(tx, run, chain, capability)
-    if first := tx.value("SELECT id FROM tasks WHERE intake_key = ?", (intake_key,)):
-        report = _report(chain, applied, run, edges.outgoing(tx, first), None)
-        return Enqueued(tasks.get(tx, first), report, repeated=True)
+    if first := tasks.with_intake_key(tx, intake_key):
+        report = _report(chain, applied, run, edges.outgoing(tx, first.id), None)
+        return Enqueued(first, report, repeated=True)
 
     scope = admit(tx, run, origin, scope_id, capability, title, body, scope_must_exist, vouched)
     if repair is not None and run.agent != SYSTEM_ROLE:
@@ -130,7 +141,7 @@ def _check_targets(tx: Tx, new_edges: Sequence[Edge]) -> Task | None:
 
 def _report(
     policy: str, applied: str, run: Run, all_edges: Sequence[Edge], implicit: Edge | None
-) -> dict[str, Any]:
+) -> ChainReport:
     source = next((edge for edge in all_edges if edge.kind in _SOURCE_KINDS), None)
     after = [edge for edge in all_edges if edge.kind == "after"]
     return {

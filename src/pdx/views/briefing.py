@@ -1,71 +1,88 @@
 """What is ready, what is blocked and why, and what was just finished."""
 
-import json
 from collections.abc import Sequence
-from typing import Any
+from typing import NotRequired, TypedDict
 
-from pdx.domain.times import stamp
+from pdx.domain.records import TaskStatus
 from pdx.store.graph import edges, gate_edges
+from pdx.store.records import tasks
+from pdx.store.reports import sections
+from pdx.store.reports.summaries import TaskSummary, summaries
 from pdx.store.transaction import Tx
 from pdx.views import shapes
 from pdx.views.graph import INNER_LIMIT
-from pdx.views.shapes import Shape
+from pdx.views.history import Level
 
 DEFAULT_LIMIT = 25
 _RECENT_SECONDS = 3600
-_FREE = "blockers = 0 AND parked IS NULL"
 
 
-def briefing(tx: Tx, capabilities: Sequence[str] | None, limit: int = DEFAULT_LIMIT) -> Shape:
+class Blocker(TypedDict):
+    id: str
+    scope_id: str
+    status: TaskStatus
+    scope_description: str | None
+
+
+class BlockedTask(TaskSummary, shapes.Unresolved, shapes.Parked):
+    gates: list[shapes.GateEdgeShape]
+    blockers: list[Blocker]
+
+
+class Briefing(TypedDict):
+    ready: list[TaskSummary]
+    ready_omitted: NotRequired[int]
+    blocked: list[BlockedTask]
+    blocked_omitted: NotRequired[int]
+    recentlyCompleted: list[TaskSummary]
+    recentlyCompleted_omitted: NotRequired[int]
+    history: NotRequired[Level]
+
+
+class InProgress(TypedDict):
+    inProgress: list[TaskSummary]
+    inProgress_omitted: NotRequired[int]
+
+
+class FullBriefing(Briefing, InProgress):
+    """What the Markdown shows."""
+
+
+def briefing(tx: Tx, capabilities: Sequence[str] | None, limit: int = DEFAULT_LIMIT) -> Briefing:
     """Each list holds at most `limit` tasks (0 for all), and `<name>_omitted` counts the rest."""
-    mine, params = "", []
-    if capabilities is not None:
-        mine = "AND capability IN (SELECT value FROM json_each(?))"
-        params = [json.dumps(list(capabilities))]
-    view = {
-        **_section(tx, "ready", f"status = 'queued' AND {_FREE} {mine}", params, limit),
-        **_section(tx, "blocked", f"status = 'queued' AND NOT ({_FREE}) {mine}", params, limit),
-        # The `+` keeps SQLite on the index of completion times, away from all of history.
-        **_section(
-            tx,
-            "recentlyCompleted",
-            "+status = 'done' AND completed_at >= ?",
-            [stamp(tx.now - _RECENT_SECONDS)],
-            limit,
-            order="completed_at DESC, seq DESC",
-        ),
+    ready = sections.ready(tx, capabilities, limit)
+    blocked = sections.blocked(tx, capabilities, limit)
+    done = sections.done_since(tx, tx.now - _RECENT_SECONDS, limit)
+    view: Briefing = {
+        "ready": ready.tasks,
+        "ready_omitted": ready.omitted,
+        "blocked": [_blocked(tx, task, INNER_LIMIT if limit else 0) for task in blocked.tasks],
+        "blocked_omitted": blocked.omitted,
+        "recentlyCompleted": done.tasks,
+        "recentlyCompleted_omitted": done.omitted,
     }
-    for task in view["blocked"]:
-        task |= _why_blocked(tx, task["id"], INNER_LIMIT if limit else 0)
-    return view
+    return shapes.trimmed(view)
 
 
-def in_progress(tx: Tx, limit: int = DEFAULT_LIMIT) -> Shape:
-    return _section(tx, "inProgress", "status IN ('claimed', 'running')", [], limit)
+def in_progress(tx: Tx, limit: int = DEFAULT_LIMIT) -> InProgress:
+    held = sections.held(tx, limit)
+    return shapes.trimmed(InProgress(inProgress=held.tasks, inProgress_omitted=held.omitted))
 
 
-def _section(
-    tx: Tx, name: str, where: str, params: list[Any], limit: int, order: str = "seq"
-) -> Shape:
-    query = f"SELECT id FROM tasks WHERE {where} ORDER BY {order} LIMIT ?"
-    ids = [row[0] for row in tx.all(query, [*params, limit or -1])]
-    section: Shape = {name: shapes.summaries(tx, ids)}
-    if 0 < limit == len(ids):
-        total = tx.value(f"SELECT count(*) FROM tasks WHERE {where}", params)
-        if total > limit:
-            section[f"{name}_omitted"] = total - limit
-    return section
-
-
-def _why_blocked(tx: Tx, task_id: str, limit: int) -> Shape:
-    unresolved = shapes.bounded("unresolved_dependency_ids", edges.unresolved(tx, task_id), limit)
-    parked = tx.value("SELECT parked FROM tasks WHERE id = ?", [task_id])
+def _blocked(tx: Tx, task: TaskSummary, limit: int) -> BlockedTask:
+    unresolved = shapes.unresolved(edges.unresolved(tx, task["id"]), limit)
     return {
+        **task,
         **unresolved,
-        "gates": [shapes.gate_edge(gate, limit) for gate in gate_edges.of(tx, task_id)],
+        "gates": [shapes.gate_edge(gate, limit) for gate in gate_edges.of(tx, task["id"])],
         "blockers": [
-            {name: blocker[name] for name in ("id", "scope_id", "status", "scope_description")}
-            for blocker in shapes.summaries(tx, unresolved["unresolved_dependency_ids"])
+            {
+                "id": blocker["id"],
+                "scope_id": blocker["scope_id"],
+                "status": blocker["status"],
+                "scope_description": blocker["scope_description"],
+            }
+            for blocker in summaries(tx, unresolved["unresolved_dependency_ids"])
         ],
-        **({"parked": parked} if parked else {}),
+        **shapes.parked(tasks.get(tx, task["id"])),
     }

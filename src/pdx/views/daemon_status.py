@@ -2,27 +2,64 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Any
+from typing import NotRequired, TypedDict
 
-from pdx.domain.launches import Launch
+from pdx.domain.launches import Launch, Phase
+from pdx.domain.roles import Mode
 from pdx.hosts import daemon_session
+from pdx.store.graph import queue
 from pdx.store.supervision import launches
 from pdx.store.transaction import Tx
 from pdx.supervisor import presence
 from pdx.system.paths import Paths
 
 
-def daemon_status(tx: Tx, paths: Paths, default_max_afk: int) -> dict[str, Any]:
+class Daemon(TypedDict):
+    running: bool
+    target: str
+    socket_path: str
+
+
+class RegistryEntry(TypedDict):
+    runId: str
+    agent: str
+    mode: Mode
+    scopeId: str
+    state: Phase
+    logicalName: str
+    launchedAt: str
+    everClaimed: bool
+    pid: NotRequired[int | None]
+    tmuxTarget: NotRequired[str]
+    panePid: NotRequired[int | None]
+
+
+class Registry(TypedDict):
+    entries: list[RegistryEntry]
+
+
+class Queue(TypedDict):
+    claimable: int
+    by_scope_capability: dict[str, dict[str, int]]
+
+
+class Caps(TypedDict):
+    max_afk: float
+    afk_used: int
+
+
+class DaemonStatus(TypedDict):
+    daemon: Daemon
+    registry: Registry
+    queue: Queue
+    caps: Caps
+
+
+def daemon_status(tx: Tx, paths: Paths, default_max_afk: int) -> DaemonStatus:
     current = launches.current(tx)
     daemon = presence.find(paths)
-    ready = tx.all(
-        """SELECT scope_id, capability, count(*) AS tasks FROM tasks
-           WHERE status = 'queued' AND blockers = 0 AND parked IS NULL
-           GROUP BY scope_id, capability"""
-    )
-    by_scope: dict[str, dict[str, int]] = {}
-    for row in ready:
-        by_scope.setdefault(row["scope_id"], {})[row["capability"]] = row["tasks"]
+    ready = queue.ready_counts(tx)
+    claimable = sum(sum(counts.values()) for counts in ready.values())
     overrides: Mapping[str, float] = daemon.overrides if daemon else {}
     return {
         "daemon": {
@@ -31,7 +68,7 @@ def daemon_status(tx: Tx, paths: Paths, default_max_afk: int) -> dict[str, Any]:
             "socket_path": str(paths.control_socket),
         },
         "registry": {"entries": [_entry(launch) for launch in current]},
-        "queue": {"claimable": sum(row["tasks"] for row in ready), "by_scope_capability": by_scope},
+        "queue": {"claimable": claimable, "by_scope_capability": ready},
         "caps": {
             "max_afk": overrides.get("max_afk", default_max_afk),
             "afk_used": sum(launch.run.mode == "afk" for launch in current),
@@ -39,15 +76,10 @@ def daemon_status(tx: Tx, paths: Paths, default_max_afk: int) -> dict[str, Any]:
     }
 
 
-def _entry(launch: Launch) -> dict[str, Any]:
+def _entry(launch: Launch) -> RegistryEntry:
     run = launch.run
     launched = datetime.fromtimestamp(launch.launched_at, UTC).isoformat(timespec="milliseconds")
-    place = (
-        {"pid": launch.pid}
-        if run.mode == "afk"
-        else {"tmuxTarget": launch.name, "panePid": launch.pid}
-    )
-    return {
+    entry: RegistryEntry = {
         "runId": run.id,
         "agent": run.agent,
         "mode": run.mode,
@@ -56,5 +88,7 @@ def _entry(launch: Launch) -> dict[str, Any]:
         "logicalName": launch.name,
         "launchedAt": launched.replace("+00:00", "Z"),
         "everClaimed": run.has_claimed_task,
-        **place,
     }
+    if run.mode == "afk":
+        return {**entry, "pid": launch.pid}
+    return {**entry, "tmuxTarget": launch.name, "panePid": launch.pid}

@@ -2,67 +2,104 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import NotRequired, TypedDict
 
-from pdx.domain.records import Task
+from pdx.domain.records import EdgeKind, Task
 from pdx.store.graph import alerts, artifacts, edges, gate_edges
+from pdx.store.reports.connections import incoming
+from pdx.store.reports.summaries import TaskDetail, TaskSummary, details, summaries
 from pdx.store.transaction import Tx
 from pdx.views import shapes
-from pdx.views.shapes import Shape
 
 
-def inspect(tx: Tx, task: Task, limit: int = 0) -> Shape:
+class InspectedTask(TaskDetail, shapes.Parked, shapes.Unresolved):
+    claimable: bool
+    gates: list[shapes.GateEdgeShape]
+
+
+class LinkedTask(TaskSummary):
+    source_kind: EdgeKind
+
+
+class Evidence(shapes.ArtifactRef):
+    body: str
+    created_at: str
+
+
+class History(TypedDict):
+    supersedes: str | None
+    superseded_by: str | None
+    artifacts: list[Evidence]
+
+
+class Ancestor(History):
+    depth: int
+    via_task_ids: list[str]
+    task: TaskDetail
+
+
+class Inspection(History):
+    task: InspectedTask
+    dependencies: list[TaskDetail]
+    dependencies_omitted: NotRequired[int]
+    dependents: list[TaskDetail]
+    dependents_omitted: NotRequired[int]
+    source: LinkedTask | None
+    attached_context: list[LinkedTask]
+    attached_context_omitted: NotRequired[int]
+    lineage: list[Ancestor]
+    lineage_omitted: NotRequired[int]
+    repair_alert_kind: str | None
+    late_growth_markers: list[gate_edges.Marker]
+
+
+def inspect(tx: Tx, task: Task, limit: int = 0) -> Inspection:
     """Each list of other tasks holds at most `limit` of them, or all for 0."""
     outgoing = edges.outgoing(tx, task.id)
     targets = [edge.target_task_id for edge in outgoing if edge.kind == "after"]
     sources = {e.target_task_id: e.kind for e in outgoing if e.kind in ("about", "repair")}
-    attached = _incoming(tx, task.id, "about", "repair")
+    attached = incoming(tx, task.id, "about", "repair")
     depths, via = _ancestors(tx, task.id)
-    view = {
+    # The lists are cut as ids, so that no body is read only to be dropped.
+    dependencies, dependencies_omitted = shapes.cut(targets, limit)
+    dependents, dependents_omitted = shapes.cut(list(incoming(tx, task.id, "after")), limit)
+    context, context_omitted = shapes.cut(list(attached), limit)
+    lineage, lineage_omitted = shapes.cut(list(depths), limit)
+    oldest_first = sorted(lineage, key=lambda ancestor: -depths[ancestor])
+    view: Inspection = {
         "task": {
-            **shapes.details(tx, [task.id])[0],
+            **details(tx, [task.id])[0],
             "claimable": task.claimable,
-            **({"parked": task.parked} if task.parked else {}),
-            **shapes.bounded("unresolved_dependency_ids", edges.unresolved(tx, task.id), limit),
+            **shapes.parked(task),
+            **shapes.unresolved(edges.unresolved(tx, task.id), limit),
             "gates": [shapes.gate_edge(gate, limit) for gate in gate_edges.of(tx, task.id)],
         },
-        **shapes.bounded("dependencies", targets, limit),
-        **shapes.bounded("dependents", list(_incoming(tx, task.id, "after")), limit),
+        "dependencies": details(tx, dependencies),
+        "dependencies_omitted": dependencies_omitted,
+        "dependents": details(tx, dependents),
+        "dependents_omitted": dependents_omitted,
         "source": next(iter(_linked(tx, list(sources), sources)), None),
-        **shapes.bounded("attached_context", list(attached), limit),
-        **shapes.bounded("lineage", list(depths), limit),
+        "attached_context": _linked(tx, context, attached),
+        "attached_context_omitted": context_omitted,
+        "lineage": [
+            {
+                "depth": depths[ancestor["id"]],
+                "via_task_ids": via[ancestor["id"]],
+                "task": ancestor,
+                **_history(tx, ancestor["id"]),
+            }
+            for ancestor in details(tx, oldest_first)
+        ],
+        "lineage_omitted": lineage_omitted,
         **_history(tx, task.id),
         "repair_alert_kind": alerts.kind_of(tx, task.id),
         "late_growth_markers": gate_edges.markers(tx, task.id),
     }
-    # The lists were cut as ids, so that no body is read only to be dropped.
-    view["dependencies"] = shapes.details(tx, view["dependencies"])
-    view["dependents"] = shapes.details(tx, view["dependents"])
-    view["attached_context"] = _linked(tx, view["attached_context"], attached)
-    oldest_first = sorted(view["lineage"], key=lambda ancestor: -depths[ancestor])
-    view["lineage"] = [
-        {
-            "depth": depths[ancestor["id"]],
-            "via_task_ids": via[ancestor["id"]],
-            "task": ancestor,
-            **_history(tx, ancestor["id"]),
-        }
-        for ancestor in shapes.details(tx, oldest_first)
-    ]
-    return view
+    return shapes.trimmed(view)
 
 
-def _incoming(tx: Tx, task_id: str, *kinds: str) -> dict[str, str]:
-    """The tasks that point at this one, oldest first, each with the kind of its edge."""
-    rows = tx.all(
-        "SELECT e.task_id, e.kind FROM task_edges e JOIN tasks t ON t.id = e.task_id "
-        f"WHERE e.target_task_id = ? AND e.kind IN ({', '.join('?' * len(kinds))}) ORDER BY t.seq",
-        [task_id, *kinds],
-    )
-    return {row["task_id"]: row["kind"] for row in rows}
-
-
-def _linked(tx: Tx, ids: list[str], kinds: Mapping[str, str]) -> list[Shape]:
-    return [{**task, "source_kind": kinds[task["id"]]} for task in shapes.summaries(tx, ids)]
+def _linked(tx: Tx, ids: list[str], kinds: Mapping[str, EdgeKind]) -> list[LinkedTask]:
+    return [{**task, "source_kind": kinds[task["id"]]} for task in summaries(tx, ids)]
 
 
 def _ancestors(tx: Tx, task_id: str) -> tuple[dict[str, int], dict[str, list[str]]]:
@@ -83,15 +120,13 @@ def _ancestors(tx: Tx, task_id: str) -> tuple[dict[str, int], dict[str, list[str
     return depths, via
 
 
-def _history(tx: Tx, task_id: str) -> Shape:
+def _history(tx: Tx, task_id: str) -> History:
     return {
         "supersedes": edges.replaced(tx, task_id),
         "superseded_by": edges.replacement(tx, task_id),
         "artifacts": [
             {
-                "id": artifact.id,
-                "kind": artifact.kind,
-                "title": artifact.title,
+                **shapes.artifact_ref(artifact),
                 "body": artifacts.body(tx, artifact.id),
                 "created_at": artifact.created_at,
             }

@@ -1,18 +1,39 @@
 """Tasks and runs as `pdx` shows them to people and their scripts."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import TypedDict
 
-from pdx.domain.launches import Launch
-from pdx.domain.records import Run, Task
+from pdx.domain.launches import Activity, Launch, Phase
+from pdx.domain.records import Run, Task, TaskStatus
 from pdx.store.graph import alerts
-from pdx.store.records import runs, tasks
-from pdx.store.supervision import launches
 from pdx.store.transaction import Tx
 from pdx.views import shapes
 
 
-def task_shape(tx: Tx, task: Task) -> dict[str, Any]:
+class ListedTask(TypedDict):
+    id: str
+    title: str
+    status: TaskStatus
+    capability: str
+    scope_id: str
+    attempts: int
+    max_attempts: int
+    alert_kind: str | None
+    chain_id: str
+    claimable: bool
+    created_at: str
+    completed_at: str | None
+
+
+class ListedRun(shapes.RunShape):
+    last_task_id: str | None
+    pid: int | None
+    tmux_session: str | None
+    phase: Phase | None
+    activity: Activity | None
+    exit_status: int | None
+
+
+def task_shape(tx: Tx, task: Task) -> ListedTask:
     return {
         "id": task.id,
         "title": task.title,
@@ -29,27 +50,14 @@ def task_shape(tx: Tx, task: Task) -> dict[str, Any]:
     }
 
 
-def run_shape(run: Run, launch: Launch | None) -> dict[str, Any]:
+def run_shape(run: Run, launch: Launch | None) -> ListedRun:
     """A run that someone else registered has no launch, so those fields are null."""
     return {
         **shapes.run(run),
         "last_task_id": run.last_task_id,
-        "pid": launch and launch.pid,
+        "pid": launch.pid if launch else None,
         "tmux_session": launch.name if launch and run.mode == "hitl" else None,
-        "phase": launch and launch.phase,
+        "phase": launch.phase if launch else None,
         "activity": launch.activity if launch and launch.activity != "starting" else None,
-        "exit_status": launch and launch.exit_status,
+        "exit_status": launch.exit_status if launch else None,
     }
-
-
-def newest_tasks(tx: Tx, statuses: Sequence[str], limit: int | None) -> list[Task]:
-    where = f"WHERE status IN ({', '.join('?' * len(statuses))})" if statuses else ""
-    sql = f"SELECT {tasks.COLUMNS} FROM tasks {where} ORDER BY seq DESC LIMIT ?"
-    return [tasks.from_row(row) for row in tx.all(sql, (*statuses, limit or -1))]
-
-
-def newest_runs(tx: Tx, only_live: bool, limit: int | None) -> list[tuple[Run, Launch | None]]:
-    live = "AND status = 'live'" if only_live else ""
-    sql = f"SELECT * FROM runs WHERE harness_kind != 'system' {live} ORDER BY rowid DESC LIMIT ?"
-    found = [runs.from_row(row) for row in tx.all(sql, (limit or -1,))]
-    return [(run, launches.get(tx, run.id)) for run in found]

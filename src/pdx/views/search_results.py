@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from typing import TypedDict
 
 from pdx.domain import search_text
 from pdx.domain.text import one_line
@@ -10,17 +11,35 @@ from pdx.store.records import scopes
 from pdx.store.searching.search import Entry, Filters, find
 from pdx.store.transaction import Tx
 from pdx.system.paths import Paths
-from pdx.views.shapes import Shape
 
 DEFAULT_LIMIT = 10
 
 
+class Hit(TypedDict):
+    kind: str
+    task_id: str | None
+    artifact_id: str | None
+    artifact_kind: str | None
+    scope_id: str
+    created_at: str
+    title: str
+    status: str | None
+    chain_id: str | None
+    rejected: bool
+    snippet: str
+
+
+class Found(TypedDict):
+    hits: list[Hit]
+    partial: bool
+
+
 def search(
     tx: Tx, paths: Paths | None, query: str, filters: Filters, limit: int = DEFAULT_LIMIT
-) -> Shape:
+) -> Found:
     """`partial` says that nothing had every word, so the hits have only some of them."""
 
-    def hits(terms: Sequence[str], every: bool) -> list[Shape]:
+    def hits(terms: Sequence[str], every: bool) -> list[Hit]:
         entries = _standing(tx, paths, find(tx, terms, every, filters, limit))
         return [_hit(entry, terms) for entry in islice(entries, limit or None)]
 
@@ -45,7 +64,17 @@ def _standing(tx: Tx, paths: Paths | None, entries: Iterable[Entry]) -> Iterator
                 yield entry
 
 
-def _hit(entry: Entry, terms: Sequence[str]) -> Shape:
-    shape = {name: value for name, value in vars(entry).items() if name != "text"}
-    title = one_line(entry.title[:2000], 200)
-    return shape | {"title": title, "snippet": search_text.snippet(entry.text, terms)}
+def _hit(entry: Entry, terms: Sequence[str]) -> Hit:
+    return {
+        "kind": entry.kind,
+        "task_id": entry.task_id,
+        "artifact_id": entry.artifact_id,
+        "artifact_kind": entry.artifact_kind,
+        "scope_id": entry.scope_id,
+        "created_at": entry.created_at,
+        "title": one_line(entry.title[:2000], 200),
+        "status": entry.status,
+        "chain_id": entry.chain_id,
+        "rejected": entry.rejected,
+        "snippet": search_text.snippet(entry.text, terms),
+    }

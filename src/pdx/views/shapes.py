@@ -1,40 +1,139 @@
-"""The JSON shapes that scripts and agents rely on."""
+"""The JSON shapes of records, which scripts and agents rely on.
 
-import json
-from collections.abc import Iterable
-from dataclasses import asdict
-from typing import Any
+A list that was cut short is followed by `<name>_omitted`, the count of what was left out.
+"""
 
-from pdx.domain.records import Artifact, GateEdge, Run, Scope, Task
+from collections.abc import Mapping, Sequence
+from typing import NotRequired, TypedDict, TypeVar
+
+from pdx.domain.records import (
+    Artifact,
+    ArtifactStatus,
+    GateEdge,
+    GateEdgeState,
+    Run,
+    RunStatus,
+    Scope,
+    Task,
+    TaskStatus,
+)
+from pdx.domain.roles import Mode, ScopeKind
 from pdx.store.records.scopes import Usage
-from pdx.store.transaction import Tx
 
-Shape = dict[str, Any]
-
-_RUN = (
-    "id agent mode scope_id status task_id has_claimed_task session_id harness_kind "
-    "session_log_path created_at updated_at"
-)
-_SUMMARY = (
-    "t.id, t.scope_id, s.kind AS scope_kind, s.canonical_path, s.parent_repo_path, "
-    "s.description AS scope_description, t.capability, t.status, t.title, t.created_at, "
-    "t.completed_at"
-)
-_DETAIL = (
-    f"{_SUMMARY}, t.body, t.fencing_token, t.attempts, t.claim_sequence, t.max_attempts, "
-    "t.result_json"
-)
+Item = TypeVar("Item")
+Document = TypeVar("Document", bound=Mapping[str, object])
 
 
-def state(task: Task) -> Shape:
+class TaskState(TypedDict):
+    id: str
+    status: TaskStatus
+
+
+class ScopeShape(TypedDict):
+    id: str
+    kind: ScopeKind
+    canonical_path: str | None
+    parent_repo_path: str | None
+    archived_at: str | None
+    description: str | None
+
+
+class ScopeUsage(ScopeShape):
+    task_count: int
+    run_count: int
+    path_missing: bool
+
+
+class RunShape(TypedDict):
+    id: str
+    agent: str
+    mode: Mode
+    scope_id: str
+    status: RunStatus
+    task_id: str | None
+    has_claimed_task: bool
+    session_id: str
+    harness_kind: str
+    session_log_path: str
+    created_at: str
+    updated_at: str
+
+
+class ArtifactShape(TypedDict):
+    id: str
+    task_id: str
+    run_id: str
+    kind: str
+    title: str
+    status: ArtifactStatus
+    created_at: str
+    rejected_at: NotRequired[str | None]
+    rejected_by_run_id: NotRequired[str | None]
+    rejection_reason: NotRequired[str | None]
+
+
+class ArtifactWithBody(ArtifactShape):
+    body: str
+
+
+class ArtifactRef(TypedDict):
+    id: str
+    kind: str
+    title: str
+
+
+class MemberShape(TypedDict):
+    task_id: str
+    canonical_task_id: str
+    status: TaskStatus
+
+
+class BranchState(TypedDict):
+    state: GateEdgeState
+    members: list[MemberShape]
+    members_omitted: NotRequired[int]
+
+
+class GateEdgeShape(BranchState):
+    target_task_id: str
+
+
+class Parked(TypedDict):
+    parked: NotRequired[str]
+
+
+class Unresolved(TypedDict):
+    unresolved_dependency_ids: list[str]
+    unresolved_dependency_ids_omitted: NotRequired[int]
+
+
+def state(task: Task) -> TaskState:
     return {"id": task.id, "status": task.status}
 
 
-def scope(record: Scope) -> Shape:
-    return asdict(record)
+def parked(task: Task) -> Parked:
+    return {"parked": task.parked} if task.parked else {}
 
 
-def scope_usage(usage: Usage) -> Shape:
+def unresolved(task_ids: Sequence[str], limit: int) -> Unresolved:
+    kept, omitted = cut(task_ids, limit)
+    return trimmed(
+        Unresolved(unresolved_dependency_ids=kept, unresolved_dependency_ids_omitted=omitted)
+    )
+
+
+def scope(record: Scope) -> ScopeShape:
+    return {
+        "id": record.id,
+        "kind": record.kind,
+        "canonical_path": record.canonical_path,
+        "parent_repo_path": record.parent_repo_path,
+        "archived_at": record.archived_at,
+        "description": record.description,
+    }
+
+
+def scope_usage(usage: Usage) -> ScopeUsage:
     return {
         **scope(usage.scope),
         "task_count": usage.task_count,
@@ -43,54 +142,71 @@ def scope_usage(usage: Usage) -> Shape:
     }
 
 
-def run(record: Run) -> Shape:
-    return {name: getattr(record, name) for name in _RUN.split()}
-
-
-def artifact(record: Artifact) -> Shape:
-    """The rejection columns appear only once it is rejected."""
+def run(record: Run) -> RunShape:
     return {
-        name: value
-        for name, value in asdict(record).items()
-        if record.status == "rejected" or not name.startswith("reject")
+        "id": record.id,
+        "agent": record.agent,
+        "mode": record.mode,
+        "scope_id": record.scope_id,
+        "status": record.status,
+        "task_id": record.task_id,
+        "has_claimed_task": record.has_claimed_task,
+        "session_id": record.session_id,
+        "harness_kind": record.harness_kind,
+        "session_log_path": record.session_log_path,
+        "created_at": record.created_at,
+        "updated_at": record.updated_at,
     }
 
 
-def gate_edge(record: GateEdge, limit: int = 0) -> Shape:
-    """Over the limit, the members that hold the gate shut are the ones kept."""
+def artifact(record: Artifact) -> ArtifactShape:
+    """The rejection columns appear only once it is rejected."""
+    shape: ArtifactShape = {
+        "id": record.id,
+        "task_id": record.task_id,
+        "run_id": record.run_id,
+        "kind": record.kind,
+        "title": record.title,
+        "status": record.status,
+        "created_at": record.created_at,
+    }
+    if record.status == "rejected":
+        shape["rejected_at"] = record.rejected_at
+        shape["rejected_by_run_id"] = record.rejected_by_run_id
+        shape["rejection_reason"] = record.rejection_reason
+    return shape
+
+
+def artifact_ref(record: Artifact) -> ArtifactRef:
+    return {"id": record.id, "kind": record.kind, "title": record.title}
+
+
+def gate_edge(record: GateEdge, limit: int = 0) -> GateEdgeShape:
+    return {"target_task_id": record.target_task_id, **branch_state(record, limit)}
+
+
+def branch_state(record: GateEdge, limit: int) -> BranchState:
+    """Over the limit, the members that keep the gate edge shut are the ones kept."""
     members = record.members
     if 0 < limit < len(members):
         members = sorted(members, key=lambda m: (m.status == "done", m.status == "queued"))
-    return {
-        "target_task_id": record.target_task_id,
-        "state": record.state,
-        **bounded("members", [vars(member) for member in members], limit),
-    }
+    kept, omitted = cut(members, limit)
+    shown: list[MemberShape] = [
+        {"task_id": m.task_id, "canonical_task_id": m.canonical_task_id, "status": m.status}
+        for m in kept
+    ]
+    return trimmed(BranchState(state=record.state, members=shown, members_omitted=omitted))
 
 
-def bounded(name: str, items: list[Any], limit: int) -> Shape:
-    """A list of at most `limit` items (0 for all), and `<name>_omitted` if there were more."""
-    if 0 < limit < len(items):
-        return {name: items[:limit], f"{name}_omitted": len(items) - limit}
-    return {name: items}
+def cut(items: Sequence[Item], limit: int) -> tuple[list[Item], int]:
+    """At most `limit` items (0 for all), and how many more there were."""
+    kept = list(items[: limit or None])
+    return kept, len(items) - len(kept)
 
 
-def summaries(tx: Tx, ids: Iterable[str]) -> list[Shape]:
-    """In the order of `ids`."""
-    return _tasks(tx, _SUMMARY, ids)
-
-
-def details(tx: Tx, ids: Iterable[str]) -> list[Shape]:
-    found = _tasks(tx, _DETAIL, ids)
-    for task in found:
-        task["result"] = json.loads(task.pop("result_json"))
-    return found
-
-
-def _tasks(tx: Tx, columns: str, ids: Iterable[str]) -> list[Shape]:
-    rows = tx.all(
-        f"SELECT {columns} FROM json_each(?) wanted CROSS JOIN tasks t ON t.id = wanted.value "
-        "JOIN scopes s ON s.id = t.scope_id",
-        [json.dumps(list(ids))],
-    )
-    return [dict(row) for row in rows]
+def trimmed(document: Document) -> Document:
+    """Drops each `<name>_omitted` that is 0. Writing it first fixes its place among the keys."""
+    assert isinstance(document, dict)
+    for name in [name for name, n in document.items() if name.endswith("_omitted") and not n]:
+        del document[name]
+    return document

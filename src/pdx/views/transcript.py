@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from difflib import unified_diff
-from typing import Any, Literal
+from typing import Literal, TypedDict
 
 from pdx.domain.errors import Invalid
 from pdx.domain.records import Run
@@ -19,6 +19,15 @@ from pdx.system.paths import Paths
 Lens = Literal["summary", "normal", "verbose"]
 _CUT = 400
 _ROLES = {"tool_call": "TOOL", "tool_result": "RESULT"}
+
+
+class StepShape(TypedDict):
+    time: str
+    role: str
+    text: str
+    tool: str | None
+    detail: str
+    is_diff: bool
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,16 @@ class Step:
     @property
     def head(self) -> str:
         return f"[{self.time}] {self.role}:" if self.time else f"{self.role}:"
+
+    def as_json(self) -> StepShape:
+        return {
+            "time": self.time,
+            "role": self.role,
+            "text": self.text,
+            "tool": self.tool,
+            "detail": self.detail,
+            "is_diff": self.is_diff,
+        }
 
 
 def read(paths: Paths, run: Run, lens: Lens, cursor: Cursor | None = None) -> Iterator[Step]:
@@ -75,7 +94,7 @@ def _utc(time: str) -> str:
         return ""
 
 
-def _diff(arguments: Mapping[str, Any]) -> str:
+def _diff(arguments: Mapping[str, object]) -> str:
     """The change that a call of either harness's write or edit tool asks for."""
     if not (arguments.get("file_path") or arguments.get("path")):
         return ""

@@ -1,6 +1,7 @@
 """The one thing that the control centre writes: a person's answers."""
 
 import json
+from typing import TypedDict
 
 import anyio
 from starlette.requests import Request
@@ -13,8 +14,15 @@ from pdx.domain.text import one_line
 from pdx.store.messaging import messages
 from pdx.store.records import tasks
 from pdx.store.supervision import approvals
-from pdx.views.shapes import Shape
-from pdx.web.visit import Visit, as_json
+from pdx.web.visit import Visit, success
+
+
+class Sent(TypedDict):
+    message_id: str
+
+
+class Decided(TypedDict):
+    approval: approvals.ApprovalShape
 
 
 async def approve(request: Request) -> Response:
@@ -39,13 +47,13 @@ async def reply(request: Request) -> Response:
             about = f"In reply to {task.id}, titled {one_line(task.title, 200)!r}:"
             return messages.send(tx, role=PANDORA, sender="person", text=f"{about}\n\n{text}").id
 
-    return as_json({"ok": True, "message_id": await anyio.to_thread.run_sync(send)})
+    return success(Sent(message_id=await anyio.to_thread.run_sync(send)))
 
 
 async def _decide(request: Request, approved: bool) -> Response:
     body = await _body(request)
 
-    def decide() -> Shape:
+    def decide() -> approvals.ApprovalShape:
         with Visit(request).source.store.write() as tx:
             return approvals.decide(
                 tx,
@@ -56,10 +64,10 @@ async def _decide(request: Request, approved: bool) -> Response:
                 by="web",
             ).as_json()
 
-    return as_json({"ok": True, "approval": await anyio.to_thread.run_sync(decide)})
+    return success(Decided(approval=await anyio.to_thread.run_sync(decide)))
 
 
-async def _body(request: Request) -> Shape:
+async def _body(request: Request) -> dict[str, object]:
     raw = b""
     async for chunk in request.stream():
         if len(raw := raw + chunk) > MIB:
@@ -73,7 +81,7 @@ async def _body(request: Request) -> Shape:
     return body
 
 
-def _text(body: Shape, name: str) -> str:
+def _text(body: dict[str, object], name: str) -> str:
     if not isinstance(text := body.get(name, ""), str):
         raise Invalid(f"The answer's {name!r} must be a string.")
     return text

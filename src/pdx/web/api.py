@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from typing import Literal, TypedDict
 
 import anyio
 from starlette.requests import Request
@@ -12,12 +13,12 @@ from pdx import __version__
 from pdx.config.sections.supervisor import Supervision
 from pdx.domain.errors import PdxError
 from pdx.store.records import scopes, tasks
+from pdx.store.reports.connections import Selection
 from pdx.views.daemon_status import daemon_status
-from pdx.views.graph import Selection
+from pdx.views.graph import Graph
 from pdx.views.graph import graph as graph_of
 from pdx.views.inspection import inspect
-from pdx.views.shapes import Shape
-from pdx.web.visit import Visit, as_json, failure
+from pdx.web.visit import Failure, Visit, as_json, failure, success
 
 _LINKED_TASKS = 100
 _GRAPH_TASKS = 500
@@ -25,14 +26,30 @@ _GRAPH_TASKS = 500
 _REST_SECONDS = 0.5
 
 
+class Health(TypedDict):
+    version: str
+
+
+class Places(TypedDict):
+    data_dir: str
+    user_data_dir: str
+    db_path: str
+
+
+class GraphAnswer(TypedDict):
+    ok: Literal[True]
+    graph: Graph
+
+
 def health(request: Request) -> Response:
-    return as_json({"ok": True, "version": __version__})
+    return success(Health(version=__version__))
 
 
 def config(request: Request) -> Response:
     paths = Visit(request).source.paths
-    places = {"data_dir": paths.data, "user_data_dir": paths.user, "db_path": paths.database}
-    return as_json({"ok": True, **{name: str(path) for name, path in places.items()}})
+    return success(
+        Places(data_dir=str(paths.data), user_data_dir=str(paths.user), db_path=str(paths.database))
+    )
 
 
 def graph(request: Request) -> Response:
@@ -42,14 +59,14 @@ def graph(request: Request) -> Response:
 def task(request: Request) -> Response:
     with Visit(request).source.read() as tx:
         found = tasks.resolve(tx, request.path_params["id"])
-        return as_json({"ok": True, **inspect(tx, found, _LINKED_TASKS)})
+        return success(inspect(tx, found, _LINKED_TASKS))
 
 
 def daemon(request: Request) -> Response:
     source = Visit(request).source
     with source.read() as tx:
         status = daemon_status(tx, source.paths, source.config.section(Supervision).max_afk)
-    return as_json({"ok": True, **status})
+    return success(status)
 
 
 async def graph_socket(socket: WebSocket) -> None:
@@ -57,6 +74,7 @@ async def graph_socket(socket: WebSocket) -> None:
 
     async def send() -> None:
         async for _ in socket.app.state.live.changes():
+            view: GraphAnswer | Failure
             try:
                 view = await anyio.to_thread.run_sync(_graph, Visit(socket))
             except PdxError as error:
@@ -73,7 +91,7 @@ async def graph_socket(socket: WebSocket) -> None:
         group.cancel_scope.cancel()
 
 
-def _graph(visit: Visit) -> Shape:
+def _graph(visit: Visit) -> GraphAnswer:
     query = visit.request.query_params
     filters = (query.getlist("status"), query.getlist("search"), visit.since)
     with visit.source.read() as tx:

@@ -4,11 +4,13 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any
 
 from fast_sugiyama import from_edges
 
-from pdx.views.shapes import Shape
+from pdx.store.reports.connections import Link
+from pdx.views.overview.shapes import (
+    Chain,
+)
 
 WIDTH, HEIGHT = 248, 78
 _COLUMN, _RANK, _MARGIN = WIDTH + 24, HEIGHT + 42, 16
@@ -25,10 +27,10 @@ class Drawing:
     # The top left corner of each task's card.
     corners: dict[str, Point]
     # Each edge with its SVG path.
-    paths: list[tuple[Shape, str]]
+    paths: list[tuple[Link, str]]
 
 
-def lay_out(chain: Shape) -> Drawing:
+def lay_out(chain: Chain) -> Drawing:
     ids = [row["id"] for row in chain["tasks"]]
     number = {task_id: index for index, task_id in enumerate(ids)}
     ends = [(number[edge["to_task_id"]], number[edge["from_task_id"]]) for edge in chain["edges"]]
@@ -72,9 +74,14 @@ def _components(pairs: tuple[tuple[int, int], ...], tasks: int) -> list[_Compone
         return linked[int(node)] if int(node) < len(linked) else tasks + int(node)
 
     routed = tasks <= _ROUTED_UP_TO
-    options: dict[str, Any] = {"dummy_vertices": routed, "transpose": routed, "ranking_type": "up"}
     numbered = [(dense[a], dense[b]) for a, b in pairs]
-    layouts = from_edges(numbered, vertex_spacing=100, **options) if pairs else []
+    layouts = (
+        from_edges(
+            numbered, vertex_spacing=100, dummy_vertices=routed, transpose=routed, ranking_type="up"
+        )
+        if pairs
+        else []
+    )
     found = []
     for positions, _, _, links in layouts:
         ranks = sorted({y for _, (_, y) in positions}, reverse=True)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from typing import Any
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markdown_it import MarkdownIt
@@ -20,7 +19,7 @@ _HEADINGS_START_AT = 4
 _DIFF_HEADERS = ("+++ ", "--- ", "index ", "new file", "deleted file")
 
 
-def page(name: str, **values: Any) -> str:
+def page(name: str, **values: object) -> str:
     return printable(_environment().get_template(f"{name}.html").render(values))
 
 

@@ -2,8 +2,9 @@
 
 import json
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal, TypedDict
 from urllib.parse import urlencode
 
 from starlette.requests import HTTPConnection
@@ -11,15 +12,24 @@ from starlette.responses import HTMLResponse, Response
 
 from pdx.domain.errors import Invalid, NotFound, PdxError
 from pdx.domain.since import parse_since
+from pdx.store.reports.overview import LIMIT, Filter
 from pdx.views.overview.moments import parse_moment
-from pdx.views.overview.projection import LIMIT, Filter
 from pdx.views.overview.source import Source
-from pdx.views.shapes import Shape
 from pdx.web import render
 
 _MOST_ROWS = 2000
 # These follow a visitor from page to page.
 _KEPT = ("scope", "q", "since", "at")
+
+
+class Problem(TypedDict):
+    code: str
+    message: str
+
+
+class Failure(TypedDict):
+    ok: Literal[False]
+    error: Problem
 
 
 @dataclass(frozen=True)
@@ -57,8 +67,8 @@ class Visit:
     def wanted(self) -> Filter:
         return Filter(self.given("scope"), self.given("q"), self.since, self.limit)
 
-    def link(self, path: str, **changes: Any) -> str:
-        """A URL of this server, with the token, the filters and the replay time."""
+    def link(self, path: str, **changes: object) -> str:
+        """A URL of this server, with the token, the filters and the time of the rewind."""
         query = {**{name: self.given(name) for name in _KEPT}, **changes}
         query["token"] = self.request.app.state.token
         kept = {name: value for name, value in query.items() if value}
@@ -69,9 +79,9 @@ class Visit:
         path = self.request.url.path
         return path.endswith(".json") or path.startswith("/api/")
 
-    def answer(self, page: str, view: Shape, **for_the_page: Any) -> Response:
+    def answer(self, page: str, view: Mapping[str, object], **for_the_page: object) -> Response:
         if self.wants_json:
-            return as_json({"ok": True, **view})
+            return success(view)
         return HTMLResponse(render.page(page, visit=self, view=view, **for_the_page))
 
     def refuse(self, error: PdxError) -> Response:
@@ -81,10 +91,14 @@ class Visit:
         return HTMLResponse(render.page("error", visit=self, message=error.message), status)
 
 
-def failure(error: PdxError) -> Shape:
+def failure(error: PdxError) -> Failure:
     return {"ok": False, "error": {"code": error.code, "message": error.message}}
 
 
-def as_json(value: Shape, status: int = 200) -> Response:
+def success(view: Mapping[str, object]) -> Response:
+    return as_json({"ok": True, **view})
+
+
+def as_json(value: Mapping[str, object], status: int = 200) -> Response:
     # Escaped to ASCII, because a path may hold bytes that are not text.
     return Response(json.dumps(value), status, media_type="application/json")

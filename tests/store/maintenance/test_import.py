@@ -9,8 +9,8 @@ from pdx.store.db import Store
 from pdx.store.graph import artifacts, gate_edges
 from pdx.store.maintenance.original.derive import chain_roots
 from pdx.store.records import events, runs, scopes
+from pdx.store.reports import summaries
 from pdx.system import sockets
-from pdx.views import shapes
 from tests.support import original
 from tests.support.cli import InProcess
 from tests.support.store import RULES
@@ -165,7 +165,7 @@ def test_an_original_is_not_converted_under_its_running_daemon(old):
 )
 def test_any_stored_result_can_be_shown(bench, old, stored, shown):
     transfer.import_original(bench.store, old(f"UPDATE tasks SET result_json = '{stored}'"))
-    assert bench.do(shapes.details, ["task_plan"])[0]["result"] == shown
+    assert bench.do(summaries.details, ["task_plan"])[0]["result"] == shown
 
 
 def test_importing_the_boxs_own_file_says_what_to_do(box, tmp_path):

@@ -1,4 +1,4 @@
-"""The replayed view at each moment equals the live view that was recorded at that moment."""
+"""The rewound view at each moment equals the live view that was recorded at that moment."""
 
 import random
 from contextlib import suppress
@@ -189,7 +189,7 @@ def look(recorded, at=None):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_a_replay_equals_the_live_view_of_its_moment(tmp_path, seed):
+def test_a_rewind_equals_the_live_view_of_its_moment(tmp_path, seed):
     recorded = RecordedBox(tmp_path / "data")
     recorded.paths.user.mkdir(exist_ok=True)
     (recorded.paths.user / "artifacts.toml").write_text(CONTRACT)
@@ -211,7 +211,7 @@ def test_a_replay_equals_the_live_view_of_its_moment(tmp_path, seed):
     assert all(any(view[name] for _, (view, _) in seen) for name in ("waiting", "moving"))
 
 
-def test_a_replay_says_where_events_were_pruned(tmp_path):
+def test_a_rewind_says_where_events_were_pruned(tmp_path):
     recorded = RecordedBox(tmp_path / "data")
     task = recorded.add()
     then = recorded.clock.now + 1

@@ -1,8 +1,5 @@
 """What the audience sees. Every line about an agent comes from the store, none from the script."""
 
-import json
-import sqlite3
-
 from rich.console import Console
 from rich.live import Live
 from rich.spinner import Spinner
@@ -10,6 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from pdx.domain.text import one_line
+from pdx.store.reports import listings, timeline
 from pdx.store.transaction import Tx
 from pdx.workspace.land_tasks import TITLE_PREFIX
 
@@ -22,14 +20,6 @@ _COLOURS = {
     "Hope": "bright_blue",
 }
 _SENDERS = {"person": "You", "intake": "Outside", "system": "The box"}
-
-_NEW_EVENTS = """
-    SELECT e.seq, e.type, e.payload_json, t.title, t.capability, t.origin, r.agent_kind
-    FROM events e JOIN tasks t ON t.id = e.task_id
-    LEFT JOIN runs r ON r.id = coalesce(e.actor_run_id, e.run_id)
-    WHERE e.seq > ? ORDER BY e.seq
-"""
-_HOLDERS = "SELECT r.agent_kind, t.title FROM runs r JOIN tasks t ON t.id = r.task_id"
 
 
 class Display:
@@ -51,14 +41,14 @@ class Display:
         self.console.print(row)
 
     def follow(self, tx: Tx) -> None:
-        for event in tx.all(_NEW_EVENTS, [self._seen]):
-            self._seen = event["seq"]
+        for event in timeline.deeds_after(tx, self._seen):
+            self._seen = event.seq
             if what := _deed(event):
-                sender = _SENDERS.get(event["origin"]) if event["type"] == "task.created" else None
-                self.line(sender or (event["agent_kind"] or "").title(), what)
+                sender = _SENDERS.get(event.origin) if event.type == "task.created" else None
+                self.line(sender or (event.agent or "").title(), what)
         board = _grid()
         board.add_row()
-        for role, title in tx.all(_HOLDERS):
+        for role, title in listings.held_titles(tx):
             board.add_row(self._spinner, _name(role.title()), Text(one_line(title), "dim"))
         self.live.update(board, refresh=True)
 
@@ -75,18 +65,18 @@ def _name(who: str) -> Text:
     return Text(who, f"bold {_COLOURS.get(who, '')}")
 
 
-def _deed(event: sqlite3.Row) -> Text | None:
-    payload, title = json.loads(event["payload_json"]), one_line(event["title"])
-    match event["type"], event["capability"]:
+def _deed(event: timeline.Deed) -> Text | None:
+    payload, title = event.payload, one_line(event.title)
+    match event.type, event.capability:
         case "task.created", "land":
             return None
         case "task.created", "escalate":
-            verb = "raises a Repair Alert" if event["origin"] == "system" else "asks"
+            verb = "raises a Repair Alert" if event.origin == "system" else "asks"
             return _told(verb, title, "yellow")
         case "task.created", capability:
             return _told(f"queues {capability}", title)
         case "task.failed", _:
-            return _told("fails", one_line(payload.get("reason", title)), "red")
+            return _told("fails", one_line(str(payload.get("reason", title))), "red")
         case "task.replayed", _:
             return _told("replays", title)
         case "task.completed", "design":

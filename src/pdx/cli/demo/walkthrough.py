@@ -3,7 +3,6 @@
 import json
 import time
 from collections.abc import Callable
-from typing import Any
 
 from pdx.cli.demo import agents
 from pdx.cli.demo.display import Display
@@ -13,15 +12,15 @@ from pdx.domain.errors import ProcessError
 from pdx.domain.records import BROKEN, Task
 from pdx.domain.roles import ESCALATE
 from pdx.store.db import Store
-from pdx.store.records import tasks
+from pdx.store.reports import listings
 from pdx.system.sockets import connect
-from pdx.views.listing import task_shape
+from pdx.views.listing import ListedTask, task_shape
 
 _PATIENCE_SECONDS = 120
 _FRAME_SECONDS = 0.08
 
 
-def play(box: Scratch, display: Display, pause: float) -> list[dict[str, Any]]:
+def play(box: Scratch, display: Display, pause: float) -> list[ListedTask]:
     """Returns every task, all done, or raises."""
     store = Store(box.paths.database, lambda: effective(box.paths).rules)
     with display.live:
@@ -57,7 +56,7 @@ def _watch(store: Store, display: Display, until: Callable[[list[Task]], bool]) 
     while True:
         with store.read() as tx:
             display.follow(tx)
-            every = [tasks.from_row(row) for row in tx.all(f"SELECT {tasks.COLUMNS} FROM tasks")]
+            every = listings.every_task(tx)
         if until(every):
             return every
         unfinished = [task for task in every if task.status != "done"]

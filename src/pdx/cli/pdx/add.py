@@ -1,6 +1,6 @@
 import sys
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import typer
 
@@ -13,7 +13,12 @@ from pdx.domain.records import GLOBAL, SYSTEM_RUN, Task
 from pdx.domain.text import printable
 from pdx.store.records import scopes, tasks
 from pdx.supervisor import presence
-from pdx.views.listing import task_shape
+from pdx.views.listing import ListedTask, task_shape
+
+
+class Answer(TypedDict):
+    task: ListedTask
+    land: ListedTask | None
 
 
 def command(
@@ -69,9 +74,10 @@ def command(
             after=[tasks.resolve(tx, each).id for each in after or ()],
             chain="none",
         )
-        task, landing = task_shape(tx, queued.task), queued.land and task_shape(tx, queued.land)
+        task = task_shape(tx, queued.task)
+        landing = task_shape(tx, queued.land) if queued.land else None
     if as_json:
-        output.ok(task=task, land=landing)
+        output.ok(**Answer(task=task, land=landing))
         return
     output.say(f"Queued {task['id']} for {to} in {task['scope_id']}.")
     if landing:

@@ -1,5 +1,5 @@
 import re
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import typer
 
@@ -11,10 +11,18 @@ from pdx.domain.text import one_line
 from pdx.domain.times import span
 from pdx.store.records import tasks
 from pdx.store.supervision import approvals
-from pdx.store.supervision.approvals import Approval
+from pdx.store.supervision.approvals import Approval, ApprovalShape
 from pdx.store.transaction import Tx
 
 _MOST_LINES = 40
+
+
+class Listed(TypedDict):
+    approvals: list[ApprovalShape]
+
+
+class Revoked(TypedDict):
+    approval: ApprovalShape
 
 
 def command(
@@ -50,7 +58,7 @@ def command(
             found = approvals.pending(tx)
         cards = [] if all or standing else [_card(tx, each, id is not None) for each in found]
     if json:
-        output.ok(approvals=[each.as_json() for each in found])
+        output.ok(**Listed(approvals=[each.as_json() for each in found]))
     elif cards:
         output.say("\n\n".join(cards))
     elif found:
@@ -65,7 +73,7 @@ def _revoke(given: str, as_json: bool) -> None:
     with context.store().write() as tx:
         approval = approvals.revoke(tx, given)
     if as_json:
-        output.ok(approval=approval.as_json())
+        output.ok(**Revoked(approval=approval.as_json()))
     else:
         output.say(f"This will ask again: {one_line(approval.summary, 100)}")
 

@@ -1,10 +1,16 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import typer
 
 from pdx.cli.shared import context, output
 from pdx.store import transfer
 from pdx.system.files import absolute
+
+
+class Answer(TypedDict):
+    file: str
+    task_count: int
+    bytes: int
 
 
 def command(
@@ -22,6 +28,6 @@ def command(
     target = absolute(file)
     count = transfer.backup(context.store(), target, overwrite=force)
     if as_json:
-        output.ok(file=str(target), task_count=count, bytes=target.stat().st_size)
+        output.ok(**Answer(file=str(target), task_count=count, bytes=target.stat().st_size))
     else:
         output.say(f"Backed up {count:,} task{'' if count == 1 else 's'} to {target}")

@@ -1,5 +1,4 @@
-from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated, TypedDict
 
 import typer
 
@@ -8,14 +7,38 @@ from pdx.cli.shared.opening import ready_store
 from pdx.domain.since import parse_since
 from pdx.store.records import tasks
 from pdx.store.supervision import spending
+from pdx.store.supervision.spending import SpentShape
+from pdx.store.transaction import Tx
 
-_GROUPS: dict[str, spending.Column] = {
-    "day": "day",
-    "role": "role",
-    "model": "model",
-    "chain": "chain_id",
-}
 _ROWS = 10
+
+
+class ByDay(SpentShape):
+    day: str | None
+
+
+class ByRole(SpentShape):
+    role: str | None
+
+
+class ByModel(SpentShape):
+    model: str | None
+
+
+class ByChain(SpentShape):
+    chain: str | None
+    title: str | None
+
+
+class Answer(TypedDict):
+    since: str
+    total: SpentShape
+    today: SpentShape
+    day_usd: float
+    by_day: list[ByDay]
+    by_role: list[ByRole]
+    by_model: list[ByModel]
+    by_chain: list[ByChain]
 
 
 def command(
@@ -35,40 +58,56 @@ def command(
 
     with ready_store().read() as tx:
         day = spending.local_day(parse_since(since, tx.now))
-        total = asdict(spending.total_since(tx, day))
-        today = asdict(spending.total_since(tx, spending.local_day(tx.now)))
-        groups = {
-            group: [{group: name, **asdict(spent)} for name, spent in spending.by(tx, column, day)]
-            for group, column in _GROUPS.items()
-        }
-        for chain in groups["chain"]:
-            chain["title"] = chain["chain"] and tasks.get(tx, chain["chain"]).title
-    limit = context.config().section(Budgets).day_usd
+        cost = _since(tx, day, context.config().section(Budgets).day_usd)
     if as_json:
-        by_group = {f"by_{group}": rows for group, rows in groups.items()}
-        output.ok(since=day, total=total, today=today, day_usd=limit, **by_group)
+        output.ok(**cost)
         return
+    total, today, limit = cost["total"], cost["today"], cost["day_usd"]
     if not total["runs"]:
         output.say(f"No run has spent anything since {day}.")
         return
     so_far = _money(today) if today["runs"] else "nothing"
     output.say(f"Today: {so_far} of ${limit:,.2f}. Since {day}: {_money(total)}.")
+    groups = {
+        "day": [_row(each, each["day"]) for each in cost["by_day"]],
+        "role": [_row(each, each["role"]) for each in cost["by_role"]],
+        "model": [_row(each, each["model"]) for each in cost["by_model"]],
+        "chain": [_row(c, c["chain"] or "(no chain)", c["title"]) for c in cost["by_chain"]],
+    }
     for group, rows in groups.items():
         print()
-        table.show(["cost", "tokens", "runs", group], [_row(group, row) for row in rows[:_ROWS]])
+        table.show(["cost", "tokens", "runs", group], rows[:_ROWS])
         if len(rows) > _ROWS:
             output.say(f"and {len(rows) - _ROWS} more, with --json")
     if unpriced := total["unpriced_runs"]:
         output.say(f"\nRuns that reported no cost: {unpriced:,}. A + marks a sum without them.")
 
 
-def _row(group: str, row: dict[str, Any]) -> list[str]:
-    name = row[group] or ("(no chain)" if group == "chain" else "(not reported)")
+def _since(tx: Tx, day: str, day_usd: float) -> Answer:
+    def by(column: spending.Column) -> list[tuple[str | None, SpentShape]]:
+        return [(name, spent.as_json()) for name, spent in spending.by(tx, column, day)]
+
+    return {
+        "since": day,
+        "total": spending.total_since(tx, day).as_json(),
+        "today": spending.total_since(tx, spending.local_day(tx.now)).as_json(),
+        "day_usd": day_usd,
+        "by_day": [{"day": name, **spent} for name, spent in by("day")],
+        "by_role": [{"role": name, **spent} for name, spent in by("role")],
+        "by_model": [{"model": name, **spent} for name, spent in by("model")],
+        "by_chain": [
+            {"chain": name, **spent, "title": name and tasks.get(tx, name).title}
+            for name, spent in by("chain_id")
+        ],
+    }
+
+
+def _row(row: SpentShape, name: str | None, title: str | None = None) -> list[str]:
     tokens = "unknown" if row["tokens"] is None else f"{row['tokens']:,}"
-    return [_money(row), tokens, str(row["runs"]), f"{name}  {row.get('title') or ''}"]
+    return [_money(row), tokens, str(row["runs"]), f"{name or '(not reported)'}  {title or ''}"]
 
 
-def _money(spent: dict[str, Any]) -> str:
+def _money(spent: SpentShape) -> str:
     if spent["usd"] is None:
         return "unknown"
     return f"${spent['usd']:,.2f}{'+' if spent['unpriced_runs'] else ''}"

@@ -1,5 +1,5 @@
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypedDict
 
 from typer import Option
 
@@ -11,8 +11,15 @@ if TYPE_CHECKING:
     from rich.console import Console
 
     from pdx.cli.demo.scratch import Scratch
+    from pdx.views.listing import ListedTask
 
 _PAUSE_SECONDS = 0.5
+
+
+class Answer(TypedDict):
+    scripted: bool
+    tasks: "list[ListedTask]"
+    commits: list[str]
 
 
 def command(
@@ -49,7 +56,7 @@ def command(
             raise
         commits = box.git("log", "--no-merges", "--format=%h %s", "main").splitlines()
         if as_json:
-            output.ok(scripted=True, tasks=done, commits=commits)
+            output.ok(**Answer(scripted=True, tasks=done, commits=commits))
         console.print(f"\nAll {len(done)} tasks are done. The shop's main now holds:", style="bold")
         for commit in commits:
             console.print(f"  {printable(commit)}")

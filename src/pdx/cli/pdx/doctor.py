@@ -1,6 +1,5 @@
 import os
-from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypedDict
 
 import typer
 
@@ -11,6 +10,19 @@ if TYPE_CHECKING:
     from pdx.doctor.check import Check
 
 _COLOURS = {"ok": "green", "warn": "yellow", "fail": "bold red"}
+
+
+class Finding(TypedDict):
+    name: str
+    status: str
+    detail: str
+    fix: str | None
+    ok: bool
+
+
+class Answer(TypedDict):
+    ok: bool
+    checks: list[Finding]
 
 
 def command(json: output.Json = False) -> None:
@@ -30,8 +42,11 @@ def command(json: output.Json = False) -> None:
     checks = list(examine(paths, os.environ, lambda: ask(paths, {"kind": "ping"}) is not None))
     healthy = all(check.status != "fail" for check in checks)
     if json:
-        rows = [{**asdict(check), "ok": check.status != "fail"} for check in checks]
-        print(output.json_line({"ok": healthy, "checks": rows}))
+        rows = [
+            Finding(name=c.name, status=c.status, detail=c.detail, fix=c.fix, ok=c.status != "fail")
+            for c in checks
+        ]
+        print(output.json_line(Answer(ok=healthy, checks=rows)))
     else:
         _show(checks)
     if not healthy:

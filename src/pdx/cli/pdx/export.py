@@ -1,5 +1,4 @@
-from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import typer
 
@@ -10,6 +9,14 @@ from pdx.system.files import absolute
 from pdx.views.export import folder, pages
 
 _NAMED = 10
+
+
+class Answer(TypedDict):
+    directory: str
+    created: int
+    updated: int
+    unchanged: int
+    skipped: list[str]
 
 
 def command(
@@ -30,7 +37,14 @@ def command(
     with ready_store().read() as tx:
         written = folder.write(pages.every(tx), target)
     if as_json:
-        output.ok(directory=str(target), **asdict(written))
+        answer = Answer(
+            directory=str(target),
+            created=written.created,
+            updated=written.updated,
+            unchanged=written.unchanged,
+            skipped=written.skipped,
+        )
+        output.ok(**answer)
         return
     output.say(
         f"Exported to {target}: {written.created:,} new, {written.updated:,} updated, "

@@ -30,6 +30,7 @@ def command(
     """
     from rich.text import Text
 
+    from pdx.store.reports import listings
     from pdx.views.overview import chain, lanes
     from pdx.views.overview.moments import parse_moment
     from pdx.views.overview.source import Source
@@ -38,7 +39,7 @@ def command(
     moment = None if at is None else parse_moment(at, time.time())
     if task is None:
         with source.read(moment) as tx:
-            chains = chain.latest(tx)
+            chains = listings.latest_chains(tx)
         titles = {id: [title] for id, title in chains.items()}
         task = next(iter(chains)) if len(chains) == 1 else picker.choose("chain", titles)
     view = source.chain(task, moment, 10**9 if everything else chain.LIMIT)

@@ -1,5 +1,4 @@
-from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import typer
 
@@ -7,6 +6,14 @@ from pdx.cli.shared import output
 from pdx.cli.shared.opening import ready_store
 from pdx.store import transfer
 from pdx.system.files import absolute
+
+
+class Answer(TypedDict):
+    file: str
+    counts: dict[str, int]
+    merged_scopes: int
+    requeued_task_ids: list[str]
+    unknown_tables: list[str]
 
 
 def command(
@@ -25,7 +32,14 @@ def command(
     transfer.require_file(source)
     imported = transfer.import_original(ready_store(), source)
     if as_json:
-        output.ok(file=str(source), **asdict(imported))
+        answer = Answer(
+            file=str(source),
+            counts=imported.counts,
+            merged_scopes=imported.merged_scopes,
+            requeued_task_ids=imported.requeued_task_ids,
+            unknown_tables=imported.unknown_tables,
+        )
+        output.ok(**answer)
         return
     output.say(f"Imported {source}")
     for table in ("tasks", "artifacts", "runs", "events", "scopes"):

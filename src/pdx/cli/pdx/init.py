@@ -1,8 +1,14 @@
 import sys
 from contextlib import nullcontext, redirect_stdout
+from typing import TypedDict
 
 from pdx.cli.shared import context, output
 from pdx.cli.shared.opening import Clean, Nuke, initialise
+
+
+class Answer(TypedDict):
+    data_dir: str
+    user_data_dir: str
 
 
 def command(clean: Clean = False, nuke: Nuke = False, json: output.Json = False) -> None:
@@ -18,6 +24,6 @@ def command(clean: Clean = False, nuke: Nuke = False, json: output.Json = False)
         initialise(clean, nuke)
     paths = context.paths()
     if json:
-        output.ok(data_dir=str(paths.data), user_data_dir=str(paths.user))
+        output.ok(**Answer(data_dir=str(paths.data), user_data_dir=str(paths.user)))
     else:
         output.say(f"Data dir: {paths.data}\nUser dir: {paths.user}")

@@ -1,10 +1,14 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import typer
 
 from pdx.cli.shared import output
 from pdx.cli.shared.opening import ready_store
 from pdx.store.supervision import pauses
+
+
+class Answer(TypedDict):
+    paused: bool
 
 
 def command(
@@ -27,7 +31,7 @@ def command(
     with ready_store().write() as tx:
         pauses.pause(tx, pauses.DRAIN if drain else pauses.BOX, reason)
     if as_json:
-        output.ok(paused=True)
+        output.ok(**Answer(paused=True))
     else:
         runs = "Runs finish their tasks" if drain else "Runs stop at their next turn"
         output.say(f"Paused. {runs}, and nothing is launched until: pdx resume")

@@ -1,5 +1,5 @@
 import os
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import typer
 
@@ -8,6 +8,11 @@ from pdx.domain.errors import UserError
 from pdx.store import transfer
 from pdx.system.files import absolute, private_dir
 from pdx.system.locks import try_lock
+
+
+class Answer(TypedDict):
+    file: str
+    previous: str | None
 
 
 def command(
@@ -33,7 +38,7 @@ def command(
     finally:
         os.close(lock)
     if as_json:
-        output.ok(file=str(source), previous=kept and str(kept))
+        output.ok(**Answer(file=str(source), previous=str(kept) if kept else None))
         return
     output.say(f"Restored {source}")
     if kept:

@@ -1,7 +1,14 @@
+from typing import TypedDict
+
 from pdx.cli.shared import context, output
 from pdx.cli.shared.caller import require_person
 from pdx.cli.shared.opening import ready_store
 from pdx.store.supervision import pauses
+
+
+class Answer(TypedDict):
+    resumed: list[str]
+    still_held: list[str]
 
 
 def command(as_json: output.Json = False) -> None:
@@ -31,7 +38,7 @@ def command(as_json: output.Json = False) -> None:
             f"{stop.describe(limits)}. Run: {stop.remedy(limits)}" for stop in budgets.stops(tx)
         ]
     if as_json:
-        output.ok(resumed=lifted, still_held=left)
+        output.ok(**Answer(resumed=lifted, still_held=left))
     elif lifted or left:
         output.say("\n".join(["Resumed."] * bool(lifted) + left))
     else:

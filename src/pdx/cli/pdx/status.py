@@ -12,9 +12,9 @@ from pdx.domain.errors import Invalid
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from pdx.views.overview.projection import Filter
+    from pdx.store.reports.overview import Filter
+    from pdx.views.overview.shapes import Overview
     from pdx.views.overview.source import Source
-    from pdx.views.shapes import Shape
 
 _EVERYTHING = 10**9
 _POLL_SECONDS = 0.1
@@ -42,8 +42,8 @@ def command(
       pdx status --watch
       pdx status --at 03:15
     """
+    from pdx.store.reports.overview import Filter
     from pdx.views.overview.moments import parse_moment
-    from pdx.views.overview.projection import Filter
     from pdx.views.overview.source import Source
 
     if watch and at is not None:
@@ -61,7 +61,7 @@ def command(
         sys.stdout.flush()
 
 
-def _screen(view: "Shape", everything: bool = False) -> "Text":
+def _screen(view: "Overview", everything: bool = False) -> "Text":
     from rich.text import Text
 
     from pdx.views.overview import screen
@@ -71,7 +71,7 @@ def _screen(view: "Shape", everything: bool = False) -> "Text":
     return Text("\n").join(screen.draw(view, width, None if everything else height - 1))
 
 
-def _changes(source: "Source", wanted: "Filter", redraw: bool = False) -> Iterator["Shape"]:
+def _changes(source: "Source", wanted: "Filter", redraw: bool = False) -> Iterator["Overview"]:
     seen = None
     while True:
         tick = (time.monotonic() // _REDRAW_SECONDS, shutil.get_terminal_size()) if redraw else None

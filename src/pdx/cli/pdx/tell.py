@@ -1,5 +1,4 @@
-from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import typer
 
@@ -11,6 +10,24 @@ from pdx.domain.records import Run
 from pdx.store.messaging import forwarding, messages
 from pdx.supervisor import requests
 from pdx.workspace.land_tasks import LAND
+
+
+class Stored(TypedDict):
+    id: str
+    seq: int
+    role: str
+    run_id: str | None
+    task_id: str | None
+    sender: str
+    text: str
+    created_at: str
+    read_at: str | None
+    read_by_run_id: str | None
+
+
+class Answer(TypedDict):
+    message: Stored
+    reader_expected: bool
 
 
 def command(
@@ -48,7 +65,19 @@ def command(
             )
         expected = forwarding.has_reader(tx, message.role)
     if as_json:
-        output.ok(message=asdict(message), reader_expected=expected)
+        stored: Stored = {
+            "id": message.id,
+            "seq": message.seq,
+            "role": message.role,
+            "run_id": message.run_id,
+            "task_id": message.task_id,
+            "sender": message.sender,
+            "text": message.text,
+            "created_at": message.created_at,
+            "read_at": message.read_at,
+            "read_by_run_id": message.read_by_run_id,
+        }
+        output.ok(**Answer(message=stored, reader_expected=expected))
         return
     output.say(f"Stored {message.id} for {message.run_id or message.role}.")
     if not expected:

@@ -1,11 +1,15 @@
 import sys
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from typer import Option
 
 from pdx.cli.shared import context, output
 from pdx.cli.shared.caller import require_person
 from pdx.domain.errors import Invalid
+
+
+class Answer(TypedDict):
+    url: str
 
 
 def command(
@@ -38,7 +42,7 @@ def command(
 
     def announce(url: str) -> None:
         if as_json:
-            output.ok(url=url)
+            output.ok(**Answer(url=url))
         else:
             output.say(url)
         sys.stdout.flush()

@@ -29,8 +29,8 @@ def command(
         view = briefing(tx, capabilities, limit)
         if finished := history.overview(tx):
             view["history"] = finished
-        held = {} if as_json else in_progress(tx, limit)
-    if as_json:
+        held = None if as_json else in_progress(tx, limit)
+    if held is None:
         output.ok(**view)
     else:
-        output.markdown(page(view | held))
+        output.markdown(page({**view, **held}))

@@ -1,10 +1,22 @@
-from dataclasses import asdict
+from typing import TypedDict
 
 from pdx.cli.shared import context, output
 from pdx.cli.shared.task_flags import ActingRun
 from pdx.domain.errors import Invalid
 from pdx.store.messaging import messages
 from pdx.store.records import runs
+
+
+class Delivered(TypedDict):
+    id: str
+    sender: str
+    text: str
+    created_at: str
+
+
+class Answer(TypedDict):
+    messages: list[Delivered]
+    unread: int
 
 
 def command(run: ActingRun = None, as_json: output.Json = False) -> None:
@@ -22,5 +34,7 @@ def command(run: ActingRun = None, as_json: output.Json = False) -> None:
             raise Invalid(f"{reader.id} is {reader.status}, so its messages go to another run.")
         taken = messages.read(tx, reader)
         left = messages.count_unread(tx, reader)
-    shown = ("id", "sender", "text", "created_at")
-    output.ok(messages=[{key: asdict(each)[key] for key in shown} for each in taken], unread=left)
+    shown = [
+        Delivered(id=m.id, sender=m.sender, text=m.text, created_at=m.created_at) for m in taken
+    ]
+    output.ok(**Answer(messages=shown, unread=left))

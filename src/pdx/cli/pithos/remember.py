@@ -1,5 +1,5 @@
 import os
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from typer import Argument, Option
 
@@ -10,6 +10,17 @@ from pdx.domain.records import GLOBAL
 from pdx.memory import files
 from pdx.store.records import checks, runs, scopes
 from pdx.store.searching import search_index
+
+
+class Remembered(TypedDict):
+    text: str
+    task_id: str | None
+    file: str
+    added: bool
+
+
+class Answer(TypedDict):
+    memory: Remembered
 
 
 def command(
@@ -56,4 +67,5 @@ def command(
         if added := file.add(line, task_id or run_id, getattr(caps, file.setting), replace):
             search_index.add_memory(tx, line, task_id, scope.id)
             tx.event("memory.added", task_id=task_id, actor_run_id=run_id, text=line)
-    output.ok(memory={"text": line, "task_id": task_id, "file": str(file.path), "added": added})
+    memory = Remembered(text=line, task_id=task_id, file=str(file.path), added=added)
+    output.ok(**Answer(memory=memory))

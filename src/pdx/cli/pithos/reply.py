@@ -1,9 +1,14 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from typer import Argument, Option
 
 from pdx.cli.shared import context, output, stdin
 from pdx.cli.shared.task_flags import ActingRun
+
+
+class Answer(TypedDict):
+    message_id: str
+    posts: int
 
 
 def command(
@@ -27,4 +32,4 @@ def command(
     config, run_id = context.pithos_config(), context.acting_run(run)
     text = stdin.text("the answer", config.rules.max_body_bytes) if from_stdin else ""
     question, posts = reply(context.pithos_store(), config, run_id, message, text, attach or ())
-    output.ok(message_id=question.message_id, posts=posts)
+    output.ok(**Answer(message_id=question.message_id, posts=posts))

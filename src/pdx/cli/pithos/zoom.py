@@ -25,6 +25,6 @@ def command(
     with context.pithos_store().read() as tx:
         view = history.overview(tx) if what is None else history.zoom(tx, what, limit)
     if as_json:
-        output.ok(**(view or {"chains": [], "stretches": []}))
+        output.ok(**(view or history.Level(chains=[], stretches=[])))
     else:
         output.markdown(page(view))

@@ -1,9 +1,15 @@
 """What `pdx approve` and `pdx deny` share."""
 
+from typing import TypedDict
+
 from pdx.cli.shared import context, output, picker
 from pdx.cli.shared.caller import require_person
 from pdx.domain.text import one_line
 from pdx.store.supervision import approvals
+
+
+class Decided(TypedDict):
+    approval: approvals.ApprovalShape
 
 
 def answer(
@@ -18,7 +24,7 @@ def answer(
     with store.write() as tx:
         approval = approvals.decide(tx, given, approve=approve, always=always, reason=reason)
     if as_json:
-        output.ok(approval=approval.as_json())
+        output.ok(**Decided(approval=approval.as_json()))
         return
     summary = one_line(approval.summary, 100)
     output.say(f"{approval.status.capitalize()} for {approval.role}: {summary}")

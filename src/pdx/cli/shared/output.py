@@ -4,7 +4,7 @@ import json
 import os
 import re
 import sys
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -28,13 +28,14 @@ _STATUS_COLOURS = {
 }
 
 
-def json_line(value: Any) -> str:
+def json_line(value: object) -> str:
     """One compact line. Any script stays readable, which also costs an agent fewer tokens."""
     line = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     return _ESCAPED.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
 
 
-def ok(**fields: Any) -> None:
+def ok(**fields: object) -> None:
+    """Print a success. A command unpacks a TypedDict here, so that mypy checks its JSON."""
     print(json_line({"ok": True, **fields}))
 
 

@@ -46,7 +46,7 @@ def run(
     A role stands for its only live run, or else narrows the choice to its runs.
     With no test of fit, recent runs that have ended are offered too.
     """
-    from pdx.views.listing import newest_runs
+    from pdx.store.reports.listings import newest_runs
 
     with store.read() as tx:
         role = given if given in tx.rules.roles else None
@@ -70,8 +70,8 @@ def holder(
     what: str = "held task",
 ) -> Run:
     """The run that holds a task."""
+    from pdx.store.reports.listings import newest_runs
     from pdx.supervisor.requests import holder_of
-    from pdx.views.listing import newest_runs
 
     if task is None:
         with store.read() as tx:

@@ -1,26 +1,76 @@
 """A recipe as JSON and as a tree, and the argument that names one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, TypedDict
 
 import typer
 
 from pdx.cli.shared import table
 from pdx.recipes.catalogue import Entry
 from pdx.recipes.model import Recipe
+from pdx.views.listing import ListedTask
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A recipe from `pdx recipe list`.")]
 
 
-def recipe_shape(entry: Entry, recipe: Recipe) -> dict[str, Any]:
-    return {"name": entry.name, "source": entry.source, **recipe.model_dump(mode="json")}
+class ParameterShape(TypedDict):
+    description: str
+    list: bool
+    default: str | Sequence[str] | None
 
 
-Shape = dict[str, Any]
+class StepShape(TypedDict):
+    name: str
+    capability: str
+    title: str
+    body: str
+    after: Sequence[str]
+    worktree: bool
+    land: bool
+    land_title: str
+    for_each: str | None
 
 
-def draw(shapes: list[Shape], with_ids: bool) -> None:
+class RecipeShape(TypedDict):
+    name: str
+    source: str
+    description: str
+    parameters: dict[str, ParameterShape]
+    steps: list[StepShape]
+
+
+class QueuedStep(ListedTask):
+    waits_for: list[str]
+
+
+def recipe_shape(entry: Entry, recipe: Recipe) -> RecipeShape:
+    return {
+        "name": entry.name,
+        "source": entry.source,
+        "description": recipe.description,
+        "parameters": {
+            name: {"description": each.description, "list": each.list, "default": each.default}
+            for name, each in recipe.parameters.items()
+        },
+        "steps": [
+            {
+                "name": step.name,
+                "capability": step.capability,
+                "title": step.title,
+                "body": step.body,
+                "after": list(step.after),
+                "worktree": step.worktree,
+                "land": step.land,
+                "land_title": step.land_title,
+                "for_each": step.for_each,
+            }
+            for step in recipe.steps
+        ],
+    }
+
+
+def draw(shapes: list[QueuedStep], with_ids: bool) -> None:
     ordered = list(_as_tree(shapes))
     numbers = {shape["id"]: str(number) for number, (shape, _) in enumerate(ordered, 1)}
     worktrees: dict[str, str] = {}
@@ -41,9 +91,9 @@ def draw(shapes: list[Shape], with_ids: bool) -> None:
     table.show(["task", "step", *([] if with_ids else ["after"]), "in", "title"], rows)
 
 
-def _as_tree(shapes: list[Shape]) -> Iterator[tuple[Shape, int]]:
+def _as_tree(shapes: list[QueuedStep]) -> Iterator[tuple[QueuedStep, int]]:
     """Each task with its depth, under the latest earlier task that it waits for."""
-    followers: dict[str | None, list[Shape]] = {None: []}
+    followers: dict[str | None, list[QueuedStep]] = {None: []}
     for shape in shapes:
         parent = next((id for id in reversed(followers) if id in shape["waits_for"]), None)
         followers[parent].append(shape)

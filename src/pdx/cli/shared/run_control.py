@@ -1,7 +1,7 @@
 """Showing, killing, promoting and demoting a run, whether it is named or its task is."""
 
 import os
-from typing import Annotated
+from typing import Annotated, NotRequired, TypedDict, Unpack
 
 import typer
 
@@ -14,7 +14,7 @@ from pdx.store.records import tasks
 from pdx.store.supervision import launches
 from pdx.supervisor import presence, requests
 from pdx.system.waiting import wait_for
-from pdx.views.listing import run_shape
+from pdx.views.listing import ListedRun, run_shape
 from pdx.workspace.land_tasks import LAND
 
 RunId = Annotated[
@@ -26,6 +26,25 @@ TaskId = Annotated[
     typer.Argument(metavar="[TASK]", help="A task id or its prefix. Leave it out to pick one."),
 ]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. It is kept with the task.")]
+
+
+class Killed(TypedDict):
+    run_id: str
+    task_id: str | None
+
+
+class OfTask(TypedDict):
+    task_id: NotRequired[str | None]
+
+
+class Shown(OfTask):
+    action: str
+    target: str
+    run_id: str
+
+
+class Moved(TypedDict):
+    run: ListedRun
 
 
 def is_hitl(run: Run) -> bool:
@@ -41,7 +60,7 @@ def kill(run: Run, reason: str, as_json: bool) -> None:
 
         ending.end(Box.at(context.paths(), os.environ), launch, "killed")
     if as_json:
-        output.ok(run_id=run.id, task_id=run.task_id)
+        output.ok(**Killed(run_id=run.id, task_id=run.task_id))
 
 
 def in_tmux(run: Run) -> Launch:
@@ -55,12 +74,13 @@ def in_tmux(run: Run) -> Launch:
     return launch
 
 
-def show(run: Run, **fields: str | None) -> None:
+def show(run: Run, **fields: Unpack[OfTask]) -> None:
     from pdx.hosts.tmux import Tmux
 
     launch = in_tmux(run)
     Tmux(context.paths(), os.environ).switch(launch.name)
-    output.ok(action="tmux_attached", target=launch.name, run_id=run.id, **fields)
+    shown: Shown = {"action": "tmux_attached", "target": launch.name, "run_id": run.id, **fields}
+    output.ok(**shown)
 
 
 _PATIENCE_SECONDS = 120
@@ -89,7 +109,7 @@ def move(given: str | None, mode: Mode, as_json: bool) -> None:
     successor = _wait_for_successor(run)
     heir = successor.run
     if as_json:
-        output.ok(run=run_shape(heir, successor))
+        output.ok(**Moved(run=run_shape(heir, successor)))
     elif mode == "hitl":
         output.say(f"{heir.id} carries on with {run.task_id}. Join it with: pdx attach {heir.id}")
     else:

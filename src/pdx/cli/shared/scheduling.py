@@ -1,7 +1,7 @@
 """What the commands for schedules, wakeups and monitors share."""
 
 import os
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypedDict
 
 from typer import Argument, Option
 
@@ -30,6 +30,10 @@ Command = Annotated[
 ]
 Every = Annotated[str, Option(metavar="SPAN", help="How often to run it, such as 30s or 5m.")]
 Timeout = Annotated[str, Option(metavar="SPAN", help="How long one run may take.")]
+
+
+class Removed(TypedDict):
+    removed: str
 
 
 def time_zone(given: str | None, matters: bool) -> str:
@@ -76,7 +80,7 @@ def remove(rows: Rows[Row], name: str, as_json: bool) -> None:
         agent = author(tx)
         rows.remove(tx, rows.get(tx, name).name, agent.id if agent else SYSTEM_RUN)
     if as_json:
-        output.ok(removed=name)
+        output.ok(**Removed(removed=name))
     else:
         output.say(f"Removed the {rows.noun} {name}.")
 

@@ -21,7 +21,6 @@ from pdx.store.searching.search import KINDS, Filters
 from pdx.store.transaction import Tx
 from pdx.system.paths import Paths
 from pdx.views import search_results
-from pdx.views.shapes import Shape
 
 _HELP = """Search tasks, artifacts and decisions.
 
@@ -103,7 +102,7 @@ def _among(flag: str, given: list[str], known: Sequence[str]) -> list[str]:
     return given
 
 
-def _show(found: Shape, terms: Sequence[str]) -> None:
+def _show(found: search_results.Found, terms: Sequence[str]) -> None:
     if not found["hits"]:
         output.say("Nothing matches.")
         return

@@ -1,6 +1,6 @@
 """A worktree as a person names it, and as JSON."""
 
-from typing import Annotated, Any
+from typing import Annotated, TypedDict
 
 import typer
 
@@ -12,6 +12,17 @@ from pdx.store.transaction import Tx
 Name = Annotated[
     str, typer.Argument(metavar="NAME", help="Its folder, its branch, or a unique part of either.")
 ]
+
+
+class WorktreeShape(TypedDict):
+    name: str
+    path: str
+    repo: str
+    branch: str
+    scope_id: str
+    state: worktrees.State
+    in_use: bool
+    kept_reason: str | None
 
 
 def find(tx: Tx, name: str) -> Worktree:
@@ -29,7 +40,7 @@ def find(tx: Tx, name: str) -> Worktree:
     return found[0]
 
 
-def shape(tx: Tx, worktree: Worktree) -> dict[str, Any]:
+def shape(tx: Tx, worktree: Worktree) -> WorktreeShape:
     in_use = worktrees.in_use(tx, worktree.scope_id)
     return {
         "name": worktree.path.name,

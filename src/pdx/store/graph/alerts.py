@@ -1,7 +1,6 @@
 """Repair Alerts: escalations from the box itself. No limit, rule or gate can keep one out."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from pdx.domain.moves import CANCEL, SETTLE
 from pdx.domain.records import GLOBAL, SYSTEM_RUN, Edge, Run, Task
@@ -78,7 +77,7 @@ def settle(tx: Tx, key: str, resolution: str) -> None:
             _complete(tx, alert, SYSTEM_RUN, {"resolution": resolution})
 
 
-def settle_repairs(tx: Tx, target_id: str, actor_run_id: str, result: Mapping[str, Any]) -> None:
+def settle_repairs(tx: Tx, target_id: str, actor_run_id: str, result: Mapping[str, object]) -> None:
     """A task was repaired: complete every open alert that asks for that."""
     sql = "SELECT task_id FROM task_edges WHERE target_task_id = ? AND kind = 'repair'"
     for row in tx.all(sql, (target_id,)):
@@ -100,7 +99,19 @@ def kind_of(tx: Tx, task_id: str) -> str | None:
     return kind
 
 
-def _complete(tx: Tx, alert: Task, actor_run_id: str, result: Mapping[str, Any]) -> None:
+def keyed(tx: Tx, key: str | None) -> Task | None:
+    """The alert that was raised with this key, until it is settled."""
+    task_id = tx.value("SELECT task_id FROM repair_alerts WHERE key = ?", (key,))
+    return tasks.get(tx, task_id) if task_id else None
+
+
+def keys(tx: Tx, prefix: str) -> list[str]:
+    """The unsettled keys that start with this."""
+    sql = "SELECT key FROM repair_alerts WHERE key GLOB ?"
+    return [row[0] for row in tx.all(sql, (f"{prefix}*",))]
+
+
+def _complete(tx: Tx, alert: Task, actor_run_id: str, result: Mapping[str, object]) -> None:
     holder = runs.holder(tx, alert.id)
     moves.apply(
         tx,

@@ -87,3 +87,15 @@ def _refuse(tx: Tx, run: Run, chain_id: str, setting: str, most: int) -> NoRetur
         f"{problem} Nothing was queued, and a Repair Alert tells the person. "
         f"Only they can raise limits.{setting} in supervisor.toml."
     )
+
+
+def queued_from_intake(tx: Tx) -> int:
+    """Tasks of any capability that outside events have queued, and nobody has taken up."""
+    return int(tx.value("SELECT count(*) FROM tasks WHERE status = 'queued' AND origin = 'intake'"))
+
+
+def queued_events(tx: Tx, key_prefix: str) -> int:
+    """Intake tasks whose keys start with this, and that nobody has taken up."""
+    sql = """SELECT count(*) FROM tasks INDEXED BY tasks_queued
+             WHERE status = 'queued' AND capability = ? AND intake_key GLOB ?"""
+    return int(tx.value(sql, (INTAKE, f"{key_prefix}*")))

@@ -1,7 +1,7 @@
 """Gate edges: their state, the snapshot that a claim takes, and growth that comes after it."""
 
 import os
-from typing import Any
+from typing import TypedDict
 
 from pdx.domain.errors import Invalid
 from pdx.domain.graph import gate_edge_state, walk
@@ -9,6 +9,24 @@ from pdx.domain.records import TERMINAL, GateEdge, Member, Task
 from pdx.store.graph import edges
 from pdx.store.records import tasks
 from pdx.store.transaction import Tx
+
+
+class Marker(TypedDict):
+    """A branch changed after a task had passed its gate edge on it."""
+
+    id: str
+    gate_task_id: str
+    gate_target_task_id: str
+    gate_claim_sequence: int
+    gate_attempt: int
+    mutation_kind: str
+    edge_task_id: str | None
+    edge_target_task_id: str | None
+    edge_kind: str | None
+    superseded_task_id: str | None
+    replacement_task_id: str | None
+    created_by_run_id: str
+    created_at: str
 
 
 def to(tx: Tx, target_id: str) -> GateEdge:
@@ -28,7 +46,7 @@ def of(tx: Tx, task_id: str) -> list[GateEdge]:
     return [to(tx, row[0]) for row in tx.all(sql, (task_id,))]
 
 
-def markers(tx: Tx, task_id: str) -> list[dict[str, Any]]:
+def markers(tx: Tx, task_id: str) -> list[Marker]:
     """Late growth in which this task had any part, oldest first."""
     rows = tx.all(
         """SELECT * FROM task_gate_late_growth_markers
@@ -36,7 +54,24 @@ def markers(tx: Tx, task_id: str) -> list[dict[str, Any]]:
                        superseded_task_id, replacement_task_id) ORDER BY rowid""",
         (task_id,),
     )
-    return [dict(row) for row in rows]
+    return [
+        {
+            "id": row["id"],
+            "gate_task_id": row["gate_task_id"],
+            "gate_target_task_id": row["gate_target_task_id"],
+            "gate_claim_sequence": row["gate_claim_sequence"],
+            "gate_attempt": row["gate_attempt"],
+            "mutation_kind": row["mutation_kind"],
+            "edge_task_id": row["edge_task_id"],
+            "edge_target_task_id": row["edge_target_task_id"],
+            "edge_kind": row["edge_kind"],
+            "superseded_task_id": row["superseded_task_id"],
+            "replacement_task_id": row["replacement_task_id"],
+            "created_by_run_id": row["created_by_run_id"],
+            "created_at": row["created_at"],
+        }
+        for row in rows
+    ]
 
 
 def release(tx: Tx, task: Task, run_id: str) -> None:

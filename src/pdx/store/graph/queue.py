@@ -38,3 +38,16 @@ def ready(tx: Tx) -> list[Ready]:
 def count_ready(tx: Tx, scope_id: str, capability: str, at_most: int) -> int:
     queue = f"SELECT 1 FROM {_READY} AND scope_id = ? AND capability = ? LIMIT ?"
     return int(tx.value(f"SELECT count(*) FROM ({queue})", (scope_id, capability, at_most)))
+
+
+def ready_counts(tx: Tx) -> dict[str, dict[str, int]]:
+    """How many tasks are claimable, by scope and then by capability."""
+    rows = tx.all(
+        """SELECT scope_id, capability, count(*) FROM tasks
+           WHERE status = 'queued' AND blockers = 0 AND parked IS NULL
+           GROUP BY scope_id, capability"""
+    )
+    counts: dict[str, dict[str, int]] = {}
+    for scope_id, capability, count in rows:
+        counts.setdefault(scope_id, {})[capability] = count
+    return counts

@@ -1,11 +1,12 @@
 """Whole copies of a database. A copy appears complete, or not at all."""
 
 import os
+import shutil
 import sqlite3
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from pdx.store.connection import BUSY_SECONDS, connect, sibling
@@ -13,6 +14,8 @@ from pdx.system.files import private_dir
 from pdx.system.locks import locked
 
 _SIDE_FILES = ("-wal", "-shm", "-journal")
+_BACKUPS = "backups"
+_BEFORE_RESET = "before-reset"
 
 
 @contextmanager
@@ -71,13 +74,36 @@ def overwrite(target: sqlite3.Connection, source: sqlite3.Connection) -> None:
 
 def backup_name(path: Path, why: str) -> Path:
     """An unused name in the backups directory beside a database."""
-    folder = private_dir(path.parent / "backups")
+    folder = private_dir(path.parent / _BACKUPS)
     stem = f"{path.stem}-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{why}"
     name, number = folder / f"{stem}.sqlite", 1
     while name.exists():
         number += 1
         name = folder / f"{stem}-{number}.sqlite"
     return name
+
+
+def back_up_before_reset(path: Path) -> Path | None:
+    """Copy the database in place of the last reset's copy, unless that would lose more."""
+    if not path.is_file():
+        return None
+    earlier = sorted((path.parent / _BACKUPS).glob(f"*-{_BEFORE_RESET}*.sqlite"))
+    backup = backup_name(path, _BEFORE_RESET)
+    try:
+        with closing(connect(path, read_only=True)) as db:
+            if not db.execute("SELECT 1 FROM tasks LIMIT 1").fetchone() and earlier:
+                return earlier[-1]
+            snapshot(db, backup)
+    except sqlite3.Error:
+        # SQLite cannot read it, so its bytes are kept for whoever can.
+        backup = backup_name(path, "damaged")
+        for suffix in ("", "-wal"):
+            with suppress(FileNotFoundError):
+                shutil.copy(sibling(path, suffix), sibling(backup, suffix))
+        return backup
+    for old in earlier:
+        old.unlink()
+    return backup
 
 
 def _draft_prefix(path: Path) -> str:

@@ -1,6 +1,7 @@
 """Messages that would be lost with a run: those it never read, and those it read and dropped."""
 
 import json
+from typing import TypedDict
 
 from pdx.domain.records import Run
 from pdx.domain.roles import PANDORA
@@ -12,6 +13,12 @@ _OPEN = "status IN ('queued', 'claimed', 'running')"
 _AGAIN = "again:"
 # A harness cuts long tool output short.
 _RETOLD_CHARACTERS = 12_000
+
+
+class Heard(TypedDict):
+    sender: str
+    text: str
+    created_at: str
 
 
 def stranded(tx: Tx) -> list[Message]:
@@ -83,7 +90,7 @@ def repeat_unfinished_turn(tx: Tx, run: Run) -> None:
             _pass_on(tx, row["text"], preface, role=run.agent, sender=row["sender"], key=key)
 
 
-def read_by_earlier_attempts(tx: Tx, task_id: str) -> list[dict[str, str]]:
+def read_by_earlier_attempts(tx: Tx, task_id: str) -> list[Heard]:
     """What people and agents told the task's earlier runs: the newest that fit, oldest first."""
     rows = tx.all(
         """SELECT sender, text, created_at FROM messages WHERE sender != 'pdx'
@@ -95,13 +102,13 @@ def read_by_earlier_attempts(tx: Tx, task_id: str) -> list[dict[str, str]]:
             "residents": json.dumps([r.name for r in tx.rules.roles.values() if r.resident]),
         },
     )
-    told: list[dict[str, str]] = []
+    told: list[Heard] = []
     room = _RETOLD_CHARACTERS
     for row in rows:
         if room <= 0:
             break
         text = row["text"] if len(row["text"]) <= room else f"{row['text'][:room]} [cut short]"
-        told.insert(0, {**row, "text": text})
+        told.insert(0, {"sender": row["sender"], "text": text, "created_at": row["created_at"]})
         room -= len(text) + 100
     return told
 

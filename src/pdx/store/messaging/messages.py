@@ -136,3 +136,8 @@ def read(tx: Tx, run: Run, budget: int = 20_000) -> list[Message]:
         tx.event("message.read", run_id=run.id, actor_run_id=run.id, message_id=message.id)
         taken.append(message)
     return taken
+
+
+def unread_by_role(tx: Tx) -> dict[str, int]:
+    rows = tx.all(f"SELECT role, count(*) FROM messages WHERE {_UNREAD} GROUP BY role")
+    return {row[0]: row[1] for row in rows}

@@ -2,25 +2,47 @@
 
 import json
 import sqlite3
-from typing import Any
+from typing import TypedDict
 
 from pdx.domain.errors import Invalid
 from pdx.store.transaction import Tx
 
 DAY = 86400.0
 
-_SHOWN = ("id", "type", "task_id", "run_id", "actor_run_id", "created_at")
 # The condition of the index. A task's first heartbeat changes its status, so it is history.
 _HEARTBEATS = """events INDEXED BY events_heartbeats
     WHERE type IN ('run.heartbeat', 'task.heartbeat')
     AND json_extract(payload_json, '$.previous_status') IS NOT 'claimed'"""
 
 
-def from_row(row: sqlite3.Row) -> dict[str, Any]:
-    return {**{name: row[name] for name in _SHOWN}, "payload": json.loads(row["payload_json"])}
+class Event(TypedDict):
+    id: str
+    type: str
+    task_id: str | None
+    run_id: str | None
+    actor_run_id: str | None
+    created_at: str
+    payload: dict[str, object]
 
 
-def tail(tx: Tx, limit: int = 100) -> list[dict[str, Any]]:
+def from_row(row: sqlite3.Row) -> Event:
+    return {
+        "id": row["id"],
+        "type": row["type"],
+        "task_id": row["task_id"],
+        "run_id": row["run_id"],
+        "actor_run_id": row["actor_run_id"],
+        "created_at": row["created_at"],
+        "payload": json.loads(row["payload_json"]),
+    }
+
+
+def newest_id(tx: Tx) -> str | None:
+    found: str | None = tx.value("SELECT id FROM events ORDER BY seq DESC LIMIT 1")
+    return found
+
+
+def tail(tx: Tx, limit: int = 100) -> list[Event]:
     """The newest events, oldest first."""
     if limit < 1:
         raise Invalid(f"The limit is {limit}. Give a whole number of 1 or more.")

@@ -34,6 +34,26 @@ def body(tx: Tx, task_id: str) -> str:
     return str(_row(tx, "body", task_id)[0])
 
 
+def opening(tx: Tx, task_id: str, characters: int) -> str:
+    """The start of its body."""
+    return str(_row(tx, f"substr(body, 1, {characters:d})", task_id)[0])
+
+
+def stored_result(tx: Tx, task_id: str) -> str:
+    """As it was written, which in an imported store may not be JSON."""
+    return str(_row(tx, "result_json", task_id)[0])
+
+
+def with_intake_key(tx: Tx, key: str | None) -> Task | None:
+    """The task that this key first made."""
+    task_id = tx.value("SELECT id FROM tasks WHERE intake_key = ?", (key,))
+    return get(tx, task_id) if task_id else None
+
+
+def newest_seq(tx: Tx) -> int:
+    return tx.value("SELECT max(seq) FROM tasks") or 0
+
+
 def park(tx: Tx, task_id: str, reason: str | None) -> None:
     """Keep a task from being claimed, or with None let it go."""
     task = get(tx, task_id)

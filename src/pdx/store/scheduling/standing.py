@@ -180,3 +180,11 @@ def unfinished(tx: Tx, schedule: Schedule) -> str | None:
         (json.dumps(schedule.chains),),
     )
     return task_id
+
+
+def added_since(tx: Tx, account: str, since: float) -> int:
+    """How many wakeups and monitors this account has set, removed ones included."""
+    sql = """SELECT count(*) FROM events WHERE at > ?
+             AND type IN ('schedule.added', 'monitor.added')
+             AND json_extract(payload_json, '$.account') = ?"""
+    return int(tx.value(sql, (since, account)))

@@ -1,14 +1,13 @@
-"""How far each watching hook has read the event log."""
+"""How far each watcher has read the event log."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
 
 from pdx.store.records import events
 from pdx.store.transaction import Tx
 
 
 def align(tx: Tx, keys: Collection[str], since: float) -> dict[str, int]:
-    """Keep a cursor for exactly these hooks. A new one starts with the events from `since`."""
+    """Keep a cursor for exactly these watchers. A new one starts with the events from `since`."""
     stored = {row["key"]: row["seq"] for row in tx.all("SELECT * FROM hook_cursors")}
     for key in stored.keys() - set(keys):
         tx.run("DELETE FROM hook_cursors WHERE key = ?", (key,))
@@ -23,7 +22,7 @@ def advance(tx: Tx, key: str, seq: int) -> None:
     tx.run("UPDATE hook_cursors SET seq = ? WHERE key = ?", (seq, key))
 
 
-def next_event(tx: Tx, patterns: Sequence[str], after: int) -> tuple[int, dict[str, Any] | None]:
+def next_event(tx: Tx, patterns: Sequence[str], after: int) -> tuple[int, events.Event | None]:
     """The next event of these types, if there is one, and how far the log has then been read."""
     fits = " OR ".join(["type GLOB ?"] * len(patterns))
     sql = f"SELECT * FROM events WHERE seq > ? AND ({fits}) ORDER BY seq LIMIT 1"

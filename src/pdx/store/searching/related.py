@@ -6,8 +6,9 @@ tells how rare it is from how far back they reach.
 
 import json
 import math
+import sqlite3
 from collections import Counter, defaultdict
-from typing import Any
+from typing import NotRequired, TypedDict
 
 from pdx.domain import search_text
 from pdx.domain.records import Task
@@ -21,7 +22,18 @@ _OPENING = 400
 _REPO = "(SELECT coalesce(parent_repo_path, canonical_path) FROM scopes WHERE id = {})".format
 
 
-def pointers(tx: Tx, task: Task) -> list[dict[str, Any]]:
+class Pointer(TypedDict):
+    """Whatever would be empty is left out."""
+
+    task_id: str
+    status: str
+    artifact_id: NotRequired[str]
+    kind: str
+    title: NotRequired[str]
+    says: NotRequired[str]
+
+
+def pointers(tx: Tx, task: Task) -> list[Pointer]:
     """Finished work of other chains, best first. `task inspect` shows the task's own."""
     scores = _scores(tx, task)
     if not scores:
@@ -44,21 +56,27 @@ def pointers(tx: Tx, task: Task) -> list[dict[str, Any]]:
         },
     )
     rows.sort(key=lambda row: -scores[row["seq"]] * (1 + row["decision"]) * (1 + row["near"]))
-    best: dict[str, dict[str, Any]] = {}
+    best: dict[str, Pointer] = {}
     for row in rows:
-        pointer = {
-            "task_id": row["task_id"],
-            "status": row["status"],
-            "artifact_id": row["artifact_id"],
-            "kind": row["artifact_kind"] or row["kind"],
-            "title": one_line(row["title"], 120),
-            "says": row["text"] and one_line(row["text"], 200),
-        }
         # Of one task, what was decided says more than what was asked.
         known = best.get(row["task_id"])
         if known is None or (row["decision"] and known["kind"] == "task"):
-            best[row["task_id"]] = {name: value for name, value in pointer.items() if value}
+            best[row["task_id"]] = _pointer(row)
     return list(best.values())[:POINTERS]
+
+
+def _pointer(row: sqlite3.Row) -> Pointer:
+    task_id, status, kind = row["task_id"], row["status"], row["artifact_kind"] or row["kind"]
+    pointer: Pointer = (
+        {"task_id": task_id, "status": status, "artifact_id": row["artifact_id"], "kind": kind}
+        if row["artifact_id"]
+        else {"task_id": task_id, "status": status, "kind": kind}
+    )
+    if title := one_line(row["title"], 120):
+        pointer["title"] = title
+    if says := one_line(row["text"] or "", 200):
+        pointer["says"] = says
+    return pointer
 
 
 def _scores(tx: Tx, task: Task) -> dict[int, float]:

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from pdx.domain import search_text
 from pdx.domain.records import GLOBAL, Scope
@@ -76,7 +75,7 @@ def family(tx: Tx, scope: Scope) -> list[str]:
     return [row[0] for row in tx.all(sql, (scope.id,))]
 
 
-def _conditions(tx: Tx, filters: Filters) -> tuple[str, list[Any]]:
+def _conditions(tx: Tx, filters: Filters) -> tuple[str, list[object]]:
     among = "IN (SELECT value FROM json_each(?))"
     of_task = "(SELECT {} FROM tasks WHERE id = e.task_id)".format
     # Any status but done is rare, and listing those tasks beats looking up every match's.
@@ -105,5 +104,4 @@ def _entry(tx: Tx, seq: int) -> Entry:
            LEFT JOIN artifacts a ON a.id = e.artifact_id WHERE e.seq = ?""",
         (seq,),
     )
-    fields: dict[str, Any] = dict(row) | {"rejected": bool(row["rejected"])}
-    return Entry(**fields)
+    return Entry(**{**row, "rejected": bool(row["rejected"])})

@@ -22,6 +22,16 @@ _REASONS = {
 DECISIONS = ("result", *dict.fromkeys(_REASONS.values()), "memory")
 
 
+def reasons(tx: Tx, task_id: str) -> list[tuple[str, str]]:
+    """The kind and text of each reason that was given for a move of this task, oldest first."""
+    rows = tx.all(
+        """SELECT kind, text FROM search_entries WHERE task_id = ?
+           AND kind NOT IN ('task', 'artifact', 'result', 'memory') ORDER BY seq""",
+        (task_id,),
+    )
+    return [(kind, text) for kind, text in rows]
+
+
 def note(tx: Tx, event: str, task_id: str, details: Mapping[str, Any]) -> None:
     """Index whatever text this event brought."""
     if event == "task.created":

@@ -2,7 +2,7 @@
 
 import sqlite3
 from dataclasses import asdict, dataclass, fields
-from typing import Any, Literal
+from typing import Literal, TypedDict
 
 from pdx.domain.errors import Invalid, NotFound
 from pdx.domain.records import Run
@@ -19,6 +19,27 @@ _UNANSWERED = """
     WHERE a.status = 'pending'
 """
 _OPEN = f"SELECT a.*, {_UNANSWERED} ORDER BY a.requested_at"
+
+
+class ApprovalShape(TypedDict):
+    tool: str
+    summary: str
+    detail: str
+    cwd: str
+    rule: str
+    reason: str
+    id: str
+    run_id: str
+    task_id: str | None
+    role: str
+    scope_id: str
+    status: Status
+    standing: bool
+    answer: str | None
+    decided_by: str | None
+    requested_at: str
+    expires_at: str
+    decided_at: str | None
 
 
 @dataclass(frozen=True)
@@ -50,10 +71,27 @@ class Approval(Ask):
     expires_at: float
     decided_at: float | None
 
-    def as_json(self) -> dict[str, Any]:
-        shown = {name: value for name, value in asdict(self).items() if name != "fingerprint"}
-        times = {name: stamp(at) for name, at in shown.items() if name.endswith("_at") and at}
-        return {**shown, **times}
+    def as_json(self) -> ApprovalShape:
+        return {
+            "tool": self.tool,
+            "summary": self.summary,
+            "detail": self.detail,
+            "cwd": self.cwd,
+            "rule": self.rule,
+            "reason": self.reason,
+            "id": self.id,
+            "run_id": self.run_id,
+            "task_id": self.task_id,
+            "role": self.role,
+            "scope_id": self.scope_id,
+            "status": self.status,
+            "standing": self.standing,
+            "answer": self.answer,
+            "decided_by": self.decided_by,
+            "requested_at": stamp(self.requested_at),
+            "expires_at": stamp(self.expires_at),
+            "decided_at": stamp(self.decided_at) if self.decided_at else None,
+        }
 
 
 def _from_row(row: sqlite3.Row) -> Approval:

@@ -2,7 +2,7 @@
 
 import json
 from functools import partial
-from typing import Any
+from typing import NotRequired, TypedDict
 
 from pdx.domain.errors import Invalid, NotFound
 from pdx.domain.moves import DEAD_LETTER, HAND_OVER, INTERRUPT, RECLAIM
@@ -15,6 +15,15 @@ from pdx.store.transaction import Tx
 
 _EVIDENCE_CHARACTERS = 4000
 _SETBACKS = ("task.reclaimed", "task.dead_lettered", "task.interrupted", "task.failed")
+
+
+class PreviousAttempt(TypedDict):
+    run_id: str | None
+    outcome: str
+    reason: str
+    evidence: str
+    replay_reason: str | None
+    messages: NotRequired[list[forwarding.Heard]]
 
 
 def cleanup(
@@ -103,7 +112,7 @@ def hand_over(tx: Tx, from_run_id: str, to_run_id: str) -> Task:
     )
 
 
-def previous_attempt(tx: Tx, task_id: str) -> dict[str, Any] | None:
+def previous_attempt(tx: Tx, task_id: str) -> PreviousAttempt | None:
     """What a retry should know: how the last attempt ended, why it was replayed, what it heard."""
     rows = tx.all(
         """SELECT type, run_id, payload_json FROM events
@@ -115,15 +124,16 @@ def previous_attempt(tx: Tx, task_id: str) -> dict[str, Any] | None:
     setback = next((row for row in rows if row["type"] in _SETBACKS), None)
     replayed = next((row for row in rows if row["type"] == "task.replayed"), None)
     details = json.loads(setback["payload_json"]) if setback else {}
-    heard = forwarding.read_by_earlier_attempts(tx, task_id)
-    return {
+    attempt: PreviousAttempt = {
         "run_id": setback["run_id"] if setback else None,
         "outcome": setback["type"].removeprefix("task.") if setback else "cancelled",
         "reason": details.get("reason", ""),
         "evidence": details.get("evidence", ""),
         "replay_reason": json.loads(replayed["payload_json"]).get("reason") if replayed else None,
-        **({"messages": heard} if heard else {}),
     }
+    if heard := forwarding.read_by_earlier_attempts(tx, task_id):
+        attempt["messages"] = heard
+    return attempt
 
 
 def _get(tx: Tx, run_id: str, reason: str) -> Run:

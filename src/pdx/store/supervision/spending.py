@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypedDict
 
 from pdx.domain.launches import Launch
 from pdx.store.transaction import Tx
@@ -20,6 +20,13 @@ _SUMS = """
 """
 
 
+class SpentShape(TypedDict):
+    usd: float | None
+    tokens: int | None
+    runs: int
+    unpriced_runs: int
+
+
 @dataclass(frozen=True)
 class Spent:
     """None is unknown: no harness reported it."""
@@ -29,6 +36,14 @@ class Spent:
     runs: int
     # Runs that reported no cost, and so are missing from `usd`.
     unpriced_runs: int
+
+    def as_json(self) -> SpentShape:
+        return {
+            "usd": self.usd,
+            "tokens": self.tokens,
+            "runs": self.runs,
+            "unpriced_runs": self.unpriced_runs,
+        }
 
 
 def local_day(moment: float) -> str:

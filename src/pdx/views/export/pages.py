@@ -11,7 +11,8 @@ from pdx.domain.records import Artifact, Task
 from pdx.domain.text import one_line, printable
 from pdx.store.graph import artifacts, edges
 from pdx.store.records import tasks
-from pdx.store.searching import chain_summaries
+from pdx.store.reports import listings
+from pdx.store.searching import chain_summaries, search_index
 from pdx.store.transaction import Tx
 from pdx.views.markdown.parts import TITLE_WIDTH, fenced, section
 
@@ -29,8 +30,8 @@ class Page:
 
 def every(tx: Tx) -> Iterator[Page]:
     chains: dict[str, list[Task]] = defaultdict(list)
-    for row in tx.all(f"SELECT {tasks.COLUMNS} FROM tasks ORDER BY seq"):
-        chains[row["chain_id"]].append(tasks.from_row(row))
+    for task in listings.every_task(tx):
+        chains[task.chain_id].append(task)
     index = []
     for chain_id, members in chains.items():
         summary = chain_summaries.of(tx, chain_id)
@@ -87,12 +88,7 @@ def _task(tx: Tx, task: Task, root: Task, attached: Sequence[Artifact]) -> Page:
         + (", rejected" if each.status == "rejected" else "")
         for each in attached
     ]
-    reasons = tx.all(
-        """SELECT kind, text FROM search_entries WHERE task_id = ?
-           AND kind NOT IN ('task', 'artifact', 'result', 'memory') ORDER BY seq""",
-        (task.id,),
-    )
-    result = tx.value("SELECT result_json FROM tasks WHERE seq = ?", (task.seq,))
+    reasons, result = search_index.reasons(tx, task.id), tasks.stored_result(tx, task.id)
     lines = [
         *("", f"- Chain: {_link('chain', task.chain_id, root.title)}", *links),
         *section("Request", fenced(tasks.body(tx, task.id))),

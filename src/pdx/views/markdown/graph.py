@@ -3,17 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from pdx.views.graph import Graph, GraphEdge, Node
 from pdx.views.markdown import parts
-from pdx.views.shapes import Shape
 
 # A long chain would otherwise be mostly spaces. Past this depth a line names its targets.
 _DEEPEST_INDENT = 12
 _MOST_LINKS = 5
 
 
-def tree(graph: Shape) -> str:
+def tree(graph: Graph) -> str:
     nodes = {node["id"]: node for node in graph["nodes"]}
-    outgoing: dict[str, list[Shape]] = {task_id: [] for task_id in nodes}
+    outgoing: dict[str, list[GraphEdge]] = {task_id: [] for task_id in nodes}
     for edge in graph["edges"]:
         outgoing[edge["from_task_id"]].append(edge)
     lines = []
@@ -22,7 +22,7 @@ def tree(graph: Shape) -> str:
         notes = _notes(node, outgoing[task_id], parent if depth < _DEEPEST_INDENT else None)
         entry = [f"- {parts.task_line(node)}" + (f" ({'; '.join(notes)})" if notes else "")]
         refs = [f"- {parts.artifact_line(ref)}" for ref in node["artifact_refs"]]
-        entry += parts.indented(refs + parts.more(node, "artifact_refs"))
+        entry += parts.indented(refs + parts.left_out(node.get("artifact_refs_omitted")))
         lines += parts.indented(entry, min(depth, _DEEPEST_INDENT))
     markers = [parts.marker_line(marker) for marker in graph["late_growth_markers"]]
     return "\n".join(
@@ -30,13 +30,15 @@ def tree(graph: Shape) -> str:
             "# Task graph",
             "",
             *(lines or ["No task matches."]),
-            *parts.more(graph, "nodes"),
-            *parts.section("Late growth", markers + parts.more(graph, "late_growth_markers")),
+            *parts.left_out(graph.get("nodes_omitted")),
+            *parts.section(
+                "Late growth", markers + parts.left_out(graph.get("late_growth_markers_omitted"))
+            ),
         ]
     )
 
 
-def _targets_first(outgoing: dict[str, list[Shape]]) -> Iterator[tuple[str, str | None, int]]:
+def _targets_first(outgoing: dict[str, list[GraphEdge]]) -> Iterator[tuple[str, str | None, int]]:
     """Each task once, with its parent and depth, under the last of its targets to be shown."""
     awaited = {task: {edge["to_task_id"] for edge in edges} for task, edges in outgoing.items()}
     followers = defaultdict(list)
@@ -59,7 +61,7 @@ def _targets_first(outgoing: dict[str, list[Shape]]) -> Iterator[tuple[str, str 
                     stack.append((follower, task_id, depth + 1))
 
 
-def _notes(node: Shape, edges: list[Shape], parent: str | None) -> list[str]:
+def _notes(node: Node, edges: list[GraphEdge], parent: str | None) -> list[str]:
     """What the line's place in the tree does not already say."""
     links = [
         f"gate on {edge['to_task_id']}: {edge['state']}"
@@ -75,6 +77,6 @@ def _notes(node: Shape, edges: list[Shape], parent: str | None) -> list[str]:
         notes.insert(0, "blocked")
     if node["superseded_by_task_id"]:
         notes.append(f"superseded by {node['superseded_by_task_id']}")
-    if missing := node.get("requirement_status", {}).get("missing_required"):
+    if "requirement_status" in node and (missing := node["requirement_status"]["missing_required"]):
         notes.append(f"still needs artifacts: {', '.join(missing)}")
     return notes

@@ -1,13 +1,13 @@
 """Finished chains, and one chain's originals."""
 
 from pdx.domain.text import one_line
+from pdx.views.history import ChainSummary, Level, OpenedChain, Stretch
 from pdx.views.markdown import parts
-from pdx.views.shapes import Shape
 
 _PLACE_WIDTH, _EXAMPLE_WIDTH = 30, 60
 
 
-def lines(level: Shape) -> list[str]:
+def lines(level: Level) -> list[str]:
     if not level:
         return []
     return [
@@ -18,7 +18,7 @@ def lines(level: Shape) -> list[str]:
     ]
 
 
-def page(view: Shape) -> str:
+def page(view: Level | OpenedChain) -> str:
     if "tasks" not in view:
         return "\n".join(["# Finished chains", "", *(lines(view) or ["None."])])
     summary = _summary(view["summary"]) if view["summary"] else ["It has not finished."]
@@ -27,18 +27,20 @@ def page(view: Shape) -> str:
         originals.append(f"- {parts.task_line(task)}")
         originals += [f"  - {parts.artifact_line(artifact)}" for artifact in task["artifacts"]]
     hint = "Read one with `pithos task inspect TASK` or `pithos task artifact show ARTIFACT`."
-    listed = parts.section("Tasks", [*originals, *parts.more(view, "tasks"), "", hint])
+    listed = parts.section(
+        "Tasks", [*originals, *parts.left_out(view.get("tasks_omitted")), "", hint]
+    )
     return "\n".join([f"# Chain {view['chain_id']}", "", *summary, *listed])
 
 
-def _summary(chain: Shape) -> list[str]:
+def _summary(chain: ChainSummary) -> list[str]:
     place = one_line(chain["scope_id"].rpartition("/")[2], _PLACE_WIDTH)
     facts = f"{place}, {_count(chain['tasks'], 'task')}, {chain['finished_at'][:10]}"
     head = f"- {chain['number']} [chain] [{chain['outcome']}] {chain['title']} ({facts})"
     return [head, *(f"  - {line}" for line in chain["text"].splitlines())]
 
 
-def _stretch(stretch: Shape) -> str:
+def _stretch(stretch: Stretch) -> str:
     days = " to ".join(dict.fromkeys([stretch["from"], stretch["to"]]))
     examples = "; ".join(one_line(title, _EXAMPLE_WIDTH) for title in stretch["examples"])
     return (

@@ -4,29 +4,31 @@ import re
 from collections.abc import Iterable
 
 from pdx.domain.text import one_line
-from pdx.views.shapes import Shape
+from pdx.store.graph.gate_edges import Marker
+from pdx.store.reports.summaries import TaskSummary
+from pdx.views.shapes import ArtifactRef, GateEdgeShape
 
 TITLE_WIDTH = 200
 
 
-def task_line(task: Shape) -> str:
+def task_line(task: TaskSummary) -> str:
     title = one_line(task["title"], TITLE_WIDTH)
     return f"{task['id']} [{task['capability']}] [{task['status']}] {title}"
 
 
-def artifact_line(artifact: Shape) -> str:
+def artifact_line(artifact: ArtifactRef) -> str:
     return f"{artifact['id']} [{artifact['kind']}] {one_line(artifact['title'], TITLE_WIDTH)}"
 
 
-def gate_lines(gate: Shape, done_too: bool = False) -> list[str]:
+def gate_lines(gate: GateEdgeShape, done_too: bool = False) -> list[str]:
     """The gate's state, and the members that hold it shut."""
     lines = [f"- gate on {gate['target_task_id']}: {gate['state']}"]
     shown = [member for member in gate["members"] if done_too or member["status"] != "done"]
     lines += [f"  - {member['canonical_task_id']} [{member['status']}]" for member in shown]
-    return lines + (indented(more(gate, "members")) if shown else [])
+    return lines + (indented(left_out(gate.get("members_omitted"))) if shown else [])
 
 
-def marker_line(marker: Shape) -> str:
+def marker_line(marker: Marker) -> str:
     change = (
         f"{marker['replacement_task_id']} superseded {marker['superseded_task_id']}"
         if marker["mutation_kind"] == "supersession"
@@ -38,9 +40,8 @@ def marker_line(marker: Shape) -> str:
     )
 
 
-def more(view: Shape, name: str) -> list[str]:
+def left_out(count: int | None) -> list[str]:
     """The line that owns up to what a bounded list left out."""
-    count = view.get(f"{name}_omitted")
     return [f"- … {count:,} more left out. `--limit 0` shows all."] if count else []
 
 

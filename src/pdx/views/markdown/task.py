@@ -1,21 +1,27 @@
 """One task, and its artifacts."""
 
 import json
+from collections.abc import Sequence
 
 from pdx.domain.text import one_line
+from pdx.store.reports.summaries import TaskSummary
+from pdx.views.inspection import Evidence, Inspection
 from pdx.views.markdown import parts
-from pdx.views.markdown.parts import artifact_line, fenced, indented, more, section, task_line
-from pdx.views.shapes import Shape
+from pdx.views.markdown.parts import artifact_line, fenced, indented, left_out, section, task_line
+from pdx.views.shapes import ArtifactShape, ArtifactWithBody
 
 _RESULT_WIDTH = 400
 
 
-def inspection(view: Shape, full: bool = False) -> str:
+def inspection(view: Inspection, full: bool = False) -> str:
     """With `full`, each artifact's body and each earlier result is given whole."""
     task = view["task"]
     gates = [line for gate in task["gates"] for line in parts.gate_lines(gate, done_too=True)]
     result = json.dumps(task["result"], ensure_ascii=False, indent=2)
-    has_artifacts = any(step["artifacts"] for step in [view, *view["lineage"]])
+    has_artifacts = view["artifacts"] or any(step["artifacts"] for step in view["lineage"])
+    dependencies = _listed(view["dependencies"], view.get("dependencies_omitted"))
+    dependents = _listed(view["dependents"], view.get("dependents_omitted"))
+    attached = _listed(view["attached_context"], view.get("attached_context_omitted"))
     hint = "Read an artifact with `pithos task artifact show ID`, or all of them with `--full`."
     return "\n".join(
         [
@@ -25,23 +31,23 @@ def inspection(view: Shape, full: bool = False) -> str:
             *section("Body", fenced(task["body"])),
             *section("Result", fenced(result) if task["result"] else []),
             *section("Artifacts", _artifacts(view["artifacts"], full)),
-            *section("Depends on", _listed(view, "dependencies")),
+            *section("Depends on", dependencies),
             *section("Gates", gates),
             *section("History, oldest first", _lineage(view, full)),
-            *section("Unlocks", _listed(view, "dependents")),
-            *section("Tasks about this one", _listed(view, "attached_context")),
+            *section("Unlocks", dependents),
+            *section("Tasks about this one", attached),
             *section("Late growth", [*map(parts.marker_line, view["late_growth_markers"])]),
             *(["", hint] if has_artifacts and not full else []),
         ]
     )
 
 
-def artifact_list(task_id: str, artifacts: list[Shape]) -> str:
+def artifact_list(task_id: str, artifacts: list[ArtifactShape]) -> str:
     lines = [f"- {artifact_line(artifact)}{_rejection(artifact)}" for artifact in artifacts]
     return "\n".join([f"# Artifacts of {task_id}", "", *(lines or ["None."])])
 
 
-def artifact(shown: Shape) -> str:
+def artifact(shown: ArtifactWithBody) -> str:
     return "\n".join(
         [
             f"# {artifact_line(shown)}{_rejection(shown)}",
@@ -53,7 +59,7 @@ def artifact(shown: Shape) -> str:
     )
 
 
-def _facts(view: Shape) -> list[str]:
+def _facts(view: Inspection) -> list[str]:
     task, source = view["task"], view["source"]
     described = f" ({task['scope_description']})" if task["scope_description"] else ""
     facts = {
@@ -75,11 +81,11 @@ def _facts(view: Shape) -> list[str]:
     return [f"- {name}: {one_line(value)}" for name, value in facts.items() if value]
 
 
-def _listed(view: Shape, name: str) -> list[str]:
-    return [f"- {task_line(task)}" for task in view[name]] + more(view, name)
+def _listed(tasks: Sequence[TaskSummary], omitted: int | None) -> list[str]:
+    return [f"- {task_line(task)}" for task in tasks] + left_out(omitted)
 
 
-def _artifacts(artifacts: list[Shape], full: bool) -> list[str]:
+def _artifacts(artifacts: list[Evidence], full: bool) -> list[str]:
     lines = []
     for one in artifacts:
         lines.append(f"- {artifact_line(one)}")
@@ -88,8 +94,8 @@ def _artifacts(artifacts: list[Shape], full: bool) -> list[str]:
     return lines
 
 
-def _lineage(view: Shape, full: bool) -> list[str]:
-    lines = more(view, "lineage")
+def _lineage(view: Inspection, full: bool) -> list[str]:
+    lines = left_out(view.get("lineage_omitted"))
     for step in view["lineage"]:
         lines.append(f"- {task_line(step['task'])}")
         if result := step["task"]["result"]:
@@ -99,7 +105,7 @@ def _lineage(view: Shape, full: bool) -> list[str]:
     return lines
 
 
-def _rejection(shown: Shape) -> str:
+def _rejection(shown: ArtifactShape) -> str:
     if shown["status"] != "rejected":
         return ""
     return f" (rejected: {one_line(shown['rejection_reason'] or '', _RESULT_WIDTH)})"

@@ -8,17 +8,22 @@ from rich.text import Text
 
 from pdx.domain.text import one_line
 from pdx.domain.times import span
+from pdx.store.reports.connections import Link
 from pdx.views.overview import phrases, screen
-from pdx.views.shapes import Shape
+from pdx.views.overview.shapes import (
+    Agent,
+    DatedChain,
+    FileNode,
+)
 
 # Beyond this the lanes would crowd out the titles, so rows name what they follow instead.
 _MOST_LANES = 10
 
 
-def draw(chain: Shape, width: int, files: bool = False) -> list[Text]:
+def draw(chain: DatedChain, width: int, files: bool = False) -> list[Text]:
     rows = chain["tasks"]
     position = {row["id"]: number for number, row in enumerate(rows)}
-    follows: dict[str, list[Shape]] = defaultdict(list)
+    follows: dict[str, list[Link]] = defaultdict(list)
     for edge in chain["edges"]:
         follows[edge["from_task_id"]].append(edge)
     parents = [
@@ -70,14 +75,14 @@ def draw(chain: Shape, width: int, files: bool = False) -> list[Text]:
     return lines
 
 
-def _run(run: Shape) -> Iterator[Text]:
+def _run(run: Agent) -> Iterator[Text]:
     wrote = phrases.count(run["files_written"], "file") if run["hooks"] else "files unobserved"
     facts = (run["id"], span(run["duration_seconds"]), phrases.money(run["usd"]), wrote)
     yield Text(" · ".join(facts), "dim")
     yield from _tree(run["files"], "  ")
 
 
-def _tree(nodes: list[Shape], indent: str) -> Iterator[Text]:
+def _tree(nodes: list[FileNode], indent: str) -> Iterator[Text]:
     for node in nodes:
         name = one_line(node["name"]).rstrip("/") + "/" * bool(node["children"])
         others = ", ".join(node["also_written_by"])

@@ -7,15 +7,21 @@ from collections.abc import Iterable
 from pdx.domain.records import HELD
 from pdx.domain.text import one_line
 from pdx.domain.times import epoch, span
-from pdx.views.overview.projection import MOST_COUNTED
-from pdx.views.shapes import Shape
+from pdx.store.reports.overview import MOST_COUNTED
+from pdx.store.supervision.spending import SpentShape
+from pdx.views.overview.shapes import (
+    Agent,
+    Moment,
+    Overview,
+    Row,
+)
 
 # Most urgent first.
 TONES = ("waiting", "moving", "broken", "stuck", "planned", "done", "cancelled")
 _STATES = {"waiting": "waits on a decision", "starting": "starting", "unobserved": "holds it"}
 
 
-def tone(row: Shape) -> str:
+def tone(row: Row) -> str:
     """One of TONES."""
     status, run = row["status"], row["run"]
     if status in HELD:
@@ -25,17 +31,17 @@ def tone(row: Shape) -> str:
     return status if status in ("done", "cancelled") else "broken"
 
 
-def state(row: Shape, now: str) -> str:
+def state(row: Row, now: str) -> str:
     """What a row is doing, in a few words."""
     if row["status"] == "queued":
         return str(row["why"])
     if row["status"] in HELD:
-        return activity(row["run"], now) if row["run"] else str(row["status"])
+        return activity(row["run"], now) if row["run"] else row["status"]
     ended = f" {age(row['completed_at'], now)} ago" if row["completed_at"] else ""
     return f"{row['status'].replace('_', ' ')}{ended}"
 
 
-def activity(run: Shape, now: str) -> str:
+def activity(run: Agent, now: str) -> str:
     if run["state"] == "idle":
         return f"{run['agent']} idle since {clock(run['since'], now)}"
     if run["state"] == "working":
@@ -60,7 +66,7 @@ def money(usd: float | None) -> str:
     return "<$0.01" if 0 < usd < 0.005 else f"${usd:,.2f}"
 
 
-def today(spent: Shape) -> str:
+def today(spent: SpentShape) -> str:
     if spent["usd"] is None:
         return "cost today unknown" if spent["runs"] else "no cost reported today"
     unpriced = f" + {count(spent['unpriced_runs'], 'unpriced run')}" * bool(spent["unpriced_runs"])
@@ -71,7 +77,7 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def finished_count(view: Shape) -> str:
+def finished_count(view: Overview) -> str:
     number = view["counts"]["finished"]
     return f"{number:,}{'+' * (number == MOST_COUNTED)}"
 
@@ -84,22 +90,22 @@ def place(path: str | None) -> str:
     return one_line("~" + path.removeprefix(home) if path.startswith(home + "/") else path)
 
 
-def residents(view: Shape) -> list[str]:
+def residents(view: Overview) -> list[str]:
     return [
         f"{run['agent']} is here" if run["state"] == "unobserved" else activity(run, view["at"])
         for run in view["residents"]
     ]
 
 
-def pruning(view: Shape) -> list[str]:
-    """The warning that a replay needs, if it needs one."""
+def pruning(view: Moment) -> list[str]:
+    """The warning that a rewind needs, if it needs one."""
     if not (view["replay"] and view["pruned_before"]):
         return []
     before = clock(view["pruned_before"])
     return [f"Events before {before} were pruned, so this replay may be incomplete."]
 
 
-def notes(view: Shape, clash_mark: str = "") -> list[str]:
+def notes(view: Overview, clash_mark: str = "") -> list[str]:
     """What is worth knowing, and needs no answer."""
     found = pruning(view)
     found += [
@@ -123,9 +129,9 @@ def notes(view: Shape, clash_mark: str = "") -> list[str]:
     return [one_line(note, 300) for note in found]
 
 
-def grouped(rows: Iterable[Shape]) -> dict[str | None, list[list[Shape]]]:
+def grouped(rows: Iterable[Row]) -> dict[str | None, list[list[Row]]]:
     """By repo, then by chain. What moves comes first, and a chain stays in its own order."""
-    repos: dict[str | None, dict[str, list[Shape]]] = {}
+    repos: dict[str | None, dict[str, list[Row]]] = {}
     for row in sorted(rows, key=lambda row: row["seq"]):
         repos.setdefault(row["repo"], {}).setdefault(row["chain_id"], []).append(row)
     return {
@@ -134,5 +140,5 @@ def grouped(rows: Iterable[Shape]) -> dict[str | None, list[list[Shape]]]:
     }
 
 
-def urgency(row: Shape) -> int:
+def urgency(row: Row) -> int:
     return TONES.index(tone(row))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from textwrap import wrap
+from typing import Literal
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -11,7 +12,11 @@ from pdx.domain.text import one_line
 from pdx.domain.times import span
 from pdx.views.overview import phrases
 from pdx.views.overview.lamps import NAMES
-from pdx.views.shapes import Shape
+from pdx.views.overview.shapes import (
+    Overview,
+    Row,
+    Wait,
+)
 
 MARKS = {
     "moving": ("▶", "cyan"),
@@ -28,7 +33,7 @@ _KINDS = {"approval": "yellow", "alert": "red", "pause": "red", "budget": "red"}
 _WIDE = 120
 
 
-def draw(view: Shape, width: int, height: int | None) -> list[Text]:
+def draw(view: Overview, width: int, height: int | None) -> list[Text]:
     """At most `height` lines, if that holds the least that can be said. None is no limit."""
     room = height or 10**9
     notes = [
@@ -59,7 +64,7 @@ def draw(view: Shape, width: int, height: int | None) -> list[Text]:
     return lines
 
 
-def lamps(row: Shape) -> Text:
+def lamps(row: Row) -> Text:
     return Text.assemble(*(_LAMPS[row["lamps"][name]] for name in NAMES))
 
 
@@ -74,7 +79,7 @@ def cell(text: str, width: int, style: str = "") -> Text:
     return fitted
 
 
-def _heading(view: Shape) -> Text:
+def _heading(view: Overview) -> Text:
     state = ("open", "green") if view["open"] else ("closed", "red")
     if view["replay"]:
         state = (f"as of {phrases.clock(view['at'])}", "magenta")
@@ -84,14 +89,14 @@ def _heading(view: Shape) -> Text:
     return Text.assemble(("Pandora's Box", "bold"), " ", state, rest)
 
 
-def _nothing(view: Shape) -> str:
+def _nothing(view: Overview) -> str:
     if view["replay"]:
         return "Nothing was moving or planned."
     start = "Queue work with: pdx add TITLE" if view["open"] else "Open the box with: pdx open"
     return f"Nothing is moving or planned. {start}"
 
 
-def _waiting(view: Shape, width: int, room: int) -> list[Text]:
+def _waiting(view: Overview, width: int, room: int) -> list[Text]:
     total = view["counts"]["waiting"]
     if not total:
         return [Text("Nothing waits on you.", "dim")]
@@ -109,7 +114,7 @@ def _waiting(view: Shape, width: int, room: int) -> list[Text]:
     return [Text(), title, *lines]
 
 
-def _item(item: Shape, width: int) -> list[Text]:
+def _item(item: Wait, width: int) -> list[Text]:
     kind, command = item["kind"], one_line(item["command"])
     line = Text.assemble(
         (f"{span(item['age_seconds']):>4} ", "dim"),
@@ -126,11 +131,11 @@ def _item(item: Shape, width: int) -> list[Text]:
     ]
 
 
-def _fitting(rows: Sequence[Shape], room: int) -> list[Shape]:
+def _fitting(rows: Sequence[Row], room: int) -> list[Row]:
     """The most urgent rows, taking turns among repos. Each repo costs a line for its name."""
     turns: Counter[tuple[str | None, str]] = Counter()
 
-    def rank(row: Shape) -> tuple[int, int]:
+    def rank(row: Row) -> tuple[int, int]:
         tone = phrases.tone(row)
         turns[row["repo"], tone] += 1
         # What has just been done gets a place among the plans: one for every three of them.
@@ -138,7 +143,7 @@ def _fitting(rows: Sequence[Shape], room: int) -> list[Shape]:
             return phrases.TONES.index("planned"), turns[row["repo"], tone] * 3 - 2
         return phrases.urgency(row), turns[row["repo"], tone]
 
-    shown: list[Shape] = []
+    shown: list[Row] = []
     repos: set[str | None] = set()
     # Of the plans, what can start comes before what only follows another row.
     for row in sorted(sorted(rows, key=lambda row: row["blocked"]), key=rank):
@@ -148,7 +153,7 @@ def _fitting(rows: Sequence[Shape], room: int) -> list[Shape]:
     return shown
 
 
-def _table(rows: Sequence[Shape], view: Shape, width: int) -> list[Text]:
+def _table(rows: Sequence[Row], view: Overview, width: int) -> list[Text]:
     lines = [Text()] if rows else []
     ids = max((len(row["id"]) for row in rows), default=0) + 1 if width >= _WIDE else 0
     for repo, chains in phrases.grouped(rows).items():
@@ -161,7 +166,7 @@ def _table(rows: Sequence[Shape], view: Shape, width: int) -> list[Text]:
     return lines
 
 
-def _next(view: Shape, repo: str | None, shown: Sequence[Shape]) -> str:
+def _next(view: Overview, repo: str | None, shown: Sequence[Row]) -> str:
     """What a repo will start next, if that has no row. A full screen still shows the plan."""
     ready = (row for row in view["planned"] if row["repo"] == repo and not row["blocked"])
     row = min(ready, key=lambda row: row["seq"], default=None)
@@ -172,7 +177,7 @@ def _joints(length: int) -> str:
     return " " if length == 1 else "┌" + "│" * (length - 2) + "└"
 
 
-def _row(row: Shape, joint: str, now: str, width: int, ids: int) -> Text:
+def _row(row: Row, joint: str, now: str, width: int, ids: int) -> Text:
     tone = phrases.tone(row)
     mark, colour = MARKS[tone]
     state = phrases.state(row, now)
@@ -196,11 +201,16 @@ def _row(row: Shape, joint: str, now: str, width: int, ids: int) -> Text:
     )
 
 
-def _left_out(view: Shape, shown: Sequence[Shape]) -> Iterator[Text]:
+def _left_out(view: Overview, shown: Sequence[Row]) -> Iterator[Text]:
     ids = {row["id"] for row in shown}
+    sections: tuple[Literal["moving", "planned", "finished"], ...] = (
+        "moving",
+        "planned",
+        "finished",
+    )
     parts = [
         f"{hidden:,} {section}"
-        for section in ("moving", "planned", "finished")
+        for section in sections
         if (
             hidden := max(view["counts"][section], len(view[section]))
             - sum(row["id"] in ids for row in view[section])

@@ -10,12 +10,19 @@ from pdx.domain.errors import NotFound
 from pdx.domain.times import stamp
 from pdx.store.db import Store
 from pdx.store.records import events, tasks
+from pdx.store.reports.overview import Filter
 from pdx.store.transaction import Tx
 from pdx.supervisor import presence
 from pdx.system.paths import Paths
 from pdx.views.overview import chain, phrases
-from pdx.views.overview.projection import Filter, empty, next_schedules, project
-from pdx.views.shapes import Shape
+from pdx.views.overview.projection import empty, next_schedules, project
+from pdx.views.overview.shapes import (
+    Dated,
+    DatedChain,
+    DatedProjection,
+    Moment,
+    Overview,
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,7 @@ class Source:
             if at is None:
                 yield tx
                 return
-            from pdx.views.overview.rewind import rewound
+            from pdx.store.reports.rewind import rewound
 
             with rewound(tx, at) as past:
                 try:
@@ -48,14 +55,14 @@ class Source:
                         f"made since. {error.message}"
                     ) from None
 
-    def overview(self, at: float | None = None, wanted: Filter | None = None) -> Shape:
+    def overview(self, at: float | None = None, wanted: Filter | None = None) -> Overview:
         """The daemon and the schedules have no history, so a past moment says nothing of them."""
         daemon, live, scheduled = presence.find(self.paths), at is None, []
         if self.exists:
             with self.read(at) as tx:
                 max_afk = daemon.overrides.get("max_afk") if daemon else None
-                view = project(tx, self.config, wanted or Filter(), max_afk)
-                view |= moment(tx, at)
+                projected = project(tx, self.config, wanted or Filter(), max_afk)
+                view: DatedProjection = {**projected, **_dated(tx)}
                 scheduled = next_schedules(tx) if live else []
         else:
             view = empty(time.time() if at is None else at)
@@ -67,25 +74,26 @@ class Source:
             "scheduled": scheduled,
         }
 
-    def chain(self, task: str, at: float | None = None, limit: int = chain.LIMIT) -> Shape:
+    def chain(self, task: str, at: float | None = None, limit: int = chain.LIMIT) -> DatedChain:
         with self.read(at) as tx:
             view = chain.chain(tx, self.config, tasks.resolve(tx, task).id, limit)
-            return view | moment(tx, at)
+            return {**view, **moment(tx, at)}
 
     def revision(self) -> str:
         """Changes whenever there is something new to show. One seek."""
         last = None
         if self.exists:
             with self.store.read() as tx:
-                last = tx.value("SELECT id FROM events ORDER BY seq DESC LIMIT 1")
+                last = events.newest_id(tx)
         return f"{last}-{'open' if presence.find(self.paths) else 'closed'}"
 
 
-def moment(tx: Tx, at: float | None) -> Shape:
+def moment(tx: Tx, at: float | None) -> Moment:
     """Which moment a view is of, and how far back its events go."""
+    dated = _dated(tx)
+    return {"at": dated["at"], "replay": at is not None, "pruned_before": dated["pruned_before"]}
+
+
+def _dated(tx: Tx) -> Dated:
     pruned = events.pruned_before(tx)
-    return {
-        "at": stamp(tx.now),
-        "replay": at is not None,
-        "pruned_before": pruned and stamp(pruned),
-    }
+    return {"at": stamp(tx.now), "pruned_before": stamp(pruned) if pruned else None}

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
 
 from pdx.config.load import Config
 from pdx.config.sections.budgets import Budgets
@@ -11,30 +10,29 @@ from pdx.domain.records import BROKEN, HELD, Task
 from pdx.domain.roles import ESCALATE
 from pdx.domain.text import one_line
 from pdx.domain.times import epoch, stamp
-from pdx.store.graph import edges
+from pdx.store.graph import alerts, edges
 from pdx.store.records import runs, tasks
+from pdx.store.reports import escalations
 from pdx.store.supervision import approvals, budgets, launches, pauses
 from pdx.store.transaction import Tx
 from pdx.views.overview.agents import has_hooks
-from pdx.views.shapes import Shape
+from pdx.views.overview.shapes import (
+    Wait,
+    WaitKind,
+)
 
-Kind = Literal["approval", "dialog", "input", "pause", "budget", "alert", "escalation", "review"]
 REVIEW = "review"
 MOST = 50
 # An approval lapses and a dialog blocks a whole session, so those come first.
 _ORDER = ("approval", "dialog", "pause", "budget", "alert", "escalation", "input", "review")
 _RESUMED_ALERTS = ("launch_failure", "login_failure", "usage_limit")
-_READY = (
-    "tasks INDEXED BY tasks_queued "
-    "WHERE status = 'queued' AND capability = ? AND blockers = 0 AND parked IS NULL"
-)
 
 
 @dataclass(frozen=True)
 class Item:
     # The same for as long as the same thing waits. A pause shares the key of its Repair Alert.
     key: str
-    kind: Kind
+    kind: WaitKind
     # The id of the approval, task or run, or the key of the pause.
     id: str
     title: str
@@ -47,7 +45,7 @@ class Item:
     # Why the task of a Repair Alert broke.
     cause: str = ""
 
-    def as_json(self, now: float) -> Shape:
+    def as_json(self, now: float) -> Wait:
         task = self.task
         return {
             "key": self.key,
@@ -60,13 +58,13 @@ class Item:
             "since": stamp(self.since),
             "age_seconds": max(int(now - self.since), 0),
             "run_id": self.run_id,
-            "task_id": task and task.id,
-            "task_title": task and one_line(task.title, 300),
-            "chain_id": task and task.chain_id,
-            "status": task and task.status,
-            "capability": task and task.capability,
-            "scope_id": task and task.scope_id,
-            "attempts": task and task.attempts,
+            "task_id": task.id if task else None,
+            "task_title": one_line(task.title, 300) if task else None,
+            "chain_id": task.chain_id if task else None,
+            "status": task.status if task else None,
+            "capability": task.capability if task else None,
+            "scope_id": task.scope_id if task else None,
+            "attempts": task.attempts if task else None,
             "alert_kind": self.alert_kind,
         }
 
@@ -75,7 +73,7 @@ def waiting(tx: Tx, config: Config, most: int = MOST) -> list[Item]:
     """Most urgent first. Of queued escalations and of queued reviews, only the oldest `most`."""
     live = {each.run.id: each for each in launches.current(tx) if each.run.status == "live"}
     asked = list(_approvals(tx))
-    due = [_escalation(tx, task) for task in _open(tx, ESCALATE, most)]
+    due = [_escalation(tx, task) for task in escalations.due(tx, ESCALATE, most)]
     due += _reviews(tx, most)
     covered = {item.run_id for item in (*asked, *due) if item.kind != "escalation"}
     found = {item.key: item for item in (*asked, *due, *_sessions(tx, live, covered))}
@@ -88,15 +86,8 @@ def waiting(tx: Tx, config: Config, most: int = MOST) -> list[Item]:
 def left_out(tx: Tx, most: int = MOST) -> int:
     """How many more wait than `waiting` returns."""
     capabilities = [ESCALATE, *([REVIEW] if _reviewer(tx) else [])]
-    counts = (tx.value(f"SELECT count(*) FROM {_READY}", (each,)) for each in capabilities)
+    counts = (escalations.count_unclaimed(tx, each) for each in capabilities)
     return sum(max(count - most, 0) for count in counts)
-
-
-def _open(tx: Tx, capability: str, most: int) -> list[Task]:
-    held = "tasks INDEXED BY tasks_status WHERE status IN ('claimed', 'running') AND capability = ?"
-    rows = tx.all(f"SELECT {tasks.COLUMNS} FROM {held}", (capability,))
-    rows += tx.all(f"SELECT {tasks.COLUMNS} FROM {_READY} ORDER BY seq LIMIT ?", (capability, most))
-    return sorted(map(tasks.from_row, rows), key=lambda task: task.seq)
 
 
 def _approvals(tx: Tx) -> Iterator[Item]:
@@ -115,7 +106,7 @@ def _approvals(tx: Tx) -> Iterator[Item]:
 
 
 def _escalation(tx: Tx, task: Task) -> Item:
-    alert_kind = tx.value("SELECT kind FROM repair_alerts WHERE task_id = ?", (task.id,))
+    alert_kind = alerts.kind_of(tx, task.id)
     command, cause = "pdx attach", ""
     if alert_kind:
         command = (
@@ -124,7 +115,7 @@ def _escalation(tx: Tx, task: Task) -> Item:
         for target in (e.target_task_id for e in edges.outgoing(tx, task.id) if e.kind == "repair"):
             if tasks.get(tx, target).status in BROKEN and not edges.replacement(tx, target):
                 command = f"pdx task replay {target} --reason retry"
-                cause = _cause(tx, target)
+                cause = one_line(escalations.why_broken(tx, target)[:1000], 300)
     holder = runs.holder(tx, task.id) if task.status in HELD else None
     return Item(
         f"task:{task.id}",
@@ -141,23 +132,13 @@ def _escalation(tx: Tx, task: Task) -> Item:
     )
 
 
-def _cause(tx: Tx, task_id: str) -> str:
-    reason = tx.value(
-        """SELECT json_extract(payload_json, '$.reason') FROM events WHERE task_id = ?
-           AND type IN ('task.failed', 'task.interrupted', 'task.dead_lettered')
-           ORDER BY seq DESC LIMIT 1""",
-        (task_id,),
-    )
-    return one_line(str(reason or "")[:1000], 300)
-
-
 def _reviewer(tx: Tx) -> str | None:
     return next((role.name for role in tx.rules.claimants(REVIEW) if role.mode == "hitl"), None)
 
 
 def _reviews(tx: Tx, most: int) -> Iterator[Item]:
     reviewer = _reviewer(tx)
-    for task in _open(tx, REVIEW, most):
+    for task in escalations.due(tx, REVIEW, most):
         holder = runs.holder(tx, task.id)
         if not (holder.mode == "hitl" if holder else reviewer):
             continue
@@ -166,24 +147,12 @@ def _reviews(tx: Tx, most: int) -> Iterator[Item]:
             "review",
             task.id,
             one_line(task.title, 300),
-            _due_since(tx, task),
+            escalations.due_since(tx, task),
             f"pdx attach {holder.id if holder else reviewer}",
             "" if holder else f"{reviewer} has not claimed it yet.",
             task,
             holder.id if holder else None,
         )
-
-
-def _due_since(tx: Tx, task: Task) -> float:
-    """A review is planned early, and falls due when the last thing that it waits for is done."""
-    last = tx.value(
-        """SELECT max(t.completed_at) FROM task_edges e
-           LEFT JOIN branch_members m ON e.kind = 'gate' AND m.root_task_id = e.target_task_id
-           JOIN tasks t ON t.id = coalesce(m.canonical_task_id, e.target_task_id)
-           WHERE e.task_id = ? AND e.kind IN ('after', 'gate')""",
-        (task.id,),
-    )
-    return epoch(max(task.created_at, last or ""))
 
 
 def _sessions(tx: Tx, live: dict[str, Launch], covered: set[str | None]) -> Iterator[Item]:
@@ -195,7 +164,7 @@ def _sessions(tx: Tx, live: dict[str, Launch], covered: set[str | None]) -> Iter
         at_work = bool(run.task_id) and not (role and role.resident)
         task = tasks.get(tx, run.task_id) if run.task_id else None
         about = f": {one_line(task.title, 300)}" if task else ""
-        kind: Kind = "input"
+        kind: WaitKind = "input"
         if has_hooks(run) and launch.activity == "starting":
             kind, title = "dialog", f"{run.agent} has not begun, and may be at a first-run dialog"
         elif run.id in covered:
@@ -215,13 +184,13 @@ def _stops(tx: Tx, config: Config) -> Iterator[Item]:
     """Pauses and budgets. They outlast their alerts, which Pandora may complete."""
     for pause in pauses.active(tx):
         if pause.until is None:
-            alert = _alert(tx, pause.alert_key)
+            alert = alerts.keyed(tx, pause.alert_key)
             key = f"task:{alert.id}" if alert else f"pause:{pause.key}:{pause.since:.3f}"
             title = one_line(alert.title if alert else pause.reason, 300)
             detail = pause.reason if pause.reason != title else ""
             yield Item(key, "pause", pause.key, title, pause.since, "pdx resume", detail)
     for stop in budgets.stops(tx):
-        limits, alert = config.section(Budgets), _alert(tx, stop.key)
+        limits, alert = config.section(Budgets), alerts.keyed(tx, stop.key)
         yield Item(
             f"task:{alert.id}" if alert else stop.key,
             "budget",
@@ -230,8 +199,3 @@ def _stops(tx: Tx, config: Config) -> Iterator[Item]:
             epoch(alert.created_at) if alert else tx.now,
             stop.remedy(limits),
         )
-
-
-def _alert(tx: Tx, key: str | None) -> Task | None:
-    task_id = tx.value("SELECT task_id FROM repair_alerts WHERE key = ?", (key,))
-    return tasks.get(tx, task_id) if task_id else None

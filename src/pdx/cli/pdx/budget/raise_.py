@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import typer
 
@@ -7,6 +7,12 @@ from pdx.cli.shared.caller import require_person
 from pdx.cli.shared.opening import ready_store
 from pdx.domain.errors import Invalid
 from pdx.domain.text import nearest
+
+
+class Answer(TypedDict):
+    key: str
+    limit: float
+    still_held: list[str]
 
 
 def command(
@@ -45,6 +51,6 @@ def command(
             budgets.lift(tx, stop)
         left = [stop.describe(limits) for stop in budgets.stops(tx)]
     if as_json:
-        output.ok(key=key, limit=limit, still_held=left)
+        output.ok(**Answer(key=key, limit=limit, still_held=left))
     else:
         output.say("\n".join([f"{key} is now {limit:,}.", *(f"Still held: {x}." for x in left)]))

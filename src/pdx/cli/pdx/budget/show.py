@@ -1,7 +1,21 @@
-from dataclasses import asdict
+from typing import TypedDict
 
 from pdx.cli.shared import context, output, table
 from pdx.cli.shared.opening import ready_store
+from pdx.store.supervision import spending
+
+
+class Stop(TypedDict):
+    setting: str
+    reason: str
+    command: str
+
+
+class Answer(TypedDict):
+    budgets: dict[str, float | None]
+    caps: dict[str, int]
+    today: spending.SpentShape
+    held: list[Stop]
 
 
 def command(as_json: output.Json = False) -> None:
@@ -13,14 +27,14 @@ def command(as_json: output.Json = False) -> None:
     from pdx.config.sections.budgets import Budgets
     from pdx.config.sections.limits import Limits
     from pdx.store.graph import caps
-    from pdx.store.supervision import budgets, spending
+    from pdx.store.supervision import budgets
 
     config = context.config()
     limits = config.section(Budgets)
     chain_caps = {key: getattr(config.section(Limits), key) for key in caps.UNITS}
     with ready_store().read() as tx:
         today = spending.total_for(tx, "day", spending.local_day(tx.now))
-        held = [
+        held: list[Stop] = [
             {
                 "setting": stop.setting,
                 "reason": stop.describe(limits),
@@ -29,7 +43,10 @@ def command(as_json: output.Json = False) -> None:
             for stop in budgets.stops(tx)
         ]
     if as_json:
-        output.ok(budgets=limits.model_dump(), caps=chain_caps, today=asdict(today), held=held)
+        answer = Answer(
+            budgets=limits.model_dump(), caps=chain_caps, today=today.as_json(), held=held
+        )
+        output.ok(**answer)
         return
     rows = [[key, budgets.amount(key, limit) if limit else "none"] for key, limit in limits]
     rows += [[key, f"{limit:,} {caps.UNITS[key]}"] for key, limit in chain_caps.items()]

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import typer
 
@@ -7,6 +7,12 @@ from pdx.cli.shared.output import Json
 from pdx.domain.errors import Invalid
 from pdx.domain.text import nearest
 from pdx.system.files import absolute
+
+
+class Answer(TypedDict):
+    decision: str
+    rule: str
+    reason: str
 
 
 def command(
@@ -32,6 +38,6 @@ def command(
     store = context.store() if config.paths.database.exists() else None
     decision = decide(store, config, role, line, str(directory))
     if json:
-        output.ok(decision=decision.verdict, rule=decision.rule, reason=decision.reason)
+        output.ok(**Answer(decision=decision.verdict, rule=decision.rule, reason=decision.reason))
     else:
         output.say(f"{decision.verdict} ({decision.rule}): {decision.reason}")

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from typer import Option
 
@@ -7,7 +7,11 @@ from pdx.cli.shared.opening import ready_store
 from pdx.domain.timing import exact_span
 from pdx.scheduling import monitors
 from pdx.system.files import absolute
-from pdx.views.schedules import monitor_shape
+from pdx.views.schedules import MonitorShape, monitor_shape
+
+
+class Answer(TypedDict):
+    monitor: MonitorShape
 
 
 def command(
@@ -38,7 +42,7 @@ def command(
     with store.write() as tx:
         monitor = monitors.add(tx, config, name, title or f"{name} has changed", watch)
     if as_json:
-        output.ok(monitor=monitor_shape(monitor))
+        output.ok(**Answer(monitor=monitor_shape(monitor)))
         return
     output.say(f"Monitoring {name} every {exact_span(watch.every)}, in {watch.cwd}.")
     scheduling.mention_a_closed_box()

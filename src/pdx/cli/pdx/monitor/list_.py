@@ -1,11 +1,16 @@
 import shlex
+from typing import TypedDict
 
 from pdx.cli.shared import output, table
 from pdx.cli.shared.opening import ready_store
 from pdx.domain.times import span
 from pdx.domain.timing import exact_span
 from pdx.store.scheduling.standing import MONITORS, Monitor
-from pdx.views.schedules import monitor_shape
+from pdx.views.schedules import MonitorShape, monitor_shape
+
+
+class Answer(TypedDict):
+    monitors: list[MonitorShape]
 
 
 def command(as_json: output.Json = False) -> None:
@@ -17,7 +22,7 @@ def command(as_json: output.Json = False) -> None:
     with ready_store().read() as tx:
         found = sorted(MONITORS.listing(tx), key=lambda monitor: monitor.name)
     if as_json:
-        output.ok(monitors=[monitor_shape(each) for each in found])
+        output.ok(**Answer(monitors=[monitor_shape(each) for each in found]))
     elif not found:
         output.say("There are no monitors. To begin, see: pdx monitor add --help")
     else:

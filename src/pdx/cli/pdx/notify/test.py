@@ -1,7 +1,12 @@
 import os
+from typing import TypedDict
 
 from pdx.cli.shared import context, output
 from pdx.domain.errors import UserError
+
+
+class Answer(TypedDict):
+    sent: list[str]
 
 
 def command(as_json: output.Json = False) -> None:
@@ -31,6 +36,6 @@ def command(as_json: output.Json = False) -> None:
             "Check the spelling against apprise's list of services, and the network."
         )
     if as_json:
-        output.ok(sent=[str(place) for place in places])
+        output.ok(**Answer(sent=[str(place) for place in places]))
     else:
         output.say(f"Sent to {', '.join(map(str, places))}.")

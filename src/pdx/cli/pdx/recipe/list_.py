@@ -1,7 +1,19 @@
+from typing import TypedDict
+
 from pdx.cli.shared import context, output, table
-from pdx.cli.shared.recipes import recipe_shape
+from pdx.cli.shared.recipes import RecipeShape, recipe_shape
 from pdx.domain.errors import ConfigError
 from pdx.recipes import catalogue
+
+
+class Unusable(TypedDict):
+    name: str
+    source: str
+    error: str
+
+
+class Answer(TypedDict):
+    recipes: list[RecipeShape | Unusable]
 
 
 def command(as_json: output.Json = False) -> None:
@@ -11,7 +23,8 @@ def command(as_json: output.Json = False) -> None:
       pdx recipe list
     """
     config = context.config()
-    shapes, rows = [], []
+    shapes: list[RecipeShape | Unusable] = []
+    rows = []
     for name, entry in catalogue.entries(config).items():
         try:
             recipe = entry.read(config)
@@ -22,6 +35,6 @@ def command(as_json: output.Json = False) -> None:
             shapes.append(recipe_shape(entry, recipe))
             rows.append([name, ", ".join(recipe.parameters), recipe.description])
     if as_json:
-        output.ok(recipes=shapes)
+        output.ok(**Answer(recipes=shapes))
     else:
         table.show(["recipe", "parameters", "description"], rows)

@@ -1,13 +1,13 @@
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import typer
 
 from pdx.cli.shared import context, output
 from pdx.cli.shared.caller import calling_run
 from pdx.cli.shared.opening import ready_store
-from pdx.cli.shared.recipes import Name, draw
+from pdx.cli.shared.recipes import Name, QueuedStep, draw
 from pdx.domain.errors import Invalid
 from pdx.domain.records import GLOBAL, SYSTEM_RUN, Run
 from pdx.recipes import running
@@ -20,6 +20,11 @@ from pdx.workspace import git, work
 
 class _Rehearsed(Exception):
     """Undoes a dry run, which is the real thing up to the commit."""
+
+
+class Answer(TypedDict):
+    tasks: list[QueuedStep]
+    dry_run: bool
 
 
 def command(
@@ -55,11 +60,13 @@ def command(
             run_id=agent.id if agent else SYSTEM_RUN,
             origin="agent" if agent else "person",
         )
-        shapes = [task_shape(tx, task) | {"waits_for": _waits_for(tx, task.id)} for task in queued]
+        shapes: list[QueuedStep] = [
+            {**task_shape(tx, task), "waits_for": _waits_for(tx, task.id)} for task in queued
+        ]
         if dry_run:
             raise _Rehearsed
     if as_json:
-        output.ok(tasks=shapes, dry_run=dry_run)
+        output.ok(**Answer(tasks=shapes, dry_run=dry_run))
         return
     draw(shapes, with_ids=not dry_run)
     if dry_run:

@@ -1,9 +1,14 @@
 import textwrap
+from typing import TypedDict
 
 from pdx.cli.shared import context, output
-from pdx.cli.shared.recipes import Name, recipe_shape
+from pdx.cli.shared.recipes import Name, RecipeShape, recipe_shape
 from pdx.recipes import catalogue
 from pdx.recipes.model import Parameter, Step
+
+
+class Answer(TypedDict):
+    recipe: RecipeShape
 
 
 def command(name: Name, as_json: output.Json = False) -> None:
@@ -16,7 +21,7 @@ def command(name: Name, as_json: output.Json = False) -> None:
     entry = catalogue.find(config, name)
     recipe = entry.read(config)
     if as_json:
-        output.ok(recipe=recipe_shape(entry, recipe))
+        output.ok(**Answer(recipe=recipe_shape(entry, recipe)))
         return
     parameters = "\n".join(_parameter(key, each) for key, each in recipe.parameters.items())
     blocks = [

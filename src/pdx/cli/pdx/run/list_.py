@@ -1,10 +1,15 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import typer
 
 from pdx.cli.shared import context, output, table
 from pdx.store.records import tasks
-from pdx.views.listing import newest_runs, run_shape
+from pdx.store.reports.listings import newest_runs
+from pdx.views.listing import ListedRun, run_shape
+
+
+class Answer(TypedDict):
+    runs: list[ListedRun]
 
 
 def command(
@@ -19,10 +24,12 @@ def command(
     """
     with context.store().read() as tx:
         shown = [run_shape(*pair) for pair in newest_runs(tx, not every, limit)]
-        held = {run["last_task_id"] for run in shown} - {None}
-        titles = {task_id: tasks.get(tx, task_id).title for task_id in held}
+        held = {run["last_task_id"] for run in shown}
+        titles: dict[str | None, str] = {
+            task_id: tasks.get(tx, task_id).title for task_id in held if task_id
+        }
     if as_json:
-        output.ok(runs=shown)
+        output.ok(**Answer(runs=shown))
     elif not shown:
         output.say("No runs yet." if every else "No live runs. Add --all for those that ended.")
     else:

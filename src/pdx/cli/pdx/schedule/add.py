@@ -1,5 +1,5 @@
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from typer import Option
 
@@ -12,8 +12,12 @@ from pdx.domain.records import SYSTEM_RUN
 from pdx.domain.timing import Timing, parse_cron, parse_moment, parse_span, show
 from pdx.scheduling import schedules
 from pdx.store.scheduling.standing import Job, Schedule
-from pdx.views.schedules import schedule_shape
+from pdx.views.schedules import ScheduleShape, schedule_shape
 from pdx.workspace import work
+
+
+class Answer(TypedDict):
+    schedule: ScheduleShape
 
 
 def command(
@@ -80,7 +84,7 @@ def command(
         schedules.add(tx, config, schedule, agent.id if agent else SYSTEM_RUN)
         shape = schedule_shape(tx, schedule)
     if as_json:
-        output.ok(schedule=shape)
+        output.ok(**Answer(schedule=shape))
         return
     output.say(f"Scheduled {name}. Next: {show(first, zone)}.")
     scheduling.mention_a_closed_box()

@@ -1,10 +1,16 @@
+from typing import TypedDict
+
 from pdx.cli.shared import output, table
 from pdx.cli.shared.opening import ready_store
 from pdx.domain.timing import exact_span, show
 from pdx.store.scheduling import standing
 from pdx.store.scheduling.standing import SCHEDULES, Schedule
 from pdx.store.transaction import Tx
-from pdx.views.schedules import schedule_shape
+from pdx.views.schedules import ScheduleShape, schedule_shape
+
+
+class Answer(TypedDict):
+    schedules: list[ScheduleShape]
 
 
 def command(as_json: output.Json = False) -> None:
@@ -19,7 +25,7 @@ def command(as_json: output.Json = False) -> None:
         rows = [_row(each) for each in found]
         notes = [note for each in found if (note := _note(tx, each))]
     if as_json:
-        output.ok(schedules=shapes)
+        output.ok(**Answer(schedules=shapes))
     elif not found:
         output.say("Nothing is scheduled. To begin, see: pdx schedule add --help")
     else:

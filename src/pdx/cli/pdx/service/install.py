@@ -1,8 +1,16 @@
 import os
+from typing import TypedDict
 
 from pdx.cli.shared import context, output
 from pdx.cli.shared.caller import require_person
 from pdx.cli.shared.opening import initialise
+
+
+class Answer(TypedDict):
+    manager: str
+    name: str
+    file: str
+    lacks: list[str]
 
 
 def command(as_json: output.Json = False) -> None:
@@ -32,7 +40,10 @@ def command(as_json: output.Json = False) -> None:
         initialise()
         setup.install(box, manager, wanted)
     if as_json:
-        output.ok(manager=manager.kind, name=manager.name, file=str(manager.file), lacks=missing)
+        answer = Answer(
+            manager=manager.kind, name=manager.name, file=str(manager.file), lacks=missing
+        )
+        output.ok(**answer)
         return
     output.say(f"Installed {manager.file}\nThe box is open. Reach Pandora with: pdx attach")
     if missing:

@@ -1,7 +1,18 @@
 import os
+from typing import TypedDict
 
 from pdx.cli.shared import context, output
 from pdx.supervisor import presence
+
+
+class Answer(TypedDict):
+    installed: bool
+    running: bool
+    pid: int | None
+    open: bool
+    manager: str | None
+    name: str | None
+    file: str | None
 
 
 def command(as_json: output.Json = False) -> None:
@@ -14,17 +25,18 @@ def command(as_json: output.Json = False) -> None:
 
     paths = context.paths()
     manager = managers.installed(paths, os.environ)
-    pid, is_open = manager and manager.pid(), presence.find(paths) is not None
+    pid, is_open = manager.pid() if manager else None, presence.find(paths) is not None
     if as_json:
-        output.ok(
+        answer = Answer(
             installed=manager is not None,
             running=pid is not None,
             pid=pid,
             open=is_open,
-            manager=manager and manager.kind,
-            name=manager and manager.name,
-            file=manager and str(manager.file),
+            manager=manager.kind if manager else None,
+            name=manager.name if manager else None,
+            file=str(manager.file) if manager else None,
         )
+        output.ok(**answer)
         return
     if manager is None:
         output.say("No service is installed for this box. To add one: pdx service install")

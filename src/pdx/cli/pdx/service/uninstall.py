@@ -1,7 +1,13 @@
 import os
+from typing import TypedDict
 
 from pdx.cli.shared import context, output
 from pdx.cli.shared.caller import require_person
+
+
+class Answer(TypedDict):
+    removed: str | None
+    open: bool
 
 
 def command(as_json: output.Json = False) -> None:
@@ -22,7 +28,7 @@ def command(as_json: output.Json = False) -> None:
             setup.uninstall(Box.at(paths, os.environ), manager)
     is_open = presence.find(paths) is not None
     if as_json:
-        output.ok(removed=manager and str(manager.file), open=is_open)
+        output.ok(**Answer(removed=str(manager.file) if manager else None, open=is_open))
         return
     output.say(f"Removed {manager.file}" if manager else "No service is installed for this box.")
     if manager and is_open:

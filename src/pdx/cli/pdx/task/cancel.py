@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import typer
 
@@ -8,7 +8,11 @@ from pdx.cli.shared.run_control import Reason
 from pdx.domain.records import SYSTEM_RUN
 from pdx.store import repair
 from pdx.store.records import tasks
-from pdx.views.listing import task_shape
+from pdx.views.listing import ListedTask, task_shape
+
+
+class Answer(TypedDict):
+    task: ListedTask
 
 
 def command(
@@ -29,6 +33,6 @@ def command(
             tx, repair.cancel(tx, agent.id if agent else SYSTEM_RUN, task_id, reason)
         )
     if as_json:
-        output.ok(task=cancelled)
+        output.ok(**Answer(task=cancelled))
     else:
         output.say(f"Cancelled {task_id}.")

@@ -1,4 +1,4 @@
-from typing import Annotated, get_args
+from typing import Annotated, TypedDict, get_args
 
 import typer
 
@@ -6,7 +6,13 @@ from pdx.cli.shared import context, output, table
 from pdx.domain.errors import Invalid
 from pdx.domain.records import TaskStatus
 from pdx.domain.text import nearest
-from pdx.views.listing import newest_tasks, task_shape
+from pdx.store.reports.listings import newest_tasks
+from pdx.views.listing import ListedTask, task_shape
+
+
+class Answer(TypedDict):
+    tasks: list[ListedTask]
+    more: bool
 
 
 def command(
@@ -30,11 +36,11 @@ def command(
         shown = [task_shape(tx, task) for task in found[: limit or None]]
     more = len(found) > len(shown)
     if as_json:
-        output.ok(tasks=shown, more=more)
+        output.ok(**Answer(tasks=shown, more=more))
     elif not shown:
         output.say("No tasks match." if status else 'No tasks yet. Queue one with: pdx add "TITLE"')
     else:
-        rows = [
+        rows: list[list[str]] = [
             [task["id"], task["status"], task["alert_kind"] or task["capability"], task["title"]]
             for task in shown
         ]

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import typer
 
@@ -6,7 +6,11 @@ from pdx.cli.shared import context, output
 from pdx.cli.shared.run_control import Reason
 from pdx.store import repair
 from pdx.store.records import tasks
-from pdx.views.listing import task_shape
+from pdx.views.listing import ListedTask, task_shape
+
+
+class Answer(TypedDict):
+    task: ListedTask
 
 
 def command(
@@ -24,6 +28,6 @@ def command(
     with context.store().write() as tx:
         replayed = task_shape(tx, repair.replay_by_person(tx, tasks.resolve(tx, task).id, reason))
     if as_json:
-        output.ok(task=replayed)
+        output.ok(**Answer(task=replayed))
     else:
         output.say(f"Requeued {replayed['id']}.")

@@ -1,3 +1,5 @@
+from typing import TypedDict
+
 from pdx.cli.shared import context, output
 from pdx.cli.shared.caller import require_person
 from pdx.cli.shared.opening import ready_store
@@ -5,8 +7,12 @@ from pdx.cli.shared.worktree_lookup import Name, find
 from pdx.domain.errors import Invalid
 from pdx.domain.records import SYSTEM_RUN
 from pdx.store.records import scopes
-from pdx.views.listing import task_shape
+from pdx.views.listing import ListedTask, task_shape
 from pdx.workspace import land_tasks, work
+
+
+class Answer(TypedDict):
+    task: ListedTask
 
 
 def command(name: Name, as_json: output.Json = False) -> None:
@@ -37,6 +43,6 @@ def command(name: Name, as_json: output.Json = False) -> None:
         )
         shape = task_shape(tx, queued.task)
     if as_json:
-        output.ok(task=shape)
+        output.ok(**Answer(task=shape))
     else:
         output.say(f"Queued {queued.task.id} to land {worktree.branch}.")

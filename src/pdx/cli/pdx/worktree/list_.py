@@ -1,7 +1,13 @@
+from typing import TypedDict
+
 from pdx.cli.shared import context, output, table
 from pdx.cli.shared.opening import ready_store
-from pdx.cli.shared.worktree_lookup import shape
+from pdx.cli.shared.worktree_lookup import WorktreeShape, shape
 from pdx.store.records import worktrees
+
+
+class Answer(TypedDict):
+    worktrees: list[WorktreeShape]
 
 
 def command(as_json: output.Json = False) -> None:
@@ -13,7 +19,7 @@ def command(as_json: output.Json = False) -> None:
     with ready_store().read() as tx:
         shapes = [shape(tx, each) for each in worktrees.listing(tx)]
     if as_json:
-        output.ok(worktrees=shapes)
+        output.ok(**Answer(worktrees=shapes))
     elif not shapes:
         output.say("There are no worktrees. To give a task one: pdx add TITLE --in DIR --worktree")
     else:

@@ -1,8 +1,15 @@
+from typing import TypedDict
+
 from pdx.cli.shared import context, output
 from pdx.cli.shared.caller import require_person
 from pdx.cli.shared.opening import ready_store
 from pdx.cli.shared.worktree_lookup import Name, find
 from pdx.workspace import git, worktrees
+
+
+class Answer(TypedDict):
+    removed: str
+    kept_branch: str | None
 
 
 def command(name: Name, as_json: output.Json = False) -> None:
@@ -20,7 +27,8 @@ def command(name: Name, as_json: output.Json = False) -> None:
     worktrees.remove(store, context.config(), worktree)
     kept = worktree.repo.is_dir() and git.commit_of(worktree.repo, f"refs/heads/{worktree.branch}")
     if as_json:
-        output.ok(removed=str(worktree.path), kept_branch=worktree.branch if kept else None)
+        answer = Answer(removed=str(worktree.path), kept_branch=worktree.branch if kept else None)
+        output.ok(**answer)
         return
     output.say(f"Removed {worktree.path}.")
     if kept:

@@ -1,10 +1,14 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from typer import Option
 
 from pdx.cli.shared import context, output
 from pdx.cli.shared.task_flags import MAX_INTEGER
 from pdx.store.records import events
+
+
+class Answer(TypedDict):
+    events: list[events.Event]
 
 
 def command(
@@ -17,4 +21,4 @@ def command(
     """
     with context.pithos_store().read() as tx:
         found = events.tail(tx, limit)
-    output.ok(events=found)
+    output.ok(**Answer(events=found))

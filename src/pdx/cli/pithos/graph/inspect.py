@@ -1,4 +1,4 @@
-from typing import Annotated, get_args
+from typing import Annotated, TypedDict, get_args
 
 from typer import Option
 
@@ -8,10 +8,15 @@ from pdx.domain.records import TaskStatus
 from pdx.domain.since import parse_since
 from pdx.domain.text import nearest
 from pdx.store.records import scopes, tasks
-from pdx.views.graph import DEFAULT_LIMIT, Selection, graph
+from pdx.store.reports.connections import Selection
+from pdx.views.graph import DEFAULT_LIMIT, Graph, graph
 from pdx.views.markdown.graph import tree
 
 _STATUSES = list(get_args(TaskStatus))
+
+
+class Answer(TypedDict):
+    graph: Graph
 
 
 def command(
@@ -67,6 +72,6 @@ def command(
             selection = Selection("all", None, *filters)
         view = graph(tx, selection, contract, limit)
     if as_json:
-        output.ok(graph=view)
+        output.ok(**Answer(graph=view))
     else:
         output.markdown(tree(view))

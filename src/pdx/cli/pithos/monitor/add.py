@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from typer import Option
 
@@ -7,7 +7,11 @@ from pdx.cli.shared.task_flags import ActingRun
 from pdx.domain import ids
 from pdx.scheduling import monitors, wakeups
 from pdx.store.records import runs, scopes
-from pdx.views.schedules import monitor_shape
+from pdx.views.schedules import MonitorShape, monitor_shape
+
+
+class Answer(TypedDict):
+    monitor: MonitorShape
 
 
 def command(
@@ -34,4 +38,4 @@ def command(
     with store.write() as tx:
         sleeper = wakeups.admit_sleeper(tx, config, agent)
         monitor = monitors.add(tx, config, ids.new("monitor"), title, watch, sleeper)
-    output.ok(monitor=monitor_shape(monitor))
+    output.ok(**Answer(monitor=monitor_shape(monitor)))

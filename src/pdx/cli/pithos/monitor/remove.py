@@ -1,8 +1,14 @@
+from typing import TypedDict
+
 from pdx.cli.shared import context, output, scheduling
 from pdx.cli.shared.task_flags import ActingRun
 from pdx.scheduling import wakeups
 from pdx.store.records import runs
 from pdx.store.scheduling.standing import MONITORS
+
+
+class Answer(TypedDict):
+    removed: str
 
 
 def command(name: scheduling.Name, run: ActingRun = None) -> None:
@@ -13,4 +19,4 @@ def command(name: scheduling.Name, run: ActingRun = None) -> None:
     """
     with context.pithos_store().write() as tx:
         wakeups.remove_own(tx, MONITORS, name, runs.live(tx, context.acting_run(run)))
-    output.ok(removed=name)
+    output.ok(**Answer(removed=name))

@@ -1,10 +1,14 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from typer import Argument
 
 from pdx.cli.shared import context, output
 from pdx.store.records import runs
 from pdx.views import shapes
+
+
+class Answer(TypedDict):
+    run: shapes.RunShape
 
 
 def command(
@@ -17,4 +21,4 @@ def command(
     """
     with context.pithos_store().read() as tx:
         run = runs.resolve(tx, run_id)
-    output.ok(run=shapes.run(run))
+    output.ok(**Answer(run=shapes.run(run)))

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from typer import Option
 
@@ -7,6 +7,16 @@ from pdx.cli.shared.task_flags import Reason
 from pdx.domain.errors import Invalid
 from pdx.store.supervision import endings
 from pdx.views import shapes
+
+
+class Interrupted(TypedDict):
+    id: str
+    scope_id: str
+
+
+class Answer(TypedDict):
+    run: shapes.RunShape
+    interrupted_task: Interrupted | None
 
 
 def command(
@@ -28,5 +38,5 @@ def command(
     with context.pithos_store().write() as tx:
         interrupt = endings.interrupt_task if task else endings.interrupt
         ended, held = interrupt(tx, task or run or "", reason)
-    interrupted = {"id": held.id, "scope_id": held.scope_id} if held else None
-    output.ok(run=shapes.run(ended), interrupted_task=interrupted)
+    interrupted = Interrupted(id=held.id, scope_id=held.scope_id) if held else None
+    output.ok(**Answer(run=shapes.run(ended), interrupted_task=interrupted))

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from typer import Option
 
@@ -6,6 +6,10 @@ from pdx.cli.shared import context, output
 from pdx.cli.shared.task_flags import Reason
 from pdx.store.supervision import endings
 from pdx.views import shapes
+
+
+class Answer(TypedDict):
+    run: shapes.RunShape
 
 
 def command(
@@ -21,4 +25,4 @@ def command(
     """
     with context.pithos_store().write() as tx:
         ended = endings.timeout(tx, run, reason)
-    output.ok(run=shapes.run(ended))
+    output.ok(**Answer(run=shapes.run(ended)))

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from typer import Option
 
@@ -7,6 +7,10 @@ from pdx.cli.shared.task_flags import Scope
 from pdx.domain.roles import Mode
 from pdx.store.records import runs
 from pdx.views import shapes
+
+
+class Answer(TypedDict):
+    run: shapes.RunShape
 
 
 def command(
@@ -43,4 +47,4 @@ def command(
             session_id=session_id,
             session_log_path=session_log_path,
         )
-    output.ok(run=shapes.run(registered))
+    output.ok(**Answer(run=shapes.run(registered)))

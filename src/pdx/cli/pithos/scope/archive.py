@@ -1,10 +1,15 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from typer import Argument
 
 from pdx.cli.shared import context, output
 from pdx.store.records import scopes
 from pdx.views import shapes
+
+
+class Answer(TypedDict):
+    action: str
+    scope: shapes.ScopeUsage
 
 
 def command(scope_id: Annotated[str, Argument(metavar="SCOPE", help="The scope's id.")]) -> None:
@@ -17,4 +22,4 @@ def command(scope_id: Annotated[str, Argument(metavar="SCOPE", help="The scope's
     """
     with context.pithos_store().write() as tx:
         action, usage = scopes.archive(tx, scope_id)
-    output.ok(action=action, scope=shapes.scope_usage(usage))
+    output.ok(**Answer(action=action, scope=shapes.scope_usage(usage)))

@@ -1,10 +1,14 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from typer import Option
 
 from pdx.cli.shared import context, output
 from pdx.store.records import scopes
 from pdx.views import shapes
+
+
+class Answer(TypedDict):
+    scopes: list[shapes.ScopeUsage]
 
 
 def command(
@@ -17,4 +21,4 @@ def command(
     """
     with context.pithos_store().read() as tx:
         found = scopes.listing(tx, everything)
-    output.ok(scopes=[shapes.scope_usage(usage) for usage in found])
+    output.ok(**Answer(scopes=[shapes.scope_usage(usage) for usage in found]))

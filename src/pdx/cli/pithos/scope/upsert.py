@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from typer import Option
 
@@ -6,6 +6,10 @@ from pdx.cli.shared import context, output
 from pdx.domain.roles import ScopeKind
 from pdx.store.records import scopes
 from pdx.views import shapes
+
+
+class Answer(TypedDict):
+    scope: shapes.ScopeShape
 
 
 def command(
@@ -29,4 +33,4 @@ def command(
     """
     with context.pithos_store().write() as tx:
         scope = scopes.upsert(tx, kind, path, parent_repo, description)
-    output.ok(scope=shapes.scope(scope))
+    output.ok(**Answer(scope=shapes.scope(scope)))

@@ -1,7 +1,13 @@
+from typing import TypedDict
+
 from pdx.cli.shared import context, output
 from pdx.cli.shared.task_flags import ActingRun, Reason, TaskId
 from pdx.store import repair
 from pdx.views import shapes
+
+
+class Answer(TypedDict):
+    task: shapes.TaskState
 
 
 def command(task_id: TaskId, reason: Reason, run: ActingRun = None) -> None:
@@ -15,4 +21,4 @@ def command(task_id: TaskId, reason: Reason, run: ActingRun = None) -> None:
     run_id = context.acting_run(run)
     with context.pithos_store().write() as tx:
         task = repair.cancel(tx, run_id, task_id, reason)
-    output.ok(task=shapes.state(task))
+    output.ok(**Answer(task=shapes.state(task)))

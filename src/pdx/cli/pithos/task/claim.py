@@ -1,4 +1,5 @@
 from contextlib import suppress
+from typing import NotRequired, TypedDict
 
 from pdx.cli.shared import context, output
 from pdx.cli.shared.task_flags import ActingRun, Capability, Scope
@@ -7,6 +8,17 @@ from pdx.store import claims
 from pdx.store.searching import related
 from pdx.store.supervision import endings
 from pdx.views import shapes
+
+
+class Claimed(shapes.TaskState):
+    token: int
+    capability: str
+
+
+class Answer(TypedDict):
+    task: Claimed
+    previous_attempt: NotRequired[endings.PreviousAttempt]
+    related: NotRequired[list[related.Pointer]]
 
 
 def command(scope: Scope, capability: Capability, run: ActingRun = None) -> None:
@@ -23,9 +35,14 @@ def command(scope: Scope, capability: Capability, run: ActingRun = None) -> None
     store = context.pithos_store()
     with store.write() as tx:
         task = claims.claim(tx, run_id, scope, capability)
-        extras: shapes.Shape = {"previous_attempt": endings.previous_attempt(tx, task.id)}
+        previous = endings.previous_attempt(tx, task.id)
+    answer = Answer(
+        task={**shapes.state(task), "token": task.fencing_token, "capability": task.capability}
+    )
+    if previous:
+        answer["previous_attempt"] = previous
     # The claim is made, so no trouble with the index may keep the token from its holder.
     with suppress(PdxError), store.read() as tx:
-        extras["related"] = related.pointers(tx, task)
-    claimed = {**shapes.state(task), "token": task.fencing_token, "capability": task.capability}
-    output.ok(task=claimed, **{name: value for name, value in extras.items() if value})
+        if pointers := related.pointers(tx, task):
+            answer["related"] = pointers
+    output.ok(**answer)

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from typer import Option
 
@@ -6,6 +6,10 @@ from pdx.cli.shared import context, output, stdin
 from pdx.cli.shared.task_flags import ActingRun, TaskId, Token
 from pdx.store import claims
 from pdx.views import shapes
+
+
+class Answer(TypedDict):
+    task: shapes.TaskState
 
 
 def command(
@@ -28,4 +32,4 @@ def command(
     contract = context.contract()
     with context.pithos_store().write() as tx:
         task = claims.complete(tx, run_id, task_id, token, result, contract)
-    output.ok(task=shapes.state(task))
+    output.ok(**Answer(task=shapes.state(task)))

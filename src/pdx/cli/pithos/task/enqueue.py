@@ -1,12 +1,36 @@
-from typing import Annotated, Any, Literal
+from collections.abc import Sequence
+from typing import Annotated, Literal, NotRequired, TypedDict
 
 from typer import Option
 
 from pdx.cli.shared import context, output, task_flags
 from pdx.domain.errors import Invalid
-from pdx.store.enqueue import enqueue
+from pdx.store.enqueue import ChainReport, enqueue
 from pdx.views import shapes
 from pdx.workspace import work
+
+
+class Wanted(TypedDict):
+    run_id: str
+    scope_id: str
+    capability: str
+    title: str
+    body: str
+    after: Sequence[str]
+    gate_on: Sequence[str]
+    about: str | None
+    repair: str | None
+    chain: str
+
+
+class InWorktree(shapes.TaskState):
+    scope_id: str
+
+
+class Answer(TypedDict):
+    task: shapes.TaskState | InWorktree
+    chain: ChainReport
+    land: NotRequired[shapes.TaskState]
 
 
 def command(
@@ -47,7 +71,7 @@ def command(
       pithos task enqueue --scope repo:/srv/shop --capability execute \\
         --title "Round cart totals once" --stdin < plan.md
     """
-    wanted: dict[str, Any] = {
+    wanted: Wanted = {
         "run_id": context.acting_run(run),
         "scope_id": scope,
         "capability": capability,
@@ -71,8 +95,10 @@ def command(
         else:
             # Even with neither flag: more work in a worktree must hold back its landing.
             queued = work.enqueue(tx, box, worktree=worktree, land=land, **wanted)
-    task = shapes.state(queued.task)
+    answer = Answer(task=shapes.state(queued.task), chain=queued.chain)
     if worktree or land:
-        task["scope_id"] = queued.task.scope_id
-    landing = {"land": shapes.state(queued.land)} if queued.land else {}
-    output.ok(task=task, chain=queued.chain, **landing)
+        moved: InWorktree = {**shapes.state(queued.task), "scope_id": queued.task.scope_id}
+        answer["task"] = moved
+    if queued.land:
+        answer["land"] = shapes.state(queued.land)
+    output.ok(**answer)

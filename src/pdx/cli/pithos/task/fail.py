@@ -1,7 +1,13 @@
+from typing import TypedDict
+
 from pdx.cli.shared import context, output
 from pdx.cli.shared.task_flags import ActingRun, Reason, TaskId, Token
 from pdx.store import claims
 from pdx.views import shapes
+
+
+class Answer(TypedDict):
+    task: shapes.TaskState
 
 
 def command(task_id: TaskId, token: Token, reason: Reason, run: ActingRun = None) -> None:
@@ -15,4 +21,4 @@ def command(task_id: TaskId, token: Token, reason: Reason, run: ActingRun = None
     run_id = context.acting_run(run)
     with context.pithos_store().write() as tx:
         task = claims.fail(tx, run_id, task_id, token, reason)
-    output.ok(task=shapes.state(task))
+    output.ok(**Answer(task=shapes.state(task)))

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from typer import Option
 
@@ -6,6 +6,10 @@ from pdx.cli.shared import context, output
 from pdx.cli.shared.task_flags import ActingRun
 from pdx.domain.errors import Invalid
 from pdx.store import claims
+
+
+class Answer(TypedDict):
+    status: str
 
 
 def command(
@@ -27,4 +31,4 @@ def command(
     run_id = context.acting_run(run)
     with context.pithos_store().write() as tx:
         status = claims.heartbeat(tx, run_id, task, token)
-    output.ok(status=status)
+    output.ok(**Answer(status=status))

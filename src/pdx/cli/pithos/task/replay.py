@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from typer import Option
 
@@ -6,6 +6,11 @@ from pdx.cli.shared import context, output
 from pdx.cli.shared.task_flags import ActingRun, Reason, TaskId
 from pdx.store import repair
 from pdx.views import shapes
+
+
+class Answer(TypedDict):
+    task: shapes.TaskState
+    repair_alert: shapes.TaskState
 
 
 def command(
@@ -24,4 +29,4 @@ def command(
     run_id = context.acting_run(run)
     with context.pithos_store().write() as tx:
         task, alert = repair.replay(tx, run_id, task_id, token, reason)
-    output.ok(task=shapes.state(task), repair_alert=shapes.state(alert))
+    output.ok(**Answer(task=shapes.state(task), repair_alert=shapes.state(alert)))

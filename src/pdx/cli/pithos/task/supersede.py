@@ -1,10 +1,26 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from typer import Option
 
 from pdx.cli.shared import context, output, task_flags
 from pdx.store.supersede import supersede
 from pdx.views import shapes
+
+
+class Replacement(shapes.TaskState):
+    scope_id: str
+    capability: str
+
+
+class Supersession(TypedDict):
+    old_task_id: str
+    new_task_id: str
+    retargeted_dependent_task_ids: list[str]
+
+
+class Answer(TypedDict):
+    task: Replacement
+    supersession: Supersession
 
 
 def command(
@@ -38,7 +54,7 @@ def command(
             capability=capability,
         )
     new = done.task
-    output.ok(
+    answer = Answer(
         task={**shapes.state(new), "scope_id": new.scope_id, "capability": new.capability},
         supersession={
             "old_task_id": done.old_task_id,
@@ -46,3 +62,4 @@ def command(
             "retargeted_dependent_task_ids": done.retargeted,
         },
     )
+    output.ok(**answer)

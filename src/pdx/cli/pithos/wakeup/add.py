@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from typer import Option
 
@@ -7,7 +7,11 @@ from pdx.domain.errors import Invalid
 from pdx.domain.timing import parse_moment, parse_span
 from pdx.scheduling import wakeups
 from pdx.store.records import runs
-from pdx.views.schedules import schedule_shape
+from pdx.views.schedules import ScheduleShape, schedule_shape
+
+
+class Answer(TypedDict):
+    wakeup: ScheduleShape
 
 
 def command(
@@ -38,4 +42,4 @@ def command(
             moment = parse_moment(at, zone, tx.now)
         agent = runs.live(tx, context.acting_run(run))
         shape = schedule_shape(tx, wakeups.add(tx, config, agent, title, body, moment, zone))
-    output.ok(wakeup=shape)
+    output.ok(**Answer(wakeup=shape))

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from typer import Option
 
@@ -6,6 +6,10 @@ from pdx.cli.shared import context, output, stdin
 from pdx.cli.shared.task_flags import ActingRun, TaskId, Token
 from pdx.store.graph import artifacts
 from pdx.views import shapes
+
+
+class Answer(TypedDict):
+    artifact: shapes.ArtifactShape
 
 
 def command(
@@ -28,4 +32,4 @@ def command(
     body = stdin.text("the artifact's body", context.pithos_rules().max_body_bytes) if piped else ""
     with context.pithos_store().write() as tx:
         added = artifacts.add(tx, run_id, task_id, token, kind, title, body)
-    output.ok(artifact=shapes.artifact(added))
+    output.ok(**Answer(artifact=shapes.artifact(added)))

@@ -1,9 +1,15 @@
+from typing import TypedDict
+
 from pdx.cli.shared import context, output
 from pdx.cli.shared.task_flags import TaskPrefix
 from pdx.store.graph import artifacts
 from pdx.store.records import tasks
 from pdx.views import shapes
 from pdx.views.markdown.task import artifact_list
+
+
+class Answer(TypedDict):
+    artifacts: list[shapes.ArtifactShape]
 
 
 def command(task_id: TaskPrefix, as_json: output.Json = False) -> None:
@@ -16,6 +22,6 @@ def command(task_id: TaskPrefix, as_json: output.Json = False) -> None:
         task = tasks.resolve(tx, task_id)
         found = [shapes.artifact(artifact) for artifact in artifacts.listing(tx, task.id)]
     if as_json:
-        output.ok(artifacts=found)
+        output.ok(**Answer(artifacts=found))
     else:
         output.markdown(artifact_list(task.id, found))

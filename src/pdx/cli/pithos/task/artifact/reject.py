@@ -1,7 +1,13 @@
+from typing import TypedDict
+
 from pdx.cli.shared import context, output
 from pdx.cli.shared.task_flags import ActingRun, ArtifactId, Reason, Token
 from pdx.store.graph import artifacts
 from pdx.views import shapes
+
+
+class Answer(TypedDict):
+    artifact: shapes.ArtifactShape
 
 
 def command(artifact_id: ArtifactId, token: Token, reason: Reason, run: ActingRun = None) -> None:
@@ -15,4 +21,4 @@ def command(artifact_id: ArtifactId, token: Token, reason: Reason, run: ActingRu
     run_id = context.acting_run(run)
     with context.pithos_store().write() as tx:
         rejected = artifacts.reject(tx, run_id, artifact_id, token, reason)
-    output.ok(artifact=shapes.artifact(rejected))
+    output.ok(**Answer(artifact=shapes.artifact(rejected)))

@@ -1,0 +1,160 @@
+"""The JSON of the overview and of a chain, which the terminal and the pages render too."""
+
+from typing import Literal, NotRequired, TypedDict
+
+from pdx.domain.launches import Activity
+from pdx.domain.records import RunStatus, TaskStatus
+from pdx.domain.roles import Mode
+from pdx.store.reports.connections import Link
+from pdx.store.supervision.spending import SpentShape
+
+AgentState = Activity | Literal["ended", "unobserved"]
+LampState = Literal["lit", "dark", "unobserved"]
+WaitKind = Literal[
+    "approval", "dialog", "input", "pause", "budget", "alert", "escalation", "review"
+]
+
+
+class FileNode(TypedDict):
+    name: str
+    children: list["FileNode"]
+    also_written_by: list[str]
+
+
+class Agent(TypedDict):
+    id: str
+    agent: str
+    mode: Mode
+    status: RunStatus
+    state: AgentState
+    since: str
+    harness_kind: str
+    hooks: bool
+    reported: bool
+    duration_seconds: int
+    usd: float | None
+    tokens: int | None
+    files_written: int
+    clashes: list[str]
+    # Only in a chain.
+    files: NotRequired[list[FileNode]]
+
+
+class Row(TypedDict):
+    id: str
+    seq: int
+    title: str
+    status: TaskStatus
+    capability: str
+    scope_id: str
+    chain_id: str
+    attempts: int
+    max_attempts: int
+    created_at: str
+    completed_at: str | None
+    why: str | None
+    blocked: bool
+    run: Agent | None
+    lamps: dict[str, LampState]
+    evidence: dict[str, str]
+    alert_kind: str | None
+    repo: str | None
+
+
+class Wait(TypedDict):
+    key: str
+    kind: WaitKind
+    id: str
+    title: str
+    detail: str
+    cause: str
+    command: str
+    since: str
+    age_seconds: int
+    run_id: str | None
+    task_id: str | None
+    task_title: str | None
+    chain_id: str | None
+    status: TaskStatus | None
+    capability: str | None
+    scope_id: str | None
+    attempts: int | None
+    alert_kind: str | None
+
+
+class Counts(TypedDict):
+    waiting: int
+    moving: int
+    planned: int
+    finished: int
+
+
+class Clash(TypedDict):
+    path: str
+    run_ids: list[str]
+
+
+class PauseShape(TypedDict):
+    key: str
+    reason: str
+    until: str | None
+
+
+class KeptWorktree(TypedDict):
+    path: str
+    branch: str
+    reason: str | None
+
+
+class Scheduled(TypedDict):
+    name: str
+    next_at: str
+
+
+class Dated(TypedDict):
+    """Which moment a view is of, and how far back its events go."""
+
+    at: str
+    pruned_before: str | None
+
+
+class Moment(Dated):
+    # Whether it is a rewind.
+    replay: bool
+
+
+class Projection(TypedDict):
+    waiting: list[Wait]
+    moving: list[Row]
+    planned: list[Row]
+    finished: list[Row]
+    counts: Counts
+    residents: list[Agent]
+    clashes: list[Clash]
+    pauses: list[PauseShape]
+    unread_messages: dict[str, int]
+    kept_worktrees: list[KeptWorktree]
+    today: SpentShape
+
+
+class DatedProjection(Projection, Dated):
+    pass
+
+
+class Overview(Projection, Moment):
+    # None in a rewind.
+    open: bool | None
+    daemon_pid: int | None
+    scheduled: list[Scheduled]
+
+
+class Chain(TypedDict):
+    chain_id: str
+    title: str
+    tasks: list[Row]
+    tasks_omitted: int
+    edges: list[Link]
+
+
+class DatedChain(Chain, Moment):
+    pass
