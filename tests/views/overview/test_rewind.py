@@ -45,7 +45,7 @@ class History:
             self.finish: 8,
             self.work: 12,
             self.end: 4,
-            self.mend: 5,
+            self.repair_one: 5,
             self.answer: 1,
             self.stop: 3,
             self.keep: 1,
@@ -128,7 +128,7 @@ class History:
         recorded.do(launches.gone, run, 0)
         recorded.do(forwarding.forward)
 
-    def mend(self):
+    def repair_one(self):
         do, task = self.recorded.do, self.task("status NOT IN ('done', 'claimed', 'running')")
         match self.random.randrange(5):
             case 0:
@@ -172,7 +172,7 @@ class History:
                 hold = self.random.choice([on_chain, budgets.BudgetStop("day_usd", today, 99.0)])
                 do(budgets.place, Budgets(), hold, task.id)
             case 6:
-                do(budgets.lift, self.random.choice(do(budgets.holds)))
+                do(budgets.lift, self.random.choice(do(budgets.stops)))
 
     def keep(self):
         scope = self.pick("SELECT scope_id FROM worktrees ORDER BY rowid")

@@ -1,4 +1,4 @@
-"""Reading and inserting tasks. A status changes only in `store.moves`."""
+"""Reading and inserting tasks. A status changes only in `store.graph.moves`."""
 
 import sqlite3
 from dataclasses import fields
