@@ -1,7 +1,6 @@
 """Whole copies of a database. A copy appears complete, or not at all."""
 
 import os
-import shutil
 import sqlite3
 import time
 import zlib
@@ -85,6 +84,8 @@ def backup_name(path: Path, why: str) -> Path:
 
 def back_up_before_reset(path: Path) -> Path | None:
     """Copy the database in place of the last reset's copy, unless that would lose more."""
+    import shutil
+
     if not path.is_file():
         return None
     earlier = sorted((path.parent / _BACKUPS).glob(f"*-{_BEFORE_RESET}*.sqlite"))
