@@ -46,7 +46,7 @@ def enqueue(
     **wanted: Any,
 ) -> Work:
     """`store.enqueue.enqueue`, with `--worktree` and `--land`. It queues all of it or none."""
-    if tx.one("SELECT 1 FROM tasks WHERE intake_key = ?", (wanted.get("intake_key"),)):
+    if tasks.with_intake_key(tx, wanted.get("intake_key")):
         return Work(**vars(enqueue_task(tx, **wanted)))
     scope = scopes.get(tx, wanted["scope_id"])
     with tx.savepoint():

@@ -1,6 +1,6 @@
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import typer
 
@@ -10,6 +10,11 @@ from pdx.domain.records import Run
 from pdx.domain.roles import PANDORA
 from pdx.store.supervision import launches
 from pdx.supervisor import requests
+
+
+class Answer(TypedDict):
+    run_id: str
+    tmux_session: str
 
 
 def command(
@@ -48,7 +53,7 @@ def command(
         target = offered[0] if alone else picker.run(store, None, lambda run: run in offered)
     session = run_control.in_tmux(target).name
     if as_json:
-        output.ok(run_id=target.id, tmux_session=session)
+        output.ok(**Answer(run_id=target.id, tmux_session=session))
     elif stranded:
         raise Invalid(f"Attaching to {session} needs a terminal. Run this in one, or add --json.")
     else:

@@ -1,8 +1,14 @@
 import os
 import sys
+from typing import TypedDict
 
 from pdx.cli.shared import context, output
 from pdx.domain.text import printable
+
+
+class Answer(TypedDict):
+    open: bool
+    kept_worktrees: list[str]
 
 
 def command(as_json: output.Json = False) -> None:
@@ -28,7 +34,7 @@ def command(as_json: output.Json = False) -> None:
             lifecycle.close(box)
         kept = [str(path) for path in with_unlanded_work(paths)]
     if as_json:
-        output.ok(open=False, kept_worktrees=kept)
+        output.ok(**Answer(open=False, kept_worktrees=kept))
     elif kept:
         lines = ["These worktrees hold work that has not landed, and are kept:", *kept]
         print(printable("\n  ".join(lines)), file=sys.stderr)

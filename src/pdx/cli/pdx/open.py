@@ -1,6 +1,6 @@
 import os
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypedDict
 
 import typer
 
@@ -11,6 +11,12 @@ from pdx.domain.errors import PandoraStartupFailed
 if TYPE_CHECKING:
     from pdx.domain.launches import Launch
     from pdx.supervisor.box import Box
+
+
+class Answer(TypedDict):
+    open: bool
+    daemon_pid: int | None
+    tmux_session: str
 
 
 def command(
@@ -55,7 +61,8 @@ def command(
     if daemon and any(daemon.overrides.get(name) != value for name, value in asked.items()):
         print("The box was open already, so it keeps its settings.", file=sys.stderr)
     if as_json:
-        output.ok(open=True, daemon_pid=daemon and daemon.pid, tmux_session=pandora.name)
+        pid = daemon.pid if daemon else None
+        output.ok(**Answer(open=True, daemon_pid=pid, tmux_session=pandora.name))
     elif detach or not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
         output.say(f"The box is open. Pandora is in {pandora.name}; reach her with: pdx attach")
     else:

@@ -1,13 +1,11 @@
 """A worker serves one caller at a time, in place, and keeps its store open between them."""
 
 import fcntl
-import gc
 import marshal
 import os
 import resource
 import signal
 import socket
-import sqlite3
 import sys
 import threading
 from collections.abc import Iterator
@@ -16,6 +14,7 @@ from contextlib import contextmanager, suppress
 from pdx import wire
 from pdx.cli import main
 from pdx.cli.warm.caller import Request, as_caller, let_go
+from pdx.store import connection
 
 MAX_REQUESTS = 2000
 # A worker that one large body has bloated makes way for a fresh one.
@@ -51,7 +50,7 @@ class Worker:
                     break
                 pool.send(b".")
         finally:
-            _close_stores()
+            connection.close_all()
 
     def _answer(self, client: socket.socket) -> None:
         fds: list[int] = []
@@ -132,11 +131,3 @@ def _receive(source: socket.socket, size: int, count: int) -> tuple[bytes, list[
 def _peak_memory() -> int:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak if sys.platform == "darwin" else peak * 1024
-
-
-def _close_stores() -> None:
-    """A worker skips Python's own shutdown, and the last connection has the WAL to fold in."""
-    for thing in gc.get_objects():
-        if type(thing) is sqlite3.Connection:
-            with suppress(sqlite3.Error):
-                thing.close()

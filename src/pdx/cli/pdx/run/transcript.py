@@ -3,8 +3,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import typer
 
@@ -15,11 +14,16 @@ from pdx.harness.protocol import Cursor, Entry
 from pdx.store.records import runs
 from pdx.store.supervision import launches
 from pdx.views import transcript
-from pdx.views.transcript import Lens, Step
+from pdx.views.transcript import Lens, Step, StepShape
 
 _FOLLOW_SECONDS = 0.25
 _ROLE_COLOURS = {"USER": "1;36", "ASSISTANT": "1;32", "TOOL": "33", "ERROR": "1;31", "STDERR": "31"}
 _DIFF_COLOURS = {"+": "32", "-": "31", "@": "2"}
+
+
+class Answer(TypedDict):
+    run_id: str
+    steps: list[StepShape]
 
 
 def command(
@@ -86,7 +90,7 @@ def _screen(run: Run, lens: Lens) -> Iterable[Step]:
 
 def _show(run: Run, steps: Iterable[Step], as_json: bool) -> None:
     if as_json:
-        output.ok(run_id=run.id, steps=[asdict(step) for step in steps])
+        output.ok(**Answer(run_id=run.id, steps=[step.as_json() for step in steps]))
     else:
         for step in steps:
             first, *rest = step.text.split("\n")
