@@ -5,10 +5,9 @@ import re
 import sys
 from pathlib import Path
 
-from typer._click import Command
-
 from pdx.cli.framework import tree
 from pdx.cli.framework.help import TOOL_FLAGS, describe, doc, parameters, spelling, usage
+from pdx.cli.framework.typer_private import Command
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "commands.md"
 

@@ -6,7 +6,8 @@ from unittest.mock import patch
 import pytest
 
 from pdx.config.load import load
-from pdx.domain.timing import Timing, show
+from pdx.domain.moments import show
+from pdx.domain.timing import Timing
 from pdx.scheduling import schedules
 from pdx.store.scheduling.standing import SCHEDULES, Job, Schedule
 from tests.support.scheduling import ScheduledBox

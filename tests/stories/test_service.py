@@ -101,6 +101,20 @@ def test_systemd_accepts_the_unit_and_kills_only_the_daemon(box):
     assert "KillMode: process" in read
 
 
+def test_a_variables_value_is_literal(tmp_path):
+    file = tmp_path / ".env"
+    file.write_text('A="C:\\new\\\\x\\"\nB=${HOME}\n', encoding="utf-16")
+    assert own_variables({"PDX_ENV_FILE": str(file)}) == {"A": "C:\\new\\\\x\\", "B": "${HOME}"}
+
+
+@pytest.mark.parametrize("line", ['A="open', "A-B=1", "A=a\0b and more", "A B=1", "=1"])
+def test_a_line_that_sets_no_variable_is_refused(tmp_path, line):
+    file = tmp_path / ".env"
+    file.write_text(f"# Keys\n\n{line}\n")
+    with pytest.raises(ConfigError, match="Line 3"):
+        own_variables({"PDX_ENV_FILE": str(file)})
+
+
 def test_the_file_of_variables(tmp_path):
     file = tmp_path / ".env"
     file.write_bytes('\ufeff# Keys\r\nA=1=2#3\r\n export B = "x # y" # note\r\nC=\r\n'.encode())

@@ -1,15 +1,17 @@
 from pdx.system import zone
 
 
-def test_the_local_zone_is_found_by_name(tmp_path):
-    assert zone.local({}, tmp_path) == "UTC"
-    real = tmp_path / "zoneinfo.default/Asia/Tokyo"
-    real.parent.mkdir(parents=True)
-    real.touch()
-    (tmp_path / "localtime").symlink_to(real)
-    assert zone.local({}, tmp_path) == "Asia/Tokyo"
-    assert zone.local({"TZ": ":Europe/Paris"}, tmp_path) == "Europe/Paris"
-    assert zone.local({"TZ": "CET-1CEST,M3.5.0,M10.5.0/3"}, tmp_path) is None
+def test_the_local_zone_follows_each_change_of_tz(monkeypatch, capsys):
+    for value, name in (
+        ("Asia/Tokyo", "Asia/Tokyo"),
+        (":Europe/Paris", "Europe/Paris"),
+        ("CET-1CEST,M3.5.0,M10.5.0/3", None),
+        ("../nowhere", None),
+        ("EST5EDT", "EST5EDT"),
+    ):
+        monkeypatch.setenv("TZ", value)
+        assert zone.here() == name
+    assert capsys.readouterr().err == ""
 
 
 def test_a_city_names_its_zone():

@@ -6,12 +6,6 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from pdx.domain.errors import Invalid
-from pdx.domain.moments import exact_span as exact_span
-from pdx.domain.moments import parse_future
-from pdx.domain.moments import parse_span as parse_span
-from pdx.domain.moments import show as show
-
-parse_moment = parse_future
 
 _NICKNAMES = {
     "@hourly": "0 * * * *",

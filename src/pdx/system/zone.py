@@ -1,16 +1,14 @@
 """Time zones by name, because only a name carries the rules for daylight saving."""
 
-import os
-from collections.abc import Mapping
-from contextlib import suppress
-from pathlib import Path
+import logging
+import warnings
 from zoneinfo import ZoneInfo, available_timezones
 
 from pdx.domain.errors import Invalid
 
 
 def named(spelling: str) -> str:
-    if _is_zone(spelling):
+    if is_zone(spelling):
         return spelling
     wanted = spelling.strip().lower().replace(" ", "_")
     for name in sorted(available_timezones()):
@@ -21,21 +19,22 @@ def named(spelling: str) -> str:
     )
 
 
-def local(env: Mapping[str, str], etc: Path = Path("/etc")) -> str | None:
+def here() -> str | None:
     """The zone of TZ, or else of the machine. None if it has no name."""
-    source = env.get("TZ", "").lstrip(":") or str(etc / "localtime")
-    if not source.startswith("/"):
-        return source if _is_zone(source) else None
-    if not os.path.exists(source):
-        return "UTC"
-    # macOS resolves to a folder such as zoneinfo.default.
-    names = [os.path.realpath(source).partition("/zoneinfo")[2].partition("/")[2]]
-    with suppress(OSError):
-        names.append((etc / "timezone").read_text().strip())
-    return next(filter(_is_zone, names), None)
+    import tzlocal
+
+    # Its remarks on the machine's set-up would land in a command's stderr.
+    logging.getLogger("tzlocal").setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            # Not its cached answer: a warm worker's next caller may have another TZ.
+            name = str(tzlocal.reload_localzone())
+    except (LookupError, ValueError, OSError):
+        return None
+    return name if is_zone(name) else None
 
 
-def _is_zone(name: str) -> bool:
+def is_zone(name: str) -> bool:
     try:
         ZoneInfo(name)
     except (LookupError, ValueError, OSError):

@@ -11,9 +11,8 @@ from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, Response
 
 from pdx.domain.errors import Invalid, NotFound, PdxError
-from pdx.domain.since import parse_since
+from pdx.domain.moments import parse_past, parse_since
 from pdx.store.reports.overview import LIMIT, Filter
-from pdx.views.overview.moments import parse_moment
 from pdx.views.overview.source import Source
 from pdx.web import render
 
@@ -46,7 +45,7 @@ class Visit:
 
     @property
     def at(self) -> float | None:
-        return parse_moment(self.given("at"), time.time()) if self.given("at") else None
+        return parse_past(self.given("at"), time.time()) if self.given("at") else None
 
     @property
     def since(self) -> float | None:

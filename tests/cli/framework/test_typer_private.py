@@ -9,7 +9,7 @@ import pytest
 import pdx
 
 SOURCE = Path(pdx.__file__).parent
-ALLOWED = {"cli/framework/typer_private.py", "cli/warm/preload.py"}
+ALLOWED = {"cli/framework/typer_private.py"}
 
 
 def is_private(name):

@@ -7,8 +7,8 @@ import pytest
 from rich.cells import cell_len
 
 from pdx.domain.errors import Invalid
+from pdx.domain.moments import parse_past
 from pdx.views.overview import screen
-from pdx.views.overview.moments import parse_moment
 from tests.support import fagent
 from tests.support.cli import InProcess
 from tests.support.recorded_box import RecordedBox, busy
@@ -87,12 +87,12 @@ def test_at_shows_the_past(box, recorded):
 
 def test_times_are_read_as_people_write_them():
     now = 1_800_000_000.0
-    assert parse_moment("2h ago", now) == parse_moment(str(now - 7200), now) == now - 7200
-    assert parse_moment("2027-01-15T07:00Z", now) == now - 3600
-    assert now - 86400 < parse_moment("3:15", now) <= now
+    assert parse_past("2h ago", now) == parse_past(str(now - 7200), now) == now - 7200
+    assert parse_past("2027-01-15T07:00Z", now) == now - 3600
+    assert now - 86400 < parse_past("3:15", now) <= now
     for bad in ("", "soon", "25:00", "2027-13-01", "2999-01-01", "0001-01-01"):
         with pytest.raises(Invalid, match="Give a"):
-            parse_moment(bad, now)
+            parse_past(bad, now)
 
 
 def test_a_graph_draws_forks_and_joins(box, recorded):

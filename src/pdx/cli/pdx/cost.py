@@ -4,7 +4,7 @@ import typer
 
 from pdx.cli.shared import context, output, table
 from pdx.cli.shared.opening import ready_store
-from pdx.domain.since import parse_since
+from pdx.domain.moments import parse_since
 from pdx.store.records import tasks
 from pdx.store.supervision import spending
 from pdx.store.supervision.spending import SpentShape

@@ -30,13 +30,13 @@ def command(
     """
     from rich.text import Text
 
+    from pdx.domain.moments import parse_past
     from pdx.store.reports import listings
     from pdx.views.overview import chain, lanes
-    from pdx.views.overview.moments import parse_moment
     from pdx.views.overview.source import Source
 
     source = Source(context.paths(), context.store())
-    moment = None if at is None else parse_moment(at, time.time())
+    moment = None if at is None else parse_past(at, time.time())
     if task is None:
         with source.read(moment) as tx:
             chains = listings.latest_chains(tx)

@@ -42,8 +42,8 @@ def command(
       pdx status --watch
       pdx status --at 03:15
     """
+    from pdx.domain.moments import parse_past
     from pdx.store.reports.overview import Filter
-    from pdx.views.overview.moments import parse_moment
     from pdx.views.overview.source import Source
 
     if watch and at is not None:
@@ -52,7 +52,7 @@ def command(
     wanted = Filter(limit=_EVERYTHING) if everything else Filter()
     if watch and sys.stdout.isatty() and not as_json:
         _watch(source, wanted)
-    moment = None if at is None else parse_moment(at, time.time())
+    moment = None if at is None else parse_past(at, time.time())
     for view in _changes(source, wanted) if watch else [source.overview(moment, wanted)]:
         if as_json:
             output.ok(**view)

@@ -18,13 +18,13 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 # What JSON allows raw, but a terminal would obey or a line reader would split on.
 _ESCAPED = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _STATUS_COLOURS = {
-    "queued": 33,
-    "claimed": 36,
-    "running": 36,
-    "done": 32,
-    "failed": 31,
-    "dead_letter": 31,
-    "cancelled": 2,
+    "queued": "yellow",
+    "claimed": "cyan",
+    "running": "cyan",
+    "done": "green",
+    "failed": "red",
+    "dead_letter": "red",
+    "cancelled": "dim",
 }
 
 
@@ -48,14 +48,23 @@ def wants_colour() -> bool:
     return sys.stdout.isatty() and not env.get("NO_COLOR") and env.get("TERM") != "dumb"
 
 
+def paint(text: str, style: str | None) -> str:
+    """`text` in one of rich's styles, such as "bold red", if stdout takes colour."""
+    if not (style and wants_colour()):
+        return text
+    from rich.style import Style
+
+    return Style.parse(style).render(text)
+
+
 def markdown(text: str) -> None:
     """Print a view. On a terminal, headings are bold and each task's status has a colour."""
     text = printable(text)
     if wants_colour():
-        text = re.sub(r"(?m)^#+ .*", "\x1b[1m\\g<0>\x1b[22m", text)
+        text = re.sub(r"(?m)^#+ .*", lambda found: paint(found[0], "bold"), text)
         text = re.sub(
             rf"(?<=\] \[)({'|'.join(_STATUS_COLOURS)})(?=\])",
-            lambda found: f"\x1b[{_STATUS_COLOURS[found[0]]}m{found[0]}\x1b[22;39m",
+            lambda found: paint(found[0], _STATUS_COLOURS[found[0]]),
             text,
         )
     print(text)

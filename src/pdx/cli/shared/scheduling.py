@@ -9,9 +9,9 @@ from pdx.cli.shared import context, output
 from pdx.cli.shared.caller import calling_run
 from pdx.cli.shared.opening import ready_store
 from pdx.domain.errors import Invalid
+from pdx.domain.moments import parse_span
 from pdx.domain.records import SYSTEM_RUN, Run
 from pdx.domain.roles import SYSTEM_ROLE
-from pdx.domain.timing import parse_span
 from pdx.store.records import checks
 from pdx.store.scheduling.standing import Row, Rows, Watch
 from pdx.store.transaction import Tx
@@ -37,7 +37,7 @@ class Removed(TypedDict):
 
 
 def time_zone(given: str | None, matters: bool) -> str:
-    name = zone.local(os.environ) if given is None else zone.named(given)
+    name = zone.here() if given is None else zone.named(given)
     if name is None and matters:
         raise Invalid(
             "The local time zone has no name that says when its clocks change. "

@@ -11,8 +11,8 @@ from typer import Argument, Option
 from pdx.cli.shared import output, task_flags
 from pdx.domain import search_text
 from pdx.domain.errors import Invalid, NotFound
+from pdx.domain.moments import parse_since
 from pdx.domain.records import Scope, TaskStatus
-from pdx.domain.since import parse_since
 from pdx.domain.text import nearest, one_line
 from pdx.domain.times import stamp
 from pdx.store.db import Store
@@ -112,7 +112,7 @@ def _show(found: search_results.Found, terms: Sequence[str]) -> None:
 
     def lit(text: str) -> str:
         for start, end in reversed(search_text.marks(text, terms) if colour else []):
-            text = f"{text[:start]}\x1b[1;33m{text[start:end]}\x1b[0m{text[end:]}"
+            text = text[:start] + output.paint(text[start:end], "bold yellow") + text[end:]
         return text
 
     for hit in found["hits"]:
@@ -128,7 +128,7 @@ def _show(found: search_results.Found, terms: Sequence[str]) -> None:
         print(f"[{label}] {lit(hit['title'])}".rstrip())
         if hit["snippet"] not in ("", hit["title"]):
             print("\n".join(f"  {lit(line)}" for line in _wrapped(hit["snippet"])))
-        print(f"  \x1b[2m{where}\x1b[0m\n" if colour else f"  {where}\n")
+        print(f"  {output.paint(where, 'dim')}\n")
     output.say("Read one with `pithos task inspect TASK` or `pithos task artifact show ARTIFACT`.")
 
 

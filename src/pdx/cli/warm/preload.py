@@ -5,9 +5,8 @@ from contextlib import suppress
 from importlib import import_module
 from pkgutil import iter_modules
 
-from typer._click import Command
-
 from pdx.cli.framework import tree
+from pdx.cli.framework.typer_private import Command
 from pdx.config.harnesses import declared
 
 # Commands import these where they use them. Subpackages are not followed, so each is named,

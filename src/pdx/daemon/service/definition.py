@@ -1,5 +1,6 @@
 """What the service runs, and how each manager's file says so."""
 
+import io
 import os
 import re
 import sys
@@ -127,16 +128,18 @@ def own_variables(env: Mapping[str, str]) -> dict[str, str]:
 def _read(file: Path) -> dict[str, str]:
     if not file.exists():
         return {}
+    from dotenv.parser import parse_stream
+
     variables = {}
     for number, line in enumerate(decode(file.read_bytes(), str(file)).split("\n"), 1):
-        if not line.strip() or line.lstrip().startswith("#"):
-            continue
-        found = re.fullmatch(
-            r"""(?:export\s+)?([A-Za-z_]\w*)\s*=\s*(?:"([^"]*)"|'([^']*)'|(?!["'])(.*?))(?:\s+#.*)?""",
-            line.strip(),
-        )
-        if not found or "\0" in line:
-            # The line itself may hold a secret.
-            raise ConfigError(f"Line {number} of {file} is not NAME=value. Fix it or remove it.")
-        variables[found[1]] = found[2] or found[3] or found[4] or ""
+        # Values are literal, but dotenv reads escapes. So a NUL stands in for each backslash.
+        for name, value, _, error in parse_stream(io.StringIO(line.replace("\\", "\0"))):
+            if name is None and not error:
+                continue
+            if name is None or value is None or not name.isidentifier() or "\0" in line:
+                # The line itself may hold a secret.
+                raise ConfigError(
+                    f"Line {number} of {file} is not NAME=value. Fix it or remove it."
+                )
+            variables[name] = value.replace("\0", "\\")
     return variables

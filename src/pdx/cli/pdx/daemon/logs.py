@@ -6,7 +6,7 @@ import typer
 
 from pdx.cli.shared import context
 from pdx.domain.errors import Invalid
-from pdx.domain.since import parse_since
+from pdx.domain.moments import parse_since
 from pdx.system.log import records
 
 

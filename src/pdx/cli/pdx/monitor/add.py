@@ -4,7 +4,7 @@ from typer import Option
 
 from pdx.cli.shared import context, output, scheduling
 from pdx.cli.shared.opening import ready_store
-from pdx.domain.timing import exact_span
+from pdx.domain.moments import exact_span
 from pdx.scheduling import monitors
 from pdx.system.files import absolute
 from pdx.views.schedules import MonitorShape, monitor_shape

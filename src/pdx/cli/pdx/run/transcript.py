@@ -17,8 +17,14 @@ from pdx.views import transcript
 from pdx.views.transcript import Lens, Step, StepShape
 
 _FOLLOW_SECONDS = 0.25
-_ROLE_COLOURS = {"USER": "1;36", "ASSISTANT": "1;32", "TOOL": "33", "ERROR": "1;31", "STDERR": "31"}
-_DIFF_COLOURS = {"+": "32", "-": "31", "@": "2"}
+_ROLE_COLOURS = {
+    "USER": "bold cyan",
+    "ASSISTANT": "bold green",
+    "TOOL": "yellow",
+    "ERROR": "bold red",
+    "STDERR": "red",
+}
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "dim"}
 
 
 class Answer(TypedDict):
@@ -94,13 +100,10 @@ def _show(run: Run, steps: Iterable[Step], as_json: bool) -> None:
     else:
         for step in steps:
             first, *rest = step.text.split("\n")
-            print(_paint(step.head, _ROLE_COLOURS.get(step.role, "2")), first)
+            print(output.paint(step.head, _ROLE_COLOURS.get(step.role, "dim")), first)
             for line in rest:
                 print(f"    {line}")
             for line in step.detail.splitlines():
-                print("   ", _paint(line, _DIFF_COLOURS.get(line[:1]) if step.is_diff else "2"))
+                style = _DIFF_COLOURS.get(line[:1]) if step.is_diff else "dim"
+                print("   ", output.paint(line, style))
     sys.stdout.flush()
-
-
-def _paint(text: str, colour: str | None) -> str:
-    return f"\x1b[{colour}m{text}\x1b[0m" if colour and output.wants_colour() else text

@@ -8,8 +8,9 @@ from pdx.cli.shared import context, output, scheduling, stdin
 from pdx.cli.shared.context import require_place
 from pdx.cli.shared.opening import ready_store
 from pdx.domain.errors import Invalid
+from pdx.domain.moments import parse_future, parse_span, show
 from pdx.domain.records import SYSTEM_RUN
-from pdx.domain.timing import Timing, parse_cron, parse_moment, parse_span, show
+from pdx.domain.timing import Timing, parse_cron
 from pdx.scheduling import schedules
 from pdx.store.scheduling.standing import Job, Schedule
 from pdx.views.schedules import ScheduleShape, schedule_shape
@@ -94,7 +95,7 @@ def _when(
     cron: str | None, every: str | None, at: str | None, zone: str, now: float
 ) -> tuple[Timing, float]:
     if at is not None:
-        return Timing(zone), parse_moment(at, zone, now)
+        return Timing(zone), parse_future(at, zone, now)
     if every is not None:
         timing = Timing(zone, every=parse_span(every, "--every"))
     else:

@@ -2,7 +2,7 @@ from typing import TypedDict
 
 from pdx.cli.shared import output, table
 from pdx.cli.shared.opening import ready_store
-from pdx.domain.timing import exact_span, show
+from pdx.domain.moments import exact_span, show
 from pdx.store.scheduling import standing
 from pdx.store.scheduling.standing import SCHEDULES, Schedule
 from pdx.store.transaction import Tx

@@ -4,8 +4,8 @@ from typer import Option
 
 from pdx.cli.shared import context, output, task_flags
 from pdx.domain.errors import Invalid
+from pdx.domain.moments import parse_since
 from pdx.domain.records import TaskStatus
-from pdx.domain.since import parse_since
 from pdx.domain.text import nearest
 from pdx.store.records import scopes, tasks
 from pdx.store.reports.connections import Selection

@@ -4,7 +4,7 @@ from typer import Option
 
 from pdx.cli.shared import context, output, scheduling, task_flags
 from pdx.domain.errors import Invalid
-from pdx.domain.timing import parse_moment, parse_span
+from pdx.domain.moments import parse_future, parse_span
 from pdx.scheduling import wakeups
 from pdx.store.records import runs
 from pdx.views.schedules import ScheduleShape, schedule_shape
@@ -39,7 +39,7 @@ def command(
         if at is None:
             moment = tx.now + parse_span(after or "", "--after")
         else:
-            moment = parse_moment(at, zone, tx.now)
+            moment = parse_future(at, zone, tx.now)
         agent = runs.live(tx, context.acting_run(run))
         shape = schedule_shape(tx, wakeups.add(tx, config, agent, title, body, moment, zone))
     output.ok(**Answer(wakeup=shape))
