@@ -1,4 +1,4 @@
-"""The replayed view at each moment equals the live view that was recorded at that moment."""
+"""The rewound view at each moment equals the live view that was recorded at that moment."""
 
 import random
 from contextlib import suppress
@@ -45,7 +45,7 @@ class History:
             self.finish: 8,
             self.work: 12,
             self.end: 4,
-            self.mend: 5,
+            self.repair_one: 5,
             self.answer: 1,
             self.stop: 3,
             self.keep: 1,
@@ -128,7 +128,7 @@ class History:
         recorded.do(launches.gone, run, 0)
         recorded.do(forwarding.forward)
 
-    def mend(self):
+    def repair_one(self):
         do, task = self.recorded.do, self.task("status NOT IN ('done', 'claimed', 'running')")
         match self.random.randrange(5):
             case 0:
@@ -172,7 +172,7 @@ class History:
                 hold = self.random.choice([on_chain, budgets.BudgetStop("day_usd", today, 99.0)])
                 do(budgets.place, Budgets(), hold, task.id)
             case 6:
-                do(budgets.lift, self.random.choice(do(budgets.holds)))
+                do(budgets.lift, self.random.choice(do(budgets.stops)))
 
     def keep(self):
         scope = self.pick("SELECT scope_id FROM worktrees ORDER BY rowid")
@@ -189,7 +189,7 @@ def look(recorded, at=None):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_a_replay_equals_the_live_view_of_its_moment(tmp_path, seed):
+def test_a_rewind_equals_the_live_view_of_its_moment(tmp_path, seed):
     recorded = RecordedBox(tmp_path / "data")
     recorded.paths.user.mkdir(exist_ok=True)
     (recorded.paths.user / "artifacts.toml").write_text(CONTRACT)
@@ -211,7 +211,7 @@ def test_a_replay_equals_the_live_view_of_its_moment(tmp_path, seed):
     assert all(any(view[name] for _, (view, _) in seen) for name in ("waiting", "moving"))
 
 
-def test_a_replay_says_where_events_were_pruned(tmp_path):
+def test_a_rewind_says_where_events_were_pruned(tmp_path):
     recorded = RecordedBox(tmp_path / "data")
     task = recorded.add()
     then = recorded.clock.now + 1

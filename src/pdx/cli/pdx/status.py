@@ -12,9 +12,9 @@ from pdx.domain.errors import Invalid
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from pdx.views.overview.projection import Filter
+    from pdx.store.reports.overview import Filter
+    from pdx.views.overview.shapes import Overview
     from pdx.views.overview.source import Source
-    from pdx.views.shapes import Shape
 
 _EVERYTHING = 10**9
 _POLL_SECONDS = 0.1
@@ -42,8 +42,8 @@ def command(
       pdx status --watch
       pdx status --at 03:15
     """
-    from pdx.views.overview.moments import parse_moment
-    from pdx.views.overview.projection import Filter
+    from pdx.domain.moments import parse_past
+    from pdx.store.reports.overview import Filter
     from pdx.views.overview.source import Source
 
     if watch and at is not None:
@@ -52,7 +52,7 @@ def command(
     wanted = Filter(limit=_EVERYTHING) if everything else Filter()
     if watch and sys.stdout.isatty() and not as_json:
         _watch(source, wanted)
-    moment = None if at is None else parse_moment(at, time.time())
+    moment = None if at is None else parse_past(at, time.time())
     for view in _changes(source, wanted) if watch else [source.overview(moment, wanted)]:
         if as_json:
             output.ok(**view)
@@ -61,7 +61,7 @@ def command(
         sys.stdout.flush()
 
 
-def _screen(view: "Shape", everything: bool = False) -> "Text":
+def _screen(view: "Overview", everything: bool = False) -> "Text":
     from rich.text import Text
 
     from pdx.views.overview import screen
@@ -71,7 +71,7 @@ def _screen(view: "Shape", everything: bool = False) -> "Text":
     return Text("\n").join(screen.draw(view, width, None if everything else height - 1))
 
 
-def _changes(source: "Source", wanted: "Filter", redraw: bool = False) -> Iterator["Shape"]:
+def _changes(source: "Source", wanted: "Filter", redraw: bool = False) -> Iterator["Overview"]:
     seen = None
     while True:
         tick = (time.monotonic() // _REDRAW_SECONDS, shutil.get_terminal_size()) if redraw else None

@@ -1,7 +1,7 @@
 """What the commands for schedules, wakeups and monitors share."""
 
 import os
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypedDict
 
 from typer import Argument, Option
 
@@ -9,9 +9,9 @@ from pdx.cli.shared import context, output
 from pdx.cli.shared.caller import calling_run
 from pdx.cli.shared.opening import ready_store
 from pdx.domain.errors import Invalid
+from pdx.domain.moments import parse_span
 from pdx.domain.records import SYSTEM_RUN, Run
 from pdx.domain.roles import SYSTEM_ROLE
-from pdx.domain.timing import parse_span
 from pdx.store.records import checks
 from pdx.store.scheduling.standing import Row, Rows, Watch
 from pdx.store.transaction import Tx
@@ -32,8 +32,12 @@ Every = Annotated[str, Option(metavar="SPAN", help="How often to run it, such as
 Timeout = Annotated[str, Option(metavar="SPAN", help="How long one run may take.")]
 
 
+class Removed(TypedDict):
+    removed: str
+
+
 def time_zone(given: str | None, matters: bool) -> str:
-    name = zone.local(os.environ) if given is None else zone.named(given)
+    name = zone.here() if given is None else zone.named(given)
     if name is None and matters:
         raise Invalid(
             "The local time zone has no name that says when its clocks change. "
@@ -76,7 +80,7 @@ def remove(rows: Rows[Row], name: str, as_json: bool) -> None:
         agent = author(tx)
         rows.remove(tx, rows.get(tx, name).name, agent.id if agent else SYSTEM_RUN)
     if as_json:
-        output.ok(removed=name)
+        output.ok(**Removed(removed=name))
     else:
         output.say(f"Removed the {rows.noun} {name}.")
 

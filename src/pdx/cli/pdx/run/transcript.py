@@ -3,8 +3,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 import typer
 
@@ -15,11 +14,22 @@ from pdx.harness.protocol import Cursor, Entry
 from pdx.store.records import runs
 from pdx.store.supervision import launches
 from pdx.views import transcript
-from pdx.views.transcript import Lens, Step
+from pdx.views.transcript import Lens, Step, StepShape
 
 _FOLLOW_SECONDS = 0.25
-_ROLE_COLOURS = {"USER": "1;36", "ASSISTANT": "1;32", "TOOL": "33", "ERROR": "1;31", "STDERR": "31"}
-_DIFF_COLOURS = {"+": "32", "-": "31", "@": "2"}
+_ROLE_COLOURS = {
+    "USER": "bold cyan",
+    "ASSISTANT": "bold green",
+    "TOOL": "yellow",
+    "ERROR": "bold red",
+    "STDERR": "red",
+}
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "dim"}
+
+
+class Answer(TypedDict):
+    run_id: str
+    steps: list[StepShape]
 
 
 def command(
@@ -86,17 +96,14 @@ def _screen(run: Run, lens: Lens) -> Iterable[Step]:
 
 def _show(run: Run, steps: Iterable[Step], as_json: bool) -> None:
     if as_json:
-        output.ok(run_id=run.id, steps=[asdict(step) for step in steps])
+        output.ok(**Answer(run_id=run.id, steps=[step.as_json() for step in steps]))
     else:
         for step in steps:
             first, *rest = step.text.split("\n")
-            print(_paint(step.head, _ROLE_COLOURS.get(step.role, "2")), first)
+            print(output.paint(step.head, _ROLE_COLOURS.get(step.role, "dim")), first)
             for line in rest:
                 print(f"    {line}")
             for line in step.detail.splitlines():
-                print("   ", _paint(line, _DIFF_COLOURS.get(line[:1]) if step.is_diff else "2"))
+                style = _DIFF_COLOURS.get(line[:1]) if step.is_diff else "dim"
+                print("   ", output.paint(line, style))
     sys.stdout.flush()
-
-
-def _paint(text: str, colour: str | None) -> str:
-    return f"\x1b[{colour}m{text}\x1b[0m" if colour and output.wants_colour() else text
