@@ -1,15 +1,18 @@
 """A repo and a store whose agents are played by the test, in its own process."""
 
+import json
 import os
 from pathlib import Path
 
 from pdx.config.load import load
 from pdx.domain.records import SYSTEM_RUN
 from pdx.store import claims, repair
-from pdx.store.graph import artifacts
+from pdx.store.graph import artifacts, queue
+from pdx.store.landing import waits
 from pdx.store.records import runs, scopes, tasks, worktrees
 from pdx.store.supervision import endings
 from pdx.workspace import hope, preconditions, work
+from pdx.workspace.landing import waiting
 from pdx.workspace.worktrees import sweep
 from tests.support.store import fresh_store
 
@@ -100,6 +103,41 @@ class Bench:
             with self.store.write() as tx:
                 endings.cleanup(tx, run_id, "exited")
         return self.task(task)
+
+    def finished(self, title="Add a", files=None, directory=None):
+        """A task that has committed these files. Returns its land task, which is ready."""
+        queued = self.add(title, directory, land=True)
+        self.do(queued.task, files or {"a.txt": "a\n"})
+        return queued.land
+
+    def worktree_of(self, land):
+        with self.store.read() as tx:
+            return worktrees.get(tx, worktrees.landing(tx, land.id).scope_id)
+
+    def result(self, land):
+        return json.loads(self.box.task(land.id)["result_json"])
+
+    def review(self):
+        """The daemon's look at each cause that landings wait for, as if it were due."""
+        self.box.sql("UPDATE landing_waits SET retry_at = 0")
+        waiting.review(self.store, self.config)
+
+    def drain(self):
+        """Launch Hope for as long as a landing can be claimed."""
+        while True:
+            with self.store.read() as tx:
+                ready = [each.task_id for each in queue.ready(tx) if each.capability == "land"]
+                if not ready:
+                    return
+                task = tasks.get(tx, ready[0])
+            self.land(task)
+
+    def waits(self):
+        with self.store.read() as tx:
+            return waits.listing(tx)
+
+    def statuses(self, *lands):
+        return [self.task(land).status for land in lands]
 
     def replay(self, task):
         with self.store.write() as tx:

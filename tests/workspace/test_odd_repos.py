@@ -1,10 +1,9 @@
 """Landing in repos that are not one plain checkout."""
 
-import subprocess
-
 import pytest
 
-from pdx.workspace import checkouts, git
+from pdx.system import commands
+from pdx.workspace import checkouts
 
 
 def finished(bench, directory=None, files=None):
@@ -62,31 +61,16 @@ def test_a_checkout_whose_git_dir_is_elsewhere_lands(bench, box):
 
 def test_the_repos_check_holds_for_work_queued_in_a_linked_worktree(bench, box):
     bench.git("worktree", "add", box.root / "wip")
-    bench.configure(repos={str(bench.repo): {"check": ["false"]}})
+    bench.configure(repos={str(bench.repo): {"check": ["test", "!", "-e", "a.txt"]}})
     assert bench.land(finished(bench, box.root / "wip").land).status == "failed"
     assert "The check failed" in box.alerts()[0]["body"]
 
 
 def test_a_check_for_one_folder_of_a_repo_holds_for_work_queued_there(bench, box):
     (folder := bench.repo / "app").mkdir()
-    bench.configure(repos={str(folder): {"check": ["false"]}})
+    bench.configure(repos={str(folder): {"check": ["test", "!", "-e", "a.txt"]}})
     assert bench.land(finished(bench, folder).land).status == "failed"
     assert "The check failed" in box.alerts()[0]["body"]
-
-
-def test_a_push_to_an_origin_that_is_ahead_goes_through_after_a_pull(bench, box):
-    origin = bench.repo
-    box.git(box.root, "clone", origin, "clone")
-    bench.commit(origin, {"theirs.txt": "t"})
-    box.git(origin, "switch", "--detach")
-    bench.repo = box.root / "clone"
-    bench.configure(push=True)
-    land = finished(bench).land
-    assert bench.land(land).status == "failed"
-    assert "git pull --no-rebase" in box.alerts()[0]["body"]
-    bench.git("pull", "--no-rebase", "--no-edit")
-    assert bench.land(bench.replay(land)).status == "done"
-    assert box.git(origin, "rev-parse", "main") == bench.git("rev-parse", "main")
 
 
 def test_a_hook_that_refuses_the_merge_is_quoted(bench, box):
@@ -98,16 +82,14 @@ def test_a_hook_that_refuses_the_merge_is_quoted(bench, box):
 
 def test_a_hook_that_hangs_once_the_trunk_has_moved_fails_nothing(bench, monkeypatch):
     land = finished(bench).land
-    hook(bench, "post-merge", "test -d .git && touch .git/hung && sleep 600")
-    wait = subprocess.Popen.communicate
+    hook(bench, "post-merge", "test -d .git && sleep 600")
+    run = commands.run
 
-    def until_hung(process, stdin=None, timeout=None):
-        if "--ff-only" not in process.args:
-            return wait(process, stdin, timeout)
-        bench.box.wait((bench.repo / ".git/hung").exists)
-        raise subprocess.TimeoutExpired(process.args, git.SLOW)
+    def until_hung(argv, **options):
+        is_hook = any(word.endswith("post-merge") for word in argv if "/" in word)
+        return run(argv, **options | ({"timeout": 0.2} if is_hook else {}))
 
-    monkeypatch.setattr(subprocess.Popen, "communicate", until_hung)
+    monkeypatch.setattr(commands, "run", until_hung)
     assert bench.land(land).status == "done"
 
 

@@ -158,12 +158,14 @@ def close(box: Box) -> None:
 def clear_out(box: Box) -> None:
     """The caller holds the daemon's lock."""
     from pdx.supervisor import closing
+    from pdx.workspace.local_trunk import moving
 
     paths = box.paths
     log_to(paths.log)
     try:
         if paths.database.exists():
             closing.end_all(box)
+        moving.recover(paths)
     finally:
         for leftover in paths.data.glob("*.sock"):
             leftover.unlink(missing_ok=True)

@@ -89,6 +89,7 @@ class _Daemon:
             "status line": partial(status_line.keep_current, box),
             "pruning": partial(chores.prune_hourly, box),
             "worktree sweep": partial(chores.sweep_worktrees, box, supervisor),
+            "waiting landings": partial(chores.resume_landings, box),
             "discord": partial(outreach.discord, box, self._secrets),
             "notifications": partial(outreach.notify, box, self._secrets),
         }

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pdx.domain.errors import Invalid, NoClaimableWork
-from pdx.domain.moves import CLAIM, COMPLETE, FAIL, HEARTBEAT
+from pdx.domain.moves import CLAIM, COMPLETE, FAIL, HEARTBEAT, RECLAIM
 from pdx.domain.records import Task
 from pdx.domain.roles import ArtifactRule
 from pdx.store.graph import alerts, artifacts, fencing, gate_edges, moves, queue
@@ -69,6 +69,15 @@ def complete(
             f"task artifact add {task.id} --token {token} --kind {missing[0]} --title TITLE --stdin"
         )
     return moves.apply(tx, task, COMPLETE, actor_run_id=run.id, run_id=run.id, result=result)
+
+
+def give_back(tx: Tx, run_id: str, task_id: str, token: int, reason: str) -> Task:
+    """Its holder cannot go on for now, through no fault of the task, so no attempt is spent."""
+    run, task = fencing.held(tx, run_id, task_id, token)
+    attempts = task.attempts - 1
+    return moves.apply(
+        tx, task, RECLAIM, actor_run_id=run.id, run_id=run.id, attempts=attempts, reason=reason
+    )
 
 
 def fail(tx: Tx, run_id: str, task_id: str, token: int, reason: str) -> Task:

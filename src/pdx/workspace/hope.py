@@ -1,49 +1,99 @@
-"""Hope, the role that lands work. She is plain code: one launch claims and lands one task."""
+"""Hope, the role that lands work. She is plain code: a run claims and lands one task.
+
+If it has begun to check the next ones ahead of time, it goes on to land those too.
+"""
 
 import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 
 from pdx.config.load import Config, effective
+from pdx.config.sections.landing import Landing
 from pdx.domain.errors import NoClaimableWork, PdxError, StaleToken
+from pdx.domain.records import Task
 from pdx.domain.text import printable
 from pdx.store import claims
 from pdx.store.db import Store
+from pdx.store.landing import waits
+from pdx.store.supervision import pauses
+from pdx.store.transaction import Tx
 from pdx.system.paths import Paths
 from pdx.workspace.land_tasks import LAND
-from pdx.workspace.landing import steps
+from pdx.workspace.landing import mending, steps, waiting
+from pdx.workspace.landing.job import Job
+from pdx.workspace.landing.lookahead import Lookahead
+from pdx.workspace.landing.results import Result
+from pdx.workspace.setbacks import Mendable, MustWait
 
 _BEAT_SECONDS = 20
 
 
 def serve(store: Store, config: Config, run_id: str, scope_id: str) -> None:
-    try:
-        with store.write() as tx:
-            task = claims.claim(tx, run_id, scope_id, LAND)
-    except NoClaimableWork:
-        return
-    job = steps.Job(store, config, run_id, task)
+    with store.write() as tx:
+        task = _claim(tx, run_id, scope_id)
+    with closing(Lookahead()) as lookahead:
+        while task:
+            job = Job(store, config, run_id, task)
+            outcome = _attempt(job, lookahead)
+            goes_on = lookahead.has_more and _same_settings(job)
+            settle = _ending(job, outcome)
+            # One transaction, so that the supervisor never sees her idle between two tasks.
+            with store.write() as tx:
+                said = settle(tx)
+                waits.end_unneeded(tx)
+                paused = any(pauses.stops_all_launches(each.key) for each in pauses.active(tx))
+                task = _claim(tx, run_id, scope_id) if goes_on and not paused else None
+            print(f"{job.task.id} {said}", flush=True)
+
+
+def _claim(tx: Tx, run_id: str, scope_id: str) -> Task | None:
+    with suppress(NoClaimableWork):
+        return claims.claim(tx, run_id, scope_id, LAND)
+    return None
+
+
+def _attempt(job: Job, lookahead: Lookahead) -> Result | PdxError | OSError:
     try:
         with _beating(job):
-            result = steps.land(job)
+            return steps.land(job, lookahead)
     except StaleToken:
         raise
     except (PdxError, OSError) as error:
-        reason = printable(str(error))
-        with store.write() as tx:
-            claims.fail(tx, run_id, task.id, task.fencing_token, reason)
-        print(f"{task.id} did not land. {reason}")
-    else:
-        with store.write() as tx:
-            claims.complete(tx, run_id, task.id, task.fencing_token, result, config.artifact_rules)
-        print(f"{task.id} is done: {result}")
+        return error
+
+
+def _same_settings(job: Job) -> bool:
+    return effective(job.config.paths).section(Landing) == job.config.section(Landing)
+
+
+def _ending(job: Job, outcome: Result | PdxError | OSError) -> Callable[[Tx], str]:
+    """The write that lets go of the task. It returns a line for her log."""
+    run_id, task, reason = job.run_id, job.task, printable(str(outcome))
+    held = (run_id, task.id, task.fencing_token)
+    place = steps.place_of(job) if isinstance(outcome, MustWait | Mendable) else None
+
+    def write(tx: Tx) -> str:
+        if not isinstance(outcome, Exception):
+            claims.complete(tx, *held, outcome, job.config.artifact_rules)
+            return f"is done: {outcome}"
+        if place and isinstance(outcome, MustWait):
+            wait = waiting.begin(tx, task.scope_id, *place, outcome)
+            claims.give_back(tx, *held, wait.title)
+            waits.park(tx, task.id, wait)
+            return f"waits. {reason}"
+        if place and (mend := mending.send_back(tx, run_id, task, place[1].mend, reason)):
+            return f"goes back as {mend.id}. {reason}"
+        claims.fail(tx, *held, reason)
+        return f"did not land. {reason}"
+
+    return write
 
 
 @contextmanager
-def _beating(job: steps.Job) -> Iterator[None]:
+def _beating(job: Job) -> Iterator[None]:
     """A long check is progress, not a hang: it has a deadline of its own."""
     finished = threading.Event()
 

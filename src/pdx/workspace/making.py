@@ -6,8 +6,9 @@ from pdx.config.load import Config
 from pdx.store.db import Store
 from pdx.store.records import worktrees
 from pdx.store.records.worktrees import Worktree
-from pdx.workspace import checkouts, git, locks, trunk
+from pdx.workspace import checkouts, git, locks
 from pdx.workspace.settings import settings_for
+from pdx.workspace.target import Target
 
 
 def exists(worktree: Worktree) -> bool:
@@ -23,21 +24,23 @@ def make(store: Store, config: Config, worktree: Worktree, directory: Path) -> N
             whole = worktree.state != "planned" and exists(worktree)
             worktrees.move(tx, worktree.scope_id, "ready" if whole else "planned")
         if not whole:
-            _build(config, worktree, directory)
+            _build(store, config, worktree, directory)
             with store.write() as tx:
                 worktrees.move(tx, worktree.scope_id, "ready")
 
 
-def _build(config: Config, worktree: Worktree, directory: Path) -> None:
+def _build(store: Store, config: Config, worktree: Worktree, directory: Path) -> None:
     repo = worktree.repo
     settings = settings_for(config, repo / directory.relative_to(worktree.path))
-    tip = trunk.tip(repo, trunk.name(repo, settings.trunk))
+    tip = Target.of(config.paths, repo, settings).latest()
     _undo(config, worktree, tip)
     try:
         if git.commit_of(repo, f"refs/heads/{worktree.branch}") is None:
+            with store.write() as tx:
+                worktrees.note_base(tx, worktree.scope_id, tip)
             git.run(repo, "branch", "--no-track", worktree.branch, tip)
         checkouts.add(config.paths, repo, worktree.path, worktree.branch)
-        checkouts.furnish(repo, worktree.path, settings)
+        checkouts.furnish(repo, worktree.path, settings, config.paths)
         # The scope may be a folder of the repo that the trunk does not have yet.
         directory.mkdir(parents=True, exist_ok=True)
     except Exception:
@@ -49,7 +52,7 @@ def _undo(config: Config, worktree: Worktree, tip: str) -> None:
     if worktree.path.exists():
         checkouts.stop_commands(worktree.path)
     checkouts.discard(config.paths, worktree.repo, worktree.path)
-    drop_branch(worktree.repo, worktree.branch, tip)
+    drop_branch(worktree.repo, worktree.branch, tip, worktree.base_commit or tip)
 
 
 def drop_branch(repo: Path, branch: str, *histories: str) -> None:

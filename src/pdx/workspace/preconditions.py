@@ -8,7 +8,8 @@ from pdx.domain.errors import Invalid, ProcessError
 from pdx.domain.records import Scope
 from pdx.domain.roles import Role
 from pdx.store.db import Store
-from pdx.store.records import worktrees
+from pdx.store.graph import queue
+from pdx.store.records import tasks, worktrees
 from pdx.store.records.worktrees import Worktree
 from pdx.system.commands import TimedOut
 from pdx.workspace import making, trunk
@@ -16,6 +17,8 @@ from pdx.workspace.settings import settings_for
 from pdx.workspace.trunk import Refusal
 
 __all__ = ["Refusal", "check"]
+
+_READING = frozenset({"intake", "clarify", "triage", "design", "review"})
 
 
 def check(store: Store, config: Config, role: Role, scope: Scope) -> Refusal | None:
@@ -45,7 +48,20 @@ def check(store: Store, config: Config, role: Role, scope: Scope) -> Refusal | N
     )
     if not guarded:
         return None
-    return trunk.guard(directory, settings_for(config, directory).trunk)
+    refusal = trunk.guard(directory, settings_for(config, directory).trunk)
+    if refusal and refusal.reason != "not_git_repository" and _only_reads(store, role, scope):
+        return None
+    return refusal
+
+
+def _only_reads(store: Store, role: Role, scope: Scope) -> bool:
+    """Such work commits nothing, so it can start on whatever branch the person is on."""
+    if not _READING.issuperset(role.claims):
+        return False
+    with store.read() as tx:
+        first = queue.first(tx, scope.id, "triage") if "triage" in role.claims else None
+        # `pdx add` has told the person at once that this one needs the trunk, or a worktree.
+        return first is None or tasks.get(tx, first).origin != "person"
 
 
 def _provide(store: Store, config: Config, worktree: Worktree, directory: Path) -> Refusal | None:

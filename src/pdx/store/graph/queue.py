@@ -22,6 +22,11 @@ def first(tx: Tx, scope_id: str, capability: str) -> str | None:
     return task_id
 
 
+def first_few(tx: Tx, scope_id: str, capability: str, most: int) -> list[str]:
+    sql = f"SELECT id FROM {_READY} AND scope_id = ? AND capability = ? ORDER BY seq LIMIT ?"
+    return [row[0] for row in tx.all(sql, (scope_id, capability, most))]
+
+
 def ready(tx: Tx) -> list[Ready]:
     """The first claimable task of each scope and capability, oldest first."""
     sql = f"""SELECT scope_id, capability, id, seq FROM {_READY}

@@ -23,6 +23,8 @@ class Worktree:
     state: State
     # Why it stays although nothing is at work in it.
     kept_reason: str | None
+    # The trunk's commit that its branch was cut from.
+    base_commit: str | None = None
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,13 @@ class Landing:
     merge_commit: str | None
     landed_at: str | None
     pull_request_url: str | None
+    # The trunk's commit that `merge_commit` was built on, and the settings that it was built under.
+    base_commit: str | None = None
+    settings_mark: str | None = None
+    # The cause that it last waited for.
+    wait_key: str | None = None
+    # How many times it has gone back to be mended.
+    mends: int = 0
 
 
 def plan(tx: Tx, scope_id: str, repo: Path, path: Path, branch: str) -> None:
@@ -75,6 +84,10 @@ def move(tx: Tx, scope_id: str, state: State) -> None:
     sql = "UPDATE worktrees SET state = ?, kept_reason = NULL WHERE scope_id = ? AND state != ?"
     if tx.run(sql, (state, scope_id, state)):
         tx.event(f"worktree.{state}", scope_id=scope_id)
+
+
+def note_base(tx: Tx, scope_id: str, commit: str) -> None:
+    tx.run("UPDATE worktrees SET base_commit = ? WHERE scope_id = ?", (commit, scope_id))
 
 
 def keep(tx: Tx, scope_id: str, reason: str) -> None:
@@ -121,7 +134,17 @@ def landings(tx: Tx, scope_id: str) -> list[Landing]:
     return [Landing(**row) for row in rows]
 
 
-def note_landing(tx: Tx, task_id: str, **columns: str | None) -> None:
+def last_checked(tx: Tx, task_id: str) -> str | None:
+    """The commit of the land task's latest check."""
+    commit: str | None = tx.value(
+        """SELECT json_extract(payload_json, '$.commit') FROM events
+           WHERE task_id = ? AND type = 'land.checked' ORDER BY seq DESC LIMIT 1""",
+        (task_id,),
+    )
+    return commit
+
+
+def note_landing(tx: Tx, task_id: str, **columns: str | int | None) -> None:
     changes = ", ".join(f"{column} = ?" for column in columns)
     tx.run(f"UPDATE landings SET {changes} WHERE task_id = ?", (*columns.values(), task_id))
 
@@ -134,4 +157,5 @@ def _from_row(row: sqlite3.Row) -> Worktree:
         row["branch"],
         row["state"],
         row["kept_reason"],
+        row["base_commit"],
     )

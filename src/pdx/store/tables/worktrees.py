@@ -1,6 +1,6 @@
 """Worktrees, and the landings of their branches."""
 
-from sqlalchemy import Index
+from sqlalchemy import Index, text
 from sqlmodel import Field, SQLModel
 
 
@@ -15,11 +15,15 @@ class WorktreeRow(SQLModel, table=True):
     state: str
     kept_reason: str | None = None
     created_at: str
+    base_commit: str | None = None
 
 
 class LandingRow(SQLModel, table=True):
     __tablename__ = "landings"
-    __table_args__ = (Index("landings_scope", "scope_id"),)
+    __table_args__ = (
+        Index("landings_scope", "scope_id"),
+        Index("landings_waiting", "wait_key", sqlite_where=text("wait_key IS NOT NULL")),
+    )
 
     task_id: str = Field(primary_key=True, foreign_key="tasks.id")
     scope_id: str = Field(foreign_key="scopes.id")
@@ -27,3 +31,34 @@ class LandingRow(SQLModel, table=True):
     merge_commit: str | None = None
     landed_at: str | None = None
     pull_request_url: str | None = None
+    base_commit: str | None = None
+    settings_mark: str | None = None
+    wait_key: str | None = None
+    mends: int = Field(sa_column_kwargs={"server_default": "0"})
+
+
+class CheckVerdictRow(SQLModel, table=True):
+    __tablename__ = "check_verdicts"
+
+    commit_id: str = Field(primary_key=True)
+    check_mark: str = Field(primary_key=True)
+    passed: bool
+    exact: bool
+    summary: str
+    evidence: str
+
+
+class LandingWaitRow(SQLModel, table=True):
+    __tablename__ = "landing_waits"
+
+    key: str = Field(primary_key=True)
+    scope_id: str = Field(foreign_key="scopes.id")
+    cause: str
+    title: str
+    detail: str
+    command: str
+    settings_mark: str
+    trunk_commit: str | None = None
+    since: float
+    retry_at: float
+    tries: int

@@ -1,1 +1,1 @@
-"""Landing a branch: find its work, merge and check it in a scratch worktree, deliver it."""
+"""Landing a branch: find its own commits, put them on trunk's tip, check that, and deliver it."""

@@ -1,109 +1,219 @@
-"""Merging in a scratch worktree, and moving the trunk to the result."""
+"""Putting a change on top of a commit, by merge, squash or rebase. No ref moves."""
 
-import os
 import shlex
-import shutil
-import signal
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import Invalid
-from pdx.system.commands import Finished, TimedOut
-from pdx.system.paths import Paths
-from pdx.workspace import checkouts, git, locks, trunk
+from pdx.system.commands import Finished
+from pdx.workspace import checkouts, git
+from pdx.workspace.landing import scratch
+from pdx.workspace.landing.change import Change
 from pdx.workspace.landing.source import Source, listed
+from pdx.workspace.setbacks import Mendable, MustWait
+from pdx.workspace.target import Target
 
 _HOPE = ("-c", "user.name=Hope", "-c", "user.email=hope@pandoras-box.invalid")
+# A remembered resolution would pick a side with nobody looking.
+_PLAINLY = ("-c", "rerere.enabled=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
+_GIT_HOOKS = {
+    "merge": ("pre-merge-commit", "prepare-commit-msg", "commit-msg"),
+    "squash": ("pre-commit", "prepare-commit-msg", "commit-msg"),
+    "rebase": (),
+}
+_LISTED_COMMITS = 50
 
 
-@contextmanager
-def scratch(paths: Paths, repo: Path, commit: str) -> Iterator[Path]:
-    """A fresh checkout of `commit`. The caller holds the repo's landing lock."""
-    home = paths.data / "landing" / locks.key(repo)
-    # A new name each time: the check of a Hope that was killed may still be writing in the old.
-    path = home / f"merge-{os.urandom(3).hex()}"
-    try:
-        checkouts.add(paths, repo, path, "--detach", commit)
-        yield path
-    finally:
-        clear_scratch(paths, repo)
+def combine(target: Target, settings: RepoSettings, change: Change, base: str) -> str:
+    """The commit that trunk would move to. It is `base` if a linear history would gain nothing."""
+    with _workbench(target, settings, change, base) as bench:
+        if settings.method == "squash":
+            return bench.squash()
+        if settings.method == "rebase":
+            return bench.rebase()
+        work = change.source
+        if change.own.foreign_tips:
+            work = replace(work, commit=bench.rebase())
+            bench.reset()
+        subject = f'Merge "{change.title}" into {target.name}'
+        return merge(bench.checkout, work, target.label, bench.message(subject), bench.flags)
 
 
-def clear_scratch(paths: Paths, repo: Path) -> None:
-    home = paths.data / "landing" / locks.key(repo)
-    for path in home.glob("merge-*"):
-        checkouts.discard(paths, repo, path)
-    shutil.rmtree(home, ignore_errors=True)
+def transplant(target: Target, settings: RepoSettings, change: Change, base: str) -> str:
+    """The change's own commits alone, on top of `base`."""
+    with _workbench(
+        target, settings.model_copy(update={"method": "rebase"}), change, base
+    ) as bench:
+        return bench.rebase()
 
 
-def merge(checkout: Path, source: Source, onto: str, message: str) -> str:
+def merge(
+    checkout: Path, source: Source, onto: str, message: str, flags: Sequence[str] = ()
+) -> str:
     """Always a merge commit, so the trunk's first parents are exactly the results checked."""
-    known = git.attempt(checkout, "var", "GIT_COMMITTER_IDENT").status == 0
-    args = ("merge", "--no-ff", "--commit", "--no-edit", "-m", message, str(source.commit))
-    # A remembered resolution would pick a side with nobody looking.
-    settings = ("-c", "rerere.enabled=false", *(() if known else _HOPE))
-    done = git.attempt(checkout, *settings, *args, timeout=git.SLOW)
-    if done.status == 0:
-        return git.run(checkout, "rev-parse", "HEAD")
-    unmerged = git.run(checkout, "diff", "--name-only", "--diff-filter=U", "-z")
-    if files := [name for name in unmerged.split("\0") if name]:
-        raise Invalid(
-            f"{source.branch} has a merge conflict with {onto} in:\n\n{listed(files)}\n\n"
-            f"Run `git -C {shlex.quote(str(source.worktree))} merge {shlex.quote(onto)}`, "
-            "resolve the conflict and commit."
-        )
-    raise git.failure(source.repo, args, done)
+    how = ("--no-ff", "--commit", "--no-edit", "--no-log", "--no-verify-signatures")
+    args = ("merge", *how, "--cleanup=whitespace", "-m", message, str(source.commit))
+    if (done := _attempt(checkout, flags, *args)).status != 0:
+        raise _refusal(checkout, flags, source, onto, f"merge {shlex.quote(onto)}", done)
+    return git.run(checkout, "rev-parse", "HEAD")
 
 
-def advance(repo: Path, name: str, base: str, merged: str) -> bool:
-    """Fast-forward the trunk from `base` to `merged`. False if it is no longer at `base`."""
-    # git's list misplaces a main checkout whose .git is kept elsewhere, so ask that one first.
-    places = {repo: git.current_branch(repo)} | git.checkouts(repo)
-    checkout = next((path for path, on in places.items() if on == name), None)
-    if trunk.tip(repo, name) != base:
-        return False
-    if checkout is None:
-        # Unlike update-ref, fetch refuses a branch that someone is rebasing or has just taken out.
-        quietly = ("--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
-        done = git.attempt(repo, "fetch", *quietly, ".", f"{merged}:refs/heads/{name}")
-    else:
-        # In a thread, so that a request to stop waits rather than killing git in their checkout.
-        with ThreadPoolExecutor(1) as pool:
-            done = pool.submit(_fast_forward, checkout, name, merged).result()
-    now = trunk.tip(repo, name)
-    if git.contains(repo, now, merged):
-        return True
-    if now != base:
-        return False
-    raise Invalid(
-        f"{name} cannot be fast-forwarded in {checkout or repo} without disturbing work there, "
-        f"so nothing was touched. git said:\n\n{done.stderr.strip()}\n\n"
-        "Commit that work, or move it aside."
-    )
-
-
-def _fast_forward(checkout: Path, name: str, merged: str) -> Finished:
-    # Ending a run signals all of its processes. git inherits this thread's mask, and so finishes.
-    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
-    plainly = ["-c", "merge.autoStash=false", "-c", f"branch.{name}.mergeOptions="]
-    # Upkeep would carry on in the background, with that mask.
-    plainly += ["-c", "maintenance.auto=false", "-c", "gc.auto=0"]
-    args = ("merge", "--ff-only", "--no-overwrite-ignore", "--quiet", merged)
-    try:
-        return git.attempt(checkout, *plainly, *args, timeout=git.SLOW)
-    except TimedOut as error:
-        # A post-merge hook hangs after the trunk has moved. The trunk says which this was.
-        return Finished(1, "", error.message)
-
-
-def summary(repo: Path, merged: str) -> str:
-    """The commits and the files that a merge commit brings in."""
-    base = f"{merged}^1"
+def summary(repo: Path, merged: str, base: str | None = None) -> str:
+    """The commits and the files that `merged` adds to `base`, by default its first parent."""
+    base = base or f"{merged}^1"
     log = ("log", "--no-merges", "--no-show-signature", "--reverse", "--format=%h %s")
     commits = git.run(repo, *log, f"{base}..{merged}", "--")
     files = git.run(
         repo, "diff", "--no-color", "--stat=100", "--stat-count=200", base, merged, "--"
     )
     return f"{commits}\n\n{files}"
+
+
+def catch_up(change: Change, onto: str) -> str:
+    """The git command that brings trunk into the change's worktree, and nothing foreign."""
+    if foreign := change.own.foreign_tips:
+        return f"rebase --onto {shlex.quote(onto)} {foreign[0][:12]}"
+    return f"merge {shlex.quote(onto)}"
+
+
+@contextmanager
+def _workbench(
+    target: Target, settings: RepoSettings, change: Change, base: str
+) -> Iterator["_Workbench"]:
+    """Files are written only for what reads them: the repo's git hooks and merge drivers."""
+    paths, repo = target.paths, target.repo
+    has_git_hook = any(git.hook(repo, name) for name in _GIT_HOOKS[settings.method])
+    drivers = git.ask(repo, "config", "--get-regexp", r"^merge\..*\.driver$") or ""
+    attributes = ("grep", "--quiet", "-e", "merge=", base, "--", ":(glob)**/.gitattributes")
+    with scratch.place(paths, repo) as path:
+        flags: Sequence[str] = ()
+        if has_git_hook or (drivers and git.ask(repo, *attributes) is not None):
+            checkouts.add(paths, repo, path, "--detach", base)
+            # The check reports a set-up that fails, and this change may be the one that mends it.
+            with suppress(Invalid):
+                checkouts.furnish(repo, path, settings, paths)
+            git.run(path, "reset", "--quiet", "--hard", timeout=git.SLOW)
+        else:
+            checkouts.add_empty(paths, repo, path, base)
+            flags = checkouts.SPARSE
+        yield _Workbench(path, flags, change, base, target.label)
+
+
+@dataclass(frozen=True)
+class _Workbench:
+    """A scratch checkout that starts at `base`."""
+
+    checkout: Path
+    flags: Sequence[str]
+    change: Change
+    base: str
+    onto: str
+
+    def squash(self) -> str:
+        self._stage_whole_change()
+        if self._read("write-tree") == self._tree(self.base):
+            return self.base
+        commit = ("commit", "--quiet", "--cleanup=whitespace", "-m")
+        done = self._attempt(*commit, self.message(self.change.title))
+        # A rule for messages has passed the agent's own subjects, if not the task's title.
+        if done.status != 0 and (subjects := self._subjects()):
+            done = self._attempt(*commit, self.message(subjects[-1], self.change.title))
+        self._require(done)
+        return self._read("rev-parse", "HEAD")
+
+    def rebase(self) -> str:
+        """Commit by commit if that gives the whole change. A merge may hold part of it."""
+        own = self.change.own
+        whole = self.squash() if own.has_merges else None
+        if whole:
+            self.reset()
+        if whole and not own.commits:
+            return whole
+        keep = ("--ff", "--allow-empty", "--allow-empty-message", "--keep-redundant-commits")
+        done = self._attempt("cherry-pick", *keep, *own.commits)
+        if whole and (done.status != 0 or self._tree("HEAD") != self._tree(whole)):
+            return whole
+        if done.status != 0 and len(own.commits) > 1:
+            # Its first commits may conflict where the change as a whole does not.
+            self.reset()
+            return self.squash()
+        self._require(done)
+        gains = self._tree("HEAD") != self._tree(self.base)
+        return self._read("rev-parse", "HEAD") if gains else self.base
+
+    def reset(self) -> None:
+        self._attempt("cherry-pick", "--quit")
+        self._require(self._attempt("reset", "--quiet", "--hard", self.base))
+
+    def message(self, subject: str, *more: str) -> str:
+        subjects = [each for each in self._subjects() if each != subject]
+        body = "\n".join(f"- {each[:96]}" for each in subjects)
+        trailers = f"Pdx-Branch: {self.change.source.branch}\nPdx-Task: {self.change.task_id}"
+        return "\n\n".join(filter(None, [subject, *more, body, trailers]))
+
+    def _stage_whole_change(self) -> None:
+        head, foreign = str(self.change.source.commit), self.change.own.foreign_tips
+        if len(foreign) > 1:
+            raise Mendable(
+                f"{self.change.source.branch} stands on commits that {self.onto} does not have, "
+                f"and that are not its own: {', '.join(each[:12] for each in foreign)}. In "
+                f"{self.change.source.worktree}, put its own commits alone on top of {self.onto}: "
+                f"{', '.join(each[:12] for each in self.change.own.commits)}."
+            )
+        if foreign:
+            as_one = ("commit-tree", "--no-gpg-sign", "-m", "all", "-p", foreign[0])
+            whole = self._read(*as_one, self._tree(head))
+            self._require(self._attempt("cherry-pick", "--no-commit", whole))
+        else:
+            how = ("--squash", "--ff", "--no-verify-signatures")
+            self._require(self._attempt("merge", *how, head))
+
+    def _subjects(self) -> list[str]:
+        if not (commits := self.change.own.commits[:_LISTED_COMMITS]):
+            return []
+        args = ("--no-walk=unsorted", "--no-show-signature", "--format=%s")
+        return self._read("log", *args, *commits, "--").split("\n")
+
+    def _tree(self, commit: str) -> str:
+        return git.run(self.checkout, "rev-parse", f"{commit}^{{tree}}")
+
+    def _attempt(self, *args: str) -> Finished:
+        return _attempt(self.checkout, self.flags, *args)
+
+    def _read(self, *args: str) -> str:
+        self._require(done := self._attempt(*args))
+        return done.stdout.removesuffix("\n")
+
+    def _require(self, done: Finished) -> None:
+        if done.status != 0:
+            how = catch_up(self.change, self.onto)
+            raise _refusal(self.checkout, self.flags, self.change.source, self.onto, how, done)
+
+
+def _attempt(checkout: Path, flags: Sequence[str], *args: str) -> Finished:
+    known = git.attempt(checkout, "var", "GIT_COMMITTER_IDENT").status == 0
+    settings = (*flags, *_PLAINLY, *(() if known else _HOPE))
+    return git.attempt(checkout, *settings, *args, timeout=git.SLOW)
+
+
+def _refusal(
+    checkout: Path, flags: Sequence[str], source: Source, onto: str, how: str, done: Finished
+) -> Invalid:
+    entries = git.run(checkout, *flags, "ls-files", "--unmerged", "-z").split("\0")
+    if files := [*dict.fromkeys(entry.partition("\t")[2] for entry in entries if entry)]:
+        return Mendable(
+            f"{source.branch} has a merge conflict with {onto} in:\n\n{listed(files)}\n\n"
+            f"Run `git -C {shlex.quote(str(source.worktree))} {how}`, "
+            "resolve the conflict and commit."
+        )
+    said = (done.stderr + done.stdout).strip()[-4000:]
+    if "failed to write commit object" in said or "failed to sign" in said:
+        return MustWait(
+            "passing",
+            f"git cannot sign a commit in {source.repo}",
+            f"git said:\n\n{said}\n\nUnlock the signing key. The box tries again.",
+        )
+    return Invalid(f"git would not put {source.branch} on top of {onto}. It said:\n\n{said}")

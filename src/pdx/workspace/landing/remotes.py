@@ -5,7 +5,10 @@ from pathlib import Path
 
 from pdx.domain.errors import Invalid
 from pdx.system import commands
+from pdx.system.commands import Finished, TimedOut
 from pdx.workspace import git
+from pdx.workspace.setbacks import MustWait
+from pdx.workspace.target import Target
 
 _GH_SECONDS = 120
 _URL = re.compile(r"https?://\S+")
@@ -15,13 +18,69 @@ _LONGEST_BODY = 60_000
 
 def push(repo: Path, remote: str, commit: str, branch: str) -> None:
     """Never forced, so it cannot drop anyone's commits."""
-    spec = f"{commit}:refs/heads/{branch}"
-    done = git.attempt(repo, "push", "--quiet", "--", remote, spec, timeout=git.SLOW)
-    if done.status != 0:
-        raise Invalid(
-            f"Cannot push {branch} to {remote}. git said:\n\n{done.stderr.strip()}\n\n"
-            "Fix that, or change `remote` under [landing] in supervisor.toml."
+    if (done := _push(repo, repo, remote, commit, branch)).status != 0:
+        raise _cannot_push(remote, branch, done)
+
+
+def push_trunk(target: Target, worktree: Path, base: str, commit: str) -> bool:
+    """Move the remote's trunk from `base` to `commit`. False if someone got there first."""
+    repo, remote = target.repo, str(target.remote)
+    done = _push(repo, worktree, remote, commit, target.name)
+    # git notes a push only under a remote's name, and a push may arrive though its answer is lost.
+    if done.status == 0 and target.tip() == commit:
+        return True
+    tip = target.fetch()
+    if done.status == 0 or git.contains(repo, tip, commit):
+        return True
+    if tip != base:
+        return False
+    if "[remote rejected]" in done.stdout:
+        raise MustWait(
+            "refused",
+            f"{remote} refuses pushes to {target.name} from {repo}",
+            f'git said:\n\n{_said(done)}\n\nIf the branch is protected, set `mode = "pr"` for this '
+            "repo. If it takes no merge commits, set `method`. Otherwise mend that on the remote.",
+            needs_person=True,
         )
+    raise _failure(target, target.name, done)
+
+
+def push_branch(target: Target, worktree: Path, commit: str, branch: str) -> None:
+    if (done := _push(target.repo, worktree, str(target.remote), commit, branch)).status != 0:
+        raise _failure(target, branch, done)
+
+
+def _push(repo: Path, worktree: Path, remote: str, commit: str, branch: str) -> Finished:
+    # Whatever the person's config says, no tag, submodule or other branch goes with it.
+    alone = ("--no-follow-tags", "--recurse-submodules=no")
+    settings = ["-c", f"remote.{remote}.mirror=false"] if "/" not in remote else []
+    place = repo
+    # This git hook often runs tests, which must not judge or touch the person's own files.
+    if git.hook(repo, "pre-push") and (worktree / ".git").exists():
+        place = worktree
+        address = git.attempt(repo, "remote", "get-url", "--push", "--", remote).stdout.strip()
+        if address.startswith("."):
+            settings += ["-c", f"url.{repo / address}.insteadOf={address}"]
+    args = ("push", "--porcelain", *alone, "--", remote, f"{commit}:refs/heads/{branch}")
+    try:
+        return git.attempt(place, *settings, *args, timeout=git.SLOW)
+    except TimedOut as error:
+        return Finished(1, "", error.message)
+
+
+def _failure(target: Target, branch: str, done: Finished) -> Invalid:
+    # git prints this once it has heard the remote, when a ref or the pre-push git hook says no.
+    if "failed to push some refs" in done.stderr and "hung up" not in done.stderr:
+        return _cannot_push(str(target.remote), branch, done)
+    return target.unreachable(done.stderr)
+
+
+def _cannot_push(remote: str, branch: str, done: Finished) -> Invalid:
+    return Invalid(f"Cannot push {branch} to {remote}. git said:\n\n{_said(done)}\n\nFix that.")
+
+
+def _said(done: Finished) -> str:
+    return f"{done.stdout}{done.stderr}".strip()[-3000:]
 
 
 def pull_request(repo: Path, branch: str, base: str, title: str, body: str) -> str:

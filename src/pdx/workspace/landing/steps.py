@@ -1,184 +1,211 @@
 """One land task, from its claim to its result.
 
-Each step can be repeated. The merge commit is stored before the trunk moves to it, so after a
+Each step can be repeated. The checked commit is stored before the trunk moves to it, so after a
 crash the trunk itself says whether the work has landed.
 """
 
+import shlex
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from pdx.config.load import Config
 from pdx.config.sections.landing import RepoSettings
-from pdx.domain.errors import Invalid
-from pdx.domain.records import Task
-from pdx.domain.text import one_line, printable
-from pdx.store import claims
-from pdx.store.db import Store
-from pdx.store.graph import artifacts
-from pdx.store.records import scopes, tasks, worktrees
-from pdx.store.transaction import Tx
-from pdx.workspace import checkouts, git, locks, trunk
-from pdx.workspace.land_tasks import TITLE_PREFIX, landed_under, landing_of
-from pdx.workspace.landing import merging, remotes, source
+from pdx.domain.errors import Invalid, PdxError
+from pdx.domain.text import one_line
+from pdx.store.landing import verdicts, waits
+from pdx.store.records import scopes, worktrees
+from pdx.workspace import git, locks
+from pdx.workspace.land_tasks import landing_of
+from pdx.workspace.landing import change, checking, merging, ownership, remotes, scratch, waiting
+from pdx.workspace.landing.change import Change
+from pdx.workspace.landing.job import Job
+from pdx.workspace.landing.lookahead import Lookahead
+from pdx.workspace.landing.pipeline import Candidate
+from pdx.workspace.landing.results import Recorder, Result
+from pdx.workspace.local_trunk import following, moving
+from pdx.workspace.setbacks import Mendable, MustWait
 from pdx.workspace.settings import settings_for
+from pdx.workspace.target import Target
 
 _MOST_ROUNDS = 10
 
 
-@dataclass(frozen=True)
-class Job:
-    store: Store
-    config: Config
-    run_id: str
-    task: Task
+def land(job: Job, lookahead: Lookahead | None = None) -> Result:
+    """Return the task's result, or raise an error that says what to mend, wait for or fix."""
+    if lookahead is None:
+        with closing(Lookahead()) as own:
+            return land(job, own)
+    repo, settings = place_of(job)
+    paths = job.config.paths
+    with locks.turn(paths, "landing", git.main_checkout(repo)):
+        scratch.clear_scratch(paths, repo)
+        moving.recover(paths)
+        with job.store.write() as tx:
+            record = landing_of(tx, job.task)
+        landing = _Landing(job, record, Target.of(paths, repo, settings), settings, lookahead)
+        try:
+            return landing.run()
+        except MustWait:
+            lookahead.keep_passes(job, settings)
+            raise
 
-    def beat(self, tx: Tx) -> None:
-        """Raises `StaleToken` if the task has been taken away."""
-        claims.heartbeat(tx, self.run_id, self.task.id, self.task.fencing_token)
 
-    def attach(self, tx: Tx, kind: str, title: str, body: str) -> None:
-        token = self.task.fencing_token
-        artifacts.add(tx, self.run_id, self.task.id, token, kind, title, printable(body))
-
-    def announce(self, tx: Tx, event: str, **payload: Any) -> None:
-        tx.event(event, task_id=self.task.id, actor_run_id=self.run_id, **payload)
-
-
-def land(job: Job) -> dict[str, Any]:
-    """Return the task's result, or raise an error that tells a person what to fix."""
+def place_of(job: Job) -> tuple[Path, RepoSettings]:
+    """The root of the repo that the task lands in, and the settings there."""
     with job.store.write() as tx:
-        record = landing_of(tx, job.task)
-        parent = Path(scopes.get(tx, record.scope_id).parent_repo_path or "")
+        parent = Path(scopes.get(tx, landing_of(tx, job.task).scope_id).parent_repo_path or "")
     repo = git.top_level(parent)
     if repo is None:
         raise Invalid(f"{parent} is not a git repository. Put it back.")
-    settings = settings_for(job.config, parent)
-    with locks.turn(job.config.paths, "landing", repo):
-        merging.clear_scratch(job.config.paths, repo)
-        return _Landing(job, record, repo, settings, trunk.name(repo, settings.trunk)).run()
+    return repo, settings_for(job.config, parent)
 
 
 @dataclass(frozen=True)
 class _Landing:
     job: Job
+    # As it stood at the claim.
     record: worktrees.Landing
-    repo: Path
+    target: Target
     settings: RepoSettings
-    trunk: str
+    lookahead: Lookahead
 
-    def run(self) -> dict[str, Any]:
-        if self.record.merge_commit and self._on_trunk(self.record.merge_commit):
-            return self._landed(self.record.merge_commit)
+    def run(self) -> Result:
+        job, target = self.job, self.target
+        recorder = Recorder(job, self.record, target, self.settings)
+        tip = target.fetch()
+        if self.settings.mode == "merge" and (earlier := self._arrived(tip)):
+            return self._then_follow(recorder.landed(self.record.base_commit, earlier))
         for _ in range(_MOST_ROUNDS):
-            work = source.find(self.job.store, self.record.scope_id)
-            if work.commit is None or self._on_trunk(work.commit):
-                return self._nothing_new(work)
-            self._note(source_commit=work.commit)
-            base = trunk.tip(self.repo, self.trunk)
-            merged = self._merge_and_check(work, base)
+            work = change.read(job.store, target, job.task, self.record.scope_id, tip)
+            if work.own.is_empty:
+                return recorder.nothing_new(work.source, tip)
+            # A busy checkout is often about to move trunk, which would waste the check.
+            if not target.remote and (
+                busy := moving.obstacle(target.paths, target.repo, target.name)
+            ):
+                raise busy
+            commit = self._checked(work, tip)
             if self.settings.mode == "pr":
-                return self._propose(work, work.commit, merged)
-            self._note(merge_commit=merged)
-            if merging.advance(self.repo, self.trunk, base, merged):
-                return self._landed(merged)
-        raise Invalid(
-            f"{self.trunk} moved during the check {_MOST_ROUNDS} times in a row. "
-            "Wait until nobody is committing to it."
+                return self._then_follow(self._propose(recorder, work, tip, commit))
+            if self._deliver(work, tip, commit):
+                return self._then_follow(recorder.landed(tip, commit))
+            tip = target.fetch()
+        raise MustWait(
+            "passing",
+            f"{target.label} of {target.repo} keeps moving",
+            f"It moved during the check {_MOST_ROUNDS} times in a row. The box tries again.",
         )
 
-    def _merge_and_check(self, work: source.Source, base: str) -> str:
-        message = f"Merge branch '{work.branch}'\n\n{self._title}\n\nPdx-Task: {self.job.task.id}"
-        with merging.scratch(self.job.config.paths, self.repo, base) as checkout:
-            merged = merging.merge(checkout, work, self.trunk, message)
-            if not self.settings.check:
-                return merged
-            checkouts.furnish(self.repo, checkout, self.settings)
-            outcome = checkouts.run_command(
-                self.settings.check, self.repo, checkout, self.settings.check_seconds
+    def _arrived(self, tip: str) -> str | None:
+        """The commit of an attempt that was cut short just after it moved the trunk."""
+        commit, repo = self.record.merge_commit, self.target.repo
+        # One that never landed is on no branch, so git may have pruned it.
+        if commit is None or git.commit_of(repo, commit) is None:
+            return None
+        # The person may have rebased it since.
+        once = commit in ownership.former_tips(repo, self.target.ref)
+        return commit if once or git.contains(repo, tip, commit) else None
+
+    def _checked(self, work: Change, tip: str) -> str:
+        """The change on top of `tip`, once that has passed whatever check there is."""
+        job, settings = self.job, self.settings
+        candidate = self.lookahead.judge(job, self.target, settings, work, tip)
+        if isinstance(candidate.commit, PdxError):
+            raise candidate.commit
+        verdict = candidate.check and candidate.check.result.result()
+        with job.store.write() as tx:
+            job.beat(tx)
+            if verdict:
+                self._refuse_outside_imports(verdict)
+            self.lookahead.record(tx, job, settings, candidate)
+        if verdict and not verdict.passed:
+            raise self._blame(candidate, verdict)
+        return candidate.commit
+
+    def _refuse_outside_imports(self, verdict: checking.Verdict) -> None:
+        if verdict.outside:
+            raise MustWait(
+                "settings",
+                f"The check of {self.target.repo} reads your own checkout",
+                f"So it says nothing of the merged tree. It used "
+                f"{', '.join(verdict.outside[:5])}. {verdict.cure}",
+                f"pdx repo add {shlex.quote(str(self.target.repo))}",
+                needs_person=True,
             )
-        with self.job.store.write() as tx:
-            self.job.attach(tx, "check_output", one_line(outcome.summary, 200), outcome.output)
-            self.job.announce(tx, "land.checked", passed=outcome.passed, commit=merged)
-        if not outcome.passed:
-            raise Invalid(
-                f"The check failed on {work.branch} merged onto {self.trunk}: {outcome.summary}. "
-                f"{outcome.evidence}\n\nMerge {self.trunk} into {work.worktree}, fix it there "
-                "and commit."
+
+    def _blame(self, candidate: Candidate, verdict: checking.Verdict) -> Invalid:
+        target, work = self.target, candidate.change.source
+        alone = self._trunk_verdict(candidate.base)
+        if alone.passed:
+            how = merging.catch_up(candidate.change, target.label)
+            return Mendable(
+                f"The check failed on {work.branch} merged onto {target.label}: {verdict.summary}. "
+                f"It passes on {target.label} alone. {verdict.evidence}\n\n"
+                f"Run `git -C {shlex.quote(str(work.worktree))} {how}`, fix it there and commit."
             )
-        return merged
-
-    def _landed(self, merged: str) -> dict[str, Any]:
-        if self.record.landed_at is None or self.record.merge_commit != merged:
-            summary = merging.summary(self.repo, merged)
-            with self.job.store.write() as tx:
-                worktrees.note_landing(tx, self.job.task.id, landed_at=tx.stamp)
-                self._attach_result(tx, summary, f"Landed on {self.trunk}", merged)
-                self.job.announce(tx, "land.landed", commit=merged, trunk=self.trunk)
-        if self.settings.push:
-            # The tip, not the merge: by a replay, the person may have pulled what was in the way.
-            tip = trunk.tip(self.repo, self.trunk)
-            try:
-                remotes.push(self.repo, self.settings.remote, tip, self.trunk)
-            except Invalid as error:
-                raise Invalid(
-                    f"The work is on {self.trunk} as {merged[:12]}. {error} If the remote is "
-                    f"ahead, run `git pull --no-rebase` on {self.trunk}."
-                ) from None
-        return {"landed": True, "commit": merged, "trunk": self.trunk, "pushed": self.settings.push}
-
-    def _propose(self, work: source.Source, commit: str, merged: str) -> dict[str, Any]:
-        summary = merging.summary(self.repo, merged)
-        remotes.push(self.repo, self.settings.remote, commit, work.branch)
-        body = f"{self._title}\n\n```\n{summary}\n```\n"
-        url = remotes.pull_request(self.repo, work.branch, self.trunk, self._title, body)
-        if url != self.record.pull_request_url or commit != self.record.source_commit:
-            with self.job.store.write() as tx:
-                worktrees.note_landing(tx, self.job.task.id, pull_request_url=url)
-                self._attach_result(tx, summary, f"Pushed to {work.branch}", commit)
-                self.job.attach(tx, "pull_request", "Pull request", url)
-                self.job.announce(tx, "land.proposed", url=url, commit=commit)
-        return {"landed": False, "commit": commit, "branch": work.branch, "url": url}
-
-    def _nothing_new(self, work: source.Source) -> dict[str, Any]:
-        """No commits to merge is a failure, unless the work reached the trunk another way."""
-        with self.job.store.read() as tx:
-            # One that was over before this was queued cannot have carried this task's work.
-            earlier = [
-                landing
-                for landing in worktrees.landings(tx, self.record.scope_id)
-                if (over := tasks.get(tx, landing.task_id)).status != "done"
-                or (over.completed_at or "") >= self.job.task.created_at
-            ]
-            handed_on = landed_under(tx, self.job.task.id)
-        for commit in (landing.source_commit for landing in reversed(earlier)):
-            if commit and self._on_trunk(commit):
-                with self.job.store.write() as tx:
-                    self.job.attach(tx, "commit", f"Already on {self.trunk}", commit)
-                    self.job.announce(tx, "land.landed", commit=commit, trunk=self.trunk)
-                return {"landed": True, "commit": commit, "trunk": self.trunk}
-        if handed_on:
-            return {"landed": False, "landed_by": handed_on}
-        raise Invalid(
-            f"The branch {work.branch} has no commits that {self.trunk} lacks, so there is "
-            f"nothing to land. Commit the work in {work.worktree}, or cancel this task if no "
-            "change was needed."
+        check = shlex.join(self.settings.check)
+        fix = ["pdx", "add", f"Make `{check}` pass on {target.name}", "--to", "execute", "--land"]
+        return MustWait(
+            "red_trunk",
+            f"{target.label} of {target.repo} fails its own check",
+            f"At {candidate.base[:12]}, with no change on top, {alone.summary}. {alone.evidence}"
+            "\n\nA change that makes it pass can land. If the cause is outside the repo, mend "
+            "that and run `pdx resume`.",
+            shlex.join([*fix, "--in", str(self.job.directory)]),
+            trunk_commit=candidate.base,
+            needs_person=True,
         )
 
-    def _attach_result(self, tx: Tx, summary: str, title: str, commit: str) -> None:
-        self.job.attach(tx, "diff_summary", "What changed", summary)
-        self.job.attach(tx, "commit", title, commit)
+    def _trunk_verdict(self, tip: str) -> verdicts.Known:
+        job, target, settings = self.job, self.target, self.settings
+        with job.store.read() as tx:
+            known = checking.recall(tx, tip, settings)
+        verdict = None if known else checking.run(target.paths, target.repo, tip, settings)
+        with job.store.write() as tx:
+            if verdict:
+                known = verdict.known
+                checking.remember(tx, tip, settings, verdict)
+                title = one_line(f"On {target.label} alone, {verdict.summary}", 200)
+                job.attach(tx, "trunk_check_output", title, verdict.output)
+            assert known
+            if known.passed:
+                waits.end(tx, waiting.key("red_trunk", target.repo, settings))
+        return known
 
-    def _on_trunk(self, commit: str) -> bool:
-        # A merge commit that never landed is on no branch, so git may have pruned it.
-        known = git.commit_of(self.repo, commit) is not None
-        return known and git.contains(self.repo, trunk.tip(self.repo, self.trunk), commit)
+    def _deliver(self, work: Change, tip: str, commit: str) -> bool:
+        """False if someone else moved the trunk first."""
+        target = self.target
+        if commit == tip:
+            return True
+        if target.remote is None:
+            return moving.advance(target.repo, target.name, tip, commit, target.paths)
+        # A push would also succeed if the remote had been wound back, and so undo that.
+        if self.settings.check and target.fetch() != tip:
+            return False
+        return remotes.push_trunk(target, work.source.worktree, tip, commit)
 
-    def _note(self, **columns: str) -> None:
-        with self.job.store.write() as tx:
-            self.job.beat(tx)
-            worktrees.note_landing(tx, self.job.task.id, **columns)
+    def _propose(self, recorder: Recorder, work: Change, tip: str, merged: str) -> Result:
+        target, source = self.target, work.source
+        commit = str(source.commit)
+        if work.own.foreign_tips:
+            commit = merging.transplant(target, self.settings, work, tip)
+            # So that the next push from this worktree builds on this one.
+            if source.worktree.is_relative_to(target.paths.worktrees.resolve()):
+                git.attempt(source.worktree, "reset", "--quiet", "--keep", commit)
+        summary = merging.summary(target.repo, merged, tip)
+        remotes.push_branch(target, source.worktree, commit, source.branch)
+        body = f"{work.title}\n\n```\n{summary}\n```\n"
+        url = remotes.pull_request(target.repo, source.branch, target.name, work.title, body)
+        return recorder.proposed(source.branch, commit, merged, summary, url)
 
-    @property
-    def _title(self) -> str:
-        return one_line(self.job.task.title.removeprefix(TITLE_PREFIX), 200)
+    def _then_follow(self, result: Result) -> Result:
+        target = self.target
+        if target.remote:
+            behind = following.follow(target)
+            with self.job.store.write() as tx:
+                waits.end(tx, waiting.key("remote", target.repo, self.settings))
+                if behind:
+                    waiting.begin(tx, self.job.task.scope_id, target.repo, self.settings, behind)
+                else:
+                    waits.end(tx, waiting.key("behind", target.repo, self.settings))
+        return result

@@ -1,0 +1,1 @@
+"""What landings remember: the verdicts of checks, and why a landing waits."""

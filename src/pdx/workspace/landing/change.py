@@ -1,0 +1,33 @@
+"""All that is needed to land one task's work."""
+
+from dataclasses import dataclass
+
+from pdx.domain.records import Task
+from pdx.domain.text import one_line
+from pdx.store.db import Store
+from pdx.store.records import worktrees
+from pdx.workspace.land_tasks import TITLE_PREFIX
+from pdx.workspace.landing import ownership, source
+from pdx.workspace.target import Target
+
+
+@dataclass(frozen=True)
+class Change:
+    task_id: str
+    title: str
+    source: source.Source
+    own: ownership.Own
+
+
+def read(store: Store, target: Target, task: Task, scope_id: str, tip: str) -> Change:
+    """`scope_id` is the worktree's, and `tip` is the target's."""
+    work = source.find(store, scope_id)
+    with store.read() as tx:
+        ours = worktrees.get(tx, scope_id)
+        landed = [each.source_commit for each in worktrees.landings(tx, scope_id) if each.landed_at]
+        # Under store version 9, a landing whose push failed had landed on the local trunk only.
+        if (mine := worktrees.landing(tx, task.id)) and mine.landed_at:
+            landed.remove(mine.source_commit)
+    never = [commit for commit in (ours.base_commit if ours else None, *landed) if commit]
+    title = one_line(task.title.removeprefix(TITLE_PREFIX), 200)
+    return Change(task.id, title, work, ownership.find(target, work, tip, never))

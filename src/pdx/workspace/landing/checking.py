@@ -1,0 +1,113 @@
+"""Running a repo's check on one commit, in a checkout that holds nothing else."""
+
+import hashlib
+import threading
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from pathlib import Path
+
+from pdx.config.sections.landing import RepoSettings
+from pdx.domain.errors import Invalid
+from pdx.store.landing import verdicts
+from pdx.store.transaction import Tx
+from pdx.system.paths import Paths
+from pdx.workspace import checkouts, git
+from pdx.workspace.landing import scratch
+
+_CHECK_KEYS = {"check", "check_seconds", "setup", "setup_seconds", "copy_files"}
+
+
+@dataclass(frozen=True)
+class Verdict(checkouts.Outcome):
+    # Tracked files that the set-up or the check changed, so that it judged another tree.
+    rewritten: tuple[str, ...] = ()
+
+    @property
+    def known(self) -> verdicts.Known:
+        exact = self.passed and not self.rewritten and not self.outside
+        return verdicts.Known(self.passed, exact, self.summary, "" if exact else self._doubt)
+
+    @property
+    def _doubt(self) -> str:
+        if not self.passed:
+            return self.evidence
+        return f"the check or its set-up changed {', '.join(self.rewritten[:5])}"
+
+
+_STOPPED = Verdict(False, "the check was stopped", "")
+
+
+class Check:
+    """One run of the check. `start` runs it in a thread, which `stop` ends early."""
+
+    def __init__(self, paths: Paths, repo: Path, commit: str, settings: RepoSettings) -> None:
+        self._paths, self._repo, self._commit, self._settings = paths, repo, commit, settings
+        self._stopped = False
+        self._checkout: Path | None = None
+        self.result: Future[Verdict] = Future()
+
+    def start(self) -> "Check":
+        threading.Thread(target=self._run_for_result, daemon=True).start()
+        return self
+
+    def stop(self) -> None:
+        self._stopped = True
+        # More than once, since a command may start just after a look for it.
+        while not self.result.done():
+            if self._checkout:
+                checkouts.stop_commands(self._checkout)
+            wait([self.result], 0.05)
+
+    def run(self) -> Verdict:
+        paths, repo, settings = self._paths, self._repo, self._settings
+        with scratch.scratch(paths, repo, self._commit) as checkout:
+            self._checkout = checkout
+            try:
+                if not self._stopped:
+                    checkouts.furnish(repo, checkout, settings, paths)
+            except Invalid as error:
+                return Verdict(False, "the set-up failed", error.message)
+            if self._stopped:
+                return _STOPPED
+            outcome = checkouts.run_command(
+                settings.check, repo, checkout, settings.check_seconds, paths
+            )
+            rewritten = self._rewritten(checkout) if outcome.passed else ()
+            self._checkout = None
+        return Verdict(**vars(outcome), rewritten=rewritten)
+
+    def _rewritten(self, checkout: Path) -> tuple[str, ...]:
+        flags = ("--name-only", "-z", "--no-renames", "--ignore-submodules=untracked")
+        # Against the commit, not HEAD: a check may have committed, or switched.
+        names = git.run(checkout, "diff", *flags, self._commit, "--", timeout=git.SLOW)
+        return tuple(filter(None, names.split("\0")))
+
+    def _run_for_result(self) -> None:
+        try:
+            self.result.set_result(self.run())
+        except BaseException as error:
+            self.result.set_exception(error)
+
+
+def run(paths: Paths, repo: Path, commit: str, settings: RepoSettings) -> Verdict:
+    return Check(paths, repo, commit, settings).run()
+
+
+def remember(tx: Tx, commit: str, settings: RepoSettings, verdict: Verdict) -> None:
+    # What it says of the person's checkout, it does not say of the commit.
+    if not verdict.outside:
+        verdicts.record(tx, commit, check_mark(settings), verdict.known)
+
+
+def recall(tx: Tx, commit: str, settings: RepoSettings) -> verdicts.Known | None:
+    return verdicts.get(tx, commit, check_mark(settings))
+
+
+def check_mark(settings: RepoSettings) -> str:
+    return mark(settings, _CHECK_KEYS)
+
+
+def mark(settings: RepoSettings, keys: set[str] | None = None) -> str:
+    """Changes whenever one of these settings does, or by default any of them."""
+    values = settings.model_dump(include=keys or set(RepoSettings.model_fields))
+    return hashlib.sha256(ascii(values).encode()).hexdigest()[:16]

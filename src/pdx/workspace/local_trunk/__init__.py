@@ -1,0 +1,1 @@
+"""Moving the trunk in the person's own repo, while they work there."""

@@ -1,0 +1,103 @@
+"""The trunk that work is cut from and lands on: the remote's if there is one to land on."""
+
+import hashlib
+import re
+import shlex
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pdx.config.sections.landing import RepoSettings
+from pdx.system.commands import Finished, TimedOut
+from pdx.system.paths import Paths
+from pdx.workspace import git, trunk
+from pdx.workspace.setbacks import MustWait
+
+# Whatever the person's config says, a fetch of ours moves one ref.
+_ONE_REF = (
+    *("--quiet", "--refmap=", "--no-tags", "--no-prune", "--no-write-fetch-head"),
+    *("--no-recurse-submodules", "--no-auto-gc"),
+)
+_FETCH_TRIES = 5
+
+
+@dataclass(frozen=True)
+class Target:
+    paths: Paths
+    repo: Path
+    name: str
+    remote: str | None
+
+    @classmethod
+    def of(cls, paths: Paths, repo: Path, settings: RepoSettings) -> "Target":
+        remote = settings.remote if settings.lands_on_remote else None
+        return cls(paths, repo, trunk.name(repo, settings.trunk), remote)
+
+    @property
+    def ref(self) -> str:
+        if self.remote is None:
+            return f"refs/heads/{self.name}"
+        if re.fullmatch(r"\w[\w-]*", self.remote):
+            return f"refs/remotes/{self.remote}/{self.name}"
+        # An address is no part of a ref's name.
+        return f"refs/pdx/{hashlib.sha256(self.remote.encode()).hexdigest()[:8]}/{self.name}"
+
+    @property
+    def label(self) -> str:
+        """As a person or an agent would type it: `main`, or `origin/main`."""
+        return self.ref.removeprefix("refs/heads/").removeprefix("refs/remotes/")
+
+    def tip(self) -> str:
+        """Where it stood when it was last fetched."""
+        fetched = self.remote and git.commit_of(self.repo, self.ref)
+        return fetched or trunk.tip(self.repo, self.name)
+
+    def fetch(self, seconds: float = git.SLOW) -> str:
+        """Where it stands now. Raises `MustWait` if the remote will not say."""
+        if self.remote is None:
+            return self.tip()
+        args = ("fetch", *_ONE_REF, "--", self.remote, f"+refs/heads/{self.name}:{self.ref}")
+        for _ in range(_FETCH_TRIES):
+            try:
+                done = git.attempt(self.repo, *args, timeout=seconds)
+            except TimedOut as error:
+                done = Finished(1, "", error.message)
+            if done.status == 0:
+                return self.tip()
+            # Another fetch moved the ref at the same moment.
+            if "cannot lock ref" not in done.stderr:
+                break
+        raise self.unreachable(done.stderr)
+
+    def latest(self) -> str:
+        """For work that can start from a trunk that is a little old."""
+        with suppress(MustWait):
+            return self.fetch(git.QUICK)
+        return self.tip()
+
+    def unreachable(self, said: str) -> MustWait:
+        where, remote = shlex.quote(str(self.repo)), shlex.quote(self.remote or "")
+        if "couldn't find remote ref" in said:
+            return MustWait(
+                "remote",
+                f"{self.remote} has no branch {self.name}",
+                f"Work from {self.repo} lands on that branch, and the box pushes no commit of "
+                "yours. Push it, or set `trunk` under [landing] in supervisor.toml.",
+                f"git -C {where} push {remote} {shlex.quote(self.name)}",
+                needs_person=True,
+            )
+        is_name = self.ref.startswith("refs/remotes/")
+        if is_name and self.remote not in git.run(self.repo, "remote").split("\n"):
+            return MustWait(
+                "remote",
+                f"{self.repo} has no remote {self.remote}",
+                "Add it, or change `remote` or `push` under [landing] in supervisor.toml.",
+                f"git -C {where} remote add {remote} URL",
+                needs_person=True,
+            )
+        return MustWait(
+            "remote",
+            f"Cannot reach {self.remote} from {self.repo}",
+            f"git said:\n\n{said.strip()[-2000:]}\n\nThe box tries again, ever less often. "
+            "Once the network or the login is mended, `pdx resume` tries at once.",
+        )
