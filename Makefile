@@ -3,9 +3,14 @@
 UV := scripts/uv
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto
+# More workers than cores, since a test of a whole box spends much of its time waiting.
+WORKERS ?= $(shell echo $$(($$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 2)))
 NEEDS_TOOLS := harness or container or browser
 
-.PHONY: help run demo local test verify lint format bench soak screenshots docs save-release setup dev harnesses
+# Or each worker would compile every test and module again, on every run.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: help run demo local quick test verify lint format bench soak screenshots docs save-release setup dev harnesses
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -21,8 +26,11 @@ local: ## Put pdx, pithos and pandora-spawn on PATH (FORCE=1 replaces others of 
 	@scripts/need tmux
 	@scripts/install-local $(if $(FORCE),--force)
 
+quick: dev ## Run the tests that need no box, in under a minute
+	$(PYTEST) --dist worksteal -m "not (box or slow or $(NEEDS_TOOLS))" $(ARGS)
+
 test: dev ## Run the tests that need no harness, container or browser
-	$(PYTEST) -m "not ($(NEEDS_TOOLS))" $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist worksteal -m "not ($(NEEDS_TOOLS))" $(ARGS)
 
 # pytest exits 5 when it selects nothing.
 verify: lint test harnesses ## Run every check and every test

@@ -1,10 +1,37 @@
+import gc
+
 import pytest
 
 from tests.support.box import Box
+from tests.support.head_start.box import HeadStartBox
 
 
 @pytest.fixture
 def box(tmp_path):
-    scratch = Box(tmp_path)
+    scratch = HeadStartBox(tmp_path)
     yield scratch
     scratch.destroy()
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "box: needs a scratch box. Given by tests/conftest.py")
+    config.addinivalue_line("markers", "slow: needs no box, but is too long for `make quick`")
+
+
+# Before `-m` reads the markers.
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "box" in item.fixturenames or _makes_its_own_box(item.module):
+            item.add_marker("box")
+    # One that began last would leave the other workers idle.
+    items.sort(key=lambda item: not item.get_closest_marker("slow"))
+
+
+def pytest_collection_finish():
+    # Every library is imported by now, and no collection of garbage need visit them again.
+    gc.freeze()
+
+
+def _makes_its_own_box(module):
+    return any(isinstance(each, type) and issubclass(each, Box) for each in vars(module).values())

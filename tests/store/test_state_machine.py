@@ -3,7 +3,6 @@
 import json
 import shutil
 import tempfile
-from copy import deepcopy
 
 import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
@@ -14,9 +13,12 @@ from pdx.domain.errors import Invalid, NoClaimableWork, StaleToken
 from pdx.domain.records import SYSTEM_RUN
 from pdx.store import claims, repair, supersede
 from pdx.store.graph import artifacts, gate_edges
+from pdx.store.records import tasks
 from pdx.store.supervision import endings
 from tests.support.graph_model import BROKEN, Item, Model
 from tests.support.store import Bench
+
+pytestmark = pytest.mark.slow
 
 NEW = "the new task"
 PICK = st.integers(0, 60)
@@ -79,7 +81,7 @@ class Pithos(RuleBasedStateMachine):
         named = {k: [id for id in kinds if kinds[id] == k] for k in ("after", "gate", "about")}
         for extra in named["about"][1:]:
             del kinds[extra]
-        after = deepcopy(self.model)
+        after = self.model.copy()
         after.tasks[NEW] = Item("triage")
         after.edges |= {(NEW, kind, id) for id, kind in kinds.items()}
         allowed = not any(
@@ -219,7 +221,7 @@ class Pithos(RuleBasedStateMachine):
     @has_tasks
     @rule(pick=PICK)
     def cancel(self, pick):
-        id, after = choose(self.model.tasks, pick), deepcopy(self.model)
+        id, after = choose(self.model.tasks, pick), self.model.copy()
         allowed = after.tasks[id].status in ("queued", "failed", "dead_letter")
         after.move(id, "cancelled", "cancelled")
         self.attempt(after, allowed, lambda: self.bench.do(repair.cancel, SYSTEM_RUN, id, "why"))
@@ -229,7 +231,7 @@ class Pithos(RuleBasedStateMachine):
     def replay(self, pick, anything):
         broken = [id for id, item in self.model.tasks.items() if item.status in BROKEN]
         id = choose(self.model.tasks if anything or not broken else broken, pick)
-        after = deepcopy(self.model)
+        after = self.model.copy()
         after.move(id, "queued", "replayed", new_token=True)
         after.tasks[id].attempts = 0
         after.retarget(id)
@@ -242,7 +244,7 @@ class Pithos(RuleBasedStateMachine):
     @has_tasks
     @rule(pick=PICK)
     def supersede(self, pick):
-        id, after = choose(self.model.tasks, pick), deepcopy(self.model)
+        id, after = choose(self.model.tasks, pick), self.model.copy()
         old = after.tasks[id]
         waiting = [other for other in after.tasks if id in after.targets(other, "after", "gate")]
         allowed = (
@@ -282,8 +284,9 @@ class Pithos(RuleBasedStateMachine):
 
     @invariant()
     def just_the_unblocked_are_claimable(self):
-        for id in self.model.tasks:
-            assert self.bench.task(id).claimable == self.model.claimable(id)
+        with self.bench.store.read() as tx:
+            for id in self.model.tasks:
+                assert tasks.get(tx, id).claimable == self.model.claimable(id)
 
     @invariant()
     def the_graph_agrees_and_has_no_cycle(self):

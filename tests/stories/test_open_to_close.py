@@ -3,7 +3,16 @@
 import pytest
 
 from tests.support import fagent
+from tests.support.box import Box
 from tests.support.fagent import do, on, on_message, on_start
+
+
+@pytest.fixture
+def box(tmp_path):
+    """With no head start: each open and close is a new process, and the first makes the store."""
+    scratch = Box(tmp_path)
+    yield scratch
+    scratch.destroy()
 
 
 def assert_nothing_is_left(box):

@@ -1,6 +1,6 @@
 """The task graph's rules, stated naively and with nothing from the store, to check it against."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 BROKEN = {"failed", "dead_letter", "cancelled"}
 ENDED = {"done", *BROKEN}
@@ -32,6 +32,10 @@ class Model:
     replaced_by: dict = field(default_factory=dict)
     # (task, target) of each gate that a claim has passed.
     released: set = field(default_factory=set)
+
+    def copy(self):
+        tasks = {id: replace(item, events=list(item.events)) for id, item in self.tasks.items()}
+        return Model(tasks, set(self.edges), dict(self.replaced_by), set(self.released))
 
     def latest(self, id):
         while id in self.replaced_by:

@@ -47,7 +47,7 @@ class Clock:
 
 
 @cache
-def _empty_store():
+def empty_store():
     with tempfile.TemporaryDirectory() as folder:
         store = Store(Path(folder) / "empty.sqlite", lambda: RULES, create=True)
         store.open()
@@ -60,7 +60,7 @@ def fresh_store(folder, clock=None, rules=RULES, **limits):
     path = Path(folder) / "pithos.sqlite"
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.touch(0o600, exist_ok=False)
-    path.write_bytes(_empty_store())
+    path.write_bytes(empty_store())
     rules = replace(rules, **limits)
     return Store(path, lambda: rules, **({"clock": clock} if clock else {}))
 
@@ -121,5 +121,6 @@ class Bench:
 
     def dump(self):
         """Every row of the store, to show that a refusal changed nothing."""
-        names = self.sql("SELECT name FROM sqlite_master WHERE type = 'table'")
-        return {table["name"]: self.sql(f"SELECT * FROM {table['name']}") for table in names}
+        with self.store.read() as tx:
+            names = tx.all("SELECT name FROM sqlite_master WHERE type = 'table'")
+            return {name: list(map(tuple, tx.all(f"SELECT * FROM {name}"))) for (name,) in names}
