@@ -10,7 +10,7 @@ import time
 import traceback
 
 from tests.bench.figures import table
-from tests.bench.rows import calls, dispatch, drain, fleet, page, scale
+from tests.bench.rows import calls, dispatch, drain, fleet, landing, page, scale
 
 ROWS = {
     "warm": calls.warm,
@@ -24,6 +24,7 @@ ROWS = {
     "page": page.page,
     "fleet": fleet.fleet,
     "growth": fleet.growth,
+    "landing": landing.landing,
     "prompts": calls.prompts,
 }
 

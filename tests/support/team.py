@@ -12,13 +12,16 @@ class Team:
     def push(self, files):
         """The teammate commits these files on top of the remote's trunk. None deletes one."""
         self.box.git(self.clone, "pull", "-q", "--ff-only")
+        self.commit(files)
+        self.box.git(self.clone, "push", "-q")
+        return self.tip()
+
+    def commit(self, files):
         for name, text in files.items():
             file = self.clone / name
             file.unlink() if text is None else file.write_text(text)
         self.box.git(self.clone, "add", "--all")
         self.box.git(self.clone, "commit", "-qm", f"Teammate: {', '.join(files)}")
-        self.box.git(self.clone, "push", "-q")
-        return self.tip()
 
     def git(self, *args):
         return self.box.git(self.origin, *args)

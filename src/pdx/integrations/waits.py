@@ -22,6 +22,9 @@ class Waits:
 def worth_telling(tx: Tx, config: Config) -> Waits:
     items, more_in = [], math.inf
     for item in waiting(tx, config):
+        # It may pass by itself. If it does not, it gets a Repair Alert, and that one's key.
+        if item.kind == "landing" and not item.key.startswith("task:"):
+            continue
         early = item.since + GRACE_SECONDS - tx.now
         if item.kind in _FLEETING and early > 0:
             more_in = min(more_in, early)

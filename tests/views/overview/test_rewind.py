@@ -2,20 +2,25 @@
 
 import random
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
 from pdx.config.sections.budgets import Budgets
+from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import PdxError
 from pdx.domain.launches import Verdict
 from pdx.domain.records import SYSTEM_RUN
 from pdx.store import claims, repair, supersede
 from pdx.store.graph import artifacts, branches, queue
+from pdx.store.landing import waits
 from pdx.store.messaging import forwarding, messages
 from pdx.store.records import events, runs, worktrees
 from pdx.store.supervision import approvals, budgets, endings, launches, pauses, setbacks, spending
 from pdx.views.overview import lanes
 from pdx.views.overview.phrases import notes
+from pdx.workspace.landing import waiting
+from pdx.workspace.setbacks import MustWait
 from tests.support.recorded_box import RecordedBox
 
 CONTRACT = """
@@ -49,6 +54,7 @@ class History:
             self.answer: 1,
             self.stop: 3,
             self.keep: 1,
+            self.delay_landings: 2,
         }
         with suppress(PdxError, IndexError):
             self.random.choices(list(steps), list(steps.values()))[0]()
@@ -173,6 +179,14 @@ class History:
                 do(budgets.place, Budgets(), hold, task.id)
             case 6:
                 do(budgets.lift, self.random.choice(do(budgets.stops)))
+
+    def delay_landings(self):
+        do, scope = self.recorded.do, self.random.choice(self.repos)
+        if self.random.random() < 0.3:
+            return do(waits.end, self.random.choice(do(waits.listing)).key)
+        cause = self.random.choice(["checkout", "red_trunk", "behind"])
+        why = MustWait(cause, "Busy", f"{self.random.random()}", needs_person=cause == "red_trunk")
+        return do(waiting.begin, scope, Path(scope), RepoSettings(), why)
 
     def keep(self):
         scope = self.pick("SELECT scope_id FROM worktrees ORDER BY rowid")

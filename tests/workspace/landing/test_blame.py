@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from pdx.store.records import tasks
+from pdx.store.records import scopes, tasks
 from tests.support.cli import InProcess
 
 
@@ -113,11 +113,11 @@ def test_the_alert_comes_only_when_the_rounds_are_spent(bench, box, checked):
     assert len(box.alerts()) == 1
 
 
-def test_a_mend_that_the_chains_cap_refuses_is_a_plain_failure(bench, box, checked):
-    bench.configure({"limits": {"chain_tasks": 1}}, check=checked, mend=5)
-    bench.store._rules = lambda: bench.config.rules
-    land = bench.finished("Break", {"broken": ""})
-    bench.land(land)
-    bench.do(queued_mend(bench)[0])
-    assert bench.land(land).status == "failed"
+def test_no_agent_is_sent_to_a_worktree_that_the_person_made(bench, box, checked):
+    bench.configure(check=checked, mend=2)
+    bench.git("worktree", "add", "-b", "theirs", path := box.root / "theirs")
+    bench.commit(path, {"broken": ""})
+    with bench.store.write() as tx:
+        scopes.upsert(tx, "worktree", path, bench.repo)
+    assert bench.land(bench.add(directory=path, capability="land").task).status == "failed"
     assert len(box.alerts()) == 1

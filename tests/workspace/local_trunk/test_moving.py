@@ -211,7 +211,9 @@ def test_one_item_names_the_cause_and_its_command_ends_it(bench, box, script, ti
 def test_a_checked_landing_is_not_checked_again_after_a_wait(bench, box, checked, parallel):
     lock = bench.repo / ".git/index.lock"
     # The lock appears during the first check, which ends after the second.
-    second = f"until test $(ls {box.paths.data}/landing/*/ | grep -c merge-) = 1 -a $(wc -l < {box.root}/checked.log) = {parallel}; do sleep 0.02; done"
+    alone = f"$(ls {box.paths.data}/landing/*/ | grep -c merge-) = 1"
+    all_ran = f"$(wc -l < {box.root}/checked.log) = {parallel}"
+    second = f"until test {alone} -a {all_ran}; do sleep 0.02; done"
     script = f"{checked[2]}; test -e b || {{ {second}; touch {lock}; }}"
     bench.configure(check=["sh", "-c", script], check_seconds=60, parallel=parallel)
     lands = [bench.finished(name, {name: name}) for name in "ab"]

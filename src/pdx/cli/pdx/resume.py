@@ -16,11 +16,13 @@ def command(as_json: output.Json = False) -> None:
 
     It lifts `pdx pause`, stopped launches, a login failure and a rate limit, and gives a task that
     ran out of its run's budget a fresh run. A day's or a chain's budget must be raised instead.
+    Landings that wait try again at once, and a trunk that failed its check is checked again.
 
     Example:
       pdx resume
     """
     from pdx.config.sections.budgets import Budgets
+    from pdx.store.landing import waits
     from pdx.store.supervision import budgets
 
     require_person("resume the box")
@@ -33,6 +35,7 @@ def command(as_json: output.Json = False) -> None:
             if stop.level == "run":
                 budgets.lift(tx, stop)
                 lifted.append(stop.key)
+        lifted += waits.release_all(tx)
         budgets.release_halted(tx)
         left = [
             f"{stop.describe(limits)}. Run: {stop.remedy(limits)}" for stop in budgets.stops(tx)

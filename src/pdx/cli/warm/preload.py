@@ -17,7 +17,13 @@ _PACKAGES = (
     *("pdx.domain", "pdx.gate", "pdx.memory"),
     *("pdx.harness", "pdx.harness.hooks", "pdx.harness.usage"),
     *(f"pdx.harness.{kind}" for kind in declared()),
-    *("pdx.store", "pdx.store.graph", "pdx.store.maintenance", "pdx.store.messaging"),
+    *(
+        "pdx.store",
+        "pdx.store.graph",
+        "pdx.store.landing",
+        "pdx.store.maintenance",
+        "pdx.store.messaging",
+    ),
     *("pdx.store.records", "pdx.store.reports", "pdx.store.scheduling", "pdx.store.searching"),
     *("pdx.store.supervision", "pdx.views", "pdx.views.overview"),
 )

@@ -58,6 +58,7 @@ class _Rewind:
         self._launches()
         self._evidence()
         self._stops()
+        self._landing_waits()
         self._worktrees()
         self._spending()
 
@@ -249,6 +250,13 @@ class _Rewind:
                 )
                 if event.type == "budget.reached":
                     tx.insert("temp.holds", spent=told.get("spent", 0), **stop)
+
+    def _landing_waits(self) -> None:
+        self._hide("landing_waits")
+        for event in self._events("type GLOB 'landing_wait.*'"):
+            self.tx.run("DELETE FROM temp.landing_waits WHERE key = ?", (event.payload["key"],))
+            if event.type == "landing_wait.began":
+                self.tx.insert("temp.landing_waits", **event.payload)
 
     def _worktrees(self) -> None:
         self._hide("worktrees", "created_at <= :stamp")

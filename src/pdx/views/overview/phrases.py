@@ -121,12 +121,16 @@ def notes(view: Overview, clash_mark: str = "") -> list[str]:
         f"Kept worktree {os.path.basename(each['path'])}: {each['reason']}"
         for each in view["kept_worktrees"]
     ]
+    found += [
+        f"{each['title']}. {one_line(each['detail'], 100)} Run: {each['command']}"
+        for each in view["trunks_behind"]
+    ]
     if unread := view["unread_messages"]:
         found.append("Unread messages: " + ", ".join(f"{n} for {who}" for who, n in unread.items()))
     if scheduled := view["scheduled"]:
         soonest = (f"{each['name']} at {clock(each['next_at'], view['at'])}" for each in scheduled)
         found.append(f"Scheduled: {', '.join(soonest)}")
-    return [one_line(note, 300) for note in found]
+    return [one_line(note, 500) for note in found]
 
 
 def grouped(rows: Iterable[Row]) -> dict[str | None, list[list[Row]]]:

@@ -2,6 +2,7 @@
 
 from pdx.config.load import Config
 from pdx.domain.times import stamp
+from pdx.store.landing import waits
 from pdx.store.messaging import messages
 from pdx.store.records import worktrees
 from pdx.store.reports import overview
@@ -58,6 +59,16 @@ def project(tx: Tx, config: Config, wanted: Filter, max_afk: float | None = None
             {"path": str(each.path), "branch": each.branch, "reason": each.kept_reason}
             for each in worktrees.kept(tx)
         ],
+        "trunks_behind": [
+            {
+                "scope_id": each.scope_id,
+                "title": each.title,
+                "detail": each.detail,
+                "command": each.command,
+            }
+            for each in waits.listing(tx)
+            if each.cause == "behind"
+        ],
         "today": spending.total_for(tx, "day", spending.local_day(tx.now)).as_json(),
     }
 
@@ -84,6 +95,7 @@ def empty(now: float) -> DatedProjection:
         "clashes": [],
         "pauses": [],
         "kept_worktrees": [],
+        "trunks_behind": [],
         "unread_messages": {},
         "today": spending.Spent(None, None, 0, 0).as_json(),
         "pruned_before": None,

@@ -28,7 +28,13 @@ MARKS = {
     "cancelled": ("-", "dim"),
 }
 _LAMPS = {"lit": ("●", "green"), "dark": ("○", ""), "unobserved": ("·", "dim")}
-_KINDS = {"approval": "yellow", "alert": "red", "pause": "red", "budget": "red"}
+_KINDS = {
+    "approval": "yellow",
+    "alert": "red",
+    "pause": "red",
+    "budget": "red",
+    "landing": "yellow",
+}
 # From this width there is room for ids.
 _WIDE = 120
 

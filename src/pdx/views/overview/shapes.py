@@ -11,7 +11,7 @@ from pdx.store.supervision.spending import SpentShape
 AgentState = Activity | Literal["ended", "unobserved"]
 LampState = Literal["lit", "dark", "unobserved"]
 WaitKind = Literal[
-    "approval", "dialog", "input", "pause", "budget", "alert", "escalation", "review"
+    "approval", "dialog", "input", "pause", "budget", "landing", "alert", "escalation", "review"
 ]
 
 
@@ -106,6 +106,15 @@ class KeptWorktree(TypedDict):
     reason: str | None
 
 
+class TrunkBehind(TypedDict):
+    """The person's trunk, where it cannot follow the remote's."""
+
+    scope_id: str
+    title: str
+    detail: str
+    command: str
+
+
 class Scheduled(TypedDict):
     name: str
     next_at: str
@@ -134,6 +143,7 @@ class Projection(TypedDict):
     pauses: list[PauseShape]
     unread_messages: dict[str, int]
     kept_worktrees: list[KeptWorktree]
+    trunks_behind: list[TrunkBehind]
     today: SpentShape
 
 

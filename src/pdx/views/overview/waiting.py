@@ -11,6 +11,7 @@ from pdx.domain.roles import ESCALATE
 from pdx.domain.text import one_line
 from pdx.domain.times import epoch, stamp
 from pdx.store.graph import alerts, edges
+from pdx.store.landing import waits
 from pdx.store.records import runs, tasks
 from pdx.store.reports import escalations
 from pdx.store.supervision import approvals, budgets, launches, pauses
@@ -24,7 +25,17 @@ from pdx.views.overview.shapes import (
 REVIEW = "review"
 MOST = 50
 # An approval lapses and a dialog blocks a whole session, so those come first.
-_ORDER = ("approval", "dialog", "pause", "budget", "alert", "escalation", "input", "review")
+_ORDER = (
+    "approval",
+    "dialog",
+    "pause",
+    "budget",
+    "alert",
+    "landing",
+    "escalation",
+    "input",
+    "review",
+)
 _RESUMED_ALERTS = ("launch_failure", "login_failure", "usage_limit")
 
 
@@ -77,7 +88,7 @@ def waiting(tx: Tx, config: Config, most: int = MOST) -> list[Item]:
     due += _reviews(tx, most)
     covered = {item.run_id for item in (*asked, *due) if item.kind != "escalation"}
     found = {item.key: item for item in (*asked, *due, *_sessions(tx, live, covered))}
-    for stop in _stops(tx, config):
+    for stop in (*_stops(tx, config), *_landings(tx)):
         alert = found.get(stop.key)
         found[stop.key] = Item(**{**vars(alert), "command": stop.command}) if alert else stop
     return sorted(found.values(), key=lambda item: (_ORDER.index(item.kind), item.since))
@@ -199,3 +210,13 @@ def _stops(tx: Tx, config: Config) -> Iterator[Item]:
             epoch(alert.created_at) if alert else tx.now,
             stop.remedy(limits),
         )
+
+
+def _landings(tx: Tx) -> Iterator[Item]:
+    """One for each cause that landings wait for. Most pass before they are worth an alert."""
+    for wait in waits.listing(tx):
+        if wait.cause != "behind":
+            alert = alerts.keyed(tx, wait.key)
+            key = f"task:{alert.id}" if alert else f"{wait.key}:{wait.since:.3f}"
+            detail = one_line(wait.detail, 600)
+            yield Item(key, "landing", wait.key, wait.title, wait.since, wait.command, detail)
