@@ -7,32 +7,12 @@ import pytest
 from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import Invalid, ProcessError
 from pdx.workspace import checkouts, git
+from tests.support.checkouts import commit, cut, write
 
 
 @pytest.fixture
 def repo(box, inside):
     return box.repo()
-
-
-def write(root, files):
-    for name, text in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(text)
-        if text.startswith("#!"):
-            (root / name).chmod(0o755)
-
-
-def commit(box, root, files):
-    write(root, files)
-    box.git(root, "add", *files)
-    box.git(root, "commit", "-qm", "Change", "--no-verify")
-    return box.git(root, "rev-parse", "HEAD")
-
-
-def cut(box, repo, name="ours"):
-    path = box.paths.worktrees / name
-    checkouts.add(box.paths, repo, path, "--detach", "main")
-    return path
 
 
 def names(path):
@@ -193,3 +173,14 @@ def test_a15_a_filter_that_cannot_work_is_named_with_a_remedy_that_works(box, fi
     assert list(git.checkouts(filtered)) == [filtered]
     box.run("sh", "-c", refusal.value.message.split("`")[-2])
     assert (cut(box, filtered) / "a.key").read_text() == "secret\n"
+
+
+def test_a11_an_agent_is_held_to_git_hooks_that_cannot_be_copied_but_its_tests_are_not(box, repo):
+    write(box.root, {"hooks/pre-commit": REFUSE})
+    box.git(repo, "config", "core.hooksPath", "../hooks")
+    path = box.paths.worktrees / "of an [older] version"
+    box.git(repo, "worktree", "add", "--detach", path)
+    env = checkouts.agent_variables(box.paths, path, box.env)
+    args = ("git", "commit", "--allow-empty", "-m", "Work")
+    assert "Forbidden" in box.run(*args, cwd=path, env=env, check=False).stderr
+    box.run(*args, cwd=box.repo("made-by-a-test"), env=env)

@@ -158,6 +158,7 @@ def close(box: Box) -> None:
 def clear_out(box: Box) -> None:
     """The caller holds the daemon's lock."""
     from pdx.supervisor import closing
+    from pdx.workspace import checkouts
     from pdx.workspace.local_trunk import moving
 
     paths = box.paths
@@ -167,6 +168,7 @@ def clear_out(box: Box) -> None:
             closing.end_all(box)
         moving.recover(paths)
     finally:
+        checkouts.stop_all(paths)
         for leftover in paths.data.glob("*.sock"):
             leftover.unlink(missing_ok=True)
         Tmux(paths, box.env).remove_all()

@@ -27,7 +27,7 @@ from pdx.supervisor.actions import Start
 from pdx.supervisor.box import Box
 from pdx.supervisor.observe import workdir
 from pdx.system import commands
-from pdx.workspace import preconditions
+from pdx.workspace import checkouts, preconditions
 
 log = structlog.get_logger(span="launch")
 _HOOK_SECONDS = 60
@@ -98,7 +98,10 @@ def prepare(
         max_cost_usd=budgeting.money_left(box, task_id),
     )
     text = prompt.render(assignment, config, box.reference)
-    built = harness_launch.build(assignment, text, box.env)
+    env = dict(box.env)
+    if scope.kind == "worktree":
+        env |= checkouts.agent_variables(box.paths, cwd, env)
+    built = harness_launch.build(assignment, text, env)
     name = logical_name(agent.role, scope, session_id, box.env.get("HOME", ""))
     return Prepared(assignment, built, name, host_registry.choose(config, role, mode, scope))
 

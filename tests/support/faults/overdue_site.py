@@ -1,5 +1,6 @@
 """A box's `sitecustomize`: the daemon's wait for a process ends when ~/overdue-<pid> appears."""
 
+import math
 import os
 import subprocess
 import sys
@@ -15,7 +16,7 @@ def _until_overdue(process, stdin=None, timeout=None):
             return _communicate(process, None, 0.05)
         except subprocess.TimeoutExpired:
             if os.path.exists(os.path.expanduser(f"~/overdue-{process.pid}")):
-                raise
+                raise subprocess.TimeoutExpired(process.args, math.inf) from None
 
 
 if " daemon run" in " ".join(sys.orig_argv):

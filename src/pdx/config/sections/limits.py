@@ -16,5 +16,6 @@ class Limits(Section):
     body_bytes: PositiveInt = Rules.max_body_bytes
     config_bytes: PositiveInt = MIB
     run_log_bytes: PositiveInt = 256 * MIB
+    check_log_bytes: PositiveInt = 256 * MIB
     chain_depth: PositiveInt = Rules.max_chain_depth
     chain_tasks: PositiveInt = Rules.max_chain_tasks

@@ -1,0 +1,1 @@
+"""This folder is put on the PYTHONPATH of checks and agents, so it holds nothing else."""
