@@ -10,7 +10,7 @@ NEEDS_TOOLS := harness or container or browser
 # Or each worker would compile every test and module again, on every run.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help run demo local quick test verify lint format bench soak screenshots docs save-release setup dev harnesses
+.PHONY: help run demo local quick test verify lint format bench soak team-soak screenshots docs save-release setup dev harnesses
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -51,6 +51,9 @@ bench: dev ## Measure speed and memory against their baselines
 
 soak: dev ## Run 1,000 tasks while the daemon, agents and tmux are killed
 	$(BIN)/python -m tests.soak $(ARGS)
+
+team-soak: dev ## Land 200 changes while people work in the repos, and Hope is killed
+	$(BIN)/python -m tests.soak.team $(ARGS)
 
 screenshots: dev ## Remake the README's pictures
 	$(BIN)/python -m tests.screenshots $(ARGS)

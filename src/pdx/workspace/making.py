@@ -56,7 +56,8 @@ def _undo(config: Config, worktree: Worktree, tip: str) -> None:
 
 
 def drop_branch(repo: Path, branch: str, *histories: str) -> None:
-    """Delete a branch of ours if one of these commits holds it all and nobody has it out."""
+    """Delete a branch of ours if these commits contain all of it and nobody has it out."""
     commit = git.commit_of(repo, f"refs/heads/{branch}")
-    if commit and any(git.contains(repo, history, commit) for history in histories):
+    beyond = ("rev-list", "-1", "--ignore-missing", commit or "", "--not", *histories, "--")
+    if commit and not git.run(repo, *beyond):
         git.attempt(repo, "branch", "--delete", "--force", branch)

@@ -21,6 +21,13 @@ _ONE_REF = (
 _FETCH_TRIES = 5
 
 
+def tracking_ref(remote: str, name: str) -> str:
+    if re.fullmatch(r"\w[\w-]*", remote):
+        return f"refs/remotes/{remote}/{name}"
+    # An address is no part of a ref's name.
+    return f"refs/pdx/{hashlib.sha256(remote.encode()).hexdigest()[:8]}/{name}"
+
+
 @dataclass(frozen=True)
 class Target:
     paths: Paths
@@ -37,10 +44,7 @@ class Target:
     def ref(self) -> str:
         if self.remote is None:
             return f"refs/heads/{self.name}"
-        if re.fullmatch(r"\w[\w-]*", self.remote):
-            return f"refs/remotes/{self.remote}/{self.name}"
-        # An address is no part of a ref's name.
-        return f"refs/pdx/{hashlib.sha256(self.remote.encode()).hexdigest()[:8]}/{self.name}"
+        return tracking_ref(self.remote, self.name)
 
     @property
     def label(self) -> str:

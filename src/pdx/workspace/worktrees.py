@@ -15,7 +15,7 @@ from pdx.store.transaction import Tx
 from pdx.system.paths import Paths
 from pdx.workspace import checkouts, git, land_tasks, locks, making, trunk
 from pdx.workspace.settings import settings_for
-from pdx.workspace.target import Target
+from pdx.workspace.target import tracking_ref
 
 _LEFT_DETACHED = re.compile(r"^checkout: moving from ([0-9a-f]{40,}) to ", re.MULTILINE)
 _FILES_NAMED = 5
@@ -84,7 +84,7 @@ def _clear(store: Store, config: Config, worktree: Worktree, spare_branch: bool)
             return None
         settings = settings_for(config, Path(parent or repo))
         tips = _trunk_tips(repo, settings.trunk, settings.remote)
-        tips += _accounted_for(store, worktree, Target.of(config.paths, repo, settings), tips)
+        tips += _accounted_for(store, worktree, tips)
         if present and (loose := _loose_work(worktree.path)):
             return loose
         if not spare_branch:
@@ -177,25 +177,23 @@ def _loose_work(path: Path) -> str | None:
 def _trunk_tips(repo: Path, configured: str | None = None, remote: str = "origin") -> list[str]:
     """A pull request lands on the remote's trunk, so that counts too."""
     name = trunk.name(repo, configured)
-    fetched = git.commit_of(repo, f"refs/remotes/{remote}/{name}")
+    fetched = git.commit_of(repo, tracking_ref(remote, name))
     return [trunk.tip(repo, name), *([fetched] if fetched else [])]
 
 
-def _accounted_for(store: Store, worktree: Worktree, target: Target, tips: list[str]) -> list[str]:
-    """Commits of its branch that no trunk holds, and that are still no work of its own to keep."""
+def _accounted_for(store: Store, worktree: Worktree, tips: list[str]) -> list[str]:
+    """Commits of its branch that may be on no trunk, and are still no work of its own to keep."""
+    repo = worktree.repo
     with store.read() as tx:
         landed = [each for each in worktrees.landings(tx, worktree.scope_id) if each.landed_at]
-    tips = [*tips, target.tip()]
     # A squash or a rebase puts other commits on trunk than the branch's own.
     copied = [
         each.source_commit
         for each in landed
-        if each.merge_commit
-        and _ahead(worktree.repo, tips, each.merge_commit) == 0
-        and git.commit_of(worktree.repo, each.merge_commit)
+        if (result := each.merge_commit and git.commit_of(repo, each.merge_commit))
+        and not _ahead(repo, tips, result)
     ]
-    found = filter(None, [target.tip(), worktree.base_commit, *copied])
-    return [commit for commit in found if git.commit_of(worktree.repo, commit)]
+    return [commit for commit in (worktree.base_commit, *copied) if commit]
 
 
 def _ahead(repo: Path, tips: list[str], ref: str) -> int:
