@@ -1,19 +1,79 @@
-"""Changing one setting in a user's file, keeping the rest as they wrote it."""
+"""Changing settings in a user's file, keeping the rest as they wrote it."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
 
 import tomlkit
+from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import Comment, InlineTable, Table, Whitespace
 
 from pdx.config.load import load
+from pdx.domain.errors import FsError
 from pdx.system.files import private_dir, write_atomic
+from pdx.system.locks import locked
 from pdx.system.paths import Paths
-from pdx.system.text import decode
+from pdx.system.text import decode, encoding_of
+
+
+def supervisor_file(paths: Paths) -> Path:
+    return paths.user / "supervisor.toml"
 
 
 def set_setting(paths: Paths, table: str, key: str, value: float) -> None:
+    set_settings(paths, [table], {key: value})
+
+
+def set_settings(paths: Paths, table: Sequence[str], values: Mapping[str, Any]) -> None:
     """Refuses while the config is broken, since the change would not apply."""
-    load(paths)
-    file = (paths.user / "supervisor.toml").resolve()
-    private_dir(paths.user)
-    exists = file.exists()
-    document = tomlkit.parse(decode(file.read_bytes(), str(file)) if exists else "")
-    document.setdefault(table, tomlkit.table())[key] = value
-    write_atomic(file, document.as_string(), file.stat().st_mode & 0o777 if exists else 0o600)
+    file = supervisor_file(paths).resolve()
+    with locked(private_dir(paths.user)):
+        load(paths)
+        exists = file.exists()
+        old = file.read_bytes() if exists else b""
+        text = _edited(decode(old, str(file)), table, values)
+        encoding = encoding_of(old)
+        if "\r\n" in old.decode(encoding, "replace"):
+            text = text.replace("\n", "\r\n")
+        mode = file.stat().st_mode & 0o777 if exists else 0o600
+        try:
+            write_atomic(file, text.encode(encoding), mode)
+        except OSError as error:
+            raise FsError(
+                f"Cannot write {file}: {error.strerror}. Put this in it yourself:\n\n"
+                + as_toml(table, values)
+            ) from None
+
+
+def as_toml(table: Sequence[str], values: Mapping[str, Any]) -> str:
+    return f"[{tomlkit.key(table).as_string()}]\n{tomlkit.dumps(values)}"
+
+
+def _edited(text: str, table: Sequence[str], values: Mapping[str, Any]) -> str:
+    # A new table goes at the end, where it parts no comment from its subject.
+    longer = (text.rstrip("\n") + "\n\n").lstrip("\n") + as_toml(table, values)
+    with suppress(tomllib.TOMLDecodeError, TOMLKitError):
+        if tomllib.loads(longer) == tomlkit.parse(longer).unwrap():
+            return longer
+    document = tomlkit.parse(text)
+    place: Any = document
+    for key in table:
+        # Only an inline table refuses a new one at the end, and it can hold only its own kind.
+        if key not in place:
+            place[key] = tomlkit.inline_table()
+        place = place[key]
+    _update(place, values)
+    return document.as_string()
+
+
+def _update(place: Table | InlineTable, values: Mapping[str, Any]) -> None:
+    # tomlkit counts the comments above the next table as the end of this one.
+    body = place.value.body if isinstance(place, Table) else []
+    below = []
+    while body and isinstance(body[-1][1], Comment | Whitespace):
+        below.append(body.pop())
+    for key, value in values.items():
+        place[key] = value
+    body.extend(reversed(below))
