@@ -5,12 +5,12 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto
 # More workers than cores, since a test of a whole box spends much of its time waiting.
 WORKERS ?= $(shell echo $$(($$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 2)))
-NEEDS_TOOLS := harness or container or browser
+NEEDS_TOOLS := harness or container or browser or toolchain
 
 # Or each worker would compile every test and module again, on every run.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help run demo local quick test verify lint format bench soak screenshots docs save-release setup dev harnesses
+.PHONY: help run demo local quick test verify lint format bench soak screenshots docs save-release setup dev harnesses project-tools
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -29,11 +29,11 @@ local: ## Put pdx, pithos and pandora-spawn on PATH (FORCE=1 replaces others of 
 quick: dev ## Run the tests that need no box, in under a minute
 	$(PYTEST) --dist worksteal -m "not (box or slow or $(NEEDS_TOOLS))" $(ARGS)
 
-test: dev ## Run the tests that need no harness, container or browser
+test: dev ## Run the tests that need no harness, container, browser or toolchain
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal -m "not ($(NEEDS_TOOLS))" $(ARGS)
 
 # pytest exits 5 when it selects nothing.
-verify: lint test harnesses ## Run every check and every test
+verify: lint test harnesses project-tools ## Run every check and every test
 	PDX_REQUIRE_TOOLS=1 $(PYTEST) --dist loadfile -m "$(NEEDS_TOOLS)" $(ARGS) || test $$? -eq 5
 
 lint: dev ## Check style, types and layers
@@ -72,3 +72,6 @@ dev:
 
 harnesses:
 	@scripts/install-harnesses
+
+project-tools: dev
+	@scripts/install-project-tools

@@ -19,7 +19,7 @@ _PDX_SECTIONS = {
     "See what is going on": "status ui task run graph search cost report",
     "Decide and steer": "approvals approve deny pause resume budget promote demote gate worktree",
     "Connect": "mcp discord notify service",
-    "Set up and maintain": "init doctor config daemon backup restore import export",
+    "Set up and maintain": "init repo doctor config daemon backup restore import export",
 }
 
 # Each stands alone after the tool's name, and `cli.main` answers it before any parsing.

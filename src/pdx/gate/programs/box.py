@@ -19,9 +19,9 @@ _PDX = {
     "ordinary": """status, search, graph, cost, doctor, approvals,
         gate, recipe list, recipe show, recipe run, task list, task show,
         run list, run show, run transcript, daemon status, daemon logs, schedule list, budget,
-        budget show, monitor list, worktree list, service status, help""",
+        budget show, monitor list, worktree list, repo list, service status, help""",
     "operator": """add, tell, attach, promote, demote, pause, task, run, schedule, recipe, monitor,
-        worktree, intake, notify, backup, export, demo""",
+        worktree, repo, intake, notify, backup, export, demo""",
 }
 _PITHOS = {
     "identity": "run upsert",

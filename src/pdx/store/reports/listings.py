@@ -60,6 +60,7 @@ def latest_chains(tx: Tx, most: int = 50) -> dict[str, str]:
     return dict(list({row[0]: row[1] for row in rows}.items())[:most])
 
 
-def repos(tx: Tx) -> list[str]:
-    sql = "SELECT canonical_path FROM scopes WHERE id >= 'repo:' AND id < 'repo;' ORDER BY id"
-    return [row[0] for row in tx.all(sql)]
+def repos(tx: Tx, archived: bool = True) -> list[str]:
+    sql = """SELECT canonical_path FROM scopes WHERE id >= 'repo:' AND id < 'repo;'
+             AND (? OR archived_at IS NULL) ORDER BY id"""
+    return [row[0] for row in tx.all(sql, (archived,))]

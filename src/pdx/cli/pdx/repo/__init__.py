@@ -1,0 +1,1 @@
+"""Set how work in a repo is checked and landed."""

@@ -1,0 +1,140 @@
+"""The steps of `pdx repo add`: show, prove, ask, save."""
+
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypedDict
+
+from pdx.cli.pdx.repo import _approval
+from pdx.cli.shared import context, output
+from pdx.cli.shared.caller import calling_run, require_person
+from pdx.cli.shared.opening import ready_store
+from pdx.config import edits
+from pdx.config.load import load
+from pdx.domain.errors import Invalid
+from pdx.domain.times import span
+from pdx.views import repos
+from pdx.workspace import work
+from pdx.workspace.landing import checking
+from pdx.workspace.proposal import proposing, proving
+from pdx.workspace.proposal.proposing import Proposal
+
+Say = Callable[[str], None]
+
+
+class Answer(TypedDict):
+    repo: repos.ProposedRepo
+
+
+def add(
+    directory: Path, given: Mapping[str, object], fresh: bool, yes: bool, as_json: bool
+) -> None:
+    def say(text: str) -> None:
+        if not as_json:
+            output.say(text)
+            sys.stdout.flush()
+
+    repo = proposing.repo_at(directory)
+    # TOML holds only UTF-8, and this refuses any other name before the work begins.
+    str(repo).encode()
+    store, paths = ready_store(), context.paths()
+    config = load(paths)
+    with store.read() as tx:
+        agent = calling_run(tx)
+    if agent is None:
+        require_person("change how a repo lands")
+    proposal = proposing.propose(config, repo, given, fresh)
+    if proposal.lacks_check:
+        raise _no_check(proposal)
+    tools = ", ".join(proposal.detected.tools)
+    say(f"{repo}{f' uses {tools}' if tools else ''}, and its trunk is {proposal.trunk}.\n")
+    say(repos.describe(paths, proposal) + "\n")
+
+    proof, saved = None, False
+    if agent and not yes:
+        say("Nothing was run or saved. With --yes, this waits for the person's approval.")
+    else:
+        with _stoppable():
+            if agent:
+                say("Waiting for the person to approve this. They see it with: pdx approvals")
+                _approval.require(store, config, agent, proposal)
+            proof = _prove(proposal, say)
+        saved = yes or not proposal.changes or (not as_json and _agreed())
+        if saved:
+            _save(proposal, proof)
+        say(_ending(proposal, saved))
+    if as_json:
+        output.ok(**Answer(repo=repos.proposed(config, proposal, proof, saved)))
+
+
+def _no_check(proposal: Proposal) -> Invalid:
+    return Invalid(
+        "\n".join(
+            [
+                f"Nothing was saved: found no tests to run on {proposal.trunk} in {proposal.repo}.",
+                *proposal.notes,
+                "Name the command with --check COMMAND, or land unchecked with --no-check.",
+            ]
+        )
+    )
+
+
+def _prove(proposal: Proposal, say: Say) -> proving.Proof:
+    say(f"Trying it on {proposal.trunk} ({proposal.commit[:12]}) in a clean checkout...")
+    began = time.monotonic()
+    proof = proving.prove(context.paths(), proposal)
+    took = span(time.monotonic() - began)
+    if proposal.settings.check:
+        say(f"It passed in {took}. The check imported nothing from your own checkout.")
+    else:
+        say(f"The checkout was ready in {took}.")
+    for note in proof.notes:
+        say(f"- {note}")
+    return proof
+
+
+def _at_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
+
+
+def _agreed() -> bool:
+    if not _at_terminal():
+        return False
+    import termios
+
+    # What was typed while the proof ran is no answer.
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    print("\nSave these settings? [y/N] ", end="", flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _save(proposal: Proposal, proof: proving.Proof) -> None:
+    if proposal.changes:
+        edits.set_settings(context.paths(), proposal.table, proposal.changes)
+    with context.store().write() as tx:
+        work.scope_at(tx, proposal.repo)
+        if proposal.settings.check:
+            checking.remember(tx, proposal.commit, proposal.settings, proof.verdict)
+
+
+def _ending(proposal: Proposal, saved: bool) -> str:
+    if not saved:
+        return "Nothing was saved." + ("" if _at_terminal() else " To save it, add --yes.")
+    if not proposal.changes:
+        return "There is nothing to change. To detect the commands again: --fresh"
+    return "Saved. It holds from the next worktree and the next landing."
+
+
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    """A closed terminal, or a harness that gives up, is cleared up after as Ctrl-C is."""
+    stops = (signal.SIGTERM, signal.SIGHUP)
+    before = [signal.signal(each, signal.default_int_handler) for each in stops]
+    try:
+        yield
+    finally:
+        for each, handler in zip(stops, before, strict=True):
+            signal.signal(each, handler)

@@ -1,0 +1,143 @@
+"""Repos and their landing settings, for people and their scripts."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, TypedDict
+
+from pdx.config.edits import as_toml, supervisor_file
+from pdx.config.load import Config
+from pdx.config.sections.landing import Landing, RepoSettings, real
+from pdx.store.reports import listings
+from pdx.store.transaction import Tx
+from pdx.system.paths import Paths
+from pdx.workspace import known_repos
+from pdx.workspace.proposal import lines
+from pdx.workspace.settings import settings_for
+
+if TYPE_CHECKING:
+    from pdx.workspace.proposal.proposing import Proposal
+    from pdx.workspace.proposal.proving import Proof
+
+
+class Repo(TypedDict):
+    path: str
+    # Whether it has an entry of its own in supervisor.toml.
+    added: bool
+    missing: bool
+    checked: bool
+    setup: list[str]
+    check: list[str]
+    copy_files: list[str]
+    mode: str
+    push: bool
+    remote: str
+    method: str
+    mend: int
+    parallel: int
+
+
+class Proved(TypedDict):
+    passed: bool
+    summary: str
+    outside: list[str]
+
+
+class ProposedRepo(Repo):
+    trunk: str
+    commit: str
+    tools: list[str]
+    # What saving writes, and the keys that it leaves as the person set them.
+    toml: str
+    kept: list[str]
+    notes: list[str]
+    proof: Proved | None
+    saved: bool
+
+
+def listing(tx: Tx, config: Config) -> list[Repo]:
+    """Each entry of supervisor.toml, and each repo that work was queued in."""
+    entries = {real(spelling) for spelling in config.section(Landing).repos}
+    repos = entries.union(known_repos.among(config, map(Path, listings.repos(tx, archived=False))))
+    return [_repo(path, settings_for(config, path), path in entries) for path in sorted(repos)]
+
+
+def proposed(
+    config: Config, proposal: "Proposal", proof: "Proof | None", saved: bool
+) -> ProposedRepo:
+    added = saved or proposal.table[-1] in config.section(Landing).repos
+    return {
+        **_repo(proposal.repo, proposal.settings, added),
+        "trunk": proposal.trunk,
+        "commit": proposal.commit,
+        "tools": list(proposal.detected.tools),
+        "toml": as_toml(proposal.table, proposal.changes) if proposal.changes else "",
+        "kept": list(proposal.kept),
+        "notes": [*proposal.notes, *(proof.notes if proof else ())],
+        "proof": _proved(proof) if proof else None,
+        "saved": saved,
+    }
+
+
+def _proved(proof: "Proof") -> Proved:
+    verdict = proof.verdict
+    return {"passed": verdict.passed, "summary": verdict.summary, "outside": [*verdict.outside]}
+
+
+def _repo(path: Path, settings: RepoSettings, added: bool) -> Repo:
+    return {
+        "path": str(path),
+        "added": added,
+        "missing": not path.is_dir(),
+        "checked": bool(settings.check),
+        "setup": list(settings.setup),
+        "check": list(settings.check),
+        "copy_files": list(settings.copy_files),
+        "mode": settings.mode,
+        "push": settings.push,
+        "remote": settings.remote,
+        "method": settings.method,
+        "mend": settings.mend,
+        "parallel": settings.parallel,
+    }
+
+
+def row(repo: Repo) -> list[str]:
+    pushed = f"push to {repo['remote']}" if repo["push"] else "local"
+    lands = "pull request" if repo["mode"] == "pr" else f"{repo['method']}, {pushed}"
+    path = repo["path"] + (" (missing)" if repo["missing"] else "")
+    return [path, lands, str(repo["mend"]), lines.line(repo["check"]) or "unchecked"]
+
+
+def describe(paths: Paths, proposal: "Proposal") -> str:
+    """Exactly what would be written, then what that means."""
+    parts = []
+    if proposal.changes:
+        entry = as_toml(proposal.table, proposal.changes).rstrip()
+        parts.append(f"To write in {supervisor_file(paths)}:\n\n{entry}")
+    if proposal.kept:
+        values = proposal.settings.model_dump(include=set(proposal.kept))
+        kept = (f"{key} = {json.dumps(values[key], ensure_ascii=False)}" for key in proposal.kept)
+        parts.append("Already set, and kept:\n\n" + "\n".join(kept))
+    meanings = (*_meaning(proposal), *proposal.notes)
+    return "\n\n".join([*parts, "\n".join(f"- {each}" for each in meanings)])
+
+
+def _meaning(proposal: "Proposal") -> list[str]:
+    settings, trunk = proposal.settings, proposal.trunk
+    work = "Work that passes the check" if settings.check else "Work"
+    if settings.mode == "pr":
+        said = [f"{work} is PUSHED to {settings.remote} on a branch, with a pull request."]
+    elif settings.push:
+        said = [f"{work} is PUSHED to {trunk}, with nobody asked. --no-push keeps it local."]
+    else:
+        said = [f"{work} lands on your {trunk}. Nothing is pushed."]
+    if not settings.check:
+        said.append("There is no check, so every landing is unchecked.")
+    if settings.method == "squash" and settings.mode == "merge":
+        said.append("Each task lands as one commit, which keeps the history linear.")
+    if settings.copy_files:
+        said.append(f"Agents get your {', '.join(settings.copy_files)}, with any secrets there.")
+    if settings.mend:
+        times = "once" if settings.mend == 1 else f"up to {settings.mend} times"
+        said.append(f"A conflict or a failed check goes back to War {times}, before any alert.")
+    return said

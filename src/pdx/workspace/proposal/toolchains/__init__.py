@@ -1,0 +1,1 @@
+"""One module for each way that projects are built. Its `plan(tree)` is None for other projects."""
