@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 from pdx.config.load import effective, load
-from pdx.doctor import outreach, programs, state
+from pdx.doctor import outreach, programs, repos, state
 from pdx.doctor.check import Check
 from pdx.domain.errors import ConfigError
 from pdx.system.paths import Paths
@@ -44,3 +44,4 @@ def _config_and_harnesses(paths: Paths, env: Mapping[str, str]) -> Iterator[Chec
             return
     yield from programs.harnesses(config, env)
     yield from outreach.checks(config, env)
+    yield from repos.checks(config)

@@ -1,10 +1,11 @@
 """Tasks and runs as `pdx` shows them to people and their scripts."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from pdx.domain.launches import Activity, Launch, Phase
 from pdx.domain.records import Run, Task, TaskStatus
 from pdx.store.graph import alerts
+from pdx.store.reports import landings
 from pdx.store.transaction import Tx
 from pdx.views import shapes
 
@@ -22,6 +23,7 @@ class ListedTask(TypedDict):
     claimable: bool
     created_at: str
     completed_at: str | None
+    unchecked: NotRequired[bool]
 
 
 class ListedRun(shapes.RunShape):
@@ -34,7 +36,7 @@ class ListedRun(shapes.RunShape):
 
 
 def task_shape(tx: Tx, task: Task) -> ListedTask:
-    return {
+    shape: ListedTask = {
         "id": task.id,
         "title": task.title,
         "status": task.status,
@@ -48,6 +50,9 @@ def task_shape(tx: Tx, task: Task) -> ListedTask:
         "created_at": task.created_at,
         "completed_at": task.completed_at,
     }
+    if landings.unchecked(tx, task):
+        shape["unchecked"] = True
+    return shape
 
 
 def run_shape(run: Run, launch: Launch | None) -> ListedRun:

@@ -1,10 +1,10 @@
 import sys
 from contextlib import suppress
-from typing import Annotated, TypedDict
+from typing import Annotated, NotRequired, TypedDict
 
 import typer
 
-from pdx.cli.shared import context, output, stdin
+from pdx.cli.shared import context, output, stdin, unchecked
 from pdx.cli.shared.caller import calling_run
 from pdx.cli.shared.context import require_place
 from pdx.cli.shared.opening import ready_store
@@ -19,6 +19,7 @@ from pdx.views.listing import ListedTask, task_shape
 class Answer(TypedDict):
     task: ListedTask
     land: ListedTask | None
+    unchecked: NotRequired[bool]
 
 
 def command(
@@ -55,8 +56,8 @@ def command(
     """
     from pdx.workspace import work
 
-    rules = context.config().rules
-    body = stdin.body(body, from_stdin, rules.max_body_bytes)
+    config = context.config()
+    body = stdin.body(body, from_stdin, config.rules.max_body_bytes)
     require_place(directory, to, worktree or land)
     with ready_store().write() as tx:
         agent = calling_run(tx)
@@ -76,12 +77,17 @@ def command(
         )
         task = task_shape(tx, queued.task)
         landing = task_shape(tx, queued.land) if queued.land else None
+        risked = unchecked.repos_of(tx, config, filter(None, (queued.task, queued.land)))
     if as_json:
-        output.ok(**Answer(task=task, land=landing))
+        answer = Answer(task=task, land=landing)
+        if risked:
+            answer["unchecked"] = True
+        output.ok(**answer)
         return
     output.say(f"Queued {task['id']} for {to} in {task['scope_id']}.")
     if landing:
         output.say(f"Queued {landing['id']} to land it.")
+    unchecked.mention(risked)
     if not presence.find(context.paths()):
         output.say("The box is closed, so it waits for: pdx open")
     # The task is stored, so a failure to look must not fail the command.

@@ -28,9 +28,9 @@ class Answer(TypedDict):
 def command(json: output.Json = False) -> None:
     """Check the set-up, and name the fix for each fault.
 
-    Looks at tmux, git, the config, the harnesses, API keys, the data dir, the database, the disk
-    and the daemon. Calls no model and repairs nothing. Exits 1 if a check fails; a warning does
-    not count.
+    Looks at tmux, git, the config, the harnesses, each repo's check, API keys, the data dir, the
+    database, the disk and the daemon. Calls no model and repairs nothing. Exits 1 if a check
+    fails; a warning does not count.
 
     Example:
       pdx doctor
@@ -66,4 +66,6 @@ def _show(checks: "list[Check]") -> None:
         # Not wrapped, so that a path or a command can be copied whole.
         console.print(Text.assemble(status, text), soft_wrap=True)
     failed = sum(check.status == "fail" for check in checks)
-    output.say(f"\n{failed} to fix." if failed else "\nReady.")
+    unchecked = any((check.name, check.status) == ("landing", "warn") for check in checks)
+    ready = "Ready. But some work lands unchecked." if unchecked else "Ready."
+    output.say(f"\n{failed} to fix." if failed else f"\n{ready}")

@@ -10,6 +10,23 @@ _LANDERS = """
     SELECT task_id FROM landings JOIN tasks ON id = task_id
     WHERE (task_id = :task OR landings.scope_id = :scope)
 """
+# Of a task `t`. Older results do not say, but there a check that passed left its output.
+UNCHECKED = """
+    CASE WHEN t.capability = 'land' AND t.status = 'done'
+        AND EXISTS (SELECT 1 FROM landings WHERE task_id = t.id)
+    THEN json_extract(t.result_json, '$.commit') IS NOT NULL AND NOT coalesce(
+        json_extract(t.result_json, '$.checked'),
+        EXISTS (SELECT 1 FROM artifacts
+                WHERE task_id = t.id AND kind = 'check_output' AND title NOT GLOB '*` exited with *'
+                AND title NOT GLOB '*` timed out*'))
+    END
+"""
+
+
+def unchecked(tx: Tx, task: Task) -> bool:
+    """Whether it is a land task whose work arrived without the check passing on exactly that."""
+    sql = f"SELECT {UNCHECKED} FROM tasks t WHERE id = ?"
+    return task.capability == "land" and bool(tx.value(sql, (task.id,)))
 
 
 def unfinished(tx: Tx, task: Task) -> bool:

@@ -3,15 +3,16 @@
 import json
 import sqlite3
 from collections.abc import Iterable
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from pdx.domain.records import TaskStatus
 from pdx.domain.roles import ScopeKind
+from pdx.store.reports.landings import UNCHECKED
 from pdx.store.transaction import Tx
 
 _SUMMARY = (
     "t.id, t.scope_id, s.kind, s.canonical_path, s.parent_repo_path, s.description, "
-    "t.capability, t.status, t.title, t.created_at, t.completed_at"
+    f"t.capability, t.status, t.title, t.created_at, t.completed_at, {UNCHECKED} AS unchecked"
 )
 _DETAIL = (
     f"{_SUMMARY}, t.body, t.fencing_token, t.attempts, t.claim_sequence, t.max_attempts, "
@@ -31,6 +32,7 @@ class TaskSummary(TypedDict):
     title: str
     created_at: str
     completed_at: str | None
+    unchecked: NotRequired[bool]
 
 
 class TaskDetail(TaskSummary):
@@ -65,7 +67,7 @@ def details(tx: Tx, ids: Iterable[str]) -> list[TaskDetail]:
 
 
 def _summary(row: sqlite3.Row) -> TaskSummary:
-    return {
+    summary: TaskSummary = {
         "id": row["id"],
         "scope_id": row["scope_id"],
         "scope_kind": row["kind"],
@@ -78,6 +80,9 @@ def _summary(row: sqlite3.Row) -> TaskSummary:
         "created_at": row["created_at"],
         "completed_at": row["completed_at"],
     }
+    if row["unchecked"]:
+        summary["unchecked"] = True
+    return summary
 
 
 def _select(tx: Tx, columns: str, ids: Iterable[str]) -> list[sqlite3.Row]:

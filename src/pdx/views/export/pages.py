@@ -11,7 +11,7 @@ from pdx.domain.records import Artifact, Task
 from pdx.domain.text import one_line, printable
 from pdx.store.graph import artifacts, edges
 from pdx.store.records import tasks
-from pdx.store.reports import listings
+from pdx.store.reports import landings, listings
 from pdx.store.searching import chain_summaries, search_index
 from pdx.store.transaction import Tx
 from pdx.views.markdown.parts import TITLE_WIDTH, fenced, section
@@ -36,7 +36,7 @@ def every(tx: Tx) -> Iterator[Page]:
     for chain_id, members in chains.items():
         summary = chain_summaries.of(tx, chain_id)
         outcome = summary.outcome if summary and summary.outcome != "reopened" else "open"
-        yield _chain(members, outcome, summary.text if summary else "")
+        yield _chain(tx, members, outcome, summary.text if summary else "")
         for task in members:
             attached = artifacts.listing(tx, task.id)
             yield _task(tx, task, members[0], attached)
@@ -46,7 +46,7 @@ def every(tx: Tx) -> Iterator[Page]:
     yield _page("index.md", {"type": "index", "title": "Chains"}, ["", *(index or ["None yet."])])
 
 
-def _chain(members: Sequence[Task], outcome: str, summary: str) -> Page:
+def _chain(tx: Tx, members: Sequence[Task], outcome: str, summary: str) -> Page:
     root = members[0]
     facts = {
         "type": "chain",
@@ -56,7 +56,11 @@ def _chain(members: Sequence[Task], outcome: str, summary: str) -> Page:
         "scope": root.scope_id,
         "created": _time(root.created_at),
     }
-    listed = [f"- {_task_link(t)}: {_plain(t.capability)}, {_plain(t.status)}" for t in members]
+    listed = [
+        f"- {_task_link(t)}: {_plain(t.capability)}, {_plain(t.status)}"
+        + (", unchecked" if landings.unchecked(tx, t) else "")
+        for t in members
+    ]
     lines = [
         *("", "[All chains](../index.md)"),
         *section("Summary", [f"- {_plain(line)}" for line in summary.splitlines()]),
@@ -71,6 +75,7 @@ def _task(tx: Tx, task: Task, root: Task, attached: Sequence[Artifact]) -> Page:
         "id": task.id,
         "title": task.title,
         "status": task.status,
+        "check": "unchecked" if landings.unchecked(tx, task) else None,
         "capability": task.capability,
         "scope": task.scope_id,
         "chain": task.chain_id,

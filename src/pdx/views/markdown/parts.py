@@ -13,7 +13,8 @@ TITLE_WIDTH = 200
 
 def task_line(task: TaskSummary) -> str:
     title = one_line(task["title"], TITLE_WIDTH)
-    return f"{task['id']} [{task['capability']}] [{task['status']}] {title}"
+    unchecked = " [unchecked]" if task.get("unchecked") else ""
+    return f"{task['id']} [{task['capability']}] [{task['status']}]{unchecked} {title}"
 
 
 def artifact_line(artifact: ArtifactRef) -> str:

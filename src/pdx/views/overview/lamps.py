@@ -1,6 +1,6 @@
 """Did each step really run? A lamp is lit or dark only on evidence, and otherwise unobserved."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pdx.domain.records import Task
 from pdx.domain.roles import ArtifactRule
@@ -15,6 +15,8 @@ from pdx.views.overview.shapes import (
 # A state, and the evidence for it.
 Lamp = tuple[LampState, str]
 NAMES = ("claimed", "gate", "artifacts", "check", "landed")
+_NO_CHECK = "unchecked: no check ran"
+_NOT_EXACTLY = "unchecked: the check did not pass on exactly these files"
 
 
 def lamps(
@@ -23,6 +25,10 @@ def lamps(
     """`run` last claimed the task. `lands` if it or its worktree has a landing."""
     found = (_claimed(task, run), _gate(run), _artifacts(tx, task, contract))
     return dict(zip(NAMES, (*found, *_landing(tx, task, lands)), strict=True))
+
+
+def say_unchecked(lit: Mapping[str, Lamp]) -> bool:
+    return lit["check"][1] in (_NO_CHECK, _NOT_EXACTLY)
 
 
 def _claimed(task: Task, run: Agent | None) -> Lamp:
@@ -58,6 +64,8 @@ def _landing(tx: Tx, task: Task, lands: bool) -> tuple[Lamp, Lamp]:
     seen = landings.landing_events(tx, task)
     if checked := seen.get("land.checked"):
         check = ("lit", "the check passed") if checked["passed"] else ("dark", "the check failed")
+    if _arrived_unchecked(tx, task, seen):
+        check = ("dark", _NOT_EXACTLY) if checked else ("unobserved", _NO_CHECK)
     if landed := seen.get("land.landed"):
         return check, ("lit", f"on {landed['trunk']} as {str(landed['commit'])[:12]}")
     if proposed := seen.get("land.proposed"):
@@ -65,3 +73,12 @@ def _landing(tx: Tx, task: Task, lands: bool) -> tuple[Lamp, Lamp]:
     if task.status == "done" and not landings.unfinished(tx, task):
         return check, ("unobserved", "no landing was recorded")
     return check, ("dark", "not landed")
+
+
+def _arrived_unchecked(tx: Tx, task: Task, seen: Mapping[str, Mapping[str, object]]) -> bool:
+    arrival = seen.get("land.landed") or seen.get("land.proposed")
+    if arrival is None:
+        # Its events may have been pruned.
+        return landings.unchecked(tx, task)
+    # Older events do not say, but there only a check that passed let work through.
+    return not arrival.get("checked", seen.get("land.checked", {}).get("passed"))

@@ -38,7 +38,9 @@ def state(row: Row, now: str) -> str:
     if row["status"] in HELD:
         return activity(row["run"], now) if row["run"] else row["status"]
     ended = f" {age(row['completed_at'], now)} ago" if row["completed_at"] else ""
-    return f"{row['status'].replace('_', ' ')}{ended}"
+    # Before the time, which a narrow screen cuts off.
+    unchecked = ", unchecked," if ended else ", unchecked"
+    return f"{row['status'].replace('_', ' ')}{unchecked * row.get('unchecked', False)}{ended}"
 
 
 def activity(run: Agent, now: str) -> str:

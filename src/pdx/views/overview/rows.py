@@ -10,7 +10,7 @@ from pdx.store.reports.overview import Placed, placed
 from pdx.store.supervision import launches
 from pdx.store.transaction import Tx
 from pdx.views.overview import agents
-from pdx.views.overview.lamps import lamps
+from pdx.views.overview.lamps import lamps, say_unchecked
 from pdx.views.overview.reasons import Reasons
 from pdx.views.overview.shapes import (
     Agent,
@@ -47,7 +47,7 @@ class Rows:
         if run and task.status not in HELD and task.status != "queued":
             # The run may have moved on, and its clashes are then another row's.
             run = {**run, "clashes": []}
-        return {
+        row: Row = {
             "id": task.id,
             "seq": task.seq,
             "title": one_line(task.title[:1000], 300),
@@ -67,3 +67,6 @@ class Rows:
             "alert_kind": found.alert_kind,
             "repo": found.repo,
         }
+        if say_unchecked(lit):
+            row["unchecked"] = True
+        return row

@@ -192,6 +192,7 @@ def _row(row: Row, joint: str, now: str, width: int, ids: int) -> Text:
     if (run := row["run"]) and run["usd"] is not None:
         priced = f"{state} {phrases.money(run['usd'])}"
         state = priced if len(priced) <= state_width else state
+    state_colour = colour if tone != "done" and colour else "dim"
     clash = bool(run and run["clashes"])
     return Text.assemble(
         (f"{joint} ", "dim"),
@@ -203,7 +204,7 @@ def _row(row: Row, joint: str, now: str, width: int, ids: int) -> Text:
         ("!", "bold red") if clash else " ",
         lamps(row),
         " ",
-        cell(state, state_width, colour if tone != "done" and colour else "dim"),
+        cell(state, state_width, "yellow" if row.get("unchecked") else state_colour),
     )
 
 

@@ -59,6 +59,8 @@ class Row(TypedDict):
     evidence: dict[str, str]
     alert_kind: str | None
     repo: str | None
+    # Its work landed, or was proposed, without the check passing on exactly that.
+    unchecked: NotRequired[bool]
 
 
 class Wait(TypedDict):

@@ -1,10 +1,10 @@
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, TypedDict
+from typing import Annotated, NotRequired, TypedDict
 
 import typer
 
-from pdx.cli.shared import context, output
+from pdx.cli.shared import context, output, unchecked
 from pdx.cli.shared.caller import calling_run
 from pdx.cli.shared.opening import ready_store
 from pdx.cli.shared.recipes import Name, QueuedStep, draw
@@ -25,6 +25,7 @@ class _Rehearsed(Exception):
 class Answer(TypedDict):
     tasks: list[QueuedStep]
     dry_run: bool
+    unchecked: NotRequired[bool]
 
 
 def command(
@@ -63,12 +64,17 @@ def command(
         shapes: list[QueuedStep] = [
             {**task_shape(tx, task), "waits_for": _waits_for(tx, task.id)} for task in queued
         ]
+        risked = unchecked.repos_of(tx, config, queued)
         if dry_run:
             raise _Rehearsed
     if as_json:
-        output.ok(**Answer(tasks=shapes, dry_run=dry_run))
+        answer = Answer(tasks=shapes, dry_run=dry_run)
+        if risked:
+            answer["unchecked"] = True
+        output.ok(**answer)
         return
     draw(shapes, with_ids=not dry_run)
+    unchecked.mention(risked)
     if dry_run:
         output.say("\nThis was a dry run. Nothing was queued.")
     elif not presence.find(context.paths()):

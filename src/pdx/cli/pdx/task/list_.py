@@ -40,10 +40,11 @@ def command(
     elif not shown:
         output.say("No tasks match." if status else 'No tasks yet. Queue one with: pdx add "TITLE"')
     else:
-        rows: list[list[str]] = [
-            [task["id"], task["status"], task["alert_kind"] or task["capability"], task["title"]]
-            for task in shown
-        ]
+        rows = [[task["id"], task["status"], _kind(task), task["title"]] for task in shown]
         table.show(["task", "status", "kind", "title"], rows)
         if more:
             output.say("Older tasks are left out. Show them all with --limit 0.")
+
+
+def _kind(task: ListedTask) -> str:
+    return task["alert_kind"] or task["capability"] + ", unchecked" * task.get("unchecked", False)

@@ -1,6 +1,6 @@
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
-from pdx.cli.shared import context, output
+from pdx.cli.shared import context, output, unchecked
 from pdx.cli.shared.caller import require_person
 from pdx.cli.shared.opening import ready_store
 from pdx.cli.shared.worktree_lookup import Name, find
@@ -13,6 +13,7 @@ from pdx.workspace import land_tasks, work
 
 class Answer(TypedDict):
     task: ListedTask
+    unchecked: NotRequired[bool]
 
 
 def command(name: Name, as_json: output.Json = False) -> None:
@@ -42,7 +43,12 @@ def command(name: Name, as_json: output.Json = False) -> None:
             body=f"Land the commits in {worktree.scope_id}.",
         )
         shape = task_shape(tx, queued.task)
+        risked = unchecked.repos_of(tx, context.config(), [queued.task])
     if as_json:
-        output.ok(**Answer(task=shape))
+        answer = Answer(task=shape)
+        if risked:
+            answer["unchecked"] = True
+        output.ok(**answer)
     else:
         output.say(f"Queued {queued.task.id} to land {worktree.branch}.")
+        unchecked.mention(risked)

@@ -3,7 +3,7 @@ from typing import Annotated, Literal, NotRequired, TypedDict
 
 from typer import Option
 
-from pdx.cli.shared import context, output, task_flags
+from pdx.cli.shared import context, output, task_flags, unchecked
 from pdx.domain.errors import Invalid
 from pdx.store.enqueue import ChainReport, enqueue
 from pdx.views import shapes
@@ -31,6 +31,7 @@ class Answer(TypedDict):
     task: shapes.TaskState | InWorktree
     chain: ChainReport
     land: NotRequired[shapes.TaskState]
+    unchecked: NotRequired[bool]
 
 
 def command(
@@ -95,10 +96,13 @@ def command(
         else:
             # Even with neither flag: more work in a worktree must hold back its landing.
             queued = work.enqueue(tx, box, worktree=worktree, land=land, **wanted)
+        risked = queued.land and unchecked.repos_of(tx, context.pithos_config(), [queued.land])
     answer = Answer(task=shapes.state(queued.task), chain=queued.chain)
     if worktree or land:
         moved: InWorktree = {**shapes.state(queued.task), "scope_id": queued.task.scope_id}
         answer["task"] = moved
     if queued.land:
         answer["land"] = shapes.state(queued.land)
+    if risked:
+        answer["unchecked"] = True
     output.ok(**answer)
