@@ -34,9 +34,11 @@ def prove(paths: Paths, proposal: Proposal) -> Proof:
             "Then run this again, with --setup and --check, or with --fresh."
         )
     if not verdict.passed:
-        said = f"{verdict.summary.removesuffix('.')}. {verdict.evidence}"
+        # The output of a set-up that failed already says so, and quotes the command's own.
+        of_check = verdict.summary.startswith(f"`{shlex.join(proposal.settings.check)}`")
+        said = f"{verdict.summary}. {verdict.evidence}" if of_check else verdict.output
         raise Invalid(
-            f"The proof failed {where}: {said}\n\nNothing was saved. {_ways_on(proposal)}"
+            f"The proof failed {where}. {said}\n\nNothing was saved. {_ways_on(proposal)}"
         )
     if left:
         raise Invalid(

@@ -50,7 +50,7 @@ def add(
     if proposal.lacks_check:
         raise _no_check(proposal)
     tools = ", ".join(proposal.detected.tools)
-    say(f"{repo}{f' uses {tools}' if tools else ''}, and its trunk is {proposal.trunk}.\n")
+    say(f"The trunk of {repo} is {proposal.trunk}.{f' It uses {tools}.' if tools else ''}\n")
     say(repos.describe(paths, proposal) + "\n")
 
     proof, saved = None, False
@@ -88,7 +88,7 @@ def _prove(proposal: Proposal, say: Say) -> proving.Proof:
     proof = proving.prove(context.paths(), proposal)
     took = span(time.monotonic() - began)
     if proposal.settings.check:
-        say(f"It passed in {took}. The check imported nothing from your own checkout.")
+        say(f"It passed in {took}. No import from your own checkout was seen.")
     else:
         say(f"The checkout was ready in {took}.")
     for note in proof.notes:
