@@ -7,6 +7,7 @@ import pytest
 from tests.support import fagent
 from tests.support.cli import InProcess
 from tests.support.fagent import do, on
+from tests.support.ui import serving
 
 
 def land(box, repo):
@@ -32,6 +33,8 @@ def views(box, task):
         "chain page": chain.read_text(),
         "task page": (folder / f"tasks/{task}.md").read_text(),
     }
+    with serving(box) as site:
+        shown |= {page: site.ask(page).text for page in ("/", f"/chain/{task}", f"/task/{task}")}
     # The test's own name is in every path.
     return {name: "unchecked" in text.replace(str(box.root), "") for name, text in shown.items()}
 
