@@ -13,7 +13,8 @@ TYPED = [
     *("views/**/*.py", "web/*.py", "intake/*.py", "scheduling/*.py", "recipes/*.py"),
     *("cli/pdx/**/*.py", "cli/pithos/**/*.py", "cli/shared/*.py"),
     *("cli/demo/display.py", "cli/demo/walkthrough.py"),
-    *("daemon/control.py", "integrations/mcp.py"),
+    *("cli/spawn/*.py", "cli/main.py", "cli/framework/help.py", "harness/hooks/events.py"),
+    *("daemon/control.py", "daemon/lifecycle.py", "daemon/main.py", "integrations/mcp.py"),
     *("store/reports/*.py", "store/enqueue.py", "store/graph/gate_edges.py"),
     *("store/records/events.py", "store/scheduling/watcher_cursors.py"),
     *("store/searching/related.py", "store/searching/search.py"),
@@ -42,6 +43,8 @@ def faults(code):
                 given
             ) > 1 or any(k.arg or isinstance(k.value, ast.Dict) for k in given):
                 yield node.lineno, "an answer with no shape"
+            case ast.Call(ast.Attribute(attr="json_line"), args=[ast.Dict()]):
+                yield node.lineno, "an answer with no shape"
 
 
 def test_public_json_keeps_its_types():
@@ -68,6 +71,7 @@ def test_public_json_keeps_its_types():
         ("row = asdict(task)", ["asdict"]),
         ("output.ok(task=task)", ["an answer with no shape"]),
         ("output.ok(**{'task': task})", ["an answer with no shape"]),
+        ("output.json_line({'ok': False})", ["an answer with no shape"]),
         ("output.ok(**view, **more)", ["an answer with no shape"]),
         ("output.ok(**Answer(task=task)); output.ok()", []),
         ("payload: dict[str, object] = {}", []),

@@ -5,7 +5,7 @@ import os
 import select
 import sys
 from contextlib import suppress
-from typing import TextIO
+from typing import Literal, TextIO, TypedDict
 
 from typer import Abort, Exit
 
@@ -32,6 +32,16 @@ _ORIGINAL_CODES = {
     },
     "pandora-spawn": {"CONFIG_ERROR": Invalid.code},
 }
+
+
+class ErrorShape(TypedDict):
+    code: str
+    message: str
+
+
+class Refusal(TypedDict):
+    ok: Literal[False]
+    error: ErrorShape
 
 
 def run(tool: str, args: list[str]) -> int:
@@ -170,7 +180,7 @@ def _refuse(tool: str, cause: Exception) -> int:
     if tool == "pdx" and sys.stderr.isatty():
         report = f"pdx: {printable(error.message)}"
     else:
-        report = output.json_line({"ok": False, "error": {"code": code, "message": error.message}})
+        report = output.json_line(Refusal(ok=False, error={"code": code, "message": error.message}))
     if os.environ.get("PDX_DEBUG", "0") not in ("", "0"):
         from traceback import format_exception
 

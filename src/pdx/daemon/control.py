@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from typing import TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 import anyio
 
@@ -12,6 +12,14 @@ from pdx.store.records import runs
 from pdx.supervisor import requests
 from pdx.supervisor.box import Box
 from pdx.views.daemon_status import DaemonStatus, daemon_status
+
+
+class Request(TypedDict):
+    kind: Literal["ping", "status", "stop", "kill"]
+    # A kill has a reason, and either a run or a task.
+    reason: NotRequired[str]
+    run: NotRequired[str]
+    task: NotRequired[str]
 
 
 class Pong(TypedDict):
@@ -29,9 +37,10 @@ class Killed(TypedDict):
     task_id: str | None
 
 
-async def answer(
-    box: Box, close: Callable[[], None], request: Mapping[str, object]
-) -> Pong | DaemonStatus | Stopped | Killed:
+Reply = Pong | DaemonStatus | Stopped | Killed
+
+
+async def answer(box: Box, close: Callable[[], None], request: Mapping[str, object]) -> Reply:
     match request.get("kind"):
         case "ping":
             return {"ready": True, "pid": os.getpid(), "version": __version__}

@@ -5,9 +5,9 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING
 
 from pdx.config import data_dir
 from pdx.config.load import load
@@ -29,6 +29,9 @@ from pdx.system.paths import Paths
 from pdx.system.text import tail
 from pdx.system.waiting import wait_for
 
+if TYPE_CHECKING:
+    from pdx.daemon.control import Reply, Request
+
 _PATIENCE_SECONDS = 90
 _POLL_SECONDS = 0.01
 # How long a harness that says nothing is watched for dying at once. One that should report and
@@ -44,7 +47,7 @@ def turn(paths: Paths) -> Iterator[None]:
         yield
 
 
-def ask(paths: Paths, request: Mapping[str, Any], timeout: float = 10) -> dict[str, Any] | None:
+def ask(paths: Paths, request: "Request", timeout: float = 10) -> "Reply | None":
     """The daemon's answer, or None if it gave none."""
     try:
         with sockets.connect(paths.control_socket, timeout) as daemon:
@@ -54,7 +57,7 @@ def ask(paths: Paths, request: Mapping[str, Any], timeout: float = 10) -> dict[s
         return None
     if not reply["ok"]:
         raise IpcError(f"The daemon refused: {reply['error']}")
-    data: dict[str, Any] = reply["data"]
+    data: Reply = reply["data"]
     return data
 
 

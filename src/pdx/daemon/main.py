@@ -13,7 +13,6 @@ import sys
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import anyio
 import structlog
@@ -108,7 +107,7 @@ class _Daemon:
     def _limits(self) -> Limits:
         return self._box.config.section(Limits)
 
-    async def _intake(self, event: dict[str, Any]) -> dict[str, Any]:
+    async def _intake(self, event: dict[str, object]) -> dict[str, object]:
         box = self._box
         return await anyio.to_thread.run_sync(events.accept, box.store, box.config, event)
 

@@ -3,7 +3,7 @@
 import inspect
 import textwrap
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict
 
 from typer.core import TyperArgument, TyperOption
 
@@ -29,6 +29,15 @@ TOOL_FLAGS = {
     "--show-completion [SHELL]": "Print the completion script for bash, zsh or fish.",
     "--install-completion [SHELL]": "Add that script to the shell's start-up files.",
 }
+
+
+class CommandShape(TypedDict):
+    tool: str
+    name: str | None
+    path: str
+    usage: str
+    description: str
+    subcommands: list["CommandShape"]
 
 
 @dataclass(frozen=True)
@@ -84,7 +93,7 @@ def usage(path: str, command: Command) -> str:
     return " ".join([path, *_usage_pieces(command)])
 
 
-def as_json(tool: str, path: str, command: Command) -> dict[str, Any]:
+def as_json(tool: str, path: str, command: Command) -> CommandShape:
     return {
         "tool": tool,
         "name": command.name,

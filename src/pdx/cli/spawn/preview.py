@@ -1,9 +1,10 @@
 import json
 import os
 import uuid
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypedDict
 
 from typer import Option
 
@@ -14,12 +15,41 @@ from pdx.config.sections.budgets import Budgets
 from pdx.domain.errors import Invalid
 from pdx.domain.names import logical_name
 from pdx.domain.records import GLOBAL, Scope
-from pdx.domain.roles import Role, Rules, ScopeKind
+from pdx.domain.roles import Mode, Role, Rules, ScopeKind
 from pdx.domain.text import nearest
 from pdx.harness import launch, prompt
 from pdx.harness.protocol import Assignment
 from pdx.system.files import absolute
 from pdx.system.paths import Paths
+
+
+class HarnessShape(TypedDict):
+    kind: str
+    argv: Sequence[str]
+    env: dict[str, str]
+
+
+class GivenFlags(TypedDict, total=False):
+    scopeKind: ScopeKind
+    scopePath: str
+    parentRepoPath: str
+    selectedCapability: str
+
+
+class Preview(GivenFlags):
+    agent: str
+    mode: Mode
+    runId: str
+    sessionId: str
+    scopeId: str
+    cwd: str
+    logicalName: str
+    harness: HarnessShape
+    sessionLogPath: str
+    prompt: str
+    # Free-form: its keys follow the person's config.
+    provenance: Mapping[str, object]
+    notes: Sequence[str]
 
 
 def _text(flag: str, metavar: str, help: str) -> object:
@@ -86,20 +116,23 @@ def command(
     env = dict(built.own_env)
     if context.pithos_box() is None:
         env["PITHOS_DB"] = str(context.pithos_database())
-    optional = {
-        "scopeKind": scope_kind,
-        "scopePath": scope_path,
-        "parentRepoPath": parent_repo,
-        "selectedCapability": selected_capability,
-    }
-    preview = {
+    given: GivenFlags = {}
+    if scope_kind is not None:
+        given["scopeKind"] = scope_kind
+    if scope_path is not None:
+        given["scopePath"] = scope_path
+    if parent_repo is not None:
+        given["parentRepoPath"] = parent_repo
+    if selected_capability is not None:
+        given["selectedCapability"] = selected_capability
+    preview: Preview = {
         "agent": agent,
         "mode": role.mode,
         "runId": run,
         "sessionId": session,
         "scopeId": scope_id,
         "cwd": str(directory),
-        **{key: value for key, value in optional.items() if value is not None},
+        **given,
         "logicalName": logical_name(role, place, session, Path.home()),
         "harness": {"kind": built.kind, "argv": built.argv, "env": env},
         "sessionLogPath": built.session_log_path,

@@ -7,8 +7,8 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NotRequired, TypedDict
 
 from pdx.config.harnesses import gather
 from pdx.config.sections.supervisor import Supervision
@@ -29,7 +29,27 @@ from pdx.system.paths import RunFiles
 if TYPE_CHECKING:
     from pdx.config.load import Config
 
-Answer = dict[str, Any]
+
+class EventOutput(TypedDict):
+    hookEventName: str
+    permissionDecision: NotRequired[Literal["allow", "deny"]]
+    permissionDecisionReason: NotRequired[str]
+    additionalContext: NotRequired[str]
+
+
+Answer = TypedDict(
+    "Answer",
+    {
+        "hookSpecificOutput": EventOutput,
+        # These two end the turn.
+        "continue": Literal[False],
+        "stopReason": str,
+        # These two keep it from ending.
+        "decision": Literal["block"],
+        "reason": str,
+    },
+    total=False,
+)
 # The argument that names the file, for each tool that writes one.
 _WRITERS = dict(gather(lambda each: each.tools.writers))
 _ACTIVITIES: dict[str, Activity] = {
@@ -40,8 +60,12 @@ _ACTIVITIES: dict[str, Activity] = {
 
 
 def decision(allowed: bool, reason: str) -> Answer:
-    verdict = "allow" if allowed else "deny"
-    return _specific("PreToolUse", permissionDecision=verdict, permissionDecisionReason=reason)
+    output: EventOutput = {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": "allow" if allowed else "deny",
+        "permissionDecisionReason": reason,
+    }
+    return {"hookSpecificOutput": output}
 
 
 @dataclass(frozen=True)
@@ -124,7 +148,9 @@ class Hook:
             if name == "PostToolUse":
                 self._record_write(tx)
             unread = listening and messages.count_unread(tx, self.run)
-        return _specific(name, additionalContext=NOTICE) if unread else None
+        if not unread:
+            return None
+        return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": NOTICE}}
 
     def _record_write(self, tx: Tx) -> None:
         argument = _WRITERS.get(self._text("tool_name"), "")
@@ -153,7 +179,8 @@ class Hook:
     def _refused(self) -> None:
         now = self.store.clock()
         verdict = self._harness.refusal(self.event, now)
-        run_facts.write(self.files, "refusal", {"verdict": asdict(verdict), "at": now})
+        noted = {"kind": verdict.kind, "detail": verdict.detail, "resume_at": verdict.resume_at}
+        run_facts.write(self.files, "refusal", {"verdict": noted, "at": now})
         with self._reporting("idle") as tx:
             # A headless run now exits, and the supervisor judges it then.
             if self.run.mode == "hitl":
@@ -186,7 +213,3 @@ class Hook:
     @property
     def _cwd(self) -> str:
         return self._text("cwd") or self.run.cwd
-
-
-def _specific(event: str, **fields: str) -> Answer:
-    return {"hookSpecificOutput": {"hookEventName": event, **fields}}
