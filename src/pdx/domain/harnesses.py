@@ -18,8 +18,13 @@ class Tools(NamedTuple):
     # These list names, keep notes, or lead to calls that come through the gate one by one.
     harmless: tuple[str, ...] = ()
     path_arguments: tuple[str, ...] = ()
-    # The arguments that hold an edit's old text and its new text.
+    # The arguments for an edit's old text and its new text. Every harness lists several edits
+    # as `edits`, and gives a whole file as `content`.
     edit_arguments: tuple[tuple[str, str], ...] = ()
+    # Flags that make an edit apply wherever its old text occurs.
+    everywhere_arguments: tuple[str, ...] = ()
+    # A transcript sums up a call by the first of these that it has.
+    summary_arguments: tuple[str, ...] = ()
 
 
 class Variables(NamedTuple):
@@ -86,6 +91,8 @@ class Declaration(NamedTuple):
     wakeable: bool = False
     # It logs its conversation. Without that, its output is all the record there is.
     keeps_transcript: bool = False
+    # Without this, a request for its transcript is refused, and told where its output is.
+    shows_transcript: bool = True
 
     tools: Tools = Tools()
     variables: Variables = Variables()

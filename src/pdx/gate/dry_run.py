@@ -12,6 +12,7 @@ from pdx.gate.admission import question
 from pdx.gate.findings import Decision
 from pdx.gate.policy import judge_argv, judge_shell
 from pdx.gate.situation import Situation, within
+from pdx.gate.tools import SHELL
 from pdx.store.db import Store
 from pdx.store.records import scopes
 from pdx.store.supervision import approvals
@@ -23,7 +24,7 @@ def decide(store: Store | None, config: Config, role: str, line: str, cwd: str) 
     scope = _scope(store, config, cwd)
     decision = judge_shell(Situation.of(config, role, scope), line, cwd)
     if store and decision.verdict == "ask":
-        fingerprint = question("Bash", {"command": line}, cwd, decision).fingerprint
+        fingerprint = question(SHELL, {"command": line}, cwd, decision).fingerprint
         with store.read() as tx:
             if earlier := approvals.standing_for(tx, scope.id, fingerprint):
                 return Decision("allow", earlier, "A person approved this call for the scope.")

@@ -24,13 +24,17 @@ def judge_tool(where: Situation, tool: str, tool_input: Mapping[str, Any], cwd: 
 
 
 def judge_shell(where: Situation, command: str, cwd: str) -> Decision:
-    return judge_tool(where, "Bash", {"command": command}, cwd)
+    return judge_tool(where, tools.SHELL, {"command": command}, cwd)
+
+
+def judge_read(where: Situation, path: str, cwd: str) -> Decision:
+    return judge_tool(where, tools.READER, {"path": path}, cwd)
 
 
 def judge_argv(where: Situation, argv: Sequence[str], cwd: str) -> Decision:
     """For a program that is run directly, with no shell."""
     return _judge(
-        where, "Bash", lambda walker: Call(walker, [], walker.start(cwd), "").run(list(argv))
+        where, tools.SHELL, lambda walker: Call(walker, [], walker.start(cwd), "").run(list(argv))
     )
 
 

@@ -35,6 +35,10 @@ _FETCHERS = _named(lambda tools: tools.fetchers)
 _HARMLESS = _named(lambda tools: tools.harmless)
 _PATH_KEYS = gather(lambda each: each.tools.path_arguments)
 _EDIT_KEYS = (*gather(lambda each: each.tools.edit_arguments), ("", "content"))
+_EVERYWHERE_KEYS = gather(lambda each: each.tools.everywhere_arguments)
+# The tools that stand for a shell line or a read that no harness made.
+SHELL = gather(lambda each: each.tools.shells)[0]
+READER = gather(lambda each: each.tools.readers)[0]
 # An MCP tool is known only by the words of its name.
 _MCP_READS = {"get", "list", "read", "search", "find", "describe", "show", "view", "lookup"}
 _MCP_CHANGES = name_set(
@@ -111,7 +115,7 @@ def describe(tool: str, tool_input: Mapping[str, Any]) -> tuple[str, str]:
             old.split("\n") if old else [], new.split("\n"), target, target, n=10**6, lineterm=""
         )
     ]
-    if lines and tool_input.get("replace_all"):
+    if lines and any(map(tool_input.get, _EVERYWHERE_KEYS)):
         lines.append("(everywhere that it occurs)")
     if lines and "content" in tool_input:
         lines.append("(the whole file: this replaces whatever is there)")

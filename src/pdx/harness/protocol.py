@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from pdx.config.agents.agent import Agent
+from pdx.config.harnesses import gather
 from pdx.domain.harnesses import Declaration
 from pdx.domain.launches import Verdict
 from pdx.domain.records import Run, Scope
@@ -26,7 +27,7 @@ _SETTINGS = {
     "hitl": "interactive: a person can now talk to you",
 }
 
-_TELLING = ("command", "pattern", "file_path", "path", "url", "query", "skill", "description")
+_TELLING = gather(lambda each: each.tools.summary_arguments)
 
 # How far each log has been read, in bytes.
 Cursor = dict[str, int]
@@ -46,7 +47,7 @@ class Assignment:
     session_id: str
     # The run whose conversation this one carries on; `session_id` is then that run's.
     resumes: Run | None = None
-    # The most that it may spend, for a harness that can hold itself to that.
+    # The most that it may spend, for a harness that can keep to that by itself.
     max_cost_usd: float | None = None
 
     @property

@@ -7,6 +7,7 @@ from datetime import datetime
 from difflib import unified_diff
 from typing import Literal, TypedDict
 
+from pdx.config.harnesses import gather
 from pdx.domain.errors import Invalid
 from pdx.domain.records import Run
 from pdx.domain.text import one_line, printable
@@ -19,6 +20,9 @@ from pdx.system.paths import Paths
 Lens = Literal["summary", "normal", "verbose"]
 _CUT = 400
 _ROLES = {"tool_call": "TOOL", "tool_result": "RESULT"}
+_FILE_KEYS = gather(lambda each: dict(each.tools.writers).values())
+_OLD_KEYS = gather(lambda each: dict(each.tools.edit_arguments))
+_NEW_KEYS = (*gather(lambda each: dict(each.tools.edit_arguments).values()), "content")
 
 
 class StepShape(TypedDict):
@@ -64,8 +68,10 @@ def read(paths: Paths, run: Run, lens: Lens, cursor: Cursor | None = None) -> It
     files = paths.run_files(run.id)
     if run.harness_kind == "system":
         raise Invalid(f"{run.id} is the supervisor, which has no transcript. Try: pdx daemon logs")
-    if run.harness_kind == "fagent":
-        raise Invalid(f"{run.id} is a fagent run, which has no transcript. See {files.stdout}.")
+    if not registry.declaration(run.harness_kind).shows_transcript:
+        raise Invalid(
+            f"{run.id} is a {run.harness_kind} run, which has no transcript. See {files.stdout}."
+        )
     return steps(registry.harness(run.harness_kind).transcript(run, files, cursor), lens)
 
 
@@ -95,18 +101,21 @@ def _utc(time: str) -> str:
 
 
 def _diff(arguments: Mapping[str, object]) -> str:
-    """The change that a call of either harness's write or edit tool asks for."""
-    if not (arguments.get("file_path") or arguments.get("path")):
+    """The change that a call of a harness's write or edit tool asks for."""
+    if not any(map(arguments.get, _FILE_KEYS)):
         return ""
     edits = logs.blocks(arguments.get("edits")) or [dict(arguments)]
     lines: list[str] = []
     for edit in edits:
-        old = logs.string(edit.get("old_string") or edit.get("oldText"))
-        new = logs.string(edit.get("new_string") or edit.get("newText") or edit.get("content"))
+        old, new = _first_text(edit, _OLD_KEYS), _first_text(edit, _NEW_KEYS)
         hunks = list(unified_diff(old.splitlines(), new.splitlines(), lineterm=""))[2:]
         # An edit does not say where in the file it is, so line numbers would mislead.
         lines += ["@@" if line.startswith("@@") else line for line in hunks]
     return "\n".join(lines)
+
+
+def _first_text(edit: Mapping[str, object], keys: Iterable[str]) -> str:
+    return logs.string(next(filter(None, map(edit.get, keys)), ""))
 
 
 def _arguments(entry: Entry) -> str:

@@ -127,7 +127,8 @@ def _successor(run: Run) -> Launch | None:
     with context.store().read() as tx:
         successor, old = launches.successor(tx, run.id), launches.get(tx, run.id)
         task = tasks.get(tx, run.task_id or "")
-    if successor and successor.pid:
+    # A quick one may have come and gone. One that never started has no exit status.
+    if successor and (successor.phase == "live" or successor.exit_status is not None):
         return successor
     if (last := successor or old) and last.phase == "gone":
         raise LaunchError(

@@ -34,6 +34,11 @@ DECLARATION = Declaration(
         harmless=tuple(_HARMLESS.split()),
         path_arguments=("file_path", "notebook_path", "filePath", "path"),
         edit_arguments=(("old_string", "new_string"),),
+        everywhere_arguments=("replace_all",),
+        summary_arguments=(
+            *("command", "pattern", "file_path", "path"),
+            *("url", "query", "skill", "description"),
+        ),
     ),
     variables=Variables(
         for_children=(

@@ -2,4 +2,4 @@
 
 from pdx.domain.harnesses import Declaration
 
-DECLARATION = Declaration(kind="fagent")
+DECLARATION = Declaration(kind="fagent", shows_transcript=False)

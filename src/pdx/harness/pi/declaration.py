@@ -24,6 +24,7 @@ DECLARATION = Declaration(
         ),
         path_arguments=("path",),
         edit_arguments=(("oldText", "newText"),),
+        summary_arguments=("command", "pattern", "path"),
     ),
     variables=Variables(
         for_children=(

@@ -11,7 +11,7 @@ from pdx.config.sections.discord import Discord
 from pdx.domain.errors import Invalid
 from pdx.domain.records import Run
 from pdx.domain.roles import PANDORA
-from pdx.gate.policy import judge_tool
+from pdx.gate.policy import judge_read
 from pdx.gate.situation import Situation
 from pdx.integrations.discord import limits
 from pdx.integrations.discord.splitting import clip, split
@@ -72,7 +72,7 @@ def _attachment(where: Situation, spelling: str, hidden: Sequence[str]) -> Post:
     """The file as it is now. Only one that the agent could read without asking may leave."""
     path = os.path.realpath(spelling)
     for name in (os.path.abspath(spelling), path):
-        decision = judge_tool(where, "Read", {"file_path": name}, os.getcwd())
+        decision = judge_read(where, name, os.getcwd())
         if decision.verdict != "allow":
             raise Invalid(
                 f"{spelling} cannot be attached, because the gate guards it ({decision.rule}). "

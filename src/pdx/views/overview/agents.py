@@ -26,6 +26,10 @@ def has_hooks(run: Run) -> bool:
     return run.harness_kind != "system" and registry.harness(run.harness_kind).has_hooks
 
 
+def reports_activity(run: Run) -> bool:
+    return run.harness_kind != "system" and registry.declaration(run.harness_kind).reports_activity
+
+
 def shape(tx: Tx, run: Run, clashes: Clashes) -> Agent:
     return shapes(tx, [run.id], clashes)[run.id]
 
@@ -81,7 +85,7 @@ def _state(run: Run, launch: Launch | None) -> AgentState:
     """The end of a turn is "idle". Only the store's own record of its end is "ended"."""
     if run.status != "live":
         return "ended"
-    if launch and (launch.activity != "starting" or has_hooks(run)):
+    if launch and (launch.activity != "starting" or reports_activity(run)):
         return launch.activity
     return "unobserved"
 
