@@ -1,16 +1,21 @@
-"""A launch is the supervisor's side of a run: its process, and how that ended."""
+"""A launch is the supervisor's side of a run: its name, its process, and how that ended."""
 
+import re
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Literal
 
-from pdx.domain.records import Run
-from pdx.domain.roles import Mode
+from pdx.domain.records import Run, Scope
+from pdx.domain.roles import Mode, Role
 
 # Phase follows the process. A run can be terminal in the store while its process is still going.
 Phase = Literal["launching", "live", "terminating", "gone"]
 Liveness = Literal["alive", "gone", "unknown"]
-# "starting" lasts until the harness says that its session began; a trust dialog can hold it there.
+# "starting" lasts until the harness says that its session began; a trust dialog can keep it there.
 Activity = Literal["starting", "working", "idle", "waiting"]
+
+DAEMON_SESSION = "pdx--daemon"
+_LONGEST_PATH = 80
 
 
 @dataclass(frozen=True)
@@ -59,3 +64,26 @@ class Verdict:
 def backoff(first: float, count: int, longest: float) -> float:
     """The wait after `count` setbacks in a row."""
     return min(first * 2.0 ** min(count - 1, 32), max(longest, first))
+
+
+def logical_name(role: Role, scope: Scope, session_id: str, home: PurePath | str) -> str:
+    name = f"pdx--{safe_name(role.name)}"
+    if role.resident:
+        return name
+    return f"{name}__{_slug(scope, PurePath(home))}--{safe_name(session_id[:8])}"
+
+
+def safe_name(name: str) -> str:
+    """Only what is safe in the name of a tmux session."""
+    return re.sub(r"[^A-Za-z0-9_-]+", "-", name)
+
+
+def _slug(scope: Scope, home: PurePath) -> str:
+    if scope.canonical_path is None:
+        return scope.kind
+    path = PurePath(scope.canonical_path)
+    if path.is_relative_to(home):
+        path = path.relative_to(home)
+    # The end of a long path says the most.
+    words = re.sub(r"[^A-Za-z0-9]+", "-", str(path))[-_LONGEST_PATH:].strip("-")
+    return f"{scope.kind}-{words or 'home'}"

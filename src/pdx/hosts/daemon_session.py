@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from pdx.domain import names
+from pdx.domain.launches import DAEMON_SESSION
 from pdx.hosts.local.base import shim_argv, write_spec
 from pdx.hosts.tmux import Tmux
 from pdx.system import secrets
@@ -37,7 +37,7 @@ def start(paths: Paths, argv: Sequence[str], env: Mapping[str, str]) -> str:
             write_spec(spec, argv, plain, cwd=paths.data, terminal=True, stderr=log)
             try:
                 made = tmux.create(
-                    names.DAEMON, _OWNER, shim_argv("become", spec), keep_screen=False
+                    DAEMON_SESSION, _OWNER, shim_argv("become", spec), keep_screen=False
                 )
             except BaseException:
                 spec.unlink(missing_ok=True)

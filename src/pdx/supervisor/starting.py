@@ -7,8 +7,7 @@ import structlog
 
 from pdx.config.sections.limits import Limits
 from pdx.domain.errors import LaunchError, PdxError
-from pdx.domain.launches import Launch
-from pdx.domain.names import logical_name
+from pdx.domain.launches import Launch, logical_name
 from pdx.domain.records import SYSTEM_RUN, Run, Scope
 from pdx.domain.roles import Mode
 from pdx.harness import launch as harness_launch

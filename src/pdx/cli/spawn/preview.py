@@ -13,7 +13,7 @@ from pdx.cli.shared import context
 from pdx.config.load import load
 from pdx.config.sections.budgets import Budgets
 from pdx.domain.errors import Invalid
-from pdx.domain.names import logical_name
+from pdx.domain.launches import logical_name
 from pdx.domain.records import GLOBAL, Scope
 from pdx.domain.roles import Mode, Role, Rules, ScopeKind
 from pdx.domain.text import nearest

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import quote
 
-from pdx.domain import names
 from pdx.domain.errors import NotFound, ProcessError, UserError
+from pdx.domain.launches import DAEMON_SESSION, safe_name
 from pdx.domain.text import one_line
 from pdx.hosts.local.base import without_run_variables
 from pdx.hosts.shim.identity import birth
@@ -80,7 +80,7 @@ class Tmux:
 
     def create(self, name: str, owner: str, argv: Sequence[str], *, keep_screen: bool) -> Pane:
         """Run `argv`, with no shell, in a new session: under `name`, unless that is taken."""
-        for candidate in self._names(names.safe(name)):
+        for candidate in self._names(safe_name(name)):
             # A server on its way out drops the call, and the next call starts another.
             for tries_left in (2, 1, 0):
                 try:

@@ -1,6 +1,6 @@
 import pytest
 
-from pdx.domain.names import logical_name
+from pdx.domain.launches import logical_name
 from pdx.domain.records import Scope
 from pdx.domain.roles import Role
 
