@@ -2,13 +2,16 @@
 
 import ast
 import json
+import pickle
 import sys
 from importlib import import_module
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from pdx.compat.moved import MOVED
+from pdx.config.section import Table
 from tests.releases.python_names import arguments, has_member
 
 ROOT = Path(__file__).parents[2]
@@ -89,6 +92,33 @@ def test_an_old_name_is_the_same_object_and_can_be_patched(monkeypatch):
     everything = {}
     exec("from pdx.store.budgets import *", everything)
     assert everything["Hold"] is everything["BudgetStop"]
+
+
+def test_mock_patches_through_an_old_module_and_undoes_it():
+    from pdx.store.records import tasks
+
+    before = tasks.MAX_ATTEMPTS
+    with mock.patch("pdx.store.tasks.MAX_ATTEMPTS", 7):
+        assert tasks.MAX_ATTEMPTS == 7
+    assert before == tasks.MAX_ATTEMPTS
+
+
+def test_a_pickle_that_names_an_old_class_loads():
+    from pdx.domain.records import GateEdge
+    from pdx.store.supervision.budgets import BudgetStop
+
+    assert pickle.loads(b"cpdx.store.budgets\nHold\n.") is BudgetStop
+    assert pickle.loads(b"cpdx.domain.records\nGate\n.") is GateEdge
+
+
+def test_a_models_arguments_are_its_fields_before_and_after_its_first_use():
+    class Model(Table):
+        needed: int
+        optional: int = 0
+
+    before = arguments(Model)
+    Model(needed=1)
+    assert before == arguments(Model) == ["*", "needed", "optional="]
 
 
 def test_a_name_that_never_existed_fails_as_usual():

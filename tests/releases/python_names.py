@@ -7,6 +7,8 @@ import json
 from importlib import import_module
 from pathlib import Path
 
+from pydantic import BaseModel
+
 import pdx
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -14,9 +16,10 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 def arguments(function):
     """Such as `["tx", "task_id=", "*", "limit="]`. A trailing `=` marks a default."""
-    # Such a model gets another signature when it is first used, by whichever test comes first.
-    if getattr(function, "model_config", {}).get("defer_build"):
-        return ["**data"]
+    # A model's signature changes when it is first used, by whichever test comes first.
+    if isinstance(function, type) and issubclass(function, BaseModel):
+        fields = function.model_fields.items()
+        return ["*", *((f.alias or name) + ("" if f.is_required() else "=") for name, f in fields)]
     try:
         parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):

@@ -11,7 +11,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from pdx.domain.errors import NotFound, ProcessError, UserError
-from pdx.domain.launches import DAEMON_SESSION, safe_name
+from pdx.domain.launches import safe_name
 from pdx.domain.text import one_line
 from pdx.hosts.local.base import without_run_variables
 from pdx.hosts.shim.identity import birth
