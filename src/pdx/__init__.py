@@ -1,6 +1,6 @@
 """Pandora's Box: a local control plane for coding agents.
 
-The two hooks here keep released Python names working. `pdx.compat` has the names, and is imported
+The two classes here keep released Python names working. `pdx.compat` has the names, and is imported
 only after a lookup has failed, so no command pays for it.
 """
 

@@ -1,4 +1,4 @@
-"""The front door of every command: hands it to the box's warm server, or runs it here.
+"""Where every command starts: hands it to the box's warm server, or runs it here.
 
 Every call pays for what this file imports, so the warm path uses only built-in modules. `os`
 would make a launcher's call a seventh slower, and `socket` or `typing` about twice as slow.

@@ -40,7 +40,7 @@ class Rig(Box):
         self.write_config("agents.toml", {"agents": roles})
         self.store = Store(self.paths.database, lambda: effective(self.paths).rules)
         # The two ways in: what pip or uv installs, and what the box puts on an agent's PATH.
-        self.doors = {"installed": BIN, "launcher": self.paths.bin}
+        self.entry_points = {"installed": BIN, "launcher": self.paths.bin}
 
     def __enter__(self):
         return self
@@ -55,10 +55,10 @@ class Rig(Box):
         """B."""
         return call([sys.executable, "-c", "pass"], self.env).seconds
 
-    def command(self, tool, *args, door="launcher", warm=True, **options):
+    def command(self, tool, *args, entry_point="launcher", warm=True, **options):
         """A warm call fails rather than run cold, so a figure is never of the wrong path."""
         env = {**self.env, "PDX_WARM": "require"} if warm else self.env
-        return call([self.doors[door] / tool, *args], env, **options)
+        return call([self.entry_points[entry_point] / tool, *args], env, **options)
 
     def init(self):
         self.run("pdx", "init")

@@ -9,7 +9,7 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
-from pdx.system.subpackages import holding
+from pdx.system.subpackages import with_module
 
 if TYPE_CHECKING:
     from pdx.domain.harnesses import Declaration
@@ -20,7 +20,7 @@ T = TypeVar("T")
 @cache
 def declared() -> "Mapping[str, Declaration]":
     """By kind, in order of preference."""
-    modules = holding("harness", "declaration").values()
+    modules = with_module("harness", "declaration").values()
     found = [import_module(module).DECLARATION for module in modules]
     return {each.kind: each for each in sorted(found, key=lambda each: each.rank)}
 

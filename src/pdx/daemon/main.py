@@ -84,7 +84,7 @@ class _Daemon:
             "warm server": self._warm_server,
             "config watcher": partial(reload.watch, box, self._stopped),
             "schedules and monitors": partial(runner.serve, box),
-            "watching hooks": partial(watchers.serve, box),
+            "watchers": partial(watchers.serve, box),
             "status line": partial(status_line.keep_current, box),
             "pruning": partial(chores.prune_hourly, box),
             "worktree sweep": partial(chores.sweep_worktrees, box, supervisor),

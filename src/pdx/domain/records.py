@@ -48,7 +48,7 @@ class Task:
     # Levels of agents queueing for agents. Work from outside is 0.
     depth: int
     origin: Origin
-    # Unfinished `after` targets plus gates that are not clear.
+    # Unfinished `after` targets plus gate edges that are not clear.
     blockers: int
     created_by_run_id: str
     created_at: str

@@ -1,4 +1,4 @@
-"""The gate, for a monitor or a hook: a command that runs while there is nobody to ask."""
+"""The gate, for a monitor or a watcher: a command that runs while there is nobody to ask."""
 
 from collections.abc import Sequence
 

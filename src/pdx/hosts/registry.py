@@ -11,7 +11,7 @@ from pdx.domain.records import Scope
 from pdx.domain.roles import Mode
 from pdx.hosts.protocol import Host, HostKind
 from pdx.system.paths import Paths
-from pdx.system.subpackages import holding
+from pdx.system.subpackages import with_module
 
 if TYPE_CHECKING:
     from pdx.config.load import Config
@@ -45,7 +45,9 @@ def choose(config: "Config", role: str, mode: Mode, scope: Scope) -> str:
 
 @cache
 def _kinds() -> Mapping[str, HostKind]:
-    return {name: import_module(module).KIND for name, module in holding("hosts", "host").items()}
+    return {
+        name: import_module(module).KIND for name, module in with_module("hosts", "host").items()
+    }
 
 
 @cache

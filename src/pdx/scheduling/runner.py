@@ -46,7 +46,7 @@ async def serve(box: Box) -> None:
 
 
 def environment(box: Box, **own: str) -> dict[str, str]:
-    """For a monitor or a hook: as for an agent, without the box's secrets."""
+    """For a monitor or a watcher: as for an agent, without the box's secrets."""
     paths = box.paths
     places = {"PDX_DATA_DIR": str(paths.data), "PDX_USER_DATA_DIR": str(paths.user)}
     path = f"{paths.bin}:{box.env.get('PATH') or '/usr/bin:/bin'}"

@@ -15,15 +15,15 @@ from pdx.store.transaction import Tx
 from pdx.workspace import work
 
 
-class _Rehearsed(Exception):
+class _DryRun(Exception):
     """Undoes a trial firing."""
 
 
 def add(tx: Tx, config: Config, schedule: Schedule, run_id: str = SYSTEM_RUN) -> None:
     """Refuses now whatever its first firing would refuse in the night."""
-    with suppress(_Rehearsed), tx.savepoint():
+    with suppress(_DryRun), tx.savepoint():
         _queue(tx, config, schedule.job, run_id)
-        raise _Rehearsed
+        raise _DryRun
     SCHEDULES.add(tx, schedule, run_id)
 
 

@@ -132,7 +132,7 @@ def _chain_link(tx: Tx, run: Run, policy: str, capability: str) -> tuple[str, Ed
 
 
 def _check_targets(tx: Tx, new_edges: Sequence[Edge]) -> Task | None:
-    """Returns the first target, whose chain the new task joins. Gates are listed last."""
+    """Returns the first target, whose chain the new task joins. Gate edges are listed last."""
     targets = [tasks.get(tx, edge.target_task_id) for edge in new_edges]
     for target in targets:
         edges.refuse_superseded(tx, target.id)

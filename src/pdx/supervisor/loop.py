@@ -162,7 +162,7 @@ class Supervisor:
         return True
 
     async def _failed(self, key: str, error: Exception) -> None:
-        """Log it, tell a person if it persists, and hold the key so that it is not retried hot."""
+        """Log it, tell a person if it persists, and keep the key busy to delay the next try."""
         count = self._failures[key] = self._failures.get(key, 0) + 1
         expected = isinstance(error, PdxError | OSError)
         log.error("failed", step=key, error=str(error), exc_info=None if expected else error)

@@ -64,8 +64,8 @@ def observe(box: Box) -> Snapshot:
     limits = config.section(Budgets)
     roles = list(config.rules.roles.values())
     with box.store.read() as tx:
-        held = {pause.key: pause for pause in pauses.active(tx)}
-        name_harness = any(key.startswith(pauses.harness_key("")) for key in held)
+        active = {pause.key: pause for pause in pauses.active(tx)}
+        name_harness = any(key.startswith(pauses.harness_key("")) for key in active)
         ready = queue.ready(tx)
         demands = [
             _demand(box, config, tx, role, work, name_harness)
@@ -94,7 +94,7 @@ def observe(box: Box) -> Snapshot:
         for launch in current
     ]
     return Snapshot(
-        box.store.clock(), roles, seen, demands, held, unannounced, outgrown, limits.run_seconds
+        box.store.clock(), roles, seen, demands, active, unannounced, outgrown, limits.run_seconds
     )
 
 

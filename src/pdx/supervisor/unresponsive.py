@@ -1,4 +1,4 @@
-"""Getting a run's attention, and reporting one that has stopped paying any."""
+"""Waking a run that has unread messages, and reporting one that makes no progress."""
 
 from contextlib import suppress
 

@@ -5,7 +5,7 @@ import os
 import pdx
 
 
-def holding(package: str, module: str) -> dict[str, str]:
+def with_module(package: str, module: str) -> dict[str, str]:
     """From the name of each subpackage of `pdx.<package>` that has the module, to its full name."""
     folder = os.path.join(pdx.__path__[0], package)
     return {

@@ -16,11 +16,16 @@ def warm(size):
     with Rig() as rig, plain_sqlite(rig) as plain:
         rig.open_paused()
         steps = {}
-        for door in rig.doors:
-            steps |= {f"{name}, warm, {door}": step for name, step in _commands(rig, door=door)}
+        for entry_point in rig.entry_points:
+            steps |= {
+                f"{name}, warm, {entry_point}": step
+                for name, step in _commands(rig, entry_point=entry_point)
+            }
         versions = {
-            f"`pdx --version`, {door}": partial(_seconds, rig, "pdx", "--version", door=door)
-            for door in rig.doors
+            f"`pdx --version`, {entry_point}": partial(
+                _seconds, rig, "pdx", "--version", entry_point=entry_point
+            )
+            for entry_point in rig.entry_points
         }
         baselines = {
             "baseline: plain sqlite3, one commit": plain.commit,
@@ -38,7 +43,7 @@ def warm(size):
 def cold(size):
     with Rig() as rig:
         rig.init()
-        steps = dict(_commands(rig, door="installed", warm=False))
+        steps = dict(_commands(rig, entry_point="installed", warm=False))
         samples = in_turns(size(20), {"B": rig.bare, **steps})
     return [against(samples["B"], f"{name}, box closed", samples[name], 45, 15) for name in steps]
 

@@ -47,7 +47,7 @@ def opening(size):
 
 
 def _open(rig):
-    return rig.command("pdx", "open", "--detach", door="installed", warm=False).seconds
+    return rig.command("pdx", "open", "--detach", entry_point="installed", warm=False).seconds
 
 
 def _intake(rig):

@@ -19,8 +19,10 @@ def drain(size):
     with Rig() as closed, Rig() as rig:
         closed.init()
         rig.open_paused()
-        cold = _Drain(closed, door="installed", warm=False)
-        warm = {door: _Drain(rig, door=door) for door in rig.doors}
+        cold = _Drain(closed, entry_point="installed", warm=False)
+        warm = {
+            entry_point: _Drain(rig, entry_point=entry_point) for entry_point in rig.entry_points
+        }
         for _ in range(_PARTS):
             cold.run(size(48) // _PARTS)
             for each in warm.values():
@@ -28,8 +30,8 @@ def drain(size):
         spooled = Spooler.program and _spooled(Spooler(rig, CLAIMERS), tasks // 4)
     label = f"{CLAIMERS} claimers, {cold.tasks} tasks, box closed"
     yield Figure(label, cold.rate, "tasks/s", seconds=cold.calls)
-    for door, each in warm.items():
-        label = f"{CLAIMERS} claimers, {each.tasks:,} tasks, {door}: {each.rate:.0f} tasks/s"
+    for entry_point, each in warm.items():
+        label = f"{CLAIMERS} claimers, {each.tasks:,} tasks, {entry_point}: {each.rate:.0f} tasks/s"
         yield Figure(label, each.rate / cold.rate, "x cold", 10, 30, each.calls, True)
     if spooled:
         yield Figure(f"baseline: `tsp`, {CLAIMERS} slots, nothing on disk", spooled, "tasks/s")

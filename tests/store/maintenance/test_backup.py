@@ -47,7 +47,7 @@ def test_a_backup_during_writes_holds_all_that_was_acknowledged(bench, tmp_path)
 
 
 @pytest.mark.parametrize("main_file", ["sound", "ruined", "empty", "missing"])
-def test_a_restore_does_not_replay_a_leftover_wal(bench, tmp_path, main_file):
+def test_a_restore_does_not_apply_a_leftover_wal(bench, tmp_path, main_file):
     first = bench.add()
     transfer.backup(bench.store, tmp_path / "copy")
     later = bench.add()

@@ -85,10 +85,10 @@ class Scratch:
             with suppress(PdxError):
                 self.pdx("close", timeout=20)
         # Whatever an interrupted open or a failed close left. Only the demo has this HOME.
-        while strays := [each for each in psutil.process_iter() if self._started(each)]:
-            for stray in strays:
+        while leftovers := [each for each in psutil.process_iter() if self._started(each)]:
+            for leftover in leftovers:
                 with suppress(psutil.Error):
-                    stray.kill()
+                    leftover.kill()
         shutil.rmtree(self.root, ignore_errors=True)
 
     def _started(self, process: psutil.Process) -> bool:

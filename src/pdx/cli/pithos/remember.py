@@ -25,7 +25,7 @@ class Answer(TypedDict):
 
 def command(
     text: Annotated[str, Argument(metavar="TEXT", help="One line that stands on its own.")],
-    everywhere: Annotated[bool, Option("--global", help="It holds in every repo.")] = False,
+    everywhere: Annotated[bool, Option("--global", help="It applies in every repo.")] = False,
     directory: Annotated[
         str | None, Option("--in", metavar="DIR", help="The repo, if it is not the run's own.")
     ] = None,

@@ -17,7 +17,7 @@ def calling_run(tx: Tx) -> Run | None:
 
 
 # The box also runs commands that are no run's, and that an agent may have edited.
-_UNATTENDED = {"PDX_HOOK": "a watching hook", "PDX_REPO": "a landing check or a set-up command"}
+_UNATTENDED = {"PDX_HOOK": "a watcher", "PDX_REPO": "a landing check or a set-up command"}
 
 
 def require_person(what: str) -> None:

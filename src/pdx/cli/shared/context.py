@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 
 
 class _Watched(Store):
-    """The store as a watching hook gets it. One that wrote could set itself off for ever."""
+    """The store as a watcher gets it. One that wrote could set itself off for ever."""
 
     def write(self) -> NoReturn:
         raise Invalid(
-            "A watching hook may read the box, but not change it (PDX_HOOK is set). "
+            "A watcher may read the box, but not change it (PDX_HOOK is set). "
             "To queue work by rule, use a schedule or a monitor."
         )
 

@@ -39,7 +39,7 @@ class Bot(discord.Client):
         self._box = box
         self._secrets = secrets
         self._settings = box.config.section(Discord)
-        self._hearing = Receiver(self, box, self._settings, secrets)
+        self._receiver = Receiver(self, box, self._settings, secrets)
         self._controls = controls.Controls(self, box, self._settings.users, secrets)
         # One queue keeps messages in order. None stands for all that the gateway missed.
         self._arrive, self._arrivals = anyio.create_memory_object_stream[discord.Message | None](
@@ -53,7 +53,7 @@ class Bot(discord.Client):
             await self.login(token)
             direct = await self._open_direct_channels()
             homes = [self._settings.channel] if self._settings.channel else direct
-            await self._hearing.watch({each: each in direct for each in (*direct, *homes)})
+            await self._receiver.watch({each: each in direct for each in (*direct, *homes)})
             await self._controls.sync()
             async with anyio.create_task_group() as loops:
                 loops.start_soon(self._listen)
@@ -82,7 +82,7 @@ class Bot(discord.Client):
         log.info("resumed")
 
     async def on_message(self, message: discord.Message) -> None:
-        if self._hearing.admits(message, isinstance(message.channel, discord.DMChannel)):
+        if self._receiver.admits(message, isinstance(message.channel, discord.DMChannel)):
             self._arrive.send_nowait(message)
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
@@ -95,9 +95,9 @@ class Bot(discord.Client):
     async def _listen(self) -> None:
         async for message in self._arrivals:
             if message:
-                await self._hearing.take(message, isinstance(message.channel, discord.DMChannel))
+                await self._receiver.take(message, isinstance(message.channel, discord.DMChannel))
             else:
-                await self._hearing.catch_up()
+                await self._receiver.catch_up()
                 await async_store.write(self._box.store, outages.report, "discord:down:", {})
                 log.info("connected", bot=str(self.user))
 

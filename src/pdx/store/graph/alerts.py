@@ -1,4 +1,4 @@
-"""Repair Alerts: escalations from the box itself. No limit, rule or gate can keep one out."""
+"""Repair Alerts: escalations from the box itself. No limit, rule or gate edge can keep one out."""
 
 from collections.abc import Mapping
 

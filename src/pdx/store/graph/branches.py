@@ -1,7 +1,7 @@
-"""Puts tasks into the graph, keeping the branch of every gate's target up to date.
+"""Puts tasks into the graph, keeping the branch of every gate edge's target up to date.
 
-A branch is walked once, when a gate first names it. After that a new task inherits its targets'
-branches, so an enqueue costs the same at any depth.
+A branch is walked once, when a gate edge first names it. After that a new task inherits its
+targets' branches, so an enqueue costs the same at any depth.
 """
 
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from pdx.store.transaction import Tx
 def attach(
     tx: Tx, task_id: str, new_edges: Sequence[Edge], run_id: str, *, urgent: bool = False
 ) -> None:
-    """Give a new task its edges. An `urgent` one may join a branch whose gate was released."""
+    """Give a new task its edges. An `urgent` one may join a branch despite late growth."""
     if not new_edges:
         return
     joined = {

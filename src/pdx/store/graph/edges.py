@@ -74,7 +74,7 @@ def follow_replacements(tx: Tx, task_id: str) -> None:
 
 
 def refuse_cycle(tx: Tx, task_id: str) -> None:
-    """Refuse if the task waits for itself, through any mix of `after` edges and gates."""
+    """Refuse if the task waits for itself, through any mix of `after` and gate edges."""
     if task_id in walk(_waiters(tx, task_id), lambda id: _waiters(tx, id)):
         raise Invalid(
             "That would make a cycle: the task would be part of a branch that it waits for, "

@@ -30,7 +30,7 @@ class Marker(TypedDict):
 
 
 def to(tx: Tx, target_id: str) -> GateEdge:
-    """The state of any gate on this target."""
+    """The state of any gate edge to this target."""
     rows = tx.all(
         """SELECT m.task_id, m.canonical_task_id, t.status
            FROM branch_members m JOIN tasks t ON t.id = m.canonical_task_id
@@ -75,7 +75,7 @@ def markers(tx: Tx, task_id: str) -> list[Marker]:
 
 
 def release(tx: Tx, task: Task, run_id: str) -> None:
-    """Record what each gate of a task that was just claimed had waited for."""
+    """Record what each gate edge of a task that was just claimed had waited for."""
     for passed in of(tx, task.id):
         key = {"target_task_id": passed.target_task_id, "claim_sequence": task.claim_sequence}
         tx.insert(
@@ -100,7 +100,7 @@ def release(tx: Tx, task: Task, run_id: str) -> None:
 
 
 def note_growth(tx: Tx, root_id: str, run_id: str, urgent: bool, **change: str) -> None:
-    """A branch is about to change. Under a released gate, refuse that or leave a marker."""
+    """A branch is about to change. If that is late growth, refuse it or leave a marker."""
     releases = tx.all(
         """SELECT task_id, max(claim_sequence) AS claim_sequence, attempt
            FROM task_gate_releases WHERE target_task_id = ? GROUP BY task_id""",

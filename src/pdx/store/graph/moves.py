@@ -1,4 +1,4 @@
-"""The one door for a change of a task's status: the row, its holder, its waiters, its event."""
+"""The only code that changes a task's status: the row, its holder, its waiters, its event."""
 
 import json
 from collections.abc import Mapping

@@ -54,7 +54,7 @@ class Schedule:
     sleeper: Sleeper | None = None
     fired_at: float | None = None
     last_task_id: str | None = None
-    # The chains that its last firing began, and the turns that they have held back since.
+    # The chains that its last firing began, and the turns skipped for them since.
     chains: list[str] = field(default_factory=list)
     skipped: int = 0
     problem: str | None = None

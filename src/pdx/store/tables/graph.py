@@ -1,4 +1,4 @@
-"""Edges, supersessions, and what gates wait for and saw."""
+"""Edges, supersessions, and what gate edges wait for and saw."""
 
 from sqlalchemy import Index, String, text
 from sqlmodel import Field, SQLModel
@@ -29,7 +29,7 @@ class SupersessionRow(SQLModel, table=True):
 
 
 class BranchMemberRow(SQLModel, table=True):
-    """The branch of each task that a gate targets. Derived from edges and supersessions."""
+    """The branch of each task that a gate edge targets. Derived from edges and supersessions."""
 
     __tablename__ = "branch_members"
     __table_args__ = (

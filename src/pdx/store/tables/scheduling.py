@@ -1,4 +1,4 @@
-"""Schedules, monitors, and how far each watching hook has read."""
+"""Schedules, monitors, and how far each watcher has read."""
 
 from sqlalchemy import Index
 from sqlmodel import Field, SQLModel

@@ -1,4 +1,4 @@
-"""What runs have spent, and what a budget holds back."""
+"""What runs have spent, and the budget stops."""
 
 from sqlalchemy import Index
 from sqlmodel import Field, SQLModel

@@ -26,7 +26,7 @@ class Reasons:
             return self._blocked(task)
         line = (task.scope_id, task.capability)
         if line not in self._queues:
-            self._queues[line] = (self._held_up(*line), queue.first(self._tx, *line))
+            self._queues[line] = (self._why_waiting(*line), queue.first(self._tx, *line))
         held_up, first = self._queues[line]
         return held_up or ("next in line" if first == task.id else "in line")
 
@@ -45,7 +45,7 @@ class Reasons:
         active = {each.key: each for each in pauses.active(self._tx)}
         return Capacity(self._tx.now, active, (each.run for each in self._current), self._max_afk)
 
-    def _held_up(self, scope_id: str, capability: str) -> str | None:
+    def _why_waiting(self, scope_id: str, capability: str) -> str | None:
         roles = self._tx.rules.claimants(capability)
         if not roles:
             return f"no role claims {capability}"

@@ -22,7 +22,7 @@ def command(
     value: Annotated[float, typer.Argument(metavar="VALUE", help="The new limit.")],
     as_json: output.Json = False,
 ) -> None:
-    """Set a budget, and resume what it held back.
+    """Set a budget, and resume the work that it stopped.
 
     It edits supervisor.toml, so the new limit stays. Only a person may run it.
 
@@ -53,4 +53,4 @@ def command(
     if as_json:
         output.ok(**Answer(key=key, limit=limit, still_held=left))
     else:
-        output.say("\n".join([f"{key} is now {limit:,}.", *(f"Still held: {x}." for x in left)]))
+        output.say("\n".join([f"{key} is now {limit:,}.", *(f"Still stopped: {x}." for x in left)]))

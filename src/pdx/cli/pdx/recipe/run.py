@@ -18,7 +18,7 @@ from pdx.views.listing import task_shape
 from pdx.workspace import git, work
 
 
-class _Rehearsed(Exception):
+class _DryRun(Exception):
     """Undoes a dry run, which is the real thing up to the commit."""
 
 
@@ -49,7 +49,7 @@ def command(
       pdx recipe run bugfix --in ~/src/shop --set bug="An empty cart totals NaN"
     """
     values, store, config = parse_values(settings or []), ready_store(), context.config()
-    with suppress(_Rehearsed), store.write() as tx:
+    with suppress(_DryRun), store.write() as tx:
         agent = calling_run(tx)
         queued = running.run(
             tx,
@@ -64,7 +64,7 @@ def command(
             {**task_shape(tx, task), "waits_for": _waits_for(tx, task.id)} for task in queued
         ]
         if dry_run:
-            raise _Rehearsed
+            raise _DryRun
     if as_json:
         output.ok(**Answer(tasks=shapes, dry_run=dry_run))
         return
