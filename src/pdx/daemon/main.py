@@ -13,7 +13,6 @@ import sys
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import anyio
 import structlog
@@ -85,7 +84,7 @@ class _Daemon:
             "warm server": self._warm_server,
             "config watcher": partial(reload.watch, box, self._stopped),
             "schedules and monitors": partial(runner.serve, box),
-            "watching hooks": partial(watchers.serve, box),
+            "watchers": partial(watchers.serve, box),
             "status line": partial(status_line.keep_current, box),
             "pruning": partial(chores.prune_hourly, box),
             "worktree sweep": partial(chores.sweep_worktrees, box, supervisor),
@@ -109,7 +108,7 @@ class _Daemon:
     def _limits(self) -> Limits:
         return self._box.config.section(Limits)
 
-    async def _intake(self, event: dict[str, Any]) -> dict[str, Any]:
+    async def _intake(self, event: dict[str, object]) -> dict[str, object]:
         box = self._box
         return await anyio.to_thread.run_sync(events.accept, box.store, box.config, event)
 

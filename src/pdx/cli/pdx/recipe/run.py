@@ -18,7 +18,7 @@ from pdx.views.listing import task_shape
 from pdx.workspace import git, work
 
 
-class _Rehearsed(Exception):
+class _DryRun(Exception):
     """Undoes a dry run, which is the real thing up to the commit."""
 
 
@@ -50,7 +50,7 @@ def command(
       pdx recipe run bugfix --in ~/src/shop --set bug="An empty cart totals NaN"
     """
     values, store, config = parse_values(settings or []), ready_store(), context.config()
-    with suppress(_Rehearsed), store.write() as tx:
+    with suppress(_DryRun), store.write() as tx:
         agent = calling_run(tx)
         queued = running.run(
             tx,
@@ -66,7 +66,7 @@ def command(
         ]
         risked = unchecked.repos_of(tx, config, queued)
         if dry_run:
-            raise _Rehearsed
+            raise _DryRun
     if as_json:
         answer = Answer(tasks=shapes, dry_run=dry_run)
         if risked:
