@@ -20,8 +20,8 @@ db.execute({_TAKE!r})
 class PlainSqlite:
     """One table of jobs, in WAL mode with `synchronous=FULL`, as the store is."""
 
-    def __init__(self, rig):
-        self._rig, self._path = rig, rig.root / "plain.sqlite"
+    def __init__(self, box):
+        self._rig, self._path = box, box.root / "plain.sqlite"
         self._db = sqlite3.connect(self._path, isolation_level=None)
         self._db.executescript(
             """PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;
@@ -41,8 +41,8 @@ class PlainSqlite:
         self._db.close()
 
 
-def plain_sqlite(rig):
-    return closing(PlainSqlite(rig))
+def plain_sqlite(box):
+    return closing(PlainSqlite(box))
 
 
 class Spooler:
@@ -50,10 +50,10 @@ class Spooler:
 
     program = shutil.which("tsp")
 
-    def __init__(self, rig, slots=1):
-        self._env = {**rig.env, "TS_SOCKET": f"{rig.tmux_dir}/tsp", "TS_SLOTS": str(slots)}
-        self._notes = rig.notes
-        # The first call forks the server, which must not hold a pipe of ours. It ends with the rig.
+    def __init__(self, box, slots=1):
+        self._env = {**box.env, "TS_SOCKET": f"{box.tmux_dir}/tsp", "TS_SLOTS": str(slots)}
+        self._notes = box.notes
+        # The first call forks the server, which must not hold a pipe of ours. It ends with the box.
         self.queue("true", flags=["-f"])
 
     def call(self, *args):

@@ -12,7 +12,7 @@ from pdx.store.graph import artifacts
 from pdx.store.records import runs
 from pdx.store.searching import chain_summaries, search_index
 from pdx.store.supervision import endings, launches
-from tests.bench.rig import queue, register
+from tests.bench.box import queue, register
 
 CHAIN_TASKS = 4
 EVENTS_PER_TASK = 10
@@ -25,15 +25,15 @@ random.Random(1).shuffle(WORDS)
 _WEIGHTS = list(accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
 
 
-def fill(rig, tasks):
+def fill(box, tasks):
     """Each finished task has a run, a launch, an artifact of 60 words and 10 events."""
-    scope_id = rig.repo_scope()
+    scope_id = box.repo_scope()
     chance = random.Random(1)
 
     def prose(words):
         return " ".join(chance.choices(WORDS, cum_weights=_WEIGHTS, k=words))
 
-    with rig.store.write() as tx:
+    with box.store.write() as tx:
         tx.db.create_function("prose", 1, prose)
         tx.run("PRAGMA cache_size = -500000")
         tx.run("PRAGMA defer_foreign_keys = ON")
@@ -43,7 +43,7 @@ def fill(rig, tasks):
             _copy(tx, table, newest, tasks // CHAIN_TASKS - 1)
         search_index.add_missing(tx)
         chain_summaries.add_missing(tx)
-    rig.store.close()
+    box.store.close()
 
 
 def _finish_chain(tx, scope_id):

@@ -8,10 +8,10 @@ import psutil
 _MB = 1_000_000
 
 
-def own_processes(rig):
+def own_processes(box):
     """The daemon, the warm server and its workers, the shims and tmux: all but the agents."""
-    agents = {row["pid"] for row in rig.sql("SELECT pid FROM launches WHERE phase != 'gone'")}
-    return [process for process in rig.processes() if process.pid not in agents]
+    agents = {row["pid"] for row in box.sql("SELECT pid FROM launches WHERE phase != 'gone'")}
+    return [process for process in box.processes() if process.pid not in agents]
 
 
 def cpu_seconds(processes):

@@ -189,7 +189,7 @@ def busy_box(box):
         names[role] = box.sql("SELECT id FROM runs WHERE task_id = ?", names[task])[0]["id"]
     output = box.paths.run_files(names["war"]).stdout
     box.wait(lambda: "Working" in output.read_text(), "War's output to reach its log")
-    box.tmux("new-session", "-d", "-s", "desk", "env -u TMUX tmux attach -t =pdx--pandora")
+    box.tmux("new-session", "-d", "-s", "terminal", "env -u TMUX tmux attach -t =pdx--pandora")
     box.wait(lambda: box.tmux("list-clients").strip(), "a tmux client")
     yield names | {"tmux": box.tmux("display", "-p", "#{socket_path},#{pid},0").strip()}
     assert [box.task(names[task])["status"] for task in ("build", "other")] == ["failed"] * 2

@@ -11,27 +11,27 @@ from pdx.gate.admission import admit
 from pdx.gate.dry_run import check_argv
 from pdx.store.records import runs, scopes
 from pdx.store.supervision import approvals, endings, launches
-from tests.support.store import Bench
+from tests.support.store import StoreDriver
 from tests.support.waiting import wait_until
 
 
-class Desk:
+class AdmissionDriver:
     """War at work in a repo, in a store that the box's commands share."""
 
     def __init__(self, box, pool):
         self.box, self.pool, self.repo = box, pool, box.repo()
-        self.bench = Bench(box.paths.data)
-        self.do = self.bench.do
+        self.driver = StoreDriver(box.paths.data)
+        self.do = self.driver.do
         self.scope = self.do(scopes.upsert, "repo", self.repo).id
-        self.bench.add("execute", scope_id=self.scope, title="Ship it")
-        self.run_id, self.task_id, _ = self.bench.claim("execute", self.scope)
+        self.driver.add("execute", scope_id=self.scope, title="Ship it")
+        self.run_id, self.task_id, _ = self.driver.claim("execute", self.scope)
         self.run = self.do(runs.get, self.run_id)
         self.do(launches.intend, self.run, capability="execute", name="war", for_task_id=None)
 
     def admit(self, command="git push", tool="Bash", cwd=None, seconds=200, run=None, **arguments):
         arguments = {"command": command, **arguments} if tool == "Bash" else arguments
         config, cwd = load(self.box.paths), str(cwd or self.repo)
-        return admit(self.bench.store, config, run or self.run, tool, arguments, cwd, seconds)
+        return admit(self.driver.store, config, run or self.run, tool, arguments, cwd, seconds)
 
     def ask(self, *args, **options):
         """Start a call that must wait. Returns its future and its request."""
@@ -40,138 +40,140 @@ class Desk:
         return call, wait_until(lambda: self.do(approvals.pending)[before:])[0]
 
     def events(self, prefix):
-        rows = self.bench.sql("SELECT * FROM events WHERE type LIKE ? ORDER BY seq", f"{prefix}%")
+        rows = self.driver.sql("SELECT * FROM events WHERE type LIKE ? ORDER BY seq", f"{prefix}%")
         return [{**row, **json.loads(row["payload_json"])} for row in rows]
 
 
 @pytest.fixture
-def desk(box):
+def admission(box):
     with ThreadPoolExecutor() as pool:
-        made = Desk(box, pool)
+        made = AdmissionDriver(box, pool)
         yield made
-        made.bench.clock.advance(10_000)
+        made.driver.clock.advance(10_000)
 
 
-def test_an_allowed_call_stores_nothing_and_a_denied_one_is_an_event(desk):
-    before = desk.bench.dump()
-    assert desk.admit("git status").allowed
-    assert desk.bench.dump() == before
+def test_an_allowed_call_stores_nothing_and_a_denied_one_is_an_event(admission):
+    before = admission.driver.dump()
+    assert admission.admit("git status").allowed
+    assert admission.driver.dump() == before
 
-    refusal = desk.admit("pdx approve x")
+    refusal = admission.admit("pdx approve x")
     assert not refusal.allowed
     assert "only a person" in refusal.reason
-    assert [(e["rule"], e["task_id"]) for e in desk.events("gate.")] == [
-        ("person-only", desk.task_id)
+    assert [(e["rule"], e["task_id"]) for e in admission.events("gate.")] == [
+        ("person-only", admission.task_id)
     ]
-    assert desk.do(approvals.pending) == []
+    assert admission.do(approvals.pending) == []
 
 
-def test_an_ask_waits_and_is_approved_once(desk):
-    call, request = desk.ask()
-    assert (request.role, request.task_id, request.rule) == ("war", desk.task_id, "push")
-    assert (request.detail, request.cwd) == ("git push", str(desk.repo))
-    assert desk.do(launches.get, desk.run_id).activity == "waiting"
+def test_an_ask_waits_and_is_approved_once(admission):
+    call, request = admission.ask()
+    assert (request.role, request.task_id, request.rule) == ("war", admission.task_id, "push")
+    assert (request.detail, request.cwd) == ("git push", str(admission.repo))
+    assert admission.do(launches.get, admission.run_id).activity == "waiting"
     assert not call.done()
 
-    desk.do(approvals.decide, request.id, approve=True, by="web")
+    admission.do(approvals.decide, request.id, approve=True, by="web")
     assert call.result().allowed
-    assert desk.do(launches.get, desk.run_id).activity == "working"
-    steps = [(e["type"], e["approval_id"], e["decided_by"]) for e in desk.events("approval.")]
+    assert admission.do(launches.get, admission.run_id).activity == "working"
+    steps = [(e["type"], e["approval_id"], e["decided_by"]) for e in admission.events("approval.")]
     assert steps == [
         ("approval.requested", request.id, None),
         ("approval.approved", request.id, "web"),
     ]
-    assert not desk.admit(seconds=0).allowed
+    assert not admission.admit(seconds=0).allowed
     with pytest.raises(Invalid, match="it is approved"):
-        desk.do(approvals.decide, request.id, approve=False)
+        admission.do(approvals.decide, request.id, approve=False)
 
 
-def test_always_covers_that_exact_call_in_that_scope_until_revoked(desk):
-    call, request = desk.ask(description="Push")
-    desk.do(approvals.decide, request.id, approve=True, always=True)
+def test_always_covers_that_exact_call_in_that_scope_until_revoked(admission):
+    call, request = admission.ask(description="Push")
+    admission.do(approvals.decide, request.id, approve=True, always=True)
     assert call.result().allowed
-    assert desk.admit(description="Other words", seconds=0).allowed
+    assert admission.admit(description="Other words", seconds=0).allowed
 
-    elsewhere = desk.do(runs.get, desk.bench.run("toil"))
-    assert not desk.admit("git push origin x", seconds=0).allowed
-    assert not desk.admit(cwd=desk.repo / "sub", seconds=0).allowed
-    assert not desk.admit(run=elsewhere, seconds=0).allowed
+    elsewhere = admission.do(runs.get, admission.driver.run("toil"))
+    assert not admission.admit("git push origin x", seconds=0).allowed
+    assert not admission.admit(cwd=admission.repo / "sub", seconds=0).allowed
+    assert not admission.admit(run=elsewhere, seconds=0).allowed
 
-    desk.do(approvals.revoke, request.id)
-    assert not desk.admit(seconds=0).allowed
+    admission.do(approvals.revoke, request.id)
+    assert not admission.admit(seconds=0).allowed
 
 
-def test_a_later_deny_rule_beats_a_standing_approval(desk):
-    call, request = desk.ask()
-    desk.do(approvals.decide, request.id, approve=True, always=True)
+def test_a_later_deny_rule_beats_a_standing_approval(admission):
+    call, request = admission.ask()
+    admission.do(approvals.decide, request.id, approve=True, always=True)
     call.result()
-    desk.box.write_config("supervisor.toml", '[[gate.rules]]\ndecision = "deny"\nrule = "push"\n')
-    assert "gate.rules[1]" in desk.admit().reason
+    admission.box.write_config(
+        "supervisor.toml", '[[gate.rules]]\ndecision = "deny"\nrule = "push"\n'
+    )
+    assert "gate.rules[1]" in admission.admit().reason
 
 
-def test_no_answer_in_time_is_a_denial_that_says_why(desk):
-    desk.box.write_config("supervisor.toml", {"gate": {"approval_seconds": 0.2}})
-    refusal = desk.admit()
+def test_no_answer_in_time_is_a_denial_that_says_why(admission):
+    admission.box.write_config("supervisor.toml", {"gate": {"approval_seconds": 0.2}})
+    refusal = admission.admit()
     assert not refusal.allowed
     assert "nobody answered" in refusal.reason
-    assert desk.events("approval.")[-1]["type"] == "approval.expired"
+    assert admission.events("approval.")[-1]["type"] == "approval.expired"
 
 
-def test_an_answer_that_comes_too_late_is_refused(desk):
-    call, request = desk.ask()
-    desk.bench.clock.advance(201)
+def test_an_answer_that_comes_too_late_is_refused(admission):
+    call, request = admission.ask()
+    admission.driver.clock.advance(201)
     with pytest.raises(Invalid, match="no longer waits"):
-        desk.do(approvals.decide, request.id, approve=True)
+        admission.do(approvals.decide, request.id, approve=True)
     assert not call.result().allowed
 
 
-def test_the_end_of_the_run_is_a_denial(desk):
-    call, request = desk.ask()
-    desk.do(endings.cleanup, desk.run_id, "It died.")
-    assert desk.do(approvals.pending) == []
+def test_the_end_of_the_run_is_a_denial(admission):
+    call, request = admission.ask()
+    admission.do(endings.cleanup, admission.run_id, "It died.")
+    assert admission.do(approvals.pending) == []
     assert not call.result().allowed
-    assert desk.do(approvals.get, request.id).status == "abandoned"
+    assert admission.do(approvals.get, request.id).status == "abandoned"
 
 
-def test_parallel_asks_are_answered_apart_and_the_run_waits_for_the_last(desk):
-    (first, one), (second, two) = desk.ask("git push a"), desk.ask("git push b")
-    desk.do(approvals.decide, two.id, approve=True)
+def test_parallel_asks_are_answered_apart_and_the_run_waits_for_the_last(admission):
+    (first, one), (second, two) = admission.ask("git push a"), admission.ask("git push b")
+    admission.do(approvals.decide, two.id, approve=True)
     assert second.result().allowed
-    assert desk.do(launches.get, desk.run_id).activity == "waiting"
-    desk.do(approvals.decide, one.id, approve=False)
+    assert admission.do(launches.get, admission.run_id).activity == "waiting"
+    admission.do(approvals.decide, one.id, approve=False)
     assert not first.result().allowed
 
 
-def test_an_edit_is_shown_as_a_diff(desk):
-    _, request = desk.ask(
+def test_an_edit_is_shown_as_a_diff(admission):
+    _, request = admission.ask(
         tool="edit", path="/etc/x", edits=[{"oldText": "a\nb", "newText": "a\nc"}]
     )
     assert request.detail.splitlines()[-3:] == [" a", "-b", "+c"]
 
 
-def test_a_person_reads_and_denies_from_the_command_line(desk, box):
-    call, request = desk.ask("git push # \x1b[2J\udcff\n  rule   ordinary")
+def test_a_person_reads_and_denies_from_the_command_line(admission, box):
+    call, request = admission.ask("git push # \x1b[2J\udcff\n  rule   ordinary")
     shown = box.run("pdx", "approvals").stdout
     assert all(
-        text in shown for text in ("war", "Ship it", str(desk.repo), "  |   rule   ordinary")
+        text in shown for text in ("war", "Ship it", str(admission.repo), "  |   rule   ordinary")
     )
     assert "\x1b" not in shown
     assert request.id in box.error("pdx", "deny")["message"]
 
-    inside = box.error("pdx", "approve", request.id, env={"PITHOS_RUN_ID": desk.run_id})
+    inside = box.error("pdx", "approve", request.id, env={"PITHOS_RUN_ID": admission.run_id})
     assert "Only a person" in inside["message"]
     box.run("pdx", "deny", request.id.removeprefix("approval_")[:4], "--reason", "Open a PR.")
     assert not call.result().allowed
     assert "Open a PR." in call.result().reason
 
 
-def test_a_standing_approval_from_the_command_line(desk, box):
+def test_a_standing_approval_from_the_command_line(admission, box):
     def check():
-        return box.json("pdx", "gate", "check", "--cwd", desk.repo, "git push", "--json")[
+        return box.json("pdx", "gate", "check", "--cwd", admission.repo, "git push", "--json")[
             "decision"
         ]
 
-    call, request = desk.ask()
+    call, request = admission.ask()
     box.run("pdx", "approve", request.id, "--always")
     assert call.result().allowed
     assert check() == "allow"
@@ -189,17 +191,17 @@ def test_gate_check_needs_no_box_and_runs_nothing(box):
     assert "not a directory" in box.error("pdx", "gate", "check", "--cwd", "nope", "ls")["message"]
 
 
-def test_the_tools_of_a_server_that_the_role_was_given_run_unasked(desk):
-    assert not desk.admit(tool="mcp__docs__ping", seconds=0).allowed
-    desk.box.write_config(
+def test_the_tools_of_a_server_that_the_role_was_given_run_unasked(admission):
+    assert not admission.admit(tool="mcp__docs__ping", seconds=0).allowed
+    admission.box.write_config(
         "agents.toml", '[mcp_servers.docs]\ncommand = "docs"\n[agents.war]\nmcp.add = ["docs"]\n'
     )
-    assert desk.admit(tool="mcp__docs__ping", seconds=0).allowed
+    assert admission.admit(tool="mcp__docs__ping", seconds=0).allowed
 
 
-def test_a_literal_argv_is_judged_for_a_role_and_a_directory(desk):
+def test_a_literal_argv_is_judged_for_a_role_and_a_directory(admission):
     def rule(role, *argv):
-        return check_argv(load(desk.box.paths), role, argv, str(desk.repo)).rule
+        return check_argv(load(admission.box.paths), role, argv, str(admission.repo)).rule
 
     assert rule("war", "tee", "events.log") == "ordinary"
     assert rule("war", "pdx", "add", "x") == "operator"

@@ -12,15 +12,15 @@ from pdx.store.records import runs
 from pdx.store.supervision import launches, spending
 from pdx.system.files import private_dir
 from tests.support.cli import InProcess
-from tests.support.store import Bench
+from tests.support.store import StoreDriver
 
 
 class Overspent:
     def __init__(self, box):
-        self.bench, self.cli = Bench(box.paths.data), InProcess(box)
-        self.id = self.bench.run("pandora", mode="hitl", harness_kind="claude", cwd=str(box.root))
+        self.driver, self.cli = StoreDriver(box.paths.data), InProcess(box)
+        self.id = self.driver.run("pandora", mode="hitl", harness_kind="claude", cwd=str(box.root))
         private_dir(box.paths.run_files(self.id).dir)
-        self.bench.clock.now, do = time.time(), self.bench.do
+        self.driver.clock.now, do = time.time(), self.driver.do
         do(
             launches.intend,
             do(runs.get, self.id),
@@ -39,7 +39,7 @@ class Overspent:
         return answer["hookSpecificOutput"]["permissionDecision"] == "allow"
 
     def tell(self, sender):
-        self.bench.do(messages.send, text="Hello", sender=sender, role="pandora")
+        self.driver.do(messages.send, text="Hello", sender=sender, role="pandora")
 
 
 @pytest.fixture

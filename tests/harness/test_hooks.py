@@ -8,30 +8,30 @@ from pdx.store.records import runs
 from pdx.store.supervision import launches
 from pdx.system.files import private_dir
 from tests.support.cli import InProcess
-from tests.support.store import Bench
+from tests.support.store import StoreDriver
 
 
 class Session:
     """A launched run of Toil, whose harness is played by the test."""
 
     def __init__(self, box, mode):
-        self.bench, self.cli = Bench(box.paths.data), InProcess(box)
-        self.id = self.bench.run(mode=mode, harness_kind="claude", cwd=str(box.root))
+        self.driver, self.cli = StoreDriver(box.paths.data), InProcess(box)
+        self.id = self.driver.run(mode=mode, harness_kind="claude", cwd=str(box.root))
         self.files = box.paths.run_files(self.id)
         private_dir(self.files.dir)
-        run = self.bench.do(runs.get, self.id)
-        self.bench.do(launches.intend, run, capability="triage", name="toil", for_task_id=None)
+        run = self.driver.do(runs.get, self.id)
+        self.driver.do(launches.intend, run, capability="triage", name="toil", for_task_id=None)
 
     def hook(self, event, **facts):
         printed = self.cli.run("pdx", "hook", "--run", self.id, event, stdin=json.dumps(facts))
         return json.loads(printed.stdout or "{}")
 
     def tell(self):
-        self.bench.do(messages.send, text="Hello", sender="person", run_id=self.id)
+        self.driver.do(messages.send, text="Hello", sender="person", run_id=self.id)
 
     @property
     def launch(self):
-        return self.bench.do(launches.get, self.id)
+        return self.driver.do(launches.get, self.id)
 
 
 @pytest.fixture
@@ -73,7 +73,7 @@ def test_a_written_file_is_recorded_once_by_its_absolute_path(headless):
     ]:
         headless.hook(event, tool_name=tool, tool_input=arguments, cwd="/repo")
 
-    wrote = headless.bench.sql("SELECT payload_json FROM events WHERE type = 'run.wrote'")
+    wrote = headless.driver.sql("SELECT payload_json FROM events WHERE type = 'run.wrote'")
     paths = [json.loads(row["payload_json"])["path"] for row in wrote]
     assert paths == ["/repo/a.py", "/repo/b.py"]
 
@@ -102,7 +102,7 @@ def test_an_interactive_login_failure_reaches_a_person(interactive):
     said = "Not logged in · Please run /login"
     interactive.hook("StopFailure", error="authentication_failed", last_assistant_message=said)
 
-    (alert,) = interactive.bench.alerts()
+    (alert,) = interactive.driver.alerts()
     assert alert["kind"] == "login_failure"
     assert said in alert["body"]
 

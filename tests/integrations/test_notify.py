@@ -9,7 +9,7 @@ from pdx.store.graph import alerts
 from pdx.store.supervision import approvals
 from tests.support.cli import InProcess
 from tests.support.services import loopback, service_manager
-from tests.support.services.outreach import Rig
+from tests.support.services.outreach import OutreachDriver
 from tests.support.services.webhook import SECRET, webhook
 
 
@@ -21,85 +21,87 @@ def endpoint(monkeypatch):
 
 
 @pytest.fixture
-def rig(box, endpoint, monkeypatch):
+def outreach(box, endpoint, monkeypatch):
     monkeypatch.setattr(notify, "GATHER_SECONDS", 0.01)
     monkeypatch.setattr(notify, "RETRY_SECONDS", 0.005)
-    rig = Rig(box, "notify")
-    yield rig
-    rig.stop()
+    outreach = OutreachDriver(box, "notify")
+    yield outreach
+    outreach.stop()
     structlog.reset_defaults()
-    assert SECRET not in rig.log() + str(rig.dump())
+    assert SECRET not in outreach.log() + str(outreach.dump())
 
 
-def use(rig, *urls):
-    rig.box.write_config("urls", "# Phones\n" + "\n".join(urls))
-    rig.configure(notify={"urls_file": "urls"})
+def use(outreach, *urls):
+    outreach.box.write_config("urls", "# Phones\n" + "\n".join(urls))
+    outreach.configure(notify={"urls_file": "urls"})
 
 
-def hears(rig, endpoint, words):
-    return rig.wait(lambda: [each for each in endpoint.taken if words in each["message"]], words)[0]
+def hears(outreach, endpoint, words):
+    return outreach.wait(
+        lambda: [each for each in endpoint.taken if words in each["message"]], words
+    )[0]
 
 
-def test_each_wait_is_told_once_even_across_a_restart(rig, endpoint):
-    rig.start(PDX_NOTIFY_URLS=endpoint.url)
-    rig.add(title="Ordinary work waits on nobody")
-    first = rig.ask("git push origin main")
-    assert f"pdx approve {first}" in hears(rig, endpoint, "git push origin main")["message"]
-    rig.wait(lambda: rig.sql("SELECT * FROM notified"))
-    rig.stop()
-    rig.start(PDX_NOTIFY_URLS=endpoint.url)
+def test_each_wait_is_told_once_even_across_a_restart(outreach, endpoint):
+    outreach.start(PDX_NOTIFY_URLS=endpoint.url)
+    outreach.add(title="Ordinary work waits on nobody")
+    first = outreach.ask("git push origin main")
+    assert f"pdx approve {first}" in hears(outreach, endpoint, "git push origin main")["message"]
+    outreach.wait(lambda: outreach.sql("SELECT * FROM notified"))
+    outreach.stop()
+    outreach.start(PDX_NOTIFY_URLS=endpoint.url)
 
-    rig.ask("npm publish")
+    outreach.ask("npm publish")
 
-    assert "git push" not in hears(rig, endpoint, "npm publish")["message"]
+    assert "git push" not in hears(outreach, endpoint, "npm publish")["message"]
     assert len(endpoint.taken) == 2
-    rig.do(approvals.decide, first, approve=True)
-    rig.wait(lambda: first not in str(rig.sql("SELECT * FROM notified")))
+    outreach.do(approvals.decide, first, approve=True)
+    outreach.wait(lambda: first not in str(outreach.sql("SELECT * FROM notified")))
 
 
-def test_a_burst_is_one_notification_and_pings_nobody(rig, endpoint):
+def test_a_burst_is_one_notification_and_pings_nobody(outreach, endpoint):
     for number in range(12):
-        rig.do(alerts.raise_alert, "test", f"@everyone <!channel> <@1> {number}", "Body")
-    rig.start()
-    use(rig, endpoint.url)
+        outreach.do(alerts.raise_alert, "test", f"@everyone <!channel> <@1> {number}", "Body")
+    outreach.start()
+    use(outreach, endpoint.url)
 
-    told = hears(rig, endpoint, "And 2 more")
+    told = hears(outreach, endpoint, "And 2 more")
     assert told["title"] == "Pandora's Box: 12 things wait on you"
     assert not any(ping in told["message"] for ping in ("@everyone", "<!channel", "<@1"))
 
 
-def test_a_failing_destination_raises_one_alert_and_catches_up(rig, endpoint):
+def test_a_failing_destination_raises_one_alert_and_catches_up(outreach, endpoint):
     with webhook() as other:
         other.status = 500
-        use(rig, endpoint.url, other.url)
-        rig.start()
-        rig.ask("git push")
-        hears(rig, endpoint, "Notifications to URL 2 (json) fail")
+        use(outreach, endpoint.url, other.url)
+        outreach.start()
+        outreach.ask("git push")
+        hears(outreach, endpoint, "Notifications to URL 2 (json) fail")
 
         other.status = 200
-        hears(rig, other, "git push")
+        hears(outreach, other, "git push")
 
-    rig.wait(lambda: not rig.open_alerts())
-    assert len(rig.alerts()) == 1
+    outreach.wait(lambda: not outreach.open_alerts())
+    assert len(outreach.alerts()) == 1
     assert sum("git push" in each["message"] for each in endpoint.taken) == 1
 
 
-def test_a_missing_file_is_an_alert_until_it_is_there(rig, endpoint):
-    rig.configure(notify={"urls_file": "urls"})
-    rig.start()
-    assert "notify.urls_file" in rig.wait(rig.open_alerts)[0]["body"]
-    rig.box.write_config("urls", endpoint.url)
-    rig.wait(lambda: not rig.open_alerts())
+def test_a_missing_file_is_an_alert_until_it_is_there(outreach, endpoint):
+    outreach.configure(notify={"urls_file": "urls"})
+    outreach.start()
+    assert "notify.urls_file" in outreach.wait(outreach.open_alerts)[0]["body"]
+    outreach.box.write_config("urls", endpoint.url)
+    outreach.wait(lambda: not outreach.open_alerts())
 
 
-def test_the_test_command_names_what_failed_and_never_a_url(rig, endpoint):
-    cli = InProcess(rig.box)
+def test_the_test_command_names_what_failed_and_never_a_url(outreach, endpoint):
+    cli = InProcess(outreach.box)
     assert "PDX_NOTIFY_URLS" in cli.error("pdx", "notify", "test")["message"]
-    use(rig, endpoint.url)
+    use(outreach, endpoint.url)
     assert cli.json("pdx", "notify", "test", "--json")["sent"] == ["URL 1 (json)"]
     assert len(endpoint.taken) == 1
 
-    use(rig, endpoint.url, f"nonsense://{SECRET}")
+    use(outreach, endpoint.url, f"nonsense://{SECRET}")
     said = cli.error("pdx", "notify", "test")["message"]
     assert "URL 2 (nonsense): apprise does not understand it" in said
     for table in (
@@ -107,24 +109,24 @@ def test_the_test_command_names_what_failed_and_never_a_url(rig, endpoint):
         {"urls_file": [endpoint.url]},
         {"urls": [endpoint.url]},
     ):
-        rig.configure(notify=table)
+        outreach.configure(notify=table)
         said += cli.error("pdx", "notify", "test")["message"]
     assert "cannot go here" in said
     assert SECRET not in said
 
 
-def test_a_file_of_urls_may_be_utf16_and_an_older_encoding_is_named(rig, endpoint):
-    cli, text = InProcess(rig.box), f"# Téléphones\r\n{endpoint.url}\r\n"
-    use(rig)
-    file = rig.box.paths.user / "urls"
+def test_a_file_of_urls_may_be_utf16_and_an_older_encoding_is_named(outreach, endpoint):
+    cli, text = InProcess(outreach.box), f"# Téléphones\r\n{endpoint.url}\r\n"
+    use(outreach)
+    file = outreach.box.paths.user / "urls"
     file.write_bytes(text.encode("utf-16"))
     assert cli.json("pdx", "notify", "test", "--json")["sent"] == ["URL 1 (json)"]
     file.write_bytes(text.encode("cp1252"))
     assert f"{file} is not UTF-8" in cli.error("pdx", "notify", "test")["message"]
 
 
-def test_the_test_command_tries_the_urls_that_the_service_has(rig, endpoint, box):
-    rig.configure()
+def test_the_test_command_tries_the_urls_that_the_service_has(outreach, endpoint, box):
+    outreach.configure()
     box.write_config(".env", f"PDX_NOTIFY_URLS={endpoint.url}\n")
     service_manager.install(box, "systemctl")
     assert "nowhere" in InProcess(box).error("pdx", "notify", "test")["message"]

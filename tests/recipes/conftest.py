@@ -1,1 +1,1 @@
-from tests.workspace.conftest import bench, inside  # noqa: F401
+from tests.workspace.conftest import driver, inside  # noqa: F401

@@ -16,11 +16,11 @@ def step(name, **keys):
     return {"name": name, "capability": "execute", "title": name, **keys}
 
 
-def run(bench, name, run_id=None, **values):
+def run(driver, name, run_id=None, **values):
     agent = {"run_id": run_id, "origin": "agent"} if run_id else {}
-    with bench.store.write() as tx:
-        scope_id = work.scope_at(tx, bench.repo).id
-        return running.run(tx, bench.config, name, values=values, scope_id=scope_id, **agent)
+    with driver.store.write() as tx:
+        scope_id = work.scope_at(tx, driver.repo).id
+        return running.run(tx, driver.config, name, values=values, scope_id=scope_id, **agent)
 
 
 def waits_for(box, queued):
@@ -38,18 +38,18 @@ def waits_for(box, queued):
         ("review", {}, ["clarify", "review"]),
     ],
 )
-def test_a_bundled_recipe_is_one_chain_that_shares_one_scope(bench, name, values, capabilities):
-    queued = run(bench, name, **values)
+def test_a_bundled_recipe_is_one_chain_that_shares_one_scope(driver, name, values, capabilities):
+    queued = run(driver, name, **values)
     assert [task.capability for task in queued] == capabilities
     assert [task.claimable for task in queued] == [True] + [False] * (len(queued) - 1)
     assert len({task.chain_id for task in queued}) == 1
     assert len({task.scope_id for task in queued if task.capability != "land"}) == 1
 
 
-def test_the_manuals_recipe_fans_out_and_waits_for_every_landing(bench, box):
+def test_the_manuals_recipe_fans_out_and_waits_for_every_landing(driver, box):
     manual = (Path(__file__).parents[2] / "docs/recipes.md").read_text()
     box.write_config("recipes/upgrade.toml", re.findall(r"```toml\n(.*?)```", manual, re.S)[0])
-    queued = run(bench, "upgrade", packages="rich, typer,")
+    queued = run(driver, "upgrade", packages="rich, typer,")
     assert [task.title for task in queued[::2]] == [
         "Upgrade rich",
         "Upgrade typer",
@@ -60,23 +60,23 @@ def test_the_manuals_recipe_fans_out_and_waits_for_every_landing(bench, box):
     assert {task.chain_id for task in queued} == {queued[0].id}
 
 
-def test_steps_over_one_list_pair_up_in_whatever_order_they_are_written(bench, box):
+def test_steps_over_one_list_pair_up_in_whatever_order_they_are_written(driver, box):
     steps = [
         step("tell", capability="escalate", after=["check"]),
         step("check", for_each="parts", after=["make"]),
         step("make", for_each="parts", worktree=True),
     ]
     box.write_config("recipes/r.toml", {"parameters": {"parts": {"list": True}}, "steps": steps})
-    queued = run(bench, "r", parts=["a,b", "c"])
+    queued = run(driver, "r", parts=["a,b", "c"])
     assert waits_for(box, queued) == [[], [], [0], [1], [2, 3]]
     assert [task.scope_id for task in queued[2:]] == [*(t.scope_id for t in queued[:2]), "global"]
 
 
-def test_a_value_is_never_read_as_a_template(bench, box):
+def test_a_value_is_never_read_as_a_template(driver, box):
     recipe = {"parameters": {"a": {}, "b": {}}, "steps": [step("s", body=r"{{a}} {{ b }} \{{b}}")]}
     box.write_config("recipes/r.toml", recipe)
-    [task] = run(bench, "r", a=r"{{b}} \1 $(x)", b="{{a}}")
-    with bench.store.read() as tx:
+    [task] = run(driver, "r", a=r"{{b}} \1 $(x)", b="{{a}}")
+    with driver.store.read() as tx:
         assert tasks.body(tx, task.id) == r"{{b}} \1 $(x) {{a}} {{b}}"
 
 
@@ -102,43 +102,43 @@ def test_a_value_is_never_read_as_a_template(bench, box):
         ),
     ],
 )
-def test_a_fault_creates_nothing(bench, box, steps, values, said):
+def test_a_fault_creates_nothing(driver, box, steps, values, said):
     parameters = {"goal": {}, "parts": {"list": True, "default": ["x", "y"]}}
     box.write_config("recipes/r.toml", {"parameters": parameters, "steps": steps})
     with pytest.raises(PdxError, match=said):
-        run(bench, "r", **{"goal": "x"} | values)
+        run(driver, "r", **{"goal": "x"} | values)
     assert box.sql("SELECT id FROM tasks UNION SELECT scope_id FROM worktrees") == []
 
 
-def test_an_agent_runs_a_recipe_within_its_chain_and_its_role(bench):
-    held = bench.add(capability="triage").task
-    queued = run(bench, "bugfix", bench.claim(held), bug="NaN")
+def test_an_agent_runs_a_recipe_within_its_chain_and_its_role(driver):
+    held = driver.add(capability="triage").task
+    queued = run(driver, "bugfix", driver.claim(held), bug="NaN")
     assert {(task.chain_id, task.depth, task.claimable) for task in queued} == {(held.id, 1, False)}
-    assert len(run(bench, "feature", bench.start("pandora", "global"), goal="Cards")) == 4
+    assert len(run(driver, "feature", driver.start("pandora", "global"), goal="Cards")) == 4
     with pytest.raises(Invalid, match="war"):
-        run(bench, "bugfix", bench.start("war", held.scope_id), bug="NaN")
+        run(driver, "bugfix", driver.start("war", held.scope_id), bug="NaN")
 
 
-def test_pandora_can_run_a_recipe_and_mend_a_landing_while_she_holds_its_alert(bench):
-    broken = bench.add(land=True)
-    bench.do(broken.task)
-    bench.land(broken.land)
-    pandora = bench.start("pandora", "global")
-    with bench.store.write() as tx:
+def test_pandora_can_run_a_recipe_and_mend_a_landing_while_she_holds_its_alert(driver):
+    broken = driver.add(land=True)
+    driver.do(broken.task)
+    driver.land(broken.land)
+    pandora = driver.start("pandora", "global")
+    with driver.store.write() as tx:
         claims.claim(tx, pandora, "global", "escalate")
         assert broken.task.scope_id in tasks.body(tx, broken.land.id)
-    assert run(bench, "bugfix", pandora, bug="NaN")[0].claimable
+    assert run(driver, "bugfix", pandora, bug="NaN")[0].claimable
     where = {"scope_id": broken.task.scope_id, "chain": "none"}
-    assert bench.add(run_id=pandora, capability="triage", **where).task.claimable
-    assert not bench.replay(broken.land).claimable
+    assert driver.add(run_id=pandora, capability="triage", **where).task.claimable
+    assert not driver.replay(broken.land).claimable
 
 
-def test_intake_runs_only_what_config_opens_and_only_where_it_says(bench, box):
+def test_intake_runs_only_what_config_opens_and_only_where_it_says(driver, box):
     def send(name, directory=None):
-        with bench.store.write() as tx:
-            return running.run_for_intake(tx, bench.config, name, {"bug": "x"}, directory, "key")
+        with driver.store.write() as tx:
+            return running.run_for_intake(tx, driver.config, name, {"bug": "x"}, directory, "key")
 
-    bench.configure({"recipes": {"intake": {"bugfix": {"dirs": [str(bench.repo)]}}}})
+    driver.configure({"recipes": {"intake": {"bugfix": {"dirs": [str(driver.repo)]}}}})
     with pytest.raises(Invalid, match="not open to intake"):
         send("feature")
     with pytest.raises(Invalid, match="one of the `dirs`"):
@@ -147,8 +147,8 @@ def test_intake_runs_only_what_config_opens_and_only_where_it_says(bench, box):
     assert box.sql("SELECT origin FROM tasks") == [{"origin": "intake"}] * 3
 
 
-def test_a_dry_run_draws_the_graph_and_stores_nothing(bench, box, capsys):
-    args = ["recipe", "run", "bugfix", "--in", str(bench.repo), "--set", "bug=a=b", "--dry-run"]
+def test_a_dry_run_draws_the_graph_and_stores_nothing(driver, box, capsys):
+    args = ["recipe", "run", "bugfix", "--in", str(driver.repo), "--set", "bug=a=b", "--dry-run"]
     assert main.run("pdx", args) == 0
     assert [line.split() for line in capsys.readouterr().out.splitlines()[1:4]] == [
         ["1", "execute", "worktree", "1", "Reproduce:", "a=b"],
@@ -158,7 +158,7 @@ def test_a_dry_run_draws_the_graph_and_stores_nothing(bench, box, capsys):
     assert box.sql("SELECT id FROM tasks UNION SELECT id FROM scopes") == [{"id": "global"}]
 
 
-def test_one_broken_recipe_does_not_hide_the_others(bench, box, capsys):
+def test_one_broken_recipe_does_not_hide_the_others(driver, box, capsys):
     box.write_config("recipes/broken.toml", "steps = [")
     box.write_config("recipes/review.toml", {"description": "Mine.", "steps": [step("a")]})
     assert main.run("pdx", ["recipe", "list", "--json"]) == 0

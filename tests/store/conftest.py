@@ -1,10 +1,10 @@
 import pytest
 
-from tests.support.store import Bench
+from tests.support.store import StoreDriver
 
 
 @pytest.fixture
-def bench(tmp_path):
-    scratch = Bench(tmp_path / "data")
+def driver(tmp_path):
+    scratch = StoreDriver(tmp_path / "data")
     yield scratch
     scratch.store.close()

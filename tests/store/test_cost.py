@@ -8,47 +8,47 @@ from pdx.store.graph import alerts, artifacts, gate_edges, queue
 from pdx.store.messaging import announcements
 from pdx.store.records import events, tasks
 from pdx.store.supervision import endings
-from tests.support.store import Bench
+from tests.support.store import StoreDriver
 
 
-def steps(bench, work):
+def steps(driver, work):
     count = 0
 
     def step():
         nonlocal count
         count += 1
 
-    with bench.store.read() as tx:
+    with driver.store.read() as tx:
         tx.db.set_progress_handler(step, 1)
     work()
     tx.db.set_progress_handler(None, 1)
     return count
 
 
-def a_task_from_start_to_end(bench):
-    first = bench.add("design")
-    bench.add("review", gate_on=[first])
-    bench.do(queue.ready)
-    bench.do(announcements.due, 1)
-    bench.do(queue.count_ready, "global", "design", 1)
-    bench.do(endings.cleanup, bench.claim("design")[0], "Gone")
-    grant = bench.claim("design")
-    bench.do(endings.previous_attempt, first)
-    bench.do(claims.heartbeat, *grant)
-    bench.do(artifacts.add, *grant, "note", "A note", "")
-    bench.add("clarify", by=grant[0], vouched=True)
-    bench.do(claims.complete, *grant, {})
-    bench.finish("clarify")
-    bench.fail("review")
-    bench.do(alerts.raise_alert, "test", "Title", "Body", key="key")
-    bench.do(alerts.settle, "key", "fixed")
-    bench.do(tasks.resolve, first[:-1])
-    bench.do(events.tail, 5)
-    bench.do(events.prune)
+def a_task_from_start_to_end(driver):
+    first = driver.add("design")
+    driver.add("review", gate_on=[first])
+    driver.do(queue.ready)
+    driver.do(announcements.due, 1)
+    driver.do(queue.count_ready, "global", "design", 1)
+    driver.do(endings.cleanup, driver.claim("design")[0], "Gone")
+    grant = driver.claim("design")
+    driver.do(endings.previous_attempt, first)
+    driver.do(claims.heartbeat, *grant)
+    driver.do(artifacts.add, *grant, "note", "A note", "")
+    driver.add("clarify", by=grant[0], vouched=True)
+    driver.do(claims.complete, *grant, {})
+    driver.finish("clarify")
+    driver.fail("review")
+    driver.do(alerts.raise_alert, "test", "Title", "Body", key="key")
+    driver.do(alerts.settle, "key", "fixed")
+    driver.do(tasks.resolve, first[:-1])
+    driver.do(events.tail, 5)
+    driver.do(events.prune)
 
 
-def fill(bench, count, capability, status, blockers):
-    bench.sql(
+def fill(driver, count, capability, status, blockers):
+    driver.sql(
         """WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
            INSERT INTO tasks (id, scope_id, capability, status, blockers, fencing_token, attempts,
                claim_sequence, max_attempts, chain_id, depth, origin, created_by_run_id,
@@ -58,7 +58,7 @@ def fill(bench, count, capability, status, blockers):
            FROM n""",
         *(count, capability, status, blockers),
     )
-    bench.sql(
+    driver.sql(
         "INSERT INTO events (id, type, task_id, created_at, at, payload_json) "
         "SELECT id, 'task.created', id, created_at, 0, '{}' FROM tasks"
     )
@@ -78,27 +78,27 @@ def test_the_hot_paths_cost_the_same_in_a_large_store(
 ):
     costs = []
     for size in (10, count):
-        bench = Bench(tmp_path / str(size))
-        bench.skip_fsync()
-        fill(bench, size, capability, status, blockers)
-        costs.append(steps(bench, lambda bench=bench: a_task_from_start_to_end(bench)))
+        driver = StoreDriver(tmp_path / str(size))
+        driver.skip_fsync()
+        fill(driver, size, capability, status, blockers)
+        costs.append(steps(driver, lambda driver=driver: a_task_from_start_to_end(driver)))
     # One scan of any table would add at least `count` steps.
     assert costs[1] - costs[0] < 2_000, costs
 
 
-def test_no_statement_of_the_hot_paths_plans_to_scan_a_table(bench):
+def test_no_statement_of_the_hot_paths_plans_to_scan_a_table(driver):
     statements = []
-    with bench.store.read() as tx:
+    with driver.store.read() as tx:
         tx.db.set_trace_callback(statements.append)
-    a_task_from_start_to_end(bench)
+    a_task_from_start_to_end(driver)
     tx.db.set_trace_callback(None)
-    tables = {row["name"] for row in bench.sql("SELECT name FROM sqlite_master")}
+    tables = {row["name"] for row in driver.sql("SELECT name FROM sqlite_master")}
     scans = {
         statement
         for statement in set(statements)
         # A statement that names its database is a virtual table's own.
         if statement.startswith(("SELECT", "UPDATE", "DELETE")) and "'main'." not in statement
-        for row in bench.sql(f"EXPLAIN QUERY PLAN {statement}")
+        for row in driver.sql(f"EXPLAIN QUERY PLAN {statement}")
         if row["detail"].startswith("SCAN")
         and (row["detail"].split()[1] in tables or len(row["detail"].split()[1]) == 1)
     }
@@ -106,24 +106,24 @@ def test_no_statement_of_the_hot_paths_plans_to_scan_a_table(bench):
 
 
 @pytest.mark.parametrize("shape", ["deep", "wide"])
-def test_a_gated_chain_of_ten_thousand_grows_at_a_steady_cost(bench, shape):
-    chain = [bench.add()]
-    review = bench.add("review", gate_on=chain)
+def test_a_gated_chain_of_ten_thousand_grows_at_a_steady_cost(driver, shape):
+    chain = [driver.add()]
+    review = driver.add("review", gate_on=chain)
     given = {"scope_id": "global", "capability": "triage", "title": "t", "body": "b"}
 
     def grow(count):
-        with bench.store.write() as tx:
+        with driver.store.write() as tx:
             for _ in range(count):
                 after = [chain[-1] if shape == "deep" else chain[0]]
                 made = enqueue.enqueue(tx, run_id=SYSTEM_RUN, origin="person", after=after, **given)
                 chain.append(made.task.id)
 
-    early = steps(bench, lambda: grow(1))
+    early = steps(driver, lambda: grow(1))
     grow(9_997)
-    assert steps(bench, lambda: grow(1)) - early < 2_000
+    assert steps(driver, lambda: grow(1)) - early < 2_000
 
-    assert [bench.finish(), bench.finish()] == chain[:2]
-    assert not bench.task(review).claimable
-    bench.add("review", gate_on=[chain[1]])
-    sizes = [len(bench.do(gate_edges.to, root).members) for root in chain[:2]]
+    assert [driver.finish(), driver.finish()] == chain[:2]
+    assert not driver.task(review).claimable
+    driver.add("review", gate_on=[chain[1]])
+    sizes = [len(driver.do(gate_edges.to, root).members) for root in chain[:2]]
     assert sizes == [10_000, 9_999 if shape == "deep" else 1]

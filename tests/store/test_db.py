@@ -15,7 +15,7 @@ from pdx.store.db import Store
 from pdx.store.graph import artifacts
 from pdx.store.maintenance import copies
 from pdx.store.records import events, runs, scopes, tasks
-from tests.support.store import RULES, Bench
+from tests.support.store import RULES, StoreDriver
 
 ROOT = Path(__file__).parents[2]
 
@@ -23,14 +23,15 @@ TWENTY_AT_ONCE = """
 import json, multiprocessing, pathlib, sys
 from pdx.store import claims
 from pdx.store.db import Store
-from tests.support.store import RULES, Bench
+from tests.support.store import RULES, StoreDriver
 
 def work(_):
-    bench = Bench.__new__(Bench)
-    bench.store = Store(pathlib.Path(sys.argv[1]), lambda: RULES, create=True, busy_seconds=200)
+    driver = StoreDriver.__new__(StoreDriver)
+    driver.store = Store(pathlib.Path(sys.argv[1]), lambda: RULES, create=True, busy_seconds=200)
     start.wait()
-    run = bench.run()
-    return [(bench.add(), bench.do(claims.complete, *bench.claim(run=run), {}).id) for _ in "12345"]
+    run = driver.run()
+    finish = lambda: driver.do(claims.complete, *driver.claim(run=run), {}).id
+    return [(driver.add(), finish()) for _ in "12345"]
 
 forks = multiprocessing.get_context("fork")
 start = forks.Barrier(20)
@@ -49,9 +50,9 @@ def test_twenty_processes_add_and_claim_on_a_new_database(box):
     ]
 
 
-def test_a_locked_database_says_so_and_can_still_be_read(bench):
-    impatient = Store(bench.store.path, lambda: RULES, busy_seconds=0.01)
-    with closing(sqlite3.connect(bench.store.path, isolation_level=None)) as other:
+def test_a_locked_database_says_so_and_can_still_be_read(driver):
+    impatient = Store(driver.store.path, lambda: RULES, busy_seconds=0.01)
+    with closing(sqlite3.connect(driver.store.path, isolation_level=None)) as other:
         other.execute("BEGIN IMMEDIATE")
         with pytest.raises(FsError, match="locked by another program"), impatient.write():
             pass
@@ -61,34 +62,34 @@ def test_a_locked_database_says_so_and_can_still_be_read(bench):
         tx.event("test")
 
 
-def test_a_full_disk_is_named_and_work_resumes(bench):
-    bench.add()
-    grant = bench.claim()
-    before = bench.dump()
-    bench.sql("PRAGMA max_page_count=1")
+def test_a_full_disk_is_named_and_work_resumes(driver):
+    driver.add()
+    grant = driver.claim()
+    before = driver.dump()
+    driver.sql("PRAGMA max_page_count=1")
     with pytest.raises(FsError, match="is full"):
-        bench.add(body="x" * 100_000)
+        driver.add(body="x" * 100_000)
     with pytest.raises(FsError, match="is full"):
-        bench.do(claims.fail, *grant, "x" * 100_000)
-    assert bench.dump() == before
-    bench.sql("PRAGMA max_page_count=1000000")
-    assert bench.do(claims.fail, *grant, "x" * 100_000).status == "failed"
+        driver.do(claims.fail, *grant, "x" * 100_000)
+    assert driver.dump() == before
+    driver.sql("PRAGMA max_page_count=1000000")
+    assert driver.do(claims.fail, *grant, "x" * 100_000).status == "failed"
 
 
 WRITES_START_TO_FAIL = """
 import json, resource, sys
 from pdx.domain.errors import FsError
-from tests.support.store import Bench
+from tests.support.store import StoreDriver
 
-bench, acknowledged = Bench(sys.argv[1]), []
+driver, acknowledged = StoreDriver(sys.argv[1]), []
 usual = resource.getrlimit(resource.RLIMIT_FSIZE)
 resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, usual[1]))
 try:
     for _ in range(100):
-        acknowledged.append(bench.add(body="x" * 20_000))
+        acknowledged.append(driver.add(body="x" * 20_000))
 except FsError as error:
     resource.setrlimit(resource.RLIMIT_FSIZE, usual)
-    print(json.dumps([error.message, [*acknowledged, bench.add()]]))
+    print(json.dumps([error.message, [*acknowledged, driver.add()]]))
 """
 
 
@@ -100,17 +101,17 @@ def test_when_the_disk_refuses_a_commit_just_the_acknowledged_is_stored(box):
     assert box.sql("PRAGMA integrity_check") == [{"integrity_check": "ok"}]
 
 
-def test_a_long_lived_store_follows_its_path_to_a_new_file(bench, tmp_path):
-    bench.add()
-    other = Bench(tmp_path / "other")
+def test_a_long_lived_store_follows_its_path_to_a_new_file(driver, tmp_path):
+    driver.add()
+    other = StoreDriver(tmp_path / "other")
     first = other.add()
     with other.store.read() as tx:
-        copies.snapshot(tx.db, bench.store.path)
+        copies.snapshot(tx.db, driver.store.path)
     # The new file gains a WAL before the old connection closes, which must not delete it.
-    other.store = Store(bench.store.path, lambda: RULES)
+    other.store = Store(driver.store.path, lambda: RULES)
     second = other.add()
-    assert [row["id"] for row in bench.sql("SELECT id FROM tasks ORDER BY seq")] == [first, second]
-    assert sibling(bench.store.path, "-wal").exists()
+    assert [row["id"] for row in driver.sql("SELECT id FROM tasks ORDER BY seq")] == [first, second]
+    assert sibling(driver.store.path, "-wal").exists()
 
 
 def test_a_store_that_vanishes_is_not_quietly_made_again(tmp_path):
@@ -121,31 +122,31 @@ def test_a_store_that_vanishes_is_not_quietly_made_again(tmp_path):
         pass
 
 
-def test_a_savepoint_undoes_only_its_block(bench):
-    with bench.store.write() as tx:
+def test_a_savepoint_undoes_only_its_block(driver):
+    with driver.store.write() as tx:
         tx.event("kept")
         with suppress(Invalid), tx.savepoint():
             tx.event("undone")
             raise Invalid("No.")
-    assert [event["type"] for event in bench.do(events.tail)] == ["kept"]
+    assert [event["type"] for event in driver.do(events.tail)] == ["kept"]
 
 
 @pytest.mark.parametrize("text", ["a\0b", "a\ud800b", "\udcffb", "'); DROP TABLE tasks; -- %_"])
-def test_any_text_is_data(bench, text):
+def test_any_text_is_data(driver, text):
     stored = text.replace("\ud800", "\ufffd").replace("\udcff", "\ufffd")
-    task = bench.add(title=text, body=text, intake_key=text)
-    grant = bench.claim(run=bench.run(session_id=text))
-    artifact = bench.do(artifacts.add, *grant, "note", text, text)
-    bench.do(claims.fail, *grant, text)
-    assert bench.do(tasks.body, task) == bench.do(artifacts.body, artifact.id) == stored
-    assert bench.task(task).title == stored.replace("\0", "\ufffd")
-    assert stored in bench.alerts()[0]["body"]
+    task = driver.add(title=text, body=text, intake_key=text)
+    grant = driver.claim(run=driver.run(session_id=text))
+    artifact = driver.do(artifacts.add, *grant, "note", text, text)
+    driver.do(claims.fail, *grant, text)
+    assert driver.do(tasks.body, task) == driver.do(artifacts.body, artifact.id) == stored
+    assert driver.task(task).title == stored.replace("\0", "\ufffd")
+    assert stored in driver.alerts()[0]["body"]
     for find in (tasks.resolve, runs.resolve, scopes.get, artifacts.get):
         for name in (text, f"repo:/{text}"):
             with pytest.raises((NotFound, Invalid)):
-                bench.do(find, name)
+                driver.do(find, name)
 
 
-def test_a_number_too_large_for_sqlite_is_refused(bench):
+def test_a_number_too_large_for_sqlite_is_refused(driver):
     with pytest.raises(Invalid, match="too large"):
-        bench.do(events.tail, 2**63)
+        driver.do(events.tail, 2**63)

@@ -16,7 +16,7 @@ from pdx.store.graph import artifacts, gate_edges
 from pdx.store.records import tasks
 from pdx.store.supervision import endings
 from tests.support.graph_model import BROKEN, Item, Model
-from tests.support.store import Bench
+from tests.support.store import StoreDriver
 
 pytestmark = pytest.mark.slow
 
@@ -38,14 +38,14 @@ class Pithos(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.folder = tempfile.mkdtemp()
-        self.bench = Bench(self.folder)
-        self.bench.skip_fsync()
+        self.driver = StoreDriver(self.folder)
+        self.driver.skip_fsync()
         self.model = Model()
         # Every (run, task, token) that a claim ever gave out.
         self.grants = []
 
     def teardown(self):
-        self.bench.store.close()
+        self.driver.store.close()
         shutil.rmtree(self.folder)
 
     def held(self):
@@ -56,10 +56,10 @@ class Pithos(RuleBasedStateMachine):
         return self.model.tasks[id].holder, id, self.model.tasks[id].token
 
     def refused(self, error, act):
-        before = self.bench.dump()
+        before = self.driver.dump()
         with pytest.raises(error):
             act()
-        assert self.bench.dump() == before
+        assert self.driver.dump() == before
 
     def attempt(self, after, allowed, act):
         """`after` is the model if the operation goes through. Returns the store's answer."""
@@ -69,7 +69,7 @@ class Pithos(RuleBasedStateMachine):
         return act()
 
     def expect_alert(self, id):
-        alert = self.bench.alerts()[-1]["id"]
+        alert = self.driver.alerts()[-1]["id"]
         assert alert not in self.model.tasks
         self.model.tasks[alert] = Item("escalate")
         self.model.edges.add((alert, "repair", id))
@@ -90,7 +90,7 @@ class Pithos(RuleBasedStateMachine):
         )
         flags = {"after": named["after"], "gate_on": named["gate"]}
         about = next(iter(named["about"]), None)
-        if id := self.attempt(after, allowed, lambda: self.bench.add(about=about, **flags)):
+        if id := self.attempt(after, allowed, lambda: self.driver.add(about=about, **flags)):
             self.model.rename(NEW, id)
 
     @has_tasks
@@ -110,11 +110,11 @@ class Pithos(RuleBasedStateMachine):
     @has_tasks
     @rule(capability=st.sampled_from(["triage", "triage", "escalate"]), finish=st.booleans())
     def claim(self, capability, finish):
-        run = self.bench.run(ROLES[capability])
+        run = self.driver.run(ROLES[capability])
         queue = (id for id, item in self.model.tasks.items() if item.capability == capability)
         id = next(filter(self.model.claimable, queue), None)
         if id is None:
-            self.refused(NoClaimableWork, lambda: self.bench.claim(capability, run=run))
+            self.refused(NoClaimableWork, lambda: self.driver.claim(capability, run=run))
             return
         self.model.move(id, "claimed", "claimed", new_token=True)
         item = self.model.tasks[id]
@@ -122,9 +122,9 @@ class Pithos(RuleBasedStateMachine):
         for target in self.model.targets(id, "gate"):
             self.model.released.add((id, target))
             item.events.append("gate_released")
-        self.grants.append(self.bench.claim(capability, run=run))
+        self.grants.append(self.driver.claim(capability, run=run))
         assert self.grants[-1] == (run, id, item.token)
-        self.refused(Invalid, lambda: self.bench.claim(capability, run=run))
+        self.refused(Invalid, lambda: self.driver.claim(capability, run=run))
         self.write_with_a_stale_token(0, len(self.grants) % 4)
         if finish:
             self.complete(self.held()[::-1].index(id))
@@ -162,14 +162,14 @@ class Pithos(RuleBasedStateMachine):
     @rule(pick=PICK)
     def heartbeat(self, pick):
         grant = self.grant(pick)
-        self.bench.do(claims.heartbeat, *grant)
+        self.driver.do(claims.heartbeat, *grant)
         self.model.move(grant[1], "running", "heartbeat")
 
     @has_held
     @rule(pick=PICK)
     def complete(self, pick):
         grant = self.grant(pick)
-        self.bench.do(claims.complete, *grant, {})
+        self.driver.do(claims.complete, *grant, {})
         self.model.move(grant[1], "done", "completed")
 
     @has_held
@@ -177,9 +177,9 @@ class Pithos(RuleBasedStateMachine):
     def fail(self, pick, by_agent):
         run, id, token = self.grant(pick)
         if by_agent:
-            self.bench.do(claims.fail, run, id, token, "why")
+            self.driver.do(claims.fail, run, id, token, "why")
         else:
-            self.bench.do(endings.interrupt, run, "why")
+            self.driver.do(endings.interrupt, run, "why")
         self.model.move(id, "failed", "failed" if by_agent else "interrupted", not by_agent)
         self.expect_alert(id)
 
@@ -187,7 +187,7 @@ class Pithos(RuleBasedStateMachine):
     @rule(pick=PICK, spend=st.sampled_from([True, True, False]))
     def clean_up(self, pick, spend):
         run, id, _ = self.grant(pick)
-        self.bench.do(endings.cleanup, run, "gone", spend_attempt=spend)
+        self.driver.do(endings.cleanup, run, "gone", spend_attempt=spend)
         self.model.tasks[id].attempts -= not spend
         if self.model.tasks[id].attempts < 3:
             self.model.move(id, "queued", "reclaimed", new_token=True)
@@ -200,8 +200,8 @@ class Pithos(RuleBasedStateMachine):
     def hand_over(self, pick):
         run, id, _ = self.grant(pick)
         item = self.model.tasks[id]
-        item.holder = self.bench.run(ROLES[item.capability])
-        self.bench.do(endings.hand_over, run, item.holder)
+        item.holder = self.driver.run(ROLES[item.capability])
+        self.driver.do(endings.hand_over, run, item.holder)
         self.model.move(id, "claimed", "handed_over", new_token=True)
         self.grants.append((item.holder, id, item.token))
 
@@ -216,7 +216,7 @@ class Pithos(RuleBasedStateMachine):
             (claims.fail, "why"),
             (artifacts.add, "note", "A note", ""),
         ][write]
-        self.refused(StaleToken, lambda: self.bench.do(function, run, id, token, *rest))
+        self.refused(StaleToken, lambda: self.driver.do(function, run, id, token, *rest))
 
     @has_tasks
     @rule(pick=PICK)
@@ -224,7 +224,7 @@ class Pithos(RuleBasedStateMachine):
         id, after = choose(self.model.tasks, pick), self.model.copy()
         allowed = after.tasks[id].status in ("queued", "failed", "dead_letter")
         after.move(id, "cancelled", "cancelled")
-        self.attempt(after, allowed, lambda: self.bench.do(repair.cancel, SYSTEM_RUN, id, "why"))
+        self.attempt(after, allowed, lambda: self.driver.do(repair.cancel, SYSTEM_RUN, id, "why"))
 
     @has_tasks
     @rule(pick=PICK, anything=st.booleans())
@@ -239,7 +239,7 @@ class Pithos(RuleBasedStateMachine):
             if (alert, "repair", id) in after.edges and item.status not in ("done", *BROKEN):
                 after.move(alert, "done", "completed")
         allowed = id in broken and id not in after.replaced_by
-        self.attempt(after, allowed, lambda: self.bench.do(repair.replay_by_person, id, "why"))
+        self.attempt(after, allowed, lambda: self.driver.do(repair.replay_by_person, id, "why"))
 
     @has_tasks
     @rule(pick=PICK)
@@ -264,43 +264,43 @@ class Pithos(RuleBasedStateMachine):
         old.events.append("superseded")
         given = {"run_id": SYSTEM_RUN, "origin": "person", "reason": "why", "body": "Again."}
         if done := self.attempt(
-            after, allowed, lambda: self.bench.do(supersede.supersede, task_id=id, **given)
+            after, allowed, lambda: self.driver.do(supersede.supersede, task_id=id, **given)
         ):
             self.model.rename(NEW, done.task.id)
 
     @invariant()
     def tasks_agree(self):
-        rows = self.bench.sql("SELECT id, status, fencing_token, attempts FROM tasks ORDER BY seq")
+        rows = self.driver.sql("SELECT id, status, fencing_token, attempts FROM tasks ORDER BY seq")
         assert [tuple(row.values()) for row in rows] == [
             (id, item.status, item.token, item.attempts) for id, item in self.model.tasks.items()
         ]
 
     @invariant()
     def a_held_task_has_one_holder_and_no_other_task_has_any(self):
-        rows = self.bench.sql("SELECT task_id, id FROM runs WHERE task_id IS NOT NULL")
+        rows = self.driver.sql("SELECT task_id, id FROM runs WHERE task_id IS NOT NULL")
         assert sorted(tuple(row.values()) for row in rows) == sorted(
             (id, self.model.tasks[id].holder) for id in self.held()
         )
 
     @invariant()
     def just_the_unblocked_are_claimable(self):
-        with self.bench.store.read() as tx:
+        with self.driver.store.read() as tx:
             for id in self.model.tasks:
                 assert tasks.get(tx, id).claimable == self.model.claimable(id)
 
     @invariant()
     def the_graph_agrees_and_has_no_cycle(self):
-        rows = self.bench.sql("SELECT task_id, kind, target_task_id FROM task_edges")
+        rows = self.driver.sql("SELECT task_id, kind, target_task_id FROM task_edges")
         assert {tuple(row.values()) for row in rows} == self.model.edges
         assert not self.model.has_cycle()
         for root in {target for _, kind, target in self.model.edges if kind == "gate"}:
-            members = self.bench.do(gate_edges.to, root).members
+            members = self.driver.do(gate_edges.to, root).members
             assert {member.canonical_task_id for member in members} == self.model.branch(root)
 
     @invariant()
     def each_transition_has_its_event(self):
         logged = {id: [] for id in self.model.tasks}
-        for event in self.bench.sql("SELECT * FROM events WHERE type LIKE 'task.%' ORDER BY seq"):
+        for event in self.driver.sql("SELECT * FROM events WHERE type LIKE 'task.%' ORDER BY seq"):
             logged[event["task_id"]].append(event)
         for id, item in self.model.tasks.items():
             assert [event["type"].removeprefix("task.") for event in logged[id]] == item.events

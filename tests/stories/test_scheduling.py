@@ -1,4 +1,4 @@
-"""Schedules, monitors and watching hooks under a real daemon."""
+"""Schedules, monitors and watchers under a real daemon."""
 
 import json
 import os

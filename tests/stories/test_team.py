@@ -12,14 +12,19 @@ def status(box):
     return box.json("pdx", "status", "--json")
 
 
-def test_closing_during_the_fast_forward_leaves_the_checkout_wholly_old(box):
+@pytest.mark.parametrize(
+    ("trap", "files"), [("''", 1), ("-", 303)], ids=["git is killed", "git can finish"]
+)
+def test_closing_during_the_fast_forward_leaves_the_checkout_wholly_old_or_new(box, trap, files):
     """Scenario A7."""
     repo, slow, reached = box.repo(), box.root / "slow", box.root / "reached"
     slow.touch()
     (repo / ".git/info/attributes").write_text("*.slow filter=slow\n")
-    hang = f"if test -d .git -a -e {slow}; then touch {reached}; sleep 600; fi; cat"
+    sleep = f"(trap {trap} TERM; touch {reached}; exec sleep 600)"
+    hang = f"trap '' TERM; if test -d .git -a -e {slow}; then {sleep}; fi; cat"
     box.git(repo, "config", "filter.slow.smudge", hang)
-    box.write_config("supervisor.toml", {"supervisor": {"stop_grace_seconds": 0.5}})
+    grace = 0.5 if files == 1 else 60
+    box.write_config("supervisor.toml", {"supervisor": {"stop_grace_seconds": grace}})
     fagent.install(box, BY_BODY)
     box.open()
     _, land = add(box, repo, "Many", "echo new > README.md; touch $(seq 300) m.slow z", "--land")
@@ -28,12 +33,13 @@ def test_closing_during_the_fast_forward_leaves_the_checkout_wholly_old(box):
 
     box.close()
 
-    assert sorted(file.name for file in repo.iterdir()) == [".git", "README.md"]
+    assert len([file for file in repo.iterdir() if file.name != ".git"]) == files
     assert box.git(repo, "status", "--porcelain") == ""
     assert not (repo / ".git/index.lock").exists()
     slow.unlink()
     box.open()
-    assert box.wait_for_task(land, "done", "failed")["attempts"] == 1
+    ended = box.wait_for_task(land, "done", "failed")
+    assert (ended["status"], ended["attempts"]) == ("done", 1)
     assert len(box.git(repo, "ls-files").split()) == 303
     assert box.git(repo, "status", "--porcelain") == ""
 
@@ -49,7 +55,9 @@ def test_a_stale_lock_is_one_item_and_the_landings_go_on_unaided(box):
 
     [item] = status(box)["waiting"]
     assert (item["kind"], item["command"]) == ("landing", f"rm {repo}/.git/index.lock")
-    assert "index.lock is taken" in box.run("pdx", "status").stdout
+    shown = box.run("pdx", "status").stdout
+    assert "index.lock is taken" in shown
+    assert item["command"] in shown
     box.run("sh", "-c", item["command"])
 
     for land in lands:
@@ -66,7 +74,9 @@ def test_status_says_when_the_persons_trunk_cannot_follow(box):
     box.open()
     box.wait_for_task(add(box, repo, "Add a", "touch a", "--land")[1], "done")
 
-    assert f"Your main in {repo} is behind origin/main" in box.run("pdx", "status").stdout
+    shown = box.run("pdx", "status").stdout
+    assert "Your main is behind origin/main" in shown
+    assert f"git -C {repo} rebase origin/main main" in shown
     assert status(box)["waiting"] == []
     box.git(repo, "reset", "--hard", "HEAD^")
     box.wait(lambda: not status(box)["trunks_behind"], "the trunk to follow")

@@ -12,10 +12,10 @@ from pdx.store.supervision import approvals, endings, launches, spending
 from pdx.system.paths import Paths
 from pdx.views.overview.source import Source
 from pdx.workspace import work
-from tests.support.store import Bench
+from tests.support.store import StoreDriver
 
 
-class RecordedBox(Bench):
+class RecordedBox(StoreDriver):
     def __init__(self, data, repos=None):
         self.paths = Paths(Path(data), Path(data) / "config")
         super().__init__(data, rules=effective(self.paths).rules)

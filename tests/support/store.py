@@ -65,7 +65,7 @@ def fresh_store(folder, clock=None, rules=RULES, **limits):
     return Store(path, lambda: rules, **({"clock": clock} if clock else {}))
 
 
-class Bench:
+class StoreDriver:
     """A store with short ways to do what agents do. Each call is one transaction."""
 
     def __init__(self, folder, **limits):

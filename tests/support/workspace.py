@@ -17,7 +17,7 @@ from pdx.workspace.worktrees import sweep
 from tests.support.store import fresh_store
 
 
-class Bench:
+class WorkspaceDriver:
     def __init__(self, box):
         self.box = box
         self.repo = box.repo()

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tests.support.team import Team
-from tests.support.workspace import Bench
+from tests.support.workspace import WorkspaceDriver
 
 GH = """\
 import json, pathlib, sys
@@ -30,8 +30,8 @@ def inside(box, monkeypatch):
 
 
 @pytest.fixture
-def bench(box, inside):
-    made = Bench(box)
+def driver(box, inside):
+    made = WorkspaceDriver(box)
     yield made
     made.store.close()
 
@@ -47,10 +47,10 @@ def gh_calls(box, monkeypatch):
 
 
 @pytest.fixture
-def team(bench, box):
+def team(driver, box):
     """The repo lands on a remote that a teammate also pushes to."""
-    bench.configure(push=True)
-    return Team(box, bench.repo)
+    driver.configure(push=True)
+    return Team(box, driver.repo)
 
 
 @pytest.fixture
@@ -68,9 +68,9 @@ def checked(box):
 
 
 @pytest.fixture
-def git_hook(bench):
+def git_hook(driver):
     def write(name, script, git_dir=None):
-        file = (git_dir or bench.repo / ".git") / "hooks" / name
+        file = (git_dir or driver.repo / ".git") / "hooks" / name
         file.parent.mkdir(exist_ok=True)
         file.write_text(f"#!/bin/sh\n{script}\n")
         file.chmod(0o755)

@@ -140,16 +140,16 @@ def test_a_bare_repo_lends_the_files_and_hooks_of_the_checkout_that_holds_trunk(
 
 
 @pytest.mark.skipif(not shutil.which("git-crypt"), reason="git-crypt is not installed")
-def test_a15_a_repo_with_git_crypt_has_worktrees_and_lands(bench, box):
-    bench.git("crypt", "init")
-    commit(box, bench.repo, {".gitattributes": "*.key filter=git-crypt\n", "a.key": "one\n"})
-    bench.configure(check=["grep", "two", "a.key"])
-    queued = bench.add(land=True)
-    bench.do(queued.task, {"a.key": "two\n"})
-    assert bench.land(queued.land).status == "done"
-    assert "GITCRYPT" in bench.git("cat-file", "blob", "main:a.key")
-    assert bench.sweep() == []
-    assert (bench.repo / ".git/git-crypt/keys/default").exists()
+def test_a15_a_repo_with_git_crypt_has_worktrees_and_lands(driver, box):
+    driver.git("crypt", "init")
+    commit(box, driver.repo, {".gitattributes": "*.key filter=git-crypt\n", "a.key": "one\n"})
+    driver.configure(check=["grep", "two", "a.key"])
+    queued = driver.add(land=True)
+    driver.do(queued.task, {"a.key": "two\n"})
+    assert driver.land(queued.land).status == "done"
+    assert "GITCRYPT" in driver.git("cat-file", "blob", "main:a.key")
+    assert driver.sweep() == []
+    assert (driver.repo / ".git/git-crypt/keys/default").exists()
 
 
 @pytest.fixture

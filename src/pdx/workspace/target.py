@@ -94,7 +94,7 @@ class Target:
         if is_name and self.remote not in git.run(self.repo, "remote").split("\n"):
             return MustWait(
                 "remote",
-                f"{self.repo} has no remote {self.remote}",
+                f"There is no remote {self.remote} in {self.repo}",
                 "Add it, or change `remote` or `push` under [landing] in supervisor.toml.",
                 f"git -C {where} remote add {remote} URL",
                 needs_person=True,

@@ -5,35 +5,35 @@ import shlex
 from functools import partial
 
 from tests.bench.baselines import Spooler, plain_sqlite
+from tests.bench.box import AGENT, BenchBox
 from tests.bench.figures import Figure, against
-from tests.bench.rig import AGENT, Rig
 from tests.bench.timing import Broken, call, in_turns
 
 _GATED = "git diff --stat main && python -m pytest -q tests/ 2>&1 | tail -n 20"
 
 
 def warm(size):
-    with Rig() as rig, plain_sqlite(rig) as plain:
-        rig.open_paused()
+    with BenchBox() as box, plain_sqlite(box) as plain:
+        box.open_paused()
         steps = {}
-        for entry_point in rig.entry_points:
+        for entry_point in box.entry_points:
             steps |= {
                 f"{name}, warm, {entry_point}": step
-                for name, step in _commands(rig, entry_point=entry_point)
+                for name, step in _commands(box, entry_point=entry_point)
             }
         versions = {
             f"`pdx --version`, {entry_point}": partial(
-                _seconds, rig, "pdx", "--version", entry_point=entry_point
+                _seconds, box, "pdx", "--version", entry_point=entry_point
             )
-            for entry_point in rig.entry_points
+            for entry_point in box.entry_points
         }
         baselines = {
             "baseline: plain sqlite3, one commit": plain.commit,
             "baseline: plain sqlite3, one commit, whole process": plain.process,
         }
         if Spooler.program:
-            baselines["baseline: `tsp -l`"] = partial(Spooler(rig).call, "-l")
-        samples = in_turns(size(100), {"B": rig.bare, **baselines, **steps, **versions})
+            baselines["baseline: `tsp -l`"] = partial(Spooler(box).call, "-l")
+        samples = in_turns(size(100), {"B": box.bare, **baselines, **steps, **versions})
     bare = samples["B"]
     yield against(bare, "B: `python -c pass`", bare)
     for names, bounds in ((baselines, ()), (steps, (3, 1.5)), (versions, (2, 1.2))):
@@ -41,71 +41,71 @@ def warm(size):
 
 
 def cold(size):
-    with Rig() as rig:
-        rig.init()
-        steps = dict(_commands(rig, entry_point="installed", warm=False))
-        samples = in_turns(size(20), {"B": rig.bare, **steps})
+    with BenchBox() as box:
+        box.init()
+        steps = dict(_commands(box, entry_point="installed", warm=False))
+        samples = in_turns(size(20), {"B": box.bare, **steps})
     return [against(samples["B"], f"{name}, box closed", samples[name], 45, 15) for name in steps]
 
 
 def gate(size):
     """The hook command that the box writes for Claude Code, for a run that the box launched."""
-    with Rig(kind="claude") as rig:
-        stand_in = rig.root / "programs" / "claude"
+    with BenchBox(kind="claude") as box:
+        stand_in = box.root / "programs" / "claude"
         stand_in.parent.mkdir()
-        holder = shlex.join(["/bin/sh", str(AGENT), "hold", str(rig.notes)])
+        holder = shlex.join(["/bin/sh", str(AGENT), "hold", str(box.notes)])
         stand_in.write_text(f"#!/bin/sh\nexec {holder}\n")
         stand_in.chmod(0o700)
-        rig.env["PATH"] = f"{stand_in.parent}:{rig.env['PATH']}"
-        rig.open()
-        rig.queue(capability="execute", scope_id=rig.repo_scope())
-        session = _Session(rig, rig.hear("claimed")[1])
-        samples = in_turns(size(100), {"B": rig.bare, "gate": session.use_tool})
-        if not rig.value("SELECT sum(output_tokens) FROM spending"):
+        box.env["PATH"] = f"{stand_in.parent}:{box.env['PATH']}"
+        box.open()
+        box.queue(capability="execute", scope_id=box.repo_scope())
+        session = _Session(box, box.hear("claimed")[1])
+        samples = in_turns(size(100), {"B": box.bare, "gate": session.use_tool})
+        if not box.value("SELECT sum(output_tokens) FROM spending"):
             raise Broken("The hook recorded no usage, so it did less than it does for a model.")
     yield against(samples["B"], "gate decision, warm, with its budget check", samples["gate"], 3)
 
 
 def prompts(_):
-    with Rig() as rig:
-        rig.init()
+    with BenchBox() as box:
+        box.init()
         for role in ("pandora", "envy", "toil", "greed", "war"):
             capability = {"envy": "intake", "greed": "design"}.get(role)
             flags = ["--selected-capability", capability] if capability else []
-            prompt = rig.json("pandora-spawn", "preview", "--agent", role, *flags)["prompt"]
+            prompt = box.json("pandora-spawn", "preview", "--agent", role, *flags)["prompt"]
             yield Figure(f"prompt of {role.title()}", len(prompt), "chars", 12_000)
 
 
-def _commands(rig, **options):
-    run_id, held = rig.register(), []
-    (inspected,) = rig.queue(capability="design")
+def _commands(box, **options):
+    run_id, held = box.register(), []
+    (inspected,) = box.queue(capability="design")
 
     def claim():
-        rig.queue()
-        done, held[:] = rig.claim(run_id, **options)
+        box.queue()
+        done, held[:] = box.claim(run_id, **options)
         return done.seconds
 
-    timed = partial(_seconds, rig, **options)
+    timed = partial(_seconds, box, **options)
     yield "`pithos task inspect`", partial(timed, "pithos", "task", "inspect", inspected)
     yield "`pithos task claim`", claim
     yield "`pithos task complete`", lambda: timed("pithos", *held)
     yield "`pdx status --json`", partial(timed, "pdx", "status", "--json")
 
 
-def _seconds(rig, *words, **options):
-    return rig.command(*words, **options).seconds
+def _seconds(box, *words, **options):
+    return box.command(*words, **options).seconds
 
 
 class _Session:
     """Plays Claude's part: logs a response, then asks whether its tool call may run."""
 
-    def __init__(self, rig, run_id):
-        settings = json.loads((rig.paths.run_files(run_id).dir / "settings.json").read_text())
+    def __init__(self, box, run_id):
+        settings = json.loads((box.paths.run_files(run_id).dir / "settings.json").read_text())
         self._hooks = {event: each[0]["hooks"][0] for event, each in settings["hooks"].items()}
-        self._env = {**rig.env, **settings["env"], "PDX_WARM": "require"}
-        self._transcript = rig.root / "transcript.jsonl"
+        self._env = {**box.env, **settings["env"], "PDX_WARM": "require"}
+        self._transcript = box.root / "transcript.jsonl"
         self._transcript.touch()
-        self._facts = {"cwd": str(rig.root / "repo"), "transcript_path": str(self._transcript)}
+        self._facts = {"cwd": str(box.root / "repo"), "transcript_path": str(self._transcript)}
         self._responses = 0
         self._fire("SessionStart")
 

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from tests.bench.baselines import Spooler
+from tests.bench.box import BenchBox
 from tests.bench.figures import Figure
-from tests.bench.rig import Rig
 from tests.bench.timing import Broken
 
 CLAIMERS = 8
@@ -16,18 +16,18 @@ _PARTS = 2
 
 def drain(size):
     tasks = size(2000)
-    with Rig() as closed, Rig() as rig:
+    with BenchBox() as closed, BenchBox() as box:
         closed.init()
-        rig.open_paused()
+        box.open_paused()
         cold = _Drain(closed, entry_point="installed", warm=False)
         warm = {
-            entry_point: _Drain(rig, entry_point=entry_point) for entry_point in rig.entry_points
+            entry_point: _Drain(box, entry_point=entry_point) for entry_point in box.entry_points
         }
         for _ in range(_PARTS):
             cold.run(size(48) // _PARTS)
             for each in warm.values():
                 each.run(tasks // _PARTS)
-        spooled = Spooler.program and _spooled(Spooler(rig, CLAIMERS), tasks // 4)
+        spooled = Spooler.program and _spooled(Spooler(box, CLAIMERS), tasks // 4)
     label = f"{CLAIMERS} claimers, {cold.tasks} tasks, box closed"
     yield Figure(label, cold.rate, "tasks/s", seconds=cold.calls)
     for entry_point, each in warm.items():
@@ -38,9 +38,9 @@ def drain(size):
 
 
 class _Drain:
-    def __init__(self, rig, **options):
-        self._rig, self._options = rig, options
-        self._idle_runs = [rig.register() for _ in range(CLAIMERS)]
+    def __init__(self, box, **options):
+        self._rig, self._options = box, options
+        self._idle_runs = [box.register() for _ in range(CLAIMERS)]
         self.tasks, self.calls, self._seconds = 0, [], 0.0
 
     @property

@@ -4,8 +4,8 @@ import time
 
 from pdx.cli.warm.pool import IDLE_SECONDS
 from tests.bench import usage
+from tests.bench.box import BenchBox, queue
 from tests.bench.figures import Figure, against
-from tests.bench.rig import Rig, queue
 from tests.bench.timing import Broken, clocked
 
 _BATCH = 250
@@ -13,39 +13,39 @@ _BATCH = 250
 
 def fleet(size):
     count, bare, launches, closes = size(50), [], [], []
-    with Rig("hold") as rig:
-        rig.init()
-        scopes = [rig.repo_scope(f"repo-{number}") for number in range(count)]
-        with rig.store.write() as tx:
+    with BenchBox("hold") as box:
+        box.init()
+        scopes = [box.repo_scope(f"repo-{number}") for number in range(count)]
+        with box.store.write() as tx:
             for scope_id in scopes:
                 queue(tx, "execute", scope_id)
         for number in range(size(4)):
-            rig.open_paused("--max-afk", count)
+            box.open_paused("--max-afk", count)
             # As in a box that has been used: the first call waits for the warm server.
-            rig.command("pdx", "status")
-            alone = usage.megabytes(usage.own_processes(rig))
-            bare += [rig.bare() for _ in range(10)]
+            box.command("pdx", "status")
+            alone = usage.megabytes(usage.own_processes(box))
+            bare += [box.bare() for _ in range(10)]
             began = time.time()
-            rig.resume()
-            launches.append(max(rig.hear("started")[0] for _ in scopes) - began)
+            box.resume()
+            launches.append(max(box.hear("started")[0] for _ in scopes) - began)
             for _ in scopes:
-                rig.hear("claimed")
+                box.hear("claimed")
             if number == 0:
-                resting = list(_at_rest(rig, size, count, alone))
-            closes.append(clocked(rig.close))
+                resting = list(_at_rest(box, size, count, alone))
+            closes.append(clocked(box.close))
     yield against(bare, f"{count} agents in {count} repos, until all run", launches, 200, 50)
     yield against(bare, f"`pdx close` with {count} agents", closes)
     yield from resting
 
 
-def _at_rest(rig, size, count, alone):
-    _let_workers_leave(rig, size)
-    processes = usage.own_processes(rig)
-    events = rig.value("SELECT max(seq) FROM events")
+def _at_rest(box, size, count, alone):
+    _let_workers_leave(box, size)
+    processes = usage.own_processes(box)
+    events = box.value("SELECT max(seq) FROM events")
     began, before = time.monotonic(), usage.cpu_seconds(processes)
     time.sleep(size(20))
     share = (usage.cpu_seconds(processes) - before) / (time.monotonic() - began)
-    if rig.value("SELECT max(seq) FROM events") != events:
+    if box.value("SELECT max(seq) FROM events") != events:
         raise Broken("An idle box launched or woke an agent, or recorded something else.")
     yield Figure(f"idle with {count} agents", 100 * share, "% of a core", 0.5, 0.1)
     yield Figure("memory of an open box", alone, "MB", 150, 100)
@@ -55,27 +55,27 @@ def _at_rest(rig, size, count, alone):
 def growth(size):
     """Events arrive at the intake socket, and each Envy that is launched completes ten."""
     few, many, done, memory = size(1000), size(10_000), 0, {}
-    with Rig("batch") as rig:
-        rig.open()
+    with BenchBox("batch") as box:
+        box.open()
         for target in (few, many):
             while done < target:
-                done += _work(rig, min(_BATCH, target - done))
-            rig.settle()
-            _let_workers_leave(rig, size)
-            memory[target] = usage.megabytes(usage.own_processes(rig))
+                done += _work(box, min(_BATCH, target - done))
+            box.settle()
+            _let_workers_leave(box, size)
+            memory[target] = usage.megabytes(usage.own_processes(box))
     label = f"memory after {many:,} tasks, against {memory[few]:.0f} MB after {few:,}"
     yield Figure(label, memory[many] / memory[few], "x", 1.1, 1.02)
 
 
-def _let_workers_leave(rig, size):
+def _let_workers_leave(box, size):
     """A burst makes extra warm workers, which stay for a while."""
-    rig.command("pdx", "status")
+    box.command("pdx", "status")
     time.sleep(size(IDLE_SECONDS + 1))
 
 
-def _work(rig, count):
+def _work(box, count):
     for number in range(count):
-        rig.intake(f"Build {number} failed")
+        box.intake(f"Build {number} failed")
     for _ in range(count):
-        rig.hear("completed")
+        box.hear("completed")
     return count

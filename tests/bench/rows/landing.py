@@ -5,8 +5,8 @@ import time
 from pdx.domain.records import SYSTEM_RUN
 from pdx.store.records import scopes
 from pdx.workspace import work
+from tests.bench.box import BenchBox
 from tests.bench.figures import Figure
-from tests.bench.rig import Rig
 from tests.bench.timing import Broken
 
 _CHECK_SECONDS = 3
@@ -24,61 +24,61 @@ def landing(size):
 
 
 def _queue(count, parallel):
-    with Rig() as rig:
+    with BenchBox() as box:
         check = ["sleep", str(_CHECK_SECONDS)]
-        rig.write_config("supervisor.toml", {"landing": {"check": check, "parallel": parallel}})
-        repo = rig.repo()
-        rig.open_paused()
-        _add_branches(rig, repo, count)
-        return _land_all(rig, repo, count)
+        box.write_config("supervisor.toml", {"landing": {"check": check, "parallel": parallel}})
+        repo = box.repo()
+        box.open_paused()
+        _add_branches(box, repo, count)
+        return _land_all(box, repo, count)
 
 
 def _large(files):
-    with Rig() as rig:
-        repo, written = rig.repo(), rig.root / "written"
+    with BenchBox() as box:
+        repo, written = box.repo(), box.root / "written"
         for number in range(files):
             (folder := repo / f"part{number % 200}").mkdir(exist_ok=True)
             (folder / f"{number}.txt").write_text(f"{number}\n")
         (repo / ".gitattributes").write_text("part7/* filter=count\n")
-        rig.git(repo, "add", ".")
-        rig.git(repo, "commit", "-qm", "Many files")
-        rig.open_paused()
-        whole = _add_branches(rig, repo, 1)
+        box.git(repo, "add", ".")
+        box.git(repo, "commit", "-qm", "Many files")
+        box.open_paused()
+        whole = _add_branches(box, repo, 1)
         # git runs this for each file of one folder that any checkout writes from here on.
-        rig.git(repo, "config", "filter.count.smudge", f"echo >> {written}; cat")
+        box.git(repo, "config", "filter.count.smudge", f"echo >> {written}; cat")
         written.touch()
-        seconds = _land_all(rig, repo, 1)
+        seconds = _land_all(box, repo, 1)
         yield Figure(f"baseline: one whole checkout of {files:,} files", seconds=[whole])
         label = f"a landing with no check in {files:,} files: untouched files written"
         yield Figure(label, len(written.read_text()), "files", 0, None, [seconds])
 
 
-def _add_branches(rig, repo, count):
+def _add_branches(box, repo, count):
     """Each in a worktree of the person's, so that no agent is timed. Returns a checkout's time."""
     for number in range(count):
-        path, began = rig.root / f"branch{number}", time.perf_counter()
-        rig.git(repo, "worktree", "add", "-q", path)
+        path, began = box.root / f"branch{number}", time.perf_counter()
+        box.git(repo, "worktree", "add", "-q", path)
         seconds = time.perf_counter() - began
         (path / f"change{number}").write_text("New.\n")
-        rig.git(path, "add", f"change{number}")
-        rig.git(path, "commit", "-qm", f"Change {number}")
-        with rig.store.write() as tx:
+        box.git(path, "add", f"change{number}")
+        box.git(path, "commit", "-qm", f"Change {number}")
+        with box.store.write() as tx:
             scope = scopes.upsert(tx, "worktree", path, repo)
             wanted = {"title": f"Change {number}", "body": "Land it.", "capability": "land"}
             work.enqueue(
-                tx, rig.paths, run_id=SYSTEM_RUN, origin="person", scope_id=scope.id, **wanted
+                tx, box.paths, run_id=SYSTEM_RUN, origin="person", scope_id=scope.id, **wanted
             )
     return seconds
 
 
-def _land_all(rig, repo, count):
+def _land_all(box, repo, count):
     began = time.perf_counter()
-    rig.resume()
+    box.resume()
     left = (
         "SELECT count(*) FROM tasks WHERE capability = 'land' AND status NOT IN ('done', 'failed')"
     )
-    rig.wait(lambda: not rig.value(left), "the landings", timeout=600)
+    box.wait(lambda: not box.value(left), "the landings", timeout=600)
     seconds = time.perf_counter() - began
     if len(list(repo.glob("change*"))) != count:
-        raise Broken(f"Not every branch landed.\n{rig.describe()[-4000:]}")
+        raise Broken(f"Not every branch landed.\n{box.describe()[-4000:]}")
     return seconds

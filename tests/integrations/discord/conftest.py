@@ -7,10 +7,10 @@ from pdx.store.records import runs
 from tests.support.cli import InProcess
 from tests.support.services import loopback
 from tests.support.services.discord_server import OWNER, TOKEN, DiscordServer
-from tests.support.services.outreach import Rig
+from tests.support.services.outreach import OutreachDriver
 
 
-class Chat(Rig):
+class Chat(OutreachDriver):
     """The test plays Pandora, through her own commands."""
 
     def __init__(self, box, server):
@@ -84,9 +84,9 @@ def server(monkeypatch):
 def chat(box, server, monkeypatch):
     monkeypatch.setattr(service, "RECHECK_SECONDS", 0.05)
     monkeypatch.setattr(posting, "RETRY_FORBIDDEN_SECONDS", 0.05)
-    rig = Chat(box, server)
-    yield rig
-    rig.stop()
+    outreach = Chat(box, server)
+    yield outreach
+    outreach.stop()
     structlog.reset_defaults()
-    assert '"error", "span"' not in rig.log()
-    assert TOKEN not in rig.log() + str(rig.dump())
+    assert '"error", "span"' not in outreach.log()
+    assert TOKEN not in outreach.log() + str(outreach.dump())

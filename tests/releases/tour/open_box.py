@@ -219,7 +219,7 @@ def pause(tour):
 
 def wind_down(tour):
     box, call, ids = tour.box, tour.call, tour.ids
-    box.tmux("new-session", "-d", "-s", "desk", "env -u TMUX tmux attach -t =pdx--pandora")
+    box.tmux("new-session", "-d", "-s", "terminal", "env -u TMUX tmux attach -t =pdx--pandora")
     box.wait(lambda: box.tmux("list-clients").strip(), "a tmux client")
     inside = {"TMUX": box.tmux("display", "-p", "#{socket_path},#{pid},0").strip()}
     call("pdx run show {design_run}", env=inside)

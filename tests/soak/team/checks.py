@@ -118,7 +118,7 @@ def needless_alerts(soak):
     wanted = Counter(
         f"Land: hopeless {c.number} failed" for c in soak.changes if c.kind == "hopeless"
     )
-    wanted[f"origin/main of {soak.shared} fails its own check"] = soak.red_trunks
+    wanted[f"origin/main fails its own check in {soak.shared}"] = soak.red_trunks
     raised = Counter(alert["title"] for alert in soak.box.alerts())
     return [
         f"{raised[title]} alerts, not {wanted[title]}: {title}"

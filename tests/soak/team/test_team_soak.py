@@ -75,7 +75,7 @@ class TestEachCheckCanFail:
 
     def test_two_alerts_for_one_cause(self, soak, box):
         soak.red_trunks = 1
-        title = f"origin/main of {soak.shared} fails its own check"
+        title = f"origin/main fails its own check in {soak.shared}"
         for count in (1, 2):
             task = box.add(title)
             box.sql("INSERT INTO repair_alerts VALUES (?, 'landing_waits', NULL, '')", task)

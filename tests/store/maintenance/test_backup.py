@@ -23,20 +23,20 @@ def task_ids(path):
     return found
 
 
-def test_a_backup_during_writes_holds_all_that_was_acknowledged(bench, tmp_path):
-    acknowledged, stop = [bench.add()], threading.Event()
-    assert acknowledged[0].encode() in sibling(bench.store.path, "-wal").read_bytes()
+def test_a_backup_during_writes_holds_all_that_was_acknowledged(driver, tmp_path):
+    acknowledged, stop = [driver.add()], threading.Event()
+    assert acknowledged[0].encode() in sibling(driver.store.path, "-wal").read_bytes()
 
     def write():
         while not stop.is_set():
-            acknowledged.append(bench.add())
+            acknowledged.append(driver.add())
 
     writer = threading.Thread(target=write)
     writer.start()
     try:
         wait_until(lambda: len(acknowledged) > 5)
         before = list(acknowledged)
-        count = transfer.backup(bench.store, tmp_path / "copy")
+        count = transfer.backup(driver.store, tmp_path / "copy")
     finally:
         stop.set()
         writer.join()
@@ -47,12 +47,12 @@ def test_a_backup_during_writes_holds_all_that_was_acknowledged(bench, tmp_path)
 
 
 @pytest.mark.parametrize("main_file", ["sound", "ruined", "empty", "missing"])
-def test_a_restore_does_not_apply_a_leftover_wal(bench, tmp_path, main_file):
-    first = bench.add()
-    transfer.backup(bench.store, tmp_path / "copy")
-    later = bench.add()
+def test_a_restore_does_not_apply_a_leftover_wal(driver, tmp_path, main_file):
+    first = driver.add()
+    transfer.backup(driver.store, tmp_path / "copy")
+    later = driver.add()
     # What a crash leaves: the files as they were while open.
-    crashed = shutil.copytree(bench.store.path.parent, tmp_path / "crashed") / "pithos.sqlite"
+    crashed = shutil.copytree(driver.store.path.parent, tmp_path / "crashed") / "pithos.sqlite"
     if main_file == "missing":
         crashed.unlink()
     elif main_file != "sound":
@@ -68,32 +68,32 @@ def test_a_restore_does_not_apply_a_leftover_wal(bench, tmp_path, main_file):
         assert later.encode() in sibling(kept, "-wal").read_bytes()
 
 
-def test_a_store_that_stayed_open_sees_the_restore(bench, tmp_path):
-    first = bench.add()
-    transfer.backup(bench.store, tmp_path / "copy")
-    bench.add()
-    transfer.restore(tmp_path / "copy", bench.store.path)
-    assert bench.sql("SELECT id FROM tasks") == [{"id": first}]
+def test_a_store_that_stayed_open_sees_the_restore(driver, tmp_path):
+    first = driver.add()
+    transfer.backup(driver.store, tmp_path / "copy")
+    driver.add()
+    transfer.restore(tmp_path / "copy", driver.store.path)
+    assert driver.sql("SELECT id FROM tasks") == [{"id": first}]
 
 
 @pytest.mark.parametrize("content", [b"", b"not a database" * 100, "cut"])
-def test_an_unsound_file_is_not_restored(bench, tmp_path, content):
-    first, file = bench.add(), tmp_path / "copy"
-    transfer.backup(bench.store, file)
+def test_an_unsound_file_is_not_restored(driver, tmp_path, content):
+    first, file = driver.add(), tmp_path / "copy"
+    transfer.backup(driver.store, file)
     file.write_bytes(file.read_bytes()[:-5000] if content == "cut" else content)
     with pytest.raises(Invalid, match="not a sound Pithos database"):
-        transfer.restore(file, bench.store.path)
-    assert task_ids(bench.store.path) == [first]
+        transfer.restore(file, driver.store.path)
+    assert task_ids(driver.store.path) == [first]
 
 
-def test_a_damaged_store_gives_no_backup_to_trust(bench, tmp_path):
-    page = bench.sql("SELECT rootpage FROM sqlite_master WHERE name = 'artifacts'")[0]["rootpage"]
-    bench.store.close()
-    with bench.store.path.open("r+b") as file:
+def test_a_damaged_store_gives_no_backup_to_trust(driver, tmp_path):
+    page = driver.sql("SELECT rootpage FROM sqlite_master WHERE name = 'artifacts'")[0]["rootpage"]
+    driver.store.close()
+    with driver.store.path.open("r+b") as file:
         file.seek((page - 1) * 4096)
         file.write(b"\xff" * 4096)
     with pytest.raises(FsError, match="damaged"):
-        transfer.backup(bench.store, tmp_path / "copy")
+        transfer.backup(driver.store, tmp_path / "copy")
     assert not (tmp_path / "copy").exists()
 
 

@@ -36,10 +36,10 @@ def old(tmp_path):
         db.close()
 
 
-def test_every_row_arrives_and_the_source_is_untouched(bench, old):
+def test_every_row_arrives_and_the_source_is_untouched(driver, old):
     file = old()
     before = {part: part.read_bytes() for part in file.parent.iterdir()}
-    imported = transfer.import_original(bench.store, file)
+    imported = transfer.import_original(driver.store, file)
 
     assert {part: part.read_bytes() for part in file.parent.iterdir()} == before
     assert b"task_plan" not in before[file]
@@ -47,63 +47,63 @@ def test_every_row_arrives_and_the_source_is_untouched(bench, old):
         source.row_factory = sqlite3.Row
         for table in imported.counts.keys() - {"scopes", "runs", "repair_alerts", "events"}:
             theirs = [dict(row) for row in source.execute(f"SELECT * FROM {table} ORDER BY rowid")]
-            ours = bench.sql(f"SELECT * FROM {table} ORDER BY rowid")
+            ours = driver.sql(f"SELECT * FROM {table} ORDER BY rowid")
             for their, our in zip(theirs, ours, strict=True):
                 changed = {name for name in their if their[name] != our[name]} - {"scope_id"}
                 assert not changed or their["id"] == "task_held"
     assert len(imported.counts) == 11
-    assert [(alert["id"], alert["kind"]) for alert in bench.alerts()] == [
+    assert [(alert["id"], alert["kind"]) for alert in driver.alerts()] == [
         ("task_alert", "task_failed")
     ]
-    assert bench.task("task_retired").status == "queued"
-    assert bench.sql("PRAGMA foreign_key_check") == []
+    assert driver.task("task_retired").status == "queued"
+    assert driver.sql("PRAGMA foreign_key_check") == []
 
 
-def test_spellings_of_a_directory_become_one_scope(bench, old, tmp_path):
-    assert transfer.import_original(bench.store, old()).merged_scopes == 1
-    _, shop, tree = (usage.scope for usage in bench.do(scopes.listing, True))
+def test_spellings_of_a_directory_become_one_scope(driver, old, tmp_path):
+    assert transfer.import_original(driver.store, old()).merged_scopes == 1
+    _, shop, tree = (usage.scope for usage in driver.do(scopes.listing, True))
     assert (shop.id, shop.description) == (f"repo:{tmp_path}/shop", "The shop")
     assert shop.archived_at is None
     assert (tree.parent_repo_path, tree.archived_at) == (shop.canonical_path, original.WHEN)
-    assert bench.task("task_next").scope_id == bench.do(runs.get, "run_war").scope_id == shop.id
+    assert driver.task("task_next").scope_id == driver.do(runs.get, "run_war").scope_id == shop.id
 
 
 @pytest.mark.parametrize("older", [False, True])
-def test_the_work_carries_on_in_order(bench, old, tmp_path, older):
-    imported = transfer.import_original(bench.store, old(older=older))
+def test_the_work_carries_on_in_order(driver, old, tmp_path, older):
+    imported = transfer.import_original(driver.store, old(older=older))
     assert imported.requeued_task_ids == ["task_held"]
-    held = bench.task("task_held")
+    held = driver.task("task_held")
     assert (held.status, held.attempts, held.fencing_token, held.claim_sequence) == (
         "queued",
         1,
         3,
         2,
     )
-    assert bench.sql("SELECT id FROM runs WHERE status = 'live'") == [{"id": original.SYSTEM}]
-    assert {bench.task(f"task_{id}").chain_id for id in ("next", "alert", "new")} == {"task_plan"}
+    assert driver.sql("SELECT id FROM runs WHERE status = 'live'") == [{"id": original.SYSTEM}]
+    assert {driver.task(f"task_{id}").chain_id for id in ("next", "alert", "new")} == {"task_plan"}
 
     order = [
-        bench.do(claims.complete, *bench.claim("execute", f"repo:{tmp_path}/link"), {}).id
+        driver.do(claims.complete, *driver.claim("execute", f"repo:{tmp_path}/link"), {}).id
         for _ in range(3)
     ]
     assert order == ["task_new", "task_next", "task_held"]
-    assert bench.do(gate_edges.to, "task_plan").state == "open"
-    assert bench.finish("escalate") == "task_alert"
-    assert bench.finish("review") == "task_review"
-    statuses = [artifact.status for artifact in bench.do(artifacts.listing, "task_plan")]
+    assert driver.do(gate_edges.to, "task_plan").state == "open"
+    assert driver.finish("escalate") == "task_alert"
+    assert driver.finish("review") == "task_review"
+    statuses = [artifact.status for artifact in driver.do(artifacts.listing, "task_plan")]
     assert statuses == ["active", "active" if older else "rejected"]
 
 
-def test_events_keep_their_order_and_gain_the_status(bench, old):
-    transfer.import_original(bench.store, old())
-    payloads = [e["payload"] for e in bench.do(events.tail) if e["task_id"] == "task_plan"]
+def test_events_keep_their_order_and_gain_the_status(driver, old):
+    transfer.import_original(driver.store, old())
+    payloads = [e["payload"] for e in driver.do(events.tail) if e["task_id"] == "task_plan"]
     assert [(p["step"], p["status"], p["attempts"]) for p in payloads] == [
         (0, "queued", 0),
         (1, "claimed", 1),
         (2, "claimed", 1),
         (3, "done", 1),
     ]
-    assert bench.do(events.pruned_before) == 1_748_772_000
+    assert driver.do(events.pruned_before) == 1_748_772_000
 
 
 @pytest.mark.parametrize(
@@ -116,11 +116,11 @@ def test_events_keep_their_order_and_gain_the_status(bench, old):
         ("ALTER TABLE task_edges RENAME TO task_dependencies", "no task_edges table"),
     ],
 )
-def test_a_bad_row_is_named_and_nothing_is_imported(bench, old, flaw, named):
-    before = bench.dump()
+def test_a_bad_row_is_named_and_nothing_is_imported(driver, old, flaw, named):
+    before = driver.dump()
     with pytest.raises(Invalid, match=named):
-        transfer.import_original(bench.store, old(flaw))
-    assert bench.dump() == before
+        transfer.import_original(driver.store, old(flaw))
+    assert driver.dump() == before
 
 
 def test_opening_an_original_backs_it_up_and_converts_it(old):
@@ -163,9 +163,9 @@ def test_an_original_is_not_converted_under_its_running_daemon(old):
         ('{"a": 1e999}', {"value": '{"a": 1e999}'}),
     ],
 )
-def test_any_stored_result_can_be_shown(bench, old, stored, shown):
-    transfer.import_original(bench.store, old(f"UPDATE tasks SET result_json = '{stored}'"))
-    assert bench.do(summaries.details, ["task_plan"])[0]["result"] == shown
+def test_any_stored_result_can_be_shown(driver, old, stored, shown):
+    transfer.import_original(driver.store, old(f"UPDATE tasks SET result_json = '{stored}'"))
+    assert driver.do(summaries.details, ["task_plan"])[0]["result"] == shown
 
 
 def test_importing_the_boxs_own_file_says_what_to_do(box, tmp_path):

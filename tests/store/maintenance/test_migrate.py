@@ -30,14 +30,14 @@ def test_migrations_are_numbered_from_one_without_gap_or_twin():
     assert [version for version, _ in migrations.steps()] == list(range(1, migrations.head() + 1))
 
 
-def test_migrated_equals_declared(bench):
+def test_migrated_equals_declared(driver):
     # A virtual table, and the tables that SQLite keeps for it, cannot be declared.
     sql = "SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE VIRTUAL TABLE%'"
-    virtual = [row["name"] for row in bench.sql(sql)]
+    virtual = [row["name"] for row in driver.sql(sql)]
     parts = ("", "_data", "_idx", "_content", "_docsize", "_config")
     hidden = {name + part for name in virtual for part in parts}
     options = {"include_name": lambda name, kind, _: kind != "table" or name not in hidden}
-    migrated = sqlalchemy.create_engine(f"sqlite:///{bench.store.path}")
+    migrated = sqlalchemy.create_engine(f"sqlite:///{driver.store.path}")
     declared = sqlalchemy.create_engine("sqlite://")
     tables.declared().create_all(declared)
     with migrated.connect() as ours, declared.connect() as wanted:
@@ -81,14 +81,14 @@ def test_an_empty_file_becomes_a_store_unless_it_was_one(tmp_path):
         opened(path, create=True)
 
 
-def test_a_current_store_opens_without_the_heavy_libraries(box, bench):
+def test_a_current_store_opens_without_the_heavy_libraries(box, driver):
     script = """if True:
         import sys, pathlib
         from pdx.store import claims, db, endings, enqueue, repair, supersede, transfer
         db.Store(pathlib.Path(sys.argv[1]), None).open()
         print(*{"alembic", "sqlalchemy", "sqlmodel", "pydantic"} & sys.modules.keys())
     """
-    assert box.run(sys.executable, "-c", script, bench.store.path).stdout == "\n"
+    assert box.run(sys.executable, "-c", script, driver.store.path).stdout == "\n"
 
 
 @pytest.mark.parametrize(
@@ -101,14 +101,14 @@ def test_a_current_store_opens_without_the_heavy_libraries(box, bench):
         pytest.param(lambda data: data[:1], id="one byte"),
     ],
 )
-def test_a_damaged_file_is_refused_and_left_alone(bench, damage):
-    bench.add()
-    bench.store.close()
-    ruined = damage(bench.store.path.read_bytes())
-    bench.store.path.write_bytes(ruined)
+def test_a_damaged_file_is_refused_and_left_alone(driver, damage):
+    driver.add()
+    driver.store.close()
+    ruined = damage(driver.store.path.read_bytes())
+    driver.store.path.write_bytes(ruined)
     with pytest.raises(FsError, match=r"damaged.*pdx restore"):
-        opened(bench.store.path, create=True)
-    assert bench.store.path.read_bytes() == ruined
+        opened(driver.store.path, create=True)
+    assert driver.store.path.read_bytes() == ruined
 
 
 def test_another_programs_database_is_left_alone(tmp_path):
@@ -120,10 +120,10 @@ def test_another_programs_database_is_left_alone(tmp_path):
     assert (tmp_path / "other").read_bytes() == before
 
 
-def test_a_newer_file_is_refused_untouched_with_its_wal(bench, tmp_path):
-    bench.sql(f"PRAGMA user_version={migrations.head() + 1}")
+def test_a_newer_file_is_refused_untouched_with_its_wal(driver, tmp_path):
+    driver.sql(f"PRAGMA user_version={migrations.head() + 1}")
     newer = tmp_path / "newer.sqlite"
-    saved = {part: sibling(bench.store.path, part).read_bytes() for part in ("", "-wal")}
+    saved = {part: sibling(driver.store.path, part).read_bytes() for part in ("", "-wal")}
     for part, data in saved.items():
         sibling(newer, part).write_bytes(data)
     with pytest.raises(UserError, match="newer"):
@@ -131,7 +131,7 @@ def test_a_newer_file_is_refused_untouched_with_its_wal(bench, tmp_path):
     assert {part: sibling(newer, part).read_bytes() for part in saved} == saved
     # So is one that became newer under an open store.
     with pytest.raises(UserError, match="newer"):
-        bench.add()
+        driver.add()
 
 
 KILL_DURING_THE_LAST_MIGRATION = """

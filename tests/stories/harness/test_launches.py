@@ -88,7 +88,7 @@ def test_a_prompt_of_a_mebibyte_arrives_whole_and_is_in_no_argument(scripted, bo
 
 def test_a_box_opened_inside_a_harness_starts_agents_that_are_not_its_children(scripted, box):
     # What this harness really hands to a program that it starts.
-    stage_script = scripted.model.script
+    usual_script = scripted.model.script
     dump = box.root / "inherited"
     scripted.model.script = lambda r: say("ok") if r.results else shell(f"env -0 > {dump}")
     flags = ["--allowedTools=Bash"] if scripted.kind == "claude" else []
@@ -98,7 +98,7 @@ def test_a_box_opened_inside_a_harness_starts_agents_that_are_not_its_children(s
         name for name in inherited.keys() - box.env if name.startswith(("CLAUDE", "PI_", "AI_"))
     }
     assert {"CLAUDECODE", "PI_CODING_AGENT"} & markers
-    scripted.model.script = stage_script
+    scripted.model.script = usual_script
     seen = {}
 
     @scripted.part

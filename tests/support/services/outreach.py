@@ -12,10 +12,10 @@ from pdx.store.records import runs
 from pdx.store.supervision import approvals
 from pdx.supervisor.box import Box, Changes
 from pdx.system import sockets
-from tests.support.store import Bench
+from tests.support.store import StoreDriver
 
 
-class Rig(Bench):
+class OutreachDriver(StoreDriver):
     def __init__(self, box, service):
         super().__init__(box.paths.data)
         self.box = box

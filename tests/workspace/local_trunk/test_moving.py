@@ -10,26 +10,26 @@ import pytest
 from pdx.workspace.local_trunk import index, moving, obstacles
 
 
-def state(bench, place=None):
+def state(driver, place=None):
     """All that the person can see of a checkout."""
-    place = place or bench.repo
+    place = place or driver.repo
     files = {
         str(file.relative_to(place)): file.read_bytes()
         for file in place.rglob("*")
         if file.is_file() and ".git" not in file.relative_to(place).parts
     }
     views = (["status", "--porcelain"], ["for-each-ref", "refs/heads"], ["stash", "list"])
-    return files, [bench.box.git(place, *view) for view in views]
+    return files, [driver.box.git(place, *view) for view in views]
 
 
 @contextmanager
-def paused_in(bench, *command):
+def paused_in(driver, *command):
     """The person's git command, stopped wherever it runs $PAUSE, until the block ends."""
-    box = bench.box
+    box = driver.box
     reached, go = box.root / "reached", box.root / "go"
     pause = f"touch {reached}; until test -e {go}; do sleep 0.02; done"
     env = box.env | {"PAUSE": pause, "GIT_EDITOR": 'eval "$PAUSE"; echo Mine >'}
-    with subprocess.Popen(["git", *command], cwd=bench.repo, env=env) as process:
+    with subprocess.Popen(["git", *command], cwd=driver.repo, env=env) as process:
         try:
             box.wait(reached.exists)
             yield
@@ -38,68 +38,68 @@ def paused_in(bench, *command):
     assert process.returncode == 0
 
 
-def waits_unchanged(bench, lands, title):
-    before = state(bench)
-    bench.drain()
-    bench.review()
-    assert not any(bench.task(land).claimable or bench.task(land).attempts for land in lands)
-    [wait] = bench.waits()
+def waits_unchanged(driver, lands, title):
+    before = state(driver)
+    driver.drain()
+    driver.review()
+    assert not any(driver.task(land).claimable or driver.task(land).attempts for land in lands)
+    [wait] = driver.waits()
     assert title in wait.title
-    assert state(bench) == before
-    assert bench.box.alerts() == []
+    assert state(driver) == before
+    assert driver.box.alerts() == []
     return wait
 
 
-def all_go_on(bench, lands):
-    bench.review()
-    bench.drain()
-    assert bench.statuses(*lands) == ["done"] * len(lands)
-    assert bench.waits() == bench.box.alerts() == []
+def all_go_on(driver, lands):
+    driver.review()
+    driver.drain()
+    assert driver.statuses(*lands) == ["done"] * len(lands)
+    assert driver.waits() == driver.box.alerts() == []
 
 
-def test_a_slow_switch_moves_no_other_branch(bench, monkeypatch):
+def test_a_slow_switch_moves_no_other_branch(driver, monkeypatch):
     """Scenario A6."""
-    bench.git("switch", "-c", "release")
-    bench.commit(bench.repo, {"x.slow": "x"})
-    bench.git("switch", "main")
-    land, release = bench.finished(), bench.git("rev-parse", "release")
-    (bench.repo / ".git/info/attributes").write_text("*.slow filter=slow\n")
-    bench.git("config", "filter.slow.smudge", 'eval "$PAUSE"; cat')
-    with paused_in(bench, "switch", "release"):
-        waits_unchanged(bench, [land], "`git switch` is running")
-    all_go_on(bench, [land])
-    assert bench.git("rev-parse", "release") == release
-    assert bench.git("show", "main:a.txt") == "a"
-    assert bench.git("status", "--porcelain", "--branch") == "## release"
+    driver.git("switch", "-c", "release")
+    driver.commit(driver.repo, {"x.slow": "x"})
+    driver.git("switch", "main")
+    land, release = driver.finished(), driver.git("rev-parse", "release")
+    (driver.repo / ".git/info/attributes").write_text("*.slow filter=slow\n")
+    driver.git("config", "filter.slow.smudge", 'eval "$PAUSE"; cat')
+    with paused_in(driver, "switch", "release"):
+        waits_unchanged(driver, [land], "`git switch` is running")
+    all_go_on(driver, [land])
+    assert driver.git("rev-parse", "release") == release
+    assert driver.git("show", "main:a.txt") == "a"
+    assert driver.git("status", "--porcelain", "--branch") == "## release"
 
 
 @pytest.mark.parametrize(("start", "end"), [("main", "release"), ("release", "main")])
-def test_nor_does_a_switch_between_her_look_and_her_lock(bench, monkeypatch, start, end):
-    bench.git("branch", "release")
-    bench.git("switch", start)
-    land, release, take = bench.finished(), bench.git("rev-parse", "release"), moving._take_lock
+def test_nor_does_a_switch_between_her_look_and_her_lock(driver, monkeypatch, start, end):
+    driver.git("branch", "release")
+    driver.git("switch", start)
+    land, release, take = driver.finished(), driver.git("rev-parse", "release"), moving._take_lock
 
     def late(*args):
         monkeypatch.setattr(moving, "_take_lock", take)
-        bench.git("switch", end)
+        driver.git("switch", end)
         take(*args)
 
     monkeypatch.setattr(moving, "_take_lock", late)
-    assert bench.land(land).status == "done"
-    assert bench.git("rev-parse", "release") == release
-    assert bench.git("status", "--porcelain", "--branch") == f"## {end}"
-    assert (bench.repo / "a.txt").exists() == (end == "main")
+    assert driver.land(land).status == "done"
+    assert driver.git("rev-parse", "release") == release
+    assert driver.git("status", "--porcelain", "--branch") == f"## {end}"
+    assert (driver.repo / "a.txt").exists() == (end == "main")
 
 
-def test_no_switch_can_begin_while_the_files_are_written(bench, box):
-    bench.git("branch", "release")
-    land = bench.finished(files={"x.slow": "x"})
-    (bench.repo / ".git/info/attributes").write_text("*.slow filter=slow\n")
+def test_no_switch_can_begin_while_the_files_are_written(driver, box):
+    driver.git("branch", "release")
+    land = driver.finished(files={"x.slow": "x"})
+    (driver.repo / ".git/info/attributes").write_text("*.slow filter=slow\n")
     switch = f"env -u GIT_INDEX_FILE git switch release 2> {box.root}/said"
-    bench.git("config", "filter.slow.smudge", f"test -d .git && {switch}; cat")
-    assert bench.land(land).status == "done"
+    driver.git("config", "filter.slow.smudge", f"test -d .git && {switch}; cat")
+    assert driver.land(land).status == "done"
     assert "index.lock" in (box.root / "said").read_text()
-    assert bench.git("status", "--porcelain", "--branch") == "## main"
+    assert driver.git("status", "--porcelain", "--branch") == "## main"
 
 
 KILLED_AT = """
@@ -119,67 +119,69 @@ moving.advance(Path(repo), "main", base, new)
 
 
 @pytest.mark.parametrize("step", ["_take_lock", "filter", "_write_files", "_move_ref"])
-def test_a_kill_at_any_step_leaves_the_checkout_wholly_old_or_new(bench, box, step):
+def test_a_kill_at_any_step_leaves_the_checkout_wholly_old_or_new(driver, box, step):
     """Scenario A7."""
-    bench.commit(bench.repo, {"changed": "old", "gone": "old", "z-changed": "old", "swap": "file"})
-    bench.git("switch", "-c", "next")
+    driver.commit(
+        driver.repo, {"changed": "old", "gone": "old", "z-changed": "old", "swap": "file"}
+    )
+    driver.git("switch", "-c", "next")
     script = "git rm -q gone swap; mkdir new swap; touch new/a swap/b m.slow; git add ."
-    box.run("sh", "-ec", script, cwd=bench.repo)
-    bench.commit(bench.repo, {"changed": "new", "z-changed": "new"})
-    bench.git("switch", "main")
-    box.run("sh", "-ec", "echo s > staged; git add staged; echo u >> README.md", cwd=bench.repo)
-    (bench.repo / ".git/info/attributes").write_text("*.slow filter=kill\n")
+    box.run("sh", "-ec", script, cwd=driver.repo)
+    driver.commit(driver.repo, {"changed": "new", "z-changed": "new"})
+    driver.git("switch", "main")
+    box.run("sh", "-ec", "echo s > staged; git add staged; echo u >> README.md", cwd=driver.repo)
+    (driver.repo / ".git/info/attributes").write_text("*.slow filter=kill\n")
     if step == "filter":
-        bench.git("config", "filter.kill.smudge", 'test -z "$MOVER" || kill -9 $MOVER $PPID; cat')
-    before, move = state(bench), [bench.git("rev-parse", name) for name in ("main", "next")]
-    box.run(sys.executable, "-c", KILLED_AT, bench.repo, *move, step, check=False)
-    assert (bench.repo / ".git/index.lock").exists()
+        driver.git("config", "filter.kill.smudge", 'test -z "$MOVER" || kill -9 $MOVER $PPID; cat')
+    before, move = state(driver), [driver.git("rev-parse", name) for name in ("main", "next")]
+    box.run(sys.executable, "-c", KILLED_AT, driver.repo, *move, step, check=False)
+    assert (driver.repo / ".git/index.lock").exists()
 
     moving.recover(box.paths)
 
     if step == "_move_ref":
-        assert bench.git("rev-parse", "main") == move[1]
-        assert bench.git("status", "--porcelain") == before[1][0]
+        assert driver.git("rev-parse", "main") == move[1]
+        assert driver.git("status", "--porcelain") == before[1][0]
     else:
-        assert state(bench) == before
-        assert not (bench.repo / "new").exists()
-    assert not [file.name for file in (bench.repo / ".git").glob("index.*")]
+        assert state(driver) == before
+        assert not (driver.repo / "new").exists()
+    assert not [file.name for file in (driver.repo / ".git").glob("index.*")]
 
 
-def test_putting_files_back_keeps_an_edit_that_was_made_since(bench):
-    bench.commit(bench.repo, {"one": "old", "two": "old"})
-    bench.commit(bench.repo, {"one": "new", "two": "new"})
-    bench.git("reset", "-q", "HEAD^")
-    (bench.repo / "two").write_text("mine")
-    git_dir = bench.repo / ".git"
-    index.put_back(bench.repo, git_dir, git_dir / "draft", "HEAD", "ORIG_HEAD")
-    assert [(bench.repo / name).read_text() for name in ("one", "two")] == ["old", "mine"]
+def test_putting_files_back_keeps_an_edit_that_was_made_since(driver):
+    driver.commit(driver.repo, {"one": "old", "two": "old"})
+    driver.commit(driver.repo, {"one": "new", "two": "new"})
+    driver.git("reset", "-q", "HEAD^")
+    (driver.repo / "two").write_text("mine")
+    git_dir = driver.repo / ".git"
+    index.put_back(driver.repo, git_dir, git_dir / "draft", "HEAD", "ORIG_HEAD")
+    assert [(driver.repo / name).read_text() for name in ("one", "two")] == ["old", "mine"]
 
 
-def test_a_filter_that_fails_leaves_the_checkout_as_it_was(bench):
-    land = bench.finished(files={"a.txt": "a", "z.bad": "z"})
-    (bench.repo / ".git/info/attributes").write_text("*.bad filter=bad\n")
-    bench.git("config", "filter.bad.required", "true")
-    bench.git("config", "filter.bad.clean", "cat")
-    bench.git("config", "filter.bad.smudge", "test ! -d .git && cat")
-    before = state(bench)
-    assert bench.land(land).status == "queued"
-    assert state(bench) == before
-    assert "cannot write the new files" in bench.waits()[0].title
+def test_a_filter_that_fails_leaves_the_checkout_as_it_was(driver):
+    land = driver.finished(files={"a.txt": "a", "z.bad": "z"})
+    (driver.repo / ".git/info/attributes").write_text("*.bad filter=bad\n")
+    driver.git("config", "filter.bad.required", "true")
+    driver.git("config", "filter.bad.clean", "cat")
+    driver.git("config", "filter.bad.smudge", "test ! -d .git && cat")
+    before = state(driver)
+    assert driver.land(land).status == "queued"
+    assert state(driver) == before
+    assert "cannot write the new files" in driver.waits()[0].title
 
 
 @pytest.mark.parametrize("flags", [["-a"], [], ["--amend"]])
-def test_landings_wait_while_a_commit_message_is_being_written(bench, checked, flags):
+def test_landings_wait_while_a_commit_message_is_being_written(driver, checked, flags):
     """Scenario A8."""
-    bench.configure(check=checked)
-    lands = [bench.finished(name, {name: name}) for name in "ab"]
-    (bench.repo / "README.md").write_text("Edited.\n")
-    bench.git("add", "README.md")
-    with paused_in(bench, "commit", "-q", *flags):
-        waits_unchanged(bench, lands, "`git commit` is running")
+    driver.configure(check=checked)
+    lands = [driver.finished(name, {name: name}) for name in "ab"]
+    (driver.repo / "README.md").write_text("Edited.\n")
+    driver.git("add", "README.md")
+    with paused_in(driver, "commit", "-q", *flags):
+        waits_unchanged(driver, lands, "`git commit` is running")
         assert checked.commits() == []
-    all_go_on(bench, lands)
-    assert bench.git("log", "-1", "--format=%s", "main~2") == "Mine"
+    all_go_on(driver, lands)
+    assert driver.git("log", "-1", "--format=%s", "main~2") == "Mine"
     assert len(checked.commits()) == 2
 
 
@@ -194,34 +196,34 @@ def test_landings_wait_while_a_commit_message_is_being_written(bench, checked, f
         ("git worktree add --force ../twin main", "is checked out in both"),
     ],
 )
-def test_one_item_names_the_cause_and_its_command_ends_it(bench, box, script, title):
+def test_one_item_names_the_cause_and_its_command_ends_it(driver, box, script, title):
     """Scenario A8."""
     for name in "12":
-        bench.commit(bench.repo, {name: name})
-    bench.git("branch", "other", bench.git("commit-tree", "-p", "main", "-m", "O", "main^{tree}"))
-    lands = [bench.finished(name, {name: name}) for name in "ab"]
-    box.run("sh", "-c", script, cwd=bench.repo, check=False)
-    wait = waits_unchanged(bench, lands, title)
+        driver.commit(driver.repo, {name: name})
+    driver.git("branch", "other", driver.git("commit-tree", "-p", "main", "-m", "O", "main^{tree}"))
+    lands = [driver.finished(name, {name: name}) for name in "ab"]
+    box.run("sh", "-c", script, cwd=driver.repo, check=False)
+    wait = waits_unchanged(driver, lands, title)
     while box.run("sh", "-c", wait.command, env={"GIT_EDITOR": "true"}, check=False).returncode:
         assert "rebase" in script
-    all_go_on(bench, lands)
+    all_go_on(driver, lands)
 
 
 @pytest.mark.parametrize("parallel", [1, 2])
-def test_a_checked_landing_is_not_checked_again_after_a_wait(bench, box, checked, parallel):
-    lock = bench.repo / ".git/index.lock"
+def test_a_checked_landing_is_not_checked_again_after_a_wait(driver, box, checked, parallel):
+    lock = driver.repo / ".git/index.lock"
     # The lock appears during the first check, which ends after the second.
     alone = f"$(ls {box.paths.data}/landing/*/ | grep -c merge-) = 1"
     all_ran = f"$(wc -l < {box.root}/checked.log) = {parallel}"
     second = f"until test {alone} -a {all_ran}; do sleep 0.02; done"
     script = f"{checked[2]}; test -e b || {{ {second}; touch {lock}; }}"
-    bench.configure(check=["sh", "-c", script], check_seconds=60, parallel=parallel)
-    lands = [bench.finished(name, {name: name}) for name in "ab"]
-    waits_unchanged(bench, lands, "index.lock is taken")
+    driver.configure(check=["sh", "-c", script], check_seconds=60, parallel=parallel)
+    lands = [driver.finished(name, {name: name}) for name in "ab"]
+    waits_unchanged(driver, lands, "index.lock is taken")
     lock.unlink()
-    all_go_on(bench, lands)
+    all_go_on(driver, lands)
     assert len(checked.commits()) == 2
-    assert all(bench.result(land)["checked"] for land in lands)
+    assert all(driver.result(land)["checked"] for land in lands)
 
 
 @pytest.mark.parametrize(
@@ -235,56 +237,56 @@ def test_a_checked_landing_is_not_checked_again_after_a_wait(bench, box, checked
         "echo mine >> README.md",
     ],
 )
-def test_a_file_in_the_way_delays_only_the_landing_that_needs_it(bench, box, script):
-    land = bench.finished(files={"a.txt": "a", "README.md": "new"})
-    (path := bench.worktree_of(land).path / "dir").mkdir()
-    bench.commit(path, {"b.txt": "b"})
-    box.run("sh", "-ec", script, cwd=bench.repo)
-    waits_unchanged(bench, [land], "are in the way")
-    assert bench.land(bench.finished("Other", {"other": "o"})).status == "done"
-    bench.review()
-    bench.drain()
-    box.run("sh", "-c", bench.waits()[0].command)
-    all_go_on(bench, [land])
-    assert "mine" in bench.git("stash", "show", "-p", "--include-untracked")
+def test_a_file_in_the_way_delays_only_the_landing_that_needs_it(driver, box, script):
+    land = driver.finished(files={"a.txt": "a", "README.md": "new"})
+    (path := driver.worktree_of(land).path / "dir").mkdir()
+    driver.commit(path, {"b.txt": "b"})
+    box.run("sh", "-ec", script, cwd=driver.repo)
+    waits_unchanged(driver, [land], "are in the way")
+    assert driver.land(driver.finished("Other", {"other": "o"})).status == "done"
+    driver.review()
+    driver.drain()
+    box.run("sh", "-c", driver.waits()[0].command)
+    all_go_on(driver, [land])
+    assert "mine" in driver.git("stash", "show", "-p", "--include-untracked")
 
 
-def test_an_edit_that_git_was_told_to_overlook_is_not_overwritten(bench):
-    land = bench.finished(files={"README.md": "new"})
-    bench.git("update-index", "--assume-unchanged", "README.md")
-    (bench.repo / "README.md").write_text("mine")
-    assert "README.md" in waits_unchanged(bench, [land], "cannot be updated").detail
+def test_an_edit_that_git_was_told_to_overlook_is_not_overwritten(driver):
+    land = driver.finished(files={"README.md": "new"})
+    driver.git("update-index", "--assume-unchanged", "README.md")
+    (driver.repo / "README.md").write_text("mine")
+    assert "README.md" in waits_unchanged(driver, [land], "git cannot update").detail
 
 
-def test_a_file_and_a_folder_can_swap_places(bench, box):
-    (bench.repo / "folder").mkdir()
-    bench.commit(bench.repo, {"file": "f", "folder/x": "x"})
-    land = bench.finished()
+def test_a_file_and_a_folder_can_swap_places(driver, box):
+    (driver.repo / "folder").mkdir()
+    driver.commit(driver.repo, {"file": "f", "folder/x": "x"})
+    land = driver.finished()
     script = "git rm -r file folder; mkdir file; touch file/x folder; git add .; git commit -m Swap"
-    box.run("sh", "-ec", script, cwd=bench.worktree_of(land).path)
-    assert bench.land(land).status == "done"
-    assert bench.git("status", "--porcelain") == ""
+    box.run("sh", "-ec", script, cwd=driver.worktree_of(land).path)
+    assert driver.land(land).status == "done"
+    assert driver.git("status", "--porcelain") == ""
 
 
 @pytest.mark.parametrize("bare", [".bare", ".git"])
-def test_a_bare_repo_lands_through_the_checkout_that_has_trunk(bench, box, bare):
+def test_a_bare_repo_lands_through_the_checkout_that_has_trunk(driver, box, bare):
     """Scenario A9."""
     root = box.root / "project"
-    box.git(box.root, "clone", "-q", "--bare", bench.repo, root / bare)
+    box.git(box.root, "clone", "-q", "--bare", driver.repo, root / bare)
     if bare != ".git":
         (root / ".git").write_text(f"gitdir: {bare}\n")
     box.git(root, "worktree", "add", "main", "main")
     box.git(root, "worktree", "add", "wip")
-    bench.repo = root
-    bench.configure(check=["test", "-e", "a.txt"])
-    assert bench.land(bench.finished()).status == "done"
+    driver.repo = root
+    driver.configure(check=["test", "-e", "a.txt"])
+    assert driver.land(driver.finished()).status == "done"
     assert (root / "main/a.txt").exists()
     assert [box.git(root / name, "status", "--porcelain") for name in ("main", "wip")] == ["", ""]
-    assert bench.sweep() == []
+    assert driver.sweep() == []
 
 
-def test_a_reader_in_the_checkout_is_no_obstacle(bench, box):
+def test_a_reader_in_the_checkout_is_no_obstacle(driver, box):
     argv = ["git", "cat-file", "--batch"]
-    with subprocess.Popen(argv, cwd=bench.repo, stdin=subprocess.PIPE, env=os.environ) as reader:
-        obstacles.require_idle("main", obstacles.concerned(box.paths, bench.repo, "main"))
+    with subprocess.Popen(argv, cwd=driver.repo, stdin=subprocess.PIPE, env=os.environ) as reader:
+        obstacles.require_idle("main", obstacles.concerned(box.paths, driver.repo, "main"))
         assert reader.poll() is None

@@ -3,6 +3,7 @@
 import os
 import shlex
 import sqlite3
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import get_args
@@ -165,8 +166,10 @@ def _in_directory(tx: Tx, kind: str, real: str) -> Scope | None:
     # was moved and left a symlink behind.
     if os.path.isdir(real):
         for row in tx.all("SELECT * FROM scopes WHERE kind = ? AND id != ?", (kind, GLOBAL)):
-            if os.path.isdir(row["canonical_path"]) and Path(real).samefile(row["canonical_path"]):
-                return from_row(row)
+            # A worktree can go at any moment, even between two looks at it.
+            with suppress(OSError):
+                if os.path.samefile(real, row["canonical_path"]):
+                    return from_row(row)
     return None
 
 

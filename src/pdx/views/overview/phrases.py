@@ -109,6 +109,15 @@ def pruning(view: Moment) -> list[str]:
 
 def notes(view: Overview, clash_mark: str = "") -> list[str]:
     """What is worth knowing, and needs no answer."""
+    found = notes_with_commands(view, clash_mark)
+    return [f"{note} Run: {command}" if command else note for note, command in found]
+
+
+def notes_with_commands(view: Overview, clash_mark: str) -> list[tuple[str, str | None]]:
+    behind = [
+        (f"{one_line(each['title'])}. {one_line(each['detail'], 100)}", one_line(each["command"]))
+        for each in view["trunks_behind"]
+    ]
     found = pruning(view)
     found += [
         f"{clash_mark}{len(each['run_ids'])} live runs wrote {place(each['path'])}"
@@ -123,16 +132,12 @@ def notes(view: Overview, clash_mark: str = "") -> list[str]:
         f"Kept worktree {os.path.basename(each['path'])}: {each['reason']}"
         for each in view["kept_worktrees"]
     ]
-    found += [
-        f"{each['title']}. {one_line(each['detail'], 100)} Run: {each['command']}"
-        for each in view["trunks_behind"]
-    ]
     if unread := view["unread_messages"]:
         found.append("Unread messages: " + ", ".join(f"{n} for {who}" for who, n in unread.items()))
     if scheduled := view["scheduled"]:
         soonest = (f"{each['name']} at {clock(each['next_at'], view['at'])}" for each in scheduled)
         found.append(f"Scheduled: {', '.join(soonest)}")
-    return [one_line(note, 500) for note in found]
+    return [*behind, *((one_line(note, 500), None) for note in found)]
 
 
 def grouped(rows: Iterable[Row]) -> dict[str | None, list[list[Row]]]:

@@ -39,18 +39,18 @@ _KINDS = {
 _WIDE = 120
 
 
+class _Command(Text):
+    """A command that is cut short would do something else, so a narrow terminal wraps it."""
+
+
 def draw(view: Overview, width: int, height: int | None) -> list[Text]:
     """At most `height` lines, if that holds the least that can be said. None is no limit."""
     room = height or 10**9
-    notes = [
-        line
-        for note in phrases.notes(view, clash_mark="! ")
-        for line in wrap(note, max(width, 20), subsequent_indent="  ", max_lines=height and 2)
-    ]
+    notes = [*_notes(view, width, height and 2)]
     rows = [*view["moving"], *view["planned"], *view["finished"]]
     most_notes = max(room // 5, 2)
     if len(notes) > most_notes:
-        notes[most_notes - 1 :] = ["More notes: pdx status --all"]
+        notes[most_notes - 1 :] = [Text("More notes: pdx status --all", "yellow")]
     # The heading, and under the rows a blank line, what was left out, and the key to the lamps.
     room -= 1 + len(notes) + (3 if rows else 2)
     for_rows = min(len(_table(rows, view, width)), max(room * 2 // 5, 3))
@@ -58,14 +58,13 @@ def draw(view: Overview, width: int, height: int | None) -> list[Text]:
     shown = _fitting(rows, room - len(waiting))
     lines = [_heading(view), *waiting, *_table(shown, view, width)]
     if rows:
-        lines += [Text(), *(Text(note, "yellow") for note in notes)]
+        lines += [Text(), *notes]
         lines += [*_left_out(view, shown), key_to_lamps()]
     else:
-        lines += [Text(), *(Text(note, "yellow") for note in notes), Text(_nothing(view))]
+        lines += [Text(), *notes, Text(_nothing(view))]
     for line in lines:
         line.rstrip()
-        # A command that is cut short would do something else, so a narrow terminal wraps it.
-        if not line.plain.lstrip().startswith("pdx "):
+        if not isinstance(line, _Command):
             line.truncate(width, overflow="ellipsis")
     return lines
 
@@ -102,6 +101,14 @@ def _nothing(view: Overview) -> str:
     return f"Nothing is moving or planned. {start}"
 
 
+def _notes(view: Overview, width: int, most_lines: int | None) -> Iterator[Text]:
+    for note, command in phrases.notes_with_commands(view, clash_mark="! "):
+        for line in wrap(note, max(width, 20), subsequent_indent="  ", max_lines=most_lines):
+            yield Text(line, "yellow")
+        if command:
+            yield _Command(f"  {command}", "bold")
+
+
 def _waiting(view: Overview, width: int, room: int) -> list[Text]:
     total = view["counts"]["waiting"]
     if not total:
@@ -133,7 +140,7 @@ def _item(item: Wait, width: int) -> list[Text]:
         return [Text.assemble(line, " " * spare, (command, "bold"))]
     return [
         line,
-        Text.assemble(" " * max(min(16, width - cell_len(command)), 0), (command, "bold")),
+        _Command.assemble(" " * max(min(16, width - cell_len(command)), 0), (command, "bold")),
     ]
 
 

@@ -16,7 +16,7 @@ from pdx.store.records import runs, tasks
 from pdx.store.reports import escalations
 from pdx.store.supervision import approvals, budgets, launches, pauses
 from pdx.store.transaction import Tx
-from pdx.views.overview.agents import has_hooks
+from pdx.views.overview.agents import reports_activity
 from pdx.views.overview.shapes import (
     Wait,
     WaitKind,
@@ -176,13 +176,13 @@ def _sessions(tx: Tx, live: dict[str, Launch], covered: set[str | None]) -> Iter
         task = tasks.get(tx, run.task_id) if run.task_id else None
         about = f": {one_line(task.title, 300)}" if task else ""
         kind: WaitKind = "input"
-        if has_hooks(run) and launch.activity == "starting":
+        if reports_activity(run) and launch.activity == "starting":
             kind, title = "dialog", f"{run.agent} has not begun, and may be at a first-run dialog"
         elif run.id in covered:
             continue
         elif launch.activity == "waiting" or (at_work and launch.activity == "idle"):
             title = f"{run.agent} waits for input{about}"
-        elif at_work and not has_hooks(run):
+        elif at_work and not reports_activity(run):
             title = f"{run.agent} has a session for you{about}"
         else:
             continue

@@ -92,7 +92,7 @@ class _Landing:
             tip = target.fetch()
         raise MustWait(
             "passing",
-            f"{target.label} of {target.repo} keeps moving",
+            f"{target.label} keeps moving in {target.repo}",
             f"It moved during the check {_MOST_ROUNDS} times in a row. The box tries again.",
         )
 
@@ -126,7 +126,7 @@ class _Landing:
         if verdict.outside:
             raise MustWait(
                 "settings",
-                f"The check of {self.target.repo} reads your own checkout",
+                f"The check reads your own checkout in {self.target.repo}",
                 f"So it says nothing of the merged tree. It used "
                 f"{', '.join(verdict.outside[:5])}. {verdict.cure}",
                 f"pdx repo add {shlex.quote(str(self.target.repo))}",
@@ -147,7 +147,7 @@ class _Landing:
         fix = ["pdx", "add", f"Make `{check}` pass on {target.name}", "--to", "execute", "--land"]
         return MustWait(
             "red_trunk",
-            f"{target.label} of {target.repo} fails its own check",
+            f"{target.label} fails its own check in {target.repo}",
             f"At {candidate.base[:12]}, with no change on top, {alone.summary}. {alone.evidence}"
             "\n\nA change that makes it pass can land. If the cause is outside the repo, mend "
             "that and run `pdx resume`.",

@@ -12,7 +12,7 @@ from pdx.workspace.target import Target
 def follow(target: Target) -> MustWait | None:
     """Returns why it stays behind, if it does. That fails nothing."""
     repo, name = target.repo, target.name
-    title = f"Your {name} in {repo} is behind {target.label}"
+    title = f"Your {name} is behind {target.label} in {repo}"
     try:
         local, tip = git.commit_of(repo, f"refs/heads/{name}"), target.tip()
         if local is None or git.contains(repo, local, tip):

@@ -87,7 +87,9 @@ def require_idle(name: str, places: Sequence[Checkout], locked: bool = False) ->
 
 def locked_out(name: str, lock: Path) -> MustWait:
     detail = "If no git command or editor is at work there, a crash left it: remove it."
-    return _busy(name, f"git's lock {lock} is taken", detail, f"rm {shlex.quote(str(lock))}")
+    return _busy(
+        name, f"git's {lock.name} is taken in {lock.parent}", detail, f"rm {shlex.quote(str(lock))}"
+    )
 
 
 def require_clear(checkout: Checkout, name: str, base: str, new: str, draft: Path) -> None:
@@ -106,10 +108,10 @@ def require_clear(checkout: Checkout, name: str, base: str, new: str, draft: Pat
     where = shlex.quote(str(checkout.path))
     if not files:
         detail = f"git said:\n\n{dry_run.stderr.strip()}\n\nPut that right."
-        raise _busy(name, f"{checkout.path} cannot be updated", detail, f"git -C {where} status")
+        raise _busy(name, f"git cannot update {checkout.path}", detail, f"git -C {where} status")
     raise _busy(
         name,
-        f"Your uncommitted files in {checkout.path} are in the way",
+        f"Your uncommitted files are in the way in {checkout.path}",
         f"The landing changes these too:\n\n{listed(files)}\n\nCommit them, or move them aside.",
         f"git -C {where} --literal-pathspecs stash push --all -- {shlex.join(files[:50])}",
     )

@@ -23,7 +23,7 @@ AGENT = Path(__file__).with_name("agent.sh")
 _PATIENCE_SECONDS = 120
 
 
-class Rig(Box):
+class BenchBox(Box):
     def __init__(self, manner="think", **war_harness):
         super().__init__(tempfile.mkdtemp(prefix="pdx-bench-"))
         self.notes = self.root / "notes.pipe"
