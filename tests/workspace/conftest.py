@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from tests.support.team import Team
-from tests.support.workspace import WorkspaceDriver
+from tests.support.repos.team import Team
+from tests.support.repos.workspace import WorkspaceDriver
 
 GH = """\
 import json, pathlib, sys

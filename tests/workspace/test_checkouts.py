@@ -7,7 +7,7 @@ import pytest
 from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import Invalid, ProcessError
 from pdx.workspace import checkouts, git
-from tests.support.checkouts import commit, cut, write
+from tests.support.repos.checkouts import commit, cut, write
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from tests.support.projects import commit, with_remote
+from tests.support.repos.projects import commit, with_remote
 
 MAKEFILE = {"Makefile": "test:\n\ttest ! -e broken\n"}
 

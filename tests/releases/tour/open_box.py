@@ -149,6 +149,8 @@ def look(tour):
         pdx recipe list --json
         pdx recipe show feature --json
         pdx recipe run bugfix --in {repo} --set bug=Totals --dry-run --json
+        pdx repo add {repo} --no-check --json
+        pdx repo list --json
         pdx run list --all --json
         pdx schedule list --json
         pdx search wombats --limit 100 --json

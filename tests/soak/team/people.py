@@ -1,6 +1,6 @@
 """The person and the teammate, who work in the repos while the box lands changes."""
 
-from tests.support.team import Team
+from tests.support.repos.team import Team
 from tests.support.waiting import wait_until
 
 

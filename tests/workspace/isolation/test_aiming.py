@@ -1,6 +1,7 @@
 """A check judges our checkout, or says what it took from the person's."""
 
 import json
+import shlex
 import shutil
 import sys
 
@@ -8,7 +9,7 @@ import pytest
 
 from pdx.config.sections.landing import RepoSettings
 from pdx.workspace import checkouts
-from tests.support.checkouts import commit, cut, virtualenv, write
+from tests.support.repos.checkouts import commit, cut, virtualenv, write
 
 SHOW = "import shop, third; print(shop.WHOSE)"
 FINDERS = [None, "__editable___shop_finder"]
@@ -180,9 +181,19 @@ def test_a10_a_program_that_is_a_link_into_their_checkout_is_ours(box, repo, mon
     assert_sound(check(box, repo, "shop"))
 
 
-def test_a10_a_build_tool_that_is_sent_to_their_checkout_is_named(box, repo):
+@pytest.mark.parametrize(
+    "line",
+    [
+        "make -C {}",
+        "env make --directory={}",
+        "sh -c 'true && make -C {}'",
+        "sh -ec 'cd {}; bin/tool'",
+        "env PYTHONPATH=.:{} true",
+    ],
+)
+def test_a10_a_check_that_is_sent_to_their_checkout_is_named(box, repo, line):
     commit(box, repo, {"Makefile": "test:\n\t@bin/tool\n"})
-    outcome = check(box, repo, "make", "-C", repo)
+    outcome = check(box, repo, *shlex.split(line.format(repo)))
     assert outcome.outside == (str(repo),)
     assert "relative paths" in outcome.cure
 

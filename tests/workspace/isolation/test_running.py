@@ -12,7 +12,7 @@ from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import Invalid, ProcessError
 from pdx.workspace import checkouts, git
 from pdx.workspace.isolation.allotments import Allotment
-from tests.support.checkouts import cut, named, write
+from tests.support.repos.checkouts import cut, named, write
 
 LEAVES = {
     "in the background": "sleep 600 &",

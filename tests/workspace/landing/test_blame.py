@@ -23,7 +23,7 @@ def test_a_red_trunk_is_one_alert_and_the_queue_resumes(driver, box, team, check
     driver.drain()
     driver.review()
     [alert] = box.alerts()
-    assert alert["title"].startswith("main fails its own check")
+    assert alert["title"].startswith("origin/main fails its own check")
     assert "It is broken" in alert["body"]
     assert driver.statuses(*lands) == ["queued"] * 6
     assert not any(driver.task(land).claimable for land in lands)

@@ -38,7 +38,9 @@ def test_each_method_lands_the_checked_commit_and_says_what_it_did(
     assert checked.commits() == [driver.git("rev-parse", "main")]
     if method != "rebase":
         body = driver.git("log", "-1", "--format=%b")
-        assert body.startswith("- Write a.txt\n- Write b.txt\n")
+        assert body.removeprefix("Round totals once\n\n").startswith(
+            "- Write a.txt\n- Write b.txt\n"
+        )
         assert body.endswith(f"Pdx-Task: {land.id}")
     assert "b.txt | 1 +" in dict(driver.artifacts(land))["diff_summary"]
     assert driver.sweep() == []

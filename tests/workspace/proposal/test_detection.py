@@ -5,7 +5,7 @@ import pytest
 from pdx.domain.errors import Invalid
 from pdx.workspace.proposal import detection, lines
 from pdx.workspace.proposal.tree import Tree
-from tests.support.projects import commit
+from tests.support.repos.projects import commit
 
 IGNORED = ".venv/\n__pycache__/\n*.egg-info/\nnode_modules/\n/target\n"
 PACKAGE = '[project]\nname = "shop"\n'

@@ -34,7 +34,7 @@ class LandingRow(SQLModel, table=True):
     base_commit: str | None = None
     settings_mark: str | None = None
     wait_key: str | None = None
-    mends: int = Field(sa_column_kwargs={"server_default": "0"})
+    mends: int = Field(default=0, sa_column_kwargs={"server_default": "0"})
 
 
 class CheckVerdictRow(SQLModel, table=True):

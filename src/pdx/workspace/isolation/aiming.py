@@ -5,13 +5,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from pdx.config import harnesses
 from pdx.workspace import git
 from pdx.workspace.isolation.startup import sitecustomize
 from pdx.workspace.isolation.startup.sitecustomize import Tree
 
 # These may lie in a checkout, as when a home folder is a repo, but do not say where code is.
 _LEFT_ALONE = {"HOME", "SHELL", "PWD", "OLDPWD", "TMPDIR", "_"}
-_LEFT_ALONE_PREFIXES = ("PDX_", "PITHOS_", "GIT_", "XDG_", "DIRENV_", "CLAUDE_", "PI_", "TMUX")
+_LEFT_ALONE_PREFIXES = ("PDX_", "PITHOS_", "GIT_", "XDG_", "DIRENV_", "TMUX")
 _SYSTEM_PROGRAMS = {"/bin", "/sbin", "/usr/bin", "/usr/sbin"}
 
 
@@ -19,8 +20,9 @@ def variables(checkout: Path, env: Mapping[str, str], links: Path) -> dict[str, 
     """The variables that must change. `links` is a folder to make stand-ins for programs in."""
     tree = Tree(str(checkout))
     changed = {}
+    left_alone = _LEFT_ALONE.union(harnesses.gather(lambda each: each.variables.locations))
     for name, value in env.items():
-        if "/" not in value or name in _LEFT_ALONE or name.startswith(_LEFT_ALONE_PREFIXES):
+        if "/" not in value or name in left_alone or name.startswith(_LEFT_ALONE_PREFIXES):
             continue
         entries = value.split(os.pathsep)
         if name == "PATH":

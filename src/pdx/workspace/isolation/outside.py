@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -38,6 +39,7 @@ _ELSEWHERE = {
     "cargo": ("-C", "--manifest-path"),
     "go": ("-C",),
 }
+_ELSEWHERE_FOR_ALL = ("cd", "PYTHONPATH", "NODE_PATH")
 # Ignored by git, yet hold Python that was made from the source.
 _BUILT = {"build", "dist"}
 _MOST_NAMED = 20
@@ -138,6 +140,13 @@ def _links(checkout: Path, env: Mapping[str, str]) -> Iterator[str]:
 
 
 def _other_folders(argv: Sequence[str]) -> Iterator[str]:
-    flags = _ELSEWHERE.get(os.path.basename(argv[0]), ())
-    words = [part for word in argv for part in word.split("=", 1)]
-    return (value for flag, value in pairwise(words) if flag in flags and os.path.isabs(value))
+    """Those that the check itself, or a shell line in it, says to work in or to import from."""
+    words = [*argv]
+    for flag, line in pairwise(argv):
+        with suppress(ValueError):
+            words += shlex.split(line) if re.fullmatch(r"-\w*c", flag) else ()
+    words = [part.strip(";()") for word in words for part in word.split("=", 1)]
+    flags = {flag for word in words for flag in _ELSEWHERE.get(os.path.basename(word), ())}
+    for before, value in pairwise(words):
+        if before in flags or before in _ELSEWHERE_FOR_ALL:
+            yield from filter(os.path.isabs, value.split(os.pathsep))

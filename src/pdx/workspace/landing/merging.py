@@ -10,8 +10,8 @@ from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import Invalid
 from pdx.system.commands import Finished
 from pdx.workspace import checkouts, git
-from pdx.workspace.landing import scratch
 from pdx.workspace.landing.change import Change
+from pdx.workspace.landing.scratch import place
 from pdx.workspace.landing.source import Source, listed
 from pdx.workspace.setbacks import Mendable, MustWait
 from pdx.workspace.target import Target
@@ -29,25 +29,24 @@ _LISTED_COMMITS = 50
 
 def combine(target: Target, settings: RepoSettings, change: Change, base: str) -> str:
     """The commit that trunk would move to. It is `base` if a linear history would gain nothing."""
-    with _workbench(target, settings, change, base) as bench:
+    with _merger(target, settings, change, base) as merger:
         if settings.method == "squash":
-            return bench.squash()
+            return merger.squash()
         if settings.method == "rebase":
-            return bench.rebase()
+            return merger.rebase()
         work = change.source
         if change.own.foreign_tips:
-            work = replace(work, commit=bench.rebase())
-            bench.reset()
-        subject = f'Merge "{change.title}" into {target.name}'
-        return merge(bench.checkout, work, target.label, bench.message(subject), bench.flags)
+            work = replace(work, commit=merger.rebase())
+            merger.reset()
+        # Scripts read the title from the first line of the body.
+        message = merger.message(f'Merge "{change.title}" into {target.name}', change.title)
+        return merge(merger.checkout, work, target.label, message, merger.flags)
 
 
 def transplant(target: Target, settings: RepoSettings, change: Change, base: str) -> str:
     """The change's own commits alone, on top of `base`."""
-    with _workbench(
-        target, settings.model_copy(update={"method": "rebase"}), change, base
-    ) as bench:
-        return bench.rebase()
+    with _merger(target, settings.model_copy(update={"method": "rebase"}), change, base) as merger:
+        return merger.rebase()
 
 
 def merge(
@@ -80,15 +79,15 @@ def catch_up(change: Change, onto: str) -> str:
 
 
 @contextmanager
-def _workbench(
+def _merger(
     target: Target, settings: RepoSettings, change: Change, base: str
-) -> Iterator["_Workbench"]:
+) -> Iterator["_Merger"]:
     """Files are written only for what reads them: the repo's git hooks and merge drivers."""
     paths, repo = target.paths, target.repo
     has_git_hook = any(git.hook(repo, name) for name in _GIT_HOOKS[settings.method])
     drivers = git.ask(repo, "config", "--get-regexp", r"^merge\..*\.driver$") or ""
     attributes = ("grep", "--quiet", "-e", "merge=", base, "--", ":(glob)**/.gitattributes")
-    with scratch.place(paths, repo) as path:
+    with place(paths, repo) as path:
         flags: Sequence[str] = ()
         if has_git_hook or (drivers and git.ask(repo, *attributes) is not None):
             checkouts.add(paths, repo, path, "--detach", base)
@@ -99,11 +98,11 @@ def _workbench(
         else:
             checkouts.add_empty(paths, repo, path, base)
             flags = checkouts.SPARSE
-        yield _Workbench(path, flags, change, base, target.label)
+        yield _Merger(path, flags, change, base, target.label)
 
 
 @dataclass(frozen=True)
-class _Workbench:
+class _Merger:
     """A scratch checkout that starts at `base`."""
 
     checkout: Path
@@ -149,7 +148,7 @@ class _Workbench:
         self._require(self._attempt("reset", "--quiet", "--hard", self.base))
 
     def message(self, subject: str, *more: str) -> str:
-        subjects = [each for each in self._subjects() if each != subject]
+        subjects = [each for each in self._subjects() if each not in (subject, *more)]
         body = "\n".join(f"- {each[:96]}" for each in subjects)
         trailers = f"Pdx-Branch: {self.change.source.branch}\nPdx-Task: {self.change.task_id}"
         return "\n\n".join(filter(None, [subject, *more, body, trailers]))

@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.stories.test_landing import BY_BODY, add
+from tests.stories.landing.test_landing import BY_BODY, add
 from tests.support import fagent
 from tests.support.fagent import do, on, on_message
-from tests.support.team import Team
+from tests.support.repos.team import Team
 
 
 def status(box):

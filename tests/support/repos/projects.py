@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-FETCHED = Path(__file__).parents[2] / ".tools" / "projects"
+FETCHED = Path(__file__).parents[3] / ".tools" / "projects"
 
 
 def commit(box, repo, files):

@@ -1,8 +1,8 @@
 """What an agent finds in a worktree, and what is left of it afterwards, in a whole box."""
 
 from tests.support import fagent
-from tests.support.checkouts import commit, named, virtualenv
 from tests.support.fagent import do, on
+from tests.support.repos.checkouts import commit, named, virtualenv
 
 
 def work(box, repo, script):

@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 
-from tests.support import fagent, projects
+from tests.support import fagent
 from tests.support.fagent import do, on
+from tests.support.repos import projects
 
 PYTHON = {
     "pyproject.toml": """
