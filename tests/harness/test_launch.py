@@ -9,6 +9,7 @@ from pdx.domain.errors import HarnessError
 from pdx.domain.records import Scope
 from pdx.harness import launch, registry
 from pdx.harness.protocol import Assignment
+from pdx.hosts import launchers
 from tests.support.harness.sessions import a_run
 from tests.support.store import RULES
 
@@ -198,3 +199,23 @@ def test_what_a_harness_cannot_be_given_is_a_note(box, build):
     assert "Skill" in build("claude", tools=("Bash",), agent=extras).notes[0]
     assert "MCP" in build("pi", argv=("--no-mcp",), agent=extras).notes[0]
     assert build("claude", agent=extras).notes == build("pi", agent=extras).notes == ()
+
+
+@pytest.mark.parametrize("mode", ["afk", "hitl"])
+def test_a_claude_that_drops_a_hooks_arguments_runs_no_text_and_no_call(box, build, mode):
+    """As before 2.1.139, where the command alone goes to a shell."""
+    launchers.install(box.paths)
+    built = build("claude", mode)
+    settings = json.loads(built.files[box.paths.run_files("run_a").dir / "settings.json"])
+    event = json.dumps({"tool_input": {"content": "`touch ran` $(touch ran)"}})
+
+    def status(hook):
+        argv = ("sh", "-c", hook["command"])
+        return box.run(*argv, stdin=event, cwd=box.root, check=False).returncode
+
+    statuses = {
+        name: [status(hook) for group in groups for hook in group["hooks"]]
+        for name, groups in settings["hooks"].items()
+    }
+    assert not (box.root / "ran").exists()
+    assert statuses["PreToolUse"] == [2]

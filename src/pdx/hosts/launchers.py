@@ -11,12 +11,19 @@ from pdx.system.paths import Paths
 _ENTRY_POINTS = {"pdx": "pdx", "pithos": "pithos", "pandora-spawn": "pandora_spawn"}
 # The most that every kernel reads of a `#!` line.
 _LONGEST_SHEBANG = 127
+_HOOK_RUNNER = """\
+#!/bin/sh
+[ $# -gt 0 ] && exec "$@"
+echo 'This harness gave a hook none of its arguments, so it is too old for the box.' >&2
+exit 2
+"""
 
 
 def install(paths: Paths, python: str = sys.executable) -> None:
     private_dir(paths.data)
     for tool, function in _ENTRY_POINTS.items():
         write_atomic(private_dir(paths.bin) / tool, os.fsencode(_script(python, function)), 0o700)
+    write_atomic(paths.hook_runner, _HOOK_RUNNER, 0o700)
 
 
 def _script(python: str, function: str) -> str:

@@ -102,6 +102,11 @@ class Paths:
         """This box's `pdx` and `pithos`, first on every agent's PATH."""
         return self.data / "bin"
 
+    @property
+    def hook_runner(self) -> Path:
+        """Runs its arguments. With none it refuses, and never reads its input."""
+        return self.bin / ".run-hook"
+
     @cached_property
     def runs(self) -> Path:
         return self.data / "runs"

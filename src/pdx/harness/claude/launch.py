@@ -95,7 +95,9 @@ def _settings(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
     hooks = {event: [_hook([*report, event], HOOK_SECONDS)] for event in _REPORTED}
     patience = ask_seconds(assignment) + HOOK_SECONDS
     gate = ["/bin/sh", "-c", _DECIDE_OR_BLOCK, "gate", *report, "PreToolUse"]
-    hooks["PreToolUse"] = [_hook(gate, patience, onFailure="block")]
+    # An old Claude drops `args`, and a bare `sh` would run the tool call's JSON as a script.
+    runner = str(assignment.paths.hook_runner)
+    hooks["PreToolUse"] = [_hook([runner, *gate], patience, onFailure="block")]
     ours = environment.run_variables(assignment, env)
     # These outrank the person's and the repository's settings, which could name another box.
     pinned = {name: value for name, value in ours.items() if name.startswith(("PDX_", "PITHOS_"))}
