@@ -4,8 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pdx.domain.errors import Invalid
+from pdx.store.db import Store
 from pdx.store.records import scopes
 from pdx.workspace import checkouts, worktrees
+from tests.support.cli import InProcess
 
 
 def test_a_worktree_is_cut_at_launch_from_the_trunk_whatever_is_checked_out(driver):
@@ -172,3 +174,26 @@ def test_a_person_may_remove_a_clean_worktree_but_its_commits_stay(driver):
     worktrees.remove(driver.store, driver.config, driver.worktree(task))
     assert not path.exists()
     assert driver.git("show", f"{driver.worktree(task).branch}:a.txt") == "a"
+
+
+def test_a_restored_store_deletes_no_work_and_lists_every_worktree(driver, box):
+    cli, backup = InProcess(box), box.root / "backup.sqlite"
+    first = driver.add("First", worktree=True).task
+    cli.run("pdx", "backup", backup)
+    draft = driver.do(first) / "draft.txt"
+    draft.write_text("Uncommitted.\n")
+    later = driver.do(driver.add("Later", worktree=True).task, {"later.txt": "later\n"})
+    box.git(later, "switch", "--detach")
+
+    cli.run("pdx", "restore", backup)
+    driver.store = Store(box.paths.database, lambda: driver.config.rules)
+
+    listed = cli.json("pdx", "worktree", "list", "--json")["worktrees"]
+    assert [each["path"] for each in listed] == [str(draft.parent), str(later)]
+    assert driver.check(first) is None
+    assert driver.sweep() == ["1 commit has not landed"]
+    assert draft.read_text() == "Uncommitted.\n"
+    box.git(later, "switch", "-")
+    cli.run("pdx", "worktree", "land", later.name)
+    driver.drain()
+    assert (driver.repo / "later.txt").exists()

@@ -6,6 +6,7 @@ from pdx.config.load import Config
 from pdx.store.db import Store
 from pdx.store.records import worktrees
 from pdx.store.records.worktrees import Worktree
+from pdx.system.files import private_dir
 from pdx.workspace import checkouts, git, locks
 from pdx.workspace.settings import settings_for
 from pdx.workspace.target import Target
@@ -15,13 +16,22 @@ def exists(worktree: Worktree) -> bool:
     return (worktree.path / ".git").exists()
 
 
+def is_half_made(path: Path) -> bool:
+    return _mark(path).exists()
+
+
+def _mark(path: Path) -> Path:
+    """There from before a worktree is begun until it is whole, so before any agent starts in it."""
+    return path.with_name(f".{path.name}.making")
+
+
 def make(store: Store, config: Config, worktree: Worktree, directory: Path) -> None:
     """Safe to repeat after a failure or a crash, and to call from two threads."""
     with locks.turn(config.paths, "worktree", worktree.path):
         with store.write() as tx:
             worktree = worktrees.get(tx, worktree.scope_id) or worktree
-            # Only a planned one can be half made. Any other that is there may hold work.
-            whole = worktree.state != "planned" and exists(worktree)
+            # The disk decides, since a restored store does not know what has been done there.
+            whole = exists(worktree) and not is_half_made(worktree.path)
             worktrees.move(tx, worktree.scope_id, "ready" if whole else "planned")
         if not whole:
             _build(store, config, worktree, directory)
@@ -35,6 +45,8 @@ def _build(store: Store, config: Config, worktree: Worktree, directory: Path) ->
     tip = Target.of(config.paths, repo, settings).latest()
     _undo(config, worktree, tip)
     try:
+        private_dir(worktree.path.parent)
+        _mark(worktree.path).touch()
         if git.commit_of(repo, f"refs/heads/{worktree.branch}") is None:
             with store.write() as tx:
                 worktrees.note_base(tx, worktree.scope_id, tip)
@@ -46,12 +58,15 @@ def _build(store: Store, config: Config, worktree: Worktree, directory: Path) ->
     except Exception:
         _undo(config, worktree, tip)
         raise
+    _mark(worktree.path).unlink()
 
 
 def _undo(config: Config, worktree: Worktree, tip: str) -> None:
     if worktree.path.exists():
         checkouts.stop_commands(worktree.path)
     checkouts.discard(config.paths, worktree.repo, worktree.path)
+    if not exists(worktree):
+        _mark(worktree.path).unlink(missing_ok=True)
     drop_branch(worktree.repo, worktree.branch, tip, worktree.base_commit or tip)
 
 

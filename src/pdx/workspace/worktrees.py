@@ -23,6 +23,7 @@ _FILES_NAMED = 5
 
 def sweep(store: Store, config: Config) -> None:
     """Remove the worktrees that are finished with, and record why each other idle one stays."""
+    rediscover(store, config.paths)
     with store.read() as tx:
         idle = [w for w in worktrees.listing(tx) if not worktrees.in_use(tx, w.scope_id)]
     for worktree in idle:
@@ -33,6 +34,32 @@ def sweep(store: Store, config: Config) -> None:
         if reason is not None:
             with store.write() as tx:
                 worktrees.keep(tx, worktree.scope_id, reason)
+
+
+def rediscover(store: Store, paths: Paths) -> None:
+    """Record each worktree of ours that is on disk and not in the store, as after a restore."""
+    with store.read() as tx:
+        known = {each.path.name for each in worktrees.listing(tx)}
+    for path in _on_disk(paths):
+        if path.name not in known and (path / ".git").exists():
+            with suppress(PdxError, OSError):
+                _rediscover(store, paths, paths.worktrees.resolve() / path.name)
+
+
+def _rediscover(store: Store, paths: Paths, path: Path) -> None:
+    with locks.turn(paths, "worktree", path):
+        listed = git.run(path, "branch", "--list", "--format=%(refname:lstrip=2)", f"{trunk.OURS}*")
+        # Its folder is named after its branch, whatever an agent has checked out since.
+        own = [b for b in listed.split() if path.name.endswith(b.removeprefix(trunk.OURS))]
+        repo = git.persons_checkout(git.main_checkout(path))
+        with store.write() as tx:
+            if recorded := worktrees.at(tx, path):
+                if recorded.state == "removed":
+                    worktrees.move(tx, recorded.scope_id, "ready")
+            elif own and repo != path:
+                scope_id = scopes.upsert(tx, "worktree", path, repo).id
+                worktrees.plan(tx, scope_id, repo, path, max(own, key=len))
+                worktrees.move(tx, scope_id, "ready")
 
 
 def remove(store: Store, config: Config, worktree: Worktree) -> None:

@@ -62,6 +62,11 @@ def get(tx: Tx, scope_id: str) -> Worktree | None:
     return None if row is None else _from_row(row)
 
 
+def at(tx: Tx, path: Path) -> Worktree | None:
+    row = tx.one("SELECT * FROM worktrees WHERE path = CAST(? AS TEXT)", (bytes(path),))
+    return None if row is None else _from_row(row)
+
+
 def is_awaited(tx: Tx, scope_id: str) -> bool:
     """Whether the box will see to this scope's directory, so that it need not exist yet."""
     return get(tx, scope_id) is not None

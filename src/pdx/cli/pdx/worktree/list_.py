@@ -4,6 +4,7 @@ from pdx.cli.shared import context, output, table
 from pdx.cli.shared.opening import ready_store
 from pdx.cli.shared.worktree_lookup import WorktreeShape, shape
 from pdx.store.records import worktrees
+from pdx.workspace.worktrees import rediscover
 
 
 class Answer(TypedDict):
@@ -16,7 +17,9 @@ def command(as_json: output.Json = False) -> None:
     Example:
       pdx worktree list
     """
-    with ready_store().read() as tx:
+    store = ready_store()
+    rediscover(store, context.paths())
+    with store.read() as tx:
         shapes = [shape(tx, each) for each in worktrees.listing(tx)]
     if as_json:
         output.ok(**Answer(worktrees=shapes))
