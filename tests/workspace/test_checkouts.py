@@ -184,3 +184,8 @@ def test_a11_an_agent_is_held_to_git_hooks_that_cannot_be_copied_but_its_tests_a
     args = ("git", "commit", "--allow-empty", "-m", "Work")
     assert "Forbidden" in box.run(*args, cwd=path, env=env, check=False).stderr
     box.run(*args, cwd=box.repo("made-by-a-test"), env=env)
+
+
+def test_a_call_that_names_no_box_leaves_nothing_in_one(box, inside):
+    assert checkouts.run_command(["true"], box.root, box.root, 60).passed
+    assert not (box.paths.data / "checkouts").exists()

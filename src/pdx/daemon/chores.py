@@ -10,7 +10,7 @@ from pdx.store.supervision import launches
 from pdx.supervisor.box import Box
 from pdx.supervisor.loop import Supervisor
 from pdx.workspace import worktrees
-from pdx.workspace.landing import waiting
+from pdx.workspace.landing import parking
 
 _HOUR, _DAY = 3600, 86400
 _SWEEP_SECONDS = 60
@@ -38,7 +38,7 @@ async def resume_landings(box: Box) -> None:
     """With no landing waiting, it sets no timer."""
     while True:
         seconds = await anyio.to_thread.run_sync(
-            waiting.review, box.store, box.config, abandon_on_cancel=True
+            parking.review, box.store, box.config, abandon_on_cancel=True
         )
         await anyio.sleep(0.5)
         with anyio.move_on_after(seconds):

@@ -1,12 +1,12 @@
 """Adding, furnishing and removing the box's own checkouts of a repo."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from pdx.config.sections.landing import RepoSettings
-from pdx.domain.errors import Invalid
+from pdx.domain.errors import Invalid, ProcessError
 from pdx.system.files import private_dir
 from pdx.system.paths import Paths
 from pdx.workspace import git, locks
@@ -17,7 +17,7 @@ from pdx.workspace.isolation.running import Outcome as Outcome
 
 
 def add(paths: Paths, repo: Path, path: Path, *start: str) -> None:
-    """A whole checkout, in which the repo's git hooks hold."""
+    """A whole checkout, in which the repo's git hooks run."""
     with _registered(paths, repo, path, *start) as theirs:
         files.write_all(theirs, path)
         git_hooks.carry(theirs, path)
@@ -67,8 +67,7 @@ def discard(paths: Paths, repo: Path, path: Path) -> None:
 
 def furnish(repo: Path, path: Path, settings: RepoSettings, paths: Paths | None = None) -> None:
     """Copy in the ignored files that config names and the git hooks, then run the set-up."""
-    with running.call(paths or Paths.from_env(os.environ), repo, path) as call:
-        call.theirs = git.persons_checkout(repo, settings.trunk)
+    with _call(paths, repo, path, settings.trunk) as call:
         copies.bring(call.theirs, path, settings.copy_files, call.go_on)
         git_hooks.carry(call.theirs, path)
         if settings.setup:
@@ -84,9 +83,24 @@ def run_command(
     argv: Sequence[str], repo: Path, cwd: Path, seconds: float, paths: Paths | None = None
 ) -> Outcome:
     """Run a check at the root of a checkout. Nothing that it starts outlives it."""
-    with running.call(paths or Paths.from_env(os.environ), repo, cwd) as call:
-        call.theirs = git.persons_checkout(repo)
+    with _call(paths, repo, cwd) as call:
         return call.check(argv, seconds)
+
+
+@contextmanager
+def _call(
+    paths: Paths | None, repo: Path, cwd: Path, trunk: str | None = None
+) -> Iterator[running.Call]:
+    """A caller that names no box, as the release allowed, leaves nothing in any."""
+    with ExitStack() as stack:
+        if paths is None:
+            data = Path(stack.enter_context(TemporaryDirectory()))
+            paths = Paths(data, data / "config")
+            stack.callback(Allotment.of(paths, cwd).release)
+        call = stack.enter_context(running.call(paths, repo, cwd))
+        with suppress(ProcessError):
+            call.theirs = git.persons_checkout(repo, trunk)
+        yield call
 
 
 def agent_variables(paths: Paths, directory: Path, env: Mapping[str, str]) -> dict[str, str]:

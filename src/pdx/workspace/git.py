@@ -33,6 +33,7 @@ _UNATTENDED = {
     "GIT_OPTIONAL_LOCKS": "0",
     "LANGUAGE": "en",
 }
+_HOPE = ("-c", "user.name=Hope", "-c", "user.email=hope@pandoras-box.invalid")
 _CONTENDED = re.compile(r"\.lock': File exists|could not lock config file|read .*/commondir")
 # A path may hold a newline, and git before 2.36 cannot end it with anything else.
 _LISTED = re.compile(
@@ -167,6 +168,19 @@ def hook(repo: Path, name: str) -> Path | None:
     shim = file.parent.name == "_" and (file.parent / "h").is_file()
     idle = shim and not (file.parent.parent / name).exists()
     return None if idle and file.read_bytes().rstrip().endswith(b'/h"') else file
+
+
+def has_hook(repo: Path, worktree: Path, *names: str) -> bool:
+    """In a fresh clone only the worktree's set-up may have installed them, as husky's does."""
+    places = [repo]
+    if (worktree / ".git").exists() and ask(repo, "config", "core.hooksPath"):
+        places.append(worktree)
+    return any(hook(place, name) for place in places for name in names)
+
+
+def identity(checkout: Path) -> tuple[str, ...]:
+    """Flags that let git commit for a person who has not told it their name."""
+    return () if attempt(checkout, "var", "GIT_COMMITTER_IDENT").status == 0 else _HOPE
 
 
 def linked_dir(checkout: Path) -> Path | None:

@@ -22,11 +22,11 @@ from pdx.store.supervision import pauses
 from pdx.store.transaction import Tx
 from pdx.system.paths import Paths
 from pdx.workspace.land_tasks import LAND
-from pdx.workspace.landing import mending, steps, waiting
+from pdx.workspace.landing import mending, parking, steps
 from pdx.workspace.landing.job import Job
 from pdx.workspace.landing.lookahead import Lookahead
 from pdx.workspace.landing.results import Result
-from pdx.workspace.setbacks import Mendable, MustWait
+from pdx.workspace.landing_errors import Mendable, MustWait
 
 _BEAT_SECONDS = 20
 
@@ -80,7 +80,7 @@ def _ending(job: Job, outcome: Result | PdxError | OSError) -> Callable[[Tx], st
             claims.complete(tx, *held, outcome, job.config.artifact_rules)
             return f"is done: {outcome}"
         if place and isinstance(outcome, MustWait):
-            wait = waiting.begin(tx, task.scope_id, *place, outcome)
+            wait = parking.begin(tx, task.scope_id, *place, outcome)
             claims.give_back(tx, *held, wait.title)
             waits.park(tx, task.id, wait)
             return f"waits. {reason}"

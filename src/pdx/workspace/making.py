@@ -1,13 +1,16 @@
 """Making a planned worktree, just before the first launch in it."""
 
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from pdx.config.load import Config
+from pdx.domain.errors import Invalid
 from pdx.store.db import Store
 from pdx.store.records import worktrees
 from pdx.store.records.worktrees import Worktree
 from pdx.system.files import private_dir
 from pdx.workspace import checkouts, git, locks
+from pdx.workspace.landing import checking
 from pdx.workspace.settings import settings_for
 from pdx.workspace.target import Target
 
@@ -52,7 +55,11 @@ def _build(store: Store, config: Config, worktree: Worktree, directory: Path) ->
                 worktrees.note_base(tx, worktree.scope_id, tip)
             git.run(repo, "branch", "--no-track", worktree.branch, tip)
         checkouts.add(config.paths, repo, worktree.path, worktree.branch)
-        checkouts.furnish(repo, worktree.path, settings, config.paths)
+        with store.read() as tx:
+            is_red = checking.setup_is_known_to_fail(tx, tip, settings)
+        # Trunk has its alert then, and the change that fixes it needs a worktree too.
+        with suppress(Invalid) if is_red else nullcontext():
+            checkouts.furnish(repo, worktree.path, settings, config.paths)
         # The scope may be a folder of the repo that the trunk does not have yet.
         directory.mkdir(parents=True, exist_ok=True)
     except Exception:

@@ -11,7 +11,7 @@ from pdx.config.sections.landing import RepoSettings
 from pdx.system.commands import Finished, TimedOut
 from pdx.system.paths import Paths
 from pdx.workspace import git, trunk
-from pdx.workspace.setbacks import MustWait
+from pdx.workspace.landing_errors import MustWait
 
 # Whatever the person's config says, a fetch of ours moves one ref.
 _ONE_REF = (
@@ -19,6 +19,7 @@ _ONE_REF = (
     *("--no-recurse-submodules", "--no-auto-gc"),
 )
 _FETCH_TRIES = 5
+_LOCK = re.compile(r"Unable to create '(.*\.lock)': File exists")
 
 
 def tracking_ref(remote: str, name: str) -> str:
@@ -69,7 +70,7 @@ class Target:
             if done.status == 0:
                 return self.tip()
             # Another fetch moved the ref at the same moment.
-            if "cannot lock ref" not in done.stderr:
+            if "cannot lock ref" not in done.stderr or _LOCK.search(done.stderr):
                 break
         raise self.unreachable(done.stderr)
 
@@ -81,12 +82,30 @@ class Target:
 
     def unreachable(self, said: str) -> MustWait:
         where, remote = shlex.quote(str(self.repo)), shlex.quote(self.remote or "")
-        if "couldn't find remote ref" in said:
+        if found := _LOCK.search(said):
+            lock = self.repo / found[1]
+            return MustWait(
+                "remote",
+                f"git's {lock.name} is taken in {lock.parent}",
+                "If no git command is at work there, a crash left it: remove it.",
+                f"rm {shlex.quote(str(lock))}",
+            )
+        is_missing = "couldn't find remote ref" in said
+        if is_missing and (default := self._remotes_default()):
+            return MustWait(
+                "remote",
+                f"{self.remote} has no branch {self.name}",
+                f"Its default branch is {default}. Make that the trunk of {self.repo}.",
+                f"pdx repo add {where} --trunk {shlex.quote(default)}",
+                needs_person=True,
+            )
+        if is_missing:
             return MustWait(
                 "remote",
                 f"{self.remote} has no branch {self.name}",
                 f"Work from {self.repo} lands on that branch, and the box pushes no commit of "
-                "yours. Push it, or set `trunk` under [landing] in supervisor.toml.",
+                "yours. Push it, with all your commits, or set `trunk` under [landing] in "
+                "supervisor.toml.",
                 f"git -C {where} push {remote} {shlex.quote(self.name)}",
                 needs_person=True,
             )
@@ -103,5 +122,12 @@ class Target:
             "remote",
             f"Cannot reach {self.remote} from {self.repo}",
             f"git said:\n\n{said.strip()[-2000:]}\n\nThe box tries again, ever less often. "
-            "Once the network or the login is mended, `pdx resume` tries at once.",
+            "Once the network or the login is fixed, `pdx resume` tries at once.",
         )
+
+    def _remotes_default(self) -> str | None:
+        with suppress(TimedOut):
+            said = git.attempt(self.repo, "ls-remote", "--symref", "--", str(self.remote), "HEAD")
+            if found := re.match(r"ref: refs/heads/(\S+)", said.stdout):
+                return found[1]
+        return None

@@ -113,7 +113,7 @@ def test_an_ignored_env_file_is_copied_for_the_proof(box, cli, repo):
 @pytest.mark.parametrize(
     ("flags", "says"),
     [
-        (["--check", "echo two failed; exit 1"], "two failed\n\nNothing was saved. Mend the trunk"),
+        (["--check", "echo two failed; exit 1"], "two failed\n\nNothing was saved. Fix the trunk"),
         (["--setup", "ls nowhere"], "`ls nowhere` exited with status"),
         (["--check", "no-such-program"], "not found"),
         (["--setup", "touch made"], "Set-up changes made, which git does not ignore"),
@@ -227,3 +227,8 @@ class TestFromAnAgent:
     @pytest.mark.parametrize("variable", ["PITHOS_RUN_ID", "PDX_REPO", "PDX_HOOK"])
     def test_what_else_the_box_starts_is_refused(self, cli, repo, variable):
         assert "Only a person may" in refusal(cli, repo, env={variable: "other"})
+
+
+def test_the_proof_leaves_the_repos_git_hooks_as_they_were(box, cli, repo):
+    cli.run("pdx", "repo", "add", repo, "--setup", "git config core.hooksPath .husky/_")
+    assert "hookspath" not in box.git(repo, "config", "--list")

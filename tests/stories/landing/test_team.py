@@ -76,7 +76,7 @@ def test_status_says_when_the_persons_trunk_cannot_follow(box):
 
     shown = box.run("pdx", "status").stdout
     assert "Your main is behind origin/main" in shown
-    assert f"git -C {repo} rebase origin/main main" in shown
+    assert f"git -C {repo} rebase --autostash --fork-point origin/main main" in shown
     assert status(box)["waiting"] == []
     box.git(repo, "reset", "--hard", "HEAD^")
     box.wait(lambda: not status(box)["trunks_behind"], "the trunk to follow")

@@ -12,7 +12,7 @@ from pdx.store.landing import waits
 from pdx.store.records import runs, scopes, tasks, worktrees
 from pdx.store.supervision import endings
 from pdx.workspace import hope, preconditions, work
-from pdx.workspace.landing import waiting
+from pdx.workspace.landing import parking
 from pdx.workspace.worktrees import sweep
 from tests.support.store import fresh_store
 
@@ -26,6 +26,9 @@ class WorkspaceDriver:
 
     def configure(self, tables=None, **landing):
         self.box.write_config("supervisor.toml", {"landing": landing, **(tables or {})})
+        self.reload()
+
+    def reload(self):
         self.config = load(self.box.paths)
 
     def add(self, title="Change", directory=None, **wanted):
@@ -120,7 +123,7 @@ class WorkspaceDriver:
     def review(self):
         """The daemon's look at each cause that landings wait for, as if it were due."""
         self.box.sql("UPDATE landing_waits SET retry_at = 0")
-        waiting.review(self.store, self.config)
+        parking.review(self.store, self.config)
 
     def drain(self):
         """Launch Hope for as long as a landing can be claimed."""

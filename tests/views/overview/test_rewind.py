@@ -19,8 +19,8 @@ from pdx.store.records import events, runs, worktrees
 from pdx.store.supervision import approvals, budgets, endings, launches, pauses, setbacks, spending
 from pdx.views.overview import lanes
 from pdx.views.overview.phrases import notes
-from pdx.workspace.landing import waiting
-from pdx.workspace.setbacks import MustWait
+from pdx.workspace.landing import parking
+from pdx.workspace.landing_errors import MustWait
 from tests.support.recorded_box import RecordedBox
 
 CONTRACT = """
@@ -186,7 +186,7 @@ class History:
             return do(waits.end, self.random.choice(do(waits.listing)).key)
         cause = self.random.choice(["checkout", "red_trunk", "behind"])
         why = MustWait(cause, "Busy", f"{self.random.random()}", needs_person=cause == "red_trunk")
-        return do(waiting.begin, scope, Path(scope), RepoSettings(), why)
+        return do(parking.begin, scope, Path(scope), RepoSettings(), why)
 
     def keep(self):
         scope = self.pick("SELECT scope_id FROM worktrees ORDER BY rowid")

@@ -71,12 +71,13 @@ def test_resume_asks_again_when_the_cause_was_outside_the_repo(driver, box):
     assert driver.land(land).status == "done"
 
 
-def test_a_trunk_that_she_landed_is_not_checked_again(driver, box, checked):
+def test_a_green_trunk_is_checked_alone_once_for_many_failures(driver, box, checked):
     driver.configure(check=checked)
-    good, bad = driver.finished(), driver.finished("Break", {"broken": ""})
+    good, bad = driver.finished(), [driver.finished(name, {"broken": name}) for name in "xyz"]
     driver.drain()
-    assert driver.statuses(good, bad) == ["done", "failed"]
-    assert len(checked.commits()) == 2
+    assert driver.statuses(good, *bad) == ["done", "failed", "failed", "failed"]
+    # As it landed, and then alone.
+    assert checked.commits().count(driver.git("rev-parse", "main")) == 2
     assert "It passes on main alone" in box.alerts()[0]["body"]
 
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from pdx.workspace.landing import remotes, waiting
+from pdx.workspace.landing import parking, remotes
 
 
 def test_landings_reach_a_remote_that_a_teammate_has_moved(driver, box, team, checked):
@@ -84,9 +84,9 @@ def test_she_goes_again_if_someone_got_there_first(driver, box, team, checked, m
         check += f"; test -e t || ({meddle})"
     else:
 
-        def late(*args):
+        def late(*args, **more):
             box.run("sh", "-c", meddle, check=False)
-            return push(*args)
+            return push(*args, **more)
 
         monkeypatch.setattr(remotes, "push_trunk", late)
     driver.configure(push=True, check=["sh", "-c", check])
@@ -109,7 +109,7 @@ def test_a_trunk_that_cannot_follow_is_noted_and_follows_once_it_can(driver, box
     driver.commit(driver.repo, {"private": "p"})
     assert driver.land(driver.finished()).status == "done"
     [behind] = driver.waits()
-    assert (behind.cause, behind.detail) == ("behind", "It has commits of your own.")
+    assert (behind.cause, behind.detail) == ("behind", "It has commits that origin/main lacks.")
     box.sql("UPDATE landing_waits SET since = 0")
     driver.review()
     assert box.alerts() == []
@@ -147,7 +147,7 @@ def test_an_unreachable_remote_is_waited_for_ever_less_often(driver, box, team, 
     assert not any(driver.task(each).claimable for each in lands)
     assert box.alerts() == checked.commits() == []
 
-    box.sql("UPDATE landing_waits SET since = since - ?", waiting.ALERT_AFTER_SECONDS)
+    box.sql("UPDATE landing_waits SET since = since - ?", parking.ALERT_AFTER_SECONDS)
     driver.review()
     driver.review()
     [alert] = box.alerts()
@@ -225,8 +225,8 @@ def test_a_crash_just_after_the_push_lands_the_change_once(driver, team, monkeyp
     driver.configure(push=True, method=method)
     land, push = driver.finished(), remotes.push_trunk
 
-    def crash(*args):
-        push(*args)
+    def crash(*args, **more):
+        push(*args, **more)
         raise SystemExit
 
     with monkeypatch.context() as patch:

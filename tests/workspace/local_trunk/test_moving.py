@@ -1,12 +1,14 @@
 """The person's checkout is theirs, whatever they do in it and whenever."""
 
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
 
 import pytest
 
+from pdx.workspace import git
 from pdx.workspace.local_trunk import index, moving, obstacles
 
 
@@ -290,3 +292,13 @@ def test_a_reader_in_the_checkout_is_no_obstacle(driver, box):
     with subprocess.Popen(argv, cwd=driver.repo, stdin=subprocess.PIPE, env=os.environ) as reader:
         obstacles.require_idle("main", obstacles.concerned(box.paths, driver.repo, "main"))
         assert reader.poll() is None
+
+
+def test_another_checkout_may_go_while_they_are_looked_at(driver, box, monkeypatch):
+    driver.git("worktree", "add", "--detach", other := box.root / "other")
+    listed = git.checkouts(driver.repo)
+    # As `git worktree remove` leaves it for a moment.
+    shutil.rmtree(driver.repo / ".git/worktrees/other")
+    monkeypatch.setattr(git, "checkouts", lambda repo: listed)
+    assert other in listed
+    assert moving.obstacle(box.paths, driver.repo, "main") is None

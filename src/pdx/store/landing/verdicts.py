@@ -1,4 +1,4 @@
-"""What a check said of a commit, so that no commit is checked twice."""
+"""What a check said of a commit, so that it need not be asked again."""
 
 from dataclasses import astuple, dataclass
 
@@ -17,20 +17,22 @@ class Known:
     evidence: str
 
 
-def get(tx: Tx, commit: str, check_mark: str) -> Known | None:
+def get(tx: Tx, commit: str, check_mark: str, within: float | None = None) -> Known | None:
+    """`within` leaves out one that is more seconds old than that."""
     row = tx.one(
         "SELECT passed, exact, summary, evidence FROM check_verdicts "
-        "WHERE commit_id = ? AND check_mark = ?",
-        (commit, check_mark),
+        "WHERE commit_id = ? AND check_mark = ? AND coalesce(abs(? - checked_at) <= ?, 1)",
+        (commit, check_mark, tx.now, within),
     )
     return None if row is None else Known(bool(row[0]), bool(row[1]), row[2], row[3])
 
 
 def record(tx: Tx, commit: str, check_mark: str, known: Known) -> None:
     tx.run(
-        "REPLACE INTO check_verdicts (commit_id, check_mark, passed, exact, summary, evidence) "
-        "VALUES (?, ?, ?, ?, ?, ?)",
-        (commit, check_mark, *astuple(known)),
+        "REPLACE INTO check_verdicts "
+        "(commit_id, check_mark, passed, exact, summary, evidence, checked_at) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (commit, check_mark, *astuple(known), tx.now),
     )
     newest = "SELECT max(rowid) FROM check_verdicts"
     tx.run(f"DELETE FROM check_verdicts WHERE rowid <= ({newest}) - ?", (_KEPT,))

@@ -49,7 +49,7 @@ def save(tx: Tx, wait: Wait) -> None:
 
 
 def park(tx: Tx, task_id: str, wait: Wait) -> None:
-    tx.run("UPDATE landings SET wait_key = ? WHERE task_id = ?", (wait.key, task_id))
+    tx.run("UPDATE landings SET wait_key = ?, overtaken = 0 WHERE task_id = ?", (wait.key, task_id))
     tasks.park(tx, task_id, wait.title)
 
 
@@ -61,6 +61,13 @@ def parked(tx: Tx, key: str) -> list[str]:
         (key,),
     )
     return [row[0] for row in rows]
+
+
+def overtake(tx: Tx, key: str) -> None:
+    """A landing has got past this cause, so those that wait for it try again."""
+    if get(tx, key):
+        tx.run("UPDATE landings SET overtaken = 1 WHERE wait_key = ?", (key,))
+        release(tx, key)
 
 
 def release(tx: Tx, key: str) -> None:

@@ -45,6 +45,8 @@ class Landing:
     wait_key: str | None = None
     # How many times it has gone back to be mended.
     mends: int = 0
+    # Another landing has got past the cause that it waits for.
+    overtaken: bool = False
 
 
 def plan(tx: Tx, scope_id: str, repo: Path, path: Path, branch: str) -> None:

@@ -35,6 +35,7 @@ class LandingRow(SQLModel, table=True):
     settings_mark: str | None = None
     wait_key: str | None = None
     mends: int = Field(default=0, sa_column_kwargs={"server_default": "0"})
+    overtaken: bool = Field(default=False, sa_column_kwargs={"server_default": "0"})
 
 
 class CheckVerdictRow(SQLModel, table=True):
@@ -46,6 +47,7 @@ class CheckVerdictRow(SQLModel, table=True):
     exact: bool
     summary: str
     evidence: str
+    checked_at: float
 
 
 class LandingWaitRow(SQLModel, table=True):

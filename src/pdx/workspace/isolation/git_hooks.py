@@ -1,4 +1,4 @@
-"""Making the repo's git hooks hold in our checkouts.
+"""Making the repo's git hooks run in our checkouts.
 
 A relative `core.hooksPath` is looked up in each checkout, and a new one has only tracked files.
 """
@@ -14,7 +14,7 @@ _RUN_HOOK = ("-c", "alias.pdx-hook=!unset GIT_DIR GIT_WORK_TREE; exec", "pdx-hoo
 
 
 def carry(theirs: Path, checkout: Path) -> None:
-    """Safe to repeat. A copy is best: it holds whoever runs git, and runs this tree's scripts."""
+    """Safe to repeat. A copy is best: it works whoever runs git, and runs this tree's scripts."""
     setting = git.ask(theirs, "config", "--type=path", "core.hooksPath")
     if not setting or os.path.isabs(setting) or not (theirs / setting).is_dir():
         return

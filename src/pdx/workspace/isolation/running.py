@@ -18,7 +18,7 @@ from pdx.system import commands
 from pdx.system.paths import Paths
 from pdx.system.waiting import wait_for
 from pdx.workspace import git
-from pdx.workspace.isolation import aiming, keeper, leftovers, outside
+from pdx.workspace.isolation import build_dirs, keeper, leftovers, outside_imports, redirection
 from pdx.workspace.isolation.allotments import Allotment
 
 _KEPT_OUTPUT = 256 * 1024
@@ -75,11 +75,11 @@ class Call:
             tempfile.TemporaryDirectory(dir=allotment.folder, ignore_cleanup_errors=True) as notes,
             _put_back(Path(env["TMPDIR"])),
         ):
-            env |= outside.watch_variables(Path(notes), env)
+            env |= outside_imports.watch_variables(Path(notes), env)
             outcome = self._run(argv, seconds, env, allotment.folder / "check.log", may_stay=False)
             if self.stopped:
                 return outcome
-            taken = outside.taken(self.cwd, _words(argv), env, Path(notes))
+            taken = outside_imports.taken(self.cwd, _words(argv), env, Path(notes))
         return replace(outcome, outside=taken.paths, cure=taken.cure)
 
     def _environment(self, allotment: Allotment) -> dict[str, str]:
@@ -157,7 +157,8 @@ def stop(checkout: Path) -> None:
 def variables(allotment: Allotment, checkout: Path, env: Mapping[str, str]) -> dict[str, str]:
     """What a set-up, a check and an agent all get, over `env`."""
     return {
-        **aiming.variables(checkout, env, allotment.folder / "programs"),
+        **redirection.variables(checkout, env, allotment.folder / "programs"),
+        **build_dirs.variables(checkout, env, allotment.folder / "builds"),
         **git.override_variables(checkout, env),
         **allotment.port_variables(),
     }

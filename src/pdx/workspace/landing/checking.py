@@ -14,6 +14,7 @@ from pdx.system.paths import Paths
 from pdx.workspace import checkouts, git
 from pdx.workspace.landing import scratch
 
+SETUP_FAILED = "the set-up failed"
 _CHECK_KEYS = {"check", "check_seconds", "setup", "setup_seconds", "copy_files"}
 
 
@@ -66,7 +67,7 @@ class Check:
                 if not self._stopped:
                     checkouts.furnish(repo, checkout, settings, paths)
             except Invalid as error:
-                return Verdict(False, "the set-up failed", error.message)
+                return Verdict(False, SETUP_FAILED, error.message)
             if self._stopped:
                 return _STOPPED
             outcome = checkouts.run_command(
@@ -105,6 +106,17 @@ def recall(tx: Tx, commit: str, settings: RepoSettings) -> verdicts.Known | None
 
 def check_mark(settings: RepoSettings) -> str:
     return mark(settings, _CHECK_KEYS)
+
+
+def alone_mark(settings: RepoSettings) -> str:
+    """For a verdict on trunk alone, which must not replace the one that let it land."""
+    return f"{check_mark(settings)}:alone"
+
+
+def setup_is_known_to_fail(tx: Tx, tip: str, settings: RepoSettings) -> bool:
+    known = verdicts.get(tx, tip, alone_mark(settings))
+    passed_once = (landed := recall(tx, tip, settings)) and landed.passed
+    return bool(known and known.summary == SETUP_FAILED and not passed_once)
 
 
 def mark(settings: RepoSettings, keys: set[str] | None = None) -> str:

@@ -1,6 +1,7 @@
 """Ties the pipeline to the store: which landings come next, and what was checked before."""
 
 import time
+import zlib
 from contextlib import suppress
 
 from pdx.config.sections.landing import RepoSettings
@@ -112,8 +113,12 @@ def _note(tx: Tx, settings: RepoSettings, candidate: Candidate) -> None:
         source_commit=candidate.change.source.commit,
         base_commit=candidate.base,
         merge_commit=commit if passed else None,
-        settings_mark=checking.mark(settings),
+        settings_mark=_mark(settings, candidate.change),
     )
+
+
+def _mark(settings: RepoSettings, work: Change) -> str:
+    return f"{checking.mark(settings)}:{zlib.crc32(ascii(work.own).encode()):x}"
 
 
 def _passed_before(tx: Tx, settings: RepoSettings, work: Change, base: str) -> str | None:
@@ -121,7 +126,7 @@ def _passed_before(tx: Tx, settings: RepoSettings, work: Change, base: str) -> s
     if record is None or record.merge_commit is None:
         return None
     then = (record.source_commit, record.base_commit, record.settings_mark)
-    if then != (work.source.commit, base, checking.mark(settings)):
+    if then != (work.source.commit, base, _mark(settings, work)):
         return None
     known = checking.recall(tx, record.merge_commit, settings)
     return record.merge_commit if not settings.check or (known and known.passed) else None

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from textwrap import fill
 
 from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import Invalid
@@ -13,12 +14,14 @@ from pdx.workspace import checkouts, git
 from pdx.workspace.landing.change import Change
 from pdx.workspace.landing.scratch import place
 from pdx.workspace.landing.source import Source, listed
-from pdx.workspace.setbacks import Mendable, MustWait
+from pdx.workspace.landing_errors import Mendable, MustWait
 from pdx.workspace.target import Target
 
-_HOPE = ("-c", "user.name=Hope", "-c", "user.email=hope@pandoras-box.invalid")
 # A remembered resolution would pick a side with nobody looking.
 _PLAINLY = ("-c", "rerere.enabled=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
+_UNVERIFIED = "--no-verify-signatures"
+_MERGE = ("merge", "--no-ff", "--commit", "--no-edit", "--no-log", _UNVERIFIED)
+_NO_GIT_HOOKS = ("-c", "core.hooksPath=/dev/null")
 _GIT_HOOKS = {
     "merge": ("pre-merge-commit", "prepare-commit-msg", "commit-msg"),
     "squash": ("pre-commit", "prepare-commit-msg", "commit-msg"),
@@ -43,20 +46,23 @@ def combine(target: Target, settings: RepoSettings, change: Change, base: str) -
         return merge(merger.checkout, work, target.label, message, merger.flags)
 
 
-def transplant(target: Target, settings: RepoSettings, change: Change, base: str) -> str:
-    """The change's own commits alone, on top of `base`."""
-    with _merger(target, settings.model_copy(update={"method": "rebase"}), change, base) as merger:
-        return merger.rebase()
+def transplant(
+    target: Target, settings: RepoSettings, change: Change, base: str, pushed: str | None = None
+) -> str:
+    """The change's own commits alone, on top of `base`. A push of it can follow `pushed`."""
+    one_by_one = settings.model_copy(update={"method": "rebase"})
+    with _merger(target, one_by_one, change, base) as merger:
+        commit = merger.rebase()
+        return merger.supersede(commit, pushed) if pushed else commit
 
 
 def merge(
     checkout: Path, source: Source, onto: str, message: str, flags: Sequence[str] = ()
 ) -> str:
     """Always a merge commit, so the trunk's first parents are exactly the results checked."""
-    how = ("--no-ff", "--commit", "--no-edit", "--no-log", "--no-verify-signatures")
-    args = ("merge", *how, "--cleanup=whitespace", "-m", message, str(source.commit))
+    args = (*_MERGE, "--cleanup=whitespace", "-m", message, str(source.commit))
     if (done := _attempt(checkout, flags, *args)).status != 0:
-        raise _refusal(checkout, flags, source, onto, f"merge {shlex.quote(onto)}", done)
+        raise _refusal(checkout, flags, source, onto, _merge_command(source, onto), done)
     return git.run(checkout, "rev-parse", "HEAD")
 
 
@@ -72,10 +78,19 @@ def summary(repo: Path, merged: str, base: str | None = None) -> str:
 
 
 def catch_up(change: Change, onto: str) -> str:
-    """The git command that brings trunk into the change's worktree, and nothing foreign."""
-    if foreign := change.own.foreign_tips:
-        return f"rebase --onto {shlex.quote(onto)} {foreign[0][:12]}"
-    return f"merge {shlex.quote(onto)}"
+    """The command that brings trunk into the change's worktree, and nothing foreign."""
+    own, there = change.own, f"git -C {shlex.quote(str(change.source.worktree))}"
+    if not own.foreign_tips:
+        return _merge_command(change.source, onto)
+    if not own.merges and not own.is_interleaved:
+        return f"{there} rebase --onto {shlex.quote(onto)} {own.foreign_tips[0][:12]}"
+    commits = " ".join(each[:12] for each in own.commits)
+    return f"{there} reset --keep {shlex.quote(onto)} && {there} cherry-pick {commits}"
+
+
+def _merge_command(source: Source, onto: str) -> str:
+    ff = ["--ff"] if git.ask(source.repo, "config", "merge.ff") == "only" else []
+    return shlex.join(["git", "-C", str(source.worktree), "merge", *ff, onto])
 
 
 @contextmanager
@@ -84,14 +99,14 @@ def _merger(
 ) -> Iterator["_Merger"]:
     """Files are written only for what reads them: the repo's git hooks and merge drivers."""
     paths, repo = target.paths, target.repo
-    has_git_hook = any(git.hook(repo, name) for name in _GIT_HOOKS[settings.method])
+    has_git_hook = git.has_hook(repo, change.source.worktree, *_GIT_HOOKS[settings.method])
     drivers = git.ask(repo, "config", "--get-regexp", r"^merge\..*\.driver$") or ""
     attributes = ("grep", "--quiet", "-e", "merge=", base, "--", ":(glob)**/.gitattributes")
     with place(paths, repo) as path:
         flags: Sequence[str] = ()
         if has_git_hook or (drivers and git.ask(repo, *attributes) is not None):
             checkouts.add(paths, repo, path, "--detach", base)
-            # The check reports a set-up that fails, and this change may be the one that mends it.
+            # The check reports a set-up that fails, and this change may be the one that fixes it.
             with suppress(Invalid):
                 checkouts.furnish(repo, path, settings, paths)
             git.run(path, "reset", "--quiet", "--hard", timeout=git.SLOW)
@@ -119,14 +134,14 @@ class _Merger:
         done = self._attempt(*commit, self.message(self.change.title))
         # A rule for messages has passed the agent's own subjects, if not the task's title.
         if done.status != 0 and (subjects := self._subjects()):
-            done = self._attempt(*commit, self.message(subjects[-1], self.change.title))
+            done = self._attempt(*commit, self.message(subjects[-1], fill(self.change.title)))
         self._require(done)
         return self._read("rev-parse", "HEAD")
 
     def rebase(self) -> str:
         """Commit by commit if that gives the whole change. A merge may hold part of it."""
         own = self.change.own
-        whole = self.squash() if own.has_merges else None
+        whole = self.squash() if own.merges else None
         if whole:
             self.reset()
         if whole and not own.commits:
@@ -153,22 +168,42 @@ class _Merger:
         trailers = f"Pdx-Branch: {self.change.source.branch}\nPdx-Task: {self.change.task_id}"
         return "\n\n".join(filter(None, [subject, *more, body, trailers]))
 
+    def supersede(self, commit: str, earlier: str) -> str:
+        """`commit`, with `earlier` in its history."""
+        self._require(self._attempt("reset", "--quiet", "--hard", commit))
+        message = f"Put {self.change.source.branch} on top of {self.onto}"
+        self._require(self._attempt(*_NO_GIT_HOOKS, *_MERGE, "-s", "ours", "-m", message, earlier))
+        return self._read("rev-parse", "HEAD")
+
     def _stage_whole_change(self) -> None:
-        head, foreign = str(self.change.source.commit), self.change.own.foreign_tips
-        if len(foreign) > 1:
-            raise Mendable(
-                f"{self.change.source.branch} stands on commits that {self.onto} does not have, "
-                f"and that are not its own: {', '.join(each[:12] for each in foreign)}. In "
-                f"{self.change.source.worktree}, put its own commits alone on top of {self.onto}: "
-                f"{', '.join(each[:12] for each in self.change.own.commits)}."
-            )
-        if foreign:
-            as_one = ("commit-tree", "--no-gpg-sign", "-m", "all", "-p", foreign[0])
-            whole = self._read(*as_one, self._tree(head))
-            self._require(self._attempt("cherry-pick", "--no-commit", whole))
+        head, own = str(self.change.source.commit), self.change.own
+        if not own.foreign_tips:
+            self._require(self._attempt("merge", "--squash", "--ff", _UNVERIFIED, head))
+        elif own.is_interleaved and not own.merges:
+            self._require(self._attempt("cherry-pick", "--no-commit", *own.commits))
+        elif not own.is_interleaved and (rest := self._all_but_the_change()):
+            as_one = ("commit-tree", "--no-gpg-sign", "-m", "all", "-p", rest, self._tree(head))
+            self._require(self._attempt("cherry-pick", "--no-commit", self._read(*as_one)))
         else:
-            how = ("--squash", "--ff", "--no-verify-signatures")
-            self._require(self._attempt("merge", *how, head))
+            raise Mendable(
+                f"{self.change.source.branch} is mixed with commits that {self.onto} does not "
+                f"have, and that are not its own: {', '.join(c[:12] for c in own.foreign_tips)}. "
+                f"To keep its own alone, run `{catch_up(self.change, self.onto)}`."
+            )
+
+    def _all_but_the_change(self) -> str | None:
+        """One commit with the branch's foreign commits and its part of trunk, if they merge."""
+        head, foreign = str(self.change.source.commit), self.change.own.foreign_tips
+        shared = (git.ask(self.checkout, "merge-base", "--all", head, self.base) or "").split()
+        first, *others = self._read("merge-base", "--independent", *foreign, *shared).split()
+        if not others:
+            return first
+        self._require(self._attempt("reset", "--quiet", "--hard", first))
+        merging = (*_NO_GIT_HOOKS, *_MERGE, "--no-gpg-sign", "-m", "rest")
+        merged = all(self._attempt(*merging, other).status == 0 for other in others)
+        rest = self._read("rev-parse", "HEAD")
+        self.reset()
+        return rest if merged else None
 
     def _subjects(self) -> list[str]:
         if not (commits := self.change.own.commits[:_LISTED_COMMITS]):
@@ -193,8 +228,7 @@ class _Merger:
 
 
 def _attempt(checkout: Path, flags: Sequence[str], *args: str) -> Finished:
-    known = git.attempt(checkout, "var", "GIT_COMMITTER_IDENT").status == 0
-    settings = (*flags, *_PLAINLY, *(() if known else _HOPE))
+    settings = (*flags, *_PLAINLY, *git.identity(checkout))
     return git.attempt(checkout, *settings, *args, timeout=git.SLOW)
 
 
@@ -205,8 +239,7 @@ def _refusal(
     if files := [*dict.fromkeys(entry.partition("\t")[2] for entry in entries if entry)]:
         return Mendable(
             f"{source.branch} has a merge conflict with {onto} in:\n\n{listed(files)}\n\n"
-            f"Run `git -C {shlex.quote(str(source.worktree))} {how}`, "
-            "resolve the conflict and commit."
+            f"Run `{how}`, resolve the conflict and commit."
         )
     said = (done.stderr + done.stdout).strip()[-4000:]
     if "failed to write commit object" in said or "failed to sign" in said:

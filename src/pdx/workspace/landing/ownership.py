@@ -7,48 +7,57 @@ the target lacks is foreign: the person has not pushed it, or has since dropped 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from pdx.workspace import git
 from pdx.workspace.landing.source import Source
 from pdx.workspace.target import Target
 
 _REFLOG_ENTRIES = 2000
+# A rebase gives a commit a new id, and keeps these.
+_LIKENESS = "%ae %at %s"
 
 
 @dataclass(frozen=True)
 class Own:
     # Oldest first, merges left out.
     commits: tuple[str, ...]
-    has_merges: bool
-    # The newest foreign commits that they stand on.
+    merges: tuple[str, ...]
+    # The newest foreign commits in the branch.
     foreign_tips: tuple[str, ...]
+    # A foreign commit stands on an own one, so no single diff is the change.
+    is_interleaved: bool = False
 
     @property
     def is_empty(self) -> bool:
-        return not self.commits and not self.has_merges
+        return not self.commits and not self.merges
+
+
+class _Commit(NamedTuple):
+    parents: list[str]
+    likeness: str
 
 
 def find(target: Target, source: Source, tip: str, never: Sequence[str] = ()) -> Own:
     """`tip` is the target's. `never` are where the branch was cut, and what of it has landed."""
     repo, head = source.repo, source.commit
     if head is None:
-        return Own((), False, ())
-    trunks = {ref: former_tips(repo, ref) for ref in (target.ref, f"refs/heads/{target.name}")}
-    former = {commit for tips in trunks.values() for commit in tips}
-    lacking = _walk(repo, head, [tip])
-    own = _walk(repo, head, [tip, *never, *former])
-    # A trunk that once held the task's work, as when the person tried it out, disowns none of it.
-    if len(own) < len(lacking) and (tried := _born(source) & (lacking.keys() - own.keys())):
-        for commit in tried:
-            later = _rev_list(repo, ["--ancestry-path"], [*former, f"^{commit}"])
-            former -= {commit, *later}
-        own = _walk(repo, head, [tip, *never, *former])
-    under = {parent for parents in own.values() for parent in parents}
-    foreign = sorted(under & (lacking.keys() - own.keys()))
-    if len(foreign) > 1:
-        foreign = git.run(repo, "merge-base", "--independent", *foreign).split()
-    plain = tuple(commit for commit, parents in own.items() if len(parents) < 2)
-    return Own(plain, len(plain) < len(own), tuple(foreign))
+        return Own((), (), ())
+    refs = {target.ref, f"refs/heads/{target.name}"}
+    former = [commit for ref in refs for commit in former_tips(repo, ref)]
+    lacking = _walk(repo, [head], tip)
+    foreign: set[str] = set()
+    if once_on_trunk := _walk(repo, [*former, *never], tip):
+        # The task's work stays its own if the person has tried it out on their trunk.
+        theirs = {each.likeness for each in once_on_trunk.values()} - _made_on_branch(source)
+        settled = _walk(repo, never, tip)
+        foreign = {id for id, each in lacking.items() if id in settled or each.likeness in theirs}
+    own = {id: each.parents for id, each in lacking.items() if id not in foreign}
+    under_foreign = {parent for id in foreign for parent in lacking[id].parents}
+    tips = sorted(foreign - under_foreign)
+    plain = tuple(id for id, parents in own.items() if len(parents) < 2)
+    merges = tuple(id for id, parents in own.items() if len(parents) > 1)
+    return Own(plain, merges, tuple(tips), not under_foreign.isdisjoint(own))
 
 
 def former_tips(repo: Path, ref: str) -> list[str]:
@@ -60,22 +69,25 @@ def former_tips(repo: Path, ref: str) -> list[str]:
     return [tip, *git.run(repo, *walk).split()]
 
 
-def _born(source: Source) -> set[str]:
-    """The commits that were made on the branch itself."""
-    args = ("--walk-reflogs", "--no-show-signature", "--format=%H %gs")
+def _made_on_branch(source: Source) -> set[str]:
+    """The likeness of each commit that was made on the branch itself."""
+    args = ("--walk-reflogs", "--no-show-signature", f"--format={_LIKENESS}%x00%gs")
     done = git.attempt(source.repo, "log", *args, f"refs/heads/{source.branch}", "--")
-    entries = (line.partition(" ") for line in done.stdout.split("\n"))
-    return {commit for commit, _, what in entries if what.startswith("commit")}
+    return {
+        likeness
+        for likeness, _, what in (line.partition("\0") for line in done.stdout.split("\n"))
+        if what.startswith(("commit", "cherry-pick", "revert")) or ": Merge made by" in what
+    }
 
 
-def _walk(repo: Path, head: str, without: Iterable[str]) -> dict[str, list[str]]:
-    """From each commit to its parents, oldest first."""
-    flags = ["--parents", "--topo-order", "--reverse"]
-    lines = _rev_list(repo, flags, [head, *(f"^{commit}" for commit in without)])
-    return {commit: parents for commit, *parents in map(str.split, lines)}
-
-
-def _rev_list(repo: Path, flags: list[str], revisions: list[str]) -> list[str]:
-    given = "".join(f"{each}\n" for each in revisions).encode()
-    found = git.run(repo, "rev-list", *flags, "--ignore-missing", "--stdin", stdin=given)
-    return found.splitlines()
+def _walk(repo: Path, heads: Iterable[str], without: str) -> dict[str, _Commit]:
+    """Oldest first."""
+    flags = ("--topo-order", "--reverse", f"--format=%H %P%x00{_LIKENESS}", "--ignore-missing")
+    given = "".join(f"{each}\n" for each in (*heads, f"^{without}")).encode()
+    found = {}
+    for line in git.run(repo, "rev-list", *flags, "--stdin", stdin=given).split("\n"):
+        ids, is_entry, likeness = line.partition("\0")
+        if is_entry:
+            commit, *parents = ids.split()
+            found[commit] = _Commit(parents, likeness)
+    return found

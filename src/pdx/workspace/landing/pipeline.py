@@ -43,7 +43,7 @@ class Candidate:
 
 # The commit that a change made on a base in an earlier attempt, if it may land as it is.
 Earlier = Callable[[Change, str], str | None]
-_Key = tuple[str, str | None, str]
+_Key = tuple[Change, str]
 
 
 class Pipeline:
@@ -127,4 +127,5 @@ class Pipeline:
 
 
 def _key(change: Change, base: str) -> _Key:
-    return change.task_id, change.source.commit, base
+    # The whole change, since which commits are its own depends on the trunk that it was read by.
+    return change, base

@@ -10,7 +10,7 @@ from pdx.store.records import tasks, worktrees
 from pdx.store.transaction import Tx
 from pdx.workspace import git
 from pdx.workspace.land_tasks import landed_under
-from pdx.workspace.landing import checking, merging, waiting
+from pdx.workspace.landing import checking, merging, parking
 from pdx.workspace.landing.job import Job
 from pdx.workspace.landing.source import Source
 from pdx.workspace.target import Target
@@ -51,7 +51,7 @@ class Recorder:
                 self._attach(tx, summary, f"Landed on {target.label}", commit, checked)
                 job.announce(tx, "land.landed", commit=commit, trunk=target.name, checked=checked)
             if checked:
-                waits.end(tx, waiting.key("red_trunk", target.repo, self.settings))
+                waits.end(tx, parking.key("red_trunk", target.repo, self.settings))
         return result
 
     def proposed(self, branch: str, commit: str, merged: str, summary: str, url: str) -> Result:

@@ -7,23 +7,23 @@ crash the trunk itself says whether the work has landed.
 import shlex
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import Invalid, PdxError
-from pdx.domain.text import one_line
-from pdx.store.landing import verdicts, waits
+from pdx.store.landing import waits
 from pdx.store.records import scopes, worktrees
 from pdx.workspace import git, locks
 from pdx.workspace.land_tasks import landing_of
-from pdx.workspace.landing import change, checking, merging, ownership, remotes, scratch, waiting
+from pdx.workspace.landing import change, checking, merging, ownership, parking, remotes, scratch
+from pdx.workspace.landing.blame import Blame
 from pdx.workspace.landing.change import Change
 from pdx.workspace.landing.job import Job
 from pdx.workspace.landing.lookahead import Lookahead
-from pdx.workspace.landing.pipeline import Candidate
 from pdx.workspace.landing.results import Recorder, Result
+from pdx.workspace.landing_errors import Mendable, MustWait
 from pdx.workspace.local_trunk import following, moving
-from pdx.workspace.setbacks import Mendable, MustWait
 from pdx.workspace.settings import settings_for
 from pdx.workspace.target import Target
 
@@ -31,7 +31,7 @@ _MOST_ROUNDS = 10
 
 
 def land(job: Job, lookahead: Lookahead | None = None) -> Result:
-    """Return the task's result, or raise an error that says what to mend, wait for or fix."""
+    """Return the task's result, or raise an error that says what to fix or wait for."""
     if lookahead is None:
         with closing(Lookahead()) as own:
             return land(job, own)
@@ -102,8 +102,9 @@ class _Landing:
         # One that never landed is on no branch, so git may have pruned it.
         if commit is None or git.commit_of(repo, commit) is None:
             return None
-        # The person may have rebased it since.
-        once = commit in ownership.former_tips(repo, self.target.ref)
+        # The person may have rebased it since. The branch's own tip they may only have tried out.
+        is_ours = self.target.remote or commit != self.record.source_commit
+        once = is_ours and commit in ownership.former_tips(repo, self.target.ref)
         return commit if once or git.contains(repo, tip, commit) else None
 
     def _checked(self, work: Change, tip: str) -> str:
@@ -119,7 +120,7 @@ class _Landing:
                 self._refuse_outside_imports(verdict)
             self.lookahead.record(tx, job, settings, candidate)
         if verdict and not verdict.passed:
-            raise self._blame(candidate, verdict)
+            raise self._blame(work, tip).for_check(verdict)
         return candidate.commit
 
     def _refuse_outside_imports(self, verdict: checking.Verdict) -> None:
@@ -129,48 +130,12 @@ class _Landing:
                 f"The check reads your own checkout in {self.target.repo}",
                 f"So it says nothing of the merged tree. It used "
                 f"{', '.join(verdict.outside[:5])}. {verdict.cure}",
-                f"pdx repo add {shlex.quote(str(self.target.repo))}",
+                f"pdx repo add {shlex.quote(str(self.target.repo))} --fresh",
                 needs_person=True,
             )
 
-    def _blame(self, candidate: Candidate, verdict: checking.Verdict) -> Invalid:
-        target, work = self.target, candidate.change.source
-        alone = self._trunk_verdict(candidate.base)
-        if alone.passed:
-            how = merging.catch_up(candidate.change, target.label)
-            return Mendable(
-                f"The check failed on {work.branch} merged onto {target.label}: {verdict.summary}. "
-                f"It passes on {target.label} alone. {verdict.evidence}\n\n"
-                f"Run `git -C {shlex.quote(str(work.worktree))} {how}`, fix it there and commit."
-            )
-        check = shlex.join(self.settings.check)
-        fix = ["pdx", "add", f"Make `{check}` pass on {target.name}", "--to", "execute", "--land"]
-        return MustWait(
-            "red_trunk",
-            f"{target.label} fails its own check in {target.repo}",
-            f"At {candidate.base[:12]}, with no change on top, {alone.summary}. {alone.evidence}"
-            "\n\nA change that makes it pass can land. If the cause is outside the repo, mend "
-            "that and run `pdx resume`.",
-            shlex.join([*fix, "--in", str(self.job.directory)]),
-            trunk_commit=candidate.base,
-            needs_person=True,
-        )
-
-    def _trunk_verdict(self, tip: str) -> verdicts.Known:
-        job, target, settings = self.job, self.target, self.settings
-        with job.store.read() as tx:
-            known = checking.recall(tx, tip, settings)
-        verdict = None if known else checking.run(target.paths, target.repo, tip, settings)
-        with job.store.write() as tx:
-            if verdict:
-                known = verdict.known
-                checking.remember(tx, tip, settings, verdict)
-                title = one_line(f"On {target.label} alone, {verdict.summary}", 200)
-                job.attach(tx, "trunk_check_output", title, verdict.output)
-            assert known
-            if known.passed:
-                waits.end(tx, waiting.key("red_trunk", target.repo, settings))
-        return known
+    def _blame(self, work: Change, tip: str) -> Blame:
+        return Blame(self.job, self.target, self.settings, work, tip)
 
     def _deliver(self, work: Change, tip: str, commit: str) -> bool:
         """False if someone else moved the trunk first."""
@@ -182,30 +147,50 @@ class _Landing:
         # A push would also succeed if the remote had been wound back, and so undo that.
         if self.settings.check and target.fetch() != tip:
             return False
-        return remotes.push_trunk(target, work.source.worktree, tip, commit)
+        send = partial(remotes.push_trunk, target, base=tip, commit=commit)
+        return self._blame(work, tip).push(commit, target.name, send)
 
     def _propose(self, recorder: Recorder, work: Change, tip: str, merged: str) -> Result:
         target, source = self.target, work.source
         commit = str(source.commit)
         if work.own.foreign_tips:
-            commit = merging.transplant(target, self.settings, work, tip)
+            commit = merging.transplant(target, self.settings, work, tip, self._pushed(work))
             # So that the next push from this worktree builds on this one.
             if source.worktree.is_relative_to(target.paths.worktrees.resolve()):
                 git.attempt(source.worktree, "reset", "--quiet", "--keep", commit)
         summary = merging.summary(target.repo, merged, tip)
-        remotes.push_branch(target, source.worktree, commit, source.branch)
+        send = partial(remotes.push_branch, target, commit=commit, branch=source.branch)
+        try:
+            self._blame(work, tip).push(commit, source.branch, send)
+        except remotes.BranchMoved:
+            pull = ["pull", "--no-rebase", "--ff", "--no-edit", str(target.remote), source.branch]
+            raise Mendable(
+                f"Someone has pushed to {source.branch} on {target.remote}. To keep their commits, "
+                f"run `{shlex.join(['git', '-C', str(source.worktree), *pull])}`."
+            ) from None
         body = f"{work.title}\n\n```\n{summary}\n```\n"
         url = remotes.pull_request(target.repo, source.branch, target.name, work.title, body)
         return recorder.proposed(source.branch, commit, merged, summary, url)
+
+    def _pushed(self, work: Change) -> str | None:
+        """The newest of its own commits that an earlier landing put in the pull request."""
+        with self.job.store.read() as tx:
+            earlier = worktrees.landings(tx, self.record.scope_id)
+        pushed = [each.source_commit for each in earlier if each.pull_request_url]
+        return next(
+            (each for each in reversed(pushed) if each in (*work.own.commits, *work.own.merges)),
+            None,
+        )
 
     def _then_follow(self, result: Result) -> Result:
         target = self.target
         if target.remote:
             behind = following.follow(target)
             with self.job.store.write() as tx:
-                waits.end(tx, waiting.key("remote", target.repo, self.settings))
+                waits.end(tx, parking.key("remote", target.repo, self.settings))
+                waits.overtake(tx, parking.key("refused", target.repo, self.settings))
                 if behind:
-                    waiting.begin(tx, self.job.task.scope_id, target.repo, self.settings, behind)
+                    parking.begin(tx, self.job.task.scope_id, target.repo, self.settings, behind)
                 else:
-                    waits.end(tx, waiting.key("behind", target.repo, self.settings))
+                    waits.end(tx, parking.key("behind", target.repo, self.settings))
         return result

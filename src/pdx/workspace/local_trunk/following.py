@@ -4,8 +4,8 @@ import shlex
 
 from pdx.domain.errors import PdxError
 from pdx.workspace import git
+from pdx.workspace.landing_errors import MustWait
 from pdx.workspace.local_trunk import moving
-from pdx.workspace.setbacks import MustWait
 from pdx.workspace.target import Target
 
 
@@ -18,7 +18,9 @@ def follow(target: Target) -> MustWait | None:
         if local is None or git.contains(repo, local, tip):
             return None
         if not git.contains(repo, tip, local):
-            return MustWait("behind", title, "It has commits of your own.", _rebase(target))
+            return MustWait(
+                "behind", title, f"It has commits that {target.label} lacks.", _rebase(target)
+            )
         if moving.advance(repo, name, local, tip, target.paths):
             return None
         return MustWait("behind", title, "You were working there just then.", _rebase(target))
@@ -31,4 +33,6 @@ def follow(target: Target) -> MustWait | None:
 def _rebase(target: Target) -> str:
     places = git.checkouts(target.repo)
     checkout = next((path for path, on in places.items() if on == target.name), target.repo)
-    return shlex.join(["git", "-C", str(checkout), "rebase", target.label, target.name])
+    # As `git pull --rebase` does, it leaves out what the remote has had and has dropped.
+    rebase = ["rebase", "--autostash", "--fork-point", target.label, target.name]
+    return shlex.join(["git", "-C", str(checkout), *rebase])

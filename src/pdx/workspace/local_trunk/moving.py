@@ -20,9 +20,9 @@ from pdx.system.locks import locked
 from pdx.system.paths import Paths
 from pdx.system.waiting import wait_for
 from pdx.workspace import git, locks, trunk
+from pdx.workspace.landing_errors import MustWait
 from pdx.workspace.local_trunk import index, obstacles
 from pdx.workspace.local_trunk.obstacles import Checkout
-from pdx.workspace.setbacks import MustWait
 
 # Most git commands are over in less, and are not worth telling anyone of.
 _PATIENCE_SECONDS = 1.0

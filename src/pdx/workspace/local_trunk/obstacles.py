@@ -10,8 +10,8 @@ from pathlib import Path
 from pdx.system.paths import Paths
 from pdx.workspace import git
 from pdx.workspace.landing.source import listed
+from pdx.workspace.landing_errors import MustWait
 from pdx.workspace.local_trunk import index
-from pdx.workspace.setbacks import MustWait
 
 # A file in the git dir, what it shows to be under way, and the command that ends that.
 _UNDER_WAY = {
@@ -49,10 +49,11 @@ def concerned(paths: Paths, repo: Path, name: str) -> list[Checkout]:
     # git's list misplaces a main checkout whose .git is kept elsewhere.
     if repo not in places and git.run(repo, "rev-parse", "--is-bare-repository") == "false":
         places[repo] = git.current_branch(repo)
+    # Any of them may go at any moment.
     found = [
-        Checkout(path, _git_dir(path), branch == name)
+        Checkout(path, git_dir, branch == name)
         for path, branch in places.items()
-        if (path / ".git").exists()
+        if (git_dir := path / ".git" if (path / ".git").is_dir() else git.linked_dir(path))
     ]
     ours = (paths.worktrees.resolve(), (paths.data / "landing").resolve())
     theirs = [each for each in found if not any(map(each.path.is_relative_to, ours))]
@@ -172,12 +173,6 @@ def _git_commands() -> Iterator[tuple[Path, str]]:
                 elif not word.startswith("-"):
                     yield Path(process.cwd()), word
                     break
-
-
-def _git_dir(checkout: Path) -> Path:
-    if (checkout / ".git").is_dir():
-        return checkout / ".git"
-    return Path(git.run(checkout, "rev-parse", "--absolute-git-dir"))
 
 
 def _common_dir(git_dir: Path) -> Path:

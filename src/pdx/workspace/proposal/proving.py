@@ -2,7 +2,10 @@
 
 import shlex
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from pdx.domain.errors import Invalid, ProcessError
 from pdx.domain.text import one_line
@@ -63,7 +66,7 @@ def prove(paths: Paths, proposal: Proposal) -> Proof:
 def _run(paths: Paths, proposal: Proposal) -> tuple[checking.Verdict, list[str]]:
     """The verdict, and the files that set-up left for git to see."""
     setup = proposal.settings.setup
-    with tempfile.NamedTemporaryFile() as listing:
+    with tempfile.NamedTemporaryFile() as listing, _git_hooks_kept(proposal.repo):
         wrapped = ("sh", "-c", _THEN_LIST, "sh", listing.name, *setup)
         tried = {"setup": setup and wrapped, "check": proposal.settings.check or ("true",)}
         settings = proposal.settings.model_copy(update=tried)
@@ -73,9 +76,22 @@ def _run(paths: Paths, proposal: Proposal) -> tuple[checking.Verdict, list[str]]
     return replace(verdict, output=output), [entry[3:] for entry in entries if entry]
 
 
+@contextmanager
+def _git_hooks_kept(repo: Path) -> Iterator[None]:
+    """A set-up that runs husky redirects the git hooks of the whole repo, and nobody said yes."""
+    setting = ("config", "--local", "core.hooksPath")
+    before = git.ask(repo, *setting)
+    try:
+        yield
+    finally:
+        if git.ask(repo, *setting) != before:
+            undo = (*setting, before) if before else ("config", "--unset", "core.hooksPath")
+            git.attempt(repo, *undo)
+
+
 def _ways_on(proposal: Proposal) -> str:
     ways = [
-        "Mend the trunk and run this again, or give your own commands with --setup and --check. "
+        "Fix the trunk and run this again, or give your own commands with --setup and --check. "
         "If they need a file that git ignores, name it with --copy."
     ]
     if other := proposal.detected.other_check:

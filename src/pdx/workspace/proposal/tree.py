@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from pdx.domain.errors import Invalid
-from pdx.system.text import decode
 from pdx.workspace import git
 
 
@@ -49,10 +48,7 @@ class Tree:
     def text(self, name: str) -> str:
         """Empty for a file that is not there. Only names and keys are looked for in it."""
         data = self._bytes(self.folder + name) if name in self.names else b""
-        try:
-            return decode(data, name)
-        except Invalid:
-            return data.decode(errors="replace")
+        return data.decode("utf-8-sig", errors="replace")
 
     def data(self, name: str) -> dict[str, Any]:
         """A TOML or JSON file."""

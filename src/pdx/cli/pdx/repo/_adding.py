@@ -125,7 +125,7 @@ def _ending(proposal: Proposal, saved: bool) -> str:
         return "Nothing was saved." + ("" if _at_terminal() else " To save it, add --yes.")
     if not proposal.changes:
         return "There is nothing to change. To detect the commands again: --fresh"
-    return "Saved. It holds from the next worktree and the next landing."
+    return "Saved. It applies from the next worktree and the next landing."
 
 
 @contextmanager

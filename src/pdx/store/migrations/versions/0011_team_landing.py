@@ -9,6 +9,8 @@ def upgrade() -> None:
     for name in ("base_commit", "settings_mark", "wait_key"):
         op.add_column("landings", sa.Column(name, sa.String))
     op.add_column("landings", sa.Column("mends", sa.Integer, nullable=False, server_default="0"))
+    overtaken = sa.Column("overtaken", sa.Boolean, nullable=False, server_default="0")
+    op.add_column("landings", overtaken)
     waiting = sa.text("wait_key IS NOT NULL")
     op.create_index("landings_waiting", "landings", ["wait_key"], sqlite_where=waiting)
     op.create_table(
@@ -17,6 +19,7 @@ def upgrade() -> None:
         sa.Column("check_mark", sa.String, primary_key=True),
         *(sa.Column(name, sa.Boolean, nullable=False) for name in ("passed", "exact")),
         *(sa.Column(name, sa.String, nullable=False) for name in ("summary", "evidence")),
+        sa.Column("checked_at", sa.Float, nullable=False),
     )
     texts = ("cause", "title", "detail", "command", "settings_mark")
     op.create_table(

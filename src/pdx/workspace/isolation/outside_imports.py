@@ -1,4 +1,4 @@
-"""Finding what a check took from the person's checkout, in spite of being aimed at ours."""
+"""Finding what a check took from the person's checkout, though it was redirected to ours."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from pdx.workspace import git
-from pdx.workspace.isolation import aiming, virtualenvs
+from pdx.workspace.isolation import redirection, virtualenvs
 from pdx.workspace.isolation.startup import sitecustomize
 from pdx.workspace.isolation.startup.sitecustomize import Tree
 
@@ -102,7 +102,7 @@ def _is_code(root: str, relative: str) -> bool:
     if Path(root, relative, "pyvenv.cfg").exists():
         return False
     new = ("--literal-pathspecs", "ls-files", "--others", "--exclude-standard", "--", relative)
-    return aiming.is_tracked(root, relative) or bool(git.attempt(Path(root), *new).stdout)
+    return redirection.is_tracked(root, relative) or bool(git.attempt(Path(root), *new).stdout)
 
 
 def _installed_copies(tree: Tree, imported: set[str]) -> list[str]:

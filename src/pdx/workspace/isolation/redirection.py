@@ -1,4 +1,4 @@
-"""Aiming an environment at one of our checkouts, where it names the person's."""
+"""Where an environment names the person's checkout, making it name one of ours instead."""
 
 import os
 from collections.abc import Iterator, Mapping

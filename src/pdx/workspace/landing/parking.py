@@ -16,8 +16,8 @@ from pdx.store.records import scopes, tasks, worktrees
 from pdx.store.transaction import Tx
 from pdx.workspace import git, locks
 from pdx.workspace.landing import checking
+from pdx.workspace.landing_errors import MustWait
 from pdx.workspace.local_trunk import following, moving
-from pdx.workspace.setbacks import MustWait
 from pdx.workspace.settings import settings_for
 from pdx.workspace.target import Target
 
