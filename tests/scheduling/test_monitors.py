@@ -3,7 +3,7 @@ import pytest
 from pdx.config.load import load
 from pdx.domain.errors import Invalid, ProcessError
 from pdx.scheduling import monitors
-from pdx.store.scheduling.standing import MONITORS
+from pdx.store.scheduling.timetable import MONITORS
 from tests.support.scheduling import ScheduledBox
 
 DOWN = ProcessError("It exited with 7.")

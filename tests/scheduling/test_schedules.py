@@ -9,7 +9,7 @@ from pdx.config.load import load
 from pdx.domain.moments import show
 from pdx.domain.timing import Timing
 from pdx.scheduling import schedules
-from pdx.store.scheduling.standing import SCHEDULES, Job, Schedule
+from pdx.store.scheduling.timetable import SCHEDULES, Job, Schedule
 from tests.support.scheduling import ScheduledBox
 
 HOUR, DAY = 3600, 86400

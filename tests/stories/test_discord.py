@@ -124,5 +124,5 @@ def test_a_box_with_neither_configured_imports_neither(box):
         "aiohttp",
         "apprise",
         "pdx.integrations.discord",
-        "pdx.integrations.waits",
+        "pdx.integrations.interruptions",
     }

@@ -5,7 +5,7 @@ import time
 from pdx.config.load import load
 from pdx.scheduling import monitors, schedules
 from pdx.store.db import Store
-from pdx.store.scheduling.standing import MONITORS
+from pdx.store.scheduling.timetable import MONITORS
 from tests.support.cli import InProcess
 from tests.support.store import Clock, fresh_store
 

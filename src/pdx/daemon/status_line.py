@@ -7,7 +7,7 @@ import anyio
 from pdx.hosts.tmux import Tmux
 from pdx.store.supervision import approvals, launches
 from pdx.supervisor.box import Box
-from pdx.views.overview import phrases, waiting
+from pdx.views.overview import needs_person, phrases
 
 # A burst of commits costs one look.
 _REST_SECONDS = 0.5
@@ -28,7 +28,7 @@ async def keep_current(box: Box) -> None:
 def _look(box: Box) -> tuple[str, set[str], float]:
     """The text, the runs that have a session, and how soon time alone changes the text."""
     with box.store.read() as tx:
-        total = len(waiting.waiting(tx, box.config)) + waiting.left_out(tx)
+        total = len(needs_person.waiting(tx, box.config)) + needs_person.left_out(tx)
         asked = approvals.pending(tx)
         started = [each for each in launches.current(tx) if each.phase == "live"]
     text = f"{total:,} waiting on you: pdx status" if total else "nothing waits on you"

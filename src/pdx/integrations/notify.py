@@ -14,12 +14,12 @@ from pdx.config.secrets import notify_urls
 from pdx.domain.errors import ConfigError
 from pdx.domain.text import one_line
 from pdx.integrations import async_store, outages
-from pdx.integrations.waits import Waits, worth_telling
+from pdx.integrations.interruptions import Waits, worth_telling
 from pdx.store.messaging import notified
 from pdx.store.transaction import Tx
 from pdx.supervisor.box import Box
 from pdx.system.secrets import redacted
-from pdx.views.overview.waiting import Item
+from pdx.views.overview.needs_person import Item
 
 log = structlog.get_logger(span="notify")
 # What starts to wait within this time goes out as one notification.

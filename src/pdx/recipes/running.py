@@ -10,7 +10,7 @@ from pdx.domain.records import GLOBAL, SYSTEM_RUN, Origin, Task
 from pdx.recipes import catalogue
 from pdx.recipes.planning import Planned, Values, plan
 from pdx.store.graph import caps
-from pdx.store.records import checks, runs, tasks
+from pdx.store.records import runs, tasks, validation
 from pdx.store.transaction import Tx
 from pdx.workspace import work
 from pdx.workspace.land_tasks import LAND
@@ -42,7 +42,7 @@ def run(
         return [first]
     recipe = catalogue.find(config, name).read(config)
     steps = plan(name, recipe, values, tx.rules.max_chain_tasks)
-    role = checks.role(tx, runs.live(tx, run_id).agent)
+    role = validation.role(tx, runs.live(tx, run_id).agent)
     queued: dict[str, _Queued] = {}
     chain_id = None
     with tx.savepoint():

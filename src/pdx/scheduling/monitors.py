@@ -16,8 +16,8 @@ from pdx.domain.timing import next_beat
 from pdx.intake import events
 from pdx.scheduling import wakeups
 from pdx.store.graph import alerts, caps
-from pdx.store.records import checks
-from pdx.store.scheduling.standing import MONITORS, Monitor, Sleeper, Watch
+from pdx.store.records import validation
+from pdx.store.scheduling.timetable import MONITORS, Monitor, Sleeper, Watch
 from pdx.store.transaction import Tx
 
 
@@ -43,7 +43,7 @@ def check(config: Config, watch: Watch) -> None:
 def add(
     tx: Tx, config: Config, name: str, title: str, watch: Watch, sleeper: Sleeper | None = None
 ) -> Monitor:
-    checks.wording(tx, "title", title)
+    validation.wording(tx, "title", title)
     lasts = config.section(Scheduling).agent_monitor_hours * 3600
     monitor = Monitor(name, title, watch, tx.now, sleeper, tx.now + lasts if sleeper else None)
     MONITORS.add(tx, monitor, watch.run_id)

@@ -9,7 +9,7 @@ from anyio.to_thread import run_sync
 from pdx.domain.errors import PdxError
 from pdx.domain.records import SYSTEM_RUN
 from pdx.harness.environment import scrubbed
-from pdx.store.scheduling.standing import MONITORS, SCHEDULES, Monitor
+from pdx.store.scheduling.timetable import MONITORS, SCHEDULES, Monitor
 from pdx.supervisor.box import Box
 from pdx.system import bounded
 

@@ -9,8 +9,8 @@ from pdx.domain.errors import PdxError
 from pdx.domain.records import GLOBAL, SYSTEM_RUN, Origin, Task
 from pdx.scheduling import wakeups
 from pdx.store.graph import alerts
-from pdx.store.scheduling import standing
-from pdx.store.scheduling.standing import SCHEDULES, Job, Schedule
+from pdx.store.scheduling import timetable
+from pdx.store.scheduling.timetable import SCHEDULES, Job, Schedule
 from pdx.store.transaction import Tx
 from pdx.workspace import work
 
@@ -31,7 +31,7 @@ def fire_due(tx: Tx, config: Config) -> None:
     for schedule in SCHEDULES.due(tx):
         assert schedule.next_at is not None
         moved_on = replace(schedule, next_at=schedule.timing.following(schedule.next_at, tx.now))
-        if behind := standing.unfinished(tx, schedule):
+        if behind := timetable.unfinished(tx, schedule):
             _skip(tx, moved_on, behind)
             continue
         try:

@@ -9,15 +9,15 @@ from pdx.domain.timing import Timing
 from pdx.store.enqueue import admit
 from pdx.store.graph import caps
 from pdx.store.messaging import messages
-from pdx.store.records import checks, events, runs, scopes, tasks
-from pdx.store.scheduling import standing
-from pdx.store.scheduling.standing import MONITORS, SCHEDULES, Job, Row, Rows, Schedule, Sleeper
+from pdx.store.records import events, runs, scopes, tasks, validation
+from pdx.store.scheduling import timetable
+from pdx.store.scheduling.timetable import MONITORS, SCHEDULES, Job, Row, Rows, Schedule, Sleeper
 from pdx.store.transaction import Tx
 from pdx.workspace import work
 
 
 def sleeper_of(tx: Tx, run: Run) -> Sleeper:
-    if checks.role(tx, run.agent).resident:
+    if validation.role(tx, run.agent).resident:
         return Sleeper(run.id, run.agent)
     if task := caps.cause(tx, run):
         return Sleeper(run.id, run.agent, task.id, task.chain_id)
@@ -35,7 +35,7 @@ def admit_sleeper(tx: Tx, config: Config, run: Run) -> Sleeper:
             f"{whose} has {pending} wakeups and monitors waiting, which is the limit. Remove one, "
             "or ask the person to raise timed.agent_pending in supervisor.toml."
         )
-    if standing.added_since(tx, account, tx.now - events.DAY) >= limits.agent_daily:
+    if timetable.added_since(tx, account, tx.now - events.DAY) >= limits.agent_daily:
         raise Invalid(
             f"{whose} has set {limits.agent_daily} wakeups and monitors in 24 hours, which is the "
             "limit. Ask the person to raise timed.agent_daily in supervisor.toml."
@@ -46,8 +46,8 @@ def admit_sleeper(tx: Tx, config: Config, run: Run) -> Sleeper:
 
 
 def add(tx: Tx, config: Config, run: Run, title: str, body: str, at: float, zone: str) -> Schedule:
-    checks.wording(tx, "title", title)
-    checks.wording(tx, "body", body)
+    validation.wording(tx, "title", title)
+    validation.wording(tx, "body", body)
     sleeper = admit_sleeper(tx, config, run)
     wakeup = Schedule(ids.new("wakeup"), Timing(zone), Job(title, body), at, sleeper)
     SCHEDULES.add(tx, wakeup, run.id)

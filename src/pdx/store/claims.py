@@ -9,15 +9,15 @@ from pdx.domain.moves import CLAIM, COMPLETE, FAIL, HEARTBEAT, RECLAIM
 from pdx.domain.records import Task
 from pdx.domain.roles import ArtifactRule
 from pdx.store.graph import alerts, artifacts, fencing, gate_edges, moves, queue
-from pdx.store.records import checks, runs, scopes, tasks
+from pdx.store.records import runs, scopes, tasks, validation
 from pdx.store.transaction import Tx
 
 
 def claim(tx: Tx, run_id: str, scope_id: str, capability: str) -> Task:
     """Take the oldest claimable task."""
     run = runs.live(tx, run_id)
-    checks.claimed_by_someone(tx, capability)
-    checks.may_claim(tx, run, capability)
+    validation.claimed_by_someone(tx, capability)
+    validation.may_claim(tx, run, capability)
     scope = scopes.find(tx, scope_id)
     if scope is None or scope.id != run.scope_id:
         raise Invalid(f"{run.id} sits in {run.scope_id}, so it cannot claim work in {scope_id}.")
@@ -60,7 +60,7 @@ def complete(
 ) -> Task:
     run, task = fencing.held(tx, run_id, task_id, token)
     try:
-        checks.size(tx, "result", json.dumps(result, ensure_ascii=False, allow_nan=False))
+        validation.size(tx, "result", json.dumps(result, ensure_ascii=False, allow_nan=False))
     except (ValueError, RecursionError) as error:
         raise Invalid(f"The result cannot be stored as JSON: {error}.") from None
     if missing := artifacts.missing(tx, task, contract):
@@ -82,7 +82,7 @@ def give_back(tx: Tx, run_id: str, task_id: str, token: int, reason: str) -> Tas
 
 def fail(tx: Tx, run_id: str, task_id: str, token: int, reason: str) -> Task:
     run, task = fencing.held(tx, run_id, task_id, token)
-    checks.wording(tx, "reason", reason)
+    validation.wording(tx, "reason", reason)
     task = moves.apply(
         tx, task, FAIL, actor_run_id=run.id, run_id=run.id, result={"reason": reason}, reason=reason
     )

@@ -10,7 +10,7 @@ from pdx.domain.graph import check_edges
 from pdx.domain.records import SYSTEM_RUN, Edge, Origin, Run, Scope, Task
 from pdx.domain.roles import INTAKE, SYSTEM_ROLE
 from pdx.store.graph import branches, caps, edges
-from pdx.store.records import checks, runs, scopes, tasks
+from pdx.store.records import runs, scopes, tasks, validation
 from pdx.store.transaction import Tx
 
 _SOURCE_KINDS = {"about": "chain_source", "repair": "repair_source"}
@@ -109,13 +109,13 @@ def admit(
     vouched: bool = False,
 ) -> Scope:
     """The checks that every new task passes, a replacement too."""
-    checks.claimed_by_someone(tx, capability)
+    validation.claimed_by_someone(tx, capability)
     if not vouched and (origin == "agent" or run.id != SYSTEM_RUN):
-        checks.may_enqueue(tx, run, capability)
+        validation.may_enqueue(tx, run, capability)
     scope = scopes.active(tx, scope_id, scope_must_exist)
-    checks.fits_scope(tx, capability, scope)
-    checks.wording(tx, "title", title)
-    checks.wording(tx, "body", body)
+    validation.fits_scope(tx, capability, scope)
+    validation.wording(tx, "title", title)
+    validation.wording(tx, "body", body)
     if capability == INTAKE and origin != "person":
         caps.check_intake(tx)
     return scope

@@ -5,14 +5,14 @@ from pdx.domain.moves import CANCEL, REPLAY
 from pdx.domain.records import SYSTEM_RUN, Edge, Task
 from pdx.domain.roles import PANDORA
 from pdx.store.graph import alerts, blockers, edges, fencing, moves
-from pdx.store.records import checks, runs, scopes, tasks
+from pdx.store.records import runs, scopes, tasks, validation
 from pdx.store.transaction import Tx
 
 
 def cancel(tx: Tx, run_id: str, task_id: str, reason: str) -> Task:
     """Raises no alert, and leaves the task's dependents waiting."""
     run, task = runs.live(tx, run_id), tasks.get(tx, task_id)
-    checks.filled("reason", reason)
+    validation.filled("reason", reason)
     return moves.apply(tx, task, CANCEL, actor_run_id=run.id, reason=reason)
 
 
@@ -35,10 +35,10 @@ def replay_by_person(tx: Tx, task_id: str, reason: str) -> Task:
 
 
 def _requeue(tx: Tx, task: Task, actor_run_id: str, reason: str) -> Task:
-    checks.filled("reason", reason)
+    validation.filled("reason", reason)
     moves.require(task, REPLAY)
     edges.refuse_superseded(tx, task.id)
-    checks.claimed_by_someone(tx, task.capability)
+    validation.claimed_by_someone(tx, task.capability)
     scopes.active(tx, task.scope_id)
     with tx.savepoint():
         edges.follow_replacements(tx, task.id)

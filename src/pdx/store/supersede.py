@@ -7,7 +7,7 @@ from pdx.domain.moves import CANCEL
 from pdx.domain.records import BROKEN, Origin, Task
 from pdx.store import enqueue
 from pdx.store.graph import blockers, branches, caps, edges, moves
-from pdx.store.records import checks, runs, tasks
+from pdx.store.records import runs, tasks, validation
 from pdx.store.transaction import Tx
 
 
@@ -33,7 +33,7 @@ def supersede(
 ) -> Superseded:
     """The replacement inherits whatever is not given."""
     run, old = runs.live(tx, run_id), tasks.get(tx, task_id)
-    checks.wording(tx, "reason", reason)
+    validation.wording(tx, "reason", reason)
     edges.refuse_superseded(tx, old.id)
     if old.status not in ("queued", *BROKEN):
         raise Invalid(

@@ -24,7 +24,7 @@ from pdx.supervisor.actions import (
     Wake,
 )
 from pdx.supervisor.observe import Demand, Seen, Snapshot
-from pdx.supervisor.waiting import Capacity, why_waiting
+from pdx.supervisor.obstacles import Capacity, why_waiting
 
 # A model that is visibly at work may think for a long time before its first command.
 _THINKING_FACTOR = 10

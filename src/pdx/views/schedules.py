@@ -3,8 +3,8 @@
 from typing import TypedDict
 
 from pdx.domain.timing import iso
-from pdx.store.scheduling import standing
-from pdx.store.scheduling.standing import Monitor, Schedule
+from pdx.store.scheduling import timetable
+from pdx.store.scheduling.timetable import Monitor, Schedule
 from pdx.store.transaction import Tx
 
 
@@ -67,7 +67,7 @@ def schedule_shape(tx: Tx, schedule: Schedule) -> ScheduleShape:
         "wakes": schedule.sleeper.role if schedule.sleeper else None,
         "fired_at": iso(schedule.fired_at),
         "last_task_id": schedule.last_task_id,
-        "unfinished_task_id": standing.unfinished(tx, schedule),
+        "unfinished_task_id": timetable.unfinished(tx, schedule),
         "skipped": schedule.skipped,
         "problem": schedule.problem,
     }

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pdx.integrations import waits
+from pdx.integrations import interruptions
 from pdx.store.graph import alerts
 from pdx.store.supervision import approvals
 from tests.support.services.discord_server import CHANNEL, FRIEND, OWNER, STRANGER, buttons, dm
@@ -93,11 +93,11 @@ def test_status_is_for_listed_users_and_bad_input_is_explained(chat, server):
 
 def test_a_session_that_is_only_starting_is_not_worth_telling(chat, monkeypatch):
     def item(kind, age):
-        return waits.Item(kind, kind, "id", "Title", chat.store.clock() - age, "pdx attach")
+        return interruptions.Item(kind, kind, "id", "Title", chat.store.clock() - age, "pdx attach")
 
     items = [item("dialog", 1), item("input", 60), item("approval", 0)]
-    monkeypatch.setattr(waits, "waiting", lambda *_: items)
-    monkeypatch.setattr(waits, "GRACE_SECONDS", 50)
-    found = chat.do(waits.worth_telling, None)
+    monkeypatch.setattr(interruptions, "waiting", lambda *_: items)
+    monkeypatch.setattr(interruptions, "GRACE_SECONDS", 50)
+    found = chat.do(interruptions.worth_telling, None)
     assert found.items == items[1:]
     assert 0 < found.more_in <= 49

@@ -7,7 +7,7 @@ from pdx.cli.shared import context, output, stdin
 from pdx.cli.shared.opening import ready_store
 from pdx.domain.errors import Invalid
 from pdx.intake import events
-from pdx.store.records import checks
+from pdx.store.records import validation
 
 
 def command(
@@ -39,9 +39,9 @@ def command(
     if (title is None) == (named_title is None):
         raise Invalid('Give the event one title, as in: pdx intake "The build failed"')
     title = title or named_title or ""
-    checks.filled("title", title)
+    validation.filled("title", title)
     if key is not None:
-        checks.filled("text of --key", key)
+        validation.filled("text of --key", key)
     limit = context.config().section(Limits).intake_bytes
     details = stdin.body(body, from_stdin, limit, "limits.intake_bytes")
     event = {"title": title, "body": details or title, "key": key}

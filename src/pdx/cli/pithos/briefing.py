@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 from pdx.cli.shared import context, output, task_flags
-from pdx.store.records import checks
+from pdx.store.records import validation
 from pdx.views import history
 from pdx.views.briefing import DEFAULT_LIMIT, briefing, in_progress
 from pdx.views.markdown.briefing import page
@@ -25,7 +25,7 @@ def command(
       pithos briefing --agent war
     """
     with context.pithos_store().read() as tx:
-        capabilities = None if agent is None else checks.role(tx, agent).claims
+        capabilities = None if agent is None else validation.role(tx, agent).claims
         view = briefing(tx, capabilities, limit)
         if finished := history.overview(tx):
             view["history"] = finished

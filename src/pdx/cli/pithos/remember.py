@@ -8,7 +8,7 @@ from pdx.cli.shared.searching import scope_around
 from pdx.domain.errors import Invalid
 from pdx.domain.records import GLOBAL
 from pdx.memory import files
-from pdx.store.records import checks, runs, scopes
+from pdx.store.records import runs, scopes, validation
 from pdx.store.searching import search_index
 
 
@@ -48,7 +48,7 @@ def command(
     if everywhere and directory is not None:
         raise Invalid("--global and --in conflict. Choose one memory.")
     if replace is not None:
-        checks.filled("text of --replace", replace)
+        validation.filled("text of --replace", replace)
     if paths is None:
         raise Invalid("PITHOS_DB names a database outside any box, so it has no memory. Unset it.")
     caps = context.pithos_config().section(Memory)

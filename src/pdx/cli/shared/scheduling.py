@@ -12,8 +12,8 @@ from pdx.domain.errors import Invalid
 from pdx.domain.moments import parse_span
 from pdx.domain.records import SYSTEM_RUN, Run
 from pdx.domain.roles import SYSTEM_ROLE
-from pdx.store.records import checks
-from pdx.store.scheduling.standing import Row, Rows, Watch
+from pdx.store.records import validation
+from pdx.store.scheduling.timetable import Row, Rows, Watch
 from pdx.store.transaction import Tx
 from pdx.supervisor import presence
 from pdx.system import zone
@@ -67,7 +67,7 @@ def watch(
 def author(tx: Tx) -> Run | None:
     """They are a person's, or those of a resident role, which speaks for a person."""
     agent = calling_run(tx)
-    if agent and not checks.role(tx, agent.agent).resident:
+    if agent and not validation.role(tx, agent.agent).resident:
         raise Invalid(
             f"{agent.agent} may not change lasting schedules or monitors. To come back to your "
             "own work later, use `pithos wakeup` or `pithos monitor`."

@@ -16,7 +16,7 @@ from pdx.domain.records import Scope, TaskStatus
 from pdx.domain.text import nearest, one_line
 from pdx.domain.times import stamp
 from pdx.store.db import Store
-from pdx.store.records import checks, scopes, tasks
+from pdx.store.records import scopes, tasks, validation
 from pdx.store.searching.search import KINDS, Filters
 from pdx.store.transaction import Tx
 from pdx.system.paths import Paths
@@ -61,7 +61,7 @@ def command_for(
         text = " ".join(query)
         with store().read() as tx:
             if capability is not None:
-                checks.claimed_by_someone(tx, capability)
+                validation.claimed_by_someone(tx, capability)
             filters = Filters(
                 kinds=_among("--kind", kind or [], KINDS),
                 scope=None if directory is None else scope_around(tx, directory),

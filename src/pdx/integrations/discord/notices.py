@@ -8,7 +8,7 @@ from pdx.domain.records import BROKEN, TERMINAL
 from pdx.domain.text import one_line, printable
 from pdx.integrations.discord.limits import FILE_BYTES
 from pdx.integrations.discord.splitting import clip, units
-from pdx.integrations.waits import worth_telling
+from pdx.integrations.interruptions import worth_telling
 from pdx.store.graph import edges
 from pdx.store.messaging import discord as ledger
 from pdx.store.messaging.discord import Notice, Post
@@ -16,7 +16,7 @@ from pdx.store.records import tasks
 from pdx.store.supervision import approvals
 from pdx.store.transaction import Tx
 from pdx.system.secrets import redacted
-from pdx.views.overview.waiting import Item
+from pdx.views.overview.needs_person import Item
 
 LABELS = {
     "approve": "Approve",

@@ -9,7 +9,7 @@ from pdx.domain.errors import Invalid, NotFound
 from pdx.domain.records import Artifact, Task
 from pdx.domain.roles import ArtifactRule
 from pdx.store.graph import fencing
-from pdx.store.records import checks, lookup, runs, tasks
+from pdx.store.records import lookup, runs, tasks, validation
 from pdx.store.transaction import Tx
 
 _COLUMNS = ", ".join(field.name for field in fields(Artifact))
@@ -22,8 +22,8 @@ def add(
     run, task = fencing.held(tx, run_id, task_id, token)
     if not _KIND.fullmatch(kind):
         raise Invalid(f"The artifact kind {kind!r} is not lower_snake_case, as test_log is.")
-    checks.wording(tx, "title", title)
-    checks.size(tx, "artifact", body)
+    validation.wording(tx, "title", title)
+    validation.size(tx, "artifact", body)
     artifact_id = lookup.unused_id(tx, "artifacts", "artifact")
     tx.insert(
         "artifacts",
@@ -42,7 +42,7 @@ def add(
 def reject(tx: Tx, run_id: str, artifact_id: str, token: int, reason: str) -> Artifact:
     artifact = get(tx, artifact_id)
     run, task = fencing.held(tx, run_id, artifact.task_id, token)
-    checks.wording(tx, "reason", reason)
+    validation.wording(tx, "reason", reason)
     if artifact.status == "rejected":
         raise Invalid(f"{artifact.id} is already rejected.")
     tx.run(

@@ -6,7 +6,7 @@ from pdx.domain.errors import Invalid
 from pdx.domain.records import Origin, Run, Task
 from pdx.domain.roles import ESCALATE, INTAKE
 from pdx.store.graph import alerts
-from pdx.store.records import checks, tasks
+from pdx.store.records import tasks, validation
 from pdx.store.transaction import Tx
 
 UNITS = {"chain_depth": "levels of agents queueing for agents", "chain_tasks": "agent-made tasks"}
@@ -18,7 +18,7 @@ def cause(tx: Tx, run: Run) -> Task | None:
         return tasks.get(tx, run.task_id)
     # An agent that the box launched does not escape by queueing before its claim, or after.
     launched_for = tx.value("SELECT for_task_id FROM launches WHERE run_id = ?", (run.id,))
-    if launched_for and not checks.role(tx, run.agent).resident:
+    if launched_for and not validation.role(tx, run.agent).resident:
         return tasks.get(tx, run.last_task_id or launched_for)
     return None
 

@@ -11,7 +11,7 @@ from pdx.domain.errors import Invalid, NotFound
 from pdx.domain.records import SYSTEM_RUN, Run
 from pdx.domain.roles import SYSTEM_ROLE
 from pdx.domain.text import nearest
-from pdx.store.records import checks, lookup, scopes
+from pdx.store.records import lookup, scopes, validation
 from pdx.store.transaction import Tx
 
 _HINT = "See the runs with: pdx run list --all"
@@ -77,7 +77,7 @@ def upsert(
     session_log_path: str | Path,
 ) -> Run:
     """Register a run. A known id becomes live again."""
-    checks.role(tx, agent)
+    validation.role(tx, agent)
     if mode not in ("afk", "hitl"):
         raise Invalid(f"There is no mode {mode!r}. Choose afk or hitl.")
     kinds = harness_kinds()

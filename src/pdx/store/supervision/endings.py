@@ -10,7 +10,7 @@ from pdx.domain.records import SYSTEM_RUN, Run, RunStatus, Task
 from pdx.domain.roles import PANDORA, SYSTEM_ROLE
 from pdx.store.graph import alerts, moves
 from pdx.store.messaging import forwarding
-from pdx.store.records import checks, runs, tasks
+from pdx.store.records import runs, tasks, validation
 from pdx.store.transaction import Tx
 
 _EVIDENCE_CHARACTERS = 4000
@@ -106,7 +106,7 @@ def hand_over(tx: Tx, from_run_id: str, to_run_id: str) -> Task:
         raise Invalid(f"{taker.id} already holds {taker.task_id}, so it cannot take another.")
     if taker.scope_id != task.scope_id:
         raise Invalid(f"{taker.id} sits in {taker.scope_id}, and {task.id} is in {task.scope_id}.")
-    checks.may_claim(tx, taker, task.capability)
+    validation.may_claim(tx, taker, task.capability)
     return moves.apply(
         tx, task, HAND_OVER, actor_run_id=SYSTEM_RUN, run_id=taker.id, from_run_id=giver.id
     )
@@ -137,7 +137,7 @@ def previous_attempt(tx: Tx, task_id: str) -> PreviousAttempt | None:
 
 
 def _get(tx: Tx, run_id: str, reason: str) -> Run:
-    checks.filled("reason", reason)
+    validation.filled("reason", reason)
     return runs.get(tx, run_id)
 
 

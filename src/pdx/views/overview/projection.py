@@ -7,10 +7,10 @@ from pdx.store.messaging import messages
 from pdx.store.records import worktrees
 from pdx.store.reports import overview
 from pdx.store.reports.overview import Filter
-from pdx.store.scheduling import standing
+from pdx.store.scheduling import timetable
 from pdx.store.supervision import pauses, spending
 from pdx.store.transaction import Tx
-from pdx.views.overview import agents, waiting
+from pdx.views.overview import agents, needs_person
 from pdx.views.overview.rows import Rows
 from pdx.views.overview.shapes import (
     DatedProjection,
@@ -21,7 +21,7 @@ from pdx.views.overview.shapes import (
 
 def project(tx: Tx, config: Config, wanted: Filter, max_afk: float | None = None) -> Projection:
     maker = Rows(tx, config, max_afk)
-    items = waiting.waiting(tx, config, wanted.limit)
+    items = needs_person.waiting(tx, config, wanted.limit)
     moving = overview.moving(tx, wanted)
     planned, planned_count = overview.planned(tx, wanted)
     finished, finished_count = overview.finished(tx, wanted)
@@ -30,7 +30,7 @@ def project(tx: Tx, config: Config, wanted: Filter, max_afk: float | None = None
     chains |= {item.task.chain_id for item in items if item.task and item.kind == "alert"}
     steps = [id for id in overview.finished_steps(tx, chains, wanted) if id not in finished]
     residents = {role.name for role in tx.rules.roles.values() if role.resident}
-    more = waiting.left_out(tx, wanted.limit) if len(items) >= wanted.limit else 0
+    more = needs_person.left_out(tx, wanted.limit) if len(items) >= wanted.limit else 0
     return {
         "waiting": [item.as_json(tx.now) for item in items],
         "moving": open_rows[: len(moving)],
@@ -77,7 +77,7 @@ def next_schedules(tx: Tx) -> list[Scheduled]:
     """Work that is planned for a time, soonest first."""
     return [
         {"name": each.name, "next_at": stamp(each.next_at)}
-        for each in standing.SCHEDULES.listing(tx)
+        for each in timetable.SCHEDULES.listing(tx)
         if each.next_at
     ]
 

@@ -11,7 +11,7 @@ from pdx.store.graph import queue
 from pdx.store.reports import first_blocker
 from pdx.store.supervision import launches, pauses
 from pdx.store.transaction import Tx
-from pdx.supervisor.waiting import Capacity, why_waiting
+from pdx.supervisor.obstacles import Capacity, why_waiting
 
 
 class Reasons:

@@ -5,7 +5,7 @@ from pdx.cli.shared import output, table
 from pdx.cli.shared.opening import ready_store
 from pdx.domain.moments import exact_span
 from pdx.domain.times import span
-from pdx.store.scheduling.standing import MONITORS, Monitor
+from pdx.store.scheduling.timetable import MONITORS, Monitor
 from pdx.views.schedules import MonitorShape, monitor_shape
 
 

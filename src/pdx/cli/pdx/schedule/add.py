@@ -12,7 +12,7 @@ from pdx.domain.moments import parse_future, parse_span, show
 from pdx.domain.records import SYSTEM_RUN
 from pdx.domain.timing import Timing, parse_cron
 from pdx.scheduling import schedules
-from pdx.store.scheduling.standing import Job, Schedule
+from pdx.store.scheduling.timetable import Job, Schedule
 from pdx.views.schedules import ScheduleShape, schedule_shape
 from pdx.workspace import work
 

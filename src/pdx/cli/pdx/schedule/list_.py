@@ -3,8 +3,8 @@ from typing import TypedDict
 from pdx.cli.shared import output, table
 from pdx.cli.shared.opening import ready_store
 from pdx.domain.moments import exact_span, show
-from pdx.store.scheduling import standing
-from pdx.store.scheduling.standing import SCHEDULES, Schedule
+from pdx.store.scheduling import timetable
+from pdx.store.scheduling.timetable import SCHEDULES, Schedule
 from pdx.store.transaction import Tx
 from pdx.views.schedules import ScheduleShape, schedule_shape
 
@@ -47,6 +47,6 @@ def _row(schedule: Schedule) -> list[str]:
 def _note(tx: Tx, schedule: Schedule) -> str | None:
     if schedule.problem:
         return f"{schedule.name} could not queue its work. {schedule.problem}"
-    if schedule.skipped and (behind := standing.unfinished(tx, schedule)):
+    if schedule.skipped and (behind := timetable.unfinished(tx, schedule)):
         return f"{schedule.name} waits for {behind} to finish. Turns skipped: {schedule.skipped}."
     return None

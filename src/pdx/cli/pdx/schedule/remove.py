@@ -1,5 +1,5 @@
 from pdx.cli.shared import output, scheduling
-from pdx.store.scheduling.standing import SCHEDULES
+from pdx.store.scheduling.timetable import SCHEDULES
 
 
 def command(name: scheduling.Name, as_json: output.Json = False) -> None:

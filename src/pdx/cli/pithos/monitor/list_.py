@@ -4,7 +4,7 @@ from pdx.cli.shared import context, output
 from pdx.cli.shared.task_flags import ActingRun
 from pdx.scheduling import wakeups
 from pdx.store.records import runs
-from pdx.store.scheduling.standing import MONITORS
+from pdx.store.scheduling.timetable import MONITORS
 from pdx.views.schedules import MonitorShape, monitor_shape
 
 

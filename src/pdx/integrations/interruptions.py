@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pdx.config.load import Config
 from pdx.store.transaction import Tx
-from pdx.views.overview.waiting import Item, waiting
+from pdx.views.overview.needs_person import Item, waiting
 
 # Every session looks like these for a moment, as it starts or between two turns.
 _FLEETING = ("dialog", "input")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pdx.supervisor.waiting import Capacity, why_waiting
+from pdx.supervisor.obstacles import Capacity, why_waiting
 from tests.supervisor.test_plan import NOW, ROLES, decide, demand, named, paused, seen
 
 
