@@ -54,7 +54,7 @@ class Task:
     created_at: str
     updated_at: str
     completed_at: str | None
-    # Why it is held back from claims, if it is.
+    # Why it cannot be claimed, if it is parked.
     parked: str | None = None
 
     @property

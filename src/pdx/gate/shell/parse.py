@@ -47,10 +47,10 @@ def parse(text: str) -> tuple[Block, bool]:
     source = _encode(text)
     for _ in range(200):
         root = _tree(source)
-        mended = respelled(root, source)
-        if mended == source:
+        rewritten = respelled(root, source)
+        if rewritten == source:
             return _Reader(source).block(root.children), not root.has_error
-        source = mended
+        source = rewritten
     raise Unclear("its lines cannot be told apart")
 
 

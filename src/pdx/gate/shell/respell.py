@@ -16,7 +16,7 @@ Edit = tuple[int, int, bytes]
 
 
 def respelled(root: Node, source: bytes) -> bytes:
-    """Mends the first misreading only, because what follows one may be misread because of it."""
+    """Respells the first misreading only, because what follows one may be misread because of it."""
     pending = [root]
     while pending:
         node = pending.pop()

@@ -34,7 +34,7 @@ class BudgetStopRow(SQLModel, table=True):
 
 
 class HaltRow(SQLModel, table=True):
-    """An interactive run that has tried tool calls this turn while held back."""
+    """An interactive run that has tried tool calls this turn under a budget stop."""
 
     __tablename__ = "halts"
 
