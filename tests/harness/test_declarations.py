@@ -17,6 +17,14 @@ def test_each_kind_has_an_adapter_that_carries_its_declaration(kind):
     assert registry.harness(kind).declaration is declared()[kind]
 
 
+@pytest.mark.parametrize(
+    ("kind", "expected"), [("claude", True), ("pi", True), ("command", False), ("fagent", False)]
+)
+def test_has_hooks_is_the_same_on_an_adapter_and_on_its_class(kind, expected):
+    adapter = registry.harness(kind)
+    assert adapter.has_hooks is type(adapter).has_hooks is expected
+
+
 @pytest.mark.parametrize("kind", registry.INSTALL)
 def test_a_kind_with_its_own_program_says_how_to_get_a_new_enough_one(kind):
     assert declared()[kind].install

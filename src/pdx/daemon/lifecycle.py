@@ -140,7 +140,7 @@ def _is_up(box: Box, launch: Launch) -> bool:
         abs(time.time() - (launch.session_began_at or launch.launched_at))
         > _SETTLE_SECONDS[reports]
     )
-    return (began or settled) and box.hosts.of(launch).look(run.id).liveness == "alive"
+    return (began or settled) and box.host_of(launch).look(run.id).liveness == "alive"
 
 
 def close(box: Box) -> None:

@@ -127,11 +127,14 @@ class Harness(Protocol):
     """A kind's `adapter` module holds one, as `HARNESS`."""
 
     declaration: Declaration
+    # The `hooks` field of a run's JSON. To decide anything, ask for the ability itself.
+    has_hooks: bool = False
 
-    @property
-    def has_hooks(self) -> bool:
-        """The `hooks` field of a run's JSON. To decide anything, ask for the ability itself."""
-        return self.declaration.gated
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        # Not a property, since it is read on the class too.
+        if "declaration" in vars(cls) and "has_hooks" not in vars(cls):
+            cls.has_hooks = cls.declaration.gated
 
     def invocation(self, assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         """Work out the launch, given the inherited environment. Changes nothing."""

@@ -6,7 +6,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from pdx.domain.errors import ProcessError
-from pdx.domain.launches import Launch
 from pdx.domain.records import Scope
 from pdx.domain.roles import Mode
 from pdx.hosts.protocol import Host, HostKind
@@ -17,22 +16,22 @@ if TYPE_CHECKING:
     from pdx.config.load import Config
 
 
-class Hosts(dict[str, Host]):
-    """Every host by name. A mode as the key gives the default host of that mode."""
-
-    def __missing__(self, key: str) -> Host:
-        if name := _defaults().get(key):
-            return self[name]
-        raise ProcessError(
-            f"This installation has no host {key!r}. Use the one that launched runs there."
-        )
-
-    def of(self, launch: Launch) -> Host:
-        return self[launch.host or launch.run.mode]
+def hosts(paths: Paths, env: Mapping[str, str]) -> Mapping[str, Host]:
+    """The default host of each mode under that mode, and every other host under its name."""
+    made = {name: kind.make(paths, env) for name, kind in _kinds().items()}
+    others = {name: host for name, host in made.items() if name not in _defaults().values()}
+    return {mode: made[name] for mode, name in _defaults().items()} | others
 
 
-def hosts(paths: Paths, env: Mapping[str, str]) -> Hosts:
-    return Hosts({name: kind.make(paths, env) for name, kind in _kinds().items()})
+def find(among: Mapping[str, Host], name: str | None, mode: Mode) -> Host:
+    """The host that a launch recorded, or the default of its mode if it recorded none."""
+    modes = [each for each, default in _defaults().items() if default == name]
+    for key in [name, *modes] if name else [mode]:
+        if key in among:
+            return among[key]
+    raise ProcessError(
+        f"This installation has no host {name or mode!r}. Use the one that launched runs there."
+    )
 
 
 def choose(config: "Config", role: str, mode: Mode, scope: Scope) -> str:

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 
 from pdx.config.load import Config, effective
 from pdx.config.sections.supervisor import Supervision
-from pdx.hosts.registry import Hosts, hosts
+from pdx.domain.launches import Launch
+from pdx.hosts.protocol import Host
+from pdx.hosts.registry import find, hosts
 from pdx.store.db import Store
 from pdx.supervisor.changes import Changes
 from pdx.system.log import log_to
@@ -17,7 +19,7 @@ from pdx.system.paths import Paths
 class Box:
     paths: Paths
     store: Store
-    hosts: Hosts
+    hosts: Mapping[str, Host]
     # What agents inherit.
     env: Mapping[str, str]
     # Usage lines for the prompts, from the real CLI.
@@ -41,6 +43,9 @@ class Box:
         log_to(paths.log)
         store = Store(paths.database, lambda: effective(paths).rules)
         return cls(paths, store, hosts(paths, env), dict(env), reference or {}, overrides or {})
+
+    def host_of(self, launch: Launch) -> Host:
+        return find(self.hosts, launch.host, launch.run.mode)
 
     @property
     def config(self) -> Config:

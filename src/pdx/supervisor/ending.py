@@ -29,7 +29,7 @@ class Unconfirmed(ProcessError):
 
 
 def end(box: Box, launch: Launch, reason: EndReason) -> None:
-    run_id, host = launch.run.id, box.hosts.of(launch)
+    run_id, host = launch.run.id, box.host_of(launch)
     if reason != "exited" and launch.phase != "terminating":
         with box.store.write() as tx:
             if not _still_due(tx, run_id, reason):
@@ -122,7 +122,7 @@ def _successor(box: Box, launch: Launch) -> starting.Prepared | None:
 
 
 def _kill_failed(box: Box, launch: Launch, reason: EndReason) -> None:
-    run, where = launch.run, box.hosts.of(launch).whereabouts(launch)
+    run, where = launch.run, box.host_of(launch).whereabouts(launch)
     with box.store.write() as tx:
         launches.terminating(tx, run.id, reason)
         if launches.kill_failed(tx, run.id) == _KILL_ATTEMPTS:

@@ -119,6 +119,6 @@ def _demand(
 
 def _look(box: Box, launch: Launch) -> Sighting:
     try:
-        return box.hosts.of(launch).look(launch.run.id)
+        return box.host_of(launch).look(launch.run.id)
     except (PdxError, OSError):
         return Sighting("unknown")

@@ -133,7 +133,7 @@ def record_intent(tx: Tx, prepared: Prepared, for_task_id: str | None) -> Run:
 def spawn(box: Box, prepared: Prepared) -> None:
     assignment, built = prepared.assignment, prepared.built
     run_id, began = assignment.run_id, box.store.clock()
-    host = box.hosts[prepared.host or assignment.mode]
+    host = host_registry.find(box.hosts, prepared.host, assignment.mode)
     try:
         harness_launch.write_files(built)
         log_bytes = box.config.section(Limits).run_log_bytes

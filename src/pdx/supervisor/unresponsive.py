@@ -19,7 +19,7 @@ def wake(box: Box, launch: Launch) -> bool:
     harness = registry.harness(run.harness_kind)
     if harness.declaration.wakeable:
         return harness.wake(box.paths.run_files(run.id))
-    return box.hosts.of(launch).type_line(run.id, _TYPED_NUDGE)
+    return box.host_of(launch).type_line(run.id, _TYPED_NUDGE)
 
 
 def report_stall(box: Box, launch: Launch, quiet_for: float) -> None:

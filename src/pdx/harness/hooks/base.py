@@ -27,6 +27,8 @@ _NO_HOOKS = (
 
 
 class Hooked(Harness):
+    has_hooks = True
+
     @abstractmethod
     def entries(self, record: logs.Record) -> Iterator[Entry]:
         """The steps in one line of a transcript."""

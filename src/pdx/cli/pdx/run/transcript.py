@@ -84,12 +84,12 @@ def _screen(run: Run, lens: Lens) -> Iterable[Step]:
     """A command in tmux keeps no log, so its screen is all there is."""
     if run.mode == "afk" or registry.declaration(run.harness_kind).keeps_transcript:
         return ()
-    from pdx.hosts.registry import hosts
+    from pdx.hosts.registry import find, hosts
 
     with context.store().read() as tx:
         launch = launches.get(tx, run.id)
     every = hosts(context.paths(), os.environ)
-    host = every.of(launch) if launch else every[run.mode]
+    host = find(every, launch.host if launch else None, run.mode)
     lines = host.output(run.id).strip().splitlines()
     return transcript.steps((Entry("", "output", line, "screen") for line in lines), lens)
 
