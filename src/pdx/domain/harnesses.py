@@ -69,6 +69,11 @@ class Errors(NamedTuple):
     status_prefixes: tuple[str, ...] = ()
     # Response headers that give a limit's end in epoch seconds.
     reset_headers: tuple[str, ...] = ()
+    # Regular expressions for a limit's end in a message. The first group is epoch seconds.
+    reset_epochs: tuple[str, ...] = ()
+    # The same on a clock, matched without case. The groups are `hour` and `half` (am or pm), and
+    # `minute`, `day` (such as Mar 4) and `zone`, which may match nothing.
+    reset_clocks: tuple[str, ...] = ()
 
 
 class Declaration(NamedTuple):

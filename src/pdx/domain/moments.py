@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pdx.domain.errors import Invalid
 
-_UNITS = {"w": 7 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1}
+UNIT_SECONDS = {"w": 7 * 86400, "d": 86400, "h": 3600, "m": 60, "s": 1}
 _PART = r"([0-9]{1,12}(?:\.[0-9]+)?) ?(s|m|h|d|w|(?:sec|second|min|minute|hr|hour|day|week)s?) ?"
 _MINUTES_OR_MONTHS = r"[\d.\s]+M\s*"
 _CLOCK = r"(TODAY |TOMORROW )?(\d\d?)(?::(\d\d)(?::(\d\d))?)? ?(AM|PM)?"
@@ -83,10 +83,15 @@ def parse_future(text: str, zone: str, now: float) -> float:
 def exact_span(seconds: float) -> str:
     """The reverse of `parse_span`."""
     parts = []
-    for unit, size in _UNITS.items():
+    for unit, size in UNIT_SECONDS.items():
         count, seconds = (seconds, 0) if size == 1 else divmod(seconds, size)
         parts += [f"{count:g}{unit}"] if count else []
     return "".join(parts)
+
+
+def hour_of_day(hour: int, half: str) -> int:
+    """From a 12-hour clock, whose `half` is am or pm."""
+    return hour % 12 + 12 * (half.upper() == "PM")
 
 
 def show(moment: float, zone: str) -> str:
@@ -109,7 +114,7 @@ def _length(words: str) -> float | None:
     if not re.fullmatch(f"(?:{_PART})+", words.lower()):
         return None
     parts = re.findall(f"{_PART}(?![a-z])", words.lower())
-    return sum(float(count) * _UNITS[unit[0]] for count, unit in parts)
+    return sum(float(count) * UNIT_SECONDS[unit[0]] for count, unit in parts)
 
 
 def _span_ago(words: str, now: float, zone: ZoneInfo | None) -> float | None:
@@ -153,7 +158,7 @@ def _time_of_day(words: str) -> tuple[int | None, time] | None:
     if found[5]:
         if not 1 <= hour <= 12:
             raise ValueError(words)
-        hour = hour % 12 + 12 * (found[5] == "PM")
+        hour = hour_of_day(hour, found[5])
     days = {"TODAY ": 0, "TOMORROW ": 1}.get(found[1])
     return days, time(hour, int(found[3] or 0), int(found[4] or 0))
 

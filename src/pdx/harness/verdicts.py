@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from pdx.config.harnesses import gather
 from pdx.domain.launches import Verdict
+from pdx.domain.moments import UNIT_SECONDS, hour_of_day
 from pdx.domain.text import one_line
 
 # Several harnesses pass on the words of one provider, so each error is read with the words of all.
@@ -35,14 +36,9 @@ _STATUS = re.compile(rf"(?:{'|'.join(_BEFORE_STATUS)})(\d{{3}})\b")
 _EMPTY_ACCOUNT = gather(lambda each: each.errors.empty_account)
 _OVER_BUDGET = gather(lambda each: each.errors.over_budget)
 _RESET_HEADERS = gather(lambda each: each.errors.reset_headers)
-_EPOCH = re.compile(r"\|(\d{10})\b")
+_EPOCHS = [re.compile(form) for form in gather(lambda each: each.errors.reset_epochs)]
+_CLOCKS = [re.compile(form, re.I) for form in gather(lambda each: each.errors.reset_clocks)]
 _SPAN = re.compile(r"(?:again|resets?|retry) (?:in|after) ~?(\d{1,6}(?:\.\d+)?) ?(ms|[smhd])", re.I)
-_CLOCK = re.compile(
-    r"resets (?:at )?(?:(?P<day>[a-z]{3} \d{1,2}),? (?:at )?)?"
-    r"(?P<hour>\d{1,2})(?::(?P<minute>\d\d))? ?(?P<half>[ap]m)(?: \((?P<zone>[\w/+-]+)\))?",
-    re.IGNORECASE,
-)
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def of_exit(exit_status: int | None) -> Verdict:
@@ -88,19 +84,25 @@ def reset_header(headers: Mapping[str, object], now: float) -> float | None:
 
 def reset_time(message: str, now: float) -> float | None:
     """When a limit lifts, if its message says."""
-    if found := _EPOCH.search(message):
+    if found := _first(_EPOCHS, message):
         return float(found[1])
     if found := _SPAN.search(message):
-        return now + float(found[1]) * _SECONDS[found[2].lower()]
-    if found := _CLOCK.search(message):
+        unit = found[2].lower()
+        # No flag takes milliseconds, so the grammar of spans has none.
+        return now + float(found[1]) * (0.001 if unit == "ms" else UNIT_SECONDS[unit])
+    if found := _first(_CLOCKS, message):
         with suppress(ValueError, KeyError, OSError):
             return _next_occurrence(found, now)
     return None
 
 
+def _first(forms: list[re.Pattern[str]], message: str) -> re.Match[str] | None:
+    return next((found for form in forms if (found := form.search(message))), None)
+
+
 def _next_occurrence(clock: re.Match[str], now: float) -> float:
     today = datetime.fromtimestamp(now, ZoneInfo(clock["zone"]) if clock["zone"] else None)
-    hour = int(clock["hour"]) % 12 + (12 if clock["half"].lower() == "pm" else 0)
+    hour = hour_of_day(int(clock["hour"]), clock["half"])
     moment = today.replace(hour=hour, minute=int(clock["minute"] or 0), second=0, microsecond=0)
     for _ in range(367):
         on_day = not clock["day"] or clock["day"].lower() == f"{moment:%b} {moment.day}".lower()

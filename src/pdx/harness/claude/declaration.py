@@ -75,6 +75,11 @@ DECLARATION = Declaration(
         limit=("hit your .{0,30}limit", "(hour|weekly|session) limit"),
         over_budget=("error_max_budget_usd",),
         status_prefixes=("API Error: ",),
+        reset_epochs=(r"\|(\d{10})\b",),
+        reset_clocks=(
+            r"resets (?:at )?(?:(?P<day>[a-z]{3} \d{1,2}),? (?:at )?)?(?P<hour>\d{1,2})"
+            r"(?::(?P<minute>\d\d))? ?(?P<half>[ap]m)(?: \((?P<zone>[\w/+-]+)\))?",
+        ),
     ),
     own_prompt_marks=("<task-notification",),
 )
