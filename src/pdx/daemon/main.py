@@ -108,7 +108,7 @@ class _Daemon:
     def _limits(self) -> Limits:
         return self._box.config.section(Limits)
 
-    async def _intake(self, event: dict[str, object]) -> dict[str, object]:
+    async def _intake(self, event: dict[str, object]) -> events.Accepted:
         box = self._box
         return await anyio.to_thread.run_sync(events.accept, box.store, box.config, event)
 

@@ -14,18 +14,15 @@ from pdx.store.transaction import Tx
 
 
 class Accepted(TypedDict):
+    """The `data` of the intake socket's reply."""
+
     enqueued: int
     task_id: str
     # Of a recipe.
     task_ids: NotRequired[list[str]]
 
 
-def accept(store: Store, config: Config, event: Mapping[str, object]) -> dict[str, object]:
-    """The `data` of the intake socket's reply."""
-    return {**take(store, config, event)}
-
-
-def take(store: Store, config: Config, event: Mapping[str, object]) -> Accepted:
+def accept(store: Store, config: Config, event: Mapping[str, object]) -> Accepted:
     """Queue one event. A repeated `key` queues nothing and names the first task."""
     given, key = event.get("key"), None
     if given is not None:

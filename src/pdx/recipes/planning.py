@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pdx.domain.errors import Invalid
 from pdx.domain.text import nearest, one_line
 from pdx.recipes.model import ITEM, PLACEHOLDER, Parameter, Recipe, Step
+from pdx.store.graph import caps
 
 Values = Mapping[str, str | list[str]]
 
@@ -27,11 +28,7 @@ class Planned:
 def plan(name: str, recipe: Recipe, values: Values, most_tasks: int) -> list[Planned]:
     bound = _bind(name, recipe, values)
     sizes = [len(bound[step.for_each]) if step.for_each else 1 for step in recipe.steps]
-    if sum(sizes) > most_tasks:
-        raise Invalid(
-            f"The recipe {name} would queue {sum(sizes):,} tasks, over the limit of "
-            f"{most_tasks:,}. Give a shorter list, or raise limits.chain_tasks in supervisor.toml."
-        )
+    caps.check_recipe(name, sum(sizes), most_tasks)
     texts = {key: ", ".join(items) for key, items in bound.items()}
     made: dict[str, list[Planned]] = {}
     for step in recipe.in_order():

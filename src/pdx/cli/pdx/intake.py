@@ -50,7 +50,7 @@ def command(
             f"The event is over the limit of {limit:,} bytes. "
             "Shorten it, or raise limits.intake_bytes in supervisor.toml."
         )
-    answer = events.take(ready_store(), context.config(), event)
+    answer = events.accept(ready_store(), context.config(), event)
     if as_json:
         output.ok(**answer)
     elif answer["enqueued"]:

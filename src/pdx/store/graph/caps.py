@@ -1,4 +1,4 @@
-"""Caps on how much work agents and the intake socket can queue. A person's work has none."""
+"""Caps on how much work agents, recipes and the intake socket can queue."""
 
 from typing import NoReturn
 
@@ -62,6 +62,15 @@ def check_chain(tx: Tx, run: Run, capability: str, chain_id: str, depth: int) ->
     made = "SELECT count(*) FROM tasks WHERE chain_id = ? AND origin = 'agent' AND depth > 0"
     if _could_reach(tx, limit) and tx.value(made, (chain_id,)) >= limit:
         _refuse(tx, run, chain_id, "chain_tasks", limit)
+
+
+def check_recipe(name: str, size: int, limit: int) -> None:
+    """Whoever runs a recipe, it may not be larger than a chain."""
+    if size > limit:
+        raise Invalid(
+            f"The recipe {name} would queue {size:,} tasks, over the limit of "
+            f"{limit:,}. Give a shorter list, or raise limits.chain_tasks in supervisor.toml."
+        )
 
 
 def _could_reach(tx: Tx, limit: int) -> bool:
