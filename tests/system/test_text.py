@@ -3,7 +3,7 @@ import codecs
 import pytest
 
 from pdx.domain.errors import Invalid
-from pdx.system.text import decode
+from pdx.system.text import decode, verbatim
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
@@ -24,3 +24,11 @@ def test_unicode_is_read_exactly(text, encoding):
 def test_anything_else_is_refused_with_its_cause(data, cause):
     with pytest.raises(Invalid, match=cause):
         decode(data, "It")
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("codec", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_edited_text_is_written_back_as_it_was_encoded(codec, mark):
+    read = verbatim(f"{mark}Zażółć\r\n".encode(codec), "It")
+    assert read.text == "Zażółć\r\n"
+    assert read.encode(read.text + "猫") == f"{mark}Zażółć\r\n猫".encode(codec)

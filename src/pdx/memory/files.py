@@ -1,6 +1,5 @@
 """The MEMORY.md files of the user dir: a global one, and one for each repo and its worktrees."""
 
-import codecs
 import hashlib
 import os
 import re
@@ -13,7 +12,7 @@ from pdx.domain.text import one_line, printable
 from pdx.system.files import private_dir, write_atomic
 from pdx.system.locks import locked
 from pdx.system.paths import Paths
-from pdx.system.text import decode, encoding_of
+from pdx.system.text import decode, verbatim
 
 LONGEST_LINE = 300
 _LARGEST_FILE = 1 << 20
@@ -58,7 +57,8 @@ class MemoryFile:
             data = self._bytes()
             if len(data) > _LARGEST_FILE:
                 raise Invalid(f"{self.path} is over {_LARGEST_FILE:,} bytes. Shorten it.")
-            mark, codec, old = self._split(data)
+            read = verbatim(data, str(self.path))
+            old = read.text.splitlines(keepends=True)
             kept = old if replacing is None else self._without(old, replacing)
             shown = [each.rstrip() for each in kept]
             known = any(_said(each) == text for each in shown)
@@ -69,7 +69,7 @@ class MemoryFile:
                 kept = [*kept, f"{ending if unended else ''}{line}{ending}"]
             if kept != old:
                 mode = target.stat().st_mode & 0o777 if target.exists() else 0o600
-                write_atomic(target, mark + "".join(kept).encode(codec), mode)
+                write_atomic(target, read.encode("".join(kept)), mode)
             return not known
 
     def _read(self) -> list[str]:
@@ -87,18 +87,6 @@ class MemoryFile:
             raise FsError(f"{self.path} is not a file. Move it out of the way.")
         with self.path.open("rb") as file:
             return file.read(_LARGEST_FILE + 1)
-
-    def _split(self, data: bytes) -> tuple[bytes, str, list[str]]:
-        """The byte order mark, the codec that writes the rest back unchanged, and the lines."""
-        # Refuses a file that cannot be read, which must not be written either.
-        decode(data, str(self.path))
-        codec, mark = encoding_of(data), b""
-        if codec == "utf-8-sig":
-            codec, mark = "utf-8", codecs.BOM_UTF8
-        elif codec in ("utf-16", "utf-32"):
-            codec += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
-            mark = "\ufeff".encode(codec)
-        return mark, codec, data[len(mark) :].decode(codec).splitlines(keepends=True)
 
     def _without(self, lines: list[str], words: str) -> list[str]:
         """Only a line with a source can go. The others are the person's."""

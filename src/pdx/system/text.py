@@ -3,9 +3,29 @@
 import codecs
 import json
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from pdx.domain.errors import Invalid
+
+_CODEC_AFTER = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+}
+
+
+class Verbatim(NamedTuple):
+    """Text with its own line endings, and how it was encoded."""
+
+    text: str
+    encoding: str
+    mark: bytes
+
+    def encode(self, edited: str) -> bytes:
+        # A codec that writes its own mark would use this machine's byte order.
+        return self.mark + edited.encode(_CODEC_AFTER.get(self.mark, self.encoding))
 
 
 def encoding_of(data: bytes) -> str:
@@ -13,13 +33,11 @@ def encoding_of(data: bytes) -> str:
     return json.detect_encoding(data)
 
 
-def decode(data: bytes, what: str, whole: bool = True) -> str:
-    """Decode as an editor would, with every line ending as a newline.
-
-    Data that is not `whole` may end in the middle of a character.
-    """
+def verbatim(data: bytes, what: str, whole: bool = True) -> Verbatim:
+    """Data that is not `whole` may end in the middle of a character."""
+    encoding = encoding_of(data)
     try:
-        text = codecs.getincrementaldecoder(encoding_of(data))().decode(data, whole)
+        text = codecs.getincrementaldecoder(encoding)().decode(data, whole)
     except UnicodeDecodeError as error:
         line, byte = error.object.count(b"\n", 0, error.start) + 1, error.object[error.start]
         raise Invalid(
@@ -32,7 +50,13 @@ def decode(data: bytes, what: str, whole: bool = True) -> str:
             f"{what} is full of NUL bytes, so it is binary, or UTF-16 that lacks its byte order "
             "mark. Save it as UTF-8."
         )
-    text = text.replace("\r\n", "\n")
+    # Empty text encodes to the mark alone, or to nothing.
+    return Verbatim(text, encoding, data[: len("".encode(encoding))])
+
+
+def decode(data: bytes, what: str, whole: bool = True) -> str:
+    """Decode as an editor would, with every line ending as a newline."""
+    text = verbatim(data, what, whole).text.replace("\r\n", "\n")
     # A lone CR among newlines is content, such as a progress bar in a pasted log.
     return text if "\n" in text else text.replace("\r", "\n")
 
