@@ -10,7 +10,7 @@ import pdx
 
 SOURCE = Path(pdx.__file__).parent
 RAW = {"run", "all", "one", "value", "insert", "db"}
-CURSOR = {"executemany", "executescript", "fetchone", "fetchall"}
+CURSOR = {"execute", "executemany", "executescript", "fetchone", "fetchall"}
 # Queries here are in capitals, which prose is not. The gate's patterns for the SQL of the
 # commands that it classifies are in lower case.
 SQL = re.compile(
@@ -19,6 +19,15 @@ SQL = re.compile(
     | \b(PRAGMA|SAVEPOINT|WHERE|JOIN)\s | \b(ORDER|GROUP|INDEXED)\s+BY\b
     | \b(AND|OR)\s+[\w.]+\s*(!?=|[<>]|IN\b|IS\b|GLOB\b|LIKE\b)""",
     re.VERBOSE | re.DOTALL,
+)
+# In any other case, a string must start as a whole statement does, which prose does not.
+STATEMENT = re.compile(
+    r"""\s*( select\s+(distinct\s+)?[\w.*()]+(\s+as\s+\w+)?(\s*,\s*[\w.*()]+(\s+as\s+\w+)?)*
+        \s+from\s+\w+(\s+\w)?\s*($|;|\b(where|join|left|order|group|limit|indexed)\b)
+    | (insert|replace)\s+(or\s+\w+\s+)?into\s+\w+\s*(\(|values\b|select\b)
+    | update\s+\w+\s+set\s+\w+\s*= | delete\s+from\s+\w+\s*($|;|where\b)
+    | (create|drop|alter)\s+(table|index|view|trigger)\s | pragma\s+\w+ )""",
+    re.VERBOSE | re.IGNORECASE,
 )
 
 
@@ -34,6 +43,11 @@ def transactions(tree):
     return names
 
 
+def launches(call):
+    """The shim's `launch.execute` runs a program."""
+    return ast.unparse(call.func) == "launch.execute"
+
+
 def faults(code):
     tree = ast.parse(code)
     held = transactions(tree)
@@ -47,9 +61,9 @@ def faults(code):
                 owner in held and name in RAW
             ):
                 yield node.lineno, f"uses Tx.{name}"
-            case ast.Call(ast.Attribute(attr=name)) if name in CURSOR:
+            case ast.Call(ast.Attribute(attr=name)) if name in CURSOR and not launches(node):
                 yield node.lineno, f"calls {name}"
-            case ast.Constant(str(text)) if SQL.search(text):
+            case ast.Constant(str(text)) if SQL.search(text) or STATEMENT.match(text):
                 yield node.lineno, "holds SQL"
 
 
@@ -75,7 +89,13 @@ def test_no_sql_stands_outside_the_store():
         ("connection = tx.db", "uses Tx.db"),
         ("def f(past: Tx):\n    past.one(query)", "uses Tx.one"),
         ("with store.write() as later:\n    later.run(query)", "uses Tx.run"),
-        ("connect(path).execute(query).fetchall()", "calls fetchall"),
+        ("cursor.fetchall()", "calls fetchall"),
+        ("store.connection.execute(query)", "calls execute"),
+        ("query = 'select id from tasks where status = ?'", "holds SQL"),
+        ("query = 'select count(*), t.id from tasks t join runs'", "holds SQL"),
+        ("query = 'update tasks set parked = null'", "holds SQL"),
+        ("query = 'insert into tasks values (?)'", "holds SQL"),
+        ("query = 'delete from events'", "holds SQL"),
         ("query = f'SELECT {columns} FROM tasks'", "holds SQL"),
         ("query = 'UPDATE tasks\\n SET parked = NULL'", "holds SQL"),
         ("query = 'INSERT OR IGNORE INTO tasks VALUES (?)'", "holds SQL"),

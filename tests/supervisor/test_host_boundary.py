@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 import pdx.supervisor
 
 # `presence` is about the daemon's own process.
@@ -10,6 +12,7 @@ FILES = [f for f in Path(pdx.supervisor.__file__).parent.glob("*.py") if f.stem 
 SIDE_CHANNEL = re.compile(
     r"pdx\.hosts(?!\.protocol|\.registry| import registry\b)"
     r"|psutil|subprocess|os\.kill|shim|pid_file|\.pid\"|(files|launch)\.pid\b"
+    r"|os\.(wait|pidfd|getpgid|getsid|setpgid|getpriority|setpriority)|from os import|/proc\b"
 )
 
 
@@ -19,3 +22,23 @@ def test_the_supervisor_names_no_host_shim_or_pid_file_and_signals_nothing():
     ]
     assert FILES
     assert found == []
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "os.waitpid(seen.sighting.pid, 0)",
+        "os.pidfd_open(pid)",
+        "os.killpg(pid, 9)",
+        "from os import waitpid",
+        'Path(f"/proc/{pid}").exists()',
+        'Path("/proc", str(pid))',
+        "from pdx.hosts.tmux import host",
+    ],
+)
+def test_each_way_round_a_host_is_caught(code):
+    assert SIDE_CHANNEL.search(code)
+
+
+def test_a_pid_may_be_passed_on_for_the_record():
+    assert not SIDE_CHANNEL.search("Adopt(launch, seen.sighting.pid)")

@@ -8,20 +8,38 @@ import pytest
 import pdx
 
 SOURCE = Path(pdx.__file__).parent
-# What builds, passes on or renders public JSON.
-TYPED = [
-    *("views/**/*.py", "web/*.py", "intake/*.py", "scheduling/*.py", "recipes/*.py"),
-    *("cli/pdx/**/*.py", "cli/pithos/**/*.py", "cli/shared/*.py"),
-    *("cli/demo/display.py", "cli/demo/walkthrough.py"),
-    *("cli/spawn/*.py", "cli/main.py", "cli/framework/help.py", "harness/hooks/events.py"),
-    *("daemon/control.py", "daemon/lifecycle.py", "daemon/main.py", "integrations/mcp.py"),
-    *("store/reports/*.py", "store/enqueue.py", "store/graph/gate_edges.py"),
-    *("store/records/events.py", "store/scheduling/watcher_cursors.py"),
-    *("store/searching/related.py", "store/searching/search.py"),
-    *("store/supervision/endings.py", "store/supervision/spending.py"),
-]
-# These read what is free-form by nature: a task's result, and the payloads of past events.
-FREE_FORM = {"cli/shared/stdin.py", "store/reports/rewind.py"}
+ANY = ("Any in a container", "Any as a name's type")
+# Everything is scanned. Each reason excuses only these faults, in only these files and folders.
+EXEMPT = {
+    "TOML and a repo's manifests, before they are validated": (
+        ANY,
+        "config/ workspace/proposal/",
+    ),
+    "a harness's own JSON: its settings, logs, tool calls and scripts": (
+        ANY,
+        "harness/claude/ harness/logs.py harness/protocol.py harness/run_facts.py harness/usage/ "
+        "gate/admission.py gate/policy.py gate/tools.py fagent/ cli/demo/agents.py",
+    ),
+    "free-form by nature: a task's result, and the payloads of events": (
+        ANY,
+        "cli/shared/stdin.py store/claims.py store/graph/moves.py store/reports/rewind.py "
+        "store/searching/search_index.py store/maintenance/original/ system/log.py",
+    ),
+    "arguments on their way to a call or to SQL": (
+        ANY,
+        "client.py cli/framework/tree.py cli/framework/typer_private.py hosts/shim/launch.py "
+        "integrations/discord/posting.py store/transaction.py store/scheduling/timetable.py "
+        "workspace/work.py",
+    ),
+    "a record on its way to a row, a template or a private file": (
+        ("asdict",),
+        "config/ harness/claude/launch.py harness/pi/launch.py harness/prompt.py harness/usage/ "
+        "store/landing/waits.py store/scheduling/timetable.py store/supervision/approvals.py "
+        "workspace/local_trunk/moving.py",
+    ),
+    "a stored word, narrowed to its Literal": (("a cast",), "supervisor/plan.py"),
+    "released signatures": (ANY, "compat/"),
+}
 
 
 def mentions_any(node):
@@ -47,15 +65,21 @@ def faults(code):
                 yield node.lineno, "an answer with no shape"
 
 
+def excused(name, fault):
+    return any(
+        fault in kinds and name.startswith(tuple(places.split()))
+        for kinds, places in EXEMPT.values()
+    )
+
+
 def test_public_json_keeps_its_types():
-    files = {pattern: sorted(SOURCE.glob(pattern)) for pattern in TYPED}
-    assert [pattern for pattern in TYPED if not files[pattern]] == []
+    files = {str(file.relative_to(SOURCE)): file for file in sorted(SOURCE.rglob("*.py"))}
+    assert "views/shapes.py" in files
     found = [
         f"{name}:{line} has {fault}"
-        for matches in files.values()
-        for file in matches
-        if (name := str(file.relative_to(SOURCE))) not in FREE_FORM
+        for name, file in files.items()
         for line, fault in faults(file.read_text())
+        if not excused(name, fault)
     ]
     assert not found, "\n".join(["Give these a TypedDict:", *found])
 
@@ -79,3 +103,15 @@ def test_public_json_keeps_its_types():
 )
 def test_each_way_round_a_shape_is_caught(code, expected):
     assert [fault for _, fault in faults(code)] == expected
+
+
+def test_every_exemption_names_something_that_exists():
+    places = [place for _, places in EXEMPT.values() for place in places.split()]
+    assert [place for place in places if not (SOURCE / place).exists()] == []
+
+
+@pytest.mark.parametrize(
+    "name", ["workspace/hope.py", "store/landing/waits.py", "doctor/repos.py", "new/module.py"]
+)
+def test_an_untyped_shape_is_excused_only_where_the_list_says(name):
+    assert not excused(name, "Any in a container")
