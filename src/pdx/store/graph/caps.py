@@ -1,4 +1,4 @@
-"""Caps on how much work agents and the intake socket can queue. A person's work has none."""
+"""Caps on how much work agents, recipes and the intake socket can queue."""
 
 from typing import NoReturn
 
@@ -6,7 +6,7 @@ from pdx.domain.errors import Invalid
 from pdx.domain.records import Origin, Run, Task
 from pdx.domain.roles import ESCALATE, INTAKE
 from pdx.store.graph import alerts
-from pdx.store.records import checks, tasks
+from pdx.store.records import tasks, validation
 from pdx.store.transaction import Tx
 
 UNITS = {"chain_depth": "levels of agents queueing for agents", "chain_tasks": "agent-made tasks"}
@@ -18,7 +18,7 @@ def cause(tx: Tx, run: Run) -> Task | None:
         return tasks.get(tx, run.task_id)
     # An agent that the box launched does not escape by queueing before its claim, or after.
     launched_for = tx.value("SELECT for_task_id FROM launches WHERE run_id = ?", (run.id,))
-    if launched_for and not checks.role(tx, run.agent).resident:
+    if launched_for and not validation.role(tx, run.agent).resident:
         return tasks.get(tx, run.last_task_id or launched_for)
     return None
 
@@ -62,6 +62,15 @@ def check_chain(tx: Tx, run: Run, capability: str, chain_id: str, depth: int) ->
     made = "SELECT count(*) FROM tasks WHERE chain_id = ? AND origin = 'agent' AND depth > 0"
     if _could_reach(tx, limit) and tx.value(made, (chain_id,)) >= limit:
         _refuse(tx, run, chain_id, "chain_tasks", limit)
+
+
+def check_recipe(name: str, size: int, limit: int) -> None:
+    """Whoever runs a recipe, it may not be larger than a chain."""
+    if size > limit:
+        raise Invalid(
+            f"The recipe {name} would queue {size:,} tasks, over the limit of "
+            f"{limit:,}. Give a shorter list, or raise limits.chain_tasks in supervisor.toml."
+        )
 
 
 def _could_reach(tx: Tx, limit: int) -> bool:
