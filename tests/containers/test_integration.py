@@ -16,15 +16,17 @@ FLOWS = {
     "intake, fail, replay, complete and close": (
         "stories/test_open_to_close.py::test_intake_to_commit_through_a_failure_and_a_replay"
     ),
-    "daemon kill": "stories/test_adoption.py::test_agents_outlive_the_daemon_and_are_adopted_once",
+    "daemon kill": (
+        "stories/failures/test_adoption.py::test_agents_outlive_the_daemon_and_are_adopted_once"
+    ),
     "run kill": (
-        "stories/test_setbacks.py::"
+        "stories/failures/test_setbacks.py::"
         "test_killing_a_run_fails_its_task_and_ends_its_whole_tree_before_a_retry"
     ),
     "intake": "stories/test_sockets.py::test_a_repeated_key_returns_the_first_task",
     "Greed review": "stories/test_review.py",
     "trunk guard": (
-        "stories/test_setbacks.py::"
+        "stories/failures/test_setbacks.py::"
         "test_a_failed_precondition_cancels_the_task_until_it_is_replayed[branch_mismatch]"
     ),
 }
