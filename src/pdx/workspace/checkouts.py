@@ -126,6 +126,9 @@ def stop_commands(path: Path) -> None:
 
 def stop_all(paths: Paths) -> None:
     """End what was left running in any checkout of this box."""
+    # Reading the environment of every process is slow, and a box with no checkout has no need to.
+    if not any((paths.data / name).exists() for name in ("checkouts", "worktrees", "landing")):
+        return
     allotted = filter(None, (each.checkout for each in allotments.listing(paths)))
     homes = {paths.data.resolve(), paths.worktrees.resolve(), *allotted}
     leftovers.end(git.MARK, lambda value: any(map(Path(value).resolve().is_relative_to, homes)))
