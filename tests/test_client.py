@@ -26,3 +26,9 @@ def test_which_commands_never_go_to_the_server(line, piped, at_terminal):
     tool, *args = line.split()
     assert runs_in_process(tool, args, at_terminal=False) is piped
     assert runs_in_process(tool, args, at_terminal=True) is at_terminal
+
+
+def test_a_cold_command_leaves_the_store_as_one_file(box):
+    box.run("pdx", "init")
+    box.run("pdx", "add", "Anything")
+    assert list(box.paths.data.glob("pithos.sqlite-*")) == []

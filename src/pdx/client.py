@@ -96,6 +96,7 @@ def _shortcut(tool: str, args: list[str]) -> int | None:
 
 
 def _run_here(tool: str, args: list[str]) -> int:
+    import atexit
     import gc
 
     def back_to_usual(*_: object) -> None:
@@ -106,6 +107,9 @@ def _run_here(tool: str, args: list[str]) -> int:
     usual = gc.get_threshold()
     gc.set_threshold(_IMPORTED_OBJECTS)
     gc.callbacks.append(back_to_usual)
+    if tool == "pdx":
+        # Or Python's shutdown would search all of pydantic, and much else, for garbage.
+        atexit.register(gc.freeze)
     if sys.flags.no_site:
         import site
 

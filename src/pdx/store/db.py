@@ -3,6 +3,7 @@
 import sqlite3
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -45,6 +46,8 @@ class Store:
         self._spare: list[tuple[sqlite3.Connection, _Identity]] = []
         self._write_lock = threading.Lock()
         self._writer: int | None = None
+        # At exit too, so that a closed box is one file, with no WAL beside it.
+        weakref.finalize(self, _close, self._spare)
 
     def open(self) -> None:
         with explained(self.path):
@@ -74,9 +77,7 @@ class Store:
 
     def close(self) -> None:
         """Close every connection that is not in a transaction."""
-        with suppress(IndexError):
-            while True:
-                self._spare.pop()[0].close()
+        _close(self._spare)
 
     @contextmanager
     def _turn_to_write(self) -> Iterator[None]:
@@ -137,3 +138,9 @@ class Store:
         except OSError:
             return None
         return (found.st_dev, found.st_ino) if found.st_size else None
+
+
+def _close(spare: list[tuple[sqlite3.Connection, _Identity]]) -> None:
+    with suppress(IndexError):
+        while True:
+            spare.pop()[0].close()

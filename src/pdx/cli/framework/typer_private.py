@@ -3,7 +3,7 @@ pinned to one version, and this is the file to check when the pin moves."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from typer._click import Command, Context, HelpFormatter, Parameter
 from typer._click.exceptions import (
@@ -36,8 +36,7 @@ __all__ = [
 ]
 
 
-@dataclass(frozen=True)
-class ValueType:
+class ValueType(NamedTuple):
     """What a parameter takes."""
 
     annotation: Any

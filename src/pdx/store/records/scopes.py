@@ -12,7 +12,6 @@ from pdx.domain.errors import Invalid, NotFound
 from pdx.domain.records import GLOBAL, HELD, Scope
 from pdx.domain.roles import ScopeKind
 from pdx.domain.text import nearest
-from pdx.store.records import worktrees
 from pdx.store.transaction import Tx
 
 _KINDS = list(get_args(ScopeKind))
@@ -74,8 +73,11 @@ def active(tx: Tx, scope_id: str, must_exist: bool = True) -> Scope:
     scope = get(tx, scope_id)
     if scope.archived_at:
         raise Invalid(f"The scope {scope.id} is archived. Revive it with: {_upsert_command(scope)}")
-    if must_exist and scope.canonical_path and not worktrees.is_awaited(tx, scope.id):
-        _require_directory(scope.canonical_path)
+    if must_exist and scope.canonical_path and not os.path.isdir(scope.canonical_path):
+        from pdx.store.records import worktrees
+
+        if not worktrees.is_awaited(tx, scope.id):
+            _require_directory(scope.canonical_path)
     return scope
 
 
