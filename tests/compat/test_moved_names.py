@@ -3,6 +3,7 @@
 import ast
 import json
 import pickle
+import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -148,3 +149,12 @@ def test_nothing_in_the_project_imports_an_old_name():
                 names = [f"{node.module}{mark}{each.name}" for each in node.names for mark in ".:"]
                 old += [(file.name, name) for name in (node.module, *names) if name in MOVED]
     assert old == []
+
+
+def test_a_folder_that_only_old_bytecode_keeps_hides_no_name(tmp_path):
+    (tmp_path / "doctor/__pycache__").mkdir(parents=True)
+    code = (
+        "import sys, pdx.doctor, pdx.views; pdx.views.__path__.append(sys.argv[1]); "
+        "from pdx.views.doctor import examine; print(examine is pdx.doctor.examine)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code, tmp_path]) == b"True\n"

@@ -23,7 +23,9 @@ def find_spec(module: str) -> ModuleSpec | None:
 
 def find_name(module: str, name: str) -> object:
     """For a name that has left a module which is still there."""
-    if f"{module}:{name}" not in MOVED:
+    # After a `git pull`, old bytecode keeps a moved package's folder, and Python imports it empty.
+    is_leftover = _heir(module) and getattr(import_module(module), "__file__", None) is None
+    if f"{module}:{name}" not in MOVED and not is_leftover:
         raise AttributeError(f"module {module!r} has no attribute {name!r}")
     return getattr(*_home(module, name))
 
