@@ -1,6 +1,7 @@
 """Paths as people spell them, and files that are never half written."""
 
 import os
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,6 +11,35 @@ _path = lru_cache(maxsize=16)(Path)
 
 def absolute(spelling: str | os.PathLike[str]) -> Path:
     return _path(os.path.abspath(os.path.expanduser(spelling)))
+
+
+def on_disk(spelling: str | os.PathLike[str]) -> str:
+    """The one spelling of a path: symlinks resolved, and each name as its folder lists it.
+
+    A Mac's disk takes a name in any case, and an accent as one character or as two.
+    """
+    path = os.sep
+    for name in os.path.realpath(spelling).split(os.sep)[1:]:
+        if not name.isascii() or os.path.lexists(os.path.join(path, name.swapcase())):
+            name = _as_listed(path, name)
+        path = os.path.join(path, name)
+    return path
+
+
+def folded(name: str) -> str:
+    """Equal for the names that a disk which ignores case takes for one."""
+    from unicodedata import normalize
+
+    return normalize("NFD", name).casefold()
+
+
+def _as_listed(directory: str, name: str) -> str:
+    with suppress(OSError):
+        if os.path.lexists(os.path.join(directory, name)):
+            listed, wanted = os.listdir(directory), folded(name)
+            if name not in listed:
+                return next((each for each in listed if folded(each) == wanted), name)
+    return name
 
 
 def private_dir(path: Path) -> Path:

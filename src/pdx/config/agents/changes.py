@@ -9,6 +9,7 @@ from typing import Literal
 
 from pdx.domain.errors import ConfigError
 from pdx.domain.text import nearest
+from pdx.system.files import on_disk
 
 ARGV = "harness.argv"
 # The sources of values that no line of the person's gives.
@@ -32,10 +33,10 @@ class Change:
 
     def matches(self, scope_kind: str, places: Collection[str]) -> bool:
         """Whether it applies in a scope that goes by any of these paths."""
-        spellings = {*places, *map(os.path.realpath, places)} if self.rule else places
+        spellings = {*places, *map(on_disk, places)} if self.rule else places
         return (
             self.scope_kind in (None, scope_kind)
-            and (self.path is None or os.path.realpath(self.path) in spellings)
+            and (self.path is None or on_disk(self.path) in spellings)
             and (self.path_glob is None or _any_fits(self.path_glob, spellings))
         )
 
@@ -116,7 +117,7 @@ def _may_be(item: str, history: list[Change], later: Change) -> bool:
 def _any_fits(glob: str, paths: Collection[str]) -> bool:
     # The part before the first star may itself lead through a symlink.
     fixed = os.path.dirname(glob.split("*")[0]) if "*" in glob else glob
-    real = os.path.normpath(os.path.join(os.path.realpath(fixed), glob[len(fixed) :].lstrip("/")))
+    real = os.path.normpath(os.path.join(on_disk(fixed), glob[len(fixed) :].lstrip("/")))
     return any(_fits(pattern, path) for pattern in (glob, real) for path in paths)
 
 

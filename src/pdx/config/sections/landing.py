@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat
 
 from pdx.config.section import Section, Table
+from pdx.system.files import on_disk
 
 
 def _rooted(spelling: str) -> str:
@@ -36,7 +37,7 @@ Name = Annotated[str, Field(min_length=1)]
 
 
 def real(spelling: str) -> Path:
-    return Path(os.path.realpath(os.path.expanduser(spelling)))
+    return Path(on_disk(os.path.expanduser(spelling)))
 
 
 class RepoSettings(Table):
@@ -67,8 +68,9 @@ class Landing(RepoSettings, Section):
     def for_repo(self, *places: Path) -> RepoSettings:
         """These settings, under those of each entry that is one of the places or is above one."""
         settings: RepoSettings = self
+        spelled = [Path(on_disk(place)) for place in places]
         for spelling in sorted(self.repos, key=lambda each: len(real(each).parts)):
-            if any(place.resolve().is_relative_to(real(spelling)) for place in places):
+            if any(place.is_relative_to(real(spelling)) for place in spelled):
                 given = self.repos[spelling].model_dump(exclude_unset=True)
                 settings = settings.model_copy(update=given)
         return settings

@@ -13,9 +13,15 @@ from pdx.domain.records import GLOBAL, HELD, Scope
 from pdx.domain.roles import ScopeKind
 from pdx.domain.text import nearest
 from pdx.store.transaction import Tx
+from pdx.system.files import on_disk
 
 _KINDS = list(get_args(ScopeKind))
 _COLUMNS = [field.name for field in fields(Scope)]
+# The box's own worktrees pile up without end, and each is archived when it is removed.
+_MAY_BE_ON_DISK = """
+SELECT * FROM scopes WHERE kind = ? AND canonical_path IS NOT NULL
+AND (archived_at IS NULL OR id NOT IN (SELECT scope_id FROM worktrees))
+"""
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,7 @@ def from_row(row: sqlite3.Row) -> Scope:
 def real_path(spelling: str | Path) -> str:
     try:
         if str(spelling):
-            return os.path.realpath(os.path.expanduser(spelling))
+            return on_disk(os.path.expanduser(spelling))
     except ValueError:
         pass
     raise Invalid(f"{str(spelling)!r} is not a path. Give a directory.")
@@ -164,10 +170,9 @@ def _exactly(tx: Tx, scope_id: str) -> Scope | None:
 def _in_directory(tx: Tx, kind: str, real: str) -> Scope | None:
     if found := _exactly(tx, id_of(kind, real)):
         return found
-    # A case-blind disk has spellings that resolving does not merge, and so has a directory that
-    # was moved and left a symlink behind.
+    # Its id may hold another spelling: the directory was renamed, or moved and left a symlink.
     if os.path.isdir(real):
-        for row in tx.all("SELECT * FROM scopes WHERE kind = ? AND id != ?", (kind, GLOBAL)):
+        for row in tx.all(_MAY_BE_ON_DISK, (kind,)):
             # A worktree can go at any moment, even between two looks at it.
             with suppress(OSError):
                 if os.path.samefile(real, row["canonical_path"]):
