@@ -47,6 +47,8 @@ class Files(NamedTuple):
     credentials: tuple[str, ...] = ()
     # Under the home. Each is secret as a whole, though most files in it are not.
     credential_folders: tuple[str, ...] = ()
+    # Each variable that moves one of those folders, with the folder that it moves.
+    moved_by: tuple[tuple[str, str], ...] = ()
     # In a project. Writing one changes how later sessions are checked.
     settings: tuple[str, ...] = ()
     # What it puts before the session's id in the name of a transcript.

@@ -65,8 +65,13 @@ DECLARATION = Declaration(
         api_keys=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
     ),
     files=Files(
-        credentials=(".claude.json",),
+        # In a moved folder, .claude.json lies inside it.
+        credentials=(
+            *(".claude.json*", ".claude/.claude.json*"),
+            *(".claude/.credentials.json", ".claude/backups"),
+        ),
         credential_folders=(".claude",),
+        moved_by=(("CLAUDE_CONFIG_DIR", ".claude"),),
         settings=(".claude/settings*", ".claude/hooks", ".mcp.json"),
         subagent_folders=("subagents",),
     ),

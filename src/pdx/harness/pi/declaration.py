@@ -38,6 +38,7 @@ DECLARATION = Declaration(
     files=Files(
         credentials=(".pi/agent/auth.json",),
         credential_folders=(".pi", ".pi/agent"),
+        moved_by=(("PI_CODING_AGENT_DIR", ".pi/agent"),),
         settings=(".pi",),
         # The time at which the session began.
         transcript_prefixes=("*_",),
