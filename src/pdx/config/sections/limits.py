@@ -17,5 +17,8 @@ class Limits(Section):
     config_bytes: PositiveInt = MIB
     run_log_bytes: PositiveInt = 256 * MIB
     check_log_bytes: PositiveInt = 256 * MIB
+    gate_line_bytes: PositiveInt = MIB // 8
+    gate_text_bytes: PositiveInt = 8 * MIB
+    gate_seconds: PositiveFloat = 1
     chain_depth: PositiveInt = Rules.max_chain_depth
     chain_tasks: PositiveInt = Rules.max_chain_tasks
