@@ -175,6 +175,8 @@ MOVED = {
     "pdx.system.text:decode_anyhow": "pdx.compat.adapters.lenient_text",
     "pdx.system.zone:local": "pdx.compat.adapters.given_zone",
     "pdx.views.doctor": "pdx.doctor",
+    "pdx.views.doctor.programs:billing": "pdx.doctor.harnesses",
+    "pdx.views.doctor.programs:harnesses": "pdx.doctor.harnesses",
     "pdx.views.graph:Selection": "pdx.store.reports.connections",
     "pdx.views.hits": "pdx.views.search_results",
     "pdx.views.listing:newest_runs": "pdx.store.reports.listings",

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 from pdx.config.load import effective, load
-from pdx.doctor import outreach, programs, repos, state
+from pdx.doctor import harnesses, outreach, programs, repos, state
 from pdx.doctor.check import Check
 from pdx.domain.errors import ConfigError
 from pdx.system.paths import Paths
@@ -13,7 +13,7 @@ from pdx.system.paths import Paths
 def examine(paths: Paths, env: Mapping[str, str], ping: Callable[[], bool]) -> Iterator[Check]:
     yield from programs.tools(env)
     yield from _config_and_harnesses(paths, env)
-    yield programs.billing(env)
+    yield harnesses.billing(env)
     checks: dict[str, Callable[[Paths], Check]] = {
         "data dir": state.data_dir,
         "database": state.database,
@@ -42,6 +42,6 @@ def _config_and_harnesses(paths: Paths, env: Mapping[str, str]) -> Iterator[Chec
             detail = "Not checked, since the config that chooses it cannot be read."
             yield Check("harness", "warn", detail, "Correct the config, then run: pdx doctor")
             return
-    yield from programs.harnesses(config, env)
+    yield from harnesses.harnesses(config, env)
     yield from outreach.checks(config, env)
     yield from repos.checks(config)

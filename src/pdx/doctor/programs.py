@@ -1,133 +1,32 @@
-"""The programs that the box runs, and the account that they spend."""
+"""tmux, git and SQLite: that each is there, and new enough."""
 
-import os
-import re
-import shutil
+import sqlite3
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
-from pdx.config.agents.agent import Agent
-from pdx.config.harnesses import gather, runs_any_program
-from pdx.config.load import Config
 from pdx.doctor.check import Check
-from pdx.domain.errors import PdxError
-from pdx.domain.records import GLOBAL, Scope
-from pdx.harness.protocol import Assignment
-from pdx.harness.registry import INSTALL, choose, declaration, harness
-from pdx.system import commands
+from pdx.domain.errors import ProcessError
+from pdx.store.connection import SQLITE_CURE, sqlite_fault
+from pdx.system.requirements import programs
 
 Env = Mapping[str, str]
 
-_GLOBAL = Scope(GLOBAL, "global")
-_SECONDS = 20
-_OLDEST = {"tmux": (3, 0), "git": (2, 31)}
-_API_KEYS = gather(lambda each: each.variables.api_keys)
-
 
 def tools(env: Env) -> Iterator[Check]:
-    installer = "brew install" if sys.platform == "darwin" else "sudo apt install"
-    yield _versioned("tmux", "tmux", "-V", env, f"{installer} tmux")
-    yield _versioned("git", "git", "--version", env, f"{installer} git")
+    for name in programs.FLAGS:
+        yield _program(name, env)
+    if fault := sqlite_fault():
+        yield Check("sqlite", "fail", fault, SQLITE_CURE)
+    else:
+        yield Check("sqlite", "ok", f"SQLite {sqlite3.sqlite_version}, with FTS5 and JSON.")
 
 
-def harnesses(config: Config, env: Env) -> Iterator[Check]:
-    """Each harness and program that some launch may need. Only `--version` is ever run."""
-    kinds: dict[str, list[str]] = {}
-    programs: dict[str, list[str]] = {}
-    for role, brain in config.settings.brains.items():
-        if brain.module:
-            continue
-        try:
-            agent = config.agent(role, _GLOBAL, config.paths.data)
-        except PdxError as error:
-            yield Check("harness", "fail", error.message, "Correct that, then run: pdx doctor")
-            continue
-        try:
-            kind = choose(agent.harness, env)
-        except PdxError:
-            kind = ""
-        if runs_any_program(kind):
-            programs.setdefault(agent.harness.argv[0], []).append(role)
-        else:
-            kinds.setdefault(kind, []).append(role)
-        if kind in INSTALL and agent.harness.argv:
-            yield from _refused_flags(config, agent, kind, env)
-        if agent.tmux_post_create_hook:
-            programs.setdefault(agent.tmux_post_create_hook, []).append(f"{role}'s tmux hook")
-    for change in config.settings.changes:
-        if change.rule and change.key == "harness.kind" and change.items[0] in INSTALL:
-            kinds.setdefault(change.items[0], []).append(f"rule {change.rule}")
-    for name, server in config.settings.mcp_servers.items():
-        programs.setdefault(server.command, []).append(f"the MCP server {name}")
-
-    for kind, users in kinds.items():
-        yield _harness(kind, ", ".join(dict.fromkeys(users)), env)
-    for program, users in programs.items():
-        yield _program(program, ", ".join(users), config, env)
-
-
-def billing(env: Env) -> Check:
-    if not (exported := [name for name in _API_KEYS if env.get(name)]):
-        return Check("billing", "ok", "No API key is exported, so each harness uses its own login.")
-    return Check(
-        "billing",
-        "warn",
-        f"An API key is exported ({', '.join(exported)}). Runs may be billed to it instead of "
-        "your subscription.",
-        f"To use the subscription, run this before `pdx open`: unset {' '.join(exported)}",
-    )
-
-
-def _refused_flags(config: Config, agent: Agent, kind: str, env: Env) -> Iterator[Check]:
-    paths, role = config.paths, agent.role
-    trial = Assignment(paths, agent, role.mode, _GLOBAL, paths.data, role.claims[0], "run", "id")
+def _program(name: str, env: Env) -> Check:
     try:
-        harness(kind).invocation(trial, env)
-    except PdxError as error:
-        yield Check("harness", "fail", error.message, "Correct that, then run: pdx doctor")
-
-
-def _harness(kind: str, users: str, env: Env) -> Check:
-    if not kind:
-        detail = f"Neither {' nor '.join(INSTALL)} is on PATH (for {users})."
-        return Check("harness", "fail", detail, f"Run one: {', or '.join(INSTALL.values())}")
-    found = _versioned(
-        "harness", declaration(kind).program or kind, "--version", env, INSTALL[kind]
-    )
-    return replace(found, detail=f"{found.detail.rstrip('.')} (for {users}).")
-
-
-def _program(program: str, users: str, config: Config, env: Env) -> Check:
-    search = os.pathsep.join([str(config.paths.bin), env.get("PATH", os.defpath)])
-    if "/" in program and not os.path.isabs(program):
-        detail = f"{program} is looked for in the directory of each scope (for {users})."
-        return Check("program", "warn", detail, "Give its whole path in agents.toml.")
-    if found := shutil.which(program, path=search):
-        return Check("program", "ok", f"{found} (for {users}).")
-    return Check(
-        "program",
-        "fail",
-        f"{program} is missing, or is not executable (for {users}).",
-        f"Install it, make it executable, or correct {config.paths.user / 'agents.toml'}.",
-    )
-
-
-def _versioned(name: str, program: str, flag: str, env: Env, install: str) -> Check:
-    path, fix = shutil.which(program, path=env.get("PATH")), f"Run: {install}"
-    if path is None:
-        return Check(name, "fail", f"{program} is not on PATH.", fix)
-    try:
-        done = commands.run([path, flag], timeout=_SECONDS, env=env)
-    except PdxError as error:
-        return Check(name, "fail", error.message, fix)
-    if done.status != 0:
-        # What it printed stays out of the report, since it has the environment and may echo it.
-        return Check(name, "fail", f"`{path} {flag}` exited with status {done.status}.", fix)
-    number = re.search(r"(\d+)\.(\d+)[\w.]{0,20}", done.stdout + done.stderr)
-    detail = f"{program} {number[0] if number else 'of unknown version'} at {path}."
-    oldest = _OLDEST.get(program)
-    if number and oldest and (int(number[1]), int(number[2])) < oldest:
-        needed = f"The box needs {oldest[0]}.{oldest[1]} or later."
-        return Check(name, "warn", f"{detail} {needed}", f"Upgrade {program}.")
-    return Check(name, "ok", detail)
+        program = programs.find(name, env)
+    except ProcessError as error:
+        installer = "brew install" if sys.platform == "darwin" else "sudo apt install"
+        return Check(name, "fail", error.message, f"Run: {installer} {name}")
+    if program.is_too_old:
+        return Check(name, "fail", program.fault, program.cure)
+    return Check(name, "ok", f"{program}.")

@@ -2,14 +2,23 @@
 
 import gc
 import sqlite3
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from functools import cache
 from operator import methodcaller
 from pathlib import Path
 
-from pdx.domain.errors import FsError, Invalid, PdxError
+from pdx.domain.errors import FsError, Invalid, PdxError, UserError
+from pdx.system.requirements import FLOORS, needs
 
 BUSY_SECONDS = 30.0
+SQLITE_CURE = (
+    "SQLite comes with Python, so install the box on another Python. In your checkout of "
+    "Pandora's Box, run: UV_MANAGED_PYTHON=1 make local"
+)
+# A build of SQLite may leave these out.
+_PROBES = {"FTS5": "SELECT fts5_source_id()", "JSON": "SELECT json('1')"}
 
 
 class Damaged(FsError):
@@ -21,10 +30,31 @@ class Damaged(FsError):
         self.cause = cause
 
 
+@cache
+def sqlite_fault() -> str | None:
+    """Why this Python's SQLite cannot hold a store, if it cannot."""
+    found = f"SQLite {sqlite3.sqlite_version}, which {sys.executable} uses,"
+    if sqlite3.sqlite_version_info < FLOORS["SQLite"]:
+        return f"{found} is too old. {needs('SQLite')}"
+    with closing(sqlite3.connect(":memory:")) as db:
+        for feature, probe in _PROBES.items():
+            try:
+                db.execute(probe)
+            except sqlite3.OperationalError:
+                return f"{found} was built without {feature}. The box needs it."
+    return None
+
+
+def require_sqlite() -> None:
+    if fault := sqlite_fault():
+        raise UserError(f"{fault} {SQLITE_CURE}")
+
+
 def connect(
     path: Path, *, read_only: bool = False, busy_seconds: float = BUSY_SECONDS
 ) -> sqlite3.Connection:
     """Open a file that exists. This never makes one."""
+    require_sqlite()
     uri = f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}"
     db = sqlite3.connect(
         uri, uri=True, timeout=busy_seconds, isolation_level=None, check_same_thread=False

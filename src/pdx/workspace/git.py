@@ -10,11 +10,13 @@ from pathlib import Path
 from pdx.domain.errors import ProcessError
 from pdx.system import commands
 from pdx.system.commands import Finished
+from pdx.system.requirements import programs
 
 # Reading refs is instant. Writing a large tree, or talking to a remote, is not.
 QUICK = 30.0
 SLOW = 600.0
 _LOCK_PATIENCE = 10.0
+_BAD_USAGE = 129
 
 OVERRIDES = "pdx.gitconfig"
 # Names one of our checkouts, in the environment of all that the box starts there but agents.
@@ -106,6 +108,9 @@ def ask(repo: Path, *args: str) -> str | None:
 
 def failure(repo: Path, args: tuple[str, ...], done: Finished) -> ProcessError:
     said = (done.stderr + done.stdout).strip()
+    # A command that needs no open box meets an old git here, as a flag that it does not know.
+    if done.status == _BAD_USAGE and (found := programs.find("git", os.environ)).is_too_old:
+        said = f"{found.fault} {found.cure}"
     return ProcessError(f"`git {' '.join(args[:2])}` failed in {repo}: {said}")
 
 

@@ -1,0 +1,74 @@
+"""Which git and tmux are on PATH, and whether they are new enough."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pdx.domain.errors import ProcessError, UserError
+from pdx.system import commands
+from pdx.system.requirements import FLOORS, needs
+
+FLAGS = {"tmux": "-V", "git": "--version"}
+_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    path: str
+    # As the program words it: 3.2a, next-3.6, master, openbsd-7.4.
+    version: str | None
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version or 'of unknown version'} at {self.path}"
+
+    @property
+    def is_too_old(self) -> bool:
+        """A build with no release's number, such as OpenBSD's, follows the newest source."""
+        number = re.match(r"(next-)?(\d+)\.(\d+)", self.version or "")
+        if number is None:
+            return False
+        release = int(number[2]), int(number[3])
+        # next-3.1 is what came before 3.1.
+        return release <= FLOORS[self.name] if number[1] else release < FLOORS[self.name]
+
+    @property
+    def fault(self) -> str:
+        return f"{self} is too old. {needs(self.name)}"
+
+    @property
+    def cure(self) -> str:
+        if sys.platform == "darwin":
+            how = f"Run `brew install {self.name}`"
+        else:
+            how = f"Install a newer {self.name}, from your system's packages or from conda-forge"
+        # A server goes on running the code that it started with.
+        after = " Then end any server that the old tmux started." if self.name == "tmux" else ""
+        return f"{how}, and put it first on PATH.{after}"
+
+
+def find(name: str, env: Mapping[str, str]) -> Program:
+    path = shutil.which(name, path=env.get("PATH", os.defpath))
+    if path is None:
+        raise ProcessError(f"{name} is not on PATH.")
+    done = commands.run([path, FLAGS[name]], timeout=_SECONDS, env=env)
+    if done.status != 0:
+        # What it printed stays out of the error, since it has the environment and may echo it.
+        raise ProcessError(f"`{path} {FLAGS[name]}` exited with status {done.status}.")
+    said = re.search(rf"^{name} (?:version )?([\w.-]{{1,40}})", done.stdout, re.MULTILINE)
+    return Program(name, path, said[1] if said else None)
+
+
+def refuse_old(env: Mapping[str, str]) -> None:
+    """One that is missing or broken is left to whatever needs it."""
+    old = []
+    for name in FLAGS:
+        with suppress(ProcessError):
+            if (program := find(name, env)).is_too_old:
+                old.append(f"{program.fault} {program.cure}")
+    if old:
+        raise UserError(" ".join(old))
