@@ -65,6 +65,8 @@ def connect(
     try:
         db.executescript(
             "PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA journal_size_limit=8388608;"
+            # On macOS a plain fsync leaves the data in the drive's cache. Elsewhere these are idle.
+            "PRAGMA fullfsync=ON; PRAGMA checkpoint_fullfsync=ON;"
         )
     except BaseException:
         db.close()
