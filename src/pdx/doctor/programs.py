@@ -1,12 +1,11 @@
 """tmux, git and SQLite: that each is there, and new enough."""
 
-import sqlite3
 import sys
 from collections.abc import Iterator, Mapping
 
 from pdx.doctor.check import Check
 from pdx.domain.errors import ProcessError
-from pdx.store.connection import SQLITE_CURE, sqlite_fault
+from pdx.store.connection import SQLITE_CURE, SQLITE_VERSION, sqlite_fault
 from pdx.system.requirements import programs
 
 Env = Mapping[str, str]
@@ -18,7 +17,7 @@ def tools(env: Env) -> Iterator[Check]:
     if fault := sqlite_fault():
         yield Check("sqlite", "fail", fault, SQLITE_CURE)
     else:
-        yield Check("sqlite", "ok", f"SQLite {sqlite3.sqlite_version}, with FTS5 and JSON.")
+        yield Check("sqlite", "ok", f"SQLite {SQLITE_VERSION}, with FTS5 and JSON.")
 
 
 def _program(name: str, env: Env) -> Check:

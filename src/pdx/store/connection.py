@@ -13,6 +13,7 @@ from pdx.domain.errors import FsError, Invalid, PdxError, UserError
 from pdx.system.requirements import FLOORS, needs
 
 BUSY_SECONDS = 30.0
+SQLITE_VERSION = sqlite3.sqlite_version
 SQLITE_CURE = (
     "SQLite comes with Python, so install the box on another Python. In your checkout of "
     "Pandora's Box, run: UV_MANAGED_PYTHON=1 make local"
@@ -33,7 +34,7 @@ class Damaged(FsError):
 @cache
 def sqlite_fault() -> str | None:
     """Why this Python's SQLite cannot hold a store, if it cannot."""
-    found = f"SQLite {sqlite3.sqlite_version}, which {sys.executable} uses,"
+    found = f"SQLite {SQLITE_VERSION}, which {sys.executable} uses,"
     if sqlite3.sqlite_version_info < FLOORS["SQLite"]:
         return f"{found} is too old. {needs('SQLite')}"
     with closing(sqlite3.connect(":memory:")) as db:
