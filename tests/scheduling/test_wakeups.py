@@ -72,8 +72,15 @@ def test_a_monitor_wakes_its_agent_once(cli):
 def test_a_monitor_that_sees_no_change_gives_up(cli):
     cli.run(*MONITOR, working(cli)[0], "--", "date")
     cli.sees("a")
+    # A night in which the box did not run is not a night of watching.
     cli.clock.advance(25 * HOUR)
     cli.sees("a")
+    assert cli.tasks("agent") == []
+    began = cli.clock.now
+    while waiting := cli.box.sql("SELECT next_at FROM monitors"):
+        cli.clock.now = waiting[0]["next_at"]
+        cli.sees("a")
+    assert 23 * HOUR < cli.clock.now - began <= 24 * HOUR
     assert [task["title"] for task in cli.tasks("agent")] == ["No change: It moved"]
     assert cli.listed("monitor") == []
 

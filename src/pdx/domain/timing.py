@@ -16,6 +16,10 @@ _NICKNAMES = {
     "@yearly": "0 0 1 1 *",
     "@annually": "0 0 1 1 *",
 }
+# A look that comes later than this was not slow: the box did not run, or the clock jumped.
+_SLACK_SECONDS = 60
+# As in cron, a clock that is set back by less than this does not repeat a turn.
+_SMALL_CORRECTION = 3 * 3600
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,8 @@ class Timing:
     zone: str
     cron: str | None = None
     every: float | None = None
+    # For one that happens once, and was set by a span and not by a time of day.
+    after: float | None = None
 
     @property
     def kind(self) -> Literal["cron", "every", "at"]:
@@ -35,6 +41,21 @@ class Timing:
         if self.every:
             return next_beat(due, self.every, now)
         return _next_match(self.cron, self.zone, now) if self.cron else None
+
+    def no_later_than_due(self, next_at: float, now: float) -> float:
+        """`next_at`, brought forward if the clock has been set back since it was worked out."""
+        if longest := self.every or self.after:
+            return min(next_at, now + longest)
+        sooner = self.following(next_at, now)
+        if sooner is None or sooner >= next_at:
+            return next_at
+        just_taken = sooner - now < _SMALL_CORRECTION and self.following(sooner, sooner) == next_at
+        return next_at if just_taken else sooner
+
+
+def time_away(due: float, now: float) -> float:
+    """How long the box was away, judged by a look that was due then and is taken now."""
+    return now - due if now - due > _SLACK_SECONDS else 0
 
 
 def next_beat(due: float, every: float, now: float) -> float:

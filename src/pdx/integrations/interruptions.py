@@ -26,7 +26,8 @@ def worth_telling(tx: Tx, config: Config) -> Waits:
         if item.kind == "landing" and not item.key.startswith("task:"):
             continue
         early = item.since + GRACE_SECONDS - tx.now
-        if item.kind in _FLEETING and early > 0:
+        # Earlier than the whole grace, the clock has been set back.
+        if item.kind in _FLEETING and 0 < early <= GRACE_SECONDS:
             more_in = min(more_in, early)
         else:
             items.append(item)

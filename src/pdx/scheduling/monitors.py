@@ -12,7 +12,7 @@ from pdx.config.sections.scheduling import Scheduling
 from pdx.domain.errors import Invalid, PdxError
 from pdx.domain.records import SYSTEM_RUN, Task
 from pdx.domain.text import printable
-from pdx.domain.timing import next_beat
+from pdx.domain.timing import next_beat, time_away
 from pdx.intake import events
 from pdx.scheduling import wakeups
 from pdx.store.graph import alerts, caps
@@ -56,7 +56,10 @@ def record(tx: Tx, config: Config, ran: Monitor, result: str | PdxError) -> None
         # It was removed or replaced while it ran.
         return
     next_at = next_beat(ran.next_at, ran.watch.every, tx.now)
-    monitor = replace(ran, next_at=min(next_at, ran.expires_at or next_at))
+    # Its hours are hours of watching.
+    away = time_away(ran.next_at + ran.watch.seconds, tx.now)
+    expires_at = ran.expires_at and ran.expires_at + away
+    monitor = replace(ran, next_at=min(next_at, expires_at or next_at), expires_at=expires_at)
     try:
         with tx.savepoint():
             if isinstance(result, PdxError):
@@ -64,6 +67,14 @@ def record(tx: Tx, config: Config, ran: Monitor, result: str | PdxError) -> None
             _compare(tx, config, monitor, printable(result))
     except PdxError as error:
         _fail(tx, config, monitor, error.message)
+
+
+def bring_forward(tx: Tx) -> None:
+    """After the clock was set back, no monitor waits for it to catch up."""
+    for monitor in MONITORS.listing(tx):
+        if (ahead := monitor.next_at - tx.now) > monitor.watch.every:
+            expires_at = monitor.expires_at and monitor.expires_at - ahead
+            MONITORS.save(tx, replace(monitor, next_at=tx.now, expires_at=expires_at))
 
 
 def _compare(tx: Tx, config: Config, monitor: Monitor, output: str) -> None:

@@ -1,5 +1,6 @@
 """Fires schedules and runs monitors. With none stored, it sets no timer."""
 
+import math
 from functools import partial
 
 import anyio
@@ -32,7 +33,12 @@ async def serve(box: Box) -> None:
         box.changes.announce()
 
     async with anyio.create_task_group() as group:
+        # The clock may have been set back while the box was closed.
+        offset = math.inf
         while True:
+            before, offset = offset, box.store.clock() - anyio.current_time()
+            if offset < before - 1:
+                await run_sync(_bring_forward, box)
             # Taken first: one that ends during the look may be seen as it was before.
             busy = set(running)
             due, wait = await run_sync(_look, box)
@@ -51,6 +57,17 @@ def environment(box: Box, **own: str) -> dict[str, str]:
     places = {"PDX_DATA_DIR": str(paths.data), "PDX_USER_DATA_DIR": str(paths.user)}
     path = f"{paths.bin}:{box.env.get('PATH') or '/usr/bin:/bin'}"
     return scrubbed(box.env) | places | {"PATH": path} | own
+
+
+def _bring_forward(box: Box) -> None:
+    with box.store.read() as tx:
+        if not any(rows.next_moment(tx) for rows in (SCHEDULES, MONITORS)):
+            return
+    from pdx.scheduling import monitors, schedules
+
+    with box.store.write() as tx:
+        schedules.bring_forward(tx)
+        monitors.bring_forward(tx)
 
 
 def _look(box: Box) -> tuple[list[Monitor], float | None]:

@@ -41,6 +41,15 @@ def fire_due(tx: Tx, config: Config) -> None:
             _report(tx, moved_on, str(error))
 
 
+def bring_forward(tx: Tx) -> None:
+    """After the clock was set back, no schedule waits for it to catch up."""
+    for schedule in SCHEDULES.listing(tx):
+        if schedule.next_at is not None:
+            next_at = schedule.timing.no_later_than_due(schedule.next_at, tx.now)
+            if next_at != schedule.next_at:
+                SCHEDULES.save(tx, replace(schedule, next_at=next_at))
+
+
 def _skip(tx: Tx, schedule: Schedule, behind: str) -> None:
     if not schedule.skipped:
         tx.event("schedule.skipped", task_id=behind, name=schedule.name)

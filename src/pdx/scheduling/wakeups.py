@@ -45,11 +45,21 @@ def admit_sleeper(tx: Tx, config: Config, run: Run) -> Sleeper:
     return sleeper
 
 
-def add(tx: Tx, config: Config, run: Run, title: str, body: str, at: float, zone: str) -> Schedule:
+def add(
+    tx: Tx,
+    config: Config,
+    run: Run,
+    title: str,
+    body: str,
+    at: float,
+    zone: str,
+    by_span: bool = False,
+) -> Schedule:
     validation.wording(tx, "title", title)
     validation.wording(tx, "body", body)
     sleeper = admit_sleeper(tx, config, run)
-    wakeup = Schedule(ids.new("wakeup"), Timing(zone), Job(title, body), at, sleeper)
+    timing = Timing(zone, after=at - tx.now if by_span else None)
+    wakeup = Schedule(ids.new("wakeup"), timing, Job(title, body), at, sleeper)
     SCHEDULES.add(tx, wakeup, run.id)
     return wakeup
 

@@ -74,7 +74,8 @@ def _resident_left(tx: Tx, launch: Launch, remains: Remains, settings: Supervisi
     run, lived = launch.run, tx.now - launch.launched_at
     crashed = remains.exit_status not in _QUIT
     _release(tx, run, remains.cause, remains, spend=crashed)
-    started = lived > settings.claim_seconds
+    # Less than nothing means that the clock was set back, which is not her failure.
+    started = not 0 <= lived <= settings.claim_seconds
     quit_by_hand = (
         started and not crashed and setbacks.recent_endings(tx, run.agent) < _QUITS_AN_HOUR
     )

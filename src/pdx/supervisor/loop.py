@@ -26,14 +26,14 @@ from pdx.supervisor.actions import (
     Wake,
 )
 from pdx.supervisor.box import Box
-from pdx.supervisor.observe import observe
-from pdx.supervisor.plan import Memory, Woken, plan
+from pdx.supervisor.observe import Snapshot, observe
+from pdx.supervisor.plan import Memory, Woken, moments, plan
 
 log = structlog.get_logger(span="supervisor")
 # Enough that launches stuck on git or tmux leave room for everything else.
 _THREADS = 256
 _COOL_DOWN_SECONDS = 1.0
-_CLOCK_JUMP_SECONDS = 5.0
+_CLOCK_JUMP_SECONDS = 1.0
 _FAILURES_TO_ALERT = 3
 _STUCK = "reconciler_stuck"
 
@@ -50,8 +50,10 @@ class Supervisor:
         self._woken: dict[str, Woken] = {}
         self._unknown_since: dict[str, float] = {}
         self._failures: dict[str, int] = {}
-        self._steady_since = box.store.clock()
-        self._clock_offset = self._steady_since - time.monotonic()
+        self._timing = Memory(steady_since=box.store.clock())
+        self._clock_offset: float | None = None
+        self._moments: set[float] = set()
+        self._passed_at = self._timing.steady_since
 
     def stop(self) -> None:
         """`run` returns once the actions under way have finished."""
@@ -84,7 +86,7 @@ class Supervisor:
         """Observe, plan, start applying. Returns how long the box can be left alone."""
         spawning = frozenset(self.box.spawning)
         snapshot = observe(self.box)
-        self._watch_clock(snapshot.now)
+        self._watch_clock(snapshot)
         unread = {seen.launch.run.id for seen in snapshot.seen if seen.newest_unread}
         self._woken = {run: woken for run, woken in self._woken.items() if run in unread}
         unknown = [s.launch.run.id for s in snapshot.seen if s.sighting.liveness == "unknown"]
@@ -95,7 +97,8 @@ class Supervisor:
             spawning | frozenset(self.box.spawning),
             self._woken,
             self._unknown_since,
-            self._steady_since,
+            self._timing.steady_since,
+            self._timing.carried,
         )
         settings = self.box.settings
         decided = plan(snapshot, memory, settings)
@@ -106,13 +109,17 @@ class Supervisor:
             actions.start_soon(self._carry_out, action)
         return min(settings.interval_seconds, decided.review_at - snapshot.now)
 
-    def _watch_clock(self, now: float) -> None:
-        """After a suspend or a clock change, time on the wall says nothing about a run."""
-        offset = now - time.monotonic()
-        if abs(offset - self._clock_offset) > _CLOCK_JUMP_SECONDS:
-            log.warning("clock jumped", seconds=round(offset - self._clock_offset))
-            self._steady_since = now
-        self._clock_offset = offset
+    def _watch_clock(self, snapshot: Snapshot) -> None:
+        """The wall clock jumps against the event loop's in a pause, a sleep or a correction."""
+        offset = snapshot.now - anyio.current_time()
+        jump = 0 if self._clock_offset is None else offset - self._clock_offset
+        if abs(jump) > _CLOCK_JUMP_SECONDS:
+            log.warning("clock jumped", seconds=round(jump))
+            known = {*self._moments, *self._unknown_since.values()}
+            carried = {each: self._timing.since(each, self._passed_at) + jump for each in known}
+            self._timing = Memory(steady_since=snapshot.now, carried=carried)
+        self._clock_offset, self._passed_at = offset, snapshot.now
+        self._moments = moments(snapshot)
 
     async def _carry_out(self, action: Action) -> None:
         try:

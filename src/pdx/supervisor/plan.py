@@ -59,6 +59,14 @@ class Memory:
     unknown_since: Mapping[str, float] = field(default_factory=dict)
     # Deadlines count from here at the earliest: this supervisor's start, or the last clock jump.
     steady_since: float = 0.0
+    # Stored moments from before the last jump, each as the clock would show it now.
+    carried: Mapping[float, float] = field(default_factory=dict)
+
+    def since(self, moment: float, now: float) -> float:
+        """Where a deadline counts from, so that only time in which the box ran is spent."""
+        if moment in self.carried:
+            return self.carried[moment]
+        return self.steady_since if moment > now else max(moment, self.steady_since)
 
 
 @dataclass
@@ -96,6 +104,16 @@ def plan(snapshot: Snapshot, memory: Memory, settings: Supervision) -> Plan:
     return result
 
 
+def moments(snapshot: Snapshot) -> set[float]:
+    """Every stored moment that a deadline may count from."""
+    return {
+        moment
+        for each in (seen.launch for seen in snapshot.seen)
+        for moment in (each.launched_at, each.session_began_at, each.progress_at, each.released_at)
+        if moment is not None
+    }
+
+
 def _settle(seen: Seen) -> Action | None:
     """Bring the record and the process back into agreement."""
     launch, liveness = seen.launch, seen.sighting.liveness
@@ -123,7 +141,7 @@ def _keep(
     """Deadlines and wakes for a run that has not gone."""
     launch, run = seen.launch, seen.launch.run
     if seen.sighting.liveness != "alive":
-        began = max(memory.unknown_since.get(run.id, result.now), memory.steady_since)
+        began = memory.since(memory.unknown_since.get(run.id, result.now), result.now)
         if not seen.stall_reported and result.due(began + settings.stall_seconds):
             return ReportUnknown(launch, result.now - began)
         return None
@@ -132,7 +150,7 @@ def _keep(
         return None
 
     def since(moment: float) -> float:
-        return memory.steady_since if moment > result.now else max(moment, memory.steady_since)
+        return memory.since(moment, result.now)
 
     if resident:
         pass

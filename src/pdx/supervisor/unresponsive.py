@@ -26,7 +26,9 @@ def report_stall(box: Box, launch: Launch, quiet_for: float) -> None:
     run = launch.run
     with box.store.write() as tx:
         last_output = _last_output(box, launch)
-        if 0 <= tx.now - last_output < box.settings.stall_seconds:
+        # Only the plan can tell how long ago that was, since the clock may have jumped.
+        is_news = launch.progress_at < last_output or tx.now < launch.progress_at
+        if is_news and 0 < last_output <= tx.now and last_output != launch.progress_at:
             launches.progressed(tx, run.id, last_output)
             return
         alerts.raise_alert(

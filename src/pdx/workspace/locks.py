@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from pdx.system.files import private_dir
+from pdx.system.files import on_disk, private_dir
 from pdx.system.locks import locked
 from pdx.system.paths import Paths
 
@@ -16,7 +16,7 @@ Purpose = Literal["landing", "worktree", "registry"]
 
 
 def key(directory: Path) -> str:
-    return hashlib.sha256(os.fsencode(directory.resolve())).hexdigest()[:12]
+    return hashlib.sha256(os.fsencode(on_disk(directory))).hexdigest()[:12]
 
 
 @contextmanager

@@ -122,7 +122,7 @@ class WorkspaceDriver:
 
     def review(self):
         """The daemon's look at each cause that landings wait for, as if it were due."""
-        self.box.sql("UPDATE landing_waits SET retry_at = 0")
+        self.box.sql("UPDATE landing_waits SET retry_at = ?", self.store.clock())
         parking.review(self.store, self.config)
 
     def drain(self):

@@ -11,6 +11,7 @@ from pathlib import Path
 from pdx.store.connection import BUSY_SECONDS, connect, sibling
 from pdx.system.files import private_dir
 from pdx.system.locks import locked
+from pdx.system.waiting import Stopwatch
 
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 _BACKUPS = "backups"
@@ -62,12 +63,12 @@ def overwrite(target: sqlite3.Connection, source: sqlite3.Connection) -> None:
     """Replace the contents of `target` in one transaction, safely for all who have it open."""
 
     def give_up_when_locked(status: int, remaining: int, total: int) -> None:
-        if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED) and time.monotonic() > deadline:
+        if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED) and waited.read() > BUSY_SECONDS:
             error = sqlite3.OperationalError("database is locked")
             error.sqlite_errorcode = status
             raise error
 
-    deadline = time.monotonic() + BUSY_SECONDS
+    waited = Stopwatch()
     source.backup(target, progress=give_up_when_locked)
 
 

@@ -184,7 +184,7 @@ def unfinished(tx: Tx, schedule: Schedule) -> str | None:
 
 def added_since(tx: Tx, account: str, since: float) -> int:
     """How many wakeups and monitors this account has set, removed ones included."""
-    sql = """SELECT count(*) FROM events WHERE at > ?
+    sql = """SELECT count(*) FROM events WHERE at > ? AND at <= ?
              AND type IN ('schedule.added', 'monitor.added')
              AND json_extract(payload_json, '$.account') = ?"""
-    return int(tx.value(sql, (since, account)))
+    return int(tx.value(sql, (since, tx.now, account)))

@@ -12,8 +12,9 @@ def align(tx: Tx, keys: Collection[str], since: float) -> dict[str, int]:
     for key in stored.keys() - set(keys):
         tx.run("DELETE FROM hook_cursors WHERE key = ?", (key,))
     for key in set(keys) - stored.keys():
-        first = tx.value("SELECT min(seq) FROM events INDEXED BY events_at WHERE at >= ?", (since,))
-        stored[key] = first - 1 if first else _newest(tx)
+        # By the log's own order, since the clock may have been set back.
+        earlier = "SELECT seq FROM events NOT INDEXED WHERE at < ? OR at > ? ORDER BY seq DESC"
+        stored[key] = tx.value(f"{earlier} LIMIT 1", (since, tx.now)) or 0
         tx.insert("hook_cursors", key=key, seq=stored[key])
     return {key: stored[key] for key in keys}
 

@@ -18,7 +18,7 @@ _UNANSWERED = """
     r.status = 'live' AS run_lives FROM approvals a JOIN runs r ON r.id = a.run_id
     WHERE a.status = 'pending'
 """
-_OPEN = f"SELECT a.*, {_UNANSWERED} ORDER BY a.requested_at"
+_OPEN = f"SELECT a.*, {_UNANSWERED} ORDER BY a.rowid"
 
 
 class ApprovalShape(TypedDict):
@@ -191,10 +191,15 @@ def close(
 
 
 def settle_lapsed(tx: Tx) -> None:
-    """Close each request whose time or whose run has ended."""
+    """Close each request whose run has ended. Its time is kept by the call that waits for it."""
     for row in tx.all(_OPEN):
-        if lapse := _lapse(tx, row):
+        if not row["run_lives"] and (lapse := _lapse(tx, row)):
             close(tx, row["id"], *lapse)
+
+
+def set_time_left(tx: Tx, approval_id: str, seconds: float) -> None:
+    sql = "UPDATE approvals SET expires_at = ? WHERE id = ? AND status = 'pending'"
+    tx.run(sql, (tx.now + seconds, approval_id))
 
 
 def revoke(tx: Tx, prefix: str) -> Approval:

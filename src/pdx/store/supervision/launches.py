@@ -23,29 +23,31 @@ _SELECT = """
 """
 
 
-def _from_row(row: sqlite3.Row) -> Launch:
+def _from_row(tx: Tx, row: sqlite3.Row) -> Launch:
+    signs = [moment for moment in (row["reported_at"], row["progress_at"]) if moment is not None]
     return Launch(
         run=runs.from_row(row),
-        progress_at=max(row["reported_at"], row["progress_at"] or 0),
+        # One from before the clock was set back must not hide a later one.
+        progress_at=max(signs, key=lambda moment: (moment <= tx.now, moment)),
         **{name: row[name] for name in _OWN},
     )
 
 
 def get(tx: Tx, run_id: str) -> Launch | None:
     row = tx.one(f"{_SELECT} WHERE l.run_id = ?", (run_id,))
-    return _from_row(row) if row else None
+    return _from_row(tx, row) if row else None
 
 
 def of(tx: Tx, run_ids: Sequence[str]) -> dict[str, Launch]:
     """The launches of those runs that have one."""
     sql = f"{_SELECT} WHERE l.run_id IN (SELECT value FROM json_each(?))"
-    return {row["id"]: _from_row(row) for row in tx.all(sql, (json.dumps(run_ids),))}
+    return {row["id"]: _from_row(tx, row) for row in tx.all(sql, (json.dumps(run_ids),))}
 
 
 def current(tx: Tx) -> list[Launch]:
     """Every launch whose process may still exist, oldest first."""
     rows = tx.all(f"{_SELECT} WHERE l.phase != 'gone' ORDER BY l.launched_at")
-    return [_from_row(row) for row in rows]
+    return [_from_row(tx, row) for row in rows]
 
 
 def last_harness_kind(tx: Tx, role: str) -> str | None:
@@ -184,7 +186,7 @@ def request_move(tx: Tx, launch: Launch, mode: Mode) -> None:
 
 def successor(tx: Tx, run_id: str) -> Launch | None:
     row = tx.one(f"{_SELECT} WHERE l.resumes_run_id = ?", (run_id,))
-    return _from_row(row) if row else None
+    return _from_row(tx, row) if row else None
 
 
 def terminating(tx: Tx, run_id: str, reason: str) -> None:

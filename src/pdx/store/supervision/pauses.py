@@ -33,7 +33,10 @@ class Pause:
     alert_key: str | None
 
     def holds(self, now: float) -> bool:
-        return self.until is None or self.until > now
+        if self.until is None:
+            return True
+        # If the clock has been set back to before it began, its end is no guide. A day's stays.
+        return self.until > now and (self.since <= now or self.key.startswith("budget:"))
 
 
 def get(tx: Tx, key: str) -> Pause | None:
@@ -43,7 +46,7 @@ def get(tx: Tx, key: str) -> Pause | None:
 
 def active(tx: Tx) -> list[Pause]:
     rows = tx.all("SELECT * FROM pauses WHERE until IS NULL OR until > ? ORDER BY since", (tx.now,))
-    return [Pause(**row) for row in rows]
+    return [each for row in rows if (each := Pause(**row)).holds(tx.now)]
 
 
 def pause(

@@ -43,9 +43,9 @@ def recent_endings(tx: Tx, role: str) -> int:
     return int(
         tx.value(
             """SELECT count(*) FROM events e JOIN launches l ON l.run_id = e.run_id
-               JOIN runs r ON r.id = e.run_id WHERE e.at > ? AND e.type = 'run.exited'
-               AND r.agent_kind = ? AND l.stop_reason IS NULL""",
-            (tx.now - CALM_SECONDS, role),
+               JOIN runs r ON r.id = e.run_id WHERE e.at > ? AND e.at <= ?
+               AND e.type = 'run.exited' AND r.agent_kind = ? AND l.stop_reason IS NULL""",
+            (tx.now - CALM_SECONDS, tx.now, role),
         )
     )
 

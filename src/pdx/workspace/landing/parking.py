@@ -8,6 +8,7 @@ from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import PdxError
 from pdx.domain.launches import backoff
 from pdx.domain.text import one_line, printable
+from pdx.domain.timing import time_away
 from pdx.store.db import Store
 from pdx.store.graph import alerts
 from pdx.store.landing import waits
@@ -80,7 +81,8 @@ def _note(tx: Tx, wait: Wait, why: MustWait | None) -> Wait:
     # Landings that meet one cause together are one try.
     if _is_due(wait, tx.now):
         pause = backoff(1.0, wait.tries + 1, _SLOWEST[wait.cause])
-        wait = replace(wait, tries=wait.tries + 1, retry_at=tx.now + pause)
+        since = _began(wait, tx.now)
+        wait = replace(wait, since=since, tries=wait.tries + 1, retry_at=tx.now + pause)
     waits.save(tx, wait)
     overdue = tx.now - wait.since >= ALERT_AFTER_SECONDS
     if wait.cause != "behind" and (overdue or (why and why.needs_person)):
@@ -90,6 +92,15 @@ def _note(tx: Tx, wait: Wait, why: MustWait | None) -> Wait:
         )
         alerts.raise_alert(tx, ALERT, wait.title, body, key=wait.key)
     return wait
+
+
+def _began(wait: Wait, now: float) -> float:
+    """Its alert is for a cause that has lasted while the box ran, whatever the clock has done."""
+    if wait.retry_at > now:
+        return wait.since - (wait.retry_at - now)
+    if wait.retry_at - wait.since >= ALERT_AFTER_SECONDS:
+        return wait.since
+    return min(wait.since + time_away(wait.retry_at, now), now)
 
 
 def _is_due(wait: Wait, now: float) -> bool:

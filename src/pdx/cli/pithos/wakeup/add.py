@@ -41,5 +41,6 @@ def command(
         else:
             moment = parse_future(at, zone, tx.now)
         agent = runs.live(tx, context.acting_run(run))
-        shape = schedule_shape(tx, wakeups.add(tx, config, agent, title, body, moment, zone))
+        wakeup = wakeups.add(tx, config, agent, title, body, moment, zone, by_span=at is None)
+        shape = schedule_shape(tx, wakeup)
     output.ok(**Answer(wakeup=shape))
