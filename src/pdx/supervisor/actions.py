@@ -7,7 +7,9 @@ from pdx.domain.launches import Launch
 from pdx.domain.roles import Role
 
 # "exited" is a process that ended by itself. The rest are the supervisor's reasons to end one.
-EndReason = Literal["exited", "killed", "finished", "no_claim", "moved", "budget", "pdx_close"]
+EndReason = Literal[
+    "exited", "killed", "finished", "no_claim", "moved", "budget", "pdx_close", "upgrade"
+]
 
 
 @dataclass(frozen=True)

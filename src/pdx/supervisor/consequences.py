@@ -56,7 +56,9 @@ def settle(
     elif resident and launch.phase != "launching" and launch.stop_reason in (None, "exited"):
         # Before budgets, because she is launched again whatever they say.
         _resident_left(tx, launch, remains, settings)
-    elif reason in ("pdx_close", "moved", "budget") or (reason != "exited" and run.task_id):
+    elif reason in ("pdx_close", "moved", "budget", "upgrade") or (
+        reason != "exited" and run.task_id
+    ):
         _release(tx, run, reason, remains, spend=False)
     elif launch.phase == "launching" and (remains.exit_status is None or not run.has_claimed_task):
         starting.abandon(tx, run.id, "the supervisor stopped before the launch finished")

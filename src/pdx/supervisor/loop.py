@@ -54,6 +54,13 @@ class Supervisor:
         self._clock_offset: float | None = None
         self._moments: set[float] = set()
         self._passed_at = self._timing.steady_since
+        # Lasting failures that no alert can be relied on to tell, by step.
+        self._untold: dict[str, str] = {}
+
+    def trouble(self) -> str | None:
+        """Why the box makes no progress, if it makes none."""
+        going_on = (why for key, why in self._untold.items() if key == "pass" or key in self._busy)
+        return next(going_on, None)
 
     def stop(self) -> None:
         """`run` returns once the actions under way have finished."""
@@ -74,6 +81,7 @@ class Supervisor:
                 try:
                     wait = self._pass(actions)
                     self._failures.pop("pass", None)
+                    self._untold.pop("pass", None)
                 except Exception as error:
                     await self._failed("pass", error)
                     continue
@@ -127,6 +135,7 @@ class Supervisor:
                 self._apply, action, abandon_on_cancel=True, limiter=self._threads
             )
             self._failures.pop(action.key, None)
+            self._untold.pop(action.key, None)
             if isinstance(action, Wake):
                 last = self._woken.get(action.key)
                 times = last.times + 1 if last and last.landed == landed else 1
@@ -175,8 +184,11 @@ class Supervisor:
         log.error("failed", step=key, error=str(error), exc_info=None if expected else error)
         # A kill that keeps failing has an alert of its own. This one may not fit in the store yet.
         if count >= _FAILURES_TO_ALERT and not isinstance(error, ending.Unconfirmed):
+            self._untold[key] = str(error) or type(error).__name__
             with suppress(Exception):
                 await anyio.to_thread.run_sync(self._raise_stuck, key, error)
+                if key != "pass":
+                    del self._untold[key]
         if not self._stopping:
             await anyio.sleep(min(_COOL_DOWN_SECONDS * count, 5))
 

@@ -2,12 +2,15 @@
 
 import json
 import os
+import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field, replace
 
 from pdx import __version__
 from pdx.domain.errors import ProcessError
+from pdx.store.maintenance.installation import Installation, current
+from pdx.system.files import on_disk
 from pdx.system.locks import is_locked, try_lock
 from pdx.system.paths import Paths
 from pdx.system.waiting import wait_for
@@ -22,16 +25,39 @@ class Daemon:
     pid: int | None = None
     version: str | None = None
     overrides: Mapping[str, float] = field(default_factory=dict)
+    # The first release signed none of these.
+    installation: Installation | None = None
+    # Where the data dir was when it started.
+    data: str | None = None
+    # While it starts or stops, and so answers nobody: since when, on the monotonic clock.
+    busy_since: float | None = None
 
 
 def find(paths: Paths) -> Daemon | None:
-    if not is_locked(paths.lock):
-        return None
+    return (last(paths) or Daemon()) if is_locked(paths.lock) else None
+
+
+def last(paths: Paths) -> Daemon | None:
+    """Whoever signed the lock last, running or not."""
     try:
         signed = json.loads(paths.lock.read_bytes())
-        return Daemon(signed["pid"], signed["version"], signed["overrides"])
-    except (OSError, ValueError, KeyError):
-        return Daemon()
+        known = signed.get("installation")
+        return Daemon(
+            signed["pid"],
+            signed["version"],
+            signed["overrides"],
+            known and Installation(*(known[name] for name in Installation.__match_args__)),
+            signed.get("data"),
+            signed.get("busy_since"),
+        )
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return None
+
+
+def set_serving(paths: Paths, serving: bool) -> None:
+    if (daemon := last(paths)) and daemon.pid == os.getpid():
+        with suppress(OSError), paths.lock.open("r+b") as lock:
+            _sign(lock.fileno(), replace(daemon, busy_since=None if serving else time.monotonic()))
 
 
 @contextmanager
@@ -46,9 +72,13 @@ def as_supervisor(paths: Paths, overrides: Mapping[str, float] | None = None) ->
         )
     [lock] = taken
     try:
-        signed = {"pid": os.getpid(), "version": __version__, "overrides": dict(overrides or {})}
-        # Written over the old signature, so that it needs no new space on a full disk.
-        os.pwrite(lock, json.dumps(signed).ljust(256).encode(), 0)
+        where = current(), on_disk(paths.data), time.monotonic()
+        _sign(lock, Daemon(os.getpid(), __version__, dict(overrides or {}), *where))
         yield
     finally:
         os.close(lock)
+
+
+def _sign(lock: int, daemon: Daemon) -> None:
+    # Written over the old signature, so that it needs no new space on a full disk.
+    os.pwrite(lock, json.dumps(asdict(daemon)).ljust(os.fstat(lock).st_size).encode(), 0)

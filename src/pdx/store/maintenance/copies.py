@@ -1,5 +1,6 @@
 """Whole copies of a database. A copy appears complete, or not at all."""
 
+import fcntl
 import os
 import sqlite3
 import time
@@ -121,5 +122,9 @@ def _sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
+        # On macOS that leaves the data in the drive's cache. Some disks cannot empty theirs.
+        if full := getattr(fcntl, "F_FULLFSYNC", None):
+            with suppress(OSError):
+                fcntl.fcntl(descriptor, full)
     finally:
         os.close(descriptor)
