@@ -21,7 +21,7 @@ def program(box, name, script):
 @pytest.fixture
 def healthy(box, monkeypatch):
     """A PATH of only tmux, git and a `claude` that records how it was called."""
-    program(box, "claude", 'echo "$@" >> "$HOME/calls"; echo "2.1.0 (Claude Code)"')
+    program(box, "claude", 'echo "$@" >> "$HOME/calls"; echo "2.1.300 (Claude Code)"')
     for tool in ("tmux", "git"):
         (box.root / "bin" / tool).symlink_to(shutil.which(tool))
     box.env["PATH"] = str(box.root / "bin")
@@ -94,7 +94,7 @@ def test_each_fault_is_reported_though_others_come_first(healthy, monkeypatch):
 
 
 def test_an_api_key_is_a_warning_and_is_never_printed(box):
-    folder = program(box, "claude", 'echo "2.1.0 $ANTHROPIC_API_KEY"').parent
+    folder = program(box, "claude", 'echo "2.1.300 $ANTHROPIC_API_KEY"').parent
     env = {"ANTHROPIC_API_KEY": "dummy-secret", "PATH": f"{folder}:{box.env['PATH']}"}
     text, as_json = (box.run("pdx", "doctor", *flags, env=env) for flags in ([], ["--json"]))
     assert "billed to it instead of your subscription" in text.stdout

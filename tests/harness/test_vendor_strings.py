@@ -18,7 +18,7 @@ EXCEPTIONS = {"gate/programs/box.py": {"gemini"}}
 def own_words(vendor):
     """Its names, and what it declares that could not also be plain English."""
     parts = (vendor.variables, vendor.files, vendor.errors)
-    listed = [word for part in parts for words in part for word in words]
+    listed = [word for part in parts for words in part for word in words if isinstance(word, str)]
     listed += [*vendor.tools.harmless, *dict(vendor.tools.writers), *vendor.own_prompt_marks]
     listed += [*vendor.tools.path_arguments, *vendor.tools.everywhere_arguments]
     listed += [name for pair in vendor.tools.edit_arguments for name in pair]

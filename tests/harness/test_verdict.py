@@ -58,7 +58,7 @@ SETTLED = {"type": "agent_settled"}
         ("Session limit · resets at 12:30PM (UTC)", "limit", NOW + 9000),
         ("Weekly limit · resets 9am (Nowhere/Land)", "limit", None),
         ("Weekly limit · resets 9:99am (UTC)", "limit", None),
-        ("API Error: 500 Internal server error", "crash", None),
+        ("API Error: 500 Internal server error", "outage", None),
         ("400 prompt is too long: 429000 tokens", "crash", None),
         ("", "crash", None),
     ],
@@ -67,6 +67,68 @@ def test_an_error_is_told_from_its_words(message, kind, resume_at):
     verdict = verdicts.of_error(message, NOW)
     assert (verdict.kind, verdict.resume_at) == (kind, resume_at)
     assert verdict.detail
+
+
+REFUSALS = {
+    "limit": [
+        "API Error: 400 You're out of extra usage. Add more at claude.ai/settings/usage",
+        "400 You have reached your specified workspace API usage limits.",
+        "400 Budget has been exceeded! Current cost: 10.2, Max budget: 10",
+        "Throttling error: Too many tokens, please wait before trying again.",
+        "OpenAI API error (429): slow down",
+    ],
+    "login": [
+        "cloud_credential_error",
+        "account_on_hold",
+        "verification_required",
+        "oauth_org_not_allowed",
+        "400 Your credit balance is too low to access the API.",
+        "402 This request requires more credits",
+        "400 This organization has been disabled.",
+        "Could not load credentials from any providers",
+        "The security token included in the request is expired",
+        "The SSO session associated with this profile has expired.",
+        "Token is expired. To refresh this SSO session run 'aws sso login'",
+        '{"error":"invalid_grant","error_description":"reauth related error"}',
+    ],
+    "model": [
+        "model_not_found",
+        '404 {"type":"error","error":{"type":"not_found_error","message":"model: m9"}}',
+        "403 You don't have access to the model with the specified model ID.",
+        "Validation error: The provided model identifier is invalid.",
+        "400 The model `gpt-9` does not exist",
+        "Claude Opus is not available with the Claude Pro plan. Run /logout and /login",
+        "API Error: 400 Claude Code 2.1.300 does not support this model; version 3 is required",
+    ],
+    "outage": [
+        "server_error",
+        "502 <html>The authentication proxy found no upstream</html>",
+        "API Error: Unable to connect to API (ConnectionRefused)",
+        "Connection error.",
+        "Request timed out.",
+        "getaddrinfo ENOTFOUND api.example.invalid",
+        "terminated",
+    ],
+    "crash": [
+        "Prompt is too long",
+        "403 Your input requires moderation, and was flagged",
+        "413 Payload too big for this quota class",
+        "500 the request exceeds the available context size",
+        "Your input exceeds the context window of this model, which is not available in full",
+        "400 tools.3.input_schema: 'timeout' is not a valid network type",
+        "max_output_tokens",
+        "error_max_turns",
+        "error_max_budget_usd",
+        "Request was aborted",
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "message"), [(kind, each) for kind, said in REFUSALS.items() for each in said]
+)
+def test_a_refusal_by_the_provider_is_told_from_a_fault_of_the_task(kind, message):
+    assert verdicts.of_error(message, NOW).kind == kind
 
 
 def test_a_usage_limit_inside_a_result_labelled_success_is_a_limit(files):

@@ -1,25 +1,23 @@
 """The harnesses and programs that launches run, and the account that they spend."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
 from pdx.config.agents.agent import Agent
 from pdx.config.harnesses import gather, runs_any_program
 from pdx.config.load import Config
 from pdx.doctor.check import Check
 from pdx.domain.errors import PdxError
+from pdx.domain.harnesses import dotted
 from pdx.domain.records import GLOBAL, Scope
+from pdx.harness import versions
 from pdx.harness.protocol import Assignment
 from pdx.harness.registry import INSTALL, choose, declaration, harness
-from pdx.system import commands
 
 Env = Mapping[str, str]
 
 _GLOBAL = Scope(GLOBAL, "global")
-_SECONDS = 20
 _API_KEYS = gather(lambda each: each.variables.api_keys)
 
 
@@ -84,10 +82,26 @@ def _harness(kind: str, users: str, env: Env) -> Check:
     if not kind:
         detail = f"Neither {' nor '.join(INSTALL)} is on PATH (for {users})."
         return Check("harness", "fail", detail, f"Run one: {', or '.join(INSTALL.values())}")
-    found = _versioned(
-        "harness", declaration(kind).program or kind, "--version", env, INSTALL[kind]
-    )
-    return replace(found, detail=f"{found.detail.rstrip('.')} (for {users}).")
+    declared, install = declaration(kind), f"Run: {INSTALL[kind]}"
+    program = declared.program or kind
+    path = shutil.which(program, path=env.get("PATH"))
+    if path is None:
+        return Check("harness", "fail", f"{program} is not on PATH (for {users}).", install)
+    try:
+        version = versions.ask(declared, path, env)
+    except versions.Outdated as error:
+        return Check("harness", "fail", f"{error.problem[:-1]} (for {users}).", error.cure)
+    except PdxError as error:
+        return Check("harness", "fail", f"{error.message.rstrip('.')} (for {users}).", install)
+    found = f"{program} {dotted(version) if version else 'of unknown version'} at {path}"
+    if not declared.tested_version or (version and version <= declared.tested_version):
+        return Check("harness", "ok", f"{found} (for {users}).")
+    tested = dotted(declared.tested_version)
+    doubt = f"It is newer than {tested}, which the box was tested with."
+    if not version:
+        doubt = f"The box needs {dotted(declared.oldest_version)} or later."
+    fix = "To see at no cost that the gate holds on it, run: pdx doctor --prove"
+    return Check("harness", "warn", f"{found} (for {users}). {doubt}", fix)
 
 
 def _program(program: str, users: str, config: Config, env: Env) -> Check:
@@ -103,19 +117,3 @@ def _program(program: str, users: str, config: Config, env: Env) -> Check:
         f"{program} is missing, or is not executable (for {users}).",
         f"Install it, make it executable, or correct {config.paths.user / 'agents.toml'}.",
     )
-
-
-def _versioned(name: str, program: str, flag: str, env: Env, install: str) -> Check:
-    path, fix = shutil.which(program, path=env.get("PATH")), f"Run: {install}"
-    if path is None:
-        return Check(name, "fail", f"{program} is not on PATH.", fix)
-    try:
-        done = commands.run([path, flag], timeout=_SECONDS, env=env)
-    except PdxError as error:
-        return Check(name, "fail", error.message, fix)
-    if done.status != 0:
-        # What it printed stays out of the report, since it has the environment and may echo it.
-        return Check(name, "fail", f"`{path} {flag}` exited with status {done.status}.", fix)
-    number = re.search(r"(\d+)\.(\d+)[\w.]{0,20}", done.stdout + done.stderr)
-    detail = f"{program} {number[0] if number else 'of unknown version'} at {path}."
-    return Check(name, "ok", detail)

@@ -2,6 +2,12 @@
 
 from typing import NamedTuple
 
+Version = tuple[int, ...]
+
+
+def dotted(version: Version) -> str:
+    return ".".join(map(str, version))
+
 
 class Tools(NamedTuple):
     """Its tools by what they touch. The gate ignores case, and asks about a tool not named here."""
@@ -63,6 +69,10 @@ class Errors(NamedTuple):
     # Regular expressions, matched without case.
     login: tuple[str, ...] = ()
     limit: tuple[str, ...] = ()
+    outage: tuple[str, ...] = ()
+    model: tuple[str, ...] = ()
+    # The same for faults of one conversation, which outrank whatever else the error says.
+    conversation: tuple[str, ...] = ()
     # Codes that come with a limit's status, though waiting will not help.
     empty_account: tuple[str, ...] = ()
     # Codes with which it stops itself at the budget that it was launched with.
@@ -86,7 +96,9 @@ class Declaration(NamedTuple):
     # The command that installs the program, and the package's name, as `npx` would be given it.
     install: str = ""
     package: str | None = None
-    oldest_version: tuple[int, ...] = ()
+    # The tests run both. Launches refuse what is older, and doctor points out what is newer.
+    oldest_version: Version = ()
+    tested_version: Version = ()
     # With no kind in config, the installed program of the lowest rank is used.
     rank: int = 100
 

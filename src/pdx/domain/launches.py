@@ -55,10 +55,16 @@ class Launch:
 class Verdict:
     """Why a harness ended or stopped answering, judged from its own events."""
 
-    kind: Literal["ok", "crash", "login", "limit"]
+    # "login" covers credit too, and "model" is one that is unknown or forbidden.
+    kind: Literal["ok", "crash", "login", "limit", "outage", "model"]
     detail: str = ""
     # For a limit: when the provider says it lifts, in epoch seconds.
     resume_at: float | None = None
+
+    @property
+    def refused(self) -> bool:
+        """Whether the provider is the cause, so that any task would have fared the same."""
+        return self.kind not in ("ok", "crash")
 
 
 def backoff(first: float, count: int, longest: float) -> float:

@@ -3,12 +3,12 @@
 import os
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pdx.config.harnesses import declared
 from pdx.domain.errors import HarnessError
-from pdx.harness import environment, registry
+from pdx.harness import environment, registry, versions
 from pdx.harness.protocol import Assignment
 from pdx.system.files import private_dir, write_atomic
 
@@ -34,16 +34,26 @@ def build(
     *,
     must_exist: bool = True,
 ) -> Built:
-    """Changes nothing. Without `must_exist`, as for a preview, a missing program is a note."""
+    """Changes nothing. Without `must_exist`, as for a preview, an unfit program is a note."""
     inherited = environment.scrubbed(inherited_env)
     resumes = assignment.resumes
     # A conversation can be carried on only by the harness that holds it.
     kind = resumes.harness_kind if resumes else registry.choose(assignment.agent.harness, inherited)
+    declaration, outdated = registry.declaration(kind), None
+    path = declaration.program and shutil.which(declaration.program, path=inherited.get("PATH"))
+    if path:
+        try:
+            version = versions.for_launch(declaration, path, inherited)
+            assignment = replace(assignment, version=version)
+        except versions.Outdated as error:
+            if must_exist:
+                raise
+            outdated = error.message
     invocation = registry.harness(kind).invocation(assignment, inherited)
     own_env = {**environment.run_variables(assignment, inherited), **invocation.env}
-    missing = _missing(invocation.argv[0], assignment, own_env["PATH"])
-    if missing and must_exist:
-        raise HarnessError(missing)
+    unfit = outdated or _missing(invocation.argv[0], assignment, own_env["PATH"])
+    if unfit and must_exist:
+        raise HarnessError(unfit)
     return Built(
         kind=kind,
         argv=invocation.argv,
@@ -51,7 +61,7 @@ def build(
         own_env=own_env,
         files={assignment.files.prompt: prompt, **invocation.files},
         session_log_path=invocation.session_log_path,
-        notes=(*invocation.notes, missing) if missing else invocation.notes,
+        notes=(*invocation.notes, unfit) if unfit else invocation.notes,
     )
 
 

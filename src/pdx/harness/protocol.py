@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol
 
 from pdx.config.agents.agent import Agent
 from pdx.config.harnesses import gather
-from pdx.domain.harnesses import Declaration
+from pdx.domain.harnesses import Declaration, Version
 from pdx.domain.launches import Verdict
 from pdx.domain.records import Run, Scope
 from pdx.domain.roles import Mode
@@ -49,6 +49,8 @@ class Assignment:
     resumes: Run | None = None
     # The most that it may spend, for a harness that can keep to that by itself.
     max_cost_usd: float | None = None
+    # Of the harness's program. None if that is not known.
+    version: Version | None = None
 
     @property
     def files(self) -> RunFiles:

@@ -1,35 +1,63 @@
-"""Telling a crash from a login failure and from a limit."""
+"""Telling a crash from each way in which a provider refuses."""
 
 import re
 import signal
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from pdx.config.harnesses import gather
+from pdx.domain.harnesses import Errors
 from pdx.domain.launches import Verdict
 from pdx.domain.moments import UNIT_SECONDS, hour_of_day
 from pdx.domain.text import one_line
 
-# Several harnesses pass on the words of one provider, so each error is read with the words of all.
-_LOGIN = re.compile(
-    "|".join(
-        [
-            r"authenticat|unauthori[sz]ed|not logged in|(invalid|no|incorrect) (x-)?api.key|oauth",
-            *gather(lambda each: each.errors.login),
-        ]
-    ),
-    re.IGNORECASE,
+
+def _words(plain: list[str], part: Callable[[Errors], tuple[str, ...]]) -> re.Pattern[str]:
+    """Several harnesses pass on the words of one provider, so an error is read with all of them."""
+    return re.compile("|".join([*plain, *gather(lambda each: part(each.errors))]), re.IGNORECASE)
+
+
+_CONVERSATION = _words(
+    [
+        r"(prompt|input|request) (is )?too (long|large)|maximum (context|prompt) length",
+        r"exceeds .{0,30}context|context (window|length|size|limit) (is )?exceed",
+    ],
+    lambda errors: errors.conversation,
 )
-_LIMIT = re.compile(
-    "|".join(
-        [
-            r"rate.?limit|usage.limit|too many requests|overloaded|quota",
-            *gather(lambda each: each.errors.limit),
-        ]
-    ),
-    re.IGNORECASE,
+_LOGIN = _words(
+    [
+        r"authenticat|unauthori[sz]ed|not logged in|(invalid|no|incorrect) (x-)?api.key|oauth",
+        r"(load|resolve|refresh|expired|invalid|missing) .{0,30}credentials",
+        r"(token|session|credentials?|key)\b.{0,50}\b(expired|revoked)|security token",
+        r"billing|payment|credit balance|(insufficient|out of|more) (\w+ )?(credit|balance|fund)",
+        r"(organi[sz]ation|account) .{0,30}(disabled|suspended|deactivated|on hold)",
+    ],
+    lambda errors: errors.login,
+)
+_LIMIT = _words(
+    [
+        r"rate.?limit|(usage|spend(ing)?).limit|too many requests|overloaded|quota|throttl",
+        r"extra usage|out of (usage|budget)|budget .{0,20}exceeded|at capacity|high demand",
+    ],
+    lambda errors: errors.limit,
+)
+_MODEL = _words(
+    [
+        r"\b(invalid|unknown|unsupported|no such) model\b|access to (the |this )?model",
+        r"\bmodel\b.{0,80}\b(not (found|exist|available|allowed|enabled)|deprecated|retired)",
+        r"model (identifier |id |name )?is (invalid|not supported)|not a valid model",
+        r"not available (on|with|for) .{0,30}plan",
+    ],
+    lambda errors: errors.model,
+)
+_OUTAGE = _words(
+    [
+        r"server.?error|internal.?error|unavailable|bad gateway|timed? ?out|network|certificate",
+        r"connection.{0,20}(error|refused|reset|lost|closed|failed)",
+    ],
+    lambda errors: errors.outage,
 )
 _BEFORE_STATUS = ["^", *map(re.escape, gather(lambda each: each.errors.status_prefixes))]
 _STATUS = re.compile(rf"(?:{'|'.join(_BEFORE_STATUS)})(\d{{3}})\b")
@@ -59,13 +87,21 @@ def of_error(
     detail = one_line(message or code, 500) or "It reported an error and gave no reason."
     if not status and (stated := _STATUS.search(message)):
         status = int(stated[1])
-    words = f"{code} {message}"
+    words = f"{code} {message}".strip()
+    if status == 413 or _CONVERSATION.search(words):
+        return Verdict("crash", detail)
     # An empty account answers 429 too, and waiting does not fill it.
-    refused = status in (429, 503, 529) and not any(each in words for each in _EMPTY_ACCOUNT)
-    if not refused and (status in (401, 402, 403) or _LOGIN.search(words)):
-        return Verdict("login", detail)
-    if refused or _LIMIT.search(words):
+    busy = status in (429, 503, 529) and not any(each in words for each in _EMPTY_ACCOUNT)
+    if not busy and status < 500:
+        if status == 404 or _MODEL.search(words):
+            return Verdict("model", detail)
+        if status in (401, 402, 403, 407) or _LOGIN.search(words):
+            return Verdict("login", detail)
+    if busy or _LIMIT.search(words):
         return Verdict("limit", detail, resume_at or reset_time(message, now))
+    # A provider that finds fault with a request is up, whatever words it quotes.
+    if status >= 500 or status == 408 or (status < 400 and _OUTAGE.search(words)):
+        return Verdict("outage", detail)
     return Verdict("crash", detail)
 
 

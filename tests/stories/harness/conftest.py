@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import pytest
 
 from tests.support.harness import pinned
@@ -11,10 +14,16 @@ def kind(request):
 
 
 @pytest.fixture
-def scripted(box, kind):
-    pinned.require(kind)
+def edition():
+    """To try another install, set PDX_TEST_HARNESSES to the folder that holds its programs."""
+    return Path(os.environ.get("PDX_TEST_HARNESSES") or pinned.PINNED)
+
+
+@pytest.fixture
+def scripted(box, kind, edition):
+    pinned.require(kind, edition)
     model = Model()
-    yield ScriptedBox(box, model, kind)
+    yield ScriptedBox(box, model, kind, edition)
     box.destroy()
     model.close()
     assert not model.faults, model.faults[0]

@@ -6,7 +6,11 @@ from pathlib import Path
 
 import pytest
 
-PINNED = Path(__file__).parents[3] / ".tools" / "harnesses" / "node_modules" / ".bin"
+TOOLS = Path(__file__).parents[3] / ".tools"
+PINNED = TOOLS / "harnesses" / "node_modules" / ".bin"
+# The oldest versions that the box accepts, and a Claude Code that drops the arguments of a hook.
+OLDEST = TOOLS / "harnesses-oldest" / "node_modules" / ".bin"
+REFUSED = TOOLS / "harnesses-refused" / "node_modules" / ".bin"
 KINDS = ("claude", "pi")
 DUMMY_KEY = "dummy-key-for-the-scripted-model"
 # USD for a million tokens, as Pi's scripted provider declares them.
@@ -15,27 +19,35 @@ PI_PRICES = {"input": 3, "output": 15, "cacheRead": 0, "cacheWrite": 0}
 RESPONSE_USD = {"claude": 0.005, "pi": 0.00375}
 
 
-def require(kind):
-    if (PINNED / kind).exists():
-        return
-    reason = f"The pinned {kind} is not in {PINNED}. `make verify` installs it."
+def require(kind, edition=PINNED):
+    if not (edition / kind).exists():
+        lacking(f"The pinned {kind} is not in {edition}. `make verify` installs it.")
+
+
+def lacking(reason):
     if os.environ.get("PDX_REQUIRE_TOOLS") == "1":
         pytest.fail(reason)
     pytest.skip(reason)
 
 
-def install(box, model, kind):
+def use(box, name, edition):
+    """Put this version of a program on the box's PATH, in place of any other."""
+    require(name, edition)
+    link = box.root / "programs" / name
+    link.parent.mkdir(exist_ok=True)
+    draft = link.with_suffix(".new")
+    draft.symlink_to((edition / name).resolve())
+    draft.replace(link)
+
+
+def install(box, model, kind, edition=PINNED):
     """Put one harness on the box's PATH, past its first-run dialogs and pointed at `model`.
 
     Nothing is written to the box's config: it has to find the harness by itself.
     """
-    require(kind)
-    programs = box.root / "programs"
-    programs.mkdir(exist_ok=True)
-    for name in (kind, "node"):
-        if not (programs / name).exists():
-            (programs / name).symlink_to((PINNED / name).resolve())
-    box.env["PATH"] = f"{programs}:{box.env['PATH']}"
+    use(box, kind, edition)
+    use(box, "node", PINNED)
+    box.env["PATH"] = f"{box.root / 'programs'}:{box.env['PATH']}"
     # Anything that ignores the switches below is sent to the scripted server, which is no proxy.
     box.env |= {"HTTPS_PROXY": model.url, "HTTP_PROXY": model.url, "NO_PROXY": "127.0.0.1"}
     {"claude": _prepare_claude, "pi": _prepare_pi}[kind](box, model)

@@ -86,14 +86,14 @@ def just_complete(me):
 
 
 class ScriptedBox:
-    def __init__(self, box, model, kind):
+    def __init__(self, box, model, kind, edition=pinned.PINNED):
         self.box, self.model, self.kind = box, model, kind
         self.price = pinned.RESPONSE_USD[kind]
         self.parts = {}
         self.actors = {}
         self._playing = {}
         model.script = self._answer
-        pinned.install(box, model, kind)
+        pinned.install(box, model, kind, edition)
         self.repo = box.repo()
         if kind == "claude":
             pinned.trust(box, self.repo)

@@ -14,7 +14,9 @@ DECLARATION = Declaration(
     program="claude",
     install="npm install -g @anthropic-ai/claude-code",
     package="claude-code",
-    oldest_version=(2, 1, 139),
+    # The first that can be told to block a call whose hook is missing, is killed or times out.
+    oldest_version=(2, 1, 295),
+    tested_version=(2, 1, 358),
     rank=1,
     gated=True,
     reports_activity=True,
@@ -76,8 +78,17 @@ DECLARATION = Declaration(
         subagent_folders=("subagents",),
     ),
     errors=Errors(
-        login=("/login", "billing_error", "credit balance"),
+        login=(
+            *("/login", "billing_error", "cloud_credential_error"),
+            *("account_on_hold", "verification_required"),
+        ),
         limit=("hit your .{0,30}limit", "(hour|weekly|session) limit"),
+        outage=("unable to connect", "went to sleep"),
+        model=(
+            *("model_not_found", "issue with the selected model"),
+            r"Claude Code \S+ (does not support this model|is older than|or later is required)",
+        ),
+        conversation=("max_output_tokens", "request_too_large", r"usage policy"),
         over_budget=("error_max_budget_usd",),
         status_prefixes=("API Error: ",),
         reset_epochs=(r"\|(\d{10})\b",),

@@ -8,7 +8,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from pdx.domain.harnesses import dotted
 from pdx.harness import environment
+from pdx.harness.claude.declaration import DECLARATION
 from pdx.harness.hooks import wakes
 from pdx.harness.hooks.base import HOOK_SECONDS, LONGEST_SECONDS, ask_seconds, hook_argv, user_argv
 from pdx.harness.protocol import Assignment, Invocation
@@ -34,8 +36,18 @@ _HEADLESS_RETRIES = "5"
 _WAITING = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure")
 _REPORTED = (
     *_WAITING,
-    *("PostToolUse", "PostToolUseFailure", "PermissionRequest", "Elicitation", "Interrupt"),
+    *("PostToolUse", "PostToolUseFailure", "PermissionRequest", "Elicitation"),
 )
+# An older one stops at a dialog if its settings name this event.
+_INTERRUPT_SINCE = (2, 1, 335)
+_OLDEST = DECLARATION.oldest_version
+# A shim can start another version than the one that it reported, so this checks the one that runs.
+_REFUSE_IF_OLD = f"""\
+patch=${{AI_AGENT#claude-code_{_OLDEST[0]}-{_OLDEST[1]}-}}
+if [ "${{patch%%_*}}" -lt {_OLDEST[2]} ] 2>/dev/null; then
+  echo 'This Claude Code is too old for the box, which needs {dotted(_OLDEST)}.' >&2; exit 2
+fi
+"""
 # Claude takes exit 0 with no decision as no objection, whatever `onFailure` says.
 _DECIDE_OR_BLOCK = """\
 answer=$("$@") && case $answer in
@@ -93,8 +105,11 @@ def _settings(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
     """One invalid value here makes headless Claude drop the whole file, in silence."""
     report = hook_argv(assignment)
     hooks = {event: [_hook([*report, event], HOOK_SECONDS)] for event in _REPORTED}
+    # Without the event, an Escape is known from the notice that follows a minute of idleness.
+    escape = "Interrupt" if (assignment.version or ()) >= _INTERRUPT_SINCE else "Notification"
+    hooks[escape] = [_hook([*report, "Interrupt"], HOOK_SECONDS)]
     patience = ask_seconds(assignment) + HOOK_SECONDS
-    gate = ["/bin/sh", "-c", _DECIDE_OR_BLOCK, "gate", *report, "PreToolUse"]
+    gate = ["/bin/sh", "-c", _REFUSE_IF_OLD + _DECIDE_OR_BLOCK, "gate", *report, "PreToolUse"]
     # An old Claude drops `args`, and a bare `sh` would run the tool call's JSON as a script.
     runner = str(assignment.paths.hook_runner)
     hooks["PreToolUse"] = [_hook([runner, *gate], patience, onFailure="block")]
@@ -116,7 +131,9 @@ def _settings(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
             hooks[event].append(waiter)
         # The one place where a running session tells what it has cost.
         settings["statusLine"] = {"type": "command", "command": shlex.join([*report, "StatusLine"])}
-    return {**settings, "hooks": {event: [{"hooks": each}] for event, each in hooks.items()}}
+    only = {"Notification": {"matcher": "idle_prompt"}}
+    groups = {event: [{**only.get(event, {}), "hooks": each}] for event, each in hooks.items()}
+    return {**settings, "hooks": groups}
 
 
 def _hook(argv: list[str], seconds: int, **more: Any) -> dict[str, Any]:

@@ -7,7 +7,9 @@ DECLARATION = Declaration(
     program="pi",
     install="npm install -g @earendil-works/pi-coding-agent",
     package="pi-coding-agent",
-    oldest_version=(0, 99),
+    # An extension of an older one can neither add MCP servers nor read the settings.
+    oldest_version=(0, 99, 1),
+    tested_version=(1, 10, 0),
     rank=2,
     gated=True,
     reports_activity=True,
@@ -45,9 +47,20 @@ DECLARATION = Declaration(
     ),
     # It passes on the words of whichever provider it uses.
     errors=Errors(
-        login=("/login", "billing_error", "credit balance", "insufficient_quota"),
-        limit=("resource.exhausted",),
+        login=(
+            *("/login", "billing_error", "insufficient_quota", "invalid_grant", "invalid_rapt"),
+            *("ExpiredToken", "AccessDenied", "UnrecognizedClient"),
+        ),
+        limit=("resource.exhausted", "UsageLimitError", "rate increased too quickly"),
+        outage=(
+            *("api_error", "server_busy", "fetch failed", "socket hang up", "other side closed"),
+            *("^terminated", "stream ended", "upstream", "provider returned (an )?error"),
+            r"\b(ECONN[A-Z]+|ETIMEDOUT|EPIPE|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH)\b",
+        ),
+        model=("model_not_found", "not_found_error", "on-demand throughput"),
+        conversation=("context_length_exceeded", "request_too_large", "requires moderation"),
         empty_account=("insufficient_quota",),
+        status_prefixes=("API error (",),
         reset_headers=("anthropic-ratelimit-unified-reset",),
     ),
 )

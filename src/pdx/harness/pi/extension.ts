@@ -46,6 +46,7 @@ export default function (pi: any) {
   let response = {};
   let typed = "";
   let failure: string | undefined;
+  let aborted = false;
 
   function stopWaiting() {
     waiter?.kill();
@@ -109,6 +110,7 @@ export default function (pi: any) {
 
   pi.on("message_end", ({ message }: any) => {
     if (message.role !== "assistant") return;
+    aborted = message.stopReason === "aborted";
     failure = message.stopReason === "error" ? (message.errorMessage ?? "") : undefined;
   });
 
@@ -121,7 +123,8 @@ export default function (pi: any) {
   });
 
   pi.on("agent_settled", async (event: any, ctx: any) => {
-    if (event.aborted) await report("Interrupt", ctx);
+    // Before 1.1 the event does not say.
+    if (event.aborted ?? aborted) await report("Interrupt", ctx);
     else if (failure !== undefined) {
       await report("StopFailure", ctx, { last_assistant_message: failure, ...response });
     }

@@ -36,7 +36,9 @@ _ORDER = (
     "input",
     "review",
 )
-_RESUMED_ALERTS = ("launch_failure", "login_failure", "usage_limit")
+_RESUMED_ALERTS = ("launch_failure", "login_failure", "usage_limit", "provider_outage")
+# The box tries again by itself after these too, but to no end until a person has acted.
+_LASTING_REFUSALS = ("login", "model", "outdated")
 
 
 @dataclass(frozen=True)
@@ -194,7 +196,8 @@ def _sessions(tx: Tx, live: dict[str, Launch], covered: set[str | None]) -> Iter
 def _stops(tx: Tx, config: Config) -> Iterator[Item]:
     """Pauses and budgets. They outlast their alerts, which Pandora may complete."""
     for pause in pauses.active(tx):
-        if pause.until is None:
+        cause = (pause.alert_key or "").removeprefix(f"{pause.key}:")
+        if pause.until is None or cause.startswith(_LASTING_REFUSALS):
             alert = alerts.keyed(tx, pause.alert_key)
             key = f"task:{alert.id}" if alert else f"pause:{pause.key}:{pause.since:.3f}"
             title = one_line(alert.title if alert else pause.reason, 300)
