@@ -15,6 +15,7 @@ from pdx.cli.framework.typer_private import ClickException, Context, NoArgsIsHel
 from pdx.cli.shared import output
 from pdx.domain.errors import FsError, Invalid, PdxError, UserError
 from pdx.domain.text import one_line, printable
+from pdx.system.masking import known
 
 # What a shell reports for a program that SIGINT or SIGPIPE ended.
 INTERRUPTED, CLOSED_PIPE = 130, 141
@@ -178,13 +179,13 @@ def _refuse(tool: str, cause: Exception) -> int:
     error = _as_refusal(cause)
     code = _ORIGINAL_CODES.get(tool, {}).get(error.code, error.code)
     if tool == "pdx" and sys.stderr.isatty():
-        report = f"pdx: {printable(error.message)}"
+        report = f"pdx: {printable(known.masked(error.message))}"
     else:
         report = output.json_line(Refusal(ok=False, error={"code": code, "message": error.message}))
     if os.environ.get("PDX_DEBUG", "0") not in ("", "0"):
         from traceback import format_exception
 
-        report = printable("".join(format_exception(cause))) + report
+        report = printable(known.masked("".join(format_exception(cause)))) + report
     with suppress(OSError):
         print(report, file=sys.stderr)
     with suppress(_ReaderGone, FsError):

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from pdx.config import limits
 from pdx.config.files.spellings import located
 from pdx.config.load import Config
 from pdx.domain.errors import ConfigError, Invalid
 from pdx.system.secrets import DISCORD_TOKEN, NOTIFY_URLS
-from pdx.system.text import decode
+from pdx.system.text import read_limited
 
 _KEYS = {DISCORD_TOKEN: ("discord", "token_file"), NOTIFY_URLS: ("notify", "urls_file")}
-_MAX_BYTES = 64 * 1024
 # Anything shorter would match ordinary text.
 _SHORTEST = 12
 
@@ -66,9 +66,11 @@ def _words(config: Config, env: Mapping[str, str], variable: str) -> list[str]:
         return env.get(variable, "").split()
     fix = f"Correct the file, or {'.'.join(_KEYS[variable])} in supervisor.toml."
     try:
-        if not file.is_file() or file.stat().st_size > _MAX_BYTES:
+        if not file.is_file():
             raise ConfigError(f"{file} is missing, or is not a small text file. {fix}")
-        lines = decode(file.read_bytes(), str(file)).splitlines()
+        with file.open("rb") as stream:
+            limit = limits.of(config).config_bytes
+            lines = read_limited(stream, limit, str(file), "limits.config_bytes").splitlines()
     except OSError as error:
         raise ConfigError(f"Cannot read {file}: {error.strerror}. {fix}") from None
     except Invalid as error:

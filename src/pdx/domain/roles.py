@@ -49,6 +49,7 @@ class Rules:
     max_queued_intake: int = 10_000
     max_chain_depth: int = 12
     max_chain_tasks: int = 200
+    max_title_chars: int = 4000
 
     def claimants(self, capability: str) -> list[Role]:
         return [role for role in self.roles.values() if capability in role.claims]

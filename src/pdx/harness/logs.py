@@ -3,37 +3,71 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
+from pdx.config import limits
 from pdx.harness.protocol import Cursor
+from pdx.system.masking import known
 
 Record = dict[str, Any]
+# The type of the record that stands in for a line over the limit. Its `text` says so.
+SKIPPED = "pdx.skipped"
 _TAIL_BYTES = 4 << 20
+_CHUNK = 1 << 20
+
+
+class _Notice(bytes):
+    """Our own words, in place of a line."""
 
 
 def lines(
     path: Path, cursor: Cursor | None = None, end: int | None = None, *, finished: bool = False
 ) -> Iterator[bytes]:
-    """Whole lines past the cursor, which moves with them. Half a line waits for its end."""
+    """Whole lines past the cursor, which moves with them. Half a line waits for its end.
+
+    Secrets are masked. A line over the limit is never held whole, and a notice takes its place.
+    """
     cursor = {} if cursor is None else cursor
+    limit, mask = limits.in_force().transcript_line_bytes, known.mask()
     try:
         with path.open("rb") as log:
             start = cursor.get(str(path), 0)
             # A log that has shrunk was trimmed or replaced.
             position = log.seek(start if start <= log.seek(0, 2) else 0)
-            for line in log:
-                whole = finished or line.endswith(b"\n")
-                if not whole or (end is not None and position >= end):
+            while (end is None or position < end) and (line := log.readline(limit + 1)):
+                length, ended = len(line), line.endswith(b"\n")
+                if length > limit and not ended:
+                    ended = _pass_over(log)
+                    length = log.tell() - position
+                if not (ended or finished):
                     return
-                cursor[str(path)] = position = position + len(line)
-                yield line
+                cursor[str(path)] = position = position + length
+                yield mask.data(line) if length - ended <= limit else _skipped(length, limit)
     except OSError:
         return
 
 
+def _pass_over(log: BinaryIO) -> bool:
+    """Go to the start of the next line. False if this one has no end yet."""
+    while chunk := log.read(_CHUNK):
+        if (at := chunk.find(b"\n")) >= 0:
+            log.seek(at + 1 - len(chunk), 1)
+            return True
+    return False
+
+
+def _skipped(length: int, limit: int) -> _Notice:
+    return _Notice(
+        f"A line of {length:,} bytes was skipped, since it is over the limit of {limit:,}. "
+        "To read it, raise limits.transcript_line_bytes in supervisor.toml.\n".encode()
+    )
+
+
 def records(path: Path, cursor: Cursor | None = None, end: int | None = None) -> Iterator[Record]:
     for line in lines(path, cursor, end):
-        if record := parse(line):
+        if isinstance(line, _Notice):
+            yield {"type": SKIPPED, "text": line.decode().strip()}
+        elif record := parse(line):
             yield record
 
 
@@ -58,7 +92,7 @@ def size(path: Path) -> int:
 def parse(line: bytes | str) -> Record:
     try:
         return table(json.loads(line))
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError, MemoryError):
         return {}
 
 

@@ -9,6 +9,7 @@ from pdx.domain.records import GLOBAL, SYSTEM_RUN
 from pdx.domain.roles import INTAKE
 from pdx.store.db import Store
 from pdx.store.enqueue import Enqueued, enqueue
+from pdx.store.records import validation
 from pdx.store.records.tasks import newest_seq
 from pdx.store.transaction import Tx
 
@@ -36,6 +37,7 @@ def accept(store: Store, config: Config, event: Mapping[str, object]) -> Accepte
 
 
 def queue(tx: Tx, title: str, body: str, key: str | None = None) -> Enqueued:
+    validation.short(tx, "key", key)
     return enqueue(
         tx,
         run_id=SYSTEM_RUN,
@@ -59,6 +61,7 @@ def _run_recipe(
         raise IpcError('"set" must be an object whose values are strings or lists of strings.')
     directory = _text(event, "in") if "in" in event else None
     with store.write() as tx:
+        validation.short(tx, "key", key)
         newest = newest_seq(tx)
         tasks = run_for_intake(tx, config, _text(event, "recipe"), values, directory, key)
     return {

@@ -135,8 +135,8 @@ class _Notifier:
         earlier = self._troubles.get(place.digest)
         if earlier and anyio.current_time() < earlier.retry_at:
             return
-        title, body = wording(news)
-        cause = await run_sync(place.send, title, redacted(body, urls), abandon_on_cancel=True)
+        title, body = (redacted(each, urls) for each in wording(news))
+        cause = await run_sync(place.send, title, body, abandon_on_cancel=True)
         if cause is None:
             self._troubles.pop(place.digest, None)
             keys = [item.key for item in news]

@@ -6,16 +6,18 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from pdx.config import limits
 from pdx.domain.errors import FsError, Invalid, NotFound
+from pdx.domain.limits import over
 from pdx.domain.records import Scope
 from pdx.domain.text import one_line, printable
 from pdx.system.files import private_dir, write_atomic
 from pdx.system.locks import locked
+from pdx.system.masking import known
 from pdx.system.paths import Paths
 from pdx.system.text import decode, verbatim
 
 LONGEST_LINE = 300
-_LARGEST_FILE = 1 << 20
 _REMEMBERED = re.compile(r"- (.*) \((?:task|run)_[\w-]+\)\s*")
 
 
@@ -54,9 +56,9 @@ class MemoryFile:
         target = self.path.resolve()
         # The file is replaced on each write, and a lock file would litter the person's folder.
         with locked(private_dir(target.parent)):
-            data = self._bytes()
-            if len(data) > _LARGEST_FILE:
-                raise Invalid(f"{self.path} is over {_LARGEST_FILE:,} bytes. Shorten it.")
+            limit = limits.in_force().config_bytes
+            if len(data := self._bytes(limit + 1)) > limit:
+                raise Invalid(over(str(self.path), limit, "config_bytes"))
             read = verbatim(data, str(self.path))
             old = read.text.splitlines(keepends=True)
             kept = old if replacing is None else self._without(old, replacing)
@@ -73,20 +75,21 @@ class MemoryFile:
             return not known
 
     def _read(self) -> list[str]:
+        limit = limits.in_force().config_bytes
         try:
-            data = self._bytes()
+            data = self._bytes(limit + 1)
         except OSError as error:
             raise FsError(f"{self.path}: {error.strerror}. Make it readable.") from None
-        text = decode(data[:_LARGEST_FILE], str(self.path), whole=len(data) <= _LARGEST_FILE)
+        text = decode(data[:limit], str(self.path), whole=len(data) <= limit)
         return [printable(line).rstrip() for line in text.splitlines() if line.strip()]
 
-    def _bytes(self) -> bytes:
+    def _bytes(self, most: int) -> bytes:
         if not self.path.exists():
             return b""
         if not self.path.is_file():
             raise FsError(f"{self.path} is not a file. Move it out of the way.")
         with self.path.open("rb") as file:
-            return file.read(_LARGEST_FILE + 1)
+            return file.read(most)
 
     def _without(self, lines: list[str], words: str) -> list[str]:
         """Only a line with a source can go. The others are the person's."""
@@ -120,7 +123,7 @@ def file_for(paths: Paths, scope: Scope | None) -> MemoryFile:
 
 def checked(text: str) -> str:
     """One line, fit to be remembered."""
-    line = one_line(text)
+    line = one_line(known.masked(text))
     if not line:
         raise Invalid("There is nothing to remember. Give one line.")
     if len(line) > LONGEST_LINE:

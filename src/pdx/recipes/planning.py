@@ -1,10 +1,11 @@
 """A recipe and its values, turned into the tasks to queue. No I/O."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from pdx.domain.errors import Invalid
+from pdx.domain.limits import Sizes, over
 from pdx.domain.text import nearest, one_line
 from pdx.recipes.model import ITEM, PLACEHOLDER, Parameter, Recipe, Step
 from pdx.store.graph import caps
@@ -12,6 +13,7 @@ from pdx.store.graph import caps
 Values = Mapping[str, str | list[str]]
 
 _LONGEST_TITLE = 120
+_MOST_BYTES = Sizes().recipe_bytes
 
 
 @dataclass(frozen=True)
@@ -25,11 +27,22 @@ class Planned:
     after: list[str]
 
 
-def plan(name: str, recipe: Recipe, values: Values, most_tasks: int) -> list[Planned]:
+def plan(
+    name: str,
+    recipe: Recipe,
+    values: Values,
+    most_tasks: int,
+    most_bytes: int = _MOST_BYTES,
+    mask: Callable[[str], str] = str,
+) -> list[Planned]:
+    """`mask` hides secrets in titles before they are cut."""
     bound = _bind(name, recipe, values)
     sizes = [len(bound[step.for_each]) if step.for_each else 1 for step in recipe.steps]
     caps.check_recipe(name, sum(sizes), most_tasks)
     texts = {key: ", ".join(items) for key, items in bound.items()}
+    if _size(recipe, bound, texts) > most_bytes:
+        fix = "Give it shorter values"
+        raise Invalid(over(f"The text of the recipe {name}", most_bytes, "recipe_bytes", fix))
     made: dict[str, list[Planned]] = {}
     for step in recipe.in_order():
         made[step.name] = []
@@ -46,9 +59,24 @@ def plan(name: str, recipe: Recipe, values: Values, most_tasks: int) -> list[Pla
                 for text in (step.title, step.body, step.land_title)
             )
             label = f"{step.name}[{index + 1}]" if step.for_each else step.name
-            short = one_line(title, _LONGEST_TITLE)
-            made[step.name].append(Planned(label, step, short, body or title, land_title, after))
+            short = one_line(mask(title), _LONGEST_TITLE)
+            made[step.name].append(
+                Planned(label, step, short, body or title, mask(land_title), after)
+            )
     return [planned for each in made.values() for planned in each]
+
+
+def _size(recipe: Recipe, bound: Mapping[str, list[str]], texts: Mapping[str, str]) -> int:
+    """The bytes in all its titles and bodies, worked out without building any."""
+    sizes, total = {key: len(text.encode(errors="replace")) for key, text in texts.items()}, 0
+    for step in recipe.steps:
+        count = len(bound[step.for_each]) if step.for_each else 1
+        for template in (step.title, step.body, step.land_title):
+            total += count * len(template.encode(errors="replace"))
+            for escape, key in PLACEHOLDER.findall(template):
+                if not escape:
+                    total += sizes[step.for_each or ""] if key == ITEM else count * sizes[key]
+    return total
 
 
 def _bind(name: str, recipe: Recipe, values: Values) -> dict[str, list[str]]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from pdx.config import limits
 from pdx.config.load import Config
 from pdx.config.sections.landing import real
 from pdx.config.sections.recipes import Recipes
@@ -41,7 +42,9 @@ def run(
     if first := tasks.with_intake_key(tx, intake_key):
         return [first]
     recipe = catalogue.find(config, name).read(config)
-    steps = plan(name, recipe, values, tx.rules.max_chain_tasks)
+    steps = plan(
+        name, recipe, values, tx.rules.max_chain_tasks, limits.of(config).recipe_bytes, tx.mask.text
+    )
     role = validation.role(tx, runs.live(tx, run_id).agent)
     queued: dict[str, _Queued] = {}
     chain_id = None

@@ -6,6 +6,7 @@ import time
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from pdx.domain.errors import PdxError, UserError
@@ -14,6 +15,7 @@ from pdx.store import migrations
 from pdx.store.connection import BUSY_SECONDS, explained
 from pdx.store.maintenance import migrate
 from pdx.store.transaction import Tx
+from pdx.system.masking import known
 from pdx.system.paths import DOORBELL
 from pdx.system.sockets import ring
 
@@ -43,6 +45,7 @@ class Store:
         self._create = create
         self._busy_seconds = busy_seconds
         self._doorbell = path.parent / DOORBELL
+        self._mask = partial(known.mask, path.parent)
         self._spare: list[tuple[sqlite3.Connection, _Identity]] = []
         self._write_lock = threading.Lock()
         self._writer: int | None = None
@@ -107,7 +110,7 @@ class Store:
                     raise UserError(
                         f"The database {self.path} was replaced while in use. Try again."
                     )
-                yield Tx(db, self.clock(), self._rules)
+                yield Tx(db, self.clock(), self._rules, self._mask)
                 db.commit()
             except BaseException:
                 db.rollback()

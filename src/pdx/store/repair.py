@@ -12,7 +12,7 @@ from pdx.store.transaction import Tx
 def cancel(tx: Tx, run_id: str, task_id: str, reason: str) -> Task:
     """Raises no alert, and leaves the task's dependents waiting."""
     run, task = runs.live(tx, run_id), tasks.get(tx, task_id)
-    validation.filled("reason", reason)
+    validation.wording(tx, "reason", reason)
     return moves.apply(tx, task, CANCEL, actor_run_id=run.id, reason=reason)
 
 
@@ -35,7 +35,7 @@ def replay_by_person(tx: Tx, task_id: str, reason: str) -> Task:
 
 
 def _requeue(tx: Tx, task: Task, actor_run_id: str, reason: str) -> Task:
-    validation.filled("reason", reason)
+    validation.wording(tx, "reason", reason)
     moves.require(task, REPLAY)
     edges.refuse_superseded(tx, task.id)
     validation.claimed_by_someone(tx, task.capability)

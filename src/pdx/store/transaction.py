@@ -12,29 +12,44 @@ from typing import Any
 from pdx.domain.errors import Invalid
 from pdx.domain.roles import Rules
 from pdx.domain.times import stamp
+from pdx.system.masking.digests import Mask
 
 Params = Sequence[Any] | Mapping[str, Any]
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# Columns that the box looks things up by or acts on, where a mask would change what it does.
+_VERBATIM = r"(.*_)?(id|key|path|commit|mark)|scope|cwd|branch|name|fingerprint|watch"
 
 
 class Tx:
     """One transaction, and the one moment at which it happens."""
 
-    def __init__(self, db: sqlite3.Connection, now: float, rules: Callable[[], Rules]) -> None:
+    def __init__(
+        self,
+        db: sqlite3.Connection,
+        now: float,
+        rules: Callable[[], Rules],
+        mask: Callable[[], Mask] = Mask,
+    ) -> None:
         self.db = db
         self.now = now
         self.stamp = stamp(now)
         self._rules = rules
+        self._mask = mask
         self.afterwards: list[Callable[[Tx], object]] = []
 
     @cached_property
     def rules(self) -> Rules:
         return self._rules()
 
+    @cached_property
+    def mask(self) -> Mask:
+        """`run` and `insert` apply it. Apply it yourself to text that you cut or take apart."""
+        return self._mask()
+
     def run(self, sql: str, params: Params = ()) -> int:
         """Run one statement, and return how many rows it changed."""
-        return self._execute(sql, params).rowcount
+        return self._execute(sql, self._masked(sql, params)).rowcount
 
     def all(self, sql: str, params: Params = ()) -> list[sqlite3.Row]:
         return self._execute(sql, params).fetchall()
@@ -50,7 +65,7 @@ class Tx:
     def insert(self, table: str, **columns: Any) -> int:
         marks = ", ".join("?" * len(columns))
         sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})"
-        return self._execute(sql, tuple(columns.values())).lastrowid or 0
+        return self._execute(sql, self._masked(sql, tuple(columns.values()))).lastrowid or 0
 
     def event(
         self,
@@ -92,10 +107,34 @@ class Tx:
         """Run `write` in a transaction of its own once this one has committed or been undone."""
         self.afterwards.append(write)
 
+    def _masked(self, sql: str, params: Params) -> Params:
+        def masked(which: int | str, value: Any) -> Any:
+            if not isinstance(value, str) or (hidden := self.mask.text(value)) is value:
+                return value
+            column = which if isinstance(which, str) else _columns(sql)[which]
+            return value if re.fullmatch(_VERBATIM, column) else hidden
+
+        if isinstance(params, Mapping):
+            return {name: masked(name, value) for name, value in params.items()}
+        return [masked(index, value) for index, value in enumerate(params)]
+
     def _execute(self, sql: str, params: Params) -> sqlite3.Cursor:
         if isinstance(params, Mapping):
             return self.db.execute(sql, {name: _storable(v) for name, v in params.items()})
         return self.db.execute(sql, [_storable(value) for value in params])
+
+
+def _columns(sql: str) -> list[str]:
+    """The column that each `?` is for, or an empty name where the statement does not say."""
+    listed = re.search(r"\(([\w\s,]+)\)\s*VALUES\s*\(", sql)
+    names = listed[1].replace(",", " ").split() if listed else []
+    columns = []
+    for mark in re.finditer(r"\?", sql):
+        before = sql[: mark.start()]
+        position = before.count(",", listed.end()) if listed else 0
+        compared = re.findall(r"(\w+) (?:!?=|IS) ", before)
+        columns.append(names[position] if position < len(names) else "".join(compared[-1:]))
+    return columns
 
 
 def _storable(value: Any) -> Any:

@@ -11,6 +11,7 @@ from anyio.abc import ByteReceiveStream, ByteSendStream
 
 from pdx.domain.errors import ProcessError
 from pdx.domain.text import one_line
+from pdx.system.masking import known
 
 _EVIDENCE_BYTES = 1000
 
@@ -24,7 +25,7 @@ async def run(
     stdin: bytes = b"",
     limit: int | None = None,
 ) -> bytes:
-    """Its stdout, which is dropped unless `limit` allows some. Any failure is a ProcessError.
+    """Its masked stdout, or none unless `limit` allows some. Any failure is a ProcessError.
 
     However this ends, even by cancellation, the program's process group ends with it.
     """
@@ -39,14 +40,16 @@ async def run(
     assert process.stdin
     assert process.stdout
     assert process.stderr
+    mask = known.mask()
+    room = _EVIDENCE_BYTES + mask.longest
     out, errors, status = bytearray(), bytearray(), None
     try:
         with anyio.move_on_after(seconds) as deadline:
             async with anyio.create_task_group() as pipes:
                 pipes.start_soon(_feed, process.stdin, stdin)
-                pipes.start_soon(_keep_the_end, process.stderr, errors)
+                pipes.start_soon(_keep_the_end, process.stderr, errors, room)
                 if limit is None:
-                    await _keep_the_end(process.stdout, out)
+                    await _keep_the_end(process.stdout, out, room)
                 elif not await _keep_within(process.stdout, out, limit):
                     deadline.cancel()
             status = await process.wait()
@@ -58,8 +61,8 @@ async def run(
     if limit is not None and len(out) > limit:
         raise ProcessError(f"It printed over {limit:,} bytes, which is timed.monitor_bytes.")
     if status == 0:
-        return b"" if limit is None else bytes(out)
-    said = one_line((errors or out[-_EVIDENCE_BYTES:]).decode(errors="replace"))
+        return b"" if limit is None else mask.data(bytes(out))
+    said = one_line(mask.end(bytes(errors or out), _EVIDENCE_BYTES).decode(errors="replace"))
     how = f"did not finish within {seconds:g} s" if status is None else f"exited with {status}"
     raise ProcessError(f"It {how}." + (f" It said: {said}" if said else ""))
 
@@ -71,10 +74,10 @@ async def _feed(pipe: ByteSendStream, data: bytes) -> None:
         await pipe.aclose()
 
 
-async def _keep_the_end(pipe: ByteReceiveStream, kept: bytearray) -> None:
+async def _keep_the_end(pipe: ByteReceiveStream, kept: bytearray, size: int) -> None:
     async for chunk in pipe:
         kept += chunk
-        del kept[:-_EVIDENCE_BYTES]
+        del kept[:-size]
 
 
 async def _keep_within(pipe: ByteReceiveStream, kept: bytearray, limit: int) -> bool:

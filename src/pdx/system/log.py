@@ -10,6 +10,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from pdx.system.masking import known
+
 _MAX_BYTES = 8 * 1024 * 1024
 _KEPT = 3
 
@@ -24,6 +26,7 @@ class RotatingLog:
         self._lock = threading.Lock()
 
     def write(self, line: str) -> None:
+        line = known.mask(self._path.parent).text(line)
         with self._lock, suppress(OSError):
             file = os.open(self._path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
             try:
@@ -70,8 +73,9 @@ def log_to(path: Path) -> None:
 
 def records(path: Path) -> Iterator[tuple[float, str]]:
     """Each whole record with its time, oldest first, across rotations."""
+    mask = known.mask(path.parent)
     for file in _generations(path):
         with suppress(FileNotFoundError), file.open(errors="replace") as lines:
-            for line in lines:
+            for line in map(mask.text, lines):
                 with suppress(ValueError, KeyError, TypeError):
                     yield datetime.fromisoformat(json.loads(line)["ts"]).timestamp(), line.rstrip()

@@ -7,6 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pdx.domain.errors import Invalid
+from pdx.system.masking import known
+from pdx.system.masking.digests import MASK
 
 DISCORD_TOKEN = "PDX_DISCORD_TOKEN"
 NOTIFY_URLS = "PDX_NOTIFY_URLS"
@@ -70,12 +72,13 @@ def _overwrite(name: str) -> None:
 
 
 def redacted(text: str, secrets: Iterable[str]) -> str:
+    """Without these, and without any secret that the box passes on."""
     for secret in secrets:
-        text = text.replace(secret, "[secret]")
-    return text
+        text = text.replace(secret, MASK)
+    return known.masked(text)
 
 
 def redacted_bytes(content: bytes, secrets: Iterable[str]) -> bytes:
     for secret in secrets:
-        content = content.replace(secret.encode(errors="replace"), b"[secret]")
-    return content
+        content = content.replace(secret.encode(errors="replace"), MASK.encode())
+    return known.mask().data(content)

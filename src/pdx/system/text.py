@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from pdx.domain.errors import Invalid
+from pdx.system.masking import known
 
 _CODEC_AFTER = {
     codecs.BOM_UTF8: "utf-8",
@@ -72,10 +73,13 @@ def read_limited(stream: BinaryIO, limit: int, what: str, setting: str) -> str:
 
 
 def tail(path: Path, limit: int = 4000) -> str:
-    """The end of a log, or nothing if it cannot be read."""
+    """The end of a log, masked, or nothing if it cannot be read."""
+    mask = known.mask()
     try:
         with path.open("rb") as log:
-            log.seek(max(log.seek(0, 2) - limit, 0))
-            return log.read().decode(errors="replace")
+            # From further back, so that the cut leaves no end of a secret.
+            log.seek(max(log.seek(0, 2) - limit - mask.longest, 0))
+            data = log.read(limit + mask.longest)
+            return mask.end(data, limit).decode(errors="replace")
     except OSError:
         return ""

@@ -7,9 +7,11 @@ import anyio
 from starlette.requests import Request
 from starlette.responses import Response
 
+from pdx.config import limits
 from pdx.domain.errors import Invalid
+from pdx.domain.limits import over
 from pdx.domain.records import TERMINAL
-from pdx.domain.roles import ESCALATE, MIB, PANDORA
+from pdx.domain.roles import ESCALATE, PANDORA
 from pdx.domain.text import one_line
 from pdx.store.messaging import messages
 from pdx.store.records import tasks
@@ -68,10 +70,11 @@ async def _decide(request: Request, approved: bool) -> Response:
 
 
 async def _body(request: Request) -> dict[str, object]:
-    raw = b""
+    raw, limit = bytearray(), (await anyio.to_thread.run_sync(limits.in_force)).web_request_bytes
     async for chunk in request.stream():
-        if len(raw := raw + chunk) > MIB:
-            raise Invalid("The answer is over 1 MiB. Shorten it, or send it with: pdx tell")
+        raw += chunk
+        if len(raw) > limit:
+            raise Invalid(over("The answer", limit, "web_request_bytes", "Send it with `pdx tell`"))
     try:
         body = json.loads(raw or "{}")
     except (ValueError, RecursionError):

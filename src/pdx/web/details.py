@@ -14,6 +14,7 @@ from pdx.store.reports import connections, landings, listings
 from pdx.store.reports import timeline as log
 from pdx.store.reports.summaries import details
 from pdx.store.transaction import Tx
+from pdx.system.masking import known
 from pdx.views import shapes, transcript
 from pdx.views.overview import agents
 from pdx.views.overview.rows import Rows
@@ -135,6 +136,7 @@ def task(
 
 
 def _cut(text: str, most: int = _TEXT) -> str:
+    text = known.masked(text)
     return text if len(text) <= most else f"{text[:most]}\n\n[{len(text) - most:,} more characters]"
 
 

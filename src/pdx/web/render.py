@@ -11,6 +11,7 @@ from markupsafe import Markup
 from pdx.domain.text import one_line, printable
 from pdx.domain.times import span
 from pdx.system import bundle
+from pdx.system.masking import known
 from pdx.views.overview import lamps, phrases
 from pdx.web import layout
 
@@ -20,7 +21,7 @@ _DIFF_HEADERS = ("+++ ", "--- ", "index ", "new file", "deleted file")
 
 
 def page(name: str, **values: object) -> str:
-    return printable(_environment().get_template(f"{name}.html").render(values))
+    return printable(known.masked(_environment().get_template(f"{name}.html").render(values)))
 
 
 # A live page is rendered again at each change, and its bodies stay the same.

@@ -13,6 +13,7 @@ from starlette.responses import HTMLResponse, Response
 from pdx.domain.errors import Invalid, NotFound, PdxError
 from pdx.domain.moments import parse_past, parse_since
 from pdx.store.reports.overview import LIMIT, Filter
+from pdx.system.masking import known
 from pdx.views.overview.source import Source
 from pdx.web import render
 
@@ -100,4 +101,4 @@ def success(view: Mapping[str, object]) -> Response:
 
 def as_json(value: Mapping[str, object], status: int = 200) -> Response:
     # Escaped to ASCII, because a path may hold bytes that are not text.
-    return Response(json.dumps(value), status, media_type="application/json")
+    return Response(known.masked(json.dumps(value)), status, media_type="application/json")

@@ -18,6 +18,6 @@ def command() -> None:
             "`pdx mcp` needs the `mcp` extra, which is not installed. In your checkout of "
             "Pandora's Box, run: make local"
         )
-    from pdx.integrations.mcp import server
+    from pdx.integrations.mcp import serve
 
-    server(context.paths()).run("stdio")
+    serve(context.paths())

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pdx.domain.text import printable
+from pdx.system.masking import known
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -30,7 +31,7 @@ _STATUS_COLOURS = {
 
 def json_line(value: object) -> str:
     """One compact line. Any script stays readable, which also costs an agent fewer tokens."""
-    line = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    line = known.masked(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
     return _ESCAPED.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
 
 
@@ -40,7 +41,7 @@ def ok(**fields: object) -> None:
 
 
 def say(text: str) -> None:
-    print(printable(text))
+    print(printable(known.masked(text)))
 
 
 def wants_colour() -> bool:
@@ -59,7 +60,7 @@ def paint(text: str, style: str | None) -> str:
 
 def markdown(text: str) -> None:
     """Print a view. On a terminal, headings are bold and each task's status has a colour."""
-    text = printable(text)
+    text = printable(known.masked(text))
     if wants_colour():
         text = re.sub(r"(?m)^#+ .*", lambda found: paint(found[0], "bold"), text)
         text = re.sub(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from pdx.cli.shared import output
 from pdx.domain.text import one_line
+from pdx.system.masking import known
 
 _STYLES = {
     **dict.fromkeys(["live", "claimed", "running", "working"], "cyan"),
@@ -20,7 +21,11 @@ def show(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     from rich.cells import cell_len, set_cell_size
     from rich.text import Text
 
-    cells = [[heading.upper() for heading in headings], *([*map(one_line, row)] for row in rows)]
+    mask = known.mask()
+    cells = [
+        [heading.upper() for heading in headings],
+        *([one_line(mask.text(cell)) for cell in row] for row in rows),
+    ]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)][:-1]
     console = output.console()
     for number, row in enumerate(cells):

@@ -20,6 +20,7 @@ from pdx.domain.text import nearest
 from pdx.harness import launch, prompt
 from pdx.harness.protocol import Assignment
 from pdx.system.files import absolute
+from pdx.system.masking import known
 from pdx.system.paths import Paths
 
 
@@ -140,7 +141,7 @@ def command(
         "provenance": resolved.provenance,
         "notes": built.notes,
     }
-    print(json.dumps(preview, indent=2))
+    print(known.masked(json.dumps(preview, indent=2)))
 
 
 def _paths() -> Paths:

@@ -1,9 +1,12 @@
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from pdx.config.section import Section
+from pdx.domain.limits import Sizes
 from pdx.domain.roles import MIB, Rules
+
+_USUAL = Sizes()
 
 
 class Limits(Section):
@@ -13,8 +16,17 @@ class Limits(Section):
     intake_depth: PositiveInt = 64
     intake_seconds: PositiveFloat = 10
     queued_intake: PositiveInt = Rules.max_queued_intake
+    # Never so low that the titles of alerts and landings would not fit.
+    title_chars: Annotated[int, Field(ge=400)] = Rules.max_title_chars
     body_bytes: PositiveInt = Rules.max_body_bytes
-    config_bytes: PositiveInt = MIB
+    config_bytes: PositiveInt = _USUAL.config_bytes
+    manifest_bytes: PositiveInt = _USUAL.manifest_bytes
+    recipe_bytes: PositiveInt = _USUAL.recipe_bytes
+    call_bytes: PositiveInt = _USUAL.call_bytes
+    web_request_bytes: PositiveInt = _USUAL.web_request_bytes
+    git_output_bytes: PositiveInt = _USUAL.git_output_bytes
+    import_row_bytes: PositiveInt = _USUAL.import_row_bytes
+    transcript_line_bytes: PositiveInt = _USUAL.transcript_line_bytes
     run_log_bytes: PositiveInt = 256 * MIB
     check_log_bytes: PositiveInt = 256 * MIB
     gate_line_bytes: PositiveInt = MIB // 8

@@ -1,6 +1,8 @@
-"""A log that keeps its end, and never makes trouble for the program that feeds it."""
+"""A log that keeps its end and no secret, and never makes trouble for the program that feeds it."""
 
 import os
+
+from pdx.system.masking import digests
 
 CHUNK = 65536
 
@@ -13,10 +15,15 @@ class CappedLog:
         self._limit = max(limit, 2)
         self._unwritten = b""
         self._has_gap = False
+        data_dir = os.path.dirname(os.path.dirname(os.fsdecode(path)))
+        self._masking = digests.Stream(os.path.join(data_dir, digests.FILE))
 
     def write(self, data: bytes = b"") -> None:
-        """On a full disk, hold the newest output back for the next call and drop the rest."""
-        data = self._unwritten + data
+        """On a full disk, hold the newest output back for the next call and drop the rest.
+
+        What may be the start of a secret waits too, for more output or for a call with none.
+        """
+        data = self._unwritten + self._masking.feed(data)
         if data and self._has_gap:
             # The record that was cut short must not spoil the next.
             data = b"\n" + data

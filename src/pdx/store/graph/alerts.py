@@ -30,7 +30,7 @@ def raise_alert(
         run_id=SYSTEM_RUN,
         scope_id=GLOBAL,
         capability=ESCALATE,
-        title=one_line(title, 200),
+        title=one_line(tx.mask.text(title), 200),
         body=body,
         origin="system",
         chain_id=broken.chain_id if broken else None,
@@ -56,7 +56,7 @@ def report_broken(tx: Tx, kind: str, task: Task, run: Run, reason: str, evidence
         f"- Attempts: {task.attempts} of {task.max_attempts}",
         f"- Run: {run.id} ({run.agent}, {run.mode}, {run.harness_kind}), session {run.session_id}",
     ]
-    if last_lines := evidence.strip().splitlines()[-_EVIDENCE_LINES:]:
+    if last_lines := tx.mask.text(evidence).strip().splitlines()[-_EVIDENCE_LINES:]:
         lines += ["", "Its last output:", "", *(f"    {one_line(x, 400)}" for x in last_lines)]
     lines += [
         "",

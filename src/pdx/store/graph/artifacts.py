@@ -20,9 +20,10 @@ def add(
     tx: Tx, run_id: str, task_id: str, token: int, kind: str, title: str, body: str
 ) -> Artifact:
     run, task = fencing.held(tx, run_id, task_id, token)
+    validation.short(tx, "kind", kind)
     if not _KIND.fullmatch(kind):
         raise Invalid(f"The artifact kind {kind!r} is not lower_snake_case, as test_log is.")
-    validation.wording(tx, "title", title)
+    validation.title(tx, title)
     validation.size(tx, "artifact", body)
     artifact_id = lookup.unused_id(tx, "artifacts", "artifact")
     tx.insert(

@@ -6,7 +6,7 @@ from pdx.domain import ids
 from pdx.domain.errors import Invalid
 from pdx.domain.records import Run
 from pdx.domain.text import nearest
-from pdx.store.records import runs
+from pdx.store.records import runs, validation
 from pdx.store.transaction import Tx
 
 
@@ -55,6 +55,7 @@ def send(
     """Store a message for a role or a run. A repeated `key` returns the first message."""
     if key and (first := tx.one(f"{_SELECT} WHERE key = ?", (key,))):
         return Message(**first)
+    validation.short(tx, "key", key)
     text = text.encode(errors="replace").decode()
     if not text.strip():
         raise Invalid("The message is empty. Say something after the recipient.")

@@ -78,6 +78,8 @@ def upsert(
 ) -> Run:
     """Register a run. A known id becomes live again."""
     validation.role(tx, agent)
+    validation.short(tx, "run's id", run_id)
+    validation.short(tx, "session id", session_id)
     if mode not in ("afk", "hitl"):
         raise Invalid(f"There is no mode {mode!r}. Choose afk or hitl.")
     kinds = harness_kinds()

@@ -1,19 +1,34 @@
 """What the rules ask of text, roles and capabilities before anything is stored."""
 
 from pdx.domain.errors import Invalid
+from pdx.domain.limits import over
 from pdx.domain.records import Run, Scope
 from pdx.domain.roles import Role
-from pdx.domain.text import nearest
+from pdx.domain.text import nearest, one_line
 from pdx.store.transaction import Tx
 
 
 def size(tx: Tx, what: str, text: str) -> None:
     limit = tx.rules.max_body_bytes
     if len(text) > limit or len(text.encode(errors="replace")) > limit:
-        raise Invalid(
-            f"The {what} is over the limit of {limit:,} bytes. "
-            "Shorten it, or raise limits.body_bytes in supervisor.toml."
-        )
+        raise Invalid(over(f"The {what}", limit, "body_bytes"))
+
+
+def short(tx: Tx, what: str, text: str | None) -> None:
+    """For a title, a name or a key."""
+    if text and len(text) > (limit := tx.rules.max_title_chars):
+        raise Invalid(over(f"The {what}", limit, "title_chars", unit="characters"))
+
+
+def title(tx: Tx, text: str) -> None:
+    short(tx, "title", text)
+    filled("title", text)
+
+
+def fitted(tx: Tx, title: str) -> str:
+    """A title that the box built, or stored long ago, is cut: nobody is there to shorten it."""
+    limit = tx.rules.max_title_chars
+    return title if len(title) <= limit else one_line(tx.mask.text(title), limit)
 
 
 def filled(what: str, text: str) -> None:

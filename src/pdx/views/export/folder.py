@@ -12,8 +12,11 @@ from pathlib import Path
 
 from pdx.domain.errors import Invalid
 from pdx.system.files import write_atomic
+from pdx.system.masking import known
 from pdx.views.export.pages import Page
 
+# How much a page may have shrunk. A file that is larger still is not ours, and is not read.
+_ROOM = 64 << 20
 _SEAL = re.compile(rb'pdx_checksum: "([0-9a-f]{16})"\n(?=---\n)')
 
 
@@ -29,13 +32,13 @@ def write(pages: Iterable[Page], folder: Path) -> Written:
     for place in (folder, *(folder / name for name in ("chains", "tasks", "artifacts"))):
         if _is_taken(place) and not place.is_dir():
             raise Invalid(f"{place} is not a directory. Move it, or export somewhere else.")
-    written = Written()
+    written, mask = Written(), known.mask()
     for page in pages:
-        file, wanted = folder / page.path, _sealed(page.text.encode())
+        file, wanted = folder / page.path, _sealed(mask.text(page.text).encode())
         if not _is_taken(file):
             file.parent.mkdir(parents=True, exist_ok=True)
             written.created += 1
-        elif (found := _ours(file)) is None:
+        elif (found := _ours(file, 2 * len(wanted) + _ROOM)) is None:
             written.skipped.append(page.path)
             continue
         elif found == wanted:
@@ -55,9 +58,9 @@ def _sealed(page: bytes) -> bytes:
     return page.replace(b"\n---\n", b'\npdx_checksum: "%s"\n---\n' % _checksum(page), 1)
 
 
-def _ours(file: Path) -> bytes | None:
+def _ours(file: Path, most_bytes: int) -> bytes | None:
     """The file's content, if it is as an export left it."""
-    if file.is_symlink() or not file.is_file():
+    if file.is_symlink() or not file.is_file() or file.stat().st_size > most_bytes:
         return None
     # Git may have changed the line endings.
     content = file.read_bytes().replace(b"\r\n", b"\n")

@@ -1,7 +1,8 @@
 """Stands over one set-up or check, and over all that it leaves running.
 
-Run by path, as `python -IS keeper.py CALLER SECONDS LOG LOG_BYTES TAIL_BYTES COMMAND...`, so it
-imports nothing of ours. It prints a line of two words, then the end of the command's output:
+Run by path, as `python -IS keeper.py CALLER SECONDS DIGESTS LOG LOG_BYTES TAIL_BYTES COMMAND...`,
+so of ours it imports only the masking of secrets. It prints a line of two words, then the end of
+the command's output:
 
 - the exit status, or `timeout`, or `stopped`;
 - `alone` if nothing is left running, or else `more`.
@@ -16,6 +17,11 @@ import signal
 import sys
 from contextlib import suppress
 
+if __name__ == "__main__":
+    sys.path.append(__file__.rsplit("/", 4)[0])
+
+from pdx.system.masking.digests import Stream
+
 _TICK = 0.1
 _CHUNK = 1 << 20
 _PR_SET_CHILD_SUBREAPER = 36
@@ -24,7 +30,8 @@ _PR_SET_CHILD_SUBREAPER = 36
 class _Output:
     """The end of the output: in two files that take turns, and in memory in case the disk fills."""
 
-    def __init__(self, path: str, limit: int, tail_bytes: int) -> None:
+    def __init__(self, digests: str, path: str, limit: int, tail_bytes: int) -> None:
+        self._masking = Stream(digests)
         self.tail = bytearray()
         self._tail_bytes = min(tail_bytes, limit)
         self._path, self._half, self._size = path, max(limit // 2, 1), 0
@@ -38,11 +45,16 @@ class _Output:
             data = os.read(pipe, _CHUNK)
         except BlockingIOError:
             return True
+        self.keep(data)
+        return bool(data)
+
+    def keep(self, chunk: bytes = b"") -> None:
+        """With no chunk, keep what was held back as the possible start of a secret."""
+        data = self._masking.feed(chunk)
         self.tail += data
         del self.tail[: -self._tail_bytes]
         with suppress(OSError):
             self._save(data[-self._half :])
-        return bool(data)
 
     def _save(self, data: bytes) -> None:
         if self._size + len(data) > self._half:
@@ -87,6 +99,7 @@ class _Keeper:
                 with suppress(OSError):
                     os.killpg(self._pid, signal.SIGKILL)
         self._output.read(self._pipe)
+        self._output.keep()
         left = "alone" if self._adopts and not self._reap() else "more"
         with suppress(OSError), open(1, "wb", closefd=False) as report:
             report.write(f"{self._ending} {left}\n".encode() + self._output.tail)
@@ -95,6 +108,7 @@ class _Keeper:
         while self._reap() or (self._open and not self._adopts):
             self._wait()
         self._output.read(self._pipe)
+        self._output.keep()
 
     def _end(self, how: str) -> None:
         self._ending = self._ending or how
@@ -142,7 +156,7 @@ def _stand_in(caller: int, seconds: float, orders: int, reported: int) -> None:
 
 
 def main() -> None:
-    caller, seconds, log, log_bytes, tail_bytes, *command = sys.argv[1:]
+    caller, seconds, digests, log, log_bytes, tail_bytes, *command = sys.argv[1:]
     hear_orders, give_orders = os.pipe()
     hear_report, give_report = os.pipe()
     if os.fork():
@@ -152,7 +166,7 @@ def main() -> None:
     os.close(give_orders)
     # A caller that gives up kills its child's group. The keeper must outlive that.
     os.setpgid(0, 0)
-    keeper = _Keeper(command, _Output(log, int(log_bytes), int(tail_bytes)))
+    keeper = _Keeper(command, _Output(digests, log, int(log_bytes), int(tail_bytes)))
     keeper.serve(hear_orders)
     nowhere = os.open(os.devnull, os.O_WRONLY)
     for descriptor in (1, 2, give_report):

@@ -15,6 +15,7 @@ from pdx.config.load import effective
 from pdx.config.sections.limits import Limits
 from pdx.domain.errors import ConfigError, Invalid
 from pdx.system import commands
+from pdx.system.masking import digests, known
 from pdx.system.paths import Paths
 from pdx.system.waiting import wait_for
 from pdx.workspace import git
@@ -61,6 +62,11 @@ class Call:
         if self.stopped:
             raise Invalid(f"The work in {self.cwd} was stopped.")
 
+    def note_secrets(self, env: Mapping[str, str], copy_files: Sequence[str] = ()) -> None:
+        """Those in `env`, and in the `.env` files of both checkouts."""
+        files = [*known.env_files(self.theirs, copy_files), *known.env_files(self.cwd)]
+        known.note(self.paths.data, *files, env, place=self.theirs)
+
     def set_up(self, argv: Sequence[str], seconds: float) -> Outcome:
         """What a good set-up leaves running lives on, until the checkout goes."""
         allotment = Allotment.take(self.paths, self.cwd)
@@ -98,7 +104,9 @@ class Call:
         self, argv: Sequence[str], seconds: float, env: dict[str, str], log: Path, may_stay: bool
     ) -> Outcome:
         mark = os.urandom(8).hex()
-        terms = (os.getpid(), seconds, log, _log_bytes(self.paths), _KEPT_OUTPUT)
+        self.note_secrets(env)
+        secrets = self.paths.data / digests.FILE
+        terms = (os.getpid(), seconds, secrets, log, _log_bytes(self.paths), _KEPT_OUTPUT)
         kept = [sys.executable, "-IS", keeper.__file__, *map(str, terms), *_words(argv)]
         ending, left, output = "stopped", "more", ""
         try:

@@ -6,7 +6,7 @@ from pdx.cli.shared.opening import ready_store
 from pdx.cli.shared.worktree_lookup import Name, find
 from pdx.domain.errors import Invalid
 from pdx.domain.records import SYSTEM_RUN
-from pdx.store.records import scopes
+from pdx.store.records import scopes, validation
 from pdx.views.listing import ListedTask, task_shape
 from pdx.workspace import land_tasks, work
 
@@ -39,7 +39,7 @@ def command(name: Name, as_json: output.Json = False) -> None:
             origin="person",
             scope_id=worktree.scope_id,
             capability=land_tasks.LAND,
-            title=land_tasks.TITLE_PREFIX + about,
+            title=validation.fitted(tx, land_tasks.TITLE_PREFIX + about),
             body=f"Land the commits in {worktree.scope_id}.",
         )
         shape = task_shape(tx, queued.task)

@@ -14,6 +14,7 @@ from pdx.store.maintenance.original import importer
 from pdx.store.maintenance.original.source import Source
 from pdx.store.transaction import Tx
 from pdx.system import sockets
+from pdx.system.masking import known
 from pdx.system.paths import CONTROL_SOCKET
 
 
@@ -25,7 +26,8 @@ def in_place(db: sqlite3.Connection, path: Path) -> None:
         with closing(connect(draft)) as converted:
             converted.execute("BEGIN")
             # History is taken as it is, so no rule is consulted.
-            importer.add(Tx(converted, time.time(), lambda: Rules({})), Source(db, path))
+            tx = Tx(converted, time.time(), lambda: Rules({}), lambda: known.mask(path.parent))
+            importer.add(tx, Source(db, path))
             converted.commit()
             copies.snapshot(db, copies.backup_name(path, "original"))
             copies.overwrite(db, converted)

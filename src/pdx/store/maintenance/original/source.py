@@ -11,7 +11,9 @@ from typing import Any
 from pydantic import BaseModel, ValidationError, create_model
 from sqlmodel import SQLModel
 
+from pdx.config import limits
 from pdx.domain.errors import Invalid
+from pdx.domain.limits import over
 from pdx.domain.times import stamp
 
 Row = dict[str, Any]
@@ -40,8 +42,16 @@ class Source:
             return
         columns = [column["name"] for column in self.db.execute(f"PRAGMA table_info({table})")]
         order = "julianday(created_at), rowid" if "created_at" in columns else "rowid"
-        for found in self.db.execute(f"SELECT * FROM {table} ORDER BY {order}"):
-            yield self._modern(table, dict(found))
+        # SQLite then refuses a value by its recorded length, without reading it.
+        limit = limits.in_force().import_row_bytes
+        self.db.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, min(limit, 2**31 - 1))
+        try:
+            for found in self.db.execute(f"SELECT * FROM {table} ORDER BY {order}"):
+                yield self._modern(table, dict(found))
+        except sqlite3.DataError:
+            what, fix = f"A row of {table}", "Shorten it in a copy of the file"
+            refusal = over(what, limit, "import_row_bytes", fix)
+            raise Invalid(f"Cannot import {self.path}, so nothing was changed. {refusal}") from None
 
     def validated(self, model: type[SQLModel], row: Row) -> Row:
         """The row as our table declares it, with defaults for what an older file lacks."""
