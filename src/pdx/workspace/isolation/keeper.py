@@ -107,6 +107,12 @@ class _Keeper:
     def linger(self) -> None:
         while self._reap() or (self._open and not self._adopts):
             self._wait()
+        # macOS hides the environment of its own programs. They are found as our session's.
+        with suppress(OSError):
+            while not self._adopts:
+                os.killpg(self._pid, 0)
+                if select.select([self._signals], [], [], 1)[0]:
+                    os.read(self._signals, _CHUNK)
         self._output.read(self._pipe)
         self._output.keep()
 
