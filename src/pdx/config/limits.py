@@ -3,8 +3,8 @@
 import os
 
 from pdx.config.load import Config, effective
+from pdx.config.sizes import Sizes
 from pdx.domain.errors import ConfigError
-from pdx.domain.limits import Sizes
 from pdx.system.paths import Paths
 
 

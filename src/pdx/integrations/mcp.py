@@ -19,8 +19,8 @@ from pydantic import Field
 from pdx import __version__
 from pdx.config import limits
 from pdx.config.load import effective
+from pdx.config.sizes import over
 from pdx.domain.errors import Invalid, PdxError
-from pdx.domain.limits import over
 from pdx.domain.text import one_line
 from pdx.system import commands
 from pdx.system.paths import Paths

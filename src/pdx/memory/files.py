@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pdx.config import limits
+from pdx.config.sizes import over
 from pdx.domain.errors import FsError, Invalid, NotFound
-from pdx.domain.limits import over
 from pdx.domain.records import Scope
 from pdx.domain.text import one_line, printable
 from pdx.system.files import private_dir, write_atomic

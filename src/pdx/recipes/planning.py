@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from pdx.config.sizes import Sizes, over
 from pdx.domain.errors import Invalid
-from pdx.domain.limits import Sizes, over
 from pdx.domain.text import nearest, one_line
 from pdx.recipes.model import ITEM, PLACEHOLDER, Parameter, Recipe, Step
 from pdx.store.graph import caps

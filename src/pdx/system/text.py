@@ -72,6 +72,12 @@ def read_limited(stream: BinaryIO, limit: int, what: str, setting: str) -> str:
     return decode(data, what)
 
 
+def start_of(path: Path, limit: int) -> bytes:
+    """For a file that is only searched, where a huge one is no reason to refuse."""
+    with path.open("rb") as file:
+        return file.read(min(limit, path.stat().st_size))
+
+
 def tail(path: Path, limit: int = 4000) -> str:
     """The end of a log, masked, or nothing if it cannot be read."""
     mask = known.mask()

@@ -8,8 +8,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from pdx.config import limits
+from pdx.config.sizes import over
 from pdx.domain.errors import Invalid
-from pdx.domain.limits import over
 from pdx.domain.records import TERMINAL
 from pdx.domain.roles import ESCALATE, PANDORA
 from pdx.domain.text import one_line

@@ -3,7 +3,7 @@ from typing import Annotated, ClassVar
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from pdx.config.section import Section
-from pdx.domain.limits import Sizes
+from pdx.config.sizes import Sizes
 from pdx.domain.roles import MIB, Rules
 
 _USUAL = Sizes()

@@ -1,7 +1,7 @@
 """What the rules ask of text, roles and capabilities before anything is stored."""
 
+from pdx.config.sizes import over
 from pdx.domain.errors import Invalid
-from pdx.domain.limits import over
 from pdx.domain.records import Run, Scope
 from pdx.domain.roles import Role
 from pdx.domain.text import nearest, one_line

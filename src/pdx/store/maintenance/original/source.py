@@ -12,8 +12,8 @@ from pydantic import BaseModel, ValidationError, create_model
 from sqlmodel import SQLModel
 
 from pdx.config import limits
+from pdx.config.sizes import over
 from pdx.domain.errors import Invalid
-from pdx.domain.limits import over
 from pdx.domain.times import stamp
 
 Row = dict[str, Any]
