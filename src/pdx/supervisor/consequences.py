@@ -46,9 +46,10 @@ def settle(
     resident = _is_resident(tx, run)
     if resident and launch.activity in ("working", "waiting"):
         forwarding.repeat_unfinished_turn(tx, run)
-    if remains.verdict.kind in ("login", "limit"):
+    its_own_fault = remains.verdict.kind == "outage" and setbacks.outages_follow(tx, run)
+    if remains.verdict.refused and not its_own_fault:
         setbacks.harness_refused(
-            tx, run.harness_kind, remains.verdict, settings.limit_pause_seconds
+            tx, run.harness_kind, remains.verdict, settings.limit_pause_seconds, run.agent
         )
         _release(tx, run, remains.verdict.kind, remains, spend=False)
         if resident:

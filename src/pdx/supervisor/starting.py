@@ -11,7 +11,7 @@ from pdx.domain.launches import Launch, logical_name
 from pdx.domain.records import SYSTEM_RUN, Run, Scope
 from pdx.domain.roles import Mode
 from pdx.harness import launch as harness_launch
-from pdx.harness import prompt, registry
+from pdx.harness import prompt, registry, versions
 from pdx.harness.protocol import Assignment
 from pdx.hosts import registry as host_registry
 from pdx.hosts.protocol import Program, Started
@@ -62,8 +62,14 @@ def start(box: Box, action: Start, run_id: str) -> None:
         )
         with box.store.write() as tx:
             record_intent(tx, prepared, action.for_task_id)
+            setbacks.harness_accepted(tx, prepared.built.kind)
             if role.resident:
                 announcements.welcome_back(tx, role.name, run_id)
+    except versions.Outdated as error:
+        with box.store.write() as tx:
+            wait = box.settings.backoff_seconds
+            setbacks.harness_outdated(tx, error.kind, role.name, error.message, wait)
+        return
     except (PdxError, OSError) as error:
         if not box.given_up.is_set():
             _failed(box, role.name, action.scope_id, began, error)

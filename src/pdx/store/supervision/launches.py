@@ -164,11 +164,11 @@ def record_write(tx: Tx, run: Run, path: str) -> None:
 
 
 def report_trouble(tx: Tx, run_id: str, verdict: Verdict, first_wait: float = 60) -> None:
-    """An interactive session met a login failure or a limit, and is still there."""
+    """An interactive session was refused by the provider, and is still there."""
     run = runs.get(tx, run_id)
-    if verdict.kind not in ("login", "limit"):
+    if not verdict.refused:
         return
-    setbacks.harness_refused(tx, run.harness_kind, verdict, first_wait)
+    setbacks.harness_refused(tx, run.harness_kind, verdict, first_wait, run.agent)
     if run.task_id:
         messages.send(
             tx,

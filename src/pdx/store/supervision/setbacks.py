@@ -4,7 +4,7 @@ import re
 import zlib
 
 from pdx.domain.launches import Verdict, backoff
-from pdx.domain.records import Run
+from pdx.domain.records import GLOBAL, Run
 from pdx.domain.text import one_line
 from pdx.domain.times import stamp
 from pdx.store.graph import alerts
@@ -17,6 +17,25 @@ _LONGEST_LIMIT_PAUSE = 1800.0
 CALM_SECONDS = 3600.0
 # After this many limits in a row, the provider's own reset time is only the least to wait.
 _TRUSTED_RESETS = 3
+_OUTAGES_OF_ONE_TASK = 5
+# By verdict: the cause, and its alert's kind, title and repair. A provider in trouble answers now
+# with a limit and now with an outage, so those are one cause.
+_REFUSALS = {
+    "limit": ("limit", "usage_limit", "{kind} has reached a rate or usage limit", ""),
+    "outage": ("limit", "provider_outage", "{kind} gets no answer from its provider", ""),
+    "login": (
+        "login",
+        "login_failure",
+        "{kind} cannot log in, or has no credit",
+        "Start {kind} yourself and log in, or fix its API key, cloud credentials or billing. ",
+    ),
+    "model": (
+        "model",
+        "launch_failure",
+        "{kind} cannot use the model of {role}",
+        "Correct harness.model in agents.toml, or the default model of {kind}. ",
+    ),
+}
 
 
 def _in_a_row(tx: Tx, role: str, scope_id: str, began: float) -> int | None:
@@ -105,8 +124,10 @@ def _fingerprint(role: str, scope_id: str, reason: str) -> str:
     return f"launch:{role}:{zlib.crc32(general.encode()):08x}"
 
 
-def harness_refused(tx: Tx, kind: str, verdict: Verdict, first_wait: float) -> None:
-    """Pause one harness: after a limit until it lifts, after a login failure until resumed."""
+def harness_refused(
+    tx: Tx, kind: str, verdict: Verdict, first_wait: float, role: str | None = None
+) -> None:
+    """Pause one harness. A refused request costs nothing, so it is tried again and again."""
     key = pauses.harness_key(kind)
     earlier = pauses.get(tx, key)
     if earlier and earlier.holds(tx.now):
@@ -115,27 +136,71 @@ def harness_refused(tx: Tx, kind: str, verdict: Verdict, first_wait: float) -> N
         pauses.resume(tx, key)
         earlier = None
     count = earlier.failures + 1 if earlier else 1
-    if verdict.kind == "limit":
-        guess = tx.now + backoff(first_wait, count, _LONGEST_LIMIT_PAUSE)
-        until = verdict.resume_at if (verdict.resume_at or 0) > tx.now else guess
-        if count > _TRUSTED_RESETS:
-            least = backoff(first_wait, count - _TRUSTED_RESETS, _LONGEST_LIMIT_PAUSE)
-            until = max(until or guess, tx.now + least)
-        alert_kind, title = "usage_limit", f"{kind} has reached a rate or usage limit"
-        repair = (
-            f"Launches of {kind} resume by themselves at {stamp(until or guess)} UTC. "
-            "To try sooner, run: pdx resume"
-        )
-    else:
-        until = None
-        alert_kind, title = "login_failure", f"{kind} cannot log in"
-        repair = f"Start {kind} yourself and log in, or fix its API key. Then run: pdx resume"
-    alert_key = f"{key}:{verdict.kind}"
+    guess = tx.now + backoff(first_wait, count, _LONGEST_LIMIT_PAUSE)
+    until = verdict.resume_at if verdict.resume_at and verdict.resume_at > tx.now else guess
+    if count > _TRUSTED_RESETS:
+        least = backoff(first_wait, count - _TRUSTED_RESETS, _LONGEST_LIMIT_PAUSE)
+        until = max(until, tx.now + least)
+    cause, alert_kind, title, repair = _REFUSALS[verdict.kind]
+    alert_key = f"{key}:{cause}"
+    if earlier and earlier.alert_key and earlier.alert_key.startswith(alert_key):
+        alert_key = earlier.alert_key
+    elif cause == "model" and role:
+        alert_key += f":{role}"
+    title, repair = (each.format(kind=kind, role=role or "the role") for each in (title, repair))
+    body = (
+        f"{kind} said:\n\n{verdict.detail}\n\nNo attempt was spent. {repair}"
+        f"The box tries {kind} again by itself, first at {stamp(until)} UTC. "
+        "To try sooner, run: pdx resume"
+    )
+    _alert_once(tx, key, alert_kind, title, body, alert_key)
+    pauses.pause(tx, key, title, until, failures=count, alert_key=alert_key)
+
+
+def harness_outdated(tx: Tx, kind: str, role: str, why: str, first_wait: float) -> None:
+    """A launch found the harness too old. Looking again starts no agent, so it never stops."""
+    key, alert_key = pauses.harness_key(kind), _outdated_key(kind)
+    body = (
+        f"{why}\n\nIts work is still queued, and no attempt was spent. The box looks again "
+        "every minute, or at once with: pdx resume"
+    )
+    _alert_once(tx, key, "launch_failure", f"{kind} is too old for the box", body, alert_key)
+    # A resident role is launched through any pause but her own.
+    hers = [pauses.launch_key(role, GLOBAL)] if tx.rules.roles[role].resident else []
+    for each in (key, *hers):
+        earlier = pauses.get(tx, each)
+        count = earlier.failures + 1 if earlier else 1
+        until = tx.now + backoff(first_wait, count, _LONGEST_BACKOFF)
+        pauses.pause(tx, each, why, until, failures=count, alert_key=alert_key)
+
+
+def harness_accepted(tx: Tx, kind: str) -> None:
+    """A launch found the harness new enough."""
+    for row in tx.all("SELECT key FROM pauses WHERE alert_key = ?", (_outdated_key(kind),)):
+        pauses.resume(tx, row["key"])
+
+
+def _outdated_key(kind: str) -> str:
+    return f"{pauses.harness_key(kind)}:outdated"
+
+
+def _alert_once(tx: Tx, key: str, kind: str, title: str, body: str, alert_key: str) -> None:
+    earlier = pauses.get(tx, key)
     if earlier and earlier.alert_key and earlier.alert_key != alert_key:
         alerts.settle(tx, earlier.alert_key, "superseded")
-    body = f"{kind} said:\n\n{verdict.detail}\n\nNo attempt was spent. {repair}"
-    alerts.raise_alert(tx, alert_kind, title, body, key=alert_key)
-    pauses.pause(tx, key, title, until, failures=count, alert_key=alert_key)
+    alerts.raise_alert(tx, kind, title, body, key=alert_key)
+
+
+def outages_follow(tx: Tx, run: Run) -> bool:
+    """Whether the provider keeps failing at this run's task, and serving others in between."""
+    met = tx.value(
+        """SELECT count(*) FROM events WHERE task_id = ? AND type = 'task.reclaimed'
+           AND json_extract(payload_json, '$.reason') = 'outage'""",
+        (run.task_id,),
+    )
+    present = pauses.get(tx, pauses.harness_key(run.harness_kind))
+    # The provider is up as far as anyone knows, or a pause would still be counting.
+    return present is None and int(met) >= _OUTAGES_OF_ONE_TASK
 
 
 def recovered(tx: Tx, run: Run) -> None:
@@ -143,4 +208,7 @@ def recovered(tx: Tx, run: Run) -> None:
     pauses.resume(tx, pauses.launch_key(run.agent, run.scope_id))
     limit = pauses.get(tx, pauses.harness_key(run.harness_kind))
     if limit and not limit.holds(tx.now):
-        pauses.resume(tx, limit.key)
+        # Another role's success says nothing of the model that was refused.
+        refused_role = (limit.alert_key or "").partition(":model:")[2]
+        if refused_role in ("", run.agent):
+            pauses.resume(tx, limit.key)
