@@ -43,7 +43,7 @@ def check(config: Config, watch: Watch) -> None:
 def add(
     tx: Tx, config: Config, name: str, title: str, watch: Watch, sleeper: Sleeper | None = None
 ) -> Monitor:
-    validation.wording(tx, "title", title)
+    validation.title(tx, title)
     lasts = config.section(Scheduling).agent_monitor_hours * 3600
     monitor = Monitor(name, title, watch, tx.now, sleeper, tx.now + lasts if sleeper else None)
     MONITORS.add(tx, monitor, watch.run_id)
@@ -106,7 +106,9 @@ def _key(monitor: Monitor, event: str) -> str:
 
 def _announce(tx: Tx, monitor: Monitor, title: str, body: str) -> Task | None:
     if monitor.sleeper is None:
-        return events.queue(tx, title, body, _key(monitor, os.urandom(8).hex())).task
+        return events.queue(
+            tx, validation.fitted(tx, title), body, _key(monitor, os.urandom(8).hex())
+        ).task
     MONITORS.remove(tx, monitor.name, SYSTEM_RUN)
     return wakeups.wake(tx, monitor.sleeper, title, body)
 

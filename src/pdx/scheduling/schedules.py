@@ -9,6 +9,7 @@ from pdx.domain.errors import PdxError
 from pdx.domain.records import GLOBAL, SYSTEM_RUN, Origin, Task
 from pdx.scheduling import wakeups
 from pdx.store.graph import alerts
+from pdx.store.records import validation
 from pdx.store.scheduling import timetable
 from pdx.store.scheduling.timetable import SCHEDULES, Job, Schedule
 from pdx.store.transaction import Tx
@@ -62,7 +63,9 @@ def _fire(tx: Tx, config: Config, schedule: Schedule, due: float) -> None:
         woken = wakeups.wake(tx, schedule.sleeper, f"Wakeup: {job.title}", job.body)
         queued = [woken] if woken else []
     else:
-        queued = _queue(tx, config, job, SYSTEM_RUN)
+        queued = _queue(
+            tx, config, replace(job, title=validation.fitted(tx, job.title)), SYSTEM_RUN
+        )
     first = queued[0].id if queued else None
     tx.event("schedule.fired", task_id=first, name=name, due_at=due)
     if schedule.next_at is None:

@@ -55,7 +55,7 @@ def add(
     zone: str,
     by_span: bool = False,
 ) -> Schedule:
-    validation.wording(tx, "title", title)
+    validation.title(tx, title)
     validation.wording(tx, "body", body)
     sleeper = admit_sleeper(tx, config, run)
     timing = Timing(zone, after=at - tx.now if by_span else None)
@@ -74,6 +74,7 @@ def remove_own(tx: Tx, rows: Rows[Row], name: str, run: Run) -> Row:
 
 def wake(tx: Tx, sleeper: Sleeper, title: str, body: str) -> Task | None:
     """Queue a task like the one it held, a level deeper in its chain, or else send a message."""
+    title = validation.fitted(tx, title)
     if sleeper.task_id is None:
         messages.send(tx, role=sleeper.role, sender="pdx", text=f"{title}\n\n{body}")
         return None

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from pdx.config.load import Config, effective
@@ -12,6 +13,7 @@ from pdx.hosts.registry import find, hosts
 from pdx.store.db import Store
 from pdx.supervisor.changes import Changes
 from pdx.system.log import log_to
+from pdx.system.masking import known
 from pdx.system.paths import Paths
 
 
@@ -41,6 +43,9 @@ class Box:
         overrides: Mapping[str, float] | None = None,
     ) -> "Box":
         log_to(paths.log)
+        # On a full disk the box still opens. Each launch notes them again.
+        with suppress(OSError):
+            known.note(paths.data, env)
         store = Store(paths.database, lambda: effective(paths).rules)
         return cls(paths, store, hosts(paths, env), dict(env), reference or {}, overrides or {})
 

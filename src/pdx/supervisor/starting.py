@@ -26,6 +26,7 @@ from pdx.supervisor.actions import Start
 from pdx.supervisor.box import Box
 from pdx.supervisor.observe import workdir
 from pdx.system import commands
+from pdx.system.masking import known
 from pdx.workspace import checkouts, preconditions
 
 log = structlog.get_logger(span="launch")
@@ -141,6 +142,9 @@ def spawn(box: Box, prepared: Prepared) -> None:
     run_id, began = assignment.run_id, box.store.clock()
     host = host_registry.find(box.hosts, prepared.host, assignment.mode)
     try:
+        servers = (server.env for server in assignment.agent.mcp_servers.values())
+        given = (*known.env_files(assignment.cwd), *servers, built.env)
+        known.note(box.paths.data, *given, place=assignment.cwd)
         harness_launch.write_files(built)
         log_bytes = box.config.section(Limits).run_log_bytes
         started = host.start(

@@ -68,6 +68,7 @@ def discard(paths: Paths, repo: Path, path: Path) -> None:
 def furnish(repo: Path, path: Path, settings: RepoSettings, paths: Paths | None = None) -> None:
     """Copy in the ignored files that config names and the git hooks, then run the set-up."""
     with _call(paths, repo, path, settings.trunk) as call:
+        call.note_secrets({}, settings.copy_files)
         copies.bring(call.theirs, path, settings.copy_files, call.go_on)
         git_hooks.carry(call.theirs, path)
         if settings.setup:

@@ -122,7 +122,7 @@ def _plan(tx: Tx, paths: Paths, scope: Scope, title: str) -> Scope:
             f"{parent} is not a git repository, so it can have no worktree. Run `git init` and "
             "make a first commit there, or leave out --worktree and --land."
         )
-    name = f"{_slug(title, 'work')}-{os.urandom(3).hex()}"
+    name = f"{_slug(tx.mask.text(title), 'work')}-{os.urandom(3).hex()}"
     path = paths.worktrees.resolve() / f"{_slug(repo.name, 'repo')}-{name}"
     # A scope that is a folder of its repo is the same folder of the worktree.
     directory = path / Path(parent).relative_to(repo)

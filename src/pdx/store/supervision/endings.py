@@ -137,7 +137,7 @@ def previous_attempt(tx: Tx, task_id: str) -> PreviousAttempt | None:
 
 
 def _get(tx: Tx, run_id: str, reason: str) -> Run:
-    validation.filled("reason", reason)
+    validation.wording(tx, "reason", reason)
     return runs.get(tx, run_id)
 
 

@@ -9,6 +9,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from pdx.config import limits
+from pdx.system.text import start_of
+
 # Each key of cargo's `[build]`, and the variables that outrank it.
 _CARGO = {
     "target-dir": ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"),
@@ -36,4 +39,5 @@ def _configured(checkout: Path, env: Mapping[str, str], key: str) -> Iterator[Pa
     for folder in (*(each / ".cargo" for each in (checkout, *checkout.parents)), Path(home)):
         for name in ("config", "config.toml"):
             with suppress(OSError, ValueError, LookupError, TypeError):
-                yield folder.parent / tomllib.loads((folder / name).read_text())["build"][key]
+                text = start_of(folder / name, limits.in_force().manifest_bytes).decode()
+                yield folder.parent / tomllib.loads(text)["build"][key]

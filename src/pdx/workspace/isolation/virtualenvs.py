@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from pdx.system.text import start_of
+
 # Flags or a cleared environment make Python ignore every variable.
 _DEAF = re.compile(
     r"(?i:python[\d.]*|\$[({]?py\w*[)}]?)[\"']?(?: +-[A-Za-z]+)*? +-[bBdOqsSuvP]*[IE]"
@@ -69,6 +71,6 @@ def _editables(home: Path) -> Iterator[str]:
     with suppress(OSError, ValueError):
         for site in home.glob("lib/python*/site-packages"):
             for file in (*site.glob("*.pth"), *site.glob("_*editable*.py")):
-                text = os.fsdecode(file.read_bytes())
+                text = os.fsdecode(start_of(file, _LARGEST_SCRIPT))
                 yield from (line for line in text.splitlines() if line.startswith("/"))
                 yield from _QUOTED_PATH.findall(text)

@@ -6,6 +6,7 @@ from pathlib import Path
 from pdx.domain.errors import Invalid, ProcessError
 from pdx.system import commands
 from pdx.system.commands import Finished, TimedOut
+from pdx.system.masking import known
 from pdx.workspace import git
 from pdx.workspace.landing_errors import MustWait
 from pdx.workspace.target import Target
@@ -124,6 +125,7 @@ def _said(done: Finished) -> str:
 
 def pull_request(repo: Path, branch: str, base: str, title: str, body: str) -> str:
     """The URL of the branch's pull request, which is opened unless it already is."""
+    title, body = known.masked(title), known.masked(body)
     flags = ["--base", base, "--head", branch, "--title", title, "--body-file", "-"]
     env = git.environment() | {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1"}
     text = body[:_LONGEST_BODY].encode(errors="replace")

@@ -9,6 +9,8 @@ from json import loads
 from pathlib import Path
 from typing import Any
 
+from pdx.config import limits
+from pdx.config.sizes import over
 from pdx.domain.errors import Invalid
 from pdx.workspace import git
 
@@ -78,7 +80,12 @@ class Tree:
         return git.run(self.repo, "rev-parse", "--absolute-git-dir")
 
     def _bytes(self, path: str) -> bytes:
-        shown = git.attempt(self.repo, "cat-file", "blob", f"{self.commit}:{path}")
+        limit, blob = limits.in_force().manifest_bytes, f"{self.commit}:{path}"
+        # git would hold a packed file whole before it printed any, so its size is asked first.
+        if int(git.attempt(self.repo, "cat-file", "-s", blob).stdout or 0) > limit:
+            what, fix = f"{path} on the trunk of {self.repo}", "Give --setup and --check yourself"
+            raise Invalid(over(what, limit, "manifest_bytes", fix))
+        shown = git.attempt(self.repo, "cat-file", "blob", blob)
         return shown.stdout.encode(errors="surrogateescape")
 
 
