@@ -11,6 +11,7 @@ from pdx.domain.errors import ProcessError
 from pdx.system import commands
 from pdx.system.commands import Finished
 from pdx.system.requirements import programs
+from pdx.system.waiting import Stopwatch
 
 # Reading refs is instant. Writing a large tree, or talking to a remote, is not.
 QUICK = 30.0
@@ -82,10 +83,10 @@ def attempt(repo: Path, *args: str, timeout: float = QUICK, stdin: bytes | None 
         env |= {MARK: str(repo), **override_variables(repo, env)}
         flags += ["-c", "gc.auto=0", "-c", "maintenance.auto=false"]
     argv = ["git", "-C", str(repo), *flags, *args]
-    give_up = time.monotonic() + _LOCK_PATIENCE
+    waited = Stopwatch()
     while True:
         done = commands.run(argv, timeout=timeout, env=env, stdin=stdin)
-        if done.status == 0 or not _CONTENDED.search(done.stderr) or time.monotonic() > give_up:
+        if done.status == 0 or not _CONTENDED.search(done.stderr) or waited.read() > _LOCK_PATIENCE:
             return done
         time.sleep(random.uniform(0.05, 0.25))
 
