@@ -1,7 +1,8 @@
 """A scripted Discord on loopback: the gateway, the REST routes that the box uses, and a CDN.
 
 It refuses what Discord refuses: a wrong token, text over 2000 UTF-16 units, a long nonce, an
-empty message, and a second answer to one interaction.
+empty message, and a second answer to one interaction. It hides what Discord hides: the content of
+a message in a server that does not ping the bot.
 """
 
 import asyncio
@@ -14,6 +15,8 @@ from aiohttp import web
 
 TOKEN = "dummy-token-for-the-scripted-server.not.real"
 BOT, OWNER, FRIEND, STRANGER, OTHER_BOT, GUILD, CHANNEL = range(10**17 + 1, 10**17 + 8)
+THREAD, BOT_ROLE, OTHER_ROLE = range(10**17 + 8, 10**17 + 11)
+_IN_GUILD = (str(CHANNEL), str(THREAD))
 _NAMES = {BOT: "pandora", OWNER: "owner", FRIEND: "friend", STRANGER: "stranger", OTHER_BOT: "ci"}
 _EPOCH_MS = 1420070400000
 
@@ -26,6 +29,32 @@ def dm(user):
 def _user(user):
     shape = {"id": str(user), "username": _NAMES[user], "discriminator": "0", "avatar": None}
     return {**shape, "bot": user in (BOT, OTHER_BOT)}
+
+
+def _channel(channel):
+    shape = {"id": str(channel), "guild_id": str(GUILD), "name": "work", "type": 0, "position": 0}
+    if channel == THREAD:
+        shape |= {"type": 11, "parent_id": str(CHANNEL), "owner_id": str(OWNER)}
+        archive = {"archived": False, "auto_archive_duration": 60, "archive_timestamp": None}
+        shape |= {"message_count": 0, "member_count": 1, "thread_metadata": archive}
+    return shape
+
+
+def _guild():
+    roles = [
+        {"id": str(role), "name": _NAMES[bot], "tags": {"bot_id": str(bot)}}
+        for role, bot in ((BOT_ROLE, BOT), (OTHER_ROLE, OTHER_BOT))
+    ]
+    places = {"channels": [_channel(CHANNEL)], "threads": [_channel(THREAD)]}
+    return {"id": str(GUILD), "name": "team", "unavailable": False, "roles": roles, **places}
+
+
+def _as_seen(message, content_allowed=False):
+    if message["channel_id"] not in _IN_GUILD:
+        return message
+    if not (content_allowed or message["mentions"] or message["author"]["id"] == str(BOT)):
+        message = {**message, "content": "", "attachments": []}
+    return {**message, "guild_id": str(GUILD)}
 
 
 def _json(body, status=200):
@@ -55,6 +84,9 @@ class DiscordServer:
         self.forbidden = set()
         self.remembers_nonces = True
         self.gateway_is_down = False
+        # The switch in the developer portal. Alone, it opens REST and not the gateway.
+        self.message_content_intent = False
+        self.is_in_guild = False
         self._files = {}
         self._events = []
         self._socket = None
@@ -74,10 +106,14 @@ class DiscordServer:
         self._thread.join()
         self._loop.close()
 
-    def say(self, text, by=OWNER, channel=None, mention=False, files=None, reply_to=None):
+    def say(
+        self, text, by=OWNER, channel=None, mention=False, files=None, reply_to=None, role=None
+    ):
         """Someone posts, by default in their DM with the bot. Returns the message."""
+        text = f"<@&{role}> {text}" if role else text
         message = self._message(channel or dm(by), by, f"<@{BOT}> {text}" if mention else text)
         message["mentions"] = [_user(BOT)] * mention
+        message["mention_roles"] = [str(role)] if role else []
         message["attachments"] = [self._file(*each) for each in (files or {}).items()]
         if reply_to:
             message |= {"type": 19, "referenced_message": reply_to}
@@ -87,8 +123,7 @@ class DiscordServer:
         return message
 
     def deliver(self, message):
-        guild = {"guild_id": str(GUILD)} if message["channel_id"] == str(CHANNEL) else {}
-        self._do(self._dispatch("MESSAGE_CREATE", {**message, **guild}))
+        self._do(self._dispatch("MESSAGE_CREATE", _as_seen(message)))
 
     def press(self, custom_id, by=OWNER):
         return self._interact(3, {"custom_id": custom_id, "component_type": 2}, by)
@@ -154,7 +189,9 @@ class DiscordServer:
                 web.get(f"{api}/oauth2/applications/@me", self._application),
                 web.post(f"{api}/users/@me/channels", self._open_dm),
                 web.put(api + "/applications/{id}/commands", self._set_commands),
+                web.get(api + "/channels/{channel}", self._describe),
                 web.get(messages, self._history),
+                web.get(messages + "/{id}", self._one),
                 web.post(messages, self._post),
                 web.patch(messages + "/{id}", self._edit),
                 web.put(messages + "/{id}/reactions/{emoji}/@me", self._react),
@@ -189,10 +226,13 @@ class DiscordServer:
                 await socket.close(code=4004)
             elif op == 2:
                 self._events, self._socket, self.intents = [], socket, data["intents"]
-                ready = {"user": _user(BOT), "guilds": [], "session_id": self._new_id()}
+                guilds = [{"id": str(GUILD), "unavailable": True}] * self.is_in_guild
+                ready = {"user": _user(BOT), "guilds": guilds, "session_id": self._new_id()}
                 await self._dispatch(
                     "READY", {**ready, "resume_gateway_url": f"{self.url}/gateway"}
                 )
+                if self.is_in_guild:
+                    await self._dispatch("GUILD_CREATE", _guild())
                 self.handshakes.append("identify")
             elif op == 6:
                 for event in self._events[data["seq"] :]:
@@ -241,7 +281,14 @@ class DiscordServer:
             found = [each for each in found if int(each["id"]) > int(request.query["after"])][
                 :limit
             ]
-        return _json(found[-limit:][::-1])
+        return _json([_as_seen(each, self.message_content_intent) for each in found[-limit:][::-1]])
+
+    async def _one(self, request):
+        message = next(each for each in self.messages if each["id"] == request.match_info["id"])
+        return _json(_as_seen(message, self.message_content_intent))
+
+    async def _describe(self, request):
+        return _json(_channel(int(request.match_info["channel"])))
 
     async def _post(self, request):
         uploads = {}
@@ -267,8 +314,7 @@ class DiscordServer:
         message |= {"sent": sent, "components": sent.get("components", [])}
         message["attachments"] = [self._file(*each) for each in uploads.items()]
         self.messages.append(message)
-        guild = {"guild_id": str(GUILD)} if channel == CHANNEL else {}
-        await self._dispatch("MESSAGE_CREATE", {**message, **guild})
+        await self._dispatch("MESSAGE_CREATE", _as_seen(message))
         return refusal(503) if step == "lost" else _json(message)
 
     async def _edit(self, request):

@@ -207,8 +207,9 @@ def _refused(tx: Tx, row: Outgoing, error: discord.HTTPException) -> None:
         ledger.set_state(tx, row.seq, "forbidden")
         key = f"discord:forbidden:{channel}"
         fix = (
-            "Let the bot view that channel, send messages, attach files and read its history. For "
-            "a DM, share a server with it and allow DMs from there. The box keeps trying."
+            "Let the bot view that channel, send messages, attach files and read its history. A "
+            "thread needs Send Messages in Threads as well. For a DM, share a server with it and "
+            "allow DMs from there. The box keeps trying."
         )
     else:
         ledger.drop(tx, row.seq)

@@ -26,6 +26,11 @@ _CATCH_UP = timedelta(days=7)
 _DOWNLOAD_SECONDS = 120
 _LATE_SECONDS = 300
 _OUT_OF_SIGHT = (discord.Forbidden, discord.NotFound)
+_HIDDEN = (
+    "Discord hides that message's text from me, so Pandora has not read it. Send it again and "
+    "mention me, not my role, or reply with the ping on. To have both work, turn on Message "
+    "Content Intent on my Bot page in the developer portal."
+)
 
 
 class Receiver:
@@ -41,7 +46,7 @@ class Receiver:
         author = message.author
         if author.bot or message.is_system() or author.id not in self._settings.users:
             return False
-        return direct or any(each.id == self._own_id for each in message.mentions)
+        return direct or self._pings_us(message) or self._means_us(message)
 
     async def watch(self, channels: Mapping[int, bool]) -> None:
         """Note where each new channel ends now, so that its past is never taken for orders."""
@@ -57,9 +62,9 @@ class Receiver:
         earliest = discord.utils.time_snowflake(discord.utils.utcnow() - _CATCH_UP)
         known = await async_store.read(self._box.store, ledger.channels)
         for channel_id, (direct, seen) in known.items():
-            channel = self._client.get_partial_messageable(channel_id)
             since = discord.Object(max(seen, earliest))
             with suppress(*_OUT_OF_SIGHT):
+                channel = await self._channel(channel_id, direct)
                 async for message in channel.history(limit=None, after=since):
                     if self.admits(message, direct):
                         await self.take(message, direct)
@@ -70,8 +75,19 @@ class Receiver:
         store = self._box.store
         if await async_store.read(store, ledger.has_heard, message.id):
             return
+        if not direct and not self._pings_us(message) and _is_blank(message):
+            # The gateway hides such a message's text. REST gives it, if the portal allows that.
+            with suppress(*_OUT_OF_SIGHT):
+                message = await message.channel.fetch_message(message.id)
+            if _is_blank(message):
+                hint = ledger.Post(_HIDDEN)
+                await async_store.write(
+                    store, ledger.turn_away, message.id, message.channel.id, hint
+                )
+                return
         said = message.content
-        for mention in (f"<@{self._own_id}>", f"<@!{self._own_id}>"):
+        roles = (role.mention for role in self._own_roles(message))
+        for mention in (f"<@{self._own_id}>", f"<@!{self._own_id}>", *roles):
             said = said.replace(mention, "")
         lines = [*_quoted(message, self._own_id), said.strip()]
         for number, attachment in enumerate(message.attachments, 1):
@@ -86,6 +102,27 @@ class Receiver:
     @property
     def _own_id(self) -> int:
         return self._client.user.id if self._client.user else 0
+
+    def _pings_us(self, message: discord.Message) -> bool:
+        return any(each.id == self._own_id for each in message.mentions)
+
+    def _means_us(self, message: discord.Message) -> bool:
+        """A reply with its ping off, or the bot's own role, which has the bot's name."""
+        return bool(_replied_to(message, self._own_id) or self._own_roles(message))
+
+    def _own_roles(self, message: discord.Message) -> list[discord.Role]:
+        tagged = ((role, role.tags) for role in message.role_mentions)
+        return [role for role, tags in tagged if tags and tags.bot_id == self._own_id]
+
+    async def _channel(self, channel_id: int, direct: bool) -> discord.abc.Messageable:
+        """A mention of a role is understood only in a channel whose server is known."""
+        if not direct:
+            if any(guild.unavailable for guild in self._client.guilds):
+                await self._client.wait_until_ready()
+            found = await self._client.fetch_channel(channel_id)
+            if isinstance(found, discord.abc.Messageable):
+                return found
+        return self._client.get_partial_messageable(channel_id)
 
     async def _mark_seen(self, channel_id: int, direct: bool, discord_id: int) -> None:
         await async_store.write(self._box.store, ledger.mark_seen, channel_id, direct, discord_id)
@@ -121,10 +158,19 @@ def _heading(message: discord.Message, direct: bool, message_id: str) -> str:
 
 def _quoted(message: discord.Message, own_id: int) -> list[str]:
     """Only the bot's own words are passed on, since anyone else's may be a stranger's."""
+    earlier = _replied_to(message, own_id)
+    return [f"[In reply to: {one_line(earlier.content, 400)}]"] if earlier else []
+
+
+def _replied_to(message: discord.Message, author_id: int) -> discord.Message | None:
     earlier = message.reference and message.reference.resolved
-    if isinstance(earlier, discord.Message) and earlier.author.id == own_id:
-        return [f"[In reply to: {one_line(earlier.content, 400)}]"]
-    return []
+    if isinstance(earlier, discord.Message) and earlier.author.id == author_id:
+        return earlier
+    return None
+
+
+def _is_blank(message: discord.Message) -> bool:
+    return not message.content and not message.attachments
 
 
 def _save(path: Path, content: bytes) -> None:

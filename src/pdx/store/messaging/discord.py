@@ -89,6 +89,13 @@ def hear(
     mark_seen(tx, channel_id, direct, discord_id)
 
 
+def turn_away(tx: Tx, discord_id: int, channel_id: int, post: Post) -> None:
+    """Answer, once, a message in a channel that cannot be passed on."""
+    if not tx.one("SELECT 1 FROM discord_outbox WHERE reply_to = ?", (discord_id,)):
+        _queue(tx, channel_id, post, reply_to=discord_id)
+    mark_seen(tx, channel_id, False, discord_id)
+
+
 def heard(tx: Tx, message_id: str) -> Heard | None:
     row = tx.one(f"{_HEARD} WHERE message_id = ?", (message_id,))
     return Heard(**row) if row else None
