@@ -119,7 +119,7 @@ INSPECTION = ok(
         {
             "depth": 1,
             "via_task_ids": ["{gated}"],
-            "task": DETAIL,
+            "task": DETAIL | {"claimable": bool, "unresolved_dependency_ids": [], "gates": []},
             "supersedes": None,
             "superseded_by": None,
             "artifacts": [dict.fromkeys(["id", "kind", "title", "body", "created_at"], str)],
@@ -142,7 +142,9 @@ NODE = SUMMARY | {
 }
 BLOCKED = SUMMARY | {"unresolved_dependency_ids": list, "gates": list, "blockers": list}
 HELP = {
-    **dict.fromkeys(["tool", "name", "path", "usage", "description"], str),
+    **dict.fromkeys(["tool", "name", "path", "command", "fullPath"], str),
+    "pathSegments": [str],
+    **dict.fromkeys(["usage", "description"], str),
     "subcommands": [dict],
 }
 PREVIEW = {

@@ -67,7 +67,8 @@ class Model:
         """Whether changing the graph at `member` would undercut work that passed a gate."""
 
         def followers(id):
-            return {a for a, _, b in self.edges if b == id} | {self.replaced_by.get(id, id)}
+            links = {(a, b) for a, kind, b in self.edges if kind != "gate"} | self.released
+            return {a for a, b in links if b == id} | {self.replaced_by.get(id, id)}
 
         gated = [task for task, root in self.released if member in self.branch(root)]
         return any(self.tasks[id].status not in ENDED for id in closure(gated, followers))

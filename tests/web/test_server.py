@@ -71,6 +71,22 @@ def test_each_page_has_a_strict_policy_and_a_json_twin(site):
         assert [row["id"] for row in twin[section]] == [row["id"] for row in status[section]]
 
 
+def test_the_graph_takes_the_filters_of_the_originals_page(site):
+    def ids(**query):
+        return {node["id"] for node in site.json("/api/graph", **query)["graph"]["nodes"]}
+
+    every = site.json("/api/graph")["graph"]["nodes"]
+    repo = next(node["scope_id"] for node in every if node["scope_kind"] == "repo")
+    assert ids(selector=f"task:{site.task}") == ids(task=site.task) < ids(selector="all") == ids()
+    assert ids(selector="global") == ids(scope="global") != ids()
+    assert ids(selector=f"scope:{repo}") == ids(scope=repo) != ids(scope="global")
+    assert ids(status="failed, done") == ids(status="failed") | ids(status="done") != set()
+    assert (ids(since="1d", until="3h"), ids(since="1d", until="1m")) == (set(), ids(since="1d"))
+    for name in ("selector", "until"):
+        refused = site.ask("/api/graph", **{name: "soon"})
+        assert (refused.status, name in refused.text) == (400, True)
+
+
 def test_bad_input_is_refused_with_its_cause(site):
     for query in ({"at": "soon"}, {"since": "x"}, {"limit": "0"}, {"limit": "²"}):
         assert site.ask("/", **query).status == 400

@@ -35,8 +35,11 @@ def check_edges(edges: Sequence[Edge], implicit: Edge | None) -> None:
             f" --chain already adds an {implicit.kind} edge to the held task "
             f"{implicit.target_task_id}; pass --chain none to leave that out."
         )
-    for target, count in Counter(edge.target_task_id for edge in edges).items():
+    for edge, count in Counter(edges).items():
         if count > 1:
-            raise Invalid(f"{target} is a duplicate target. Name each task once.{hint}")
+            raise Invalid(
+                f"{edge.target_task_id} is a duplicate target. Name a task once for each kind of "
+                f"edge.{hint}"
+            )
     if sum(edge.kind in ("about", "repair") for edge in edges) > 1:
         raise Invalid(f"A task takes only one about or repair edge.{hint}")

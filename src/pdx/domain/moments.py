@@ -37,13 +37,13 @@ def parse_span(text: str, flag: str) -> float:
     return seconds
 
 
-def parse_since(text: str, now: float) -> float:
+def parse_since(text: str, now: float, flag: str = "--since") -> float:
     """The start of a period. A day starts at local midnight, and a time needs its zone."""
     try:
         return max(_read(text, now, None, _span_ago, _named_day, _date_or_zoned_time), 0)
     except _UNREADABLE:
         raise Invalid(
-            f"--since cannot read {text!r}. Give today, yesterday, a span such as 30m, 6h, 2d or "
+            f"{flag} cannot read {text!r}. Give today, yesterday, a span such as 30m, 6h, 2d or "
             "1w, a date such as 2026-03-01, or a time such as 2026-03-01T09:30:00Z."
         ) from None
 

@@ -71,10 +71,11 @@ def in_progress(tx: Tx, limit: int = DEFAULT_LIMIT) -> InProgress:
 
 def _blocked(tx: Tx, task: TaskSummary, limit: int) -> BlockedTask:
     unresolved = shapes.unresolved(edges.unresolved(tx, task["id"]), limit)
+    gates = gate_edges.of(tx, task["id"])
     return {
         **task,
         **unresolved,
-        "gates": [shapes.gate_edge(gate, limit) for gate in gate_edges.of(tx, task["id"])],
+        "gates": [shapes.gate_edge(gate, limit) for gate in gates if gate.state != "clear"],
         "blockers": [
             {
                 "id": blocker["id"],

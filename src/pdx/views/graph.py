@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from operator import itemgetter
 from typing import NotRequired, TypedDict
 
 from pdx.domain.records import HELD, GateEdgeState, Task
@@ -16,6 +17,7 @@ from pdx.views import shapes
 DEFAULT_LIMIT = 100
 # In a bounded view, the longest that a list inside one task or edge may be.
 INNER_LIMIT = 10
+_EDGE_ORDER = itemgetter("kind", "from_task_id", "to_task_id")
 
 
 class Selector(TypedDict):
@@ -78,7 +80,7 @@ def graph(
         "selector": selector,
         "nodes": nodes,
         "nodes_omitted": omitted,
-        "edges": list(_edges(tx, nodes, inner)),
+        "edges": sorted(_edges(tx, nodes, inner), key=_EDGE_ORDER),
         "late_growth_markers": markers,
         "late_growth_markers_omitted": markers_omitted,
     }

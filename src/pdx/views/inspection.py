@@ -6,7 +6,8 @@ from typing import NotRequired, TypedDict
 
 from pdx.domain.records import EdgeKind, Task
 from pdx.store.graph import alerts, artifacts, edges, gate_edges
-from pdx.store.reports.connections import incoming
+from pdx.store.records import tasks
+from pdx.store.reports.connections import incoming, oldest_first
 from pdx.store.reports.summaries import TaskDetail, TaskSummary, details, summaries
 from pdx.store.transaction import Tx
 from pdx.views import shapes
@@ -35,7 +36,7 @@ class History(TypedDict):
 class Ancestor(History):
     depth: int
     via_task_ids: list[str]
-    task: TaskDetail
+    task: InspectedTask
 
 
 class Inspection(History):
@@ -56,7 +57,7 @@ class Inspection(History):
 def inspect(tx: Tx, task: Task, limit: int = 0) -> Inspection:
     """Each list of other tasks holds at most `limit` of them, or all for 0."""
     outgoing = edges.outgoing(tx, task.id)
-    targets = [edge.target_task_id for edge in outgoing if edge.kind == "after"]
+    targets = oldest_first(tx, [edge.target_task_id for edge in outgoing if edge.kind == "after"])
     sources = {e.target_task_id: e.kind for e in outgoing if e.kind in ("about", "repair")}
     attached = incoming(tx, task.id, "about", "repair")
     depths, via = _ancestors(tx, task.id)
@@ -65,15 +66,9 @@ def inspect(tx: Tx, task: Task, limit: int = 0) -> Inspection:
     dependents, dependents_omitted = shapes.cut(list(incoming(tx, task.id, "after")), limit)
     context, context_omitted = shapes.cut(list(attached), limit)
     lineage, lineage_omitted = shapes.cut(list(depths), limit)
-    oldest_first = sorted(lineage, key=lambda ancestor: -depths[ancestor])
+    farthest_first = sorted(oldest_first(tx, lineage), key=lambda ancestor: -depths[ancestor])
     view: Inspection = {
-        "task": {
-            **details(tx, [task.id])[0],
-            "claimable": task.claimable,
-            **shapes.parked(task),
-            **shapes.unresolved(edges.unresolved(tx, task.id), limit),
-            "gates": [shapes.gate_edge(gate, limit) for gate in gate_edges.of(tx, task.id)],
-        },
+        "task": _inspected(tx, task, limit),
         "dependencies": details(tx, dependencies),
         "dependencies_omitted": dependencies_omitted,
         "dependents": details(tx, dependents),
@@ -83,12 +78,12 @@ def inspect(tx: Tx, task: Task, limit: int = 0) -> Inspection:
         "attached_context_omitted": context_omitted,
         "lineage": [
             {
-                "depth": depths[ancestor["id"]],
-                "via_task_ids": via[ancestor["id"]],
-                "task": ancestor,
-                **_history(tx, ancestor["id"]),
+                "depth": depths[ancestor],
+                "via_task_ids": oldest_first(tx, via[ancestor]),
+                "task": _inspected(tx, tasks.get(tx, ancestor), limit),
+                **_history(tx, ancestor),
             }
-            for ancestor in details(tx, oldest_first)
+            for ancestor in farthest_first
         ],
         "lineage_omitted": lineage_omitted,
         **_history(tx, task.id),
@@ -96,6 +91,16 @@ def inspect(tx: Tx, task: Task, limit: int = 0) -> Inspection:
         "late_growth_markers": gate_edges.markers(tx, task.id),
     }
     return shapes.trimmed(view)
+
+
+def _inspected(tx: Tx, task: Task, limit: int) -> InspectedTask:
+    return {
+        **details(tx, [task.id])[0],
+        "claimable": task.claimable,
+        **shapes.parked(task),
+        **shapes.unresolved(edges.unresolved(tx, task.id), limit),
+        "gates": [shapes.gate_edge(gate, limit) for gate in gate_edges.of(tx, task.id)],
+    }
 
 
 def _linked(tx: Tx, ids: list[str], kinds: Mapping[str, EdgeKind]) -> list[LinkedTask]:

@@ -1,6 +1,7 @@
 """The routes of the original's page, in the shapes of the matching commands."""
 
 import json
+import time
 from contextlib import suppress
 from typing import Literal, TypedDict
 
@@ -11,7 +12,9 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from pdx import __version__
 from pdx.config.sections.supervisor import Supervision
-from pdx.domain.errors import PdxError
+from pdx.domain.errors import Invalid, PdxError
+from pdx.domain.moments import parse_since
+from pdx.domain.records import GLOBAL
 from pdx.store.records import scopes, tasks
 from pdx.store.reports.connections import Selection
 from pdx.views.daemon_status import daemon_status
@@ -93,13 +96,28 @@ async def graph_socket(socket: WebSocket) -> None:
 
 def _graph(visit: Visit) -> GraphAnswer:
     query = visit.request.query_params
-    filters = (query.getlist("status"), query.getlist("search"), visit.since)
+    statuses = ",".join(query.getlist("status")).replace(",", " ").split()
+    until = parse_since(text, time.time(), "until") if (text := visit.given("until")) else None
+    filters = (statuses, query.getlist("search"), visit.since, until)
+    selected = _selector(visit.given("selector"))
     with visit.source.read() as tx:
         selection = Selection("all", None, *filters)
-        if task_id := visit.given("task"):
+        if task_id := visit.given("task") or selected.get("task"):
             selection = Selection("task", tasks.resolve(tx, task_id).id, *filters)
-        elif scope_id := visit.given("scope"):
+        elif scope_id := visit.given("scope") or selected.get("scope"):
             selection = Selection("scope", scopes.get(tx, scope_id).id, *filters)
         limit = visit.limit if visit.given("limit") else _GRAPH_TASKS
         contract = visit.source.config.artifact_rules
         return {"ok": True, "graph": graph_of(tx, selection, contract, limit)}
+
+
+def _selector(text: str) -> dict[str, str]:
+    """The original's spelling of `task` and `scope`."""
+    match text.partition(":"):
+        case ("" | "all", "", ""):
+            return {}
+        case ("global", "", ""):
+            return {"scope": GLOBAL}
+        case ("scope" | "task" as kind, _, id) if id:
+            return {kind: id}
+    raise Invalid(f"The selector is {text[:80]!r}. Give all, global, scope:ID or task:ID.")

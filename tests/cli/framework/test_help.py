@@ -12,6 +12,7 @@ import pytest
 
 from pdx.cli.framework import tree
 from pdx.cli.framework.help import doc, parameters
+from tests.cli.contract_table import HELP
 
 ROOT = Path(__file__).parents[3]
 COMMANDS = {path: command for tool in tree.TOOLS for path, command in tree.walk(tool)}
@@ -65,7 +66,7 @@ def test_help_json_is_the_whole_visible_tree(cli, tool):
     pending, leaves = [cli.json(tool, "--help-json")], []
     while pending:
         node = pending.pop()
-        assert list(node) == ["tool", "name", "path", "usage", "description", "subcommands"]
+        assert list(node) == list(HELP)
         assert node["usage"].startswith(node["path"])
         assert node["description"]
         pending += node["subcommands"]

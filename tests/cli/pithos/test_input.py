@@ -154,7 +154,7 @@ def test_land_plans_a_worktree_and_later_work_there_holds_the_landing(cli, box):
 
 def test_a_missing_database_is_not_made_by_a_read(cli, box):
     env = {"PITHOS_DB": "~/new/store.db"}
-    assert "init" in cli.error("pithos", "scope", "list", env=env)["message"]
+    assert "init" in cli.error("pithos", "briefing", env=env)["message"]
     assert not (box.home / "new").exists()
     cli.run("pithos", "init", env=env)
     assert cli.json("pithos", "scope", "list", env=env)["scopes"][0]["id"] == "global"

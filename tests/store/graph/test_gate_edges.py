@@ -28,6 +28,7 @@ def test_a_gate_waits_for_the_whole_branch_and_its_replacements(driver):
 
     assert driver.claim("review")[1] == review
     members = [(root, root, "done"), (alert, alert, "done"), (child, better, "done")]
+    members.append((better, better, "done"))
     assert driver.do(gate_edges.of, review)[0].members == [Member(*member) for member in members]
     snapshot = driver.sql(
         "SELECT member_task_id, canonical_task_id, status_at_release "

@@ -3,11 +3,13 @@ import sys
 
 import pytest
 
+from pdx.config.sections.landing import Landing
 from pdx.domain.errors import Invalid, NotFound
 from pdx.domain.records import SYSTEM_RUN
 from pdx.store import repair
 from pdx.store.records import scopes
 from pdx.store.supervision import endings
+from tests.support.case_blind import case_blind_disk
 
 
 @pytest.fixture
@@ -24,6 +26,30 @@ def test_one_directory_is_one_scope(driver, shop, tmp_path, monkeypatch):
         assert driver.do(scopes.upsert, "repo", spelling) == shop
         assert driver.do(scopes.get, f"repo:{spelling}") == shop
         assert driver.do(scopes.at, spelling) == shop
+
+
+def test_a_disk_that_ignores_case_has_one_scope_and_one_entry_of_settings(driver, tmp_path):
+    with case_blind_disk(tmp_path) as disk:
+        listed, typed = disk / "Src" / "Café", disk / "src" / "CAFÉ"
+        listed.mkdir(parents=True)
+        scope = driver.do(scopes.upsert, "repo", typed)
+        assert scope.canonical_path == str(listed)
+        assert driver.do(scopes.upsert, "repo", listed) == scope
+        assert driver.do(scopes.at, disk / "SRC" / "café") == scope
+
+        landing = Landing.model_validate({"repos": {str(typed): {"push": True}}})
+        assert landing.for_repo(listed).push
+        assert not landing.for_repo(listed.parent).push
+
+
+def test_names_that_differ_in_case_are_two_scopes_on_a_disk_that_tells_them_apart(
+    driver, shop, tmp_path
+):
+    if (tmp_path / "SHOP").exists():
+        pytest.skip("this disk ignores case")
+    assert driver.do(scopes.at, tmp_path / "SHOP") is None
+    (tmp_path / "SHOP").mkdir()
+    assert driver.do(scopes.upsert, "repo", tmp_path / "SHOP") != shop
 
 
 def test_a_directory_that_moved_behind_a_symlink_keeps_its_scope(driver, shop, tmp_path):

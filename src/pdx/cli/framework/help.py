@@ -35,6 +35,10 @@ class CommandShape(TypedDict):
     tool: str
     name: str | None
     path: str
+    # The original's other names for those two.
+    command: str | None
+    fullPath: str
+    pathSegments: list[str]
     usage: str
     description: str
     subcommands: list["CommandShape"]
@@ -98,6 +102,9 @@ def as_json(tool: str, path: str, command: Command) -> CommandShape:
         "tool": tool,
         "name": command.name,
         "path": path,
+        "command": command.name,
+        "fullPath": path,
+        "pathSegments": path.split(),
         "usage": usage(path, command),
         "description": " ".join(doc(command).paragraphs),
         "subcommands": [

@@ -10,6 +10,7 @@ import os
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
+from itertools import islice
 from typing import Annotated, Any
 
 import typer
@@ -22,6 +23,7 @@ from pdx.system.files import absolute
 
 TOOLS = {"pdx": "pdx.cli.pdx", "pithos": "pdx.cli.pithos", "pandora-spawn": "pdx.cli.spawn"}
 _SETTINGS = {"help_option_names": ["-h", "--help"]}
+_ON, _OFF = ("true", "1", "y", "yes", "on"), ("false", "0", "n", "no", "off")
 
 
 class _Ours(Command):
@@ -39,6 +41,8 @@ class _Ours(Command):
 
 class Leaf(_Ours, TyperCommand):
     def parse_args(self, ctx: Context, args: list[str]) -> list[str]:
+        if any(arg.startswith("--") and "=" in arg for arg in args):
+            args = list(self._without_switch_values(ctx, args))
         flags = [arg.partition("=")[0] for arg in args if arg.startswith("--")]
         if len(set(flags)) < len(flags) and not ctx.resilient_parsing:
             *_, given = self.make_parser(ctx).parse_args(list(args))
@@ -48,11 +52,26 @@ class Leaf(_Ours, TyperCommand):
                     raise Invalid(f"{param.opts[0]} takes one task, so give it only once.")
         return super().parse_args(ctx, args)
 
+    def takes_value(self, ctx: Context) -> dict[str, bool]:
+        options = [param for param in self.get_params(ctx) if isinstance(param, TyperOption)]
+        return {name: not option.is_flag for option in options for name in option.opts}
+
+    def _without_switch_values(self, ctx: Context, args: list[str]) -> Iterator[str]:
+        """The original reads `--all=true` as `--all`, and `--all=false` as nothing."""
+        takes_value, remaining = self.takes_value(ctx), iter(args)
+        for arg in remaining:
+            name, _, value = arg.partition("=")
+            if takes_value.get(name) is False and value in _ON + _OFF:
+                yield from [name] * (value in _ON)
+                continue
+            yield arg
+            if arg == "--" or takes_value.get(arg):
+                yield from islice(remaining, None if arg == "--" else 1)
+
 
 class FreeTextLeaf(Leaf):
     def parse_args(self, ctx: Context, args: list[str]) -> list[str]:
-        options = [param for param in self.get_params(ctx) if isinstance(param, TyperOption)]
-        takes_value = {name: not option.is_flag for option in options for name in option.opts}
+        takes_value = self.takes_value(ctx)
         flags: list[str] = []
         text: list[str] = []
         remaining = iter(args)

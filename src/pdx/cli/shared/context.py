@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NoReturn
 from pdx.domain.errors import ConfigError, Invalid
 from pdx.domain.roles import ArtifactRule, Rules
 from pdx.store.db import Store
-from pdx.system.files import absolute
+from pdx.system.files import absolute, private_dir
 from pdx.system.paths import DATABASE, Paths
 
 if TYPE_CHECKING:
@@ -47,9 +47,13 @@ def pithos_database() -> Path:
     return absolute(named) if named else paths().database
 
 
-def pithos_store() -> Store:
+def pithos_store(may_be_new: bool = False) -> Store:
     """The store that PITHOS_DB names, or else the box's own."""
-    return _store(pithos_database(), pithos_rules)
+    database = pithos_database()
+    if may_be_new and _names_a_new_store(database):
+        private_dir(database.parent)
+        return Store(database, pithos_rules, create=True)
+    return _store(database, pithos_rules)
 
 
 def pithos_box() -> Paths | None:
@@ -57,7 +61,7 @@ def pithos_box() -> Paths | None:
     if not os.environ.get("PITHOS_DB") or _is_the_named_box():
         return paths()
     database = pithos_database()
-    if database.name == DATABASE and (database.parent / "templates").is_dir():
+    if _is_in_a_box(database):
         return Paths.from_env({**os.environ, "PDX_DATA_DIR": str(database.parent)})
     return None
 
@@ -100,6 +104,18 @@ def acting_run(flag: str | None = None) -> str:
         "This command acts for a run, and none is named. Pass --run or set PITHOS_RUN_ID. "
         "A person needs no run with `pdx`: see `pdx --help`."
     )
+
+
+def _names_a_new_store(database: Path) -> bool:
+    """Not so for a run, a watcher or a box's own file: there, a missing store is a loss."""
+    env = os.environ
+    if not env.get("PITHOS_DB") or env.get("PITHOS_RUN_ID") or env.get("PDX_HOOK"):
+        return False
+    return not database.exists() and not _is_in_a_box(database)
+
+
+def _is_in_a_box(database: Path) -> bool:
+    return database.name == DATABASE and (database.parent / "templates").is_dir()
 
 
 def _is_the_named_box() -> bool:

@@ -68,9 +68,8 @@ class Landing(RepoSettings, Section):
     def for_repo(self, *places: Path) -> RepoSettings:
         """These settings, under those of each entry that is one of the places or is above one."""
         settings: RepoSettings = self
-        spelled = [Path(on_disk(place)) for place in places]
         for spelling in sorted(self.repos, key=lambda each: len(real(each).parts)):
-            if any(place.is_relative_to(real(spelling)) for place in spelled):
+            if any(real(str(place)).is_relative_to(real(spelling)) for place in places):
                 given = self.repos[spelling].model_dump(exclude_unset=True)
                 settings = settings.model_copy(update=given)
         return settings

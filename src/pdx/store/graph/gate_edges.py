@@ -10,6 +10,22 @@ from pdx.store.graph import edges
 from pdx.store.records import tasks
 from pdx.store.transaction import Tx
 
+# The table has one row for a task and all its replacements. Each of them is a member under its own
+# name if it is the target, or has an edge into the branch.
+_MEMBERS = """
+WITH RECURSIVE named(id, canonical) AS (
+    SELECT canonical_task_id, canonical_task_id FROM branch_members WHERE root_task_id = :root
+    UNION ALL
+    SELECT old_task_id, canonical FROM named JOIN task_supersessions ON new_task_id = id
+)
+SELECT n.id, n.canonical, t.status
+FROM named n JOIN tasks t ON t.id = n.canonical JOIN tasks own ON own.id = n.id
+WHERE n.id = :target OR EXISTS (
+    SELECT 1 FROM task_edges
+    WHERE task_id = n.id AND kind != 'gate' AND +target_task_id IN (SELECT id FROM named))
+ORDER BY t.seq, own.seq
+"""
+
 
 class Marker(TypedDict):
     """A branch changed after a task had passed its gate edge on it."""
@@ -31,12 +47,7 @@ class Marker(TypedDict):
 
 def to(tx: Tx, target_id: str) -> GateEdge:
     """The state of any gate edge to this target."""
-    rows = tx.all(
-        """SELECT m.task_id, m.canonical_task_id, t.status
-           FROM branch_members m JOIN tasks t ON t.id = m.canonical_task_id
-           WHERE m.root_task_id = ? ORDER BY t.seq""",
-        (edges.canonical(tx, target_id),),
-    )
+    rows = tx.all(_MEMBERS, {"target": target_id, "root": edges.canonical(tx, target_id)})
     members = [Member(*row) for row in rows]
     return GateEdge(target_id, gate_edge_state(member.status for member in members), members)
 
@@ -128,8 +139,11 @@ def note_growth(tx: Tx, root_id: str, run_id: str, urgent: bool, **change: str) 
 
 def _unfinished_downstream(tx: Tx, task_id: str) -> str | None:
     def followers(id: str) -> list[str]:
+        # A task that has not passed its own gate edge yet relies on nothing.
         rows = tx.all(
-            """SELECT task_id FROM task_edges WHERE target_task_id = :id
+            """SELECT task_id FROM task_edges e WHERE target_task_id = :id AND (kind != 'gate'
+                   OR EXISTS (SELECT 1 FROM task_gate_releases r
+                              WHERE r.task_id = e.task_id AND r.target_task_id = :id))
                UNION ALL SELECT new_task_id FROM task_supersessions WHERE old_task_id = :id""",
             {"id": id},
         )

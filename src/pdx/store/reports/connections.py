@@ -57,6 +57,7 @@ class Selection:
     statuses: Sequence[str] = ()
     search: Sequence[str] = ()
     since: float | None = None
+    until: float | None = None
 
 
 class Link(TypedDict):
@@ -80,6 +81,11 @@ def incoming(tx: Tx, task_id: str, *kinds: EdgeKind) -> dict[str, EdgeKind]:
         [task_id, *kinds],
     )
     return {row["task_id"]: row["kind"] for row in rows}
+
+
+def oldest_first(tx: Tx, task_ids: Sequence[str]) -> list[str]:
+    sql = "SELECT t.id FROM json_each(?) CROSS JOIN tasks t ON t.id = value ORDER BY t.seq"
+    return [row[0] for row in tx.all(sql, (json.dumps(task_ids),))]
 
 
 def followers(tx: Tx, task_id: str, most: int) -> list[str]:
@@ -121,6 +127,8 @@ def _seed_test(tx: Tx, selection: Selection) -> tuple[str, list[object]]:
         tests.append(("status IN (SELECT value FROM json_each(?))", json.dumps(selection.statuses)))
     if selection.since is not None:
         tests.append(("max(created_at, updated_at) >= ?", stamp(selection.since)))
+    if selection.until is not None:
+        tests.append(("created_at <= ?", stamp(selection.until)))
     if selection.search:
         # SQLite's own lower() knows only ASCII.
         tx.db.create_function("casefold", 1, str.casefold, deterministic=True)

@@ -39,5 +39,5 @@ def _reasons(task: BlockedTask) -> list[str]:
     lines = [f"- waits on {blocker['id']} [{blocker['status']}]" for blocker in task["blockers"]]
     lines += parts.left_out(task.get("unresolved_dependency_ids_omitted"))
     for gate in task["gates"]:
-        lines += parts.gate_lines(gate) if gate["state"] != "clear" else []
+        lines += parts.gate_lines(gate)
     return lines + ([f"- parked: {one_line(task['parked'])}"] if "parked" in task else [])

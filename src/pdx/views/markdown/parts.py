@@ -24,8 +24,9 @@ def artifact_line(artifact: ArtifactRef) -> str:
 def gate_lines(gate: GateEdgeShape, done_too: bool = False) -> list[str]:
     """The gate edge's state, and the members that it waits for."""
     lines = [f"- gate on {gate['target_task_id']}: {gate['state']}"]
-    shown = [member for member in gate["members"] if done_too or member["status"] != "done"]
-    lines += [f"  - {member['canonical_task_id']} [{member['status']}]" for member in shown]
+    statuses = {member["canonical_task_id"]: member["status"] for member in gate["members"]}
+    shown = [f"  - {id} [{now}]" for id, now in statuses.items() if done_too or now != "done"]
+    lines += shown
     return lines + (indented(left_out(gate.get("members_omitted"))) if shown else [])
 
 

@@ -19,6 +19,6 @@ def command(
     Example:
       pithos scope list --all
     """
-    with context.pithos_store().read() as tx:
+    with context.pithos_store(may_be_new=True).read() as tx:
         found = scopes.listing(tx, everything)
     output.ok(**Answer(scopes=[shapes.scope_usage(usage) for usage in found]))

@@ -3,6 +3,7 @@ from typing import Annotated, TypedDict
 from typer import Option
 
 from pdx.cli.shared import context, output
+from pdx.domain.records import GLOBAL
 from pdx.domain.roles import ScopeKind
 from pdx.store.records import scopes
 from pdx.views import shapes
@@ -31,6 +32,7 @@ def command(
     Example:
       pithos scope upsert --kind repo --path ~/src/shop
     """
-    with context.pithos_store().write() as tx:
-        scope = scopes.upsert(tx, kind, path, parent_repo, description)
+    with context.pithos_store(may_be_new=True).write() as tx:
+        # The original ignores a path for the global scope.
+        scope = scopes.upsert(tx, kind, None if kind == GLOBAL else path, parent_repo, description)
     output.ok(**Answer(scope=shapes.scope(scope)))
