@@ -114,7 +114,7 @@ def admit(
         validation.may_enqueue(tx, run, capability)
     scope = scopes.active(tx, scope_id, scope_must_exist)
     validation.fits_scope(tx, capability, scope)
-    validation.wording(tx, "title", title)
+    validation.title(tx, title)
     validation.wording(tx, "body", body)
     if capability == INTAKE and origin != "person":
         caps.check_intake(tx)

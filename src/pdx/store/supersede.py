@@ -40,10 +40,12 @@ def supersede(
             f"{old.id} is {old.status}, so it cannot be superseded. "
             "That needs a task that is queued, failed, dead_letter or cancelled."
         )
+    # One that was stored before the limit was set is inherited whole.
+    checked = validation.fitted(tx, old.title) if title is None else title
     title = old.title if title is None else title
     capability = old.capability if capability is None else capability
     scope_id = old.scope_id if scope_id is None else scope_id
-    scope = enqueue.admit(tx, run, origin, scope_id, capability, title, body)
+    scope = enqueue.admit(tx, run, origin, scope_id, capability, checked, body)
     dependents = _movable_dependents(tx, old, scope.id)
     _, depth = caps.place(tx, run, origin, capability, old.chain_id)
 

@@ -17,6 +17,7 @@ from pdx.domain.moments import parse_since
 from pdx.domain.records import GLOBAL
 from pdx.store.records import scopes, tasks
 from pdx.store.reports.connections import Selection
+from pdx.system.masking import known
 from pdx.views.daemon_status import daemon_status
 from pdx.views.graph import Graph
 from pdx.views.graph import graph as graph_of
@@ -83,7 +84,7 @@ async def graph_socket(socket: WebSocket) -> None:
             except PdxError as error:
                 view = failure(error)
             with suppress(WebSocketDisconnect, RuntimeError):
-                await socket.send_text(json.dumps(view))
+                await socket.send_text(known.masked(json.dumps(view)))
             await anyio.sleep(_REST_SECONDS)
 
     await socket.accept()

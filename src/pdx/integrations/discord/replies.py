@@ -20,7 +20,7 @@ from pdx.store.messaging import discord
 from pdx.store.messaging.discord import Heard, Post
 from pdx.store.records import lookup, runs, scopes
 from pdx.store.transaction import Tx
-from pdx.system.secrets import redacted
+from pdx.system.secrets import redacted, redacted_bytes
 
 # Beyond this many messages, an answer reads better as a file.
 _MOST_PARTS = 8
@@ -89,7 +89,7 @@ def _attachment(where: Situation, spelling: str, hidden: Sequence[str]) -> Post:
             os.close(handle)
     except OSError as error:
         raise Invalid(f"Cannot attach {spelling}: {error.strerror}. Check the path.") from None
-    if any(secret.encode(errors="replace") in content for secret in hidden):
+    if redacted_bytes(content, hidden) != content:
         raise Invalid(f"{spelling} holds one of the box's secrets, so it cannot be attached.")
     return Post("", plain_name(os.path.basename(spelling)), content)
 
