@@ -5,6 +5,9 @@ from typing import Annotated
 import typer
 
 from pdx.cli.shared import context
+from pdx.config import limits
+from pdx.config.sizes import over
+from pdx.domain.errors import Invalid
 from pdx.harness import logs
 from pdx.harness.hooks import events
 from pdx.store.records import runs
@@ -24,7 +27,7 @@ def command(
     Example: pdx hook --run run_calm-red-fox Stop < event.json
     """
     try:
-        facts = logs.parse(sys.stdin.buffer.read())
+        facts = logs.parse(_event())
         store = context.store()
         with store.read() as tx:
             found = runs.get(tx, run)
@@ -39,3 +42,12 @@ def command(
         answer = json.dumps(events.decision(False, reason))
     if answer:
         print(answer)
+
+
+def _event() -> bytes:
+    limit, data = limits.in_force().call_bytes, bytearray()
+    while chunk := sys.stdin.buffer.read(1 << 16):
+        data += chunk
+        if len(data) > limit:
+            raise Invalid(over("The hook's event", limit, "call_bytes", "Make the call smaller"))
+    return bytes(data)

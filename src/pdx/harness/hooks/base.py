@@ -71,7 +71,10 @@ class Hooked(Harness):
     ) -> Iterator[Entry]:
         for path in sessions.transcripts(run, files):
             for record in logs.records(path, cursor):
-                yield from self.entries(record)
+                if record.get("type") == logs.SKIPPED:
+                    yield Entry("", "system", logs.string(record.get("text")))
+                else:
+                    yield from self.entries(record)
 
 
 def hook_argv(assignment: Assignment) -> list[str]:
