@@ -4,14 +4,18 @@ import os
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from pdx.gate import places
+from pdx.gate.budget import Budget, past
 from pdx.gate.findings import Finding
 from pdx.gate.places import Access
 from pdx.gate.shell.state import SOME, UNKNOWN, State, exact, known
 from pdx.gate.shell.syntax import Function
 from pdx.gate.shell.words import PIPE
 from pdx.gate.situation import Situation
+
+_MOST_WRAPPERS = 30
 
 
 class Inquiry(ABC):
@@ -32,7 +36,11 @@ class Inquiry(ABC):
         # Whether the code being read is a script on disk rather than the call's own text.
         self.in_script = False
         self.steps = 0
-        self.exhausted = False
+        self.budget = Budget(where.limits)
+
+    def kept(self, text: str) -> str:
+        """Output can double at each step, so past a point it is no longer followed."""
+        return text if len(text) <= self.where.limits.gate_text_bytes else UNKNOWN
 
     @abstractmethod
     def script(self, code: str, state: State, stdin: str) -> tuple[list[State], str]: ...
@@ -100,7 +108,7 @@ class Call:
     def args(self) -> list[str]:
         return self.argv[1:]
 
-    @property
+    @cached_property
     def commands(self) -> tuple[str, ...]:
         typed = [*map(os.path.basename, self.argv[:1]), *self.args]
         return (*self.wrappers, " ".join(typed)) if typed else ()
@@ -110,6 +118,7 @@ class Call:
 
     def resolve(self, spelling: str, follow: bool = True) -> str:
         """The real path. Without `follow`, a link in last place is itself the thing meant."""
+        self.inquiry.budget.check()
         path = os.path.join(self.state.cwd, spelling)
         if not known(path) or "\0" in path or re.search(r"/proc/[^/]+/(cwd|fd|task)/", path + "/"):
             return UNKNOWN
@@ -172,11 +181,12 @@ class Call:
         self, argv: list[str], state: State | None = None, from_project: bool = False
     ) -> "Call":
         """Judge the program that this one runs."""
+        self.inquiry.budget.check()
         inner = Call(
             self.inquiry, argv, state or self.state, self.stdin, self.commands, from_project
         )
-        if len(self.wrappers) > 30:
-            self.flag("unclear", "it is wrapped too deeply")
+        if len(self.wrappers) > _MOST_WRAPPERS:
+            self.flag("unclear", past(f"{_MOST_WRAPPERS} wrappers"))
         elif argv:
             self.inquiry.program(inner)
             self.output = inner.output

@@ -9,6 +9,7 @@ from pdx.config.sections.gate import GateRule
 from pdx.domain.gate_rules import ASKS, HARD, ORDINARY
 from pdx.domain.text import one_line
 from pdx.gate import tools
+from pdx.gate.budget import TooMuch, too_deep
 from pdx.gate.call import Call
 from pdx.gate.findings import Decision, Finding, Unclear
 from pdx.gate.shell.state import shown
@@ -17,6 +18,7 @@ from pdx.gate.situation import Situation, within
 
 _ORDER = {rule: index for index, rule in enumerate([*HARD, *ASKS])}
 _STRICTNESS = {"deny": 0, "ask": 1, "allow": 2}
+_SHARE_FOR_RULES = 0.25
 
 
 def judge_tool(where: Situation, tool: str, tool_input: Mapping[str, Any], cwd: str) -> Decision:
@@ -41,16 +43,26 @@ def judge_argv(where: Situation, argv: Sequence[str], cwd: str) -> Decision:
 def _judge(where: Situation, tool: str, inspect: Callable[[Walker], object]) -> Decision:
     walker = Walker(where)
     try:
-        inspect(walker)
-    except (Unclear, RecursionError, OSError, ValueError) as why:
-        # The last three are how Python refuses absurd nesting and impossible paths.
+        with walker.budget.running():
+            inspect(walker)
+    except RecursionError:
+        walker.findings.append(Finding("unclear", str(too_deep())))
+    except (Unclear, TooMuch, OSError, ValueError) as why:
+        # The last two are how Python refuses impossible paths.
         walker.findings.append(Finding("unclear", str(why)))
-    if walker.exhausted:
-        walker.findings.append(Finding("unclear", "it is too long or too deeply nested to follow"))
     rules = [rule for rule in where.settings.rules if _applies(rule, where)]
-    decisions = [
-        _decide(finding, tool, rules, where) for finding in walker.findings or [Finding(ORDINARY)]
-    ]
+    findings = walker.findings or [Finding(ORDINARY)]
+    if denials := [finding for finding in findings if finding.rule in HARD]:
+        return _decide(min(denials, key=lambda found: _ORDER[found.rule]), tool, rules, where)
+    decisions = []
+    try:
+        # Many findings against many rules take time too.
+        with walker.budget.running(_SHARE_FOR_RULES):
+            for finding in findings:
+                walker.budget.check()
+                decisions.append(_decide(finding, tool, rules, where))
+    except TooMuch as why:
+        decisions.append(_decide(Finding("unclear", str(why)), tool, [], where))
     return min(
         decisions,
         key=lambda d: (_STRICTNESS[d.verdict], d.rule == ORDINARY, _ORDER.get(d.rule, len(HARD))),
@@ -72,9 +84,11 @@ def _decide(finding: Finding, tool: str, rules: list[GateRule], where: Situation
 
 def _explain(finding: Finding, tool: str, what: str) -> str:
     subject = (
-        f"`{one_line(finding.commands[-1], 100)}`" if finding.commands else f"This {tool} call"
+        f"`{one_line(finding.commands[-1][:2000], 100)}`"
+        if finding.commands
+        else f"This {tool} call"
     )
-    detail = f": {one_line(finding.detail, 200)}" if finding.detail else ""
+    detail = f": {one_line(finding.detail[:2000], 200)}" if finding.detail else ""
     return shown(f"{subject} {what}{detail}.")
 
 

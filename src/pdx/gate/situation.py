@@ -8,6 +8,7 @@ from functools import cached_property
 from pdx.config import secrets
 from pdx.config.load import Config
 from pdx.config.sections.gate import Gate
+from pdx.config.sections.limits import Limits
 from pdx.domain.records import Scope
 from pdx.system.paths import Paths
 
@@ -28,13 +29,22 @@ class Situation:
     env: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))
     # The files of the Discord token and the apprise URLs, wherever the user keeps them.
     secret_files: tuple[str, ...] = ()
+    limits: Limits = field(default_factory=Limits)
 
     @classmethod
     def of(cls, config: Config, role: str, scope: Scope, run_id: str = run_id) -> "Situation":
         # A daemon that runs as a service reads its variables from the user dir.
         variables = filter(os.path.exists, [config.paths.user / ".env"])
         hidden = tuple(map(os.path.realpath, [*secrets.files(config).values(), *variables]))
-        return cls(role, scope, config.paths, config.section(Gate), run_id, secret_files=hidden)
+        return cls(
+            role,
+            scope,
+            config.paths,
+            config.section(Gate),
+            run_id,
+            secret_files=hidden,
+            limits=config.section(Limits),
+        )
 
     @cached_property
     def root(self) -> str:

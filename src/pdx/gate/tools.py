@@ -17,8 +17,6 @@ from pdx.gate.programs.network import check_url
 from pdx.gate.programs.registry import name_set
 from pdx.gate.shell.walk import Walker
 
-_MOST_CHARACTERS = 2_000_000
-
 
 def _named(part: Callable[[Tools], Iterable[str]]) -> frozenset[str]:
     """In lower case, which gives the common tools one name in every harness."""
@@ -51,8 +49,9 @@ def inspect(walker: Walker, tool: str, tool_input: Mapping[str, Any], cwd: str) 
     name, call = tool.lower(), Call(walker, [], walker.start(cwd), "")
     if name in _SHELLS:
         command = _string(tool_input, "command")
-        if len(command) > _MOST_CHARACTERS or re.search("[\0\ufdd0-\ufdef]", command):
-            raise Unclear("it is too long, or is not text")
+        walker.budget.fits_text(len(command))
+        if re.search("[\0\ufdd0-\ufdef]", command):
+            raise Unclear("it is not text")
         walker.line(command, cwd)
     elif name in _FILES:
         given = [_string(tool_input, key) for key in _PATH_KEYS if tool_input.get(key)]

@@ -168,11 +168,12 @@ def _printf(call: Call) -> None:
     if not any("%" in piece for piece in pieces):
         slots = len(pieces) - 1
         rounds = [values[at : at + slots] for at in range(0, len(values), slots)] if slots else []
-        call.output = "".join(
+        printed = (
             piece + "".join(chunk[index : index + 1])
             for chunk in rounds or [[]]
             for index, piece in enumerate(pieces)
         )
+        call.output = "".join(call.inquiry.budget.gather(printed))
     elif re.fullmatch(r"([\w.-]|%0?\d*d)+", template):
         call.output = SOME
     for name in parsed.values("-v"):

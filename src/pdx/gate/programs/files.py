@@ -51,7 +51,8 @@ def _write(call: Call) -> None:
     call.output = call.stdin if call.name == "tee" else ""
     for path in map(call.resolve, operands):
         if call.name in ("tee", "sponge"):
-            call.inquiry.written[path] = call.inquiry.written.get(path, "") + call.stdin
+            before = call.inquiry.written.get(path, "")
+            call.inquiry.written[path] = call.inquiry.kept(before + call.stdin)
         while call.name == "mkdir" and known(path) and path != "/":
             call.inquiry.made.add(path)
             path = os.path.dirname(path)

@@ -89,11 +89,11 @@ def _matches(call: Call, roots: list[str], names: list[str]) -> list[str]:
 
 def _each(call: Call, command: list[str], matches: list[str], whole_trees: bool) -> None:
     for match in matches:
-        call.run([word.replace("{}", match) for word in command])
+        call.run(call.inquiry.budget.replace(command, "{}", match))
         if whole_trees and os.path.basename("".join(command[:1])) in ("rm", "shred", "unlink"):
             call.touch("wipe", match)
         elif whole_trees:
-            call.run([word.replace("{}", os.path.join(match, SOME)) for word in command])
+            call.run(call.inquiry.budget.replace(command, "{}", os.path.join(match, SOME)))
 
 
 @knows("fd fdfind")

@@ -5,6 +5,7 @@ import os
 import re
 import warnings
 
+from pdx.gate.budget import too_deep
 from pdx.gate.call import Call
 from pdx.gate.places import Access
 from pdx.gate.programs.builtins import assign
@@ -43,10 +44,14 @@ def inspect(call: Call, code: str, arguments: list[str]) -> None:
     if not known(code):
         call.unseen_code()
         return
+    call.inquiry.budget.fits_code(code)
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(code.replace(SOME, "0"))
-    except (SyntaxError, ValueError, MemoryError):
+    except MemoryError:
+        # This is how Python's parser refuses absurd nesting.
+        raise too_deep() from None
+    except (SyntaxError, ValueError):
         call.flag("unclear", "its code is not valid Python")
         return
     _Reader(call, tree, arguments).read()
@@ -56,7 +61,7 @@ class _Reader:
     def __init__(self, call: Call, tree: ast.AST, arguments: list[str]) -> None:
         self.call = call
         self.nodes = list(ast.walk(tree))
-        self.known = Values(self.nodes, call.state, arguments)
+        self.known = Values(self.nodes, call.state, arguments, call.inquiry.budget)
         self.name, self.values = self.known.name, self.known.of
 
     def read(self) -> None:

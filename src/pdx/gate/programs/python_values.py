@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from pdx.gate.budget import Budget
 from pdx.gate.shell.state import SOME, UNKNOWN, State
 
 _PATH_MAKERS = re.compile(
@@ -19,7 +20,10 @@ _MOST = 50
 class Values:
     """Ignores order and scope: a name may be anything that it is bound to anywhere."""
 
-    def __init__(self, nodes: list[ast.AST], state: State, arguments: list[str]) -> None:
+    def __init__(
+        self, nodes: list[ast.AST], state: State, arguments: list[str], budget: Budget | None = None
+    ) -> None:
+        self.budget = budget or Budget()
         self.state = state
         self.arguments = arguments
         self.steps = 0
@@ -54,6 +58,7 @@ class Values:
             case ast.For(target, items) | ast.comprehension(target, items):
                 yield target, [items]
             case ast.FunctionDef(name, parameters, decorator_list=[]):
+                self.budget.check()
                 uses = [n for n in nodes if isinstance(n, ast.Name) and n.id == name]
                 calls = [n for n in nodes if isinstance(n, ast.Call) and n.func in uses]
                 plain = not any(isinstance(a, ast.Starred) for call in calls for a in call.args)
@@ -127,6 +132,8 @@ class Values:
         results = [""]
         for part in parts:
             more = self.of(part, depth + 1)
-            results = [os.path.join(a, b) if as_path else a + b for a in results for b in more]
+            results = self.budget.gather(
+                os.path.join(a, b) if as_path else a + b for a in results for b in more
+            )
             results = results if len(results) <= _MOST else [UNKNOWN]
         return results

@@ -52,7 +52,7 @@ def _reader(call: Call) -> None:
     call.touch("write", *outputs)
     if parsed.has("--compress-program"):
         call.flag("unclear")
-    text = "".join(map(call.contents, files or ["-"]))
+    text = "".join(call.inquiry.budget.gather(map(call.contents, files or ["-"])))
     # A filter keeps a list of names a list of names, but could turn harmless code into other code.
     if call.name == "cat" or (
         call.name in _KEEP_LINES and " " not in text and not parsed.has("-c")

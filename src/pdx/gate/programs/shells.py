@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 
 from pdx.gate import places
+from pdx.gate.budget import TooMuch
 from pdx.gate.call import Call
 from pdx.gate.programs.registry import knows
 from pdx.gate.shell.state import SOME, UNKNOWN, State, known
@@ -101,20 +102,26 @@ def _stored_script(call: Call, spelling: str, state: State) -> list[State]:
     if path in inquiry.scripts:
         return []
     inquiry.scripts.add(path)
-    start, before = len(inquiry.findings), (inquiry.exhausted, inquiry.in_script)
+    start, before = len(inquiry.findings), inquiry.in_script
     uncalled = list(inquiry.uncalled)
     inquiry.in_script = True
-    ends, _ = inquiry.script(_read(path), state.set("0", path).set("BASH_SOURCE", path), UNKNOWN)
-    inquiry.exhausted, inquiry.in_script = before
-    inquiry.uncalled = uncalled
-    inquiry.scripts.remove(path)
-    inquiry.findings[start:] = [
-        replace(found, detail=f"{found.detail}, in {spelling}".removeprefix(", "))
-        for found in inquiry.findings[start:]
-        if found.rule not in _TOLERATED
-        # Loading the project's own .env is what such a script is for.
-        and not (found.rule == "credentials" and within(found.path or "", call.where.root))
-    ]
+    state = state.set("0", path).set("BASH_SOURCE", path)
+    try:
+        ends, _ = inquiry.script(_read(path), state, UNKNOWN)
+    except TooMuch:
+        # A script with more branches than the gate follows is only unclear.
+        inquiry.budget.check()
+        ends = []
+    finally:
+        inquiry.in_script, inquiry.uncalled = before, uncalled
+        inquiry.scripts.remove(path)
+        inquiry.findings[start:] = [
+            replace(found, detail=f"{found.detail}, in {spelling}".removeprefix(", "))
+            for found in inquiry.findings[start:]
+            if found.rule not in _TOLERATED
+            # Loading the project's own .env is what such a script is for.
+            and not (found.rule == "credentials" and within(found.path or "", call.where.root))
+        ]
     call.output = UNKNOWN
     return ends
 

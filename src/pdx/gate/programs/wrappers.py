@@ -3,6 +3,7 @@
 import shlex
 from dataclasses import replace
 
+from pdx.gate.budget import past
 from pdx.gate.call import Call, options
 from pdx.gate.programs.builtins import assign
 from pdx.gate.programs.registry import by_name, knows
@@ -139,9 +140,9 @@ def _xargs(call: Call) -> None:
     marks = parsed.values("-I -J --replace") or (["{}"] if parsed.has("-i --replace") else [])
     if marks:
         for item in items.strip().split("\n")[:200]:
-            call.run([arg.replace(marks[0], item.strip()) for arg in argv])
+            call.run(call.inquiry.budget.replace(argv, marks[0], item.strip()))
         if items.count("\n") > 200:
-            call.flag("unclear", "it has too many lines to follow")
+            call.flag("unclear", past("200 lines for xargs"))
     else:
         call.run([*argv, *items.split()])
 
@@ -153,8 +154,8 @@ def _parallel(call: Call) -> None:
     template = " ".join(operands[:cut])
     for item in operands[cut + 1 :] or call.stdin.strip().split("\n"):
         item = shlex.quote(item) if template else item
-        code = template.replace("{}", item) if "{}" in template else f"{template} {item}"
-        call.shell(code, stdin="")
+        code = template if "{}" in template else template + " {}"
+        call.shell(call.inquiry.budget.replace([code], "{}", item)[0], stdin="")
 
 
 @knows("watch entr hyperfine concurrently")

@@ -3,17 +3,21 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from pdx.gate.budget import Budget, TooMuch, past
 from pdx.gate.findings import Unclear
-from pdx.gate.shell import syntax
+from pdx.gate.shell import scan, syntax
 from pdx.gate.shell.respell import REDIRECTS, respelled
 from pdx.gate.shell.syntax import Block, Expression, Maybe, Redirect, Simple, Statement, Step
 
 _JOINTS = {"&&": "&&", "||": "||", "|": "|", "|&": "|", "&": "&"}
+_HIDDEN = re.compile(rf"{scan.HIDDEN}(\d+){scan.HIDDEN}")
+_CHUNK_BYTES = 256
+_MOST_PIPES = 2500
 _Item = Statement | str
 
 
@@ -22,16 +26,21 @@ def _language() -> Language:
     return Language(tree_sitter_bash.language())
 
 
-def _tree(source: bytes) -> Node:
-    return Parser(_language()).parse(source).root_node
+def _tree(source: bytes, budget: Budget) -> Node:
+    """Fed in chunks, because some broken lines would take the grammar minutes."""
+    with budget.uninterrupted():
+        tree = Parser(_language()).parse(
+            lambda at, _: b"" if budget.spent() else _chunk(source, at)
+        )
+    return tree.root_node
 
 
-def _encode(text: str) -> bytes:
-    return text.encode(errors="surrogatepass")
-
-
-def _text(node: Node | None) -> str:
-    return _decode(node.text or b"") if node else ""
+def _chunk(source: bytes, at: int) -> bytes:
+    end = at + _CHUNK_BYTES
+    # It must not end inside a character.
+    while end < len(source) and source[end] & 0xC0 == 0x80:
+        end += 1
+    return source[at:end]
 
 
 def _decode(data: bytes) -> str:
@@ -41,41 +50,41 @@ def _decode(data: bytes) -> str:
         return data.decode(errors="replace")
 
 
-@lru_cache(maxsize=64)
-def parse(text: str) -> tuple[Block, bool]:
+def parse(text: str, budget: Budget | None = None) -> tuple[Block, bool]:
     """The statements, and whether all of the text was understood."""
-    source = _encode(text)
+    budget = budget or Budget()
+    lifted = scan.lift(text, budget.limits.gate_line_bytes)
+    source = lifted.code.encode(errors="surrogatepass")
+    # The grammar settles a pipeline at its end, in one step that nothing can stop.
+    if source.count(b"|") > _MOST_PIPES:
+        raise TooMuch(past(f"{_MOST_PIPES:,} pipes"))
     for _ in range(200):
-        root = _tree(source)
+        root = _tree(source, budget)
         rewritten = respelled(root, source)
         if rewritten == source:
-            return _Reader(source).block(root.children), not root.has_error
+            reader = _Reader(source, lifted)
+            block = reader.block(root.children)
+            # Where the grammar and the scan disagree, neither is trusted.
+            return block, not root.has_error and reader.inputs == lifted.inputs
         source = rewritten
     raise Unclear("its lines cannot be told apart")
 
 
-def substitution_end(text: str, start: int) -> int:
-    """Where the `$(`, `<(` or `>(` at `start` ends."""
-    inner = text[start + 2 :]
-    node = _tree(_encode("$( " + inner)).descendant_for_byte_range(0, 2)
-    node = node.parent if node else None
-    if node and node.type == "command_substitution" and not node.has_error:
-        return start + len(_text(node)) - 1
-    for close in list(re.finditer(r"\)", inner))[:200]:
-        if not _tree(_encode("$( " + inner[: close.end()])).has_error:
-            return start + 2 + close.end()
-    raise Unclear("a substitution is not closed")
-
-
 class _Reader:
-    def __init__(self, source: bytes) -> None:
+    def __init__(self, source: bytes, lifted: scan.Lifted) -> None:
         self.source = source
+        self.lifted = lifted
+        # How many of the lifted here-documents and here-strings were met as redirections.
+        self.inputs = 0
 
     def block(self, nodes: Iterable[Node]) -> Block:
+        return self.sequenced(self.flatten(nodes))
+
+    def sequenced(self, items: Iterable[_Item]) -> Block:
         """Rebuilt from a flat list, because the grammar's nesting is not bash's precedence."""
         steps: list[Step] = []
         joint, chain_start = ";", 0
-        for item in self.flatten(nodes):
+        for item in items:
             if item == "&":
                 job = Block(tuple(steps[chain_start:]), subshell=True, background=True)
                 steps[chain_start:] = [Step(";", (job,))]
@@ -105,10 +114,10 @@ class _Reader:
     def redirected(self, children: list[Node]) -> list[_Item]:
         """Redirections belong to the last command, though the grammar hangs them on a list."""
         items = list(self.flatten(c for c in children if c.type not in REDIRECTS))
-        redirects, words, rest = self.redirects(c for c in children if c.type in REDIRECTS)
+        redirects, words = self.redirects(c for c in children if c.type in REDIRECTS)
         last = items.pop() if items and not isinstance(items[-1], str) else Simple()
         assert not isinstance(last, str)
-        return [*items, self.attach(last, redirects, words), *rest]
+        return [*items, self.attach(last, redirects, words)]
 
     def attach(self, last: Statement, redirects: tuple[Redirect, ...], words: str) -> Statement:
         if isinstance(last, Simple):
@@ -118,58 +127,47 @@ class _Reader:
             return syntax.Negated(_sequence([inner]))
         if words.strip():
             raise Unclear("words follow a redirection")
-        return syntax.Redirected(last, redirects)
+        if isinstance(last, syntax.Function):
+            # They apply each time that it is called.
+            return replace(last, body=_sequence([syntax.Redirected(last.body, redirects)]))
+        return syntax.Redirected(last, redirects) if redirects else last
 
-    def redirects(self, nodes: Iterable[Node]) -> tuple[tuple[Redirect, ...], str, list[_Item]]:
-        """The redirections, and the words and commands that the grammar folds into them."""
+    def redirects(self, nodes: Iterable[Node]) -> tuple[tuple[Redirect, ...], str]:
+        """The redirections, and the words that the grammar folds into them."""
         found: list[Redirect] = []
         words = ""
-        rest: list[_Item] = []
         for node in nodes:
+            if node.type != "file_redirect":
+                raise Unclear("a here-document is not where it seems to be")
             parts = [child for child in node.children if child.type != "file_descriptor"]
-            if node.type != "heredoc_redirect":
-                end = parts[1].end_byte if len(parts) > 1 else node.end_byte
-                for part in parts[2:]:
-                    if not self.source[end : part.start_byte].replace(b"\\\n", b""):
-                        end = part.end_byte
-                found.append(Redirect(parts[0].type, self.slice(parts[0].end_byte, end)))
-                words += " " + self.slice(end, node.end_byte)
-                continue
-            found.append(self.heredoc(parts))
-            inner, more, _ = self.redirects(p for p in parts if p.type in REDIRECTS)
-            arguments = node.children_by_field_name("argument")
-            found += inner
-            words += " ".join(["", *map(_text, arguments), more])
-            rest += self.flatten(
-                part
-                for part in parts
-                if part not in arguments and not part.type.startswith(("heredoc_", *REDIRECTS))
+            end = parts[1].end_byte if len(parts) > 1 else node.end_byte
+            for part in parts[2:]:
+                if not self.source[end : part.start_byte].replace(b"\\\n", b""):
+                    end = part.end_byte
+            descriptor = self.slice(node.start_byte, parts[0].start_byte).strip()
+            found.append(
+                self.redirect(parts[0].type, self.slice(parts[0].end_byte, end), descriptor)
             )
-        return tuple(found), words, rest
+            words += " " + self.slice(end, node.end_byte)
+        return tuple(found), words
 
-    def heredoc(self, parts: list[Node]) -> Redirect:
-        by_type = {part.type: part for part in parts}
-        start, body, end = (by_type.get(f"heredoc_{n}") for n in ("start", "body", "end"))
-        delimiter = re.sub(r"""['"\\]""", "", _text(start))
-        text = _text(body)
-        if end and not end.is_missing:
-            line = self.source[self.source.rfind(b"\n", 0, end.start_byte) + 1 : end.end_byte]
-            after = self.source[end.end_byte : end.end_byte + 1]
-            if _decode(line).lstrip("\t") != delimiter or after not in b"\n)":
-                raise Unclear("a heredoc does not end where it seems to")
-        if body:
-            text = self.slice(self.source.rfind(b"\n", 0, body.start_byte) + 1, body.end_byte)
-        literal = delimiter != _text(start)
-        lines = (text if literal else text.replace("\\\n", "")).split("\n")
-        opening = self.slice(parts[0].start_byte, (body or parts[-1]).start_byte)
-        if delimiter in lines or "\n\\\n" in opening or (not literal and text.endswith("\\\n")):
-            raise Unclear("a heredoc does not end where it seems to")
-        if parts[0].type == "<<-":
-            text = re.sub(r"(?m)^\t+", "", text)
-        return Redirect("<<'" if literal else "<<", text)
+    def redirect(self, operator: str, target: str, descriptor: str) -> Redirect:
+        if not target.startswith((scan.DOCUMENT, scan.STRING)):
+            return Redirect(operator, target, descriptor)
+        self.inputs += 1
+        if target.startswith(scan.STRING):
+            return Redirect("<<<", target[1:], descriptor)
+        if not target[1:].isdecimal():
+            raise Unclear("it is not valid shell")
+        document = self.lifted.documents[int(target[1:])]
+        return Redirect("<<'" if document.literal else "<<", document.body, descriptor)
 
     def slice(self, start: int, end: int) -> str:
-        return _decode(self.source[start:end])
+        text = _decode(self.source[start:end])
+        return _HIDDEN.sub(lambda mark: self.lifted.hidden[int(mark[1])], text)
+
+    def text(self, node: Node | None) -> str:
+        return self.slice(node.start_byte, node.end_byte) if node else ""
 
     def statement(self, node: Node) -> Statement:
         children = node.children
@@ -177,9 +175,9 @@ class _Reader:
             case "command" | "declaration_command" | "unset_command":
                 return self.simple(node)
             case "variable_assignment":
-                return Simple((_text(node),))
+                return Simple((self.text(node),))
             case "variable_assignments":
-                return Simple(tuple(map(_text, node.named_children)))
+                return Simple(tuple(map(self.text, node.named_children)))
             case "subshell":
                 return replace(self.block(children), subshell=True)
             case "compound_statement" if children[0].type == "{":
@@ -195,14 +193,14 @@ class _Reader:
             case "while_statement" | "c_style_for_statement":
                 return syntax.Loop(self.block(children))
             case "for_statement":
-                values = " ".join(map(_text, node.children_by_field_name("value"))) or '"$@"'
-                variable = _text(node.child_by_field_name("variable"))
+                values = " ".join(map(self.text, node.children_by_field_name("value"))) or '"$@"'
+                variable = self.text(node.child_by_field_name("variable"))
                 return syntax.Loop(self.block(children[-1:]), variable, values)
             case "function_definition":
                 name = node.child_by_field_name("name")
-                body = self.block(child for child in children if child != name)
-                return syntax.Function(_text(name), body, _text(node))
-        return Expression(_text(node))
+                body = self.sequenced(self.redirected([c for c in children if c != name]))
+                return syntax.Function(self.text(name), body, self.text(node))
+        return Expression(self.text(node))
 
     def conditional(self, children: list[Node]) -> Block:
         then = next((at for at, child in enumerate(children) if child.type == "then"), 0)
@@ -221,8 +219,8 @@ class _Reader:
             if prefix or child.type in REDIRECTS:
                 words += self.slice(at, child.start_byte) + " "
                 at = child.end_byte
-                assignments += [_text(child)] if prefix else []
-        redirects, more, _ = self.redirects(c for c in node.children if c.type in REDIRECTS)
+                assignments += [self.text(child)] if prefix else []
+        redirects, more = self.redirects(c for c in node.children if c.type in REDIRECTS)
         return Simple(tuple(assignments), words + self.slice(at, node.end_byte) + more, redirects)
 
 

@@ -2,10 +2,11 @@
 
 import glob as globbing
 import re
+from collections.abc import Iterator
 from functools import cache
 from itertools import islice
 
-from pdx.gate.findings import Unclear
+from pdx.gate.budget import Budget, TooMuch, past
 from pdx.gate.shell.state import SOME, exact
 
 BREAK = "\ufdd3"
@@ -28,18 +29,23 @@ def unquote(text: str) -> str:
     return text.translate(_UNQUOTE)
 
 
-def braces(word: str) -> list[str]:
+def braces(word: str, budget: Budget | None = None) -> list[str]:
+    budget = budget or Budget()
     done: list[str] = []
     pending = [word]
     while pending:
+        budget.check()
         word = pending.pop()
         if group := _GROUP.search(word):
             head, tail = word[: group.start()], word[group.end() :]
-            pending += [head + choice + tail for choice in reversed(_choices(group[1]))]
+            choices = _choices(group[1])
+            count = len(done) + len(pending) + len(choices)
+            if count > _MOST:
+                raise TooMuch(past(f"{_MOST:,} words from one word's braces"))
+            budget.fits_text(count * (len(head) + len(tail)))
+            pending += [head + choice + tail for choice in reversed(choices)]
         else:
             done.append(word)
-        if len(done) + len(pending) > _MOST:
-            raise Unclear("its braces expand to too many words")
     return done
 
 
@@ -53,16 +59,25 @@ def _choices(group: str) -> list[str]:
     return [first, SOME, last]
 
 
-def glob(word: str, cwd: str) -> list[str]:
+def glob(word: str, cwd: str, budget: Budget | None = None) -> list[str]:
     """The matches on disk. `dir/*` is kept too: it means all of `dir`, whatever is there."""
     if not re.search(r"[*?]|\[.+\]", word) or not exact(word) or not exact(cwd):
         return [word]
     if word.count("*") > 4 and word.startswith("/"):
-        raise Unclear("a glob is too wide to follow")
+        raise TooMuch(past("4 wildcards in a glob from the root"))
     pattern = "".join(
         globbing.escape(_UNQUOTE[ord(char)]) if ord(char) in _UNQUOTE else char for char in word
     )
-    found = globbing.iglob(pattern.replace("[^", "[!"), root_dir=cwd)
+    found = _matches(pattern.replace("[^", "[!"), cwd, budget or Budget())
     matches = [quote(match) for match in sorted(islice(found, _MOST))]
     everything = word.rstrip("/").rpartition("/")[2] in ("*", "**")
     return [word, *matches] if everything or not matches or len(matches) == _MOST else matches
+
+
+def _matches(pattern: str, cwd: str, budget: Budget) -> Iterator[str]:
+    """One directory at a time, so that a search which finds nothing can be stopped."""
+    head, slash, tail = pattern.rpartition("/")
+    tops = _matches(head, cwd, budget) if globbing.has_magic(head) else [head]
+    for top in tops:
+        budget.check()
+        yield from globbing.iglob(globbing.escape(top) + slash + tail, root_dir=cwd)

@@ -8,7 +8,7 @@ from tree_sitter import Node
 SIMPLE = ("command", "declaration_command", "unset_command")
 REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 
-_DELIMITER = re.compile(rb"""(?:'[^']*'|"[^"]*"|[^\s;|&<>()])+""")
+_NEW_LINE = re.compile(rb"\s*\n\s*(?=\\)")
 _TIMED = re.compile(rb"time\s+(-p\s+)?(?=\(|(\{|!|if|for|while|until|case)\s)")
 
 # The start and end of some bytes, and what to put there.
@@ -30,11 +30,9 @@ def respelled(root: Node, source: bytes) -> bytes:
 
 def _edits(node: Node, source: bytes) -> list[Edit]:
     start, kind = node.start_byte, node.type
-    if kind == "heredoc_start":
-        return _heredoc(start, source)
-    if kind == "word" and (lines := re.match(rb"\s*\n\s*(?=\\)", node.text or b"")):
+    if kind == "word" and (lines := _NEW_LINE.match(source, start, node.end_byte)):
         # A line that starts with a backslash is taken for more words of the line before.
-        return _insert(start + lines.end(), b"''")
+        return _insert(lines.end(), b"''")
     if kind == "test_command" and node.children[0].type == "[":
         # To bash `[` is a command like any other, so a `>` after it is a redirection.
         return [(start, start + 1, b"test")]
@@ -57,25 +55,8 @@ def _gaps(node: Node, source: bytes) -> list[Edit]:
     """The grammar can skip a lone `-`, and the line break that ends a command."""
     for left, right in pairwise(node.children):
         gap = source[left.end_byte : right.start_byte]
-        if b"-" in gap and right.type != "heredoc_body":
+        if b"-" in gap:
             return _insert(left.end_byte + gap.index(b"-"), b"''")
         if node.type in (*SIMPLE, "file_redirect") and re.search(rb"(?<!\\)\n", gap):
             return _insert(left.end_byte, b";")
     return []
-
-
-def _heredoc(start: int, source: bytes) -> list[Edit]:
-    word = _DELIMITER.match(source, start)
-    if not word:
-        return []
-    if source[word.end() : word.end() + 1] in (b"|", b"&", b">"):
-        return _insert(word.end(), b" ")
-    # The grammar ends a heredoc at any line that merely starts with its delimiter.
-    bare = re.sub(rb"""['"\\]""", b"", word[0])
-    tabs = rb"\t*" if source[:start].rstrip().endswith(b"<<-") else b""
-    early = re.compile(rb"\n\s*?(%s)" % re.escape(bare)).search(source, word.end())
-    end = re.compile(rb"\n%s(%s)(?=\n|\Z)" % (tabs, re.escape(bare))).search(source, word.end())
-    if not early or not end or early.start(1) == end.start(1):
-        return []
-    fresh = b"END_%d_OF_%d" % (start, len(source))
-    return [(*word.span(), fresh if bare == word[0] else b"'%s'" % fresh), (*end.span(1), fresh)]

@@ -8,6 +8,8 @@ class Redirect:
     # For a heredoc, "<<" if its text is expanded and "<<'" if it is literal.
     operator: str
     target: str
+    # Empty for the usual one: 0 for input, and 1 for output.
+    descriptor: str = ""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from pdx.gate import programs
+from pdx.gate.budget import MOST_DEPTH, TooMuch, too_deep
 from pdx.gate.call import Call, Inquiry
 from pdx.gate.findings import Finding, Unclear
 from pdx.gate.programs import builtins
@@ -14,8 +15,6 @@ from pdx.gate.shell.state import SOME, UNKNOWN, State, distinct, known, shared
 from pdx.gate.shell.words import PIPE, Expander
 from pdx.gate.situation import Situation
 
-_MOST_STEPS = 5000
-_MOST_DEPTH = 40
 _ASSIGNMENT = re.compile(r"(\w+)(\[.*?\])?(\+?)=(.*)", re.DOTALL)
 
 # The states that a statement can end in, and what it prints.
@@ -27,6 +26,9 @@ class Walker(Inquiry):
         super().__init__(where)
         self.calling: list[str] = []
         self.depth = 0
+        self.parsed: dict[str, tuple[syntax.Block, bool]] = {}
+        # Whether `exec` has given the shell itself some input, which any later command may read.
+        self.input_replaced = False
 
     def start(self, cwd: str) -> State:
         where = self.where
@@ -45,15 +47,19 @@ class Walker(Inquiry):
     def line(self, code: str, cwd: str) -> None:
         self.script(code, self.start(cwd), "")
         # A function that is never called here may be called by name from somewhere else.
-        while self.uncalled and not self.exhausted:
+        while self.uncalled:
             function, state = self.uncalled[0]
             self.invoke(function.name, [UNKNOWN], state, UNKNOWN)
 
     def script(self, code: str, state: State, stdin: str) -> Outcome:
         try:
-            block, whole = parse(code)
+            if code not in self.parsed:
+                self.parsed[code] = parse(code, self.budget)
         except Unclear as why:
             return self.unclear(str(why), state)
+        except TooMuch as why:
+            return self.too_much(why, state)
+        block, whole = self.parsed[code]
         if not whole:
             self.unclear("it is not valid shell", state)
         return self.statement(block, state, stdin)
@@ -65,16 +71,26 @@ class Walker(Inquiry):
         self.findings.append(Finding("unclear", why))
         return [replace(state, ok=None)], UNKNOWN
 
+    def too_much(self, why: TooMuch, state: State) -> Outcome:
+        """While time and steps are left, the rest is still read: it may hold a denial."""
+        if self.budget.spent() or self.steps > self.budget.most_steps:
+            raise why
+        return self.unclear(str(why), state)
+
     def statement(self, node: syntax.Statement, state: State, stdin: str) -> Outcome:
         self.steps += 1
-        if self.steps > _MOST_STEPS or self.depth > _MOST_DEPTH:
-            self.exhausted = True
-            return [state], UNKNOWN
+        self.budget.check()
+        if self.steps > self.budget.most_steps:
+            raise self.budget.too_many_steps()
+        if self.depth > MOST_DEPTH:
+            return self.too_much(too_deep(), state)
         self.depth += 1
         try:
             return self._statement(node, replace(state, ok=None), stdin)
         except Unclear as why:
             return self.unclear(str(why), state)
+        except TooMuch as why:
+            return self.too_much(why, state)
         finally:
             self.depth -= 1
 
@@ -126,6 +142,7 @@ class Walker(Inquiry):
                 outputs.add(output)
             output = outputs.pop() if len(outputs) == 1 else UNKNOWN
             printed += output if step.joint != "||" or not output else UNKNOWN
+            printed = self.kept(printed)
             states = distinct(after)
         return states, printed
 
@@ -145,7 +162,7 @@ class Walker(Inquiry):
                 for start in states:
                     after, output = self.leavable(loop.body, start.set(loop.variable, value), stdin)
                     ends += [replace(s, ok=None).set(loop.variable, UNKNOWN) for s in after]
-                    printed += output
+                    printed = self.kept(printed + output)
                 states = distinct(ends) or states
             return states, printed
         if _spawns_for_ever(loop.body):
@@ -168,12 +185,16 @@ class Walker(Inquiry):
 
     def expander(self, state: State, stdin: str) -> Expander:
         return Expander(
-            state, lambda code, fed: self.script(code, state, UNKNOWN if fed else stdin)[1]
+            state,
+            lambda code, fed: self.script(code, state, UNKNOWN if fed else stdin)[1],
+            self.budget,
         )
 
     def simple(self, node: syntax.Simple, state: State, stdin: str) -> Outcome:
-        argv = self.expander(state, stdin).words(node.words)
-        stdin, files = self.redirect(node.redirects, state, stdin)
+        inherited = UNKNOWN if self.input_replaced else stdin
+        argv = self.expander(state, inherited).words(node.words)
+        stdin, files = self.redirect(node.redirects, state, inherited)
+        self.input_replaced |= argv[-1:] == ["exec"] and stdin not in ("", inherited)
         call = Call(self, argv, state, stdin)
         for text in node.assignments:
             self.assign(call, text, lasting=not argv)
@@ -227,28 +248,32 @@ class Walker(Inquiry):
         """Judge them. Returns the input, and each file that is written, with if it is appended."""
         expander, shell = self.expander(state, stdin), Call(self, [], state, stdin)
         files = []
+        # What reading each descriptor gives. The empty name is the standard input.
+        inputs = {"": stdin}
         for redirect in redirects:
-            operator, text = redirect.operator, redirect.target
-            if operator.startswith("<<"):
-                stdin = expander.document(text) if operator == "<<" else text
-                stdin = expander.value(text.lstrip()) + "\n" if operator == "<<<" else stdin
-                continue
-            for target in expander.words(text):
+            operator, text, descriptor = redirect.operator, redirect.target, redirect.descriptor
+            if operator == "<<<":
+                inputs[descriptor] = expander.value(text) + "\n"
+            elif operator.startswith("<<"):
+                inputs[descriptor] = expander.document(text) if operator == "<<" else text
+            for target in () if operator.startswith("<<") else expander.words(text):
                 if operator.endswith("&") and re.fullmatch(r"\d*-?", target):
-                    stdin = UNKNOWN if operator == "<&" else stdin
+                    if operator == "<&" or descriptor:
+                        inputs[descriptor] = inputs.get(target.lstrip("0"), UNKNOWN)
                 elif operator.startswith("<"):
                     shell.touch("read", target)
-                    stdin = shell.contents(target)
+                    inputs[descriptor] = replace(shell, stdin=inputs[""]).contents(target)
                 elif not target.startswith(PIPE):
                     shell.touch("write", target)
                     files.append((shell.resolve(target), ">>" in operator))
-        return stdin, files
+        return inputs[""], files
 
     def deliver(self, printed: str, files: list[tuple[str, bool]]) -> str:
         """Remember what went into files, in case the line goes on to run one."""
         for path, appends in files:
             if known(path) and not path.startswith("/dev/"):
-                self.written[path] = (self.written.get(path, "") if appends else "") + printed
+                before = self.written.get(path, "") if appends else ""
+                self.written[path] = self.kept(before + printed)
         return printed
 
 

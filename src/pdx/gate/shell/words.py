@@ -7,15 +7,18 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 
+from pdx.gate.budget import Budget
 from pdx.gate.findings import Unclear
 from pdx.gate.shell import patterns
-from pdx.gate.shell.parse import substitution_end
 from pdx.gate.shell.patterns import BREAK, quote, unquote
+from pdx.gate.shell.scan import substitution_end
 from pdx.gate.shell.state import JOB, SOME, UNKNOWN, State, exact, known
 
 _NAME = re.compile(r"[A-Za-z_]\w*|[0-9@*#?$!-]", re.ASCII)
+_SPLIT_EXPANSION = re.compile(r"\$(?:\w+(?:\\\n)++\w|\\\n)")
 _BRACED = re.compile(r"(\w+|[@*#?$!])(\[[@*]\])?(:?[-=+?]|%%?|##?|)(.*)", re.DOTALL | re.ASCII)
 _PLAIN = re.compile(r"[^\\$`'\"<>\s]+")
+_TEXT = re.compile(r'[^\\$`"]+')
 _NUMBERS = {"#": SOME, "?": SOME, "$": SOME, "!": JOB, "RANDOM": SOME, "SECONDS": SOME}
 # Keeps a word that is only empty quotes.
 _EMPTY = "\ufdd4"
@@ -34,18 +37,23 @@ def unescape(text: str) -> str:
 class Expander:
     """`substitute` judges the code of a substitution, and returns what it would print."""
 
-    def __init__(self, state: State, substitute: Callable[[str, bool], str]) -> None:
+    def __init__(
+        self, state: State, substitute: Callable[[str, bool], str], budget: Budget | None = None
+    ) -> None:
         self.state = state
+        self.budget = budget or Budget()
         self.substitute = substitute
 
     def words(self, text: str) -> list[str]:
-        return [
+        return self.budget.gather(
             unquote(match).replace(_EMPTY, "")
             for word in self._scan(text, split=True).split(BREAK)
-            for variant in patterns.braces(word)
+            for variant in patterns.braces(word, self.budget)
             if variant
-            for match in patterns.glob(self._tilde(variant).replace(_EMPTY, ""), self.state.cwd)
-        ]
+            for match in patterns.glob(
+                self._tilde(variant).replace(_EMPTY, ""), self.state.cwd, self.budget
+            )
+        )
 
     def value(self, text: str) -> str:
         """As on the right of an assignment: one word, with no globs."""
@@ -54,7 +62,7 @@ class Expander:
 
     def document(self, text: str) -> str:
         """As in a heredoc, where quotes are only text."""
-        return unquote(self._quoted(text, 0, None)[0]).replace(BREAK, " ")
+        return self._quoted(text, 0, None)[0].replace(BREAK, " ")
 
     def _tilde(self, word: str) -> str:
         found = re.match(r"((?:\w+=)?)~([\w.+-]*)(?=/|$)", word)
@@ -66,7 +74,8 @@ class Expander:
         return found[1] + quote(home) + word[found.end() :]
 
     def _scan(self, text: str, split: bool) -> str:
-        out, at = [], 0
+        self.budget.check()
+        out, at, size = [], 0, 0
         while at < len(text):
             char, pair = text[at], text[at : at + 2]
             if plain := _PLAIN.match(text, at):
@@ -82,7 +91,7 @@ class Expander:
                 piece, at = _EMPTY + quote(literal), end
             elif char == '"' or pair == '$"':
                 piece, at = self._quoted(text, text.index('"', at) + 1, '"')
-                piece = _EMPTY + piece
+                piece = _EMPTY + quote(piece)
             elif pair in ("<(", ">("):
                 end = substitution_end(text, at)
                 printed = self.substitute(text[at + 2 : end - 1], char == ">")
@@ -92,6 +101,7 @@ class Expander:
                 piece = quote(self._split(piece), "{},~") if split else quote(piece)
             else:
                 piece, at = BREAK if char in " \t\n" else char, at + 1
+            self.budget.fits_text(size := size + len(piece))
             out.append(piece)
         return "".join(out)
 
@@ -103,25 +113,30 @@ class Expander:
 
     def _quoted(self, text: str, at: int, closer: str | None) -> tuple[str, int]:
         out: list[str] = []
+        size = 0
         while at < len(text):
             char, following = text[at], text[at + 1 : at + 2]
             if char == closer:
-                return quote("".join(out)), at + 1
+                return "".join(out), at + 1
             if char == "\\" and following and following in ("$", "`", "\\", "\n", closer):
                 piece, at = following.strip("\n"), at + 2
             elif char in "$`":
-                piece, at = self._expansion(text, at)
+                piece, at = self._expansion(text, at, in_quotes=bool(closer))
             else:
-                piece, at = char, at + 1
+                plain = _TEXT.match(text, at)
+                piece = plain[0] if plain else char
+                at += len(piece)
+            self.budget.fits_text(size := size + len(piece))
             out.append(piece)
         if closer:
             raise Unclear("a quote is not closed")
-        return quote("".join(out)), at
+        return "".join(out), at
 
-    def _expansion(self, text: str, at: int) -> tuple[str, int]:
+    def _expansion(self, text: str, at: int, in_quotes: bool = False) -> tuple[str, int]:
         if text[at] == "`":
-            end = _closing(text, at + 1, r"(?:[^`\\]|\\.)*`")
-            code = re.sub(r"\\([$`\\])", r"\1", text[at + 1 : end - 1])
+            end = _closing(text, at + 1, r"(?:[^`\\]|\\.)*+`")
+            escape = r'\\([$`\\"])|\\\n' if in_quotes else r"\\([$`\\])|\\\n"
+            code = re.sub(escape, r"\1", text[at + 1 : end - 1])
             return self.substitute(code, False).rstrip("\n"), end
         if text.startswith("$((", at):
             end = _balanced(text, at + 1, "()")
@@ -134,6 +149,8 @@ class Expander:
         if text.startswith("${", at):
             end = _balanced(text, at + 1, "{}")
             return self._braced(text[at + 2 : end - 1]), end
+        if _SPLIT_EXPANSION.match(text, at):
+            raise Unclear("a line break splits an expansion")
         if name := _NAME.match(text, at + 1):
             return self._variable(name[0]), name.end()
         return "$", at + 1
