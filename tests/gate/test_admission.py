@@ -49,7 +49,7 @@ def admission(box):
     with ThreadPoolExecutor() as pool:
         made = AdmissionDriver(box, pool)
         yield made
-        made.driver.clock.advance(10_000)
+        made.do(endings.cleanup, made.run_id, "The test is over.")
 
 
 def test_an_allowed_call_stores_nothing_and_a_denied_one_is_an_event(admission):
@@ -120,11 +120,25 @@ def test_no_answer_in_time_is_a_denial_that_says_why(admission):
 
 
 def test_an_answer_that_comes_too_late_is_refused(admission):
-    call, request = admission.ask()
-    admission.driver.clock.advance(201)
+    admission.box.write_config("supervisor.toml", {"gate": {"approval_seconds": 0.2}})
+    assert not admission.admit().allowed
+    [request] = admission.do(approvals.recent, 1)
     with pytest.raises(Invalid, match="no longer waits"):
         admission.do(approvals.decide, request.id, approve=True)
-    assert not call.result().allowed
+
+
+@pytest.mark.parametrize("jump", [86400, -86400])
+def test_a_jump_of_the_clock_leaves_a_request_the_time_that_it_had(admission, jump):
+    call, request = admission.ask()
+    admission.driver.clock.advance(jump)
+    admission.do(approvals.settle_lapsed)
+
+    def left():
+        return admission.do(approvals.get, request.id).expires_at - admission.driver.clock.now
+
+    wait_until(lambda: 100 < left() <= 200)
+    admission.do(approvals.decide, request.id, approve=True)
+    assert call.result().allowed
 
 
 def test_the_end_of_the_run_is_a_denial(admission):

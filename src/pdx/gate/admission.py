@@ -19,9 +19,10 @@ from pdx.store.db import Store
 from pdx.store.records import runs, scopes
 from pdx.store.supervision import approvals, launches
 from pdx.store.supervision.approvals import Approval, Ask
-from pdx.system.waiting import wait_for
+from pdx.system.waiting import Stopwatch, wait_for
 
 _POLL_SECONDS = 0.1
+_ASTRAY_SECONDS = 1.0
 _NEXT = "Do not work around this. Do without it, or say in your result what you needed and why."
 
 
@@ -65,7 +66,7 @@ def admit(
         seconds = min(deadline_seconds, where.settings.approval_seconds)
         approval = approvals.request(tx, run, ask, seconds)
         launches.report(tx, run.id, "waiting")
-    return _admission(_wait(store, approval, seconds), seconds)
+    return _admission(await_answer(store, approval, seconds), seconds)
 
 
 def question(tool: str, tool_input: Mapping[str, Any], cwd: str, decision: Decision) -> Ask:
@@ -75,21 +76,29 @@ def question(tool: str, tool_input: Mapping[str, Any], cwd: str, decision: Decis
     return Ask(tool, summary, detail, cwd, decision.rule, decision.reason, fingerprint)
 
 
-def _wait(store: Store, approval: Approval, seconds: float) -> Approval:
-    """Polls the store, which needs no daemon."""
+def await_answer(store: Store, approval: Approval, seconds: float) -> Approval:
+    """Polls the store, which needs no daemon. A pause or a jump of the clock costs it no time."""
+    waited = Stopwatch()
 
     def answered() -> bool:
         with store.read() as tx:
-            return not approvals.is_pending(tx, approval.id)
+            latest, left = approvals.get(tx, approval.id), seconds - waited.read()
+            astray = abs(latest.expires_at - tx.now - left) > _ASTRAY_SECONDS
+            if latest.status != "pending" or not astray:
+                return not approvals.is_pending(tx, approval.id)
+        with store.write() as tx:
+            approvals.set_time_left(tx, approval.id, left)
+        return False
 
     status: approvals.Status = "abandoned"
+    why = "The call that asked was stopped."
     try:
         wait_for(answered, seconds, _POLL_SECONDS)
-        status = "expired"
+        status, why = "expired", "Nobody answered in time."
     finally:
         with store.write() as tx:
             approvals.settle_lapsed(tx)
-            approval = approvals.close(tx, approval.id, status, "Nobody answered in time.")
+            approval = approvals.close(tx, approval.id, status, why)
             if not any(other.run_id == approval.run_id for other in approvals.pending(tx)):
                 launches.report(tx, approval.run_id, "working")
     return approval

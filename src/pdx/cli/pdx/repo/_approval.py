@@ -8,14 +8,12 @@ from pdx.config.sections.gate import Gate
 from pdx.domain.errors import Invalid
 from pdx.domain.records import Run
 from pdx.domain.times import span
+from pdx.gate.admission import await_answer
 from pdx.gate.dry_run import check_argv
 from pdx.store.db import Store
 from pdx.store.supervision import approvals, launches
-from pdx.system.waiting import wait_for
 from pdx.views import repos
 from pdx.workspace.proposal.proposing import Proposal
-
-_POLL_SECONDS = 0.1
 
 
 def require(store: Store, config: Config, agent: Run, proposal: Proposal) -> None:
@@ -35,7 +33,7 @@ def require(store: Store, config: Config, agent: Run, proposal: Proposal) -> Non
                 approvals.close(tx, old.id, "abandoned", "It was asked again.")
         asked = approvals.request(tx, agent, ask, seconds)
         launches.report(tx, agent.id, "waiting")
-    answer = _await(store, asked, seconds)
+    answer = await_answer(store, asked, seconds)
     if answer.status == "approved":
         return
     if answer.status == "denied":
@@ -59,19 +57,3 @@ def _question(config: Config, proposal: Proposal) -> approvals.Ask:
         reason="It runs these commands on trunk as you, and saves the settings if they pass.",
         fingerprint=hashlib.sha256(exactly.encode()).hexdigest(),
     )
-
-
-def _await(store: Store, asked: approvals.Approval, seconds: float) -> approvals.Approval:
-    def answered() -> bool:
-        with store.read() as tx:
-            return not approvals.is_pending(tx, asked.id)
-
-    try:
-        wait_for(answered, seconds + 1, _POLL_SECONDS)
-    finally:
-        with store.write() as tx:
-            approvals.settle_lapsed(tx)
-            answer = approvals.close(tx, asked.id, "abandoned", "The call that asked was stopped.")
-            if not any(other.run_id == asked.run_id for other in approvals.pending(tx)):
-                launches.report(tx, asked.run_id, "working")
-    return answer
