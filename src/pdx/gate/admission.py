@@ -56,7 +56,7 @@ def admit(
         run = runs.get(tx, run.id)
         about = {"role": run.agent, "tool": tool, "rule": ask.rule, "reason": ask.reason}
         told: dict[str, Any] = {"task_id": run.task_id, "run_id": run.id, **about}
-        told["summary"] = one_line(ask.summary, 500)
+        told["summary"] = one_line(tx.mask.text(ask.summary), 500)
         if decision.verdict == "deny":
             tx.event("gate.denied", **told)
             return Admission(False, f"The gate denied this ({ask.rule}). {ask.reason} {_NEXT}")
