@@ -26,8 +26,18 @@ BODY = "a $V \\$V '$V' \"$V\"\n\t$(probe 8) `probe 9` \\\\ \\x\nprobe 7"
 DELIMITERS = {
     **dict.fromkeys(["EOF", " EOF", "'EOF'", '"EOF"', "\\EOF", "E'O'F", 'EO"F"', "E\\OF"], "EOF"),
     **dict.fromkeys(["EOF''", "\t'EOF'", "EO\\\nF", "\\\nEOF"], "EOF"),
-    **{"'A B'": "A B", "A\\ B": "A B", "''": "", "$V": "$V", "'$V'": "$V", "!": "!", "1": "1"},
-    **{'"A\\"B"': 'A"B', '"A\\B"': "A\\B", "'A\\B'": "A\\B", "A#B": "A#B", "é.*": "é.*"},
+    "'A B'": "A B",
+    "A\\ B": "A B",
+    "''": "",
+    "$V": "$V",
+    "'$V'": "$V",
+    "!": "!",
+    "1": "1",
+    '"A\\"B"': 'A"B',
+    '"A\\B"': "A\\B",
+    "'A\\B'": "A\\B",
+    "A#B": "A#B",
+    "é.*": "é.*",
 }
 # Each is followed by a body, and then by the last line here.
 OPENINGS = [

@@ -62,6 +62,8 @@ def read(document: Document, text: str, start: int, in_substitution: bool) -> in
                 raise Unclear("a line of a here-document may end its substitution")
             end, resume = candidate.start(), at - 1 - len(rest)
             break
+    if not document.literal and text.endswith("\\", start, end):
+        raise Unclear("a here-document ends in a backslash")
     body = _tidied(document, text[start:end])
     document.body = body if body.endswith("\n") or not body else body + "\n"
     return resume
