@@ -138,11 +138,11 @@ def _send(tool: str, args: list[str]) -> "socket | None":
             sent = server.sendmsg([request], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, fds)])
             if sent < len(request):
                 server.sendall(request[sent:])
+            # `here` stays open: macOS may flush a descriptor that is closed in transit.
             return server
     except OSError:
         pass
-    finally:
-        posix.close(here)
+    posix.close(here)
     server.close()
     return None
 

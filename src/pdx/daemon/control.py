@@ -26,6 +26,8 @@ class Pong(TypedDict):
     ready: bool
     pid: int
     version: str
+    # Why the supervisor makes no progress, if it makes none.
+    trouble: str | None
 
 
 class Stopped(TypedDict):
@@ -40,10 +42,15 @@ class Killed(TypedDict):
 Reply = Pong | DaemonStatus | Stopped | Killed
 
 
-async def answer(box: Box, close: Callable[[], None], request: Mapping[str, object]) -> Reply:
+async def answer(
+    box: Box,
+    close: Callable[[], None],
+    request: Mapping[str, object],
+    trouble: Callable[[], str | None] = lambda: None,
+) -> Reply:
     match request.get("kind"):
         case "ping":
-            return {"ready": True, "pid": os.getpid(), "version": __version__}
+            return {"ready": True, "pid": os.getpid(), "version": __version__, "trouble": trouble()}
         case "status":
             return await anyio.to_thread.run_sync(_status, box)
         case "stop":

@@ -1,23 +1,26 @@
 """Opening and closing the box, from outside the daemon."""
 
-import json
 import os
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pdx.config import data_dir
 from pdx.config.load import load
-from pdx.domain.errors import IpcError, PandoraStartupFailed, ProcessError
+from pdx.daemon import strays
+from pdx.domain.errors import IpcError, PandoraStartupFailed, PdxError, ProcessError
 from pdx.domain.launches import Launch
 from pdx.domain.records import GLOBAL, Scope
 from pdx.domain.roles import PANDORA
 from pdx.harness import registry
 from pdx.hosts import daemon_session
 from pdx.hosts.tmux import Tmux
+from pdx.store.connection import require_sqlite
+from pdx.store.maintenance import installation
 from pdx.store.supervision import launches, pauses
 from pdx.supervisor import presence
 from pdx.supervisor.box import Box
@@ -26,14 +29,18 @@ from pdx.system.files import private_dir
 from pdx.system.locks import locked
 from pdx.system.log import log_to
 from pdx.system.paths import Paths
+from pdx.system.requirements import programs
 from pdx.system.text import tail
 from pdx.system.waiting import wait_for
+from pdx.views import daemon_health
 
 if TYPE_CHECKING:
     from pdx.daemon.control import Reply, Request
 
 _PATIENCE_SECONDS = 90
 _POLL_SECONDS = 0.01
+# The config that says how long may be gone too.
+_STRAY_GRACE_SECONDS = 5
 # How long a harness that says nothing is watched for dying at once. One that should report and
 # stays silent is at a first-run dialog, which only the person can answer.
 _SETTLE_SECONDS = {True: 4.0, False: 0.1}
@@ -49,11 +56,7 @@ def turn(paths: Paths) -> Iterator[None]:
 
 def ask(paths: Paths, request: "Request", timeout: float = 10) -> "Reply | None":
     """The daemon's answer, or None if it gave none."""
-    try:
-        with sockets.connect(paths.control_socket, timeout) as daemon:
-            daemon.sendall(json.dumps(request).encode())
-            reply = json.loads(daemon.makefile("rb").readline())
-    except (OSError, ValueError):
+    if (reply := sockets.exchange(paths.control_socket, request, timeout)) is None:
         return None
     if not reply["ok"]:
         raise IpcError(f"The daemon refused: {reply['error']}")
@@ -75,9 +78,56 @@ def is_open(paths: Paths) -> bool:
     return presence.find(paths) is not None
 
 
-def start_daemon(paths: Paths, flags: list[str]) -> None:
+def require_not_older(paths: Paths) -> None:
+    """An older version gets neither the daemon nor the agents of a newer one."""
+    theirs = (last := presence.last(paths)) and last.installation
+    in_use = presence.find(paths) or any(paths.runs.glob("run_*.pid"))
+    if theirs and theirs.rank > installation.rank() and in_use:
+        raise ProcessError(
+            f"This box was opened by a newer Pandora's Box: {theirs}. "
+            "Use that one, or close the box first with: pdx close"
+        )
+
+
+def require_nothing_abandoned(box: Box) -> strays.Found:
+    """With no daemon at the lock, refuse to open beside agents that no daemon could adopt."""
+    paths, former = box.paths, daemon_health.moved_from(box.paths)
+    found = strays.find(paths.data)
+    if former and strays.find(Path(former)).processes:
+        cause = f"The data dir was moved from {former} while the box was open"
+    elif found.processes and not _knows(box, [os.path.basename(mark) for mark in found.runs]):
+        cause = f"The database in {paths.data} was moved or removed while the box was open"
+    else:
+        return found
+    raise ProcessError(
+        f"{cause}, and the box is still running. Put it back, or end the box with: pdx close"
+    )
+
+
+def _knows(box: Box, run_ids: list[str]) -> bool:
+    if not box.paths.database.exists():
+        return False
+    # Damage is reported, with its own cure, by whatever comes next.
+    with suppress(PdxError), box.store.read() as tx:
+        return all(launches.get(tx, run_id) for run_id in run_ids)
+    return True
+
+
+def require_progress(paths: Paths) -> None:
+    if (trouble := daemon_health.trouble(paths)) and trouble["kind"] == "failing":
+        raise ProcessError(
+            f"{trouble['cause']}\nStarting it again did not help. It goes on by itself once that "
+            "is fixed. For the details, run: pdx daemon logs"
+        )
+
+
+def as_flags(overrides: Mapping[str, float]) -> list[str]:
+    return [f"--{name.replace('_', '-')}={value}" for name, value in overrides.items()]
+
+
+def start_daemon(paths: Paths, flags: list[str], env: Mapping[str, str] = os.environ) -> None:
     argv = [sys.executable, "-P", "-m", "pdx", "daemon", "run", *flags]
-    env = {**os.environ, "PDX_DATA_DIR": str(paths.data), "PDX_USER_DATA_DIR": str(paths.user)}
+    env = {**env, "PDX_DATA_DIR": str(paths.data), "PDX_USER_DATA_DIR": str(paths.user)}
     errors = daemon_session.stderr_log(paths)
     daemon_session.start(paths, argv, env)
 
@@ -89,12 +139,14 @@ def start_daemon(paths: Paths, flags: list[str]) -> None:
     wait_for(answered_or_refused, _PATIENCE_SECONDS, _POLL_SECONDS)
     # Something on stderr may have been only a warning.
     if not wait_for(lambda: ask(paths, {"kind": "ping"}) is not None, 3):
-        daemon_session.remove(paths)
+        daemon_session.remove(paths, env)
         raise ProcessError(f"The daemon did not start. {tail(errors).strip()}\nRun: pdx doctor")
 
 
 def check_ready_to_open(box: Box) -> None:
     """Refuse broken config or a missing harness before anything is made."""
+    programs.refuse_old(box.env)
+    require_sqlite()
     data_dir.require_usable(box.paths)
     agent = load(box.paths).agent(PANDORA, Scope(GLOBAL, "global"), box.paths.data)
     registry.choose(agent.harness, box.env)
@@ -108,7 +160,12 @@ def give_pandora_another_try(box: Box) -> bool:
 
 
 def wait_for_pandora(box: Box) -> Launch:
-    if launch := wait_for(lambda: _pandora_up(box), _PATIENCE_SECONDS, _POLL_SECONDS):
+    def up_unless_failing() -> Launch | None:
+        require_progress(box.paths)
+        return _pandora_up(box)
+
+    launch = wait_for(lambda: _pandora_up(box), 5, _POLL_SECONDS)
+    if launch := launch or wait_for(up_unless_failing, _PATIENCE_SECONDS - 5, 0.1):
         return launch
     raise PandoraStartupFailed(
         f"Pandora did not start within {_PATIENCE_SECONDS} s. See: pdx daemon logs"
@@ -144,8 +201,8 @@ def _is_up(box: Box, launch: Launch) -> bool:
 
 
 def close(box: Box) -> None:
-    """Leave nothing running, whether the daemon is well, hung or already gone."""
-    paths = box.paths
+    """Leave nothing running, whether the daemon is well, hung or gone, and its files too."""
+    paths, former = box.paths, daemon_health.moved_from(box.paths)
     if presence.find(paths):
         asked = wait_for(
             lambda: not presence.find(paths) or bool(ask(paths, {"kind": "stop"}, 5)), 5
@@ -154,8 +211,17 @@ def close(box: Box) -> None:
             asked and wait_for(lambda: not presence.find(paths), _PATIENCE_SECONDS, _POLL_SECONDS)
         ):
             _kill_daemon(paths)
-    with presence.as_supervisor(paths):
-        clear_out(box)
+    places = [paths.data, Path(former)] if former else [paths.data]
+    left = {place: strays.find(place) for place in places}
+    try:
+        # One whose lock was removed would launch again whatever is ended.
+        strays.stop_daemons(daemon for found in left.values() for daemon in found.daemons)
+        if paths.database.exists() or paths.lock.exists():
+            with presence.as_supervisor(paths):
+                clear_out(box)
+    finally:
+        for place, found in left.items():
+            strays.end(place, found, box.env, _STRAY_GRACE_SECONDS)
 
 
 def clear_out(box: Box) -> None:

@@ -19,10 +19,11 @@ import structlog
 from anyio.abc import TaskGroup, TaskStatus
 
 from pdx.config.sections.limits import Limits
-from pdx.daemon import chores, control, lifecycle, outreach, reload, status_line
+from pdx.daemon import chores, control, lifecycle, macos, outreach, reload, status_line, succession
 from pdx.domain.errors import PdxError
 from pdx.intake import events, socket_server
 from pdx.scheduling import runner, watchers
+from pdx.scheduling.event_loop import EventLoop
 from pdx.supervisor import presence
 from pdx.supervisor.box import Box
 from pdx.supervisor.loop import Supervisor
@@ -41,15 +42,17 @@ _RING_SECONDS = 0.05
 
 def run(paths: Paths, reference: Mapping[str, str], overrides: Mapping[str, float]) -> None:
     secrets = take_from_environment()
+    lifecycle.require_not_older(paths)
+    last = presence.last(paths)
     with presence.as_supervisor(paths, overrides):
         box = Box.at(paths, os.environ, reference, overrides)
-        box.store.open()
+        succession.move_in(box, last)
         log.info("started", pid=os.getpid())
         # What is loaded by now stays, so no collection need ever visit it. The one that
         # follows is free, and ends the respite that the client gave the imports.
         gc.freeze()
         gc.collect()
-        if anyio.run(_Daemon(box, secrets).serve):
+        if anyio.run(_Daemon(box, secrets).serve, backend_options={"loop_factory": EventLoop}):
             for each in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
                 signal.signal(each, signal.SIG_IGN)
             lifecycle.clear_out(box)
@@ -72,7 +75,9 @@ class _Daemon:
                 await services.start(self._doorbell)
                 loop.start_soon(supervisor.run)
                 await self._start_services(services, supervisor)
+                presence.set_serving(self._box.paths, True)
                 await self._stopped.wait()
+                presence.set_serving(self._box.paths, False)
                 supervisor.stop()
                 services.cancel_scope.cancel()
             loop.cancel_scope.deadline = anyio.current_time() + _DRAIN_SECONDS
@@ -89,6 +94,9 @@ class _Daemon:
             "pruning": partial(chores.prune_hourly, box),
             "worktree sweep": partial(chores.sweep_worktrees, box, supervisor),
             "waiting landings": partial(chores.resume_landings, box),
+            "upgrades": succession.Watch(box, self._secrets).serve,
+            "staying awake": partial(macos.keep_awake, box),
+            "noting descendants": partial(macos.note_descendants, box),
             "discord": partial(outreach.discord, box, self._secrets),
             "notifications": partial(outreach.notify, box, self._secrets),
         }
@@ -98,7 +106,7 @@ class _Daemon:
             socket_server.serve, box.paths.intake_socket, self._limits, self._intake
         )
         # Last, because an answer to a ping means that the box is ready.
-        answer = partial(control.answer, box, self._close)
+        answer = partial(control.answer, box, self._close, trouble=supervisor.trouble)
         await services.start(socket_server.serve, box.paths.control_socket, self._limits, answer)
 
     def _close(self) -> None:

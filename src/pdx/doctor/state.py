@@ -11,8 +11,10 @@ from pdx.domain.roles import MIB
 from pdx.store import migrations
 from pdx.store.connection import Damaged
 from pdx.store.maintenance import soundness
+from pdx.supervisor import presence
 from pdx.system import locks
 from pdx.system.paths import Paths
+from pdx.views import daemon_health
 
 _SECONDS = 10
 _TOO_LITTLE, _LITTLE = 50 * MIB, 1024 * MIB
@@ -65,6 +67,11 @@ def disk(paths: Paths) -> Check:
 
 
 def daemon(paths: Paths, answers: Callable[[], bool]) -> Check:
+    if trouble := daemon_health.trouble(paths):
+        fix = f"Run: {trouble['command']}"
+        # An older daemon works on for as long as it has its files.
+        works = trouble["kind"] == "outdated" and _has_its_files(paths)
+        return Check("daemon", "warn" if works else "fail", trouble["cause"], fix)
     if not locks.is_locked(paths.lock):
         if paths.control_socket.exists():
             detail = "The daemon ended without closing the box, and agents may still be running."
@@ -72,8 +79,13 @@ def daemon(paths: Paths, answers: Callable[[], bool]) -> Check:
         return Check("daemon", "ok", "The box is closed.")
     if answers():
         return Check("daemon", "ok", "The box is open, and the daemon answers.")
-    fix = "Read `pdx daemon logs`, then run `pdx close` and `pdx open`."
-    return Check("daemon", "fail", "The daemon is running, but does not answer.", fix)
+    fix = "If that lasts, run: pdx open"
+    return Check("daemon", "fail", "The daemon is running, but does not answer yet.", fix)
+
+
+def _has_its_files(paths: Paths) -> bool:
+    theirs = (found := presence.find(paths)) and found.installation
+    return bool(theirs and not theirs.is_replaced)
 
 
 def _size(count: int) -> str:

@@ -1,10 +1,12 @@
 """Unix sockets at any path length, private to their owner."""
 
+import json
 import os
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 # sun_path holds 104 bytes on macOS and 108 on Linux.
 _LONGEST = 100
@@ -55,6 +57,16 @@ def connect(path: Path, timeout: float) -> socket.socket:
         client.close()
         raise
     return client
+
+
+def exchange(path: Path, request: Mapping[str, object], timeout: float) -> dict[str, Any] | None:
+    """Send one JSON object and read one back. None if nobody answers in time."""
+    try:
+        with connect(path, timeout) as peer:
+            peer.sendall(json.dumps(request).encode())
+            return dict(json.loads(peer.makefile("rb").readline()))
+    except (OSError, ValueError):
+        return None
 
 
 def ring(path: Path) -> None:

@@ -12,12 +12,16 @@ from pdx.store.supervision import launches
 from pdx.store.transaction import Tx
 from pdx.supervisor import presence
 from pdx.system.paths import Paths
+from pdx.views.daemon_health import Trouble, trouble
 
 
 class Daemon(TypedDict):
     running: bool
     target: str
     socket_path: str
+    intake_socket: str
+    # Why a running daemon makes no progress, if it makes none.
+    trouble: Trouble | None
 
 
 class RegistryEntry(TypedDict):
@@ -66,6 +70,8 @@ def daemon_status(tx: Tx, paths: Paths, default_max_afk: int) -> DaemonStatus:
             "running": daemon is not None,
             "target": (daemon and daemon_session.name(paths)) or "pdx--daemon",
             "socket_path": str(paths.control_socket),
+            "intake_socket": str(paths.intake_socket),
+            "trouble": trouble(paths),
         },
         "registry": {"entries": [_entry(launch) for launch in current]},
         "queue": {"claimable": claimable, "by_scope_capability": ready},

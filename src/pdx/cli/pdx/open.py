@@ -7,6 +7,7 @@ import typer
 from pdx.cli.shared import context, output
 from pdx.cli.shared.opening import Clean, Interval, MaxAfk, Nuke, initialise, overrides
 from pdx.domain.errors import PandoraStartupFailed
+from pdx.domain.text import printable
 
 if TYPE_CHECKING:
     from pdx.domain.launches import Launch
@@ -33,12 +34,13 @@ def command(
 
     Starts the daemon, adopts any agents that are still running, and attaches to Pandora's tmux
     session. If the box is open already, it just attaches. Leave with Ctrl-b d; work goes on.
+    A daemon that is stuck, or of an older version, is replaced, and the agents carry on.
 
     Example:
       pdx open
       pdx open --detach --max-afk 8
     """
-    from pdx.daemon import lifecycle
+    from pdx.daemon import lifecycle, strays
     from pdx.hosts.registry import hosts
     from pdx.hosts.tmux import Tmux
     from pdx.supervisor import presence
@@ -50,9 +52,15 @@ def command(
     # Not `Box.at`: opening writes no log, and loading the logger would be a seventh of its time.
     box = Box(paths, context.store(), hosts(paths, os.environ), dict(os.environ), {}, {})
     asked = overrides(max_afk, interval_seconds)
+    unlocked = []
     if not presence.find(paths):
+        unlocked = lifecycle.require_nothing_abandoned(box).daemons
         lifecycle.check_ready_to_open(box)
     with lifecycle.turn(paths):
+        if not presence.find(paths):
+            strays.stop_daemons(unlocked)
+        elif not (clean or nuke):
+            _replace_daemon(box, asked)
         was_open = lifecycle.is_open(paths)
         if clean or nuke or not was_open:
             initialise(clean, nuke)
@@ -70,14 +78,22 @@ def command(
         tmux.attach(pandora.name)
 
 
+def _replace_daemon(box: "Box", asked: dict[str, float]) -> None:
+    from pdx.daemon import takeover
+
+    if old := takeover.due(box.paths):
+        why = old.trouble["cause"] if old.trouble else "The daemon's files have been replaced."
+        print(f"{printable(why)} Starting a new one. Agents carry on.", file=sys.stderr)
+        takeover.take_over(box, old, asked, box.env)
+
+
 def _start(box: "Box", asked: dict[str, float], was_open: bool) -> "Launch":
     from pdx.daemon import lifecycle
     from pdx.daemon.service import setup
 
     had_agents = lifecycle.give_pandora_another_try(box)
     if not was_open:
-        flags = [f"--{name.replace('_', '-')}={value}" for name, value in asked.items()]
-        setup.start_daemon(box, flags)
+        setup.start_daemon(box, lifecycle.as_flags(asked))
     try:
         return lifecycle.wait_for_pandora(box)
     except PandoraStartupFailed:

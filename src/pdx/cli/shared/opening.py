@@ -6,6 +6,7 @@ import typer
 
 from pdx.cli.shared import context, output
 from pdx.domain.errors import Invalid
+from pdx.store.connection import require_sqlite
 from pdx.store.db import Store
 
 MaxAfk = Annotated[
@@ -48,8 +49,13 @@ def initialise(clean: bool = False, nuke: bool = False) -> None:
 
     if clean and nuke:
         raise Invalid("--clean and --nuke conflict. Give one: --nuke removes more.")
+    require_sqlite()
     paths = context.paths()
     data_dir.require_usable(paths)
+    if paths.lock.exists():
+        from pdx.daemon.lifecycle import require_not_older
+
+        require_not_older(paths)
     config = load(paths)
     if clean or nuke:
         from pdx.daemon.reset import reset

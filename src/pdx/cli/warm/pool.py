@@ -26,6 +26,9 @@ class Pool:
         # Each with the time since when, oldest first.
         self._idle: dict[socket.socket, float] = {}
         self._busy: dict[socket.socket, float] = {}
+        # macOS may flush a socket in transit once its sender has closed it. So each worker's
+        # client stays open here until the worker is done.
+        self._lent: dict[socket.socket, socket.socket] = {}
         self._waiting: deque[tuple[socket.socket, float]] = deque()
 
     def serve(self, lifeline: int) -> None:
@@ -55,9 +58,7 @@ class Pool:
                     return since + PATIENCE_SECONDS - now
                 self._fork()
             self._waiting.popleft()
-            # If no worker takes it, the client sees it close and runs the command itself.
-            with client:
-                self._hand_over(client, now)
+            self._hand_over(client, now)
         if not self._idle and not self._busy:
             self._fork()
         while len(self._idle) > 1:
@@ -77,7 +78,14 @@ class Pool:
                 self._drop(worker)
             else:
                 self._busy[worker] = now
+                self._lent[worker] = client
                 return
+        # No worker took it, so the client runs the command itself.
+        client.close()
+
+    def _take_back(self, worker: socket.socket) -> None:
+        if client := self._lent.pop(worker, None):
+            client.close()
 
     def _accept(self) -> None:
         try:
@@ -92,6 +100,7 @@ class Pool:
         with suppress(OSError):
             if worker.recv(1):
                 del self._busy[worker]
+                self._take_back(worker)
                 self._idle[worker] = time.monotonic()
                 return
         self._drop(worker)
@@ -103,7 +112,7 @@ class Pool:
                 if os.fork() == 0:
                     try:
                         self._selector.close()
-                        clients = (client for client, _ in self._waiting)
+                        clients = [*self._lent.values(), *(each for each, _ in self._waiting)]
                         for other in (ours, self._listener, *self._idle, *self._busy, *clients):
                             other.close()
                         self._work(theirs)
@@ -115,6 +124,7 @@ class Pool:
     def _drop(self, worker: socket.socket) -> None:
         self._idle.pop(worker, None)
         self._busy.pop(worker, None)
+        self._take_back(worker)
         self._selector.unregister(worker)
         worker.close()
 

@@ -5,16 +5,20 @@ import re
 import shutil
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from pdx.daemon.service.definition import Definition
 from pdx.domain.errors import ProcessError
 from pdx.hosts.daemon_session import stderr_log
 from pdx.system import commands
+from pdx.system.files import on_disk, write_atomic
 from pdx.system.paths import Paths
+from pdx.system.waiting import wait_for
 
 _DEADLINE_SECONDS = 45
+# macOS lets a launchd agent into these only once a person has allowed it.
+_GUARDED = ("Documents", "Desktop", "Downloads", "Library/Mobile Documents", "Library/CloudStorage")
 
 
 class Manager(ABC):
@@ -28,8 +32,8 @@ class Manager(ABC):
     def __init__(self, paths: Paths, env: Mapping[str, str]) -> None:
         self._paths, self._env = paths, env
         self._home = Path(env.get("HOME") or Path.home())
-        data = paths.data.resolve()
-        usual = data == (self._home / ".pdx").resolve()
+        data = on_disk(paths.data)
+        usual = data == on_disk(self._home / ".pdx")
         self._stem = "pdx" if usual else f"pdx-{zlib.crc32(os.fsencode(data)):08x}"
 
     @abstractmethod
@@ -50,6 +54,18 @@ class Manager(ABC):
 
     @abstractmethod
     def pid(self) -> int | None: ...
+
+    @abstractmethod
+    def point_at(self, argv: list[str]) -> bool:
+        """Have the file run `argv`, and keep the rest of it. Says whether that changed it."""
+
+    def let_go(self) -> None:
+        """After the daemon has been ended by a signal, so that `start` starts one afresh."""
+        self.stop()
+
+    def guarded(self, places: Iterable[Path]) -> list[str]:
+        """Those of these places that the service may be kept from reading."""
+        return []
 
     def _call(self, *args: str, check: bool = True) -> commands.Finished:
         argv = [*self.program, *args]
@@ -89,6 +105,19 @@ class Systemd(Manager):
     def stop(self) -> None:
         self._call("stop", self.name)
 
+    def let_go(self) -> None:
+        # Not `stop`, which would end the panes of a tmux server that is in this unit.
+        if not wait_for(lambda: self.pid() is None, 5, 0.2):
+            self.stop()
+
+    def point_at(self, argv: list[str]) -> bool:
+        before, line = os.fsdecode(self.file.read_bytes()), Definition(argv, {}).exec_start()
+        after = re.sub(r"(?m)^ExecStart=.*$", lambda _: line, before)
+        if after != before:
+            write_atomic(self.file, after, 0o644)
+            self._call("daemon-reload")
+        return after != before
+
     def pid(self) -> int | None:
         return _number(r"MainPID=(\d+)", self._call("show", "-p", "MainPID", self.name).stdout)
 
@@ -121,8 +150,33 @@ class Launchd(Manager):
             self._call("bootstrap", self._domain, str(self.file))
 
     def stop(self) -> None:
-        if self._is_loaded():
-            self._call("bootout", self._target)
+        if not self._is_loaded():
+            return
+        # It returns before it is done, at times with an error, and a `bootstrap` would then fail.
+        done = self._call("bootout", self._target, check=False)
+        if not wait_for(lambda: not self._is_loaded(), _DEADLINE_SECONDS, 0.2):
+            raise ProcessError(
+                f"launchd has not let go of {self.name}. {done.stderr.strip()} "
+                f"Run `launchctl bootout {self._target}`, then try again."
+            )
+
+    def point_at(self, argv: list[str]) -> bool:
+        import plistlib
+        from xml.parsers.expat import ExpatError
+
+        try:
+            agent = plistlib.loads(self.file.read_bytes())
+        except (ValueError, ExpatError):
+            raise ProcessError(f"{self.file} is damaged. Run: pdx service install") from None
+        if agent.get("ProgramArguments") == argv:
+            return False
+        write_atomic(self.file, plistlib.dumps({**agent, "ProgramArguments": argv}), 0o644)
+        return True
+
+    def guarded(self, places: Iterable[Path]) -> list[str]:
+        folders = ["/Volumes", *(on_disk(self._home / name) for name in _GUARDED)]
+        found = {Path(on_disk(place)) for place in places}
+        return sorted(str(each) for each in found if any(map(each.is_relative_to, folders)))
 
     def pid(self) -> int | None:
         return _number(r"\bpid = (\d+)", self._call("print", self._target, check=False).stdout)

@@ -5,7 +5,6 @@ import os
 import selectors
 import signal
 import sys
-import time
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -17,12 +16,15 @@ from pdx.domain.errors import LaunchError, PdxError
 from pdx.domain.launches import Launch
 from pdx.hosts import shim
 from pdx.hosts.local import evidence
-from pdx.hosts.local.process_tree import KILL_SECONDS, MARK, Tree
+from pdx.hosts.local.process_tree import KILL_SECONDS, MARK, Table, Tree, mark_of
 from pdx.hosts.protocol import Host, Program, Sighting, Started, Whereabouts
-from pdx.system.files import private_dir, write_atomic
+from pdx.hosts.shim.identity import birth
+from pdx.system.files import on_disk, private_dir, write_atomic
 from pdx.system.paths import Paths, RunFiles
-from pdx.system.waiting import wait_for
+from pdx.system.waiting import Stopwatch, wait_for
 
+# Whether a shim can have the orphans below it handed to it.
+ADOPTS_ORPHANS = sys.platform == "linux"
 _START_SECONDS = 60.0
 _LAST_WORDS_SECONDS = 5.0
 # Left by `stop`, for a start that has not written its spec yet.
@@ -125,6 +127,7 @@ class LocalHost(Host):
                 stderr=files.stderr,
                 max_log_bytes=program.max_log_bytes,
                 pid_file=files.pid,
+                adopts_orphans=ADOPTS_ORPHANS,
                 doorbell=self.paths.doorbell,
                 import_path=[] if sys.platform == "linux" else list(map(str, sys.path)),
             )
@@ -145,11 +148,23 @@ class LocalHost(Host):
         return Started(record.program.pid, name)
 
 
+def note_descendants(runs: Sequence[RunFiles]) -> None:
+    """Write down what is under each run now, for `stop` to find once it has been orphaned."""
+    table = Table.fresh()
+    for files in runs:
+        with suppress(OSError, ValueError):
+            noted = evidence.noted_descendants(files)
+            members = Tree(evidence.read_record(files), _mark(files), noted).members(table)
+            if {each.pid for each in members} - {each.pid for each in noted}:
+                lines = (f"{each.pid} {birth(each.pid)}\n" for each in members)
+                write_atomic(files.dir / shim.DESCENDANTS, "".join(lines))
+
+
 def _await_report(ready: int, shim_lives: Callable[[], bool]) -> str | None:
-    deadline = time.monotonic() + _START_SECONDS
+    waited = Stopwatch()
     with selectors.DefaultSelector() as selector:
         selector.register(ready, selectors.EVENT_READ)
-        while not selector.select(0.1) and shim_lives() and time.monotonic() < deadline:
+        while not selector.select(0.1) and shim_lives() and waited.read() < _START_SECONDS:
             pass
     try:
         return os.fsdecode(os.read(ready, 4096)).strip()
@@ -158,7 +173,7 @@ def _await_report(ready: int, shim_lives: Callable[[], bool]) -> str | None:
 
 
 def _mark(files: RunFiles) -> str:
-    return os.path.realpath(files.dir)
+    return on_disk(files.dir)
 
 
 def _refuse_if_stopped(files: RunFiles) -> None:
@@ -182,13 +197,20 @@ def _end_processes(files: RunFiles, grace: float) -> bool:
     # A shim that took the spec before we did is about to say what it started.
     if not wait_for(lambda: shim_left() or (files.dir / shim.PROCESSES).exists(), KILL_SECONDS):
         return False
-    try:
+    record, mark = None, _mark(files)
+    with suppress(ValueError):
         record = evidence.read_record(files)
-    except ValueError:
-        return Tree(None, _mark(files)).end(grace) and wait_for(shim_left, _LAST_WORDS_SECONDS)
+    theirs = record and record.program.is_alive() and mark_of(record.program.pid)
+    if theirs and theirs != mark:
+        # The data dir has been moved since the launch, or this is a copy of another box's.
+        if on_disk(theirs) != mark and os.path.exists(f"{theirs}/{shim.PROCESSES}"):
+            return True
+        mark = theirs
+    tree = Tree(record, mark, evidence.noted_descendants(files))
     if record is None:
-        return True
-    if not Tree(record, _mark(files)).end(grace, lambda: evidence.ended_alone(files)):
+        # It never started, or its files have been removed.
+        return tree.end(grace) and wait_for(shim_left, _LAST_WORDS_SECONDS)
+    if not tree.end(grace, lambda: evidence.ended_alone(files)):
         return False
     # The shim lingers if it has adopted something that was spared, such as a tmux server.
     wait_for(lambda: shim_left() or evidence.look(files).liveness == "gone", _LAST_WORDS_SECONDS)

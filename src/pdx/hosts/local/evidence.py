@@ -58,6 +58,12 @@ def read_record(files: RunFiles) -> Record | None:
     return Record(Identity(int(pid), born), Identity(int(shim_pid), shim_born))
 
 
+def noted_descendants(files: RunFiles) -> list[Identity]:
+    words = _words(files, shim.DESCENDANTS)
+    pairs = zip(words[::2], words[1::2], strict=False)
+    return [Identity(int(pid), born) for pid, born in pairs if pid.isdigit()]
+
+
 def ended_alone(files: RunFiles) -> bool:
     """Whether the shim saw the program and every descendant end."""
     return shim.ALONE in _words(files, shim.EXIT)
@@ -69,7 +75,7 @@ def _words(files: RunFiles, name: str) -> list[str]:
     except (FileNotFoundError, NotADirectoryError):
         return []
     try:
-        return os.read(file, 4096).replace(b"\0", b"").decode(errors="replace").split()
+        return os.read(file, 65536).replace(b"\0", b"").decode(errors="replace").split()
     finally:
         os.close(file)
 

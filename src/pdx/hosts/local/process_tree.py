@@ -10,43 +10,50 @@ from contextlib import suppress
 
 import psutil
 
-from pdx.hosts import shim
-from pdx.hosts.local.evidence import Record
-from pdx.system.waiting import wait_for
+from pdx.hosts.local.evidence import Identity, Record
+from pdx.system.waiting import Stopwatch, wait_for
 
 # In the environment of all that a run starts. It finds orphans when no shim is there to.
 MARK = "PDX_RUN_MARK"
 KILL_SECONDS = 10.0
+# Of any installation, since a run outlives an upgrade.
+_SHIM = "/pdx/hosts/shim/__main__.py"
+TMUX_SERVER = ("tmux", "tmux: server")
 
 
 class Tree:
     """Everything under a run's shim. A process that was seen once stays a member."""
 
-    def __init__(self, record: Record | None, mark: str) -> None:
+    def __init__(self, record: Record | None, mark: str, noted: Iterable[Identity] = ()) -> None:
         self._record = record
+        self._noted = list(noted)
         self._mark = mark
         self._seen: set[psutil.Process] = set()
 
     def end(self, grace: float, known_empty: Callable[[], bool] = lambda: False) -> bool:
         """Say whether all have ended. `known_empty` saves reading the whole process table."""
-        deadline = time.monotonic() + grace
-        while not known_empty() and (members := self._members()):
+        waited = Stopwatch()
+
+        def ended_or_overdue() -> bool:
+            return waited.read() >= grace or not any(map(runs, self._seen))
+
+        while not known_empty() and (members := self.members()):
             # A stopped process acts on TERM only once it is continued.
-            _send(members, signal.SIGTERM, signal.SIGCONT)
-            left = deadline - time.monotonic()
-            if left <= 0 or not wait_for(lambda: not any(map(_runs, self._seen)), left):
+            send(members, signal.SIGTERM, signal.SIGCONT)
+            if not wait_for(ended_or_overdue, grace) or waited.read() >= grace:
                 return wait_for(self._kill, KILL_SECONDS)
             wait_for(known_empty, 0.02)
         return True
 
     def _kill(self) -> bool:
-        members = self._members()
-        _send(members, signal.SIGKILL)
+        members = self.members()
+        send(members, signal.SIGKILL)
         return not members
 
-    def _members(self) -> list[psutil.Process]:
-        table = _Table.fresh()
-        roots = {process.pid for process in self._seen if _runs(process)}
+    def members(self, table: "Table | None" = None) -> list[psutil.Process]:
+        table = table or Table.fresh()
+        roots = {process.pid for process in self._seen if runs(process)}
+        roots |= {each.pid for each in self._noted if each.is_alive()}
         spared = {os.getpid()}
         if self._record and self._record.program.is_alive():
             roots.add(self._record.program.pid)
@@ -58,7 +65,8 @@ class Tree:
         roots |= {p for p, m in table.marks.items() if m == self._mark and not table.in_tmux(p)}
         found, pending = set(roots), list(roots)
         while pending:
-            for pid in table.children[pending.pop()]:
+            member = pending.pop()
+            for pid in (*table.children[member], *table.hidden_beside(member)):
                 ours = table.marks.get(pid) in (None, self._mark) and pid not in table.tmux_servers
                 if ours and pid not in found:
                     found.add(pid)
@@ -68,14 +76,14 @@ class Tree:
         return members
 
 
-class _Table:
+class Table:
     """The live processes at one moment."""
 
     _reading = threading.Lock()
-    _latest: "_Table | None" = None
+    _latest: "Table | None" = None
 
     @classmethod
-    def fresh(cls) -> "_Table":
+    def fresh(cls) -> "Table":
         """One that was begun after this call. Runs that stop together share the reading."""
         asked = time.monotonic_ns()
         with cls._reading:
@@ -90,6 +98,8 @@ class _Table:
         self.children: dict[int, list[int]] = defaultdict(list)
         self.marks: dict[int, str | None] = {}
         self.tmux_servers: set[int] = set()
+        self._sessions: dict[int, int] = {}
+        self._hidden: dict[int, list[int]] = defaultdict(list)
         # Not process_iter: its cache is shared by threads, and outlives the reuse of a pid.
         for pid in psutil.pids():
             with suppress(psutil.Error, OSError):
@@ -103,9 +113,20 @@ class _Table:
         self.processes[pid] = process
         self.parents[pid] = parent
         self.children[parent].append(pid)
-        if name in ("tmux", "tmux: server"):
+        if name in TMUX_SERVER:
             self.tmux_servers.add(pid)
-        self.marks[pid] = process.environ().get(MARK)
+        self._sessions[pid] = session = os.getsid(pid)
+        env = {}
+        with suppress(psutil.AccessDenied):
+            env = process.environ()
+        self.marks[pid] = env.get(MARK)
+        if not env:
+            self._hidden[session].append(pid)
+
+    def hidden_beside(self, pid: int) -> list[int]:
+        """Those of its session that show no environment, as Apple's own programs do not."""
+        session = self._sessions.get(pid, 0)
+        return [] if session in (0, os.getsid(0)) else self._hidden[session]
 
     def in_tmux(self, pid: int) -> bool:
         """Whether a tmux server is nearer above it than a shim. The daemon is under tmux too."""
@@ -120,9 +141,15 @@ class _Table:
         return False
 
 
+def mark_of(pid: int) -> str | None:
+    with suppress(psutil.Error, OSError):
+        return psutil.Process(pid).environ().get(MARK)
+    return None
+
+
 def _is_shim(process: psutil.Process) -> bool:
     try:
-        return any(word.startswith(shim.__path__[0]) for word in process.cmdline()[2:3])
+        return any(word.endswith(_SHIM) for word in process.cmdline()[2:3])
     except (psutil.Error, OSError):
         return False
 
@@ -132,14 +159,14 @@ def _is_zombie(process: psutil.Process) -> bool:
     return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
 
 
-def _runs(process: psutil.Process) -> bool:
+def runs(process: psutil.Process) -> bool:
     try:
         return process.is_running() and not _is_zombie(process)
     except psutil.Error:
         return False
 
 
-def _send(processes: Iterable[psutil.Process], *signals: int) -> None:
+def send(processes: Iterable[psutil.Process], *signals: int) -> None:
     for process in processes:
         # psutil checks that the pid is still this process.
         with suppress(psutil.Error):

@@ -1,5 +1,6 @@
 """AFK runs: a detached process whose output goes to the run's logs."""
 
+import errno
 import os
 import socket
 import subprocess
@@ -77,6 +78,9 @@ class _ForkServer:
 
     def request(self, fds: Sequence[int]) -> None:
         socket.send_fds(self._requests, [b"."], fds)
+        # The caller closes them next, and macOS may flush a descriptor that is still in transit.
+        if not self._requests.recv(1):
+            raise ConnectionResetError(errno.ECONNRESET, "the process that forks shims has ended")
 
 
 def _dismiss(requests: socket.socket, process: "subprocess.Popen[bytes]") -> None:

@@ -12,6 +12,8 @@ LOCK = "shim.lock"
 READY = "ready.pipe"
 # "PID BIRTH" of the program, then of the shim. Written before the program starts.
 PROCESSES = "processes"
+# "PID BIRTH" of each descendant that was seen, where the shim cannot adopt orphans.
+DESCENDANTS = "descendants"
 # Blank, then the exit status, and ALONE after it once no descendant is left.
 EXIT = "exit"
 ALONE = "alone"

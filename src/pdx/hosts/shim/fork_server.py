@@ -1,8 +1,8 @@
 """Forks a shim for each request. One that is forked starts sooner, and shares most of its memory.
 
 A request is one byte on stdin, a socket, with three descriptors: the run's directory, its lock,
-already taken, and its stderr log. The shims outlive this process. While it lives, it stands by
-for each (see `standby.py`).
+already taken, and its stderr log. One byte in answer says that they have arrived. The shims
+outlive this process. While it lives, it stands by for each (see `standby.py`).
 """
 
 import _signal  # type: ignore[import-not-found]
@@ -55,6 +55,7 @@ class _ForkServer:
                 if not byte:
                     return
                 try:
+                    self.requests.send(b".")
                     self._launch(*fds)
                 except OSError as error:
                     os.write(fds[2], f"Cannot fork: {error.strerror}.\n".encode())

@@ -46,6 +46,7 @@ def take_over(nursery: "socket | None" = None) -> None:
         return
     _report(complaint)
     shim.watch()
+    shim.linger()
     if nursery:
         _try(lambda: nursery.send(b"."))
     os._exit(0)
@@ -57,7 +58,7 @@ class Shim:
         self.pid = 0
         self.status: int | None = None
         self.logs: dict[int, CappedLog] = {}
-        self.adopts_orphans = subreaper_call()()
+        self.adopts_orphans = spec.get("adopts_orphans", True) and subreaper_call()()
         # Its space is taken now, so that a disk that fills later cannot lose the status.
         _write(EXIT, " " * _EXIT_WIDTH)
         self.exit_file = os.open(EXIT, os.O_WRONLY)
@@ -114,6 +115,16 @@ class Shim:
                     told = True
                 if not has_children:
                     return
+
+    def linger(self) -> None:
+        """Orphans that show no environment are found as this session's, so keep it known."""
+        while not self.adopts_orphans:
+            try:
+                os.killpg(self.pid, 0)
+            except OSError:
+                return
+            for fd in select.select([*self.logs], [], [], 0.2)[0]:
+                self._copy(fd)
 
     def _log(self, stream: str) -> int:
         source, sink = os.pipe()

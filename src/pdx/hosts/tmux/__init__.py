@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, unquote_to_bytes
 
 from pdx.domain.errors import NotFound, ProcessError, UserError
 from pdx.domain.launches import safe_name
@@ -16,7 +16,7 @@ from pdx.domain.text import one_line
 from pdx.hosts.local.base import without_run_variables
 from pdx.hosts.shim.identity import birth
 from pdx.hosts.tmux.server import Absent, CheckedServer, Duplicate, NoServer
-from pdx.system.files import private_dir, write_atomic
+from pdx.system.files import on_disk, private_dir, write_atomic
 from pdx.system.paths import Paths
 
 _PANE_FIELDS = "#{session_id} #{pane_id} #{pane_pid} #{pane_dead}"
@@ -44,8 +44,10 @@ class Tmux:
     def __init__(self, paths: Paths, env: Mapping[str, str]) -> None:
         self._paths = paths
         self._env = without_run_variables(env)
+        # INVOCATION_ID is systemd's, and PDX_ENV_FILE says that the unit is ours.
+        self._in_unit = "INVOCATION_ID" in env and "PDX_ENV_FILE" in env
         self._socket_file = paths.data / "tmux-socket"
-        self._tag = quote(os.fsencode(os.path.realpath(paths.data)))
+        self._tag = quote(os.fsencode(on_disk(paths.data)))
 
     def require(self) -> str:
         """Where tmux is."""
@@ -147,13 +149,17 @@ class Tmux:
                 continue
             session, pane, pid, dead, box, session_owner, pane_tag, name = line.split(" ", 7)
             pane_box, _, owner = pane_tag.partition(":")
-            if self._tag in (box, pane_box):
-                owners = (
-                    session_owner if box == self._tag else None,
-                    owner if pane_box == self._tag else None,
-                )
+            in_ours, is_ours = self._is_our_tag(box), self._is_our_tag(pane_box)
+            if in_ours or is_ours:
+                owners = (session_owner if in_ours else None, owner if is_ours else None)
                 panes.append(Pane(session, name, pane, int(pid or 0), dead == "1", *owners))
         return panes
+
+    def _is_our_tag(self, tag: str) -> bool:
+        """It may spell the data dir in another way, as through a link left where that was."""
+        if tag == self._tag or not tag.startswith("/") or "%00" in tag:
+            return tag == self._tag
+        return quote(os.fsencode(on_disk(os.fsdecode(unquote_to_bytes(tag))))) == self._tag
 
     def _create(self, name: str, owner: str, argv: Sequence[str], keep_screen: bool) -> Pane:
         server = self.server
@@ -173,6 +179,7 @@ class Tmux:
             ["set-environment", *here, "PDX_DATA_DIR", str(self._paths.data)],
             ["set-environment", *here, "PDX_USER_DATA_DIR", str(self._paths.user)],
         ]
+        send = server.batch
         try:
             self._clear_remains(name)
         except NoServer:
@@ -180,7 +187,8 @@ class Tmux:
             steps.append(["set-option", "-s", "exit-unattached", "off"])
             if server.socket_path:
                 private_dir(Path(server.socket_path).parent)
-        answer = server.batch(*steps)
+            send = server.batch_in_scope if self._in_unit else send
+        answer = send(*steps)
         fields = "\n".join(answer.stdout).split(" ", 4)
         if len(fields) < 5 or not fields[2].isdigit():
             raise ProcessError(f"tmux made no session: {' '.join(answer.stderr + answer.stdout)}")

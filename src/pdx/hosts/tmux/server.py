@@ -1,6 +1,7 @@
 """libtmux's server, with a deadline, a fixed encoding and errors that are never absence."""
 
 import os
+import shutil
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,6 +15,17 @@ DEADLINE_SECONDS = 10.0
 _NO_SERVER = ("no server running", "(No such file or directory)", "(Connection refused)")
 _SERVER_LEFT = ("server exited", "lost server")
 _NO_TARGET = ("can't find", "no such", "no current target")
+# A server hands the environment that it started with to every shell, the person's own too. So
+# tmux gets places, locale and terminal, and nothing that may be a key. A run brings its own.
+_PLAIN = (
+    *("HOME", "USER", "LOGNAME", "SHELL", "PATH", "TMPDIR", "LANG", "LANGUAGE", "TZ"),
+    *("TERM", "TERMINFO", "TERMINFO_DIRS", "COLORTERM", "EDITOR", "VISUAL", "PAGER", "ZDOTDIR"),
+    *("DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS"),
+    *("TMUX", "TMUX_PANE", "TMUX_TMPDIR", "LD_LIBRARY_PATH", "LOCALE_ARCHIVE", "LOCPATH"),
+)
+_PLAIN_PREFIXES = ("LC_", "XDG_")
+# What xargs exits with when its command has run and failed.
+_COMMAND_FAILED = 123
 
 
 class Absent(ProcessError):
@@ -39,7 +51,7 @@ class _Answer(tmux_cmd):
 class CheckedServer(Server):
     def __init__(self, program: str, socket_path: str | None, env: Mapping[str, str]) -> None:
         super().__init__(socket_path=socket_path, tmux_bin=program)
-        self._env = env
+        self._env = {k: v for k, v in env.items() if k in _PLAIN or k.startswith(_PLAIN_PREFIXES)}
 
     @property
     def argv(self) -> list[str]:
@@ -52,17 +64,42 @@ class CheckedServer(Server):
 
     def batch(self, *steps: Sequence[str]) -> tmux_cmd:
         """Run several commands in one call. The first that fails ends it."""
+        argv = self._words(steps)
+        return _checked(steps, argv, self._run(argv))
+
+    def batch_in_scope(self, *steps: Sequence[str]) -> tmux_cmd:
+        """For a call from the service that starts the server, which then gets a unit of its own.
+
+        tmux 3.7 makes each pane part of its server's unit, so the service's would end them all.
+        """
+        if runner := shutil.which("systemd-run", path=self._env.get("PATH", os.defpath)):
+            argv = self._words(steps)
+            scope = [runner, "--user", "--scope", "--quiet", "--collect"]
+            # Through xargs, because some versions of systemd-run expand `$` in arguments.
+            words = b"".join(os.fsencode(word) + b"\0" for word in argv[1:])
+            done = self._run([*scope, "xargs", "-0", argv[0]], words)
+            if done.status in (0, _COMMAND_FAILED):
+                return _checked(steps, argv, done)
+        return self.batch(*steps)
+
+    def _words(self, steps: Sequence[Sequence[str]]) -> list[str]:
         argv = self.argv
         for index, step in enumerate(steps):
             argv += [";"] * bool(index) + [_verbatim(word) for word in step]
+        return argv
+
+    def _run(self, argv: list[str], stdin: bytes | None = None) -> commands.Finished:
         # A server that this call starts keeps its directory for good.
         home = self._env.get("HOME", "/")
         cwd = home if os.path.isdir(home) else "/"
-        done = commands.run(argv, timeout=DEADLINE_SECONDS, env=self._env, cwd=cwd)
-        if done.status == 0:
-            return _Answer(argv, done)
-        said = done.stderr.strip() or f"exit status {done.status}"
-        raise _kind_of(said)(f"tmux {steps[0][0]} failed: {said}.")
+        return commands.run(argv, timeout=DEADLINE_SECONDS, env=self._env, cwd=cwd, stdin=stdin)
+
+
+def _checked(steps: Sequence[Sequence[str]], argv: list[str], done: commands.Finished) -> tmux_cmd:
+    if done.status == 0:
+        return _Answer(argv, done)
+    said = done.stderr.strip() or f"exit status {done.status}"
+    raise _kind_of(said)(f"tmux {steps[0][0]} failed: {said}.")
 
 
 def _kind_of(complaint: str) -> type[ProcessError]:

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 import pdx
 from pdx.store import migrations
 
+Rank = tuple[int, list[int]]
+
 
 @dataclass(frozen=True)
 class Installation:
@@ -22,34 +24,43 @@ class Installation:
     files: int
 
     @property
-    def rank(self) -> tuple[int, list[int]]:
-        """The schema comes first, since only the later one can open the store."""
-        return self.schema, [int(number) for number in re.findall(r"\d+", self.version)[:3]]
+    def rank(self) -> Rank:
+        return _rank(self.schema, self.version)
 
     @property
     def is_replaced(self) -> bool:
         """Whether its files have changed or gone."""
-        return _fingerprint(self.package) != self.files
+        return fingerprint(self.package) != self.files
 
     def __str__(self) -> str:
         return f"{self.version} (schema {self.schema}) in {self.package}"
 
 
 def current() -> Installation:
-    package = os.path.realpath(pdx.__path__[0])
-    files = _fingerprint(package)
-    return Installation(pdx.__version__, migrations.head(), sys.executable, package, files)
+    files = fingerprint(package())
+    return Installation(pdx.__version__, migrations.head(), sys.executable, package(), files)
 
 
-def supersedes(ours: Installation, theirs: Installation | None) -> bool:
-    """None stands for a version from before daemons said which they were."""
-    if theirs is None:
-        return True
-    return ours.rank > theirs.rank or (ours.rank == theirs.rank and theirs.is_replaced)
+def package() -> str:
+    return os.path.abspath(pdx.__path__[0])
 
 
-def _fingerprint(package: str) -> int:
-    return zlib.crc32(repr(sorted(_files(package))).encode())
+def rank() -> Rank:
+    return _rank(migrations.head(), pdx.__version__)
+
+
+def supersedes(theirs: Installation | None) -> bool:
+    """Whether ours is the newer. None stands for the first release, which did not say."""
+    return theirs is None or rank() > theirs.rank or (rank() == theirs.rank and theirs.is_replaced)
+
+
+def fingerprint(folder: str) -> int:
+    return zlib.crc32(repr(sorted(_files(folder))).encode())
+
+
+def _rank(schema: int, version: str) -> Rank:
+    """The schema comes first, since only the later one can open the store."""
+    return schema, [int(number) for number in re.findall(r"\d+", version)[:3]]
 
 
 def _files(folder: str) -> Iterator[tuple[str, int, int]]:

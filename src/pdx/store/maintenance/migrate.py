@@ -32,7 +32,12 @@ def open_current(
             version_of(probe, path)
     db = _connect(path, busy_seconds)
     try:
-        if version_of(db, path) != migrations.head() or not _in_wal_mode(db):
+        version = version_of(db, path)
+        if ORIGINAL < version < migrations.head():
+            from pdx.store.maintenance import handover
+
+            handover.before_migrating(path)
+        if version != migrations.head() or not _in_wal_mode(db):
             with copies.exclusive(path):
                 _bring_up_to_date(db, path)
     except BaseException:

@@ -52,11 +52,12 @@ def draw(view: Overview, width: int, height: int | None) -> list[Text]:
     if len(notes) > most_notes:
         notes[most_notes - 1 :] = [Text("More notes: pdx status --all", "yellow")]
     # The heading, and under the rows a blank line, what was left out, and the key to the lamps.
-    room -= 1 + len(notes) + (3 if rows else 2)
+    trouble = [*_trouble(view, width, height and 3)]
+    room -= 1 + len(trouble) + len(notes) + (3 if rows else 2)
     for_rows = min(len(_table(rows, view, width)), max(room * 2 // 5, 3))
     waiting = _waiting(view, width, room - for_rows)
     shown = _fitting(rows, room - len(waiting))
-    lines = [_heading(view), *waiting, *_table(shown, view, width)]
+    lines = [_heading(view), *trouble, *waiting, *_table(shown, view, width)]
     if rows:
         lines += [Text(), *notes]
         lines += [*_left_out(view, shown), key_to_lamps()]
@@ -86,12 +87,21 @@ def cell(text: str, width: int, style: str = "") -> Text:
 
 def _heading(view: Overview) -> Text:
     state = ("open", "green") if view["open"] else ("closed", "red")
+    if trouble := view.get("daemon_trouble"):
+        state = ("open, out of date" if trouble["kind"] == "outdated" else "stuck", "red")
     if view["replay"]:
         state = (f"as of {phrases.clock(view['at'])}", "magenta")
     rest = "".join(
         f" · {part}" for part in (*phrases.residents(view), phrases.today(view["today"]))
     )
     return Text.assemble(("Pandora's Box", "bold"), " ", state, rest)
+
+
+def _trouble(view: Overview, width: int, most_lines: int | None) -> Iterator[Text]:
+    if trouble := view.get("daemon_trouble"):
+        for line in wrap(one_line(trouble["cause"], 2000), max(width, 20), max_lines=most_lines):
+            yield Text(line, "red")
+        yield _Command(f"  {one_line(trouble['command'], 2000)}", "bold")
 
 
 def _nothing(view: Overview) -> str:

@@ -7,6 +7,7 @@ from pdx.domain.records import RunStatus, TaskStatus
 from pdx.domain.roles import Mode
 from pdx.store.reports.connections import Link
 from pdx.store.supervision.spending import SpentShape
+from pdx.views.daemon_health import Trouble
 
 AgentState = Activity | Literal["ended", "unobserved"]
 LampState = Literal["lit", "dark", "unobserved"]
@@ -157,6 +158,7 @@ class Overview(Projection, Moment):
     # None in a rewind.
     open: bool | None
     daemon_pid: int | None
+    daemon_trouble: Trouble | None
     scheduled: list[Scheduled]
 
 

@@ -14,6 +14,7 @@ from pdx.store.reports.overview import Filter
 from pdx.store.transaction import Tx
 from pdx.supervisor import presence
 from pdx.system.paths import Paths
+from pdx.views import daemon_health
 from pdx.views.overview import chain, phrases
 from pdx.views.overview.projection import empty, next_schedules, project
 from pdx.views.overview.shapes import (
@@ -66,9 +67,12 @@ class Source:
                 scheduled = next_schedules(tx) if live else []
         else:
             view = empty(time.time() if at is None else at)
+        # Again, since opening the store may have put a newer daemon in its place.
+        daemon = presence.find(self.paths)
         return {
             "open": daemon is not None if live else None,
             "daemon_pid": daemon.pid if daemon and live else None,
+            "daemon_trouble": daemon_health.trouble(self.paths) if live else None,
             "replay": not live,
             **view,
             "scheduled": scheduled,

@@ -21,10 +21,16 @@ def command(max_afk: MaxAfk = None, interval_seconds: Interval = None) -> None:
       pdx daemon run
     """
     from pdx.cli.framework.reference import command_reference
-    from pdx.daemon import main
-    from pdx.daemon.service.definition import own_variables
+    from pdx.daemon import lifecycle, main
+    from pdx.daemon.service.definition import is_served, own_variables
+    from pdx.supervisor.box import Box
+    from pdx.system.requirements import programs
 
     os.environ.update(own_variables(os.environ))
+    programs.refuse_old(os.environ)
+    if is_served(os.environ):
+        # No `pdx open` has looked.
+        lifecycle.require_nothing_abandoned(Box.at(context.paths(), os.environ))
     ready_store().close()
     if "TMUX_PANE" in os.environ and sys.stdout and sys.stdout.isatty():
         print(_SIGN, flush=True)

@@ -1,0 +1,69 @@
+"""The daemon's own part in an upgrade: as the one that comes, and as the one that goes."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+
+import anyio
+import structlog
+
+from pdx.config.seed import seed
+from pdx.domain.errors import PdxError
+from pdx.hosts import launchers
+from pdx.store.maintenance import handover, installation
+from pdx.store.supervision import launches
+from pdx.supervisor import presence
+from pdx.supervisor.box import Box
+
+log = structlog.get_logger(span="upgrade")
+_LOOK_SECONDS = 3
+
+
+def move_in(box: Box, last: presence.Daemon | None) -> None:
+    """Open the store, and replace what another installation has left."""
+    if last is None or last.installation == installation.current():
+        box.store.open()
+        return
+    # A full disk must not keep the daemon from starting.
+    with suppress(OSError):
+        launchers.install(box.paths)
+        seed(box.paths)
+    brains = box.config.settings.brains
+    with box.store.write() as tx:
+        for run in (launch.run for launch in launches.current(tx)):
+            # Hope is our own code, and the old code has lost its store or its files.
+            if run.agent in brains and brains[run.agent].module:
+                launches.terminating(tx, run.id, "upgrade")
+    log.info("took over", from_version=last.version, from_pid=last.pid)
+
+
+class Watch:
+    """Hands the box to whatever is installed over this daemon's files."""
+
+    def __init__(self, box: Box, secrets: Mapping[str, str]) -> None:
+        self._hand_over = partial(handover.request, box.paths, {**box.env, **secrets})
+        self._known = _installed()
+
+    async def serve(self) -> None:
+        before = None
+        while True:
+            await anyio.sleep(_LOOK_SECONDS)
+            if (found := _installed()) in (None, self._known):
+                continue
+            # The installer has finished once the files stand still.
+            if before != (before := installation.fingerprint(installation.package())):
+                continue
+            log.info("files replaced")
+            if complaint := await anyio.to_thread.run_sync(self._hand_over, abandon_on_cancel=True):
+                raise PdxError(f"The new files did not take over. {complaint}")
+            self._known = found
+
+
+def _installed() -> tuple[int, int] | None:
+    """Changes with each installation, but not with each edit of a checkout."""
+    try:
+        found = os.stat(os.path.join(installation.package(), "__init__.py"))
+    except OSError:
+        return None
+    return found.st_ino, found.st_mtime_ns

@@ -1,0 +1,142 @@
+"""Putting this installation's daemon in the place of an older or a stuck one. Agents carry on.
+
+`python -m pdx.daemon.takeover` does it for whoever notices an upgrade: a command that is about
+to migrate the store, or a daemon whose files have been replaced.
+"""
+
+import os
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+
+import psutil
+
+from pdx.config.load import effective
+from pdx.daemon import lifecycle, strays
+from pdx.daemon.service import definition, setup
+from pdx.domain.errors import PdxError, ProcessError
+from pdx.hosts import launchers
+from pdx.hosts.local.base import without_run_variables
+from pdx.store.connection import require_sqlite
+from pdx.store.maintenance import installation
+from pdx.supervisor import presence
+from pdx.supervisor.box import Box
+from pdx.system import secrets
+from pdx.system.paths import Paths
+from pdx.system.requirements import programs
+from pdx.system.waiting import wait_for
+from pdx.views import daemon_health
+from pdx.views.daemon_health import Trouble
+
+# A daemon whose passes fail says so after the third, which is 3 s after the first.
+_PROOF_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Predecessor:
+    process: psutil.Process
+    overrides: Mapping[str, float]
+    env: Mapping[str, str]
+    # None if it is only that its files have been replaced.
+    trouble: Trouble | None
+
+
+def due(paths: Paths, *, if_stuck: bool = True) -> Predecessor | None:
+    """The daemon that should give way to ours. Raises if ours would not help."""
+    wait_for(lambda: not _is_busy(paths), daemon_health.BUSY_SECONDS, 0.01)
+    trouble = daemon_health.trouble(paths, 2 * daemon_health.ANSWER_SECONDS)
+    daemon, ours = presence.find(paths), installation.rank()
+    if not (daemon and daemon.pid):
+        return None
+    theirs = daemon.installation
+    if trouble and (trouble["kind"] == "moved" or (theirs and theirs.rank > ours)):
+        raise ProcessError(f"{trouble['cause']} Run: {trouble['command']}")
+    if not (installation.supersedes(theirs) or (trouble and if_stuck)):
+        return None
+    with suppress(psutil.Error):
+        # `pdx restore` holds the lock too, under the last daemon's signature.
+        if strays.is_daemon(process := psutil.Process(daemon.pid)):
+            return Predecessor(process, daemon.overrides, _environment(process), trouble)
+    return None
+
+
+def take_over(
+    box: Box, old: Predecessor, flags: Mapping[str, float], env: Mapping[str, str]
+) -> None:
+    """The caller holds the turn. `flags` and `env` go over what the old daemon had."""
+    paths, box = box.paths, replace(box, env={**old.env, **env})
+    # What would keep the new daemon from starting must not cost the box its old one.
+    import_module("pdx.daemon.main")
+    effective(paths)
+    programs.refuse_old(box.env)
+    require_sqlite()
+    # First, since the old launchers are refused by a store that has been migrated.
+    launchers.install(paths)
+    setup.point_here(box)
+    is_hung = old.trouble and old.trouble["kind"] == "hung"
+    strays.stop_daemons([old.process], 2 if is_hung else strays.DAEMON_GRACE_SECONDS)
+    given = lifecycle.as_flags({**old.overrides, **flags})
+    if definition.is_served(old.env):
+        setup.start_daemon(box, given, afresh=True)
+    else:
+        lifecycle.start_daemon(paths, given, box.env)
+    if old.trouble and old.trouble["kind"] == "failing":
+        wait_for(lambda: lifecycle.require_progress(paths), _PROOF_SECONDS, 0.2)
+
+
+def _is_busy(paths: Paths) -> bool:
+    daemon = presence.find(paths)
+    return bool(daemon and daemon.busy_since is not None and not daemon_health.trouble(paths))
+
+
+def _environment(daemon: psutil.Process) -> dict[str, str]:
+    try:
+        env = daemon.environ()
+    except (psutil.Error, OSError):
+        env = {}
+    # It has overwritten its secrets.
+    env = {
+        name: value
+        for name, value in (env or without_run_variables(os.environ)).items()
+        if name not in secrets.VARIABLES and not name.startswith("PDX_SECRET_PIPE")
+    }
+    if search := env.get("PYTHONPATH"):
+        # An entry that led to the old code leads to ours.
+        ours = str(Path(installation.package()).parent)
+        env["PYTHONPATH"] = os.pathsep.join(
+            ours if Path(each, "pdx", "__init__.py").exists() else each
+            for each in search.split(os.pathsep)
+        )
+    return env
+
+
+def _upgrade() -> None:
+    kept = secrets.take_from_environment()
+    paths = Paths.from_env(os.environ)
+    if presence.find(paths):
+        with lifecycle.turn(paths):
+            if old := due(paths, if_stuck=False):
+                user = old.env.get("PDX_USER_DATA_DIR", "")
+                paths = Paths.from_env({"PDX_DATA_DIR": str(paths.data), "PDX_USER_DATA_DIR": user})
+                take_over(Box.at(paths, old.env), old, {}, kept)
+    elif (last := presence.last(paths)) and installation.supersedes(last.installation):
+        # For the agents that have outlived their daemon.
+        launchers.install(paths)
+
+
+def main() -> None:
+    # In a child of its own session, so that a caller who is ended cannot leave it half done.
+    if child := os.fork():
+        sys.exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    os.setsid()
+    try:
+        _upgrade()
+    except (PdxError, OSError) as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()
