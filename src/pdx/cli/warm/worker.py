@@ -21,6 +21,8 @@ MAX_REQUESTS = 2000
 _MAX_GROWTH_BYTES = 48 * 1024 * 1024
 _REQUEST_SECONDS = 10.0
 _ABANDONED_SECONDS = 5
+# More than any system lets a program have as arguments and environment.
+_LARGEST_REQUEST = 16 << 20
 
 
 class Worker:
@@ -113,7 +115,7 @@ def _read_request(client: socket.socket, fds: list[int]) -> Request:
     fds += received
     start = wire.LENGTH_BYTES
     while len(data) < start + int.from_bytes(data[:start], "big"):
-        if not (more := client.recv(1 << 20)):
+        if len(data) > _LARGEST_REQUEST or not (more := client.recv(1 << 20)):
             raise EOFError
         data += more
     if len(fds) != 4:
