@@ -76,6 +76,13 @@ class LiftBudgetStops:
 
 
 @dataclass(frozen=True)
+class ReviewHoldups:
+    """It is time to see whether a passing condition has passed."""
+
+    key: str = "review holdups"
+
+
+@dataclass(frozen=True)
 class Announce:
     """Tell the resident roles of work that only they can claim, and of stranded messages."""
 
@@ -91,5 +98,6 @@ Action = (
     | ReportUnknown
     | StopOverrun
     | LiftBudgetStops
+    | ReviewHoldups
     | Announce
 )

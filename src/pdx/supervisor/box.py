@@ -11,6 +11,7 @@ from pdx.domain.launches import Launch
 from pdx.hosts.protocol import Host
 from pdx.hosts.registry import find, hosts
 from pdx.store.db import Store
+from pdx.store.supervision.holdups import Holdup
 from pdx.supervisor.changes import Changes
 from pdx.system.log import log_to
 from pdx.system.masking import known
@@ -32,6 +33,8 @@ class Box:
     spawning: set[str] = field(default_factory=set)
     # The supervisor has stopped waiting for its launches. One that gets free must do no more.
     given_up: threading.Event = field(default_factory=threading.Event)
+    # What the machine lacked as each run ended, kept while the store has no room to record it.
+    shortages: dict[str, Holdup] = field(default_factory=dict)
     changes: Changes = field(default_factory=Changes)
 
     @classmethod

@@ -9,7 +9,7 @@ from pdx.domain.records import Run
 from pdx.domain.times import span
 from pdx.store.graph import queue
 from pdx.store.messaging import forwarding
-from pdx.store.supervision import endings, setbacks
+from pdx.store.supervision import endings, holdups, setbacks
 from pdx.store.transaction import Tx
 from pdx.supervisor import starting
 from pdx.supervisor.actions import EndReason
@@ -27,6 +27,8 @@ class Remains:
     exit_status: int | None
     verdict: Verdict
     evidence: str
+    # What the machine lacked, if anything.
+    shortage: holdups.Holdup | None = None
 
     @property
     def cause(self) -> str:
@@ -63,6 +65,9 @@ def settle(
         _release(tx, run, reason, remains, spend=False)
     elif launch.phase == "launching" and (remains.exit_status is None or not run.has_claimed_task):
         starting.abandon(tx, run.id, "the supervisor stopped before the launch finished")
+    elif remains.shortage and (task_id := run.task_id or launch.for_task_id):
+        _release(tx, run, remains.shortage.title, remains, spend=False)
+        holdups.meet(tx, remains.shortage, task_id, settings.backoff_seconds, at_work=True)
     elif run.task_id:
         _died_holding(tx, launch, remains, settings)
     elif run.has_claimed_task:
@@ -76,7 +81,7 @@ def _resident_left(tx: Tx, launch: Launch, remains: Remains, settings: Supervisi
     """Each new session costs a model turn, so only a person's quitting her gets one for free."""
     run, lived = launch.run, tx.now - launch.launched_at
     crashed = remains.exit_status not in _QUIT
-    _release(tx, run, remains.cause, remains, spend=crashed)
+    _release(tx, run, remains.cause, remains, spend=crashed and not remains.shortage)
     # Less than nothing means that the clock was set back, which is not her failure.
     started = not 0 <= lived <= settings.claim_seconds
     quit_by_hand = (
@@ -140,6 +145,7 @@ def _count_failure(
         began=launch.launched_at,
         first_wait=settings.backoff_seconds,
         tries=settings.launch_tries,
+        free=remains.shortage is not None,
         trouble=trouble,
     )
 

@@ -1,6 +1,8 @@
 """Ending a run. Its processes go first and its task after, so two attempts never overlap."""
 
 from collections import deque
+from dataclasses import replace
+from pathlib import Path
 
 import structlog
 
@@ -12,12 +14,14 @@ from pdx.harness import registry, verdicts
 from pdx.harness.usage import spending
 from pdx.store.graph import alerts
 from pdx.store.records import scopes
-from pdx.store.supervision import approvals, endings, launches
+from pdx.store.supervision import approvals, endings, launches, setbacks
+from pdx.store.supervision.holdups import Holdup
 from pdx.store.transaction import Tx
 from pdx.supervisor import consequences, starting
 from pdx.supervisor.actions import EndReason
 from pdx.supervisor.box import Box
 from pdx.supervisor.consequences import Remains
+from pdx.workspace.disks import shortages
 
 log = structlog.get_logger(span="end")
 _KILL_ATTEMPTS = 3
@@ -44,6 +48,8 @@ def end(box: Box, launch: Launch, reason: EndReason) -> None:
     with box.store.read() as tx:
         launch = launches.get(tx, run_id) or launch
     remains = _examine(box, launch, exit_status, output)
+    if reason in ("exited", "no_claim"):
+        remains = replace(remains, shortage=_shortage(box, launch, remains.evidence))
     usage = spending.measure(box.paths, launch.run)
     successor = _successor(box, launch) if reason == "moved" else None
     with box.store.write() as tx:
@@ -65,6 +71,7 @@ def end(box: Box, launch: Launch, reason: EndReason) -> None:
         alerts.settle(tx, f"kill:{run_id}", "run ended")
         if successor:
             box.spawning.add(successor.assignment.run_id)
+    box.shortages.pop(run_id, None)
     log.info("ended", run_id=run_id, reason=reason, exit_status=exit_status)
     if successor:
         try:
@@ -97,6 +104,18 @@ def _examine(box: Box, launch: Launch, exit_status: int | None, output: str) -> 
     if output.strip() not in verdict.detail:
         parts.append(output.strip())
     return Remains(exit_status, verdict, printable("\n".join(filter(None, parts))[-6000:]))
+
+
+def _shortage(box: Box, launch: Launch, evidence: str) -> Holdup | None:
+    run = launch.run
+    if run.id not in box.shortages and (run.task_id or not run.has_claimed_task):
+        with box.store.read() as tx:
+            earlier = setbacks.past_exits(tx, run.task_id or "")
+        # Words alone may be about something else, and each retry costs a model's time.
+        trusted = run.task_id and len(earlier) < box.settings.launch_tries
+        if found := shortages.behind(box.paths, evidence if trusted else "", Path(run.cwd)):
+            box.shortages[run.id] = found
+    return box.shortages.get(run.id)
 
 
 def _successor(box: Box, launch: Launch) -> starting.Prepared | None:

@@ -21,6 +21,7 @@ from pdx.supervisor.actions import (
     LiftBudgetStops,
     ReportStall,
     ReportUnknown,
+    ReviewHoldups,
     Start,
     StopOverrun,
     Wake,
@@ -169,6 +170,8 @@ class Supervisor:
                 budgeting.stop_overrun(box, launch, ran_for)
             case LiftBudgetStops():
                 budgeting.lift_outgrown(box)
+            case ReviewHoldups():
+                starting.review_holdups(box)
             case Announce():
                 with box.store.write() as tx:
                     announcements.send_due(tx)

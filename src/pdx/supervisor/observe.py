@@ -16,7 +16,7 @@ from pdx.hosts.protocol import Sighting
 from pdx.store.graph import queue
 from pdx.store.messaging import announcements, forwarding, messages
 from pdx.store.records import scopes
-from pdx.store.supervision import budgets, launches, pauses
+from pdx.store.supervision import budgets, holdups, launches, pauses
 from pdx.store.supervision.pauses import Pause
 from pdx.store.transaction import Tx
 from pdx.supervisor.box import Box
@@ -57,6 +57,7 @@ class Snapshot:
     unannounced: bool = False
     outgrown_holds: bool = False
     run_seconds: float = float("inf")
+    holdups_due: bool = False
 
 
 def observe(box: Box) -> Snapshot:
@@ -83,6 +84,7 @@ def observe(box: Box) -> Snapshot:
         stalled = launches.reported_stalled(tx)
         unannounced = bool(announcements.due(tx, limit=1) or (has_mail and forwarding.stranded(tx)))
         outgrown = bool(budgets.outgrown(tx, limits))
+        held_up = bool(holdups.due(tx))
     seen = [
         Seen(
             launch,
@@ -93,9 +95,8 @@ def observe(box: Box) -> Snapshot:
         )
         for launch in current
     ]
-    return Snapshot(
-        box.store.clock(), roles, seen, demands, active, unannounced, outgrown, limits.run_seconds
-    )
+    now, seconds = box.store.clock(), limits.run_seconds
+    return Snapshot(now, roles, seen, demands, active, unannounced, outgrown, seconds, held_up)
 
 
 def workdir(box: Box, scope: Scope) -> Path:

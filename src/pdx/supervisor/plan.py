@@ -19,6 +19,7 @@ from pdx.supervisor.actions import (
     LiftBudgetStops,
     ReportStall,
     ReportUnknown,
+    ReviewHoldups,
     Start,
     StopOverrun,
     Wake,
@@ -97,6 +98,8 @@ def plan(snapshot: Snapshot, memory: Memory, settings: Supervision) -> Plan:
         result.actions.append(Announce())
     if snapshot.outgrown_holds and LiftBudgetStops().key not in memory.busy:
         result.actions.append(LiftBudgetStops())
+    if snapshot.holdups_due and ReviewHoldups().key not in memory.busy:
+        result.actions.append(ReviewHoldups())
     for pause in snapshot.pauses.values():
         if pause.until:
             result.due(pause.until)

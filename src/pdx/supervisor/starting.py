@@ -19,7 +19,7 @@ from pdx.store import repair
 from pdx.store.graph import alerts
 from pdx.store.messaging import announcements
 from pdx.store.records import runs, scopes, tasks
-from pdx.store.supervision import endings, launches, setbacks
+from pdx.store.supervision import endings, holdups, launches, setbacks
 from pdx.store.transaction import Tx
 from pdx.supervisor import budgeting
 from pdx.supervisor.actions import Start
@@ -28,6 +28,7 @@ from pdx.supervisor.observe import workdir
 from pdx.system import commands
 from pdx.system.masking import known
 from pdx.workspace import checkouts, preconditions
+from pdx.workspace.disks import shortages
 
 log = structlog.get_logger(span="launch")
 _HOOK_SECONDS = 60
@@ -56,7 +57,11 @@ def start(box: Box, action: Start, run_id: str) -> None:
             return
         if refusal:
             with box.store.write() as tx:
-                _refuse(tx, action, refusal.reason, refusal.detail)
+                if refusal.holdup and action.for_task_id:
+                    wait = box.settings.backoff_seconds
+                    holdups.meet(tx, refusal.holdup, action.for_task_id, wait)
+                else:
+                    _refuse(tx, action, refusal.reason, refusal.detail)
             return
         prepared = prepare(
             box, role.name, role.mode, scope, action.capability, run_id, action.for_task_id
@@ -72,7 +77,7 @@ def start(box: Box, action: Start, run_id: str) -> None:
             setbacks.harness_outdated(tx, error.kind, role.name, error.message, wait)
         return
     except (PdxError, OSError) as error:
-        if not box.given_up.is_set():
+        if not box.given_up.is_set() and not _held_up(box, action.for_task_id, error):
             _failed(box, role.name, action.scope_id, began, error)
         return
     spawn(box, prepared)
@@ -159,7 +164,9 @@ def spawn(box: Box, prepared: Prepared) -> None:
             with box.store.write() as tx:
                 abandon(tx, run_id, str(error))
                 launches.gone(tx, run_id, None)
-        if assignment.cwd.is_dir():
+        with box.store.read() as tx:
+            launch = launches.get(tx, run_id)
+        if assignment.cwd.is_dir() and not _held_up(box, launch and launch.for_task_id, error):
             _failed(box, assignment.agent.role.name, assignment.scope.id, began, error)
         return
     with box.store.write() as tx:
@@ -173,6 +180,15 @@ def adopt(box: Box, launch: Launch, pid: int | None) -> None:
     with box.store.write() as tx:
         launches.started(tx, launch.run.id, pid, launch.name, has_hooks=reports)
     log.info("adopted", run_id=launch.run.id, pid=pid)
+
+
+def review_holdups(box: Box) -> None:
+    with box.store.read() as tx:
+        due = {key: holdups.places(tx, key) for key in holdups.due(tx)}
+    for key, places in due.items():
+        found = shortages.seen(box.paths, *places, write=True)
+        with box.store.write() as tx:
+            holdups.review(tx, key, bool(found and found.key == key), box.settings.backoff_seconds)
 
 
 def abandon(tx: Tx, run_id: str, reason: str) -> None:
@@ -220,6 +236,16 @@ def _refuse(tx: Tx, action: Start, reason: str, detail: str) -> None:
         repair=task.id,
     )
     log.warning("precondition failed", task_id=task.id, reason=reason)
+
+
+def _held_up(box: Box, task_id: str | None, error: Exception) -> bool:
+    """Whether the machine is at fault. The task then waits for it."""
+    why = shortages.behind(box.paths, str(error), box.paths.runs)
+    if not (task_id and why):
+        return False
+    with box.store.write() as tx:
+        holdups.meet(tx, why, task_id, box.settings.backoff_seconds)
+    return True
 
 
 def _failed(box: Box, role: str, scope_id: str, began: float, error: Exception) -> None:

@@ -10,6 +10,7 @@ from pdx.domain.errors import Invalid, ProcessError
 from pdx.system.files import private_dir
 from pdx.system.paths import Paths
 from pdx.workspace import git, locks
+from pdx.workspace.disks import shortages
 from pdx.workspace.isolation import allotments, copies, files, git_hooks, leftovers, running
 from pdx.workspace.isolation.allotments import Allotment
 from pdx.workspace.isolation.files import SPARSE as SPARSE
@@ -74,6 +75,7 @@ def furnish(repo: Path, path: Path, settings: RepoSettings, paths: Paths | None 
         if settings.setup:
             outcome = call.set_up(settings.setup, settings.setup_seconds)
             if not outcome.passed:
+                _raise_if_short(call, outcome, trust_words=True)
                 raise Invalid(
                     f"The set-up command {outcome.summary}. Fix it, or change `setup` or "
                     f"`setup_seconds` under [landing] in supervisor.toml. {outcome.evidence}"
@@ -85,7 +87,18 @@ def run_command(
 ) -> Outcome:
     """Run a check at the root of a checkout. Nothing that it starts outlives it."""
     with _call(paths, repo, cwd) as call:
-        return call.check(argv, seconds)
+        outcome = call.check(argv, seconds)
+        if not outcome.passed:
+            _raise_if_short(call, outcome, trust_words=False)
+        return outcome
+
+
+def _raise_if_short(call: running.Call, outcome: Outcome, trust_words: bool) -> None:
+    """Now, before the checkout goes and makes room. Such a failure says nothing of the commit."""
+    places = (call.cwd.parent, call.theirs)
+    found = shortages.behind(call.paths, outcome.output, *places, trust_words=trust_words)
+    if found and not call.stopped:
+        raise found
 
 
 @contextmanager

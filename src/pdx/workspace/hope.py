@@ -12,15 +12,18 @@ from contextlib import closing, contextmanager, suppress
 
 from pdx.config.load import Config, effective
 from pdx.config.sections.landing import Landing
+from pdx.config.sections.supervisor import Supervision
 from pdx.domain.errors import NoClaimableWork, PdxError, StaleToken
 from pdx.domain.records import Task
 from pdx.domain.text import printable
 from pdx.store import claims
 from pdx.store.db import Store
 from pdx.store.landing import waits
-from pdx.store.supervision import pauses
+from pdx.store.supervision import holdups, pauses
+from pdx.store.supervision.holdups import Holdup
 from pdx.store.transaction import Tx
 from pdx.system.paths import Paths
+from pdx.workspace.disks import mounts, shortages
 from pdx.workspace.land_tasks import LAND
 from pdx.workspace.landing import mending, parking, steps
 from pdx.workspace.landing.job import Job
@@ -38,7 +41,7 @@ def serve(store: Store, config: Config, run_id: str, scope_id: str) -> None:
         while task:
             job = Job(store, config, run_id, task)
             outcome = _attempt(job, lookahead)
-            goes_on = lookahead.has_more and _same_settings(job)
+            goes_on = lookahead.has_more and _same_settings(job) and not isinstance(outcome, Holdup)
             settle = _ending(job, outcome)
             # One transaction, so that the supervisor never sees her idle between two tasks.
             with store.write() as tx:
@@ -56,13 +59,20 @@ def _claim(tx: Tx, run_id: str, scope_id: str) -> Task | None:
 
 
 def _attempt(job: Job, lookahead: Lookahead) -> Result | PdxError | OSError:
+    paths = job.config.paths
+    if away := mounts.away(paths, paths.worktrees):
+        return away
     try:
         with _beating(job):
             return steps.land(job, lookahead)
     except StaleToken:
         raise
+    except Holdup as holdup:
+        return holdup
     except (PdxError, OSError) as error:
-        return error
+        # Those two quote a check or a remote, whose words may be about another disk.
+        said = "" if isinstance(error, MustWait | Mendable) else str(error)
+        return shortages.behind(paths, said, job.directory, paths.data / "landing") or error
 
 
 def _same_settings(job: Job) -> bool:
@@ -79,6 +89,11 @@ def _ending(job: Job, outcome: Result | PdxError | OSError) -> Callable[[Tx], st
         if not isinstance(outcome, Exception):
             claims.complete(tx, *held, outcome, job.config.artifact_rules)
             return f"is done: {outcome}"
+        if isinstance(outcome, Holdup):
+            claims.give_back(tx, *held, outcome.title)
+            first_wait = job.config.section(Supervision).backoff_seconds
+            holdups.meet(tx, outcome, task.id, first_wait, at_work=True)
+            return f"waits. {reason}"
         if place and isinstance(outcome, MustWait):
             wait = parking.begin(tx, task.scope_id, *place, outcome)
             claims.give_back(tx, *held, wait.title)

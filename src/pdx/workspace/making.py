@@ -1,13 +1,18 @@
 """Making a planned worktree, just before the first launch in it."""
 
-from contextlib import nullcontext, suppress
+import os
+import shlex
+from dataclasses import dataclass
 from pathlib import Path
 
 from pdx.config.load import Config
+from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import Invalid
 from pdx.store.db import Store
-from pdx.store.records import worktrees
+from pdx.store.records import scopes, worktrees
 from pdx.store.records.worktrees import Worktree
+from pdx.store.supervision import holdups
+from pdx.store.supervision.holdups import Holdup
 from pdx.system.files import private_dir
 from pdx.workspace import checkouts, git, locks
 from pdx.workspace.landing import checking
@@ -44,8 +49,18 @@ def make(store: Store, config: Config, worktree: Worktree, directory: Path) -> N
 
 def _build(store: Store, config: Config, worktree: Worktree, directory: Path) -> None:
     repo = worktree.repo
-    settings = settings_for(config, repo / directory.relative_to(worktree.path))
-    tip = Target.of(config.paths, repo, settings).latest()
+    theirs = repo / directory.relative_to(worktree.path)
+    settings = settings_for(config, theirs)
+    target = Target.of(config.paths, repo, settings)
+    setup = _TrunkSetup(target, settings, theirs)
+    with store.read() as tx:
+        is_fix = scopes.get(tx, worktree.scope_id).description == setup.fix
+        # It has just failed for another task, and each try may take minutes.
+        if not is_fix and holdups.parked(tx, holdups.key(setup.cause)):
+            raise setup.broken("")
+    if not is_half_made(worktree.path) and any(worktree.path.glob("*")):
+        raise Invalid(f"{worktree.path} holds files, and is no worktree. Move them away.")
+    tip = target.latest()
     _undo(config, worktree, tip)
     try:
         private_dir(worktree.path.parent)
@@ -57,15 +72,51 @@ def _build(store: Store, config: Config, worktree: Worktree, directory: Path) ->
         checkouts.add(config.paths, repo, worktree.path, worktree.branch)
         with store.read() as tx:
             is_red = checking.setup_is_known_to_fail(tx, tip, settings)
-        # Trunk has its alert then, and the change that fixes it needs a worktree too.
-        with suppress(Invalid) if is_red else nullcontext():
+        try:
             checkouts.furnish(repo, worktree.path, settings, config.paths)
+        except Invalid as error:
+            # Trunk has its alert then, and the change that fixes it needs a worktree too.
+            if not (is_red or is_fix):
+                has_commits = not git.contains(repo, tip, f"refs/heads/{worktree.branch}")
+                raise (error if has_commits else setup.broken(error.message)) from None
         # The scope may be a folder of the repo that the trunk does not have yet.
         directory.mkdir(parents=True, exist_ok=True)
     except Exception:
         _undo(config, worktree, tip)
         raise
     _mark(worktree.path).unlink()
+    # A mark that a power cut brought back would doom the work done since.
+    folder = os.open(worktree.path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+@dataclass(frozen=True)
+class _TrunkSetup:
+    target: Target
+    settings: RepoSettings
+    directory: Path
+
+    @property
+    def cause(self) -> str:
+        mark = checking.mark(self.settings, {"setup", "copy_files"})
+        return f"setup:{locks.key(self.target.repo)}:{mark}"
+
+    @property
+    def fix(self) -> str:
+        """The title of the one task that gets a worktree though the set-up fails."""
+        return f"Make the set-up pass on {self.target.name}"
+
+    def broken(self, said: str) -> Holdup:
+        add = ["pdx", "add", self.fix, "--to", "execute", "--land", "--in", str(self.directory)]
+        return Holdup(
+            self.cause,
+            f"A new worktree of {self.target.repo} cannot be set up",
+            f"{said}\n\nIf {self.target.label} is at fault, this task can start all the same, "
+            f"under just this title: {shlex.join(add)}",
+        )
 
 
 def _undo(config: Config, worktree: Worktree, tip: str) -> None:

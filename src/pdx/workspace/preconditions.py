@@ -11,8 +11,10 @@ from pdx.store.db import Store
 from pdx.store.graph import queue
 from pdx.store.records import tasks, worktrees
 from pdx.store.records.worktrees import Worktree
+from pdx.store.supervision.holdups import Holdup
 from pdx.system.commands import TimedOut
 from pdx.workspace import making, trunk
+from pdx.workspace.disks import mounts, shortages
 from pdx.workspace.settings import settings_for
 from pdx.workspace.trunk import Refusal
 
@@ -29,11 +31,12 @@ def check(store: Store, config: Config, role: Role, scope: Scope) -> Refusal | N
     if scope.canonical_path is None:
         return None
     directory = Path(scope.canonical_path)
-    if scope.kind == "worktree":
-        with store.read() as tx:
-            worktree = worktrees.get(tx, scope.id)
-        if worktree and (refusal := _provide(store, config, worktree, directory)):
-            return refusal
+    with store.read() as tx:
+        worktree = worktrees.get(tx, scope.id) if scope.kind == "worktree" else None
+    if holdup := _shortage(config, role, directory, worktree):
+        return Refusal("held_up", holdup.message, holdup)
+    if worktree and (refusal := _provide(store, config, worktree, directory)):
+        return refusal
     if not directory.is_dir():
         return Refusal(
             "missing_directory",
@@ -54,6 +57,20 @@ def check(store: Store, config: Config, role: Role, scope: Scope) -> Refusal | N
     return refusal
 
 
+def _shortage(
+    config: Config, role: Role, directory: Path, worktree: Worktree | None
+) -> Holdup | None:
+    """An agent would only fail there, at a price."""
+    paths = config.paths
+    places = (paths.worktrees, worktree.repo) if worktree else (directory,)
+    for place in places:
+        mounts.note(paths, place)
+    if _READING.issuperset(role.claims):
+        return mounts.away(paths, *places)
+    # A person may well give an agent a directory that is only to be read.
+    return shortages.seen(paths, *places, write=worktree is not None)
+
+
 def _only_reads(store: Store, role: Role, scope: Scope) -> bool:
     """Such work commits nothing, so it can start on whatever branch the person is on."""
     if not _READING.issuperset(role.claims):
@@ -65,7 +82,7 @@ def _only_reads(store: Store, role: Role, scope: Scope) -> bool:
 
 
 def _provide(store: Store, config: Config, worktree: Worktree, directory: Path) -> Refusal | None:
-    if worktree.state == "ready":
+    if worktree.state == "ready" and not making.is_half_made(worktree.path):
         if making.exists(worktree):
             return None
         with store.write() as tx:
@@ -81,9 +98,11 @@ def _provide(store: Store, config: Config, worktree: Worktree, directory: Path) 
     except TimedOut:
         raise
     except (Invalid, ProcessError, OSError) as error:
-        return Refusal(
-            "worktree_failed",
-            f"Cannot make a worktree of {worktree.repo}. {error}\n\n"
-            "Once that is fixed, replay the task.",
-        )
+        said = f"Cannot make a worktree of {worktree.repo}. {error}"
+        places = (config.paths.worktrees, worktree.repo)
+        if why := (
+            error if isinstance(error, Holdup) else shortages.behind(config.paths, said, *places)
+        ):
+            return Refusal("worktree_failed", said, why)
+        return Refusal("worktree_failed", f"{said}\n\nOnce that is fixed, replay the task.")
     return None

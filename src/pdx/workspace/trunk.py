@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pdx.domain.errors import Invalid
+from pdx.store.supervision.holdups import Holdup
 from pdx.workspace import git
 
 # Branches that the box makes. They are never the trunk.
@@ -22,6 +23,8 @@ class Refusal:
     reason: str
     # For a person: the cause and the fix.
     detail: str
+    # If the cause will pass, the task waits for that and is not cancelled.
+    holdup: Holdup | None = None
 
 
 @dataclass(frozen=True)

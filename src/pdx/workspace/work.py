@@ -17,6 +17,7 @@ from pdx.store.records import scopes, tasks, worktrees
 from pdx.store.transaction import Tx
 from pdx.system.paths import Paths
 from pdx.workspace import git, land_tasks, trunk
+from pdx.workspace.disks import mounts
 from pdx.workspace.land_tasks import LAND
 
 Wanted = dict[str, Any]
@@ -49,6 +50,8 @@ def enqueue(
     if tasks.with_intake_key(tx, wanted.get("intake_key")):
         return Work(**vars(enqueue_task(tx, **wanted)))
     scope = scopes.get(tx, wanted["scope_id"])
+    if scope.canonical_path:
+        mounts.note(paths, Path(scope.canonical_path))
     with tx.savepoint():
         if worktrees.is_awaited(tx, scope.id):
             scope = _revive(tx, scope)

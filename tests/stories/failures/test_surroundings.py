@@ -96,8 +96,7 @@ class TestFullDisk:
         assert box.json("pdx", "task", "list", "--json")["tasks"]
         filler.unlink()
         tasks += [*taken, box.add("Afterwards")]
-        for task in tasks:
-            box.wait_for_task(task, "done")
+        assert {box.wait_for_task(task, "done")["attempts"] for task in tasks} == {1}
         assert len(box.sql("SELECT 1 FROM tasks WHERE capability != 'escalate'")) == len(tasks)
         assert box.sql("PRAGMA integrity_check") == [{"integrity_check": "ok"}]
         assert presence.find(box.paths).pid == daemon

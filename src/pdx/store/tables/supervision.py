@@ -67,3 +67,17 @@ class PauseRow(SQLModel, table=True):
     until: float | None
     failures: int
     alert_key: str | None
+
+
+class HoldupRow(SQLModel, table=True):
+    __tablename__ = "holdups"
+
+    task_id: str = Field(primary_key=True, foreign_key="tasks.id")
+    # That of the holdup's pause, and of its alert.
+    key: str
+    # What the task is parked with.
+    title: str
+    # A directory at which the condition shows, if there is one.
+    place: str | None
+    # The task met it after its claim, so another claim does not show that it has passed.
+    at_work: bool

@@ -12,6 +12,7 @@ from pdx.domain.errors import Invalid
 from pdx.domain.text import one_line
 from pdx.store.landing import verdicts, waits
 from pdx.workspace import checkouts
+from pdx.workspace.disks import shortages
 from pdx.workspace.land_tasks import landing_of
 from pdx.workspace.landing import checking, merging, parking, remotes, scratch
 from pdx.workspace.landing.change import Change
@@ -121,10 +122,14 @@ class Blame:
             landed = checking.recall(tx, tip, settings)
             once_passed = bool(landed and landed.passed)
             known = verdicts.get(tx, tip, mark, _TRUSTED_SECONDS if once_passed else None)
-        # A set-up usually needs the network.
-        if known and known.passed and failure.summary == checking.SETUP_FAILED:
+        # A set-up usually needs the network. And a machine that is short fails trunk as well.
+        short = shortages.behind(target.paths, failure.output, target.repo)
+        if known and known.passed and (short or failure.summary == checking.SETUP_FAILED):
             known = None
         verdict = None if known else checking.run(target.paths, target.repo, tip, settings)
+        said = verdict.output if short and verdict and not verdict.passed else None
+        if said and (also := shortages.behind(target.paths, said, target.repo)):
+            raise also
         with job.store.write() as tx:
             if verdict:
                 known = verdict.known
