@@ -23,6 +23,7 @@ ROWS = {
     "backlog": scale.backlog,
     "page": page.page,
     "fleet": fleet.fleet,
+    "kept": fleet.kept,
     "growth": fleet.growth,
     "landing": landing.landing,
     "prompts": calls.prompts,

@@ -9,7 +9,7 @@ from pdx.store.records import events
 from pdx.store.supervision import launches
 from pdx.supervisor.box import Box
 from pdx.supervisor.loop import Supervisor
-from pdx.workspace import worktrees
+from pdx.workspace import kept, locks, worktrees
 from pdx.workspace.landing import parking
 
 _HOUR, _DAY = 3600, 86400
@@ -23,10 +23,11 @@ async def prune_hourly(box: Box) -> None:
 
 
 async def sweep_worktrees(box: Box, supervisor: Supervisor) -> None:
+    memory = kept.Kept()
     while True:
         supervisor.run_ended = ended = anyio.Event()
         await anyio.to_thread.run_sync(
-            worktrees.sweep, box.store, box.config, abandon_on_cancel=True
+            worktrees.sweep, box.store, box.config, memory, abandon_on_cancel=True
         )
         # Runs end in bursts, and one sweep serves them all.
         await anyio.sleep(0.5)
@@ -49,6 +50,7 @@ def prune(box: Box) -> None:
     settings = box.settings
     with box.store.write() as tx:
         events.prune(tx, settings.keep_event_days)
+    locks.clear_leftovers(box.paths)
     cutoff = box.store.clock() - settings.keep_run_log_days * _DAY
     for folder in box.paths.runs.glob("run_*/"):
         with suppress(OSError):

@@ -19,6 +19,21 @@ def locked(path: Path) -> Iterator[None]:
         os.close(fd)
 
 
+@contextmanager
+def locked_briefly(path: Path) -> Iterator[None]:
+    """`locked`, for a file that is there only while someone holds it."""
+    while True:
+        with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "rb", buffering=0) as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            # Otherwise the last holder removed it while this one waited.
+            if os.fstat(file.fileno()).st_nlink:
+                try:
+                    yield
+                finally:
+                    path.unlink(missing_ok=True)
+                return
+
+
 def try_lock(path: Path) -> int | None:
     """Take the lock and return the descriptor that holds it, or None if it is held."""
     fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)

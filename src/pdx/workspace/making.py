@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +27,10 @@ def exists(worktree: Worktree) -> bool:
 
 def is_half_made(path: Path) -> bool:
     return _mark(path).exists()
+
+
+def unmark(path: Path) -> None:
+    _mark(path).unlink(missing_ok=True)
 
 
 def _mark(path: Path) -> Path:
@@ -123,8 +128,11 @@ def _undo(config: Config, worktree: Worktree, tip: str) -> None:
     if worktree.path.exists():
         checkouts.stop_commands(worktree.path)
     checkouts.discard(config.paths, worktree.repo, worktree.path)
-    if not exists(worktree):
-        _mark(worktree.path).unlink(missing_ok=True)
+    if is_half_made(worktree.path) and not exists(worktree):
+        # What git could not finish adding, or removing, for want of space.
+        shutil.rmtree(worktree.path, ignore_errors=True)
+    if not worktree.path.exists():
+        unmark(worktree.path)
     drop_branch(worktree.repo, worktree.branch, tip, worktree.base_commit or tip)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from pdx.config.load import Config
@@ -13,7 +14,8 @@ from pdx.store.records import scopes, worktrees
 from pdx.store.records.worktrees import Worktree
 from pdx.store.transaction import Tx
 from pdx.system.paths import Paths
-from pdx.workspace import checkouts, git, land_tasks, locks, making, trunk
+from pdx.workspace import checkouts, git, kept, land_tasks, locks, making, trunk
+from pdx.workspace.disks import mounts
 from pdx.workspace.settings import settings_for
 from pdx.workspace.target import tracking_ref
 
@@ -21,12 +23,23 @@ _LEFT_DETACHED = re.compile(r"^checkout: moving from ([0-9a-f]{40,}) to ", re.MU
 _FILES_NAMED = 5
 
 
-def sweep(store: Store, config: Config) -> None:
+def sweep(store: Store, config: Config, memory: kept.Kept | None = None) -> None:
     """Remove the worktrees that are finished with, and record why each other idle one stays."""
-    rediscover(store, config.paths)
+    memory = memory or kept.Kept()
+    mounts.note(config.paths, config.paths.worktrees)
+    _record(store, config.paths, list(filter(memory.is_new, unrecorded(store, config.paths))))
     with store.read() as tx:
         idle = [w for w in worktrees.listing(tx) if not worktrees.in_use(tx, w.scope_id)]
-    for worktree in idle:
+        stored = [kept.stored(tx, each) for each in idle]
+        parents = [scopes.get(tx, w.scope_id).parent_repo_path or str(w.repo) for w in idle]
+    memory.begin(idle)
+    settings = {parent: settings_for(config, Path(parent)) for parent in set(parents)}
+    for worktree, facts, parent in zip(idle, stored, parents, strict=True):
+        names = (settings[parent].trunk, settings[parent].remote)
+        if not memory.has_changed(
+            worktree, facts, names, partial(_trunk_tips, worktree.repo, *names)
+        ):
+            continue
         try:
             reason = _clear(store, config, worktree, spare_branch=False)
         except (PdxError, OSError) as error:
@@ -38,10 +51,19 @@ def sweep(store: Store, config: Config) -> None:
 
 def rediscover(store: Store, paths: Paths) -> None:
     """Record each worktree of ours that is on disk and not in the store, as after a restore."""
+    _record(store, paths, unrecorded(store, paths))
+
+
+def unrecorded(store: Store, paths: Paths) -> list[Path]:
+    """The folders among the worktrees that the store does not list. Nothing removes them."""
     with store.read() as tx:
         known = {each.path.name for each in worktrees.listing(tx)}
-    for path in _on_disk(paths):
-        if path.name not in known and (path / ".git").exists():
+    return [path for path in _on_disk(paths) if path.name not in known and any(path.glob("*"))]
+
+
+def _record(store: Store, paths: Paths, folders: list[Path]) -> None:
+    for path in folders:
+        if (path / ".git").exists():
             with suppress(PdxError, OSError):
                 _rediscover(store, paths, paths.worktrees.resolve() / path.name)
 
@@ -86,6 +108,7 @@ def remove_spare(paths: Paths) -> None:
             repo = Path(git.run(path, "rev-parse", "--path-format=absolute", "--git-common-dir"))
             branch = git.current_branch(path) or ""
             checkouts.remove(paths, repo, path)
+            making.unmark(path)
             if branch.startswith(trunk.OURS):
                 making.drop_branch(repo, branch, *_trunk_tips(repo))
 
@@ -104,6 +127,10 @@ def _clear(store: Store, config: Config, worktree: Worktree, spare_branch: bool)
             queued = worktrees.tasks_with(tx, worktree.scope_id, "queued")
             parent = scopes.get(tx, worktree.scope_id).parent_repo_path
         repo, present = worktree.repo, making.exists(worktree)
+        if away := mounts.away(config.paths, config.paths.worktrees, repo):
+            return f"its disk is away: {away.title}"
+        if not present and any(worktree.path.glob("*")):
+            return "it holds files, and git no longer knows it as a worktree"
         if not present and (worktree.state == "planned" or not repo.is_dir()):
             with store.write() as tx:
                 if not worktrees.in_use(tx, worktree.scope_id):
@@ -128,6 +155,7 @@ def _clear(store: Store, config: Config, worktree: Worktree, spare_branch: bool)
                 return None
             worktrees.move(tx, worktree.scope_id, "removing")
         (checkouts.remove if present else checkouts.discard)(config.paths, repo, worktree.path)
+        making.unmark(worktree.path)
         making.drop_branch(repo, worktree.branch, *tips)
         with store.write() as tx:
             _forget(tx, worktree)
@@ -191,14 +219,32 @@ def _unlanded(store: Store, worktree: Worktree, ahead: int, broken: list[str]) -
 
 def _loose_work(path: Path) -> str | None:
     """What exists only in this worktree, and would go with it."""
-    if files := git.uncommitted(path):
+    if files := git.uncommitted(path) or _hidden_edits(path):
         return f"it has uncommitted changes: {name_files(files)}"
+    real = path.resolve()
+    # A harness may make worktrees of its own in an ignored folder.
+    if inner := [
+        str(each) for each in git.checkouts(path) if real in each.parents and each.exists()
+    ]:
+        return f"it holds other worktrees: {name_files(inner)}"
     if names := git.unpushed_submodules(path):
         return f"it has submodule commits that are on no remote: {name_files(names)}"
     left = _LEFT_DETACHED.findall(git.run(path, "reflog", "--format=%gs", "HEAD", "--"))
     refs = ("--branches", "--tags", "--remotes")
     stray = git.run(path, "rev-list", "-1", "--ignore-missing", "HEAD", *left, "--not", *refs, "--")
     return f"commit {stray[:12]} is on no branch" if stray else None
+
+
+def _hidden_edits(path: Path) -> list[str]:
+    """To files that git was told to take as unchanged, which neither status nor remove sees."""
+    edited = []
+    for entry in git.run(path, "ls-files", "-z", "-v", "--stage").split("\0"):
+        if entry[:1] == "S" or entry[:1].islower():
+            facts, _, name = entry.partition("\t")
+            is_file = (path / name).is_file() and not (path / name).is_symlink()
+            if is_file and git.run(path, "hash-object", "--", name) != facts.split()[2]:
+                edited.append(name)
+    return edited
 
 
 def _trunk_tips(repo: Path, configured: str | None = None, remote: str = "origin") -> list[str]:

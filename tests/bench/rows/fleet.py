@@ -52,6 +52,31 @@ def _at_rest(box, size, count, alone):
     yield Figure("memory for each run", (usage.megabytes(processes) - alone) / count, "MB", 5, 1)
 
 
+def kept(size):
+    """Half hold a commit that has not landed, and half a file that is not committed."""
+    count = size(100)
+    with BenchBox() as box:
+        box.init()
+        repo = box.repo()
+        for number in range(count):
+            path = box.paths.worktrees / f"repo-work-{number:03}"
+            box.git(repo, "worktree", "add", "-qb", f"pdx/work-{number:03}", path)
+            (path / "work.txt").write_text("Work.\n")
+            if number % 2:
+                box.git(path, "add", ".")
+                box.git(path, "commit", "-qm", "Work")
+        box.open()
+        judged = "SELECT count(*) FROM worktrees WHERE kept_reason IS NOT NULL"
+        box.wait(lambda: box.value(judged) == count, "a first sweep", timeout=600)
+        _let_workers_leave(box, size)
+        processes = usage.own_processes(box)
+        began, before = time.monotonic(), usage.cpu_seconds(processes)
+        # Two sweeps, a minute apart.
+        time.sleep(size(125))
+        share = (usage.cpu_seconds(processes) - before) / (time.monotonic() - began)
+    yield Figure(f"idle with {count} kept worktrees", 100 * share, "% of a core", 0.5, 0.1)
+
+
 def growth(size):
     """Events arrive at the intake socket, and each Envy that is launched completes ten."""
     few, many, done, memory = size(1000), size(10_000), 0, {}

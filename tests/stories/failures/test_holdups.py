@@ -1,5 +1,6 @@
 """A passing condition pauses work and raises one alert. It cancels nothing and costs nothing."""
 
+import re
 import shlex
 
 import pytest
@@ -74,9 +75,7 @@ def test_a_set_up_that_is_broken_on_trunk_is_mended_by_the_task_that_its_alert_g
     [alert] = box.alerts()
     assert "No lock file" in alert["body"]
 
-    [command] = [
-        line[line.find("pdx add") :] for line in alert["body"].split("\n") if "pdx add" in line
-    ]
+    command = re.search("pdx add .*", alert["body"])[0]
     box.run(*shlex.split(command))
 
     assert_no_harm(box, tasks)

@@ -30,7 +30,7 @@ class Disk:
 
     def fill(self, leave=0):
         with pytest.raises(OSError, match="No space"), (self._backing / ".filler").open("ab") as f:
-            f.write(bytes(DISK_BYTES))
+            f.write(bytes(2 * DISK_BYTES))
         with (self._backing / ".filler").open("ab") as filler:
             filler.truncate(filler.tell() - leave)
 

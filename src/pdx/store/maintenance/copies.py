@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import sqlite3
 import time
 import zlib
@@ -17,6 +18,7 @@ from pdx.system.waiting import Stopwatch
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 _BACKUPS = "backups"
 _BEFORE_RESET = "before-reset"
+_KEPT_OF_A_KIND = 5
 
 
 @contextmanager
@@ -74,14 +76,16 @@ def overwrite(target: sqlite3.Connection, source: sqlite3.Connection) -> None:
 
 
 def backup_name(path: Path, why: str) -> Path:
-    """An unused name in the backups directory beside a database."""
+    """An unused name in the backups directory beside a database. The oldest make way for it."""
     folder = private_dir(path.parent / _BACKUPS)
+    earlier = _automatic(path, why)
+    for old in earlier[: 1 - _KEPT_OF_A_KIND]:
+        old.unlink()
+        _remove_side_files(old)
     stem = f"{path.stem}-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{why}"
-    name, number = folder / f"{stem}.sqlite", 1
-    while name.exists():
-        number += 1
-        name = folder / f"{stem}-{number}.sqlite"
-    return name
+    # Past the last of this second, since a name that was freed would pass for the oldest.
+    taken = [int(each.stem[len(stem) + 1 :] or 1) for each in earlier if each.stem.startswith(stem)]
+    return folder / (f"{stem}-{max(taken) + 1}.sqlite" if taken else f"{stem}.sqlite")
 
 
 def back_up_before_reset(path: Path) -> Path | None:
@@ -90,8 +94,8 @@ def back_up_before_reset(path: Path) -> Path | None:
 
     if not path.is_file():
         return None
-    earlier = sorted((path.parent / _BACKUPS).glob(f"*-{_BEFORE_RESET}*.sqlite"))
     backup = backup_name(path, _BEFORE_RESET)
+    earlier = _automatic(path, _BEFORE_RESET)
     try:
         with closing(connect(path, read_only=True)) as db:
             if not db.execute("SELECT 1 FROM tasks LIMIT 1").fetchone() and earlier:
@@ -107,6 +111,13 @@ def back_up_before_reset(path: Path) -> Path | None:
     for old in earlier:
         old.unlink()
     return backup
+
+
+def _automatic(path: Path, why: str) -> list[Path]:
+    """The copies that the box made for this reason, oldest first. A person's have other names."""
+    ours = re.compile(rf"{re.escape(path.stem)}-(\d{{8}}-\d{{6}})-{why}(?:-(\d+))?\.sqlite")
+    found = [(ours.fullmatch(file.name), file) for file in (path.parent / _BACKUPS).iterdir()]
+    return [each[2] for each in sorted((m[1], int(m[2] or 1), file) for m, file in found if m)]
 
 
 def _draft_prefix(path: Path) -> str:
