@@ -10,7 +10,7 @@ import time
 import traceback
 
 from tests.bench.figures import table
-from tests.bench.rows import calls, dispatch, drain, fleet, landing, page, scale
+from tests.bench.rows import calls, dispatch, drain, fleet, landing, limits, page, scale
 
 ROWS = {
     "warm": calls.warm,
@@ -26,6 +26,7 @@ ROWS = {
     "kept": fleet.kept,
     "growth": fleet.growth,
     "landing": landing.landing,
+    "limits": limits.limits,
     "prompts": calls.prompts,
 }
 

@@ -25,9 +25,12 @@ class Server:
     def link(self, path, **query):
         return f"http://{self.host}{self.path(path, **query)}"
 
+    def connection(self):
+        return http.client.HTTPConnection(self.host, timeout=90)
+
     def ask(self, path, body=None, headers=None, **query):
         """GET, or with a body POST. Returns the response, with its `text` read."""
-        with closing(http.client.HTTPConnection(self.host, timeout=90)) as connection:
+        with closing(self.connection()) as connection:
             sent = body if body is None or isinstance(body, str) else json.dumps(body)
             method = "GET" if body is None else "POST"
             connection.request(method, self.path(path, **query), sent, headers or {})
@@ -40,8 +43,8 @@ class Server:
 
 
 @contextmanager
-def serving(box, *flags):
-    argv = ["pdx", "ui", *(flags or ["--no-open"])]
+def serving(box, *flags, runner=()):
+    argv = [*runner, "pdx", "ui", *(flags or ["--no-open"])]
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(argv, env=box.env, cwd=box.root, **pipes) as process:
         try:

@@ -14,6 +14,7 @@ from pdx.store.reports import connections, landings, listings
 from pdx.store.reports import timeline as log
 from pdx.store.reports.summaries import details
 from pdx.store.transaction import Tx
+from pdx.system.commands import TooMuchOutput
 from pdx.system.masking import known
 from pdx.views import shapes, transcript
 from pdx.views.overview import agents
@@ -29,6 +30,7 @@ from pdx.workspace import git
 
 # A body may be 16 MiB, and a page that size helps nobody.
 _TEXT = 100_000
+_COUNTED_BYTES = 8 << 20
 _STEP_TEXT = 8_000
 _MOST_STEPS = 200
 _MOST_LINKS = 30
@@ -147,15 +149,27 @@ def _diff(repo: str | None, commit: str, worktree: worktrees.Worktree | None) ->
     try:
         if repo and commit:
             show = ("show", "--format=", "--diff-merges=first-parent")
-            text, about = git.run(Path(repo), *show, *flags, commit), f"Commit {commit[:12]}"
+            text, about = _start_of(Path(repo), *show, *flags, commit), f"Commit {commit[:12]}"
         elif worktree and worktree.state == "ready":
-            text = git.run(worktree.repo, "diff", *flags, f"HEAD...refs/heads/{worktree.branch}")
+            text = _start_of(worktree.repo, "diff", *flags, f"HEAD...refs/heads/{worktree.branch}")
             about = f"Committed on {worktree.branch}" if text else "Its branch has no commits yet."
         else:
             text, about = "", "No branch holds this task's work. Its edits are in the verbose lens."
     except (PdxError, OSError) as error:
         text, about = "", f"The diff cannot be read: {one_line(str(error), 300)}"
-    return {"about": about, "text": _cut(text)}
+    return {"about": about, "text": text}
+
+
+def _start_of(repo: Path, *args: str) -> str:
+    """As much of a diff as a page shows. git is stopped soon after that."""
+    try:
+        done = git.attempt(repo, *args, limit=_COUNTED_BYTES)
+    except TooMuchOutput as error:
+        start = known.masked(error.start.decode(errors="replace"))[:_TEXT]
+        return f"{start}\n\n[The diff is over {_COUNTED_BYTES:,} bytes. Read the rest with git.]"
+    if done.status:
+        raise git.failure(repo, args, done)
+    return _cut(done.stdout.removesuffix("\n"))
 
 
 def _transcript(

@@ -7,6 +7,8 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
+from pdx.config import limits
+from pdx.config.sizes import over
 from pdx.domain.errors import ProcessError
 from pdx.system import commands
 from pdx.system.commands import Finished
@@ -75,7 +77,13 @@ def override_variables(checkout: Path, env: Mapping[str, str]) -> dict[str, str]
     }
 
 
-def attempt(repo: Path, *args: str, timeout: float = QUICK, stdin: bytes | None = None) -> Finished:
+def attempt(
+    repo: Path,
+    *args: str,
+    timeout: float = QUICK,
+    stdin: bytes | None = None,
+    limit: int | None = None,
+) -> Finished:
     """Run git and leave the exit status to the caller. Waits out another git's lock."""
     env, flags = environment(), ["-c", "core.quotePath=false"]
     if overrides(repo):
@@ -84,8 +92,14 @@ def attempt(repo: Path, *args: str, timeout: float = QUICK, stdin: bytes | None 
         flags += ["-c", "gc.auto=0", "-c", "maintenance.auto=false"]
     argv = ["git", "-C", str(repo), *flags, *args]
     waited = Stopwatch()
+    limit = limit or limits.in_force().git_output_bytes
     while True:
-        done = commands.run(argv, timeout=timeout, env=env, stdin=stdin)
+        try:
+            done = commands.run(argv, timeout=timeout, env=env, stdin=stdin, limit=limit)
+        except commands.TooMuchOutput as error:
+            what = f"The output of `git {' '.join(args[:2])}` in {repo}"
+            refusal = over(what, limit, "git_output_bytes", "Make the change smaller")
+            raise commands.TooMuchOutput(refusal, error.start) from None
         if done.status == 0 or not _CONTENDED.search(done.stderr) or waited.read() > _LOCK_PATIENCE:
             return done
         time.sleep(random.uniform(0.05, 0.25))
