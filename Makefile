@@ -10,7 +10,7 @@ NEEDS_TOOLS := harness or container or browser or toolchain
 # Or each worker would compile every test and module again, on every run.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help run demo local quick test verify lint format bench soak team-soak screenshots docs save-release setup dev harnesses project-tools
+.PHONY: help run demo local quick test verify versions lint format bench soak team-soak screenshots docs save-release setup dev harnesses project-tools
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -35,6 +35,11 @@ test: dev ## Run the tests that need no harness, container, browser or toolchain
 # pytest exits 5 when it selects nothing.
 verify: lint test harnesses project-tools ## Run every check and every test
 	PDX_REQUIRE_TOOLS=1 $(PYTEST) --dist loadfile -m "$(NEEDS_TOOLS)" $(ARGS) || test $$? -eq 5
+
+versions: dev ## Run the box on the oldest and newest versions that it accepts (needs micromamba)
+	scripts/test-versions oldest-programs
+	scripts/test-versions oldest-python
+	scripts/test-versions newest
 
 lint: dev ## Check style, types and layers
 	$(BIN)/ruff check .
