@@ -17,6 +17,8 @@ _WITHHELD = {
     # The terminal that the box was opened from. A tmux host sets these afresh.
     "TMUX",
     "TMUX_PANE",
+    # The repo that the box was opened from, as in a git hook. An agent's git would work on that.
+    *("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"),
     # What a harness sets for the programs that it starts. Another one would act as its child.
     "AI_AGENT",
     *gather(lambda each: each.variables.for_children),
@@ -50,3 +52,9 @@ def run_variables(assignment: Assignment, inherited: Mapping[str, str]) -> dict[
     if assignment.scope.parent_repo_path:
         variables["PITHOS_PARENT_REPO_PATH"] = assignment.scope.parent_repo_path
     return variables
+
+
+def box_variables(assignment: Assignment, inherited: Mapping[str, str]) -> dict[str, str]:
+    """Those that name the box and the run. No setting may change them, or it would name another."""
+    ours = run_variables(assignment, inherited)
+    return {name: value for name, value in ours.items() if name.startswith(("PDX_", "PITHOS_"))}

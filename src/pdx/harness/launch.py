@@ -73,7 +73,8 @@ def write_files(built: Built) -> None:
             path.unlink(missing_ok=True)
             path.symlink_to(content)
         else:
-            write_atomic(path, content)
+            script = content.startswith("#!") and not path.suffix
+            write_atomic(path, content, 0o700 if script else 0o600)
 
 
 def _missing(program: str, assignment: Assignment, search: str) -> str | None:

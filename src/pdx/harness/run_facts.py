@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Literal
 
 from pdx.harness import logs
@@ -19,21 +20,27 @@ Name = Literal[
     "held-for",
     # What the status line last said that each session has cost.
     "costs",
+    # The person's setting that leaves the run's shell only the box's own commands.
+    "shell-withheld",
     # Usage so far, and how far the logs were read for it.
     "tally",
 ]
 
 
+def path(files: RunFiles, name: Name) -> Path:
+    return files.dir / f"{name}.json"
+
+
 def read(files: RunFiles, name: Name) -> logs.Record:
     try:
-        return logs.parse((files.dir / f"{name}.json").read_bytes())
+        return logs.parse(path(files, name).read_bytes())
     except OSError:
         return {}
 
 
 def write(files: RunFiles, name: Name, facts: Mapping[str, Any]) -> None:
-    write_atomic(files.dir / f"{name}.json", json.dumps(facts))
+    write_atomic(path(files, name), json.dumps(facts))
 
 
 def clear(files: RunFiles, name: Name) -> None:
-    (files.dir / f"{name}.json").unlink(missing_ok=True)
+    path(files, name).unlink(missing_ok=True)

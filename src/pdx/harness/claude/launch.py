@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from pdx.domain.harnesses import dotted
-from pdx.harness import environment
+from pdx.harness import environment, run_facts, shell
+from pdx.harness.claude import permissions
 from pdx.harness.claude.declaration import DECLARATION
 from pdx.harness.hooks import wakes
 from pdx.harness.hooks.base import HOOK_SECONDS, LONGEST_SECONDS, ask_seconds, hook_argv, user_argv
@@ -43,7 +44,7 @@ _INTERRUPT_SINCE = (2, 1, 335)
 _OLDEST = DECLARATION.oldest_version
 # A shim can start another version than the one that it reported, so this checks the one that runs.
 _REFUSE_IF_OLD = f"""\
-patch=${{AI_AGENT#claude-code_{_OLDEST[0]}-{_OLDEST[1]}-}}
+patch=${{AI_AGENT-}}; patch=${{patch#claude-code_{_OLDEST[0]}-{_OLDEST[1]}-}}
 if [ "${{patch%%_*}}" -lt {_OLDEST[2]} ] 2>/dev/null; then
   echo 'This Claude Code is too old for the box, which needs {dotted(_OLDEST)}.' >&2; exit 2
 fi
@@ -55,12 +56,28 @@ answer=$("$@") && case $answer in
 esac
 echo 'The gate could not decide, so this call did not run.' >&2; exit 2"""
 
+# Claude sources the file of each SessionStart hook before every command, and ours after the
+# person's. A resumed session may still have an earlier run's, so it names no run.
+_SOURCE_PRELUDE = f"""\
+echo '. "${{PDX_PROMPT_FILE%/*}}/{shell.PRELUDE}"' >| "$CLAUDE_ENV_FILE\""""
+# Claude reads the person's aliases and functions once, into a snapshot. If their profile starts
+# another shell that fails, and it would then run each command behind that profile, or never.
+_SHELL = """\
+#!/bin/sh
+case $* in *SNAPSHOT_FILE=*) exec {bash} "$@";; esac
+exec {bash} --noprofile "$@"
+"""
+# `dontAsk` refuses their dialogs, so offering these tools would only waste a turn.
+_DIALOGS = ["AskUserQuestion", "EnterPlanMode"]
+
 
 def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
     agent, choice, home = assignment.agent, assignment.agent.harness, assignment.files.dir
     headless = assignment.mode == "afk"
     files: dict[Path, str | Path] = {
-        home / "settings.json": json.dumps(_settings(assignment, env), indent=2)
+        home / "settings.json": json.dumps(_settings(assignment, env), indent=2),
+        home / "bash": _SHELL.format(bash=shlex.quote(shell.bash(env))),
+        **shell.prelude_file(assignment, env),
     }
     argv = ["claude", *user_argv(assignment, _REFUSED)]
     if assignment.resumes:
@@ -70,6 +87,17 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         argv += ["--session-id", assignment.session_id]
     argv += ["--model", choice.model] if choice.model else []
     argv += ["--permission-mode", "dontAsk", "--settings", str(home / "settings.json")]
+    theirs = permissions.rules(assignment, env)
+    if theirs.in_the_way:
+        # No rule and no hook outranks a denial, so the rest of their rules stand in for them all.
+        theirs.kept["deny"] += [] if headless else _DIALOGS
+        policy = {"allowManagedPermissionRulesOnly": True, "permissions": theirs.kept}
+        argv += ["--managed-settings", json.dumps(policy)]
+    notes = []
+    if theirs.withheld_by:
+        fact = run_facts.path(assignment.files, "shell-withheld")
+        files[fact] = json.dumps({"by": theirs.withheld_by})
+        notes.append(f"Because of {theirs.withheld_by}, its shell runs only the box's commands.")
     argv += ["--tools", ",".join(choice.tools) or "default"]
     if agent.skills:
         shelf = home / "skills"
@@ -91,13 +119,14 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         own_env["CLAUDE_CODE_MAX_RETRIES"] = env.get("CLAUDE_CODE_MAX_RETRIES", _HEADLESS_RETRIES)
     else:
         files |= wakes.waiter_file(assignment.files)
-    no_skill_tool = agent.skills and choice.tools and "Skill" not in choice.tools
+    if agent.skills and choice.tools and "Skill" not in choice.tools:
+        notes.append("Claude cannot use skills until harness.tools has Skill.")
     return Invocation(
         argv=[*argv, assignment.opening],
         env=own_env,
         files=files,
         session_log_path=_transcript(assignment, env),
-        notes=("Claude cannot use skills until harness.tools has Skill.",) if no_skill_tool else (),
+        notes=tuple(notes),
     )
 
 
@@ -113,13 +142,22 @@ def _settings(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
     # An old Claude drops `args`, and a bare `sh` would run the tool call's JSON as a script.
     runner = str(assignment.paths.hook_runner)
     hooks["PreToolUse"] = [_hook([runner, *gate], patience, onFailure="block")]
-    ours = environment.run_variables(assignment, env)
-    # These outrank the person's and the repository's settings, which could name another box.
-    pinned = {name: value for name, value in ours.items() if name.startswith(("PDX_", "PITHOS_"))}
-    settings: dict[str, Any] = {"disableAllHooks": False, "env": {**pinned, **_HOOKS_ON}}
+    hooks["SessionStart"].append(_hook([runner, "/bin/sh", "-c", _SOURCE_PRELUDE], HOOK_SECONDS))
+    # These outrank the person's and the repository's settings.
+    pinned = {
+        **environment.box_variables(assignment, env),
+        **_HOOKS_ON,
+        "CLAUDE_CODE_SHELL": str(assignment.files.dir / "bash"),
+    }
+    settings: dict[str, Any] = {
+        "disableAllHooks": False,
+        # Their default agent would bring its own prompt, and perhaps no shell.
+        "agent": "",
+        "env": pinned,
+        "sandbox": permissions.sandbox(assignment),
+    }
     if assignment.mode == "hitl":
-        # `dontAsk` refuses their dialogs, so offering these tools would only waste a turn.
-        settings["permissions"] = {"deny": ["AskUserQuestion", "EnterPlanMode"]}
+        settings["permissions"] = {"deny": _DIALOGS}
         waiter = _hook(
             wakes.waiter_argv(assignment.files),
             LONGEST_SECONDS,
@@ -145,6 +183,5 @@ def _transcript(assignment: Assignment, env: Mapping[str, str]) -> str:
     """Where it should be. The first hook says where it is."""
     if assignment.resumes:
         return assignment.resumes.session_log_path
-    root = Path(env.get("CLAUDE_CONFIG_DIR") or Path(env.get("HOME") or Path.home(), ".claude"))
     slug = re.sub(r"[^A-Za-z0-9]", "-", str(assignment.cwd.resolve()))
-    return str(root / "projects" / slug / f"{assignment.session_id}.jsonl")
+    return str(permissions.config_dir(env) / "projects" / slug / f"{assignment.session_id}.jsonl")

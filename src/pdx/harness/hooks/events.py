@@ -15,7 +15,7 @@ from pdx.config.sections.supervisor import Supervision
 from pdx.domain.errors import Invalid
 from pdx.domain.launches import Activity
 from pdx.domain.records import Run
-from pdx.harness import logs, registry, run_facts, sessions
+from pdx.harness import logs, registry, run_facts, sessions, shell
 from pdx.harness.hooks import wakes
 from pdx.harness.hooks.base import Hooked
 from pdx.harness.hooks.waiter import NOTICE
@@ -52,6 +52,7 @@ Answer = TypedDict(
 )
 # The argument that names the file, for each tool that writes one.
 _WRITERS = dict(gather(lambda each: each.tools.writers))
+_SHELLS = gather(lambda each: each.tools.shells)
 _ACTIVITIES: dict[str, Activity] = {
     "PermissionRequest": "waiting",
     "Elicitation": "waiting",
@@ -109,6 +110,8 @@ class Hook:
         with self.store.read() as tx:
             launch = launches.get(tx, self.run.id)
         earlier = launch and launch.resumes_run_id
+        if withheld_by := self._text("shell_withheld_by"):
+            run_facts.write(self.files, "shell-withheld", {"by": withheld_by})
         first = not sessions.began(self.files)
         sessions.begin(
             self.files, transcript, self.config.paths.run_files(earlier) if earlier else None
@@ -131,6 +134,14 @@ class Hook:
             # A harness may fire no Stop for a turn that a hook ends.
             self._report("idle")
             return {**decision(False, why), "continue": False, "stopReason": why}
+        withheld_by = tool in _SHELLS and run_facts.read(self.files, "shell-withheld").get("by")
+        if withheld_by and not shell.runs_only_the_box(logs.string(arguments.get("command"))):
+            self._report("working")
+            return decision(
+                False,
+                f"Because of {withheld_by}, the shell runs only pithos and pdx, with no other "
+                "command in the line. If your task needs more, fail it and give this reason.",
+            )
         admission = admit(
             self.store, self.config, self.run, tool, arguments, self._cwd, self.ask_seconds
         )

@@ -2,6 +2,8 @@
 // It sends `pdx hook` the box's hook events, and obeys the answers.
 
 import { type ChildProcess, spawn } from "node:child_process";
+import { homedir } from "node:os";
+import { createBashToolDefinition } from "@earendil-works/pi-coding-agent";
 
 type Exit = { status: number | null; stdout: string; stderr: string };
 
@@ -41,12 +43,49 @@ const report = (event: string, ctx: any, facts: object = {}) =>
 
 const notice = (content: string) => ({ customType: "pdx", content, display: true });
 
+// As one word, in a way that fish reads like the others.
+const quote = (text: string) =>
+  text.replace(/([^'\\]+)|./g, (part, plain) => (plain ? `'${plain}'` : `\\${part}`));
+
+// The gate reads each line as bash does, so bash runs it, after the person's prefix and our prelude.
+function shellTool(cwd: string, { shellPath, shellCommandPrefix: prefix }: any) {
+  if (!prefix || !shellPath || shellPath.endsWith("bash")) {
+    const commandPrefix = `${prefix ?? ""}\n${box.prelude}`.trimStart();
+    return createBashToolDefinition(cwd, { shellPath: box.bash, commandPrefix });
+  }
+  // Their prefix is in the language of their shell.
+  const inBash = (line: string) => `exec ${quote(box.bash)} -c ${quote(`${box.prelude}\n${line}`)}`;
+  return createBashToolDefinition(cwd, {
+    shellPath: shellPath.replace(/^~(?=\/)/, homedir()),
+    spawnHook: (call: any) => ({ ...call, command: `${prefix}\n${inBash(call.command)}` }),
+  });
+}
+
+// Plain names replace the usual tools, and the rest add to them or take from them, in order.
+function hasShell(tools: string[] | undefined): boolean {
+  if (!Array.isArray(tools)) return true;
+  const last = tools.findLast((name) => /^[+-]bash$/.test(name));
+  if (last) return last === "+bash";
+  return tools.includes("bash") || (tools.length > 0 && tools.every((name) => /^[+-]/.test(name)));
+}
+
 export default function (pi: any) {
   let waiter: ChildProcess | undefined;
   let response = {};
   let typed = "";
   let failure: string | undefined;
   let aborted = false;
+
+  // Returns the setting that has the shell off, if one does.
+  function provideShell(cwd: string): string | undefined {
+    const settings = pi.getSettings();
+    const tool = pi.getAllTools().find((each: any) => each.name === "bash");
+    // One that another extension provides may run elsewhere, as in a sandbox.
+    if (tool?.sourceInfo.source === "builtin") pi.registerTool(shellTool(cwd, settings));
+    if (box.namesTools || hasShell(settings.defaultTools)) return;
+    pi.setActiveTools([...new Set([...pi.getActiveTools(), "bash"])]);
+    return "Pi's defaultTools setting";
+  }
 
   function stopWaiting() {
     waiter?.kill();
@@ -87,7 +126,8 @@ export default function (pi: any) {
   });
 
   pi.on("session_start", async (event: any, ctx: any) => {
-    await report("SessionStart", ctx, { source: event.reason });
+    const shell_withheld_by = provideShell(ctx.cwd);
+    await report("SessionStart", ctx, { source: event.reason, shell_withheld_by });
     // At start-up the opening message follows, and the end of its turn starts the wait.
     if (event.reason !== "startup") waitForWake();
   });

@@ -2,10 +2,12 @@
 
 import json
 import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
+from pdx.harness import shell
 from pdx.harness.hooks import wakes
 from pdx.harness.hooks.base import HOOK_SECONDS, ask_seconds, hook_argv, user_argv
 from pdx.harness.protocol import Assignment, Invocation
@@ -21,10 +23,14 @@ _REFUSED = {
 def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
     agent, home = assignment.agent, assignment.files.dir
     headless = assignment.mode == "afk"
+    theirs = user_argv(assignment, _REFUSED)
     settings = {
         "hook": hook_argv(assignment),
         "hookSeconds": HOOK_SECONDS,
         "askSeconds": ask_seconds(assignment),
+        "bash": shell.bash(env),
+        "prelude": f". {shlex.quote(str(home / shell.PRELUDE))}",
+        "namesTools": bool(agent.harness.tools or {"--tools", "-t"} & set(theirs)),
         "waiter": None if headless else wakes.waiter_argv(assignment.files),
         "mcpServers": {name: asdict(server) for name, server in agent.mcp_servers.items()},
     }
@@ -32,9 +38,9 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
     extension = f"const box = {json.dumps(settings, indent=2)};\n\n{code}"
     files = {
         home / "pdx.ts": extension,
+        **shell.prelude_file(assignment, env),
         **({} if headless else wakes.waiter_file(assignment.files)),
     }
-    theirs = user_argv(assignment, _REFUSED)
     argv = [
         *("pi", *theirs),
         # The same flag resumes a session that exists.
