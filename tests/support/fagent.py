@@ -35,11 +35,11 @@ def on_start(*steps, **tests):
 
 
 class Fagent:
-    def __init__(self, box):
+    def __init__(self, box, python=sys.executable):
         self.box = box
         self.script_path = box.root / "fagent.json"
         self.log_path = box.root / "fagent.jsonl"
-        self.argv = [sys.executable, "-m", "pdx.fagent", str(self.script_path)]
+        self.argv = [str(python), "-m", "pdx.fagent", str(self.script_path)]
 
     def script(self, *handlers):
         """Replace the script, for new runs and for the next wake of live ones."""
@@ -60,9 +60,9 @@ class Fagent:
         return self.box.wait(lambda: self.log(action, **fields)[count - 1 :], what)[0]
 
 
-def install(box, *handlers, roles=ROLES):
+def install(box, *handlers, roles=ROLES, python=sys.executable):
     """Script these roles. Whatever else the box's agents.toml already says is kept."""
-    agents = Fagent(box)
+    agents = Fagent(box, python)
     agents.script(*handlers)
     file = box.paths.user / "agents.toml"
     config = tomlkit.parse(file.read_text()).unwrap() if file.exists() else {}
