@@ -41,6 +41,13 @@ class GateScene:
         path.write_text(text)
         return path
 
+    def set_variables(self, **variables):
+        env = {**self.where.env, **{name: str(value) for name, value in variables.items()}}
+        self.where = replace(self.where, env=env)
+
+    def rules(self, lines):
+        return {line: self.shell(line).rule for line in lines}
+
     def act_as(self, role, kind="repo", path=None, parent=None):
         scope = Scope(f"{kind}:{path}", kind, str(path), parent and str(parent))
         scope = Scope(GLOBAL, "global") if kind == "global" else scope if path else self.where.scope

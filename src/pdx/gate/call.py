@@ -10,6 +10,7 @@ from pdx.gate import places
 from pdx.gate.budget import Budget, past
 from pdx.gate.findings import Finding
 from pdx.gate.places import Access
+from pdx.gate.probes import Probes
 from pdx.gate.shell.state import SOME, UNKNOWN, State, exact, known
 from pdx.gate.shell.syntax import Function
 from pdx.gate.shell.words import PIPE
@@ -27,6 +28,8 @@ class Inquiry(ABC):
         self.written: dict[str, str] = {}
         self.links: dict[str, str] = {}
         self.made: set[str] = set()
+        # Checkouts that the call makes, each with the git dir that holds its settings.
+        self.repositories: dict[str, str] = {}
         self.scripts: set[str] = set()
         self.functions: dict[str, list[Function]] = {}
         self.uncalled: list[tuple[Function, State]] = []
@@ -37,6 +40,7 @@ class Inquiry(ABC):
         self.in_script = False
         self.steps = 0
         self.budget = Budget(where.limits)
+        self.probes = Probes(where.env)
 
     def kept(self, text: str) -> str:
         """Output can double at each step, so past a point it is no longer followed."""

@@ -5,6 +5,7 @@ import re
 from itertools import pairwise
 
 from pdx.gate.call import Call
+from pdx.gate.programs import git_settings
 from pdx.gate.programs.registry import knows
 from pdx.gate.shell.state import SOME, known
 from pdx.gate.situation import within
@@ -25,7 +26,8 @@ _BUILDERS = """
     uvicorn gunicorn hypercorn flask fastapi django-admin streamlit celery jupyter alembic prisma
     drizzle-kit knex sequelize typeorm sqlx diesel sqlc migrate flyway dbt rails artisan
     air mockgen mockery stringer swag wire cython pyinstaller virtualenv pip-compile pip-sync
-    pre-commit husky lint-staged lefthook changeset forge hardhat godot msbuild py-spy pydoc
+    pre-commit prek husky simple-git-hooks overcommit nbstripout gitlint
+    lint-staged lefthook changeset forge hardhat godot msbuild py-spy pydoc
     make gmake just task rake invoke mage bazel bazelisk buck2 pants scons earthly
     mvn mvnw gradle gradlew ant sbt mill lein rebar3 mix stack cabal dotnet swift dart flutter
     fastlane pod kustomize cdk sam serverless sls wrangler vercel netlify firebase eas vsce ovsx
@@ -84,6 +86,7 @@ def outputs(call: Call) -> None:
             call.touch("wipe" if flag == "--basetemp" else "write", path)
     call.mention(*call.args)
     call.touch("write", *filter(None, (_may_change(call, arg) for arg in call.args)))
+    git_settings.tool(call)
     handed_on(call)
 
 

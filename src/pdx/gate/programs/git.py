@@ -5,9 +5,9 @@ import os
 import re
 import shlex
 
-from pdx.domain.errors import ProcessError
 from pdx.gate import repository
 from pdx.gate.call import Call, Options, options
+from pdx.gate.programs import git_settings
 from pdx.gate.programs.registry import knows, name_set
 from pdx.gate.shell.state import SOME, UNKNOWN, exact, known
 from pdx.gate.situation import within
@@ -34,11 +34,6 @@ _ALWAYS = {
 # With no operand, or with one of these, they only list.
 _LISTS = {"list", "show", "status", "get-url", "get"}
 _LISTERS = ("branch", "tag", "remote", "reflog", "worktree", "submodule", "config", "notes")
-_RUNS_CODE = re.compile(
-    r"core\.(pager|editor|sshcommand|fsmonitor|askpass)|sequence\.editor|pager\..*|diff\.external"
-    r"|.*\.(command|cmd|textconv|driver|clean|smudge|process|helper|program|uploadpack)"
-)
-_REROUTES = re.compile(r"core\.(hookspath|worktree)|(alias|include|includeif|remote|url|push)\..*")
 _VALUED = "-m -F -b -B -C -o -x -X --message --file --output --exec --author --source --depth"
 # These print only names of files or commits.
 _NAMES = ("ls-files", "describe", "merge-base", "rev-parse")
@@ -51,9 +46,11 @@ def _git(call: Call) -> None:
     own = options(call.args, "-C -c --git-dir --work-tree --namespace --config-env", stop=True)
     shell_state = call.state
     call.state = call.inside(*own.values("-C"))
+    for directory in own.values("--git-dir"):
+        call.state = call.state.set("GIT_DIR", directory)
     settings = {k.lower(): v for k, _, v in (s.partition("=") for s in own.values("-c"))}
     for key, value in settings.items():
-        if _RUNS_CODE.fullmatch(key):
+        if git_settings.RUNS_CODE.fullmatch(key):
             call.shell(value.removeprefix("!"), stdin=UNKNOWN)
         elif not known(key) or key.startswith("include"):
             call.flag("unclear", "its settings are not known")
@@ -72,7 +69,7 @@ def _git(call: Call) -> None:
     elif verb in _READS:
         _read(call, verb, parsed)
     elif verb in _CHANGES or verb == "subtree":
-        trees = own.values("--git-dir --work-tree")
+        trees = own.values("--work-tree")
         trees += [v for k, v in call.state.variables.items() if k in ("GIT_DIR", "GIT_WORK_TREE")]
         _change(call, verb, args, parsed, [tree.removesuffix(".git") or "." for tree in trees])
         if verb in ("checkout", "switch") and (now := parsed.values("-b -B") or parsed.operands):
@@ -93,15 +90,9 @@ def _alias(call: Call, verb: str, args: list[str], settings: dict[str, str]) -> 
 
 
 def _configured_alias(call: Call, verb: str) -> str:
-    from pdx.system import commands
-
     if not re.fullmatch(r"[\w-]+", verb, re.ASCII):
         return ""
-    try:
-        argv = ["git", "config", "--get", f"alias.{verb}"]
-        return commands.run(argv, timeout=5, cwd=call.state.cwd, env=call.where.env).stdout.strip()
-    except ProcessError:
-        return ""
+    return call.inquiry.probes.output("git", "config", "--get", f"alias.{verb}", cwd=call.state.cwd)
 
 
 def _top(call: Call) -> str:
@@ -110,7 +101,12 @@ def _top(call: Call) -> str:
 
 
 def _branch(call: Call) -> str:
-    return call.state.variables.get(_BRANCH) or repository.branch(call.state.cwd) or UNKNOWN
+    directory, switched = git_settings.repository_directory(call), call.state.variables.get(_BRANCH)
+    return switched or repository.branch(directory, call.inquiry.probes) or UNKNOWN
+
+
+def trunks(call: Call) -> set[str]:
+    return repository.trunks(git_settings.repository_directory(call), call.inquiry.probes)
 
 
 def _read(call: Call, verb: str, parsed: Options) -> None:
@@ -139,8 +135,9 @@ def _change(call: Call, verb: str, args: list[str], parsed: Options, trees: list
     if parsed.has("--show-current"):
         call.output = _branch(call)
     if verb == "config":
-        _config(call, args)
+        git_settings.config(call, args)
         return
+    git_settings.git_action(call, verb, action, args)
     lists = parsed.has("-l --list --contains --merged") or not operands
     if (verb in _LISTERS and lists) or (verb in (*_LISTERS, "stash") and action in _LISTS):
         return
@@ -150,7 +147,10 @@ def _change(call: Call, verb: str, args: list[str], parsed: Options, trees: list
         target = operands[verb == "clone" :][-1:]
         target = target or ([os.path.basename(action).removesuffix(".git")] if action else ["."])
         call.touch("write", *target)
-        call.inquiry.made.update(map(call.resolve, target))
+        for path in map(call.resolve, target):
+            call.inquiry.made.add(path)
+            if not os.path.lexists(f"{path}/.git"):
+                call.inquiry.repositories[path] = f"{path}/.git"
         return
     keeps_files = verb in ("add", "commit", "fetch", "branch", "tag")
     call.touch("write" if keeps_files else "fill", *trees, *[] if trees else ["."])
@@ -163,7 +163,9 @@ def _change(call: Call, verb: str, args: list[str], parsed: Options, trees: list
     call.touch("write", *parsed.values("--prefix"), *operands[1:2] if verb == "bundle" else ())
     if verb == "worktree":
         call.touch("wipe" if action in ("remove", "move") else "write", *operands[1:2])
-        call.inquiry.made.update(map(call.resolve, operands[1:2]))
+        for path in map(call.resolve, operands[1:2]):
+            call.inquiry.made.add(path)
+            call.inquiry.repositories[path] = git_settings.common_dir(call)
     if verb == "remote" and action in ("set-url", "remove", "rm", "rename", "set-head"):
         call.flag("git-internals")
     if parsed.has("--unsafe-paths"):
@@ -184,7 +186,8 @@ def _change(call: Call, verb: str, args: list[str], parsed: Options, trees: list
 def _loses_history(call: Call, verb: str, action: str, parsed: Options) -> bool:
     if verb == "branch" and parsed.has("-D -d -f --delete --force"):
         named = parsed.operands if parsed.has("-D -d --delete") else parsed.operands[:1]
-        return bool(repository.trunks(call.state.cwd) & set(named))
+        # A branch is a file, and a disk may ignore case.
+        return bool({*map(str.lower, trunks(call))} & {*map(str.lower, named)})
     return (
         (verb in ("stash", "reflog") and action in ("clear", "drop", "expire", "delete"))
         or (verb == "gc" and bool({"now", "all"} & set(parsed.values("--prune"))))
@@ -208,21 +211,6 @@ def _loses_files(verb: str, parsed: Options) -> bool:
     return False
 
 
-def _config(call: Call, args: list[str]) -> None:
-    parsed = options(args, "-f --file --type --default")
-    operands = parsed.operands[parsed.operands[:1] in (["set"], ["get"], ["list"]) :]
-    unsets = parsed.has("--unset --unset-all --remove-section -e --edit")
-    if (len(operands) < 2 and not unsets) or parsed.has("--get --get-all --get-regexp"):
-        call.mention(*parsed.values("-f --file"))
-        return
-    if parsed.has("--global --system"):
-        call.flag("outside-scope", "it changes git's settings for every repository")
-    call.touch("write", *parsed.values("-f --file") or ["."])
-    key = "".join(operands[:1]).lower()
-    if _RUNS_CODE.fullmatch(key) or _REROUTES.fullmatch(key) or not known(key):
-        call.flag("git-internals", f"{key} changes what git runs or where it sends")
-
-
 def _push(call: Call, args: list[str], settings: dict[str, str]) -> None:
     call.flag("push")
     parsed = options(args, "-o --push-option --repo --receive-pack --exec")
@@ -237,13 +225,12 @@ def _push(call: Call, args: list[str], settings: dict[str, str]) -> None:
     specs = parsed.operands[1:] or [v for k, v in settings.items() if k.endswith(".push")]
     if given("--mirror") or (forced and given("--all", "--branches")):
         specs, forced = ["*"], True
-    trunks = repository.trunks(call.state.cwd)
     for spec in specs or ([] if parsed.has("--tags") else ["HEAD"]):
         source, _, target = spec.removeprefix("+").rpartition(":")
         target = _branch(call) if target in ("HEAD", "@") else target or source or "*"
         target = re.sub(r"^(refs/)?(heads/)?", "", target)
         if forced or spec.startswith("+") or re.match(r":.", spec):
-            if fnmatch.filter(trunks, target):
+            if fnmatch.filter(trunks(call), target):
                 call.flag("trunk", target)
             elif not exact(target):
                 call.flag("unclear", "the branch that it would overwrite is not known")

@@ -4,7 +4,7 @@ import re
 
 from pdx.config.harnesses import declared
 from pdx.gate.call import Call, options
-from pdx.gate.programs import development
+from pdx.gate.programs import development, git_settings
 from pdx.gate.programs.registry import by_name, knows
 from pdx.gate.shell.state import known
 
@@ -86,6 +86,10 @@ def manager(call: Call) -> None:
     )
     if name in ("yarn", "pnpm") and verb in ("rimraf", "rm-rf", "shx", "node", "sh", "bash"):
         _run(call, own.operands)
+    # These run a dependency's program by its name, with or without `run`.
+    named = own.operands[verb == "run" :]
+    if name in ("yarn", "pnpm", "bun") and "".join(named[:1]) in git_settings.INSTALLERS:
+        _run(call, named)
     for code in parsed.values("-s --shell") if verb == "watch" else ():
         call.shell(code)
 

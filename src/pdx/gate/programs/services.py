@@ -2,8 +2,9 @@
 
 import re
 
-from pdx.gate import places, repository
+from pdx.gate import places
 from pdx.gate.call import Call, options
+from pdx.gate.programs import git
 from pdx.gate.programs.registry import always, by_name, knows
 from pdx.gate.shell.state import known
 
@@ -65,7 +66,7 @@ def _api(call: Call) -> None:
     if method != "GET" and (method or fields):
         call.flag("remote")
         for ref in re.findall(r"git/refs/heads/(\S+)", " ".join(parsed.operands)):
-            if ref in repository.trunks(call.state.cwd):
+            if ref in git.trunks(call):
                 call.flag("trunk", ref)
 
 
