@@ -1,6 +1,7 @@
 """Paths as people spell them, and files that are never half written."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -13,7 +14,9 @@ def absolute(spelling: str | os.PathLike[str]) -> Path:
     return _path(os.path.abspath(os.path.expanduser(spelling)))
 
 
-def on_disk(spelling: str | os.PathLike[str]) -> str:
+def on_disk(
+    spelling: str | os.PathLike[str], listing: Callable[[str], list[str]] = os.listdir
+) -> str:
     """The one spelling of a path: symlinks resolved, and each name as its folder lists it.
 
     A Mac's disk takes a name in any case, and an accent as one character or as two.
@@ -21,7 +24,7 @@ def on_disk(spelling: str | os.PathLike[str]) -> str:
     path = os.sep
     for name in os.path.realpath(spelling).split(os.sep)[1:]:
         if not name.isascii() or os.path.lexists(os.path.join(path, name.swapcase())):
-            name = _as_listed(path, name)
+            name = _as_listed(path, name, listing)
         path = os.path.join(path, name)
     return path
 
@@ -33,10 +36,10 @@ def folded(name: str) -> str:
     return normalize("NFD", name).casefold()
 
 
-def _as_listed(directory: str, name: str) -> str:
+def _as_listed(directory: str, name: str, listing: Callable[[str], list[str]]) -> str:
     with suppress(OSError):
         if os.path.lexists(os.path.join(directory, name)):
-            listed, wanted = os.listdir(directory), folded(name)
+            listed, wanted = listing(directory), folded(name)
             if name not in listed:
                 return next((each for each in listed if folded(each) == wanted), name)
     return name
