@@ -19,14 +19,15 @@ _FILES = """
 
 
 class GateScene:
-    def __init__(self, folder):
+    def __init__(self, folder, links=True):
         self.home = Path(folder).resolve() / "home"
         self.repo = self.home / "code/shop"
         self.paths = Paths(self.home / ".pdx", self.home / ".pdx/config")
         for name in _FILES.split():
             self.write(self.home / name)
         self.write(".git/HEAD", "ref: refs/heads/main\n")
-        (self.repo / "to-home").symlink_to(self.home)
+        if links:
+            (self.repo / "to-home").symlink_to(self.home)
         self.where = Situation(
             "war",
             Scope(f"repo:{self.repo}", "repo", str(self.repo)),

@@ -8,9 +8,11 @@ from functools import cached_property
 
 from pdx.gate import places
 from pdx.gate.budget import Budget, past
+from pdx.gate.disk import Disk
 from pdx.gate.findings import Finding
 from pdx.gate.places import Access
 from pdx.gate.probes import Probes
+from pdx.gate.shell import zsh
 from pdx.gate.shell.state import SOME, UNKNOWN, State, exact, known
 from pdx.gate.shell.syntax import Function
 from pdx.gate.shell.words import PIPE
@@ -40,6 +42,7 @@ class Inquiry(ABC):
         self.in_script = False
         self.steps = 0
         self.budget = Budget(where.limits)
+        self.disk = Disk()
         self.probes = Probes(where.env)
 
     def kept(self, text: str) -> str:
@@ -130,12 +133,14 @@ class Call:
             return os.path.normpath(path)
         head, tail = os.path.split(path)
         if not follow and tail not in ("", ".", ".."):
-            return os.path.join(self.resolve(head), tail)
+            path = os.path.join(self.resolve(head), tail)
+            if path in self.inquiry.links or os.path.islink(path):
+                return path
         if not self.inquiry.links:
-            return os.path.realpath(path)
+            return self.inquiry.disk.real(path)
         real = "/"
         for part in path.split("/"):
-            real = os.path.realpath(os.path.join(real, part))
+            real = self.inquiry.disk.real(os.path.join(real, part))
             real = self.inquiry.links.get(real, real)
         return real
 
@@ -148,13 +153,20 @@ class Call:
                 spelling = re.sub(r"(^|/)\*[*/]*$", r"\1.", spelling)
             path = self.resolve(spelling, follow=access not in ("delete", "wipe"))
             rule = places.rule_for(path, access, self.where) if known(path) else "unclear"
-            if access in places.READS and known(path):
-                # A link with a credential's name is one, wherever it points.
-                named = self.resolve(spelling, follow=False)
-                rule = "credentials" if places.is_credential(named, self.where) else rule
-            detail = path if known(path) else f"the path {spelling} is not known yet"
             writes = access not in places.READS
+            if not writes and known(path) and self._is_named_as_credential(spelling, path):
+                rule = "credentials"
+            detail = path if known(path) else f"the path {spelling} is not known yet"
             self.inquiry.findings.append(Finding(rule, detail, self.commands, path, writes))
+            # A file tool takes no step, and no shell reads its path.
+            if writes and self.inquiry.steps and zsh.expands(spelling):
+                self.flag("unclear", f"zsh and bash take {spelling} for different paths")
+
+    def _is_named_as_credential(self, spelling: str, path: str) -> bool:
+        """A link with a credential's name is one, wherever it points, and so is all beyond it."""
+        typed = os.path.normpath(os.path.join(self.state.cwd, spelling))
+        names = {typed, self.resolve(spelling, follow=False)} - {path}
+        return any(places.rule_for(name, "read", self.where) == "credentials" for name in names)
 
     def mention(self, *args: str) -> None:
         """Arguments that may be files to read, such as `FILE`, `--flag=FILE` or `@FILE`."""

@@ -9,6 +9,7 @@ from pdx.config.sections.gate import Gate, GateRule
 from pdx.domain.records import GLOBAL, Scope
 from pdx.gate import repository
 from pdx.gate.admission import question
+from pdx.gate.disk import real
 from pdx.gate.findings import Decision
 from pdx.gate.policy import judge_argv, judge_shell
 from pdx.gate.situation import Situation, within
@@ -20,7 +21,7 @@ from pdx.store.supervision import approvals
 
 def decide(store: Store | None, config: Config, role: str, line: str, cwd: str) -> Decision:
     """What a run of this role would be told, standing approvals included."""
-    cwd = os.path.realpath(cwd)
+    cwd = real(cwd)
     scope = _scope(store, config, cwd)
     decision = judge_shell(Situation.of(config, role, scope), line, cwd)
     if store and decision.verdict == "ask":
@@ -38,14 +39,14 @@ def check_argv(
 
     The built-in asks that are `waived` count as answered with a yes.
     """
-    cwd = os.path.realpath(cwd)
+    cwd = real(cwd)
     where = Situation.of(config, role, _scope(None, config, cwd))
     rules = (*where.settings.rules, *(GateRule(decision="allow", rule=each) for each in waived))
     return judge_argv(replace(where, settings=Gate(rules=rules)), argv, cwd)
 
 
 def _scope(store: Store | None, config: Config, cwd: str) -> Scope:
-    if cwd == os.path.realpath(config.paths.data):
+    if cwd == real(config.paths.data):
         return Scope(GLOBAL, "global")
     root = repository.top(cwd) or cwd
     directory = cwd

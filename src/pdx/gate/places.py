@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterable
 from typing import Literal
 
 from pdx.config.harnesses import gather
-from pdx.domain.gate_rules import ORDINARY
+from pdx.domain.gate_rules import HARD, ORDINARY
 from pdx.domain.harnesses import Files
+from pdx.gate.disk import ignores_case
 from pdx.gate.shell.state import SOME
 from pdx.gate.situation import Situation, within
+from pdx.system.files import folded
 from pdx.system.paths import DATABASE
 
 # "search" reads a whole tree, "fill" writes anywhere in one, and "wipe" deletes one.
@@ -43,12 +45,13 @@ _CREDENTIALS = re.compile(
     r"/(\.env(\.[^/]+)?|[^/]+\.env|\.envrc|\.netrc|\.git-credentials|\.?credentials(\.json)?"
     r"|\.?secrets?\.(json|ya?ml|toml)|service[-_]?account[^/]*\.json|id_(rsa|dsa|ecdsa|ed25519)\w*"
     r"|[^/]+\.(key|p12|pfx|jks|keystore|kdbx|ppk)|(?![^/]*(cert|ca[-_.]|chain|pub|bundle))[^/]*\.pem|[^/]*(key|priv)[^/]*\.pem)$"
-    r"|/\.(ssh|aws|gnupg)(/|$)|^/proc/.+/(environ|mem)$|^/proc/kcore$|^(/var)?/run/secrets(/|$)"
+    r"|/\.(ssh|aws|gnupg)(/|$)|^/proc/.+/(environ|mem)$|^/proc/kcore$"
+    r"|^((/private)?/var)?/run/secrets(/|$)"
     r"|^(/private)?/etc/(g?shadow-?|master\.passwd|sudoers.*|ssh/ssh_host_\w+|ssl/private.*)$"
 )
 _NOT_SECRET = re.compile(r"\.(example|sample|template|dist|defaults|pub)(\.env)?$")
 _HARNESS_SETTINGS = re.compile(rf"/({_any_of(lambda files: files.settings)})(/|$)")
-_GIT_CHORES = re.compile(r"/\.git/(info/exclude|.*\.lock|COMMIT_EDITMSG|MERGE_MSG)$")
+_GIT_CHORES = re.compile(r"/\.git/(info/exclude|.*\.lock|COMMIT_EDITMSG|MERGE_MSG)$", re.IGNORECASE)
 # What the box keeps in its data dir. Agents of the global scope start there, and may add to it.
 _BOX_OWN = re.compile(
     rf"(bin|runs|backups|templates|landing|locks|worktrees|discord|\.git|pdx)(/.*)?|AGENTS\.md|tmux-socket"
@@ -57,6 +60,25 @@ _BOX_OWN = re.compile(
 
 
 def rule_for(path: str, access: Access, where: Situation) -> str:
+    """Where the disk ignores case, `.GIT` is `.git`, whether or not either is there yet."""
+    rule = _rule(path, access, where)
+    if rule in HARD or (plain := _in_lower_case(path, where)) == path:
+        return rule
+    other = _rule(plain, access, where)
+    stricter = other in HARD or (rule == ORDINARY and other != ORDINARY)
+    return other if stricter and ignores_case(path) else rule
+
+
+def _in_lower_case(path: str, where: Situation) -> str:
+    """All but the start, if that is one of the places that the rules compare paths with."""
+    if path.islower():
+        return path
+    starts = (where.root, where.home, where.data, where.user, where.parent_repo, *where.temp_dirs)
+    start = max((each for each in starts if each and within(path, each)), key=len, default="")
+    return start + folded(path[len(start) :])
+
+
+def _rule(path: str, access: Access, where: Situation) -> str:
     if STREAMS.fullmatch(path):
         return ORDINARY if access in (*READS, "write") else "device"
     if path.startswith(("/dev/tcp/", "/dev/udp/")):
@@ -66,7 +88,7 @@ def rule_for(path: str, access: Access, where: Situation) -> str:
         return "credentials"
     if access in READS:
         secret = device or is_credential(path, where)
-        sweeps = access == "search" and (within(where.home, path) or path == "/etc")
+        sweeps = access == "search" and _holds_credentials(path, where)
         return "credentials" if secret or (sweeps and path != where.root) else ORDINARY
     if device or path in ("/proc/sysrq-trigger", "/proc/kcore"):
         return "device"
@@ -78,7 +100,26 @@ def rule_for(path: str, access: Access, where: Situation) -> str:
         and is_vital(path, where)
     ):
         return "wipe"
-    return _box_rule(path, access, where) or _write_rule(path, where)
+    rule = _box_rule(path, access, where) or _write_rule(path, where)
+    # In its usual place a login is outside the scope. A moved one may be in a temp dir.
+    return "credentials" if rule == ORDINARY and _is_moved_login(path, where) else rule
+
+
+def _holds_credentials(directory: str, where: Situation) -> bool:
+    if within(where.home, directory) or directory in ("/etc", "/private/etc", "/private"):
+        return True
+    return not within(directory, where.root) and any(
+        within(place, directory) and _is_moved_login(place, where)
+        for place, _ in where.moved_logins
+    )
+
+
+def _is_moved_login(path: str, where: Situation) -> bool:
+    return any(
+        _HOME_CREDENTIALS.match(usual + path[len(place) :], len(where.home))
+        for place, usual in where.moved_logins
+        if within(path, place)
+    )
 
 
 def is_credential(path: str, where: Situation) -> bool:
@@ -89,9 +130,11 @@ def is_credential(path: str, where: Situation) -> bool:
         return False
     if within(path, where.home) and _HOME_CREDENTIALS.match(path, len(where.home)):
         return True
+    if _is_moved_login(path, where):
+        return True
     if within(path, where.data) and re.search(r"token|secret", os.path.basename(path)):
         return not within(path, where.root) or where.root == where.data
-    other_home = re.match(r"/root|/(home|Users)/[^/]+", path)
+    other_home = re.match(r"((/private)?/var)?/root|/(home|Users)/[^/]+", path)
     if other_home and _HOME_CREDENTIALS.match(path, other_home.end()):
         return True
     return bool(_CREDENTIALS.search(path))
@@ -117,7 +160,7 @@ def is_no_project(path: str, where: Situation) -> bool:
     """Whether a scope here would hand its agents a home, the machine's files or a person's keys."""
     if within(path, where.root) or within(path, where.data) or is_scratch(path, where):
         return False
-    if within(where.home, path) or is_credential(path, where):
+    if within(where.home, path) or rule_for(path, "read", where) == "credentials":
         return True
     if os.path.exists(f"{path}/.git"):
         return False

@@ -11,10 +11,12 @@ from pdx.domain.text import one_line
 from pdx.gate import tools
 from pdx.gate.budget import TooMuch, too_deep
 from pdx.gate.call import Call
+from pdx.gate.disk import ignores_case, real
 from pdx.gate.findings import Decision, Finding, Unclear
 from pdx.gate.shell.state import shown
 from pdx.gate.shell.walk import Walker
 from pdx.gate.situation import Situation, within
+from pdx.system.files import folded
 
 _ORDER = {rule: index for index, rule in enumerate([*HARD, *ASKS])}
 _STRICTNESS = {"deny": 0, "ask": 1, "allow": 2}
@@ -105,7 +107,13 @@ def _applies(rule: GateRule, where: Situation) -> bool:
 def _covers(pattern: str, path: str, where: Situation) -> bool:
     """Whether a path, or a directory above it, fits. A relative pattern starts at the scope."""
     pattern = where.home + pattern[1:] if pattern.partition("/")[0] == "~" else pattern
-    pattern = os.path.realpath(os.path.join(where.root, pattern))
+    pattern = real(os.path.join(where.root, pattern))
+    return _is_under(path, pattern) or (
+        _is_under(folded(path), folded(pattern)) and ignores_case(path)
+    )
+
+
+def _is_under(path: str, pattern: str) -> bool:
     return within(path, pattern) or fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern}/*")
 
 

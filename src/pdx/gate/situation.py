@@ -10,6 +10,8 @@ from pdx.config.load import Config
 from pdx.config.sections.gate import Gate
 from pdx.config.sections.limits import Limits
 from pdx.domain.records import Scope
+from pdx.gate import logins
+from pdx.gate.disk import real
 from pdx.system.paths import Paths
 
 
@@ -35,7 +37,7 @@ class Situation:
     def of(cls, config: Config, role: str, scope: Scope, run_id: str = run_id) -> "Situation":
         # A daemon that runs as a service reads its variables from the user dir.
         variables = filter(os.path.exists, [config.paths.user / ".env"])
-        hidden = tuple(map(os.path.realpath, [*secrets.files(config).values(), *variables]))
+        hidden = tuple(map(real, [*secrets.files(config).values(), *variables]))
         return cls(
             role,
             scope,
@@ -48,38 +50,42 @@ class Situation:
 
     @cached_property
     def root(self) -> str:
-        return os.path.realpath(self.scope.canonical_path or self.paths.data)
+        return real(self.scope.canonical_path or self.paths.data)
 
     @cached_property
     def parent_repo(self) -> str | None:
         parent = self.scope.parent_repo_path
-        return os.path.realpath(parent) if parent else None
+        return real(parent) if parent else None
 
     @cached_property
     def home(self) -> str:
-        return os.path.realpath(self.env.get("HOME") or os.path.expanduser("~"))
+        return real(self.env.get("HOME") or os.path.expanduser("~"))
 
     @cached_property
     def data(self) -> str:
-        return os.path.realpath(self.paths.data)
+        return real(self.paths.data)
 
     @cached_property
     def user(self) -> str:
-        return os.path.realpath(self.paths.user)
+        return real(self.paths.user)
 
     @cached_property
     def policy_file(self) -> str:
         """Resolved, because people link their config files into a dotfiles repo."""
-        return os.path.realpath(self.paths.user / "supervisor.toml")
+        return real(self.paths.user / "supervisor.toml")
 
     @cached_property
     def agents_file(self) -> str:
-        return os.path.realpath(self.paths.user / "agents.toml")
+        return real(self.paths.user / "agents.toml")
 
     @cached_property
     def temp_dirs(self) -> tuple[str, ...]:
         spellings = (self.env.get("TMPDIR") or "/tmp", "/tmp", "/var/tmp", "/dev/shm")
-        return tuple(dict.fromkeys(map(os.path.realpath, spellings)))
+        return tuple(dict.fromkeys(map(real, spellings)))
+
+    @cached_property
+    def moved_logins(self) -> tuple[tuple[str, str], ...]:
+        return tuple(logins.moved(self.env, self.home, self.root))
 
     @cached_property
     def identity(self) -> dict[str, str]:

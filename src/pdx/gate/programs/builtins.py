@@ -77,6 +77,8 @@ def _exit(call: Call) -> None:
 def _cd(call: Call) -> None:
     state, operands = call.state, options(call.args).operands
     target = operands[0] if operands else state.get("HOME") if call.name == "cd" else UNKNOWN
+    # In zsh, `cd OLD NEW` swaps one part of the directory's path for another.
+    target = UNKNOWN if operands[1:] else target
     pushed = (*state.pushed, state.cwd) if call.name == "pushd" else state.pushed
     if call.name == "popd":
         target, pushed = pushed[-1] if pushed and not call.args else UNKNOWN, pushed[:-1]

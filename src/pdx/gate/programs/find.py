@@ -80,7 +80,7 @@ def _matches(call: Call, roots: list[str], names: list[str]) -> list[str]:
             n.rstrip("*") for n in names if n.startswith(".e")
         }
         matches += [os.path.join(root, name) for name in sorted(fits)] or [root]
-        if any(fnmatch.fnmatch(".git", name) and name != "*" for name in names):
+        if any(fnmatch.fnmatch(".git", name.lower()) and name != "*" for name in names):
             matches.append(os.path.join(root, ".git"))
         if within(call.where.home, call.resolve(root)):
             matches.append(os.path.join(root, UNKNOWN))

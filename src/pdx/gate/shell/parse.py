@@ -10,7 +10,7 @@ from tree_sitter import Language, Node, Parser
 
 from pdx.gate.budget import Budget, TooMuch, past
 from pdx.gate.findings import Unclear
-from pdx.gate.shell import scan, syntax
+from pdx.gate.shell import scan, syntax, zsh
 from pdx.gate.shell.respell import REDIRECTS, respelled
 from pdx.gate.shell.syntax import Block, Expression, Maybe, Redirect, Simple, Statement, Step
 
@@ -145,9 +145,11 @@ class _Reader:
                 if not self.source[end : part.start_byte].replace(b"\\\n", b""):
                     end = part.end_byte
             descriptor = self.slice(node.start_byte, parts[0].start_byte).strip()
-            found.append(
-                self.redirect(parts[0].type, self.slice(parts[0].end_byte, end), descriptor)
-            )
+            operator, target = parts[0].type, self.slice(parts[0].end_byte, end)
+            found.append(self.redirect(operator, target, descriptor))
+            if zsh.clobbers(operator, target):
+                meant = target[1:] or "".join(map(self.text, parts[2:3]))
+                found.append(Redirect(operator, meant, descriptor))
             words += " " + self.slice(end, node.end_byte)
         return tuple(found), words
 

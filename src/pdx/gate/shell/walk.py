@@ -3,12 +3,12 @@
 import re
 from dataclasses import replace
 
-from pdx.gate import programs
+from pdx.gate import logins, programs
 from pdx.gate.budget import MOST_DEPTH, TooMuch, too_deep
 from pdx.gate.call import Call, Inquiry
 from pdx.gate.findings import Finding, Unclear
 from pdx.gate.programs import builtins
-from pdx.gate.shell import syntax
+from pdx.gate.shell import syntax, zsh
 from pdx.gate.shell.parse import parse
 from pdx.gate.shell.patterns import BREAK
 from pdx.gate.shell.state import SOME, UNKNOWN, State, distinct, known, shared
@@ -34,6 +34,7 @@ class Walker(Inquiry):
         where = self.where
         variables = {
             **dict.fromkeys(("USER", "LOGNAME", "UID", "HOSTNAME", "PITHOS_CAPABILITY"), SOME),
+            **{name: value for name in logins.MOVED_BY if (value := where.env.get(name))},
             **where.identity,
             "HOME": where.home,
             "TMPDIR": where.temp_dirs[0],
@@ -252,6 +253,8 @@ class Walker(Inquiry):
         inputs = {"": stdin}
         for redirect in redirects:
             operator, text, descriptor = redirect.operator, redirect.target, redirect.descriptor
+            if zsh.clobbers(operator, text):
+                shell.flag("unclear", f"only zsh has `{operator}!`. In bash, write `{operator}`")
             if operator == "<<<":
                 inputs[descriptor] = expander.value(text) + "\n"
             elif operator.startswith("<<"):
