@@ -47,8 +47,8 @@ def test_agents_outlive_install_restart_and_uninstall(box):
     first = status(box)["pid"]
 
     box.run("systemctl", "--user", "restart", installed["name"])
-    box.run("pdx", "monitor", "add", "key", "--", 'echo "$KEPT_API_KEY"')
-    seen = [{"output": "from the file\n"}]
+    box.run("pdx", "monitor", "add", "key", "--", 'echo "${KEPT_API_KEY#from }"')
+    seen = [{"output": "the file\n"}]
     box.wait(lambda: box.sql("SELECT output FROM monitors") == seen, "the new daemon")
     assert first != status(box)["pid"] == box.json("pdx", "open", "--json")["daemon_pid"]
 
@@ -73,6 +73,58 @@ def test_close_and_open_go_through_the_service(box, program):
 
     assert box.json("pdx", "open", "--json")["daemon_pid"] == status(box)["pid"]
     assert box.sessions() == ["pdx--pandora"]
+
+
+@linux
+def test_what_agents_would_miss_is_named_and_reaches_them_alone_once_kept(box):
+    service_manager.install(box, "systemctl")
+    agents = fagent.install(box)
+    names = ["AWS_PROFILE", "AWS_REGION", "GH_TOKEN", "SSH_AUTH_SOCK", "https_proxy"]
+    shell = {name: f"dummy 'of' {name}" for name in names}
+
+    refused = box.error("pdx", "service", "install", "--keep", "GH_TOKEN=dummy", env=shell)
+    assert "dummy" not in refused["message"]
+    assert not status(box)["installed"]
+    said = box.run("pdx", "service", "install", "--keep", "AWS_*", "--keep", "GH_TOKEN", env=shell)
+
+    assert "does not have SSH_AUTH_SOCK, https_proxy from this shell" in said.stdout
+    assert (box.paths.user / ".env").stat().st_mode & 0o777 == 0o600
+    hers = psutil.Process(agents.wait_for("start")["pid"]).environ()
+    assert [name for name in names if hers.get(name) == shell[name]] == names[:3]
+    box.tmux("new-session", "-d", "-s", "mine", "sh", "-c", "env > draft; mv draft env")
+    box.wait((box.root / "env").exists, "a shell of the person's")
+    assert "dummy" not in (box.root / "env").read_text()
+
+
+@linux
+@pytest.mark.parametrize("has_scopes", [True, False])
+def test_a_tmux_server_that_the_service_starts_is_outside_its_unit_if_it_can_be(box, has_scopes):
+    service_manager.install(box, "systemctl")
+    if not has_scopes:
+        (box.home / "no-scopes").touch()
+    agents = fagent.install(box)
+
+    box.run("pdx", "service", "install")
+
+    agents.wait_for("idle", role="pandora")
+    server = psutil.Process(int(box.tmux("display-message", "-p", "#{pid}")))
+    assert ("IN_ITS_OWN_SCOPE" in server.environ()) == has_scopes
+
+
+def test_launchd_is_waited_for_and_the_folders_that_it_may_not_read_are_named(box):
+    service_manager.install(box, "launchctl")
+    agents = fagent.install(box)
+    box.run("pdx", "service", "install")
+    agents.wait_for("idle", role="pandora")
+    first = status(box)["pid"]
+    guarded = box.repo("home/Documents/shop")
+    for repo in (guarded, box.repo("home/src/shop")):
+        InProcess(box).scope(repo)
+
+    assert box.json("pdx", "service", "install", "--json")["guarded"] == [str(guarded)]
+
+    assert status(box)["pid"] not in (None, first)
+    assert len(agents.log("start")) == 1
 
 
 @linux

@@ -27,8 +27,8 @@ class Trouble(TypedDict):
     command: str
 
 
-def trouble(paths: Paths, seconds: float = ANSWER_SECONDS) -> Trouble | None:
-    daemon = presence.find(paths)
+def trouble(paths: Paths, seconds: float | None = None) -> Trouble | None:
+    daemon, seconds = presence.find(paths), seconds or ANSWER_SECONDS
     if daemon is None:
         if paths.lock.exists() or not _ping(paths, seconds):
             return None

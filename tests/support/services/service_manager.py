@@ -11,6 +11,15 @@ from pathlib import Path
 
 import psutil
 
+# A variable stands for the scope, which all that the command starts is in.
+_SYSTEMD_RUN = """\
+#!/bin/sh
+[ -e "$HOME/no-scopes" ] && exit 1
+[ "$1 $2" = "--user --scope" ] || exit 1
+while [ "${1#--}" != "$1" ]; do shift; done
+IN_ITS_OWN_SCOPE=1 exec "$@"
+"""
+
 
 def install(box, program):
     """Put it first on the box's PATH."""
@@ -19,6 +28,9 @@ def install(box, program):
     run = shlex.join([sys.executable, "-P", __file__, program])
     (folder / program).write_text(f'#!/bin/sh\nexec {run} "$@"\n')
     (folder / program).chmod(0o700)
+    if program == "systemctl":
+        (folder / "systemd-run").write_text(_SYSTEMD_RUN)
+        (folder / "systemd-run").chmod(0o700)
     box.env["PATH"] = f"{folder}:{box.env['PATH']}"
 
 
@@ -30,7 +42,7 @@ def _definition(home):
     lines = [line.replace("%%", "%").partition("=") for line in unit.read_text().splitlines()]
     [argv] = [shlex.split(value) for key, _, value in lines if key == "ExecStart"]
     env = [shlex.split(value)[0].split("=", 1) for key, _, value in lines if key == "Environment"]
-    return [argv[0].removeprefix(":"), *argv[1:]], dict(env)
+    return [argv[0].removeprefix(":"), *argv[1:]], dict(env, INVOCATION_ID="1")
 
 
 def _running(file):
@@ -45,18 +57,27 @@ def _running(file):
 
 def main(program, *args):
     home = Path(os.environ["HOME"])
-    loaded = home / "loaded"
+    loaded, leaving = home / "loaded", home / "leaving"
     verb = args[program == "systemctl"]
     if (home / "no-bus").exists():
         sys.exit("Failed to connect to bus")
     if verb in ("print", "bootout", "kickstart") and not loaded.exists():
         sys.exit("Could not find service")
-    if verb in ("stop", "restart", "bootout") and (pid := _running(loaded)):
+    if verb == "bootout":
+        # It returns at once. The job is listed once more after its process has ended.
+        leaving.touch()
+        if pid := _running(loaded):
+            os.kill(pid, signal.SIGTERM)
+    elif leaving.exists():
+        if verb in ("bootstrap", "kickstart"):
+            sys.exit("Bootstrap failed: 5: Input/output error")
+        if verb == "print" and not _running(loaded):
+            leaving.unlink()
+            loaded.unlink()
+    if verb in ("stop", "restart") and (pid := _running(loaded)):
         os.kill(pid, signal.SIGTERM)
         while _running(loaded):
             time.sleep(0.02)
-    if verb == "bootout":
-        loaded.unlink()
     if verb in ("start", "restart", "bootstrap", "kickstart") and not _running(loaded):
         argv, env = _definition(home)
         quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
