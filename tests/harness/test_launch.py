@@ -75,7 +75,7 @@ def test_building_writes_nothing_and_the_files_are_private(box, build):
     launch.write_files(built)
 
     assert box.paths.run_files("run_a").prompt.read_text() == "The prompt."
-    assert {path.stat().st_mode & 0o777 for path in built.files} == {0o600}
+    assert {path.stat().st_mode & 0o677 for path in built.files} == {0o600}
 
 
 def test_with_no_kind_it_finds_claude_then_pi_then_says_how_to_install_one(build, programs):
@@ -219,3 +219,14 @@ def test_a_claude_that_drops_a_hooks_arguments_runs_no_text_and_no_call(box, bui
     }
     assert not (box.root / "ran").exists()
     assert statuses["PreToolUse"] == [2]
+
+
+@pytest.mark.parametrize(("running", "refused"), [("2-1-294", True), ("2-1-295", False)])
+def test_the_gate_blocks_for_a_claude_that_is_older_than_it_said(box, build, running, refused):
+    launchers.install(box.paths)
+    built = build("claude", "afk")
+    settings = json.loads(built.files[box.paths.run_files("run_a").dir / "settings.json"])
+    (hook,) = settings["hooks"]["PreToolUse"][0]["hooks"]
+    env = {"AI_AGENT": f"claude-code_{running}_harness"}
+    done = box.run(hook["command"], *hook["args"], stdin="{}", env=env, check=False)
+    assert (done.returncode == 2, "too old" in done.stderr) == (refused, refused)

@@ -49,7 +49,7 @@ DECLARATION = Declaration(
     errors=Errors(
         login=(
             *("/login", "billing_error", "insufficient_quota", "invalid_grant", "invalid_rapt"),
-            *("ExpiredToken", "AccessDenied", "UnrecognizedClient"),
+            *("ExpiredToken", "AccessDeniedException", "UnrecognizedClient"),
         ),
         limit=("resource.exhausted", "UsageLimitError", "rate increased too quickly"),
         outage=(
