@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from tests.support.harness import pinned
 from tests.support.harness.model import refuse
 from tests.support.harness.scripted_box import just_complete
 
@@ -45,6 +46,50 @@ def test_a_429_pauses_the_work_which_then_finishes_with_no_attempt_spent(scripte
     (alert,) = box.alerts()
     assert alert["kind"] == "usage_limit"
     assert "Slow down." in alert["body"]
+
+
+def test_spent_extra_usage_is_one_alert_however_often_it_is_met(scripted, box, impatient):
+    spent = refuse(400, "You're out of extra usage. Add more and keep going.")
+
+    @scripted.part
+    def war(me):
+        yield from me.claim()
+        while len(scripted.cast("war")) < 3:
+            yield spent
+        yield from me.finish()
+
+    scripted.open()
+
+    assert scripted.wait_for_task(scripted.execute())["attempts"] == 1
+    (alert,) = box.alerts()
+    assert (alert["kind"], "extra usage" in alert["body"]) == ("usage_limit", True)
+    scripted.wait(lambda: not pause(box, scripted.kind), "the pause to end")
+    assert box.alerts()[0]["status"] == "done"
+
+
+@pytest.mark.parametrize("kind", ["claude"])
+def test_missing_cloud_credentials_pause_the_work_until_they_are_mended(scripted, box, impatient):
+    box.env |= {
+        # Or it would look for credentials at the cloud's metadata address.
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_REGION": "us-east-1",
+        "AWS_ENDPOINT_URL": scripted.model.url,
+        "ANTHROPIC_BEDROCK_BASE_URL": scripted.model.url,
+        "CLAUDE_CODE_MAX_RETRIES": "0",
+    }
+    settings = scripted.repo / ".claude" / "settings.local.json"
+    pinned.write_json(settings, {"env": {"CLAUDE_CODE_USE_BEDROCK": "1"}})
+    scripted.parts["war"] = just_complete
+    scripted.open()
+    task = scripted.execute()
+
+    scripted.wait(lambda: (pause(box, "claude") or {}).get("failures", 0) > 1, "a second refusal")
+    assert (box.task(task)["status"], box.task(task)["attempts"]) == ("queued", 0)
+    settings.unlink()
+
+    assert scripted.wait_for_task(task)["attempts"] == 1
+    (alert,) = box.alerts()
+    assert (alert["kind"], "credentials" in alert["body"]) == ("login_failure", True)
 
 
 def test_a_usage_limit_pauses_until_the_time_that_the_provider_gave(scripted, box):
