@@ -1,4 +1,4 @@
-"""Checks the set-up, and names the fix for each fault. No check calls a model."""
+"""Checks the set-up, and names the fix for each fault. No check calls a real model."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -10,9 +10,11 @@ from pdx.domain.errors import ConfigError
 from pdx.system.paths import Paths
 
 
-def examine(paths: Paths, env: Mapping[str, str], ping: Callable[[], bool]) -> Iterator[Check]:
+def examine(
+    paths: Paths, env: Mapping[str, str], ping: Callable[[], bool], prove: bool = False
+) -> Iterator[Check]:
     yield from programs.tools(env)
-    yield from _config_and_harnesses(paths, env)
+    yield from _config_and_harnesses(paths, env, prove)
     yield harnesses.billing(env)
     checks: dict[str, Callable[[Paths], Check]] = {
         "data dir": state.data_dir,
@@ -29,7 +31,7 @@ def examine(paths: Paths, env: Mapping[str, str], ping: Callable[[], bool]) -> I
             yield Check(name, "fail", detail, fix)
 
 
-def _config_and_harnesses(paths: Paths, env: Mapping[str, str]) -> Iterator[Check]:
+def _config_and_harnesses(paths: Paths, env: Mapping[str, str], prove: bool) -> Iterator[Check]:
     try:
         config = load(paths)
         yield Check("config", "ok", f"{paths.user} is valid.")
@@ -42,6 +44,6 @@ def _config_and_harnesses(paths: Paths, env: Mapping[str, str]) -> Iterator[Chec
             detail = "Not checked, since the config that chooses it cannot be read."
             yield Check("harness", "warn", detail, "Correct the config, then run: pdx doctor")
             return
-    yield from harnesses.harnesses(config, env)
+    yield from harnesses.harnesses(config, env, prove)
     yield from outreach.checks(config, env)
     yield from repos.checks(config)

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from pdx.config.agents.agent import Agent
 from pdx.config.harnesses import gather, runs_any_program
@@ -21,8 +22,8 @@ _GLOBAL = Scope(GLOBAL, "global")
 _API_KEYS = gather(lambda each: each.variables.api_keys)
 
 
-def harnesses(config: Config, env: Env) -> Iterator[Check]:
-    """Each harness and program that some launch may need. Only `--version` is ever run."""
+def harnesses(config: Config, env: Env, prove: bool = False) -> Iterator[Check]:
+    """Each harness and program that a launch may need. Without `prove`, only `--version` runs."""
     kinds: dict[str, list[str]] = {}
     programs: dict[str, list[str]] = {}
     for role, brain in config.settings.brains.items():
@@ -52,7 +53,16 @@ def harnesses(config: Config, env: Env) -> Iterator[Check]:
         programs.setdefault(server.command, []).append(f"the MCP server {name}")
 
     for kind, users in kinds.items():
-        yield _harness(kind, ", ".join(dict.fromkeys(users)), env)
+        check = _harness(kind, ", ".join(dict.fromkeys(users)), env)
+        if prove and check.status != "fail" and declaration(kind).gated:
+            from pdx.doctor import proof
+
+            yield replace(check, fix=None)
+            yield proof.prove(kind, env)
+        else:
+            yield check
+    if prove and not any(not kind or declaration(kind).gated for kind in kinds):
+        yield Check("proof", "warn", "No role's harness has a gate, so there is nothing to prove.")
     for program, users in programs.items():
         yield _program(program, ", ".join(users), config, env)
 

@@ -51,6 +51,8 @@ class Assignment:
     max_cost_usd: float | None = None
     # Of the harness's program. None if that is not known.
     version: Version | None = None
+    # How long a call waits for the gate. None leaves a person their time to answer.
+    gate_seconds: int | None = None
 
     @property
     def files(self) -> RunFiles:

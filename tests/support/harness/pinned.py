@@ -6,13 +6,16 @@ from pathlib import Path
 
 import pytest
 
+from pdx.harness import registry
+from pdx.harness.hooks.base import DUMMY_KEY
+
 TOOLS = Path(__file__).parents[3] / ".tools"
 PINNED = TOOLS / "harnesses" / "node_modules" / ".bin"
 # The oldest versions that the box accepts, and a Claude Code that drops the arguments of a hook.
 OLDEST = TOOLS / "harnesses-oldest" / "node_modules" / ".bin"
 REFUSED = TOOLS / "harnesses-refused" / "node_modules" / ".bin"
+ALSO_ON_THE_OLDEST = pytest.mark.parametrize("edition", [PINNED, OLDEST], ids=["pinned", "oldest"])
 KINDS = ("claude", "pi")
-DUMMY_KEY = "dummy-key-for-the-scripted-model"
 # USD for a million tokens, as Pi's scripted provider declares them.
 PI_PRICES = {"input": 3, "output": 15, "cacheRead": 0, "cacheWrite": 0}
 # What each harness makes one scripted response cost. Claude prices its default model itself.
@@ -40,6 +43,15 @@ def use(box, name, edition):
     draft.replace(link)
 
 
+def wrap(box, name, script):
+    """Put a shell script in front of a program that the box has."""
+    link = box.root / "programs" / name
+    real = link.resolve()
+    link.unlink()
+    link.write_text(f'#!/bin/sh\n{script}\nexec {real} "$@"\n')
+    link.chmod(0o700)
+
+
 def install(box, model, kind, edition=PINNED):
     """Put one harness on the box's PATH, past its first-run dialogs and pointed at `model`.
 
@@ -48,9 +60,9 @@ def install(box, model, kind, edition=PINNED):
     use(box, kind, edition)
     use(box, "node", PINNED)
     box.env["PATH"] = f"{box.root / 'programs'}:{box.env['PATH']}"
-    # Anything that ignores the switches below is sent to the scripted server, which is no proxy.
-    box.env |= {"HTTPS_PROXY": model.url, "HTTP_PROXY": model.url, "NO_PROXY": "127.0.0.1"}
-    {"claude": _prepare_claude, "pi": _prepare_pi}[kind](box, model)
+    setup = registry.harness(kind).scripted(model.url)
+    box.env |= {**model.confinement, **setup.env}
+    {"claude": _prepare_claude, "pi": _prepare_pi}[kind](box, setup.files)
 
 
 def trust(box, *directories):
@@ -74,15 +86,7 @@ def write_json(file, value):
     file.write_text(json.dumps(value))
 
 
-def _prepare_claude(box, model):
-    box.env |= {
-        "ANTHROPIC_BASE_URL": model.url,
-        "ANTHROPIC_API_KEY": DUMMY_KEY,
-        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-        "DISABLE_AUTOUPDATER": "1",
-        "DISABLE_TELEMETRY": "1",
-        "DISABLE_ERROR_REPORTING": "1",
-    }
+def _prepare_claude(box, files):
     state = {
         "hasCompletedOnboarding": True,
         "customApiKeyResponses": {"approved": [DUMMY_KEY[-20:]]},
@@ -92,15 +96,8 @@ def _prepare_claude(box, model):
     trust(box, box.paths.data)
 
 
-def _prepare_pi(box, model):
-    box.env |= {"PI_OFFLINE": "1", "PI_TELEMETRY": "0", "PI_SKIP_VERSION_CHECK": "1"}
-    provider = {
-        "baseUrl": model.url,
-        "api": "anthropic-messages",
-        "apiKey": DUMMY_KEY,
-        "models": [{"id": "m1", "cost": PI_PRICES}],
-    }
-    agent = box.home / ".pi" / "agent"
-    write_json(agent / "models.json", {"providers": {"scripted": provider}})
-    settings = {"defaultProvider": "scripted", "defaultModel": "m1", "retry": {"baseDelayMs": 50}}
-    write_json(agent / "settings.json", settings)
+def _prepare_pi(box, files):
+    files[".pi/agent/models.json"]["providers"]["scripted"]["models"][0]["cost"] = PI_PRICES
+    files[".pi/agent/settings.json"]["retry"] = {"baseDelayMs": 50}
+    for name, content in files.items():
+        write_json(box.home / name, content)

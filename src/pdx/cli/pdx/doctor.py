@@ -1,5 +1,5 @@
 import os
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, Annotated, TypedDict
 
 import typer
 
@@ -25,21 +25,33 @@ class Answer(TypedDict):
     checks: list[Finding]
 
 
-def command(json: output.Json = False) -> None:
+def command(
+    json: output.Json = False,
+    prove: Annotated[
+        bool,
+        typer.Option("--prove", help="Also show that the gate fails closed on each harness."),
+    ] = False,
+) -> None:
     """Check the set-up, and name the fix for each fault.
 
     Looks at tmux, git, the config, the harnesses, each repo's check, API keys, the data dir, the
     database, the disk and the daemon. Calls no model and repairs nothing. Exits 1 if a check
     fails; a warning does not count.
 
+    --prove runs each harness against a scripted model on this machine, with a scratch HOME and a
+    dummy key, so it costs nothing. An allowed call must run, and no other may.
+
     Example:
       pdx doctor
+      pdx doctor --prove
     """
     from pdx.daemon.lifecycle import ask
     from pdx.doctor import examine
 
     paths = context.paths()
-    checks = list(examine(paths, os.environ, lambda: ask(paths, {"kind": "ping"}) is not None))
+    checks = list(
+        examine(paths, os.environ, lambda: ask(paths, {"kind": "ping"}) is not None, prove)
+    )
     healthy = all(check.status != "fail" for check in checks)
     if json:
         rows = [

@@ -9,7 +9,7 @@ from pdx.domain.text import one_line
 from pdx.harness import logs, verdicts
 from pdx.harness.claude import launch, records, spend
 from pdx.harness.claude.declaration import DECLARATION
-from pdx.harness.hooks.base import Hooked
+from pdx.harness.hooks.base import DUMMY_KEY, Hooked, Scripted
 from pdx.harness.protocol import Assignment, Entry, Invocation, Usage
 from pdx.system.paths import RunFiles
 
@@ -19,6 +19,17 @@ class Claude(Hooked):
 
     def invocation(self, assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         return launch.invocation(assignment, env)
+
+    def scripted(self, url: str) -> Scripted:
+        env = {
+            "ANTHROPIC_BASE_URL": url,
+            "ANTHROPIC_API_KEY": DUMMY_KEY,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            "DISABLE_TELEMETRY": "1",
+            "DISABLE_ERROR_REPORTING": "1",
+        }
+        return Scripted(env, {".claude/settings.json": {"permissions": {"allow": ["Bash"]}}})
 
     def entries(self, record: logs.Record) -> Iterator[Entry]:
         return records.entries(record)

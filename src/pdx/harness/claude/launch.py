@@ -13,7 +13,7 @@ from pdx.harness import environment, run_facts, shell
 from pdx.harness.claude import permissions
 from pdx.harness.claude.declaration import DECLARATION
 from pdx.harness.hooks import wakes
-from pdx.harness.hooks.base import HOOK_SECONDS, LONGEST_SECONDS, ask_seconds, hook_argv, user_argv
+from pdx.harness.hooks.base import HOOK_SECONDS, LONGEST_SECONDS, gate_seconds, hook_argv, user_argv
 from pdx.harness.protocol import Assignment, Invocation
 
 _REFUSED = {
@@ -137,11 +137,10 @@ def _settings(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
     # Without the event, an Escape is known from the notice that follows a minute of idleness.
     escape = "Interrupt" if (assignment.version or ()) >= _INTERRUPT_SINCE else "Notification"
     hooks[escape] = [_hook([*report, "Interrupt"], HOOK_SECONDS)]
-    patience = ask_seconds(assignment) + HOOK_SECONDS
     gate = ["/bin/sh", "-c", _REFUSE_IF_OLD + _DECIDE_OR_BLOCK, "gate", *report, "PreToolUse"]
     # An old Claude drops `args`, and a bare `sh` would run the tool call's JSON as a script.
     runner = str(assignment.paths.hook_runner)
-    hooks["PreToolUse"] = [_hook([runner, *gate], patience, onFailure="block")]
+    hooks["PreToolUse"] = [_hook([runner, *gate], gate_seconds(assignment), onFailure="block")]
     hooks["SessionStart"].append(_hook([runner, "/bin/sh", "-c", _SOURCE_PRELUDE], HOOK_SECONDS))
     # These outrank the person's and the repository's settings.
     pinned = {

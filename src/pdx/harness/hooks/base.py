@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from pdx.config.load import effective
 from pdx.config.sections.gate import Gate
@@ -25,6 +26,16 @@ _NO_HOOKS = (
     "Check that the harness starts by hand, and that no managed setting turns hooks off."
 )
 
+DUMMY_KEY = "dummy-key-for-the-scripted-model"
+
+
+class Scripted(NamedTuple):
+    """What points a harness at a scripted model, and at nothing else."""
+
+    env: Mapping[str, str]
+    # JSON, by its path under an empty home.
+    files: Mapping[str, object]
+
 
 class Hooked(Harness):
     has_hooks = True
@@ -40,6 +51,10 @@ class Hooked(Harness):
     @abstractmethod
     def ending(self, files: RunFiles, now: float) -> Verdict | None:
         """Judge a headless run's output. None if it stops short of saying how the run ended."""
+
+    @abstractmethod
+    def scripted(self, url: str) -> Scripted:
+        """Its own permissions allow any command, so that only the gate can stop one."""
 
     def status_line(self, run: Run, files: RunFiles, event: logs.Record) -> str:
         """Answer a StatusLine hook event, for a harness that shows such a line."""
@@ -91,6 +106,10 @@ def hook_argv(assignment: Assignment) -> list[str]:
 def ask_seconds(assignment: Assignment) -> int:
     wanted = effective(assignment.paths).section(Gate).approval_seconds
     return math.ceil(min(wanted, LONGEST_SECONDS - HOOK_SECONDS))
+
+
+def gate_seconds(assignment: Assignment) -> int:
+    return assignment.gate_seconds or ask_seconds(assignment) + HOOK_SECONDS
 
 
 def user_argv(assignment: Assignment, refused: Mapping[str, tuple[str, ...]]) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pdx.domain.launches import Verdict
 from pdx.domain.records import Run
 from pdx.harness import logs, verdicts
-from pdx.harness.hooks.base import Hooked
+from pdx.harness.hooks.base import DUMMY_KEY, Hooked, Scripted
 from pdx.harness.pi import launch, records
 from pdx.harness.pi.declaration import DECLARATION
 from pdx.harness.protocol import Assignment, Entry, Invocation, Usage
@@ -19,6 +19,15 @@ class Pi(Hooked):
 
     def invocation(self, assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         return launch.invocation(assignment, env)
+
+    def scripted(self, url: str) -> Scripted:
+        provider = {"baseUrl": url, "api": "anthropic-messages", "apiKey": DUMMY_KEY}
+        files = {
+            "models": {"providers": {"scripted": {**provider, "models": [{"id": "m1"}]}}},
+            "settings": {"defaultProvider": "scripted", "defaultModel": "m1"},
+        }
+        env = {"PI_OFFLINE": "1", "PI_TELEMETRY": "0", "PI_SKIP_VERSION_CHECK": "1"}
+        return Scripted(env, {f".pi/agent/{name}.json": each for name, each in files.items()})
 
     def entries(self, record: logs.Record) -> Iterator[Entry]:
         return records.entries(record)

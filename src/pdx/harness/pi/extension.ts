@@ -20,7 +20,7 @@ function finish(child: ChildProcess): Promise<Exit> {
 // Throws unless the hook ran to its end and gave JSON or nothing.
 async function hook(event: string, ctx: any, facts: object = {}): Promise<any> {
   const gate = event === "PreToolUse";
-  const seconds = box.hookSeconds + (gate ? box.askSeconds : 0);
+  const seconds = gate ? box.gateSeconds : box.hookSeconds;
   const [program, ...args] = box.hook;
   const input = JSON.stringify({
     cwd: ctx.cwd,

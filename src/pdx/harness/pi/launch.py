@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pdx.harness import shell
 from pdx.harness.hooks import wakes
-from pdx.harness.hooks.base import HOOK_SECONDS, ask_seconds, hook_argv, user_argv
+from pdx.harness.hooks.base import HOOK_SECONDS, gate_seconds, hook_argv, user_argv
 from pdx.harness.protocol import Assignment, Invocation
 
 _REFUSED = {
@@ -27,7 +27,7 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
     settings = {
         "hook": hook_argv(assignment),
         "hookSeconds": HOOK_SECONDS,
-        "askSeconds": ask_seconds(assignment),
+        "gateSeconds": gate_seconds(assignment),
         "bash": shell.bash(env),
         "prelude": f". {shlex.quote(str(home / shell.PRELUDE))}",
         "namesTools": bool(agent.harness.tools or {"--tools", "-t"} & set(theirs)),
