@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.support.harness import pinned
 from tests.support.harness.model import say
 
 pytestmark = pytest.mark.harness
@@ -18,6 +19,7 @@ def as_prompted(me, marker, **blanks):
     return json.loads((yield from me.sh(command)).splitlines()[0])["task"]
 
 
+@pinned.ALSO_ON_THE_OLDEST
 def test_a_typed_request_lands_and_pandora_reports_it_unasked(scripted, box):
     """The repo has no remote and no landing check, and its owner is on a branch of their own."""
     repo, title = scripted.repo, "Greet people"

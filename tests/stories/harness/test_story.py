@@ -5,11 +5,13 @@ from pathlib import Path
 import pytest
 
 from pdx.harness.protocol import BEGIN, START
+from tests.support.harness import pinned
 from tests.support.harness.model import say
 
 pytestmark = pytest.mark.harness
 
 
+@pinned.ALSO_ON_THE_OLDEST
 def test_an_event_becomes_a_commit_after_one_failure_and_a_replay(scripted, box):
     repo = scripted.repo
 
