@@ -11,7 +11,7 @@ from pdx.config.load import Config
 from pdx.domain.records import Run
 from pdx.domain.text import one_line
 from pdx.domain.times import span
-from pdx.gate import tools
+from pdx.gate import started_containers, tools
 from pdx.gate.findings import Decision
 from pdx.gate.policy import judge_tool
 from pdx.gate.situation import Situation
@@ -50,11 +50,22 @@ def admit(
         where = replace(where, mcp_servers=tuple(servers))
     decision = judge_tool(where, tool, tool_input, cwd)
     if decision.verdict == "allow":
-        return Admission(True, decision.reason)
-    ask = question(tool, tool_input, cwd, decision)
+        admission = Admission(True, decision.reason)
+    else:
+        ask = question(tool, tool_input, cwd, decision)
+        seconds = min(deadline_seconds, where.settings.approval_seconds)
+        admission = _refuse_or_ask(store, run, decision, ask, seconds)
+    if admission.allowed:
+        started_containers.note(where, decision.containers)
+    return admission
+
+
+def _refuse_or_ask(
+    store: Store, run: Run, decision: Decision, ask: Ask, seconds: float
+) -> Admission:
     with store.write() as tx:
         run = runs.get(tx, run.id)
-        about = {"role": run.agent, "tool": tool, "rule": ask.rule, "reason": ask.reason}
+        about = {"role": run.agent, "tool": ask.tool, "rule": ask.rule, "reason": ask.reason}
         told: dict[str, Any] = {"task_id": run.task_id, "run_id": run.id, **about}
         told["summary"] = one_line(tx.mask.text(ask.summary), 500)
         if decision.verdict == "deny":
@@ -63,7 +74,6 @@ def admit(
         if earlier := approvals.standing_for(tx, run.scope_id, ask.fingerprint):
             tx.event("gate.allowed", approval_id=earlier, **told)
             return Admission(True, f"A person approved this call for the scope ({earlier}).")
-        seconds = min(deadline_seconds, where.settings.approval_seconds)
         approval = approvals.request(tx, run, ask, seconds)
         launches.report(tx, run.id, "waiting")
     return _admission(await_answer(store, approval, seconds), seconds)

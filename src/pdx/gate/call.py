@@ -3,6 +3,7 @@
 import os
 import re
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -13,10 +14,10 @@ from pdx.gate.findings import Finding
 from pdx.gate.places import Access
 from pdx.gate.probes import Probes
 from pdx.gate.shell import zsh
-from pdx.gate.shell.state import SOME, UNKNOWN, State, exact, known
+from pdx.gate.shell.state import ELSEWHERE, SOME, TOOLCHAIN, UNKNOWN, State, exact, known
 from pdx.gate.shell.syntax import Function
 from pdx.gate.shell.words import PIPE
-from pdx.gate.situation import Situation
+from pdx.gate.situation import Situation, within
 
 _MOST_WRAPPERS = 30
 
@@ -32,6 +33,8 @@ class Inquiry(ABC):
         self.made: set[str] = set()
         # Checkouts that the call makes, each with the git dir that holds its settings.
         self.repositories: dict[str, str] = {}
+        # The names of the containers that the call starts.
+        self.containers: list[str] = []
         self.scripts: set[str] = set()
         self.functions: dict[str, list[Function]] = {}
         self.uncalled: list[tuple[Function, State]] = []
@@ -106,6 +109,8 @@ class Call:
     output: str = UNKNOWN
     # Set by a builtin: the states that the shell can be in afterwards.
     ends: list[State] | None = field(default=None)
+    # It runs a script of one of the role's skills.
+    from_skill: bool = False
 
     @property
     def where(self) -> Situation:
@@ -128,6 +133,8 @@ class Call:
         self.inquiry.budget.check()
         path = os.path.join(self.state.cwd, spelling)
         if not known(path) or "\0" in path or re.search(r"/proc/[^/]+/(cwd|fd|task)/", path + "/"):
+            return UNKNOWN
+        if path.startswith(ELSEWHERE) and (".." in path.split("/") or not within(path, TOOLCHAIN)):
             return UNKNOWN
         if places.STREAMS.fullmatch(os.path.normpath(path)):
             return os.path.normpath(path)
@@ -184,14 +191,15 @@ class Call:
             self.flag("unclear", "its arguments are not known yet")
 
     def contents(self, spelling: str) -> str:
-        """What reading a file gives, if this same call put it there."""
+        """What reading a file gives, if this same call put it there or it holds a process id."""
         if spelling.startswith(PIPE):
             return spelling.removeprefix(PIPE)
         if spelling in ("-", "/dev/stdin", "/dev/fd/0"):
             return self.stdin
         if spelling == "/dev/null":
             return ""
-        return self.inquiry.written.get(self.resolve(spelling), UNKNOWN)
+        path = self.resolve(spelling)
+        return self.inquiry.written[path] if path in self.inquiry.written else _pid_in(path)
 
     def run(
         self, argv: list[str], state: State | None = None, from_project: bool = False
@@ -228,3 +236,11 @@ class Call:
         for directory in directories:
             call = replace(call, state=replace(call.state, cwd=call.resolve(directory)))
         return call.state
+
+
+def _pid_in(path: str) -> str:
+    if "pid" in os.path.basename(path).lower() and os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as file:
+            if re.fullmatch(rb"[1-9]\d{0,8}\n?", text := file.read(16)):
+                return text.decode()
+    return UNKNOWN

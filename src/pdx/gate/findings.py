@@ -23,6 +23,8 @@ class Decision:
     verdict: Verdict
     rule: str
     reason: str
+    # The names of the containers that the call starts, if it runs.
+    containers: tuple[str, ...] = ()
 
 
 class Unclear(Exception):

@@ -9,7 +9,7 @@ from pdx.config.harnesses import gather
 from pdx.domain.gate_rules import HARD, ORDINARY
 from pdx.domain.harnesses import Files
 from pdx.gate.disk import ignores_case
-from pdx.gate.shell.state import SOME
+from pdx.gate.shell.state import ELSEWHERE, SOME
 from pdx.gate.situation import Situation, within
 from pdx.system.files import folded
 from pdx.system.paths import DATABASE
@@ -50,6 +50,7 @@ _CREDENTIALS = re.compile(
     r"|^(/private)?/etc/(g?shadow-?|master\.passwd|sudoers.*|ssh/ssh_host_\w+|ssl/private.*)$"
 )
 _NOT_SECRET = re.compile(r"\.(example|sample|template|dist|defaults|pub)(\.env)?$")
+_SKILL_TEXT = (".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".md")
 _HARNESS_SETTINGS = re.compile(rf"/({_any_of(lambda files: files.settings)})(/|$)")
 _GIT_CHORES = re.compile(r"/\.git/(info/exclude|.*\.lock|COMMIT_EDITMSG|MERGE_MSG)$", re.IGNORECASE)
 # What the box keeps in its data dir. Agents of the global scope start there, and may add to it.
@@ -133,7 +134,8 @@ def is_credential(path: str, where: Situation) -> bool:
     if _is_moved_login(path, where):
         return True
     if within(path, where.data) and re.search(r"token|secret", os.path.basename(path)):
-        return not within(path, where.root) or where.root == where.data
+        code = within(path, f"{where.user}/skills") and path.endswith(_SKILL_TEXT)
+        return not code and (not within(path, where.root) or where.root == where.data)
     other_home = re.match(r"((/private)?/var)?/root|/(home|Users)/[^/]+", path)
     if other_home and _HOME_CREDENTIALS.match(path, other_home.end()):
         return True
@@ -166,7 +168,7 @@ def is_no_project(path: str, where: Situation) -> bool:
         return False
     if within(path, where.home):
         return path.startswith(f"{where.home}/.")
-    return bool(_SYSTEM.fullmatch(path))
+    return path.startswith(ELSEWHERE) or bool(_SYSTEM.fullmatch(path))
 
 
 def is_scratch(path: str, where: Situation) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -65,10 +66,11 @@ def _judge(where: Situation, tool: str, inspect: Callable[[Walker], object]) -> 
                 decisions.append(_decide(finding, tool, rules, where))
     except TooMuch as why:
         decisions.append(_decide(Finding("unclear", str(why)), tool, [], where))
-    return min(
+    strictest = min(
         decisions,
         key=lambda d: (_STRICTNESS[d.verdict], d.rule == ORDINARY, _ORDER.get(d.rule, len(HARD))),
     )
+    return replace(strictest, containers=tuple(walker.containers))
 
 
 def _decide(finding: Finding, tool: str, rules: list[GateRule], where: Situation) -> Decision:

@@ -1,9 +1,10 @@
 """Who is calling, and where: all that a decision depends on besides the call."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 
 from pdx.config import secrets
 from pdx.config.load import Config
@@ -19,6 +20,12 @@ def within(path: str, directory: str) -> bool:
     return path == directory or path.startswith(directory.rstrip("/") + "/")
 
 
+def _skills(config: Config, role: str, scope: Scope) -> Iterable[Path]:
+    if role not in config.settings.brains:
+        return ()
+    return config.agent(role, scope, config.paths.data).skills
+
+
 @dataclass(frozen=True)
 class Situation:
     role: str
@@ -32,6 +39,8 @@ class Situation:
     # The files of the Discord token and the apprise URLs, wherever the user keeps them.
     secret_files: tuple[str, ...] = ()
     limits: Limits = field(default_factory=Limits)
+    # Gives the folders of the role's skills. Few calls need them.
+    find_skills: Callable[[], Iterable[Path]] = tuple
 
     @classmethod
     def of(cls, config: Config, role: str, scope: Scope, run_id: str = run_id) -> "Situation":
@@ -46,7 +55,15 @@ class Situation:
             run_id,
             secret_files=hidden,
             limits=config.section(Limits),
+            find_skills=partial(_skills, config, role, scope),
         )
+
+    def in_a_skill(self, path: str) -> bool:
+        return any(within(path, folder) for folder in self._skills)
+
+    @cached_property
+    def _skills(self) -> tuple[str, ...]:
+        return tuple(map(real, self.find_skills()))
 
     @cached_property
     def root(self) -> str:

@@ -17,9 +17,11 @@ from pdx.gate.programs import (  # noqa: F401
     machine,
     network,
     packages,
+    processes,
     readers,
     services,
     shells,
+    toolchains,
     wrappers,
 )
 from pdx.gate.programs.registry import HANDLERS
@@ -59,6 +61,7 @@ def judge(call: Call) -> None:
     else:
         call.flag("unknown-program")
         development.handed_on(call)
+    toolchains.answer(call)
 
 
 def _by_path(call: Call) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pdx.gate.call import Call, options
 from pdx.gate.programs.registry import always, knows
-from pdx.gate.shell.state import JOB, SOME, UNKNOWN, State, distinct, known
+from pdx.gate.shell.state import ELSEWHERE, JOB, SOME, UNKNOWN, State, distinct, known
 from pdx.gate.shell.words import unescape
 
 # Programs run the value of these as a command.
@@ -84,8 +84,9 @@ def _cd(call: Call) -> None:
         target, pushed = pushed[-1] if pushed and not call.args else UNKNOWN, pushed[:-1]
     target = state.get("OLDPWD") if target == "-" else target
     # Plain `cd` takes `..` from the path as it was typed, and `cd -P` from the real one.
-    logical = os.path.normpath(os.path.join(state.cwd, target))
-    physical = "-P" in call.args or not known(os.path.join(state.cwd, target))
+    typed = os.path.join(state.cwd, target)
+    logical = os.path.normpath(typed)
+    physical = "-P" in call.args or not known(typed) or typed.startswith(ELSEWHERE)
     real = call.resolve(target if physical else logical)
     variables = {name: value for name, value in state.variables.items() if name != "PWD"}
     cwd = real if physical else logical

@@ -16,6 +16,9 @@ _BUILDERS = """
     rustc rustdoc wasm-pack wasmtime trunk maturin zig nim nimble crystal shards dmd dub v odin
     javac java jar javadoc kotlinc kotlin scalac scala clojure clj swiftc xcodebuild xcrun xcodegen
     ghc runghc ocaml ocamlfind dune erlc elixirc gleam elm protoc buf flatc thrift swig bison flex
+    msgfmt msgunfmt msgmerge msginit msgcat msgcomm msgcmp msgattrib msguniq msgconv msgen msggrep
+    xgettext pybabel lrelease lupdate qmake moc uic rcc gperf re2c ragel yacc lex makeinfo
+    glib-compile-schemas glib-compile-resources
     tsc vite webpack rollup esbuild parcel swc babel next nuxt nuxi astro ng nest remix svelte-kit
     tsup turbo nx lerna gulp grunt tailwindcss postcss sass storybook expo react-native
     react-scripts vue-cli-service vue-tsc svelte-check nodemon serve http-server typedoc
@@ -77,7 +80,8 @@ _ONLY_BUILDS = re.compile(
 
 def outputs(call: Call) -> None:
     """The directory that a tool works in, and the ones that its flags point it at."""
-    call.touch("write", ".")
+    if not _is_its_skills(call, "."):
+        call.touch("write", ".")
     for arg, following in zip(call.args, [*call.args[1:], ""], strict=False):
         flag, equals, value = re.sub(r"^(-[oCB])(?=[/.])", r"\1=", arg).partition("=")
         if _OUTPUTS.fullmatch(flag) and flag not in ("-c", "-b", "-O"):
@@ -99,7 +103,13 @@ def _may_change(call: Call, arg: str) -> str | None:
     # Dot directories of the home hold toolchains, which are only read.
     personal = spelling.startswith(".") or (within(path, home) and not path.startswith(f"{home}/."))
     new = not os.path.exists(path) and parent != "/" and os.path.isdir(parent)
-    return spelling if personal or new else None
+    return spelling if (personal or new) and not _is_its_skills(call, spelling) else None
+
+
+def _is_its_skills(call: Call, spelling: str) -> bool:
+    """A skill's script is given the skill's other files to read, and may be run from among them."""
+    path = call.resolve(spelling) if call.from_skill else ""
+    return os.path.exists(path) and call.where.in_a_skill(path)
 
 
 def handed_on(call: Call) -> None:

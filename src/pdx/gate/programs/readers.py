@@ -72,10 +72,10 @@ def _prints_a_word(call: Call) -> None:
     call.output = UNKNOWN if re.search(r"/|(?<![\w%])\.", " ".join(call.args)) else SOME
 
 
-@knows("stat file du df tree lsof top htop pstree free uptime who w groups last locale cal")
+@knows("stat file du df tree top htop pstree free uptime who w groups last locale cal")
 @knows("printenv lscpu lsblk lsusb lspci vmstat iostat netstat ss sw_vers lsb_release getent")
 @knows("man info tldr apropos whatis whereis tr yes factor numfmt envsubst cloc tokei scc")
-@knows("eza exa pgrep pidof nvidia-smi dmesg journalctl findmnt blkid locate mdfind dc pbcopy")
+@knows("eza exa nvidia-smi dmesg journalctl findmnt blkid locate mdfind dc pbcopy")
 def _looks(call: Call) -> None:
     if call.name == "tree":
         call.touch("write", *options(call.args, "-o").values("-o"))

@@ -2,11 +2,11 @@
 
 import re
 
-from pdx.gate import places
-from pdx.gate.call import Call, options
+from pdx.gate import places, started_containers
+from pdx.gate.call import Call, Options, options
 from pdx.gate.programs import git
-from pdx.gate.programs.registry import always, by_name, knows
-from pdx.gate.shell.state import known
+from pdx.gate.programs.registry import always, by_name, knows, name_set
+from pdx.gate.shell.state import JOB, known
 
 # A command only looks, or works on local files, if one of its first words is one of these.
 _LOOKS = by_name(
@@ -29,8 +29,12 @@ _DOCKER_LOOKS = """ps images logs inspect version info build buildx pull tag ls 
 _DOCKER_VALUED = (
     "-v -e -p -w -u -f -H -m -l --volume --mount --env --env-file --name --network --workdir"
     " --user --publish --entrypoint --platform --file --host --context --profile --project-name"
-    " --pid --device --cap-add"
+    " --pid --device --cap-add --restart --label --hostname --memory --cpus --add-host --pull"
+    " --shm-size --tmpfs --health-cmd --health-interval"
 )
+_STOPS = name_set("stop kill restart pause unpause rm")
+_STOP_FLAGS = name_set("-f -v -t -s --force --volumes --time --timeout --signal")
+_PICKS_AN_ENGINE = re.compile(r"(DOCKER|CONTAINER[DS]?)_(?!BUILDKIT)")
 
 always("remote", "ansible ansible-playbook salt knife fab eksctl stripe huggingface-cli hf")
 
@@ -89,6 +93,8 @@ def _containers(call: Call) -> None:
     elif verb == "down" and options(args).has("-v --volumes"):
         call.flag("database", "it removes the project's volumes")
     elif verb in ("run", "exec", "create"):
+        if verb != "exec":
+            _starts(call, parsed, detached=verb == "create" or parsed.has("-d --detach"))
         if parsed.has("--privileged --device --pid --cap-add"):
             call.flag("sudo", "the container would have the run of this machine")
         mounts = parsed.values("-v --volume")
@@ -110,8 +116,32 @@ def _containers(call: Call) -> None:
         call.touch("fill", *(path for path in parsed.operands[1:] if ":" not in path))
     elif verb in ("stop", "restart", "rm") and "compose" in " ".join(call.argv[:2]):
         return
-    elif verb and verb not in _DOCKER_LOOKS.split():
+    elif verb and verb not in _DOCKER_LOOKS.split() and not _stops_its_own(call):
         call.flag("system")
+
+
+def _starts(call: Call, parsed: Options, detached: bool) -> None:
+    names = parsed.values("--name")[-1:]
+    call.inquiry.containers += filter(started_containers.NAME.fullmatch, names)
+    if detached:
+        call.output = JOB
+
+
+def _stops_its_own(call: Call) -> bool:
+    """Only on the engine that the run's environment names, which is the one that the gate asks."""
+    verb, *args = call.args[call.args[0] == "container" :]
+    parsed = options(args, "-t -s --time --timeout --signal")
+    elsewhere = any(
+        _PICKS_AN_ENGINE.match(name) and value != call.where.env.get(name)
+        for name, value in call.state.variables.items()
+    )
+    if verb not in _STOPS or set(parsed.flags) - _STOP_FLAGS or not parsed.operands or elsewhere:
+        return False
+    return call.name in ("docker", "podman", "nerdctl") and all(
+        target == JOB
+        or started_containers.is_no_one_elses(call.where, call.inquiry.probes, call.name, target)
+        for target in parsed.operands
+    )
 
 
 def _deletes_inside(call: Call, command: str) -> None:

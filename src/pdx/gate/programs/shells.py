@@ -59,7 +59,7 @@ def _source(call: Call) -> None:
 
 
 def fresh_code(call: Call, spelling: str) -> str | None:
-    """The code in a file, if this same call makes it. Asks about one from outside the scope."""
+    """The code in a file, if this same call makes it. Asks about one from elsewhere."""
     path = call.resolve(spelling)
     if spelling.startswith(PIPE) or spelling == "-" or places.STREAMS.fullmatch(path):
         return call.contents(spelling)
@@ -70,7 +70,9 @@ def fresh_code(call: Call, spelling: str) -> str | None:
     if call.inquiry.downloads and not os.path.exists(path):
         call.unseen_code()
     elif not within(path, where.root) and not places.is_scratch(path, where):
-        call.flag("unknown-program", f"{path} is outside the scope")
+        call.from_skill = where.in_a_skill(path)
+        if not call.from_skill:
+            call.flag("unknown-program", f"{path} is outside the scope")
     return None
 
 

@@ -6,7 +6,10 @@ from dataclasses import dataclass, field, replace
 # Stand-ins, inside a value, for text that exists only once the line runs.
 UNKNOWN = "\ufdd0"  # anything at all
 SOME = "\ufdd1"  # one harmless name or number: a date, a match of `find`, a name from `mktemp`
-JOB = "\ufdd2"  # the id of a process that this line started
+JOB = "\ufdd2"  # the id of a process or a container that this line started
+# A toolchain's own folder, somewhere outside the scope. What lies around it is not known.
+ELSEWHERE = f"/toolchain{SOME}"
+TOOLCHAIN = f"{ELSEWHERE}/{SOME}"
 _MOST_CHARACTERS = 100_000
 
 

@@ -7,11 +7,11 @@ from pdx.gate import logins, programs
 from pdx.gate.budget import MOST_DEPTH, TooMuch, too_deep
 from pdx.gate.call import Call, Inquiry
 from pdx.gate.findings import Finding, Unclear
-from pdx.gate.programs import builtins
+from pdx.gate.programs import builtins, toolchains
 from pdx.gate.shell import syntax, zsh
 from pdx.gate.shell.parse import parse
 from pdx.gate.shell.patterns import BREAK
-from pdx.gate.shell.state import SOME, UNKNOWN, State, distinct, known, shared
+from pdx.gate.shell.state import SOME, TOOLCHAIN, UNKNOWN, State, distinct, known, shared
 from pdx.gate.shell.words import PIPE, Expander
 from pdx.gate.situation import Situation
 
@@ -35,6 +35,7 @@ class Walker(Inquiry):
         variables = {
             **dict.fromkeys(("USER", "LOGNAME", "UID", "HOSTNAME", "PITHOS_CAPABILITY"), SOME),
             **{name: value for name in logins.MOVED_BY if (value := where.env.get(name))},
+            **{name: TOOLCHAIN for name in toolchains.VARIABLES if where.env.get(name)},
             **where.identity,
             "HOME": where.home,
             "TMPDIR": where.temp_dirs[0],
@@ -200,7 +201,10 @@ class Walker(Inquiry):
         for text in node.assignments:
             self.assign(call, text, lasting=not argv)
         if not argv:
-            return [call.state], self.deliver(UNKNOWN if node.redirects else "", files)
+            # `$(<FILE)` is what the file holds.
+            reads = [each.operator for each in node.redirects] == ["<"]
+            printed = stdin if reads else UNKNOWN if node.redirects else ""
+            return [call.state], self.deliver(printed, files)
         states: list[State] = []
         if argv[0] in self.functions:
             states, call.output = self.invoke(argv[0], argv[1:], call.state, stdin)
