@@ -23,9 +23,9 @@ def on_disk(
     """
     path = os.sep
     for name in os.path.realpath(spelling).split(os.sep)[1:]:
-        if not name.isascii() or os.path.lexists(os.path.join(path, name.swapcase())):
+        if not name.isascii() or os.access(f"{path}/{name.swapcase()}", os.F_OK):
             name = _as_listed(path, name, listing)
-        path = os.path.join(path, name)
+        path = f"{path.rstrip(os.sep)}/{name}"
     return path
 
 
