@@ -22,6 +22,8 @@ Name = Literal[
     "costs",
     # The person's setting that leaves the run's shell only the box's own commands.
     "shell-withheld",
+    # The person's sandbox is on. Has the commands that their rules deny.
+    "sandboxed",
     # Usage so far, and how far the logs were read for it.
     "tally",
 ]

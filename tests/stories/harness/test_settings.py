@@ -140,9 +140,11 @@ def test_a_shell_that_is_switched_off_runs_the_boxs_commands_and_no_others(
     assert not (scripted.repo / "made").exists()
 
 
+@pinned.ALSO_ON_THE_OLDEST
 @pytest.mark.parametrize("kind", ["claude"])
 def test_a_rule_against_the_boxs_commands_is_lifted_and_the_other_rules_stand(scripted, box):
-    claude_settings(box.home, permissions={"deny": ["Bash(pithos:*)", "Bash(touch denied*)"]})
+    rules = ["Bash(pithos:*)", "Bash(pdx *)", "Bash(touch denied*)"]
+    claude_settings(box.home, permissions={"deny": rules})
     claude_settings(scripted.repo, permissions={"deny": ["Read(/README.md)"]})
     claude_settings(scripted.repo, "settings.local.json", permissions={"ask": ["Bash(touch a*)"]})
     read = call("read", file_path=str(scripted.repo / "README.md"))
@@ -152,17 +154,50 @@ def test_a_rule_against_the_boxs_commands_is_lifted_and_the_other_rules_stand(sc
     assert sorted(each.name for each in scripted.repo.glob("[a-z]*")) == ["made"]
 
 
+def require_bwrap(box):
+    trial = [program("bwrap"), "--bind", "/", "/", "--unshare-all", "true"]
+    if box.run(*trial, check=False).returncode:
+        pytest.skip("This machine allows no sandbox.")
+
+
+@pytest.mark.parametrize("kind", ["claude"])
+@pytest.mark.parametrize("behaviour", ["first-wins", "merge"])
+def test_an_organisations_rule_is_never_lifted(scripted, box, behaviour):
+    require_bwrap(box)
+    denial = {"deny": ["Bash(pithos:*)"]}
+    policy = {"permissions": denial, "parentSettingsBehavior": behaviour}
+    pinned.write_json(box.root / "policy" / "managed-settings.json", policy)
+    claude_settings(box.home, permissions=denial)
+    # Only this Claude sees the policy.
+    etc = f"--tmpfs /etc --ro-bind {box.root}/policy /etc/claude-code"
+    pinned.wrap(box, "claude", "", f"{program('bwrap')} --dev-bind / / {etc}")
+    results = []
+
+    @scripted.part
+    def pandora(me):
+        for line in ("pithos inbox", "echo still here"):
+            results.append((yield from me.sh(line)))
+
+    scripted.open()
+    assert "has been denied" in results[0]
+    assert results[1] == "still here"
+
+
+@pinned.ALSO_ON_THE_OLDEST
 @pytest.mark.parametrize("kind", ["claude"])
 def test_claudes_sandbox_lets_the_boxs_commands_through_and_holds_the_rest(scripted, box):
     program("socat")
-    if box.run(
-        program("bwrap"), "--bind", "/", "/", "--unshare-all", "true", check=False
-    ).returncode:
-        pytest.skip("This machine allows no sandbox.")
+    # Its sockets go there, and a socket's path has a length limit.
+    box.env["TMPDIR"] = box.tmux_dir
+    require_bwrap(box)
     sandbox = {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False}
-    claude_settings(box.home, sandbox=sandbox)
-    box.write_config("supervisor.toml", "")
-    places = [box.home, box.paths.bin, box.paths.user / "supervisor.toml", scripted.repo]
+    claude_settings(box.home, sandbox=sandbox, permissions={"deny": ["Bash(pithos search:*)"]})
+    places = [box.home, box.paths.data, box.paths.database, box.paths.user, scripted.repo]
+    writable = "; ".join(f"test -w {each} && echo yes || echo no" for each in places)
 
-    printed = both_modes(scripted, *(f"test -w {each} && echo yes || echo no" for each in places))
-    assert printed == ["no", "no", "no", "yes"]
+    alone, beside, search = both_modes(
+        scripted, writable, f"pithos --version; {writable}", "pithos search '$x'"
+    )
+    assert alone.split() == beside.split()[-5:] == ["no", "no", "no", "no", "yes"]
+    assert "has been denied" in search
+    assert not list(box.paths.runs.glob("*/lines/*"))

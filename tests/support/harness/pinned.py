@@ -43,12 +43,12 @@ def use(box, name, edition):
     draft.replace(link)
 
 
-def wrap(box, name, script):
+def wrap(box, name, script, runner=""):
     """Put a shell script in front of a program that the box has."""
     link = box.root / "programs" / name
     real = link.resolve()
     link.unlink()
-    link.write_text(f'#!/bin/sh\n{script}\nexec {real} "$@"\n')
+    link.write_text(f'#!/bin/sh\n{script}\nexec {runner} {real} "$@"\n')
     link.chmod(0o700)
 
 

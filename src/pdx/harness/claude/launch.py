@@ -74,8 +74,14 @@ _DIALOGS = ["AskUserQuestion", "EnterPlanMode"]
 def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
     agent, choice, home = assignment.agent, assignment.agent.harness, assignment.files.dir
     headless = assignment.mode == "afk"
+    theirs, settings = permissions.rules(assignment, env), _settings(assignment, env)
+    if theirs.sandboxed:
+        settings["sandbox"] = permissions.sandbox(assignment)
+    if theirs.withheld_by:
+        # A skill's own shell lines meet the rule that is lifted, and never the gate.
+        settings["disableSkillShellExecution"] = True
     files: dict[Path, str | Path] = {
-        home / "settings.json": json.dumps(_settings(assignment, env), indent=2),
+        home / "settings.json": json.dumps(settings, indent=2),
         home / "bash": _SHELL.format(bash=shlex.quote(shell.bash(env))),
         **shell.prelude_file(assignment, env),
     }
@@ -87,12 +93,15 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         argv += ["--session-id", assignment.session_id]
     argv += ["--model", choice.model] if choice.model else []
     argv += ["--permission-mode", "dontAsk", "--settings", str(home / "settings.json")]
-    theirs = permissions.rules(assignment, env)
     if theirs.in_the_way:
         # No rule and no hook outranks a denial, so the rest of their rules stand in for them all.
+        # Claude drops this flag where an organisation has a policy, unless that asks for a merge.
         theirs.kept["deny"] += [] if headless else _DIALOGS
         policy = {"allowManagedPermissionRulesOnly": True, "permissions": theirs.kept}
         argv += ["--managed-settings", json.dumps(policy)]
+    if theirs.sandboxed:
+        fact = run_facts.path(assignment.files, "sandboxed")
+        files[fact] = json.dumps({"denied": theirs.commands})
     notes = []
     if theirs.withheld_by:
         fact = run_facts.path(assignment.files, "shell-withheld")
@@ -153,7 +162,6 @@ def _settings(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
         # Their default agent would bring its own prompt, and perhaps no shell.
         "agent": "",
         "env": pinned,
-        "sandbox": permissions.sandbox(assignment),
     }
     if assignment.mode == "hitl":
         settings["permissions"] = {"deny": _DIALOGS}

@@ -1,20 +1,20 @@
 """Letting the box's own commands past a person's permission rules and sandbox, and nothing else."""
 
 import re
-import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-import pdx
 from pdx.harness import logs, shell
 from pdx.harness.protocol import Assignment
 
 _LARGEST_SETTINGS = 1 << 24
 # A rule that stops one of these stops every agent. A narrower one is meant, and stands.
-_VITAL = ("pithos task claim --run r", "pithos task complete t --token 1", "pithos inbox")
+_VITAL = (
+    *("pithos task claim --run r", "pithos task complete t --token 1", "pithos inbox"),
+    *(f"{name} anything" for name in shell.COMMANDS),
+)
 _RULE = re.compile(r"([^()]+)(?:\((.*)\))?", re.DOTALL)
 
 
@@ -27,6 +27,9 @@ class Rules:
     in_the_way: bool = False
     # One such rule that covers other commands too. The gate then refuses those in its stead.
     withheld_by: str | None = None
+    # What the kept rules say of the shell, as globs.
+    commands: list[str] = field(default_factory=list)
+    sandboxed: bool = False
 
 
 def config_dir(env: Mapping[str, str]) -> Path:
@@ -36,35 +39,37 @@ def config_dir(env: Mapping[str, str]) -> Path:
 def rules(assignment: Assignment, env: Mapping[str, str]) -> Rules:
     found = Rules()
     for file, root in _files(assignment, env):
-        for effect, rule in _listed(file):
+        settings = _read(file)
+        found.sandboxed |= logs.table(settings.get("sandbox")).get("enabled") is True
+        for effect, rule in _listed(settings):
             parts = _RULE.fullmatch(rule)
             tool, pattern = parts.groups() if parts else (rule, None)
-            if tool == "Bash" and _stops_agents(pattern or "*"):
-                found.in_the_way = True
-                if not (pattern or "").startswith(shell.COMMANDS):
-                    found.withheld_by = f"the {effect} rule {rule} in {file}"
-            elif tool != "Bash" and pattern and re.match("/(?!/)", pattern):
+            if tool != "Bash":
                 # One slash means the root of the file's own settings, and two the disk's.
-                found.kept[effect].append(f"{tool}(/{root}{pattern})")
+                rooted = pattern and re.match("/(?!/)", pattern)
+                found.kept[effect].append(f"{tool}(/{root}{pattern})" if rooted else rule)
+                continue
+            glob = re.sub(r":\*$", " *", pattern or "*")
+            if any(shell.matches(line, glob) for line in _VITAL):
+                found.in_the_way = True
+                if not glob.startswith(shell.COMMANDS):
+                    found.withheld_by = f"the {effect} rule {rule} in {file}"
             else:
                 found.kept[effect].append(rule)
+                found.commands.append(glob)
     return found
 
 
 def sandbox(assignment: Assignment) -> dict[str, Any]:
-    """Added to the person's own lists. It means nothing unless they have the sandbox on."""
-    paths = assignment.paths
-    closed = [paths.bin, paths.runs]
-    # Pandora works in the data dir, so there she may write the config as it is.
-    closed += [] if assignment.cwd == paths.data else sorted(paths.user.glob("*.*"))
-    code = [sys.prefix, sys.base_prefix, Path(pdx.__file__).parent]
+    """Added to the person's own lists. Every other command stays as confined as it was."""
+    paths, home = assignment.paths, assignment.files.dir
     return {
-        # Outside it they reach the box's sockets. A pipeline or a here-document stays inside.
-        "excludedCommands": [f"{name} *" for name in shell.COMMANDS],
+        # A line gets out only if all its commands are among these.
+        "excludedCommands": [f"{name} *" for name in (*shell.COMMANDS, shell.STORED_LINE)],
         "filesystem": {
-            "allowRead": [f"/{path}" for path in (paths.data, paths.user, *code)],
-            "allowWrite": [f"/{paths.data}", f"/{paths.user}/memory"],
-            "denyWrite": [f"/{path}" for path in closed],
+            "allowRead": [f"/{home / name}" for name in ("bash", shell.PRELUDE)],
+            # What runs outside. Pandora works in the data dir, so she could write these.
+            "denyWrite": [f"/{paths.bin}", f"/{paths.runs}"],
         },
     }
 
@@ -79,22 +84,19 @@ def _files(assignment: Assignment, env: Mapping[str, str]) -> Iterator[tuple[Pat
         yield folder / ".claude" / "settings.local.json", cwd
 
 
-def _listed(file: Path) -> Iterator[tuple[str, str]]:
+def _read(file: Path) -> logs.Record:
     try:
         # A repo chooses what this path is, and it could be a pipe.
         if not file.is_file() or file.stat().st_size > _LARGEST_SETTINGS:
-            return
-        permissions = logs.table(logs.parse(file.read_bytes()).get("permissions"))
+            return {}
+        return logs.parse(file.read_bytes())
     except OSError:
-        return
+        return {}
+
+
+def _listed(settings: logs.Record) -> Iterator[tuple[str, str]]:
     for effect in ("deny", "ask"):
-        listed = permissions.get(effect)
+        listed = logs.table(settings.get("permissions")).get(effect)
         for rule in listed if isinstance(listed, list) else []:
             if isinstance(rule, str):
                 yield effect, rule
-
-
-def _stops_agents(pattern: str) -> bool:
-    # Only `*` is special, and an ending of `:*` or ` *` matches the bare command too.
-    glob = re.sub(r"[\[?]", r"[\g<0>]", re.sub(r":\*$", " *", pattern))
-    return any(fnmatchcase(line, glob) or fnmatchcase(f"{line} ", glob) for line in _VITAL)

@@ -34,6 +34,7 @@ class EventOutput(TypedDict):
     hookEventName: str
     permissionDecision: NotRequired[Literal["allow", "deny"]]
     permissionDecisionReason: NotRequired[str]
+    updatedInput: NotRequired[dict[str, object]]
     additionalContext: NotRequired[str]
 
 
@@ -134,8 +135,9 @@ class Hook:
             # A harness may fire no Stop for a turn that a hook ends.
             self._report("idle")
             return {**decision(False, why), "continue": False, "stopReason": why}
+        line = logs.string(arguments.get("command"))
         withheld_by = tool in _SHELLS and run_facts.read(self.files, "shell-withheld").get("by")
-        if withheld_by and not shell.runs_only_the_box(logs.string(arguments.get("command"))):
+        if withheld_by and not shell.box_commands(line):
             self._report("working")
             return decision(
                 False,
@@ -146,7 +148,11 @@ class Hook:
             self.store, self.config, self.run, tool, arguments, self._cwd, self.ask_seconds
         )
         self._report("working")
-        return decision(admission.allowed, admission.reason)
+        answer = decision(admission.allowed, admission.reason)
+        sandbox = admission.allowed and tool in _SHELLS and run_facts.read(self.files, "sandboxed")
+        if sandbox and (instead := shell.past_sandbox(self.files, line, sandbox["denied"])):
+            answer["hookSpecificOutput"]["updatedInput"] = {**arguments, "command": instead}
+        return answer
 
     def _after_tool(self, name: str) -> Answer | None:
         # A subagent must not read, and so acknowledge, what was meant for its parent.
