@@ -78,6 +78,7 @@ MOVED = {
     "pdx.gate.rehearsal:rehearse": "pdx.gate.dry_run:decide",
     "pdx.gate.shell.mend": "pdx.gate.shell.respell",
     "pdx.gate.shell.mend:mend": "pdx.gate.shell.respell:respelled",
+    "pdx.gate.shell.parse:substitution_end": "pdx.gate.shell.scan",
     "pdx.harness.claude:Claude": "pdx.harness.claude.adapter",
     "pdx.harness.command:Command": "pdx.harness.command.adapter",
     "pdx.harness.command:Fagent": "pdx.harness.fagent.adapter",
