@@ -75,6 +75,14 @@ def test_a_branch_that_git_cannot_name_is_not_forced_under_a_rule_for_pushes(sce
     assert scene.shell("git push -f").rule == "unclear"
 
 
+def test_an_unknown_repo_is_not_taken_for_the_one_that_the_gate_runs_in(scene, monkeypatch):
+    scene.write(".git/HEAD", "ref: refs/heads/fix\n")
+    monkeypatch.chdir(scene.repo)
+    scene.set_rules({"decision": "allow", "rule": "push"})
+    lines = ["git --git-dir=$X push -f", "git -C $X push -f"]
+    assert scene.rules(lines) == dict.fromkeys(lines, "unclear")
+
+
 def test_one_call_puts_only_so_many_questions_to_git(scene):
     scene.write(scene.home / ".gitconfig", "[alias]\nst = status\n")
     assert scene.shell("git st; " * 50).verdict == "allow"

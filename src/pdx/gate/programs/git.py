@@ -102,7 +102,9 @@ def _top(call: Call) -> str:
 
 def _branch(call: Call) -> str:
     directory, switched = git_settings.repository_directory(call), call.state.variables.get(_BRANCH)
-    return switched or repository.branch(directory, call.inquiry.probes) or UNKNOWN
+    if switched or not known(directory):
+        return switched or UNKNOWN
+    return repository.branch(directory, call.inquiry.probes) or UNKNOWN
 
 
 def trunks(call: Call) -> set[str]:
