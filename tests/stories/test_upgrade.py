@@ -185,9 +185,22 @@ def test_a_version_that_could_not_run_leaves_the_box_to_the_old_one(box, release
     assert box.wait_for_task(work.land, "done")["attempts"] == 1
 
 
+def test_a_secret_that_could_not_be_passed_on_raises_an_alert(box, release):
+    fagent.install(box, python=release.python)
+    box.run(release.pdx, "open", "--detach", env={"PDX_DISCORD_TOKEN": "dummy-secret"})
+
+    box.run("pdx", "status")
+
+    [alert] = box.alerts()
+    assert "PDX_DISCORD_TOKEN" in alert["body"]
+
+
 def test_todays_daemon_hands_over_unasked_and_gives_no_box_to_an_older_version(box):
     ours = Installation(box.root / "ours").install()
+    # Lost on the way, it would raise an alert.
+    box.env["PDX_DISCORD_TOKEN"] = "dummy-secret"
     work = Work(box, ours)
+    del box.env["PDX_DISCORD_TOKEN"]
 
     ours.install(one_migration_later=True)
 

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING
 
 from pdx.config import data_dir
 from pdx.config.load import load
-from pdx.daemon import strays
 from pdx.domain.errors import IpcError, PandoraStartupFailed, PdxError, ProcessError
 from pdx.domain.launches import Launch
 from pdx.domain.records import GLOBAL, Scope
 from pdx.domain.roles import PANDORA
 from pdx.harness import registry
-from pdx.hosts import daemon_session
+from pdx.hosts import box_processes, daemon_session
 from pdx.hosts.tmux import Tmux
 from pdx.store.connection import require_sqlite
 from pdx.store.maintenance import installation
@@ -89,11 +88,11 @@ def require_not_older(paths: Paths) -> None:
         )
 
 
-def require_nothing_abandoned(box: Box) -> strays.Found:
+def require_nothing_abandoned(box: Box) -> box_processes.Found:
     """With no daemon at the lock, refuse to open beside agents that no daemon could adopt."""
     paths, former = box.paths, daemon_health.moved_from(box.paths)
-    found = strays.find(paths.data)
-    if former and strays.find(Path(former)).processes:
+    found = box_processes.find(paths.data)
+    if former and box_processes.find(Path(former)).processes:
         cause = f"The data dir was moved from {former} while the box was open"
     elif found.processes and not _knows(box, [os.path.basename(mark) for mark in found.runs]):
         cause = f"The database in {paths.data} was moved or removed while the box was open"
@@ -212,16 +211,16 @@ def close(box: Box) -> None:
         ):
             _kill_daemon(paths)
     places = [paths.data, Path(former)] if former else [paths.data]
-    left = {place: strays.find(place) for place in places}
+    left = {place: box_processes.find(place) for place in places}
     try:
         # One whose lock was removed would launch again whatever is ended.
-        strays.stop_daemons(daemon for found in left.values() for daemon in found.daemons)
+        box_processes.stop_daemons(daemon for found in left.values() for daemon in found.daemons)
         if paths.database.exists() or paths.lock.exists():
             with presence.as_supervisor(paths):
                 clear_out(box)
     finally:
         for place, found in left.items():
-            strays.end(place, found, box.env, _STRAY_GRACE_SECONDS)
+            box_processes.end(place, found, box.env, _STRAY_GRACE_SECONDS)
 
 
 def clear_out(box: Box) -> None:

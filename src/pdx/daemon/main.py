@@ -68,16 +68,18 @@ class _Daemon:
     async def serve(self) -> bool:
         """Run until told to stop. Returns whether the box is to be closed."""
         self._stopped = anyio.Event()
-        supervisor = Supervisor(self._box)
+        paths = self._box.paths
+        in_charge = partial(presence.require_same_lock, paths, paths.lock.stat())
+        supervisor = Supervisor(self._box, in_charge)
         async with anyio.create_task_group() as loop:
             async with anyio.create_task_group() as services:
                 await services.start(self._on_signals, supervisor)
                 await services.start(self._doorbell)
                 loop.start_soon(supervisor.run)
                 await self._start_services(services, supervisor)
-                presence.set_serving(self._box.paths, True)
+                presence.set_serving(paths, True)
                 await self._stopped.wait()
-                presence.set_serving(self._box.paths, False)
+                presence.set_serving(paths, False)
                 supervisor.stop()
                 services.cancel_scope.cancel()
             loop.cancel_scope.deadline = anyio.current_time() + _DRAIN_SECONDS

@@ -15,12 +15,14 @@ from pathlib import Path
 import psutil
 
 from pdx.config.load import effective
-from pdx.daemon import lifecycle, strays
+from pdx.daemon import lifecycle
 from pdx.daemon.service import definition, setup
 from pdx.domain.errors import PdxError, ProcessError
-from pdx.hosts import launchers
+from pdx.hosts import box_processes, launchers
 from pdx.hosts.local.base import without_run_variables
+from pdx.integrations import outages
 from pdx.store.connection import require_sqlite
+from pdx.store.graph import alerts
 from pdx.store.maintenance import installation
 from pdx.supervisor import presence
 from pdx.supervisor.box import Box
@@ -33,6 +35,12 @@ from pdx.views.daemon_health import Trouble
 
 # A daemon whose passes fail says so after the third, which is 3 s after the first.
 _PROOF_SECONDS = 5
+_SECRET_LOST = (
+    f"A new daemon has taken over the box. The old one had {' or '.join(secrets.VARIABLES)}, and "
+    "the command that replaced it did not, so Discord or notifications have stopped.\n"
+    "Name a file instead, as discord.token_file or notify.urls_file in supervisor.toml. "
+    "Or, in a shell that has the variable, run: pdx close && pdx open"
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,8 @@ class Predecessor:
     process: psutil.Process
     overrides: Mapping[str, float]
     env: Mapping[str, str]
+    # Whether it was handed a secret of the box's own, which no other process can read.
+    had_secrets: bool
     # None if it is only that its files have been replaced.
     trouble: Trouble | None
 
@@ -58,8 +68,10 @@ def due(paths: Paths, *, if_stuck: bool = True) -> Predecessor | None:
         return None
     with suppress(psutil.Error):
         # `pdx restore` holds the lock too, under the last daemon's signature.
-        if strays.is_daemon(process := psutil.Process(daemon.pid)):
-            return Predecessor(process, daemon.overrides, _environment(process), trouble)
+        if box_processes.is_daemon(process := psutil.Process(daemon.pid)):
+            env = _environment(process)
+            plain = {name: value for name, value in env.items() if name not in secrets.CARRIERS}
+            return Predecessor(process, daemon.overrides, plain, plain != env, trouble)
     return None
 
 
@@ -77,12 +89,15 @@ def take_over(
     launchers.install(paths)
     setup.point_here(box)
     is_hung = old.trouble and old.trouble["kind"] == "hung"
-    strays.stop_daemons([old.process], 2 if is_hung else strays.DAEMON_GRACE_SECONDS)
+    box_processes.stop_daemons([old.process], 2 if is_hung else box_processes.DAEMON_GRACE_SECONDS)
     given = lifecycle.as_flags({**old.overrides, **flags})
     if definition.is_served(old.env):
         setup.start_daemon(box, given, afresh=True)
     else:
         lifecycle.start_daemon(paths, given, box.env)
+    if old.had_secrets and not any(map(box.env.get, secrets.VARIABLES)):
+        with box.store.write() as tx:
+            alerts.raise_alert(tx, outages.KIND, "The new daemon lacks a secret", _SECRET_LOST)
     if old.trouble and old.trouble["kind"] == "failing":
         wait_for(lambda: lifecycle.require_progress(paths), _PROOF_SECONDS, 0.2)
 
@@ -97,12 +112,7 @@ def _environment(daemon: psutil.Process) -> dict[str, str]:
         env = daemon.environ()
     except (psutil.Error, OSError):
         env = {}
-    # It has overwritten its secrets.
-    env = {
-        name: value
-        for name, value in (env or without_run_variables(os.environ)).items()
-        if name not in secrets.VARIABLES and not name.startswith("PDX_SECRET_PIPE")
-    }
+    env = env or without_run_variables(os.environ)
     if search := env.get("PYTHONPATH"):
         # An entry that led to the old code leads to ours.
         ours = str(Path(installation.package()).parent)

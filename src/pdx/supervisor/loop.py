@@ -1,6 +1,7 @@
 """The control loop. A pass only decides; each action runs in its own thread."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import assert_never
 
@@ -40,8 +41,8 @@ _STUCK = "reconciler_stuck"
 
 
 class Supervisor:
-    def __init__(self, box: Box) -> None:
-        self.box = box
+    def __init__(self, box: Box, require_in_charge: Callable[[], None] = lambda: None) -> None:
+        self.box, self._require_in_charge = box, require_in_charge
         # Set after any run ends, for whoever tidies up behind it.
         self.run_ended = anyio.Event()
         self._stopping = False
@@ -95,6 +96,7 @@ class Supervisor:
         """Observe, plan, start applying. Returns how long the box can be left alone."""
         spawning = frozenset(self.box.spawning)
         snapshot = observe(self.box)
+        self._require_in_charge()
         self._watch_clock(snapshot)
         unread = {seen.launch.run.id for seen in snapshot.seen if seen.newest_unread}
         self._woken = {run: woken for run, woken in self._woken.items() if run in unread}

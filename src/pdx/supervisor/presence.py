@@ -60,6 +60,14 @@ def set_serving(paths: Paths, serving: bool) -> None:
             _sign(lock.fileno(), replace(daemon, busy_since=None if serving else time.monotonic()))
 
 
+def require_same_lock(paths: Paths, held: os.stat_result) -> None:
+    """Whatever store is at this path now is another box's, and would get a second Pandora."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        if os.path.samestat(held, paths.lock.stat()):
+            return
+    raise ProcessError(f"{paths.lock} was moved or removed, so this daemon starts nothing.")
+
+
 @contextmanager
 def as_supervisor(paths: Paths, overrides: Mapping[str, float] | None = None) -> Iterator[None]:
     # In a list, since a descriptor may be 0.

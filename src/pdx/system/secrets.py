@@ -14,6 +14,8 @@ DISCORD_TOKEN = "PDX_DISCORD_TOKEN"
 NOTIFY_URLS = "PDX_NOTIFY_URLS"
 VARIABLES = (DISCORD_TOKEN, NOTIFY_URLS)
 _PIPE = "PDX_SECRET_PIPE"
+# A daemon that started with one of these was given a secret.
+CARRIERS = (*VARIABLES, _PIPE)
 # What a pipe holds, on any system, before anyone reads it.
 _PIPE_BYTES = 8192
 

@@ -59,6 +59,33 @@ def test_open_makes_no_second_pandora_and_close_ends_the_first(box, lose):
     assert sorted(box.sessions()) == ["pdx--daemon", "pdx--pandora"]
 
 
+def test_the_old_daemon_starts_nothing_for_a_new_store_and_doctor_knows_of_it(box):
+    agents, _ = open_with_work(box)
+    box.write_config("supervisor.toml", {"supervisor": {"interval_seconds": 0.1}})
+    remove(box)
+    checks = InProcess(box).json("pdx", "doctor", "--json", check=False)["checks"]
+    assert "The box is still running" in next(c for c in checks if c["name"] == "daemon")["detail"]
+
+    box.run("pdx", "add", "In a new store")
+
+    box.wait(lambda: box.alerts() or agents.log("start")[2:], "the daemon to find it")
+    assert len(agents.log("start")) == 2
+    assert "end the box with: pdx close" in box.error("pdx", "open", "--json")["message"]
+
+
+def test_a_link_left_where_it_was_keeps_the_box_whole(box):
+    agents, _ = open_with_work(box)
+
+    box.paths.data.symlink_to(move(box))
+
+    box.open()
+    box.run("pdx", "tell", "pandora", "Still there?")
+    agents.wait_for("message", role="pandora")
+    assert len(agents.log("start")) == 2
+    box.close()
+    box.wait(lambda: not box.processes(), "every process to end")
+
+
 def test_it_is_closed_from_where_it_was_moved_to_at_no_cost(box):
     agents, task = open_with_work(box)
     box.env["PDX_DATA_DIR"] = str(moved := move(box))

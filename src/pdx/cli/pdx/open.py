@@ -40,7 +40,8 @@ def command(
       pdx open
       pdx open --detach --max-afk 8
     """
-    from pdx.daemon import lifecycle, strays
+    from pdx.daemon import lifecycle
+    from pdx.hosts import box_processes
     from pdx.hosts.registry import hosts
     from pdx.hosts.tmux import Tmux
     from pdx.supervisor import presence
@@ -58,7 +59,7 @@ def command(
         lifecycle.check_ready_to_open(box)
     with lifecycle.turn(paths):
         if not presence.find(paths):
-            strays.stop_daemons(unlocked)
+            box_processes.stop_daemons(unlocked)
         elif not (clean or nuke):
             _replace_daemon(box, asked)
         was_open = lifecycle.is_open(paths)

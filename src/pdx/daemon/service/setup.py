@@ -5,12 +5,13 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from pdx.daemon import lifecycle, strays
+from pdx.daemon import lifecycle
 from pdx.daemon.service import managers
 from pdx.daemon.service.definition import Definition, advice, daemon_argv, left_behind
 from pdx.daemon.service.managers import Manager
 from pdx.domain.errors import ProcessError
 from pdx.domain.text import printable
+from pdx.hosts import box_processes
 from pdx.store.maintenance import installation
 from pdx.store.records import scopes
 from pdx.supervisor import presence
@@ -143,6 +144,6 @@ def _start_service(box: Box, manager: Manager) -> None:
 
 def _relieve_daemon(box: Box) -> None:
     """Stop the daemon, and leave its agents for the next one."""
-    strays.stop_daemons(strays.find(box.paths.data).daemons)
+    box_processes.stop_daemons(box_processes.find(box.paths.data).daemons)
     if not wait_for(lambda: not presence.find(box.paths), _PATIENCE_SECONDS):
         raise ProcessError("The daemon did not stop. Run `pdx close`, then try again.")

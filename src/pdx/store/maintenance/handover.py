@@ -12,6 +12,7 @@ from pdx.store.maintenance import installation
 from pdx.system import commands
 from pdx.system.locks import is_locked
 from pdx.system.paths import Paths
+from pdx.system.waiting import wait_for
 
 _SECONDS = 240
 
@@ -23,10 +24,14 @@ def before_migrating(database: Path) -> None:
     if not is_locked(paths.lock) and not any(paths.runs.glob("run_*.pid")):
         return
     complaint = request(paths, os.environ)
-    if complaint and is_locked(paths.lock) and _was_opened_by_an_older_version(paths):
+    # A daemon that has just taken the lock needs a moment to sign it.
+    if not wait_for(
+        lambda: not (is_locked(paths.lock) and _was_opened_by_an_older_version(paths)), 1
+    ):
         raise ProcessError(
-            f"The box is open under an older version, and this one could not take over. "
-            f"{complaint} The database was left as it is. Run: pdx open"
+            "The box is open under an older version, and this one could not take over. "
+            f"{complaint or 'Another command is using the box.'} "
+            "The database was left as it is. Run: pdx open"
         )
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,7 +17,6 @@ Rank = tuple[int, list[int]]
 class Installation:
     version: str
     schema: int
-    python: str
     # The folder of the `pdx` package, and how its files stood.
     package: str
     files: int
@@ -37,8 +35,7 @@ class Installation:
 
 
 def current() -> Installation:
-    files = fingerprint(package())
-    return Installation(pdx.__version__, migrations.head(), sys.executable, package(), files)
+    return Installation(pdx.__version__, migrations.head(), package(), fingerprint(package()))
 
 
 def package() -> str:

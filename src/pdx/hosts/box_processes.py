@@ -68,7 +68,9 @@ def is_daemon(process: psutil.Process) -> bool:
         words = process.cmdline()
         if "daemon" in words and "python" in os.path.basename(words[0]).lower():
             at = words.index("daemon")
-            return words[at + 1 : at + 2] == ["run"] and "pdx" in map(os.path.basename, words[:at])
+            # As a module or a script, or as the `-c` of a launcher.
+            is_pdx = any(os.path.basename(w) == "pdx" or "pdx.client" in w for w in words[:at])
+            return is_pdx and words[at + 1 : at + 2] == ["run"]
     return False
 
 
@@ -96,7 +98,6 @@ def end(data: Path, found: Found, env: Mapping[str, str], grace: float) -> None:
     if found.in_checkouts:
         leftovers.end(git.MARK, lambda checkout: _is_checkout(checkout, home))
     for server in found.servers:
-        _restore_socket(server)
         Tmux(paths, {**env, "TMUX": server}).remove_all()
     if left.processes and (stubborn := find(data).processes):
         raise ProcessError(f"The box is not closed. {_what_is_left(stubborn)}")
@@ -129,13 +130,3 @@ def _is_beside_us(process: psutil.Process) -> bool:
     """In a container, the same path is another box's."""
     root = f"/proc/{process.pid}/root"
     return not os.path.exists(root) or os.path.samefile(root, "/")
-
-
-def _restore_socket(server: str) -> None:
-    """tmux makes its socket again on SIGUSR1."""
-    with suppress(ValueError, psutil.Error):
-        socket, pid, _ = server.rsplit(",", 2)
-        process = psutil.Process(int(pid))
-        if not os.path.exists(socket) and process.name() in process_tree.TMUX_SERVER:
-            process.send_signal(signal.SIGUSR1)
-            wait_for(lambda: os.path.exists(socket), 2)
