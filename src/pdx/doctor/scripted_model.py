@@ -111,7 +111,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _stream(request: Request, reply: Reply) -> Iterator[Json]:
-    message = {
+    message: Json = {
         "id": f"msg_{uuid.uuid4().hex}",
         "type": "message",
         "role": "assistant",

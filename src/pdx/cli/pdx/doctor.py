@@ -49,6 +49,8 @@ def command(
     from pdx.doctor import examine
 
     paths = context.paths()
+    if prove and not json:
+        output.say("Trying the gate on each harness, with a scripted model. It takes a moment.\n")
     checks = list(
         examine(paths, os.environ, lambda: ask(paths, {"kind": "ping"}) is not None, prove)
     )
