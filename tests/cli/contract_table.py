@@ -162,7 +162,8 @@ PREVIEW = {
     "provenance": dict,
 }
 DAEMON = ok(
-    daemon={"running": False, "target": str, "socket_path": text(r".*/pdx\.sock")},
+    daemon={"running": False, "target": str, "socket_path": text(r".*/pdx\.sock"),
+            "intake_socket": text(r".*/intake\.sock"), "trouble": None},
     registry={"entries": []},
     queue={"claimable": 1, "by_scope_capability": {"global": {"triage": 1}}},
     caps={"max_afk": 4, "afk_used": 0},
@@ -330,7 +331,8 @@ ENTRY = {
 SHOWN = ok(action="tmux_attached", target=text("pdx--greed__global--.{8}"), run_id="{greed}")
 OPEN_ROWS = [
     Row("pdx daemon status", ok(
-        daemon={"running": True, "target": "pdx--daemon", "socket_path": str},
+        daemon={"running": True, "target": "pdx--daemon", "socket_path": str,
+                "intake_socket": str, "trouble": None},
         registry={"entries": [(ENTRY | {"pid": int}, ENTRY | {"tmuxTarget": str, "panePid": int})]},
         queue={"claimable": 0, "by_scope_capability": {}}, caps={"max_afk": 3, "afk_used": 2})),
     Row("pdx daemon logs --limit 1",

@@ -2,11 +2,15 @@
 
 import errno
 import os
+import socket
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 
+from pdx.hosts import shim
 from pdx.hosts.process.host import ProcessHost
 from pdx.hosts.shim.logs import CappedLog
 from tests.support.hosts import program, runs, wait_gone, written
@@ -16,6 +20,26 @@ from tests.support.waiting import wait_until
 @pytest.fixture
 def host(box):
     return ProcessHost(box.paths, box.env)
+
+
+def test_descriptors_stay_open_until_the_fork_server_has_them(box, host, monkeypatch):
+    """macOS may flush one that its sender closes while it is in transit."""
+    host.start(program(box, "exec sleep 600"))
+    server = psutil.Process(host.look("run_a").pid).parent().parent()
+    server.suspend()
+    waiting, recv = threading.Event(), socket.socket.recv
+    monkeypatch.setattr(socket.socket, "recv", lambda *args: waiting.set() or recv(*args))
+
+    with ThreadPoolExecutor() as pool:
+        started = pool.submit(host.start, program(box, "exec sleep 600", "run_b"))
+        try:
+            wait_until(waiting.is_set, what="the host to wait for an answer")
+            ours = [file.path for file in psutil.Process().open_files()]
+        finally:
+            server.resume()
+
+    assert str(box.paths.run_files("run_b").dir / shim.LOCK) in ours
+    assert host.look("run_b").pid == started.result().pid
 
 
 def test_logs_are_private_capped_and_keep_their_end(box, host):

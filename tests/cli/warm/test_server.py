@@ -70,6 +70,29 @@ def test_nothing_leaks_from_one_caller_to_the_next(box, serve):
     assert (first[0], first[-1]) == (second[0], second[-1])
 
 
+def test_the_pool_keeps_a_clients_socket_until_its_worker_is_done(box, serve):
+    """macOS may flush a descriptor in transit once its sender has closed it."""
+    server = psutil.Process(serve("pool.PATIENCE_SECONDS = 60; pool._CORES = 1").pid)
+
+    def lent():
+        """Less the listener, the connections that bear the socket's name."""
+        return sum(bool(each.laddr) for each in server.net_connections("unix")) - 1
+
+    wait_until(lambda: lent() == 0, what="the first greeting to be over")
+    client, _ = hold(box)
+    assert lent() == 1
+    client.communicate("")
+    wait_until(lambda: lent() == 0, what="the socket to be closed")
+
+
+def test_a_request_over_the_limit_runs_nothing(box, serve):
+    serve("worker._LARGEST_REQUEST = 1000")
+    big = ["x" * 100_000] * 10
+    assert box.run("pithos", "open('ran', 'w')", *big, env=WARM, check=False).returncode
+    assert not (box.root / "ran").exists()
+    assert box.run("pithos", PID, env=WARM).stdout
+
+
 def test_large_arguments_and_environments_arrive_whole(box, serve):
     serve()
     code = "print(sum(map(len, sys.argv[2:])), len(os.environ['BIG']))"
