@@ -1,4 +1,5 @@
 import gc
+import signal
 
 import pytest
 
@@ -14,6 +15,10 @@ def box(tmp_path):
 
 
 def pytest_configure(config):
+    # Under nohup or `&` these are ignored, and every program that a test signals would inherit that.
+    for number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
+        if signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
     config.addinivalue_line("markers", "box: needs a scratch box. Given by tests/conftest.py")
     config.addinivalue_line("markers", "slow: needs no box, but is too long for `make quick`")
 

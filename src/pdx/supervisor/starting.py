@@ -166,7 +166,8 @@ def spawn(box: Box, prepared: Prepared) -> None:
                 launches.gone(tx, run_id, None)
         with box.store.read() as tx:
             launch = launches.get(tx, run_id)
-        if assignment.cwd.is_dir() and not _held_up(box, launch and launch.for_task_id, error):
+        task_id = launch.for_task_id if launch else None
+        if assignment.cwd.is_dir() and not _held_up(box, task_id, error):
             _failed(box, assignment.agent.role.name, assignment.scope.id, began, error)
         return
     with box.store.write() as tx:

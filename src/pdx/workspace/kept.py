@@ -90,7 +90,7 @@ def _refs(repo: Path) -> Hashable:
     common = git.linked_dir(root) or (root / ".git" if (root / ".git").is_dir() else root)
     if common.parent.name == "worktrees" and (common / "commondir").exists():
         common = common.parents[1]
-    folders = [folder for folder, _, _ in os.walk(common / "refs")]
+    folders = [Path(folder) for folder, _, _ in os.walk(common / "refs")]
     return tuple(map(_stamp, (common / "packed-refs", common / "reftable", *folders)))
 
 
@@ -99,7 +99,7 @@ def _link(stray: Path) -> Hashable:
     return _stamp(stray), own and _stamp(own)
 
 
-def _stamp(path: Path | str) -> Hashable:
+def _stamp(path: Path) -> Hashable:
     try:
         found = os.stat(path)
     except OSError:

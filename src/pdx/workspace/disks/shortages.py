@@ -15,7 +15,12 @@ _LEAST_BYTES, _LEAST_INODES = 256 * 1024, 16
 # A program that found no space may have cleared away this much behind it.
 _CLEARED_BYTES = 4 * 1024**3
 _QUOTED = 1500
-_NO_SPACE = re.compile(r"no space left on device|disk that holds .* is full|ENOSPC", re.IGNORECASE)
+_NO_SPACE = re.compile(
+    r"no space left on device|disk that holds .* is full|ENOSPC"
+    # git gives no cause for these.
+    r"|error: unable to write file |unable to write new.index file|out of diskspace",
+    re.IGNORECASE,
+)
 _NO_WRITING = re.compile(r"read-only file system|dis[kc] quota exceeded", re.IGNORECASE)
 _NO_ROOM = re.compile(
     r"too many open files|cannot allocate memory|can't start new thread|(cannot|unable to) fork"
