@@ -1,0 +1,78 @@
+"""Which variables count as secrets, and how text may spell them."""
+
+import json
+from urllib.parse import quote
+
+import pytest
+
+from pdx.system.masking import known, values
+from pdx.system.masking.digests import FILE, Mask
+
+SECRET = "dummy-4fQz81kLm"
+ODD = 'dummy/"pä$s"+8 1\\x'
+
+
+def masked(text, **variables):
+    return Mask(values.digests_of(variables.items())).text(text)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *((name, SECRET) for name in ("ANTHROPIC_API_KEY", "GH_TOKEN", "PGPASSWORD", "npm_auth")),
+        ("AWS_SECRET_ACCESS_KEY", SECRET),
+        ("HTTPS_PROXY", f"http://me:{SECRET}@proxy:8080"),
+        ("ANTHROPIC_CUSTOM_HEADERS", f"Authorization: Bearer {SECRET}"),
+        ("CONNECTION", f"Server=db;Password={SECRET};Port=1"),
+        ("SETTINGS", json.dumps({"db": {"password": SECRET}})),
+        ("SIGNING_KEY", f"-----BEGIN KEY-----\n{SECRET}\n-----END KEY-----"),
+    ],
+)
+def test_a_secret_is_found_by_its_name_or_inside_another_value(name, value):
+    assert masked(f"It was {SECRET}.", **{name: value}) == "It was [secret]."
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("SSH_AUTH_SOCK", "/run/user/1000/agent.sock"),
+        ("GOOGLE_APPLICATION_CREDENTIALS", "/etc/keys/account.json"),
+        ("TOKEN_ENDPOINT", "https://login.example.invalid/token"),
+        ("MAX_THINKING_TOKENS", "31999"),
+        ("GIT_AUTHOR_NAME", "Somebody Or Other"),
+        ("USE_AUTH", "enabled"),
+    ],
+)
+def test_what_only_says_something_about_a_secret_stays(name, value):
+    assert masked(f"{name}={value}", **{name: value}) == f"{name}={value}"
+
+
+def test_a_password_that_is_an_ordinary_word_is_masked_only_after_its_name():
+    text = "PGPASSWORD=postgres, so start postgres"
+    assert masked(text, PGPASSWORD="postgres") == "PGPASSWORD=[secret], so start postgres"
+
+
+@pytest.mark.parametrize(
+    "spell", [str, json.dumps, lambda x: json.dumps(json.dumps(x)), lambda x: quote(x, safe="")]
+)
+def test_a_secret_is_masked_in_json_and_in_a_url(spell):
+    assert masked(spell(ODD), DB_PASSWORD=ODD) == spell("@").replace(
+        spell("@").strip('"\\'), "[secret]"
+    )
+
+
+def test_a_key_that_was_replaced_stays_masked_and_no_file_holds_it(tmp_path):
+    known.note(tmp_path, {"A_TOKEN": SECRET})
+    known.note(tmp_path, {"A_TOKEN": ODD})
+    assert known.mask(tmp_path).text(f"{SECRET} {ODD}") == "[secret] [secret]"
+    stored = (tmp_path / FILE).read_text()
+    assert SECRET[4:] not in stored
+    assert SECRET[4:].encode().hex() not in stored
+    assert (tmp_path / FILE).stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_dotenv_file_is_read_as_people_save_it_and_a_sample_is_not(tmp_path, encoding):
+    (tmp_path / ".env").write_text(f'export A_TOKEN="{SECRET}" # live\r\n', encoding)
+    (tmp_path / ".env.example").write_text("A_TOKEN=put-your-token-here\n")
+    assert known.env_files(tmp_path) == [{"A_TOKEN": SECRET}]
