@@ -193,11 +193,12 @@ def test_a_missing_tmux_names_the_fix(box):
     assert host.stop("run_a", 60)
 
 
-def test_the_status_line_shows_outside_text_as_it_is(box, host):
+def test_the_status_line_shows_outside_text_as_text(box, host):
     listen(box, host)
     text = "-x #{pid} #[fg=red] #(touch ran) %H;"
     tmux = Tmux(box.paths, box.env)
     tmux.show_status(text)
+    text = text.replace("#[", "# [")
     with pytest.raises(UserError, match="pdx attach"):
         tmux.switch(PANDORA)
     attach = ["env", "-u", "TMUX", "tmux", "attach", "-t", PANDORA]

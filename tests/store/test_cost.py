@@ -99,8 +99,8 @@ def test_no_statement_of_the_hot_paths_plans_to_scan_a_table(driver):
         # A statement that names its database is a virtual table's own.
         if statement.startswith(("SELECT", "UPDATE", "DELETE")) and "'main'." not in statement
         for row in driver.sql(f"EXPLAIN QUERY PLAN {statement}")
-        if row["detail"].startswith("SCAN")
-        and (row["detail"].split()[1] in tables or len(row["detail"].split()[1]) == 1)
+        if (step := row["detail"].replace("SCAN TABLE", "SCAN").split())[0] == "SCAN"
+        and (step[1] in tables or len(step[1]) == 1)
     }
     assert scans == {"SELECT * FROM events ORDER BY seq DESC LIMIT 5"}
 

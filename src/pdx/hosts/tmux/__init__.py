@@ -1,6 +1,7 @@
 """This box's sessions on its tmux server. Each carries the box's tag; the rest are not ours."""
 
 import os
+import re
 import shutil
 import sys
 import zlib
@@ -129,8 +130,9 @@ class Tmux:
             ) from error
 
     def show_status(self, text: str) -> None:
-        # An option's value is not expanded again, but `#[` in it would still be a style.
-        shown = one_line(text, _STATUS_WIDTH).replace("#", "##")
+        # An option's value is not expanded again, but `#[` in it would still be a style. Only
+        # from 3.2 does `##` escape that, so a space parts them.
+        shown = re.sub(r"#(?=[#\[])", "# ", one_line(text, _STATUS_WIDTH))
         for session in {pane.session_id for pane in self.panes() if pane.session_owner}:
             with suppress(Absent):
                 self.server.batch(

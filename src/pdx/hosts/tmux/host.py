@@ -12,6 +12,7 @@ from pdx.hosts.tmux import Pane, Tmux
 from pdx.hosts.tmux.screen import Screen
 from pdx.hosts.tmux.server import Absent
 from pdx.system.files import write_atomic
+from pdx.system.masking import known
 from pdx.system.paths import Paths, RunFiles
 from pdx.system.text import tail
 
@@ -76,7 +77,7 @@ class TmuxHost(LocalHost):
         with suppress(Absent):
             shot = self._tmux.server.cmd("capture-pane", "-p", "-J", "-S", "-100", target=pane.id)
             lines = [line.rstrip() for line in shot.stdout if not line.startswith("Pane is dead")]
-            return "\n".join(filter(None, lines))[-_OUTPUT_LIMIT:]
+            return known.mask(self.paths.data).text("\n".join(filter(None, lines)))[-_OUTPUT_LIMIT:]
         return ""
 
     def _undisturbed_screen(self, pane: Pane) -> Screen | None:

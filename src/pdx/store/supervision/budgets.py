@@ -148,7 +148,10 @@ def lift(tx: Tx, stop: BudgetStop) -> None:
 
 
 def count_halted_call(tx: Tx, run_id: str) -> int:
-    tx.run("INSERT INTO halts VALUES (?, 1) ON CONFLICT DO UPDATE SET calls = calls + 1", (run_id,))
+    tx.run(
+        "INSERT INTO halts VALUES (?, 1) ON CONFLICT (run_id) DO UPDATE SET calls = calls + 1",
+        (run_id,),
+    )
     return int(tx.value("SELECT calls FROM halts WHERE run_id = ?", (run_id,)))
 
 

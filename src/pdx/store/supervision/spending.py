@@ -81,7 +81,8 @@ def record(tx: Tx, launch: Launch, totals: Mapping[str, float | None], model: st
     )
     tx.run(
         f"""INSERT INTO spending (run_id, day, model, role, chain_id, {", ".join(COUNTS)})
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET {increase}""",
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+            ON CONFLICT (run_id, day, model) DO UPDATE SET {increase}""",
         (run.id, local_day(tx.now), model or "", run.agent, chain_id, *added.values()),
     )
     # Before its claim, a run is charged to the task that it was launched for.
