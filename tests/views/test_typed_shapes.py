@@ -35,8 +35,9 @@ EXEMPT = {
         ("asdict",),
         "config/ harness/claude/launch.py harness/pi/launch.py harness/prompt.py harness/usage/ "
         "store/landing/waits.py store/scheduling/timetable.py store/supervision/approvals.py "
-        "workspace/local_trunk/moving.py",
+        "workspace/local_trunk/moving.py supervisor/presence.py",
     ),
+    "a socket's answer, before its asker gives it a shape": (ANY, "system/sockets.py"),
     "a stored word, narrowed to its Literal": (("a cast",), "supervisor/plan.py"),
     "released signatures": (ANY, "compat/"),
 }
