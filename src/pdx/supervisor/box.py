@@ -33,9 +33,9 @@ class Box:
     spawning: set[str] = field(default_factory=set)
     # The supervisor has stopped waiting for its launches. One that gets free must do no more.
     given_up: threading.Event = field(default_factory=threading.Event)
+    changes: Changes = field(default_factory=Changes)
     # What the machine lacked as each run ended, kept while the store has no room to record it.
     shortages: dict[str, Holdup] = field(default_factory=dict)
-    changes: Changes = field(default_factory=Changes)
 
     @classmethod
     def at(
