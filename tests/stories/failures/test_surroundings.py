@@ -168,7 +168,8 @@ def test_close_ends_every_agent_though_the_store_is_ruined(box):
 class TestHungGit:
     def hang(self, box):
         """Returns a task whose launch is stuck in git, the switch, and git's pid."""
-        switch = stand_in(box, "git", 'echo $$ >>"$HOME/hung" && exec sleep 600')
+        hang = '[ "$1" != --version ] && echo $$ >>"$HOME/hung" && exec sleep 600'
+        switch = stand_in(box, "git", hang)
         fagent.install(box)
         task = box.add("Needs git", "--to", "execute", "--in", box.repo())
         switch.touch()
