@@ -11,6 +11,7 @@ from pdx.domain.errors import IpcError
 from pdx.store.records import runs
 from pdx.supervisor import requests
 from pdx.supervisor.box import Box
+from pdx.views import daemon_health
 from pdx.views.daemon_status import DaemonStatus, daemon_status
 
 
@@ -52,7 +53,7 @@ async def answer(
         case "ping":
             return {"ready": True, "pid": os.getpid(), "version": __version__, "trouble": trouble()}
         case "status":
-            return await anyio.to_thread.run_sync(_status, box)
+            return await anyio.to_thread.run_sync(_status, box, trouble())
         case "stop":
             close()
             return {"stopped": True}
@@ -61,9 +62,12 @@ async def answer(
     raise IpcError('"kind" must be ping, status, stop or kill.')
 
 
-def _status(box: Box) -> DaemonStatus:
+def _status(box: Box, trouble: str | None) -> DaemonStatus:
     with box.store.read() as tx:
-        return daemon_status(tx, box.paths, box.settings.max_afk)
+        status = daemon_status(tx, box.paths, box.settings.max_afk)
+    if trouble:
+        status["daemon"]["trouble"] = daemon_health.failing(os.getpid(), trouble)
+    return status
 
 
 def _kill(box: Box, request: Mapping[str, object]) -> Killed:

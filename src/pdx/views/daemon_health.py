@@ -59,6 +59,11 @@ def moved_from(paths: Paths) -> str | None:
     return daemon.data if has_left else None
 
 
+def failing(pid: int | None, error: str) -> Trouble:
+    cause = f"The daemon (pid {pid}) keeps failing: {error}"
+    return Trouble(kind="failing", cause=cause, command="pdx open")
+
+
 def _examine(paths: Paths, daemon: presence.Daemon, seconds: float) -> Trouble | None:
     who = f"The daemon (pid {daemon.pid})"
     if daemon.busy_since is not None and time.monotonic() - daemon.busy_since < BUSY_SECONDS:
@@ -73,7 +78,7 @@ def _examine(paths: Paths, daemon: presence.Daemon, seconds: float) -> Trouble |
             cause = f"{who} cannot be reached, because {paths.control_socket} is missing."
         return Trouble(kind="hung", cause=cause, command="pdx open")
     if error := pong.get("trouble"):
-        return Trouble(kind="failing", cause=f"{who} keeps failing: {error}", command="pdx open")
+        return failing(daemon.pid, str(error))
     if daemon.installation is None or daemon.installation.rank < installation.rank():
         cause = f"{who} is of an older version than this command."
         return Trouble(kind="outdated", cause=cause, command="pdx open")

@@ -6,6 +6,7 @@ import subprocess
 import psutil
 
 from pdx.supervisor import presence
+from pdx.system import sockets
 from pdx.views import daemon_health
 from tests.support import fagent, ui
 from tests.support.cli import InProcess
@@ -53,6 +54,8 @@ def test_one_that_fails_every_pass(box):
     box.wait(lambda: daemon_health.trouble(box.paths), "the third failure")
 
     assert_reported(box, "no such table: holdups")
+    told = sockets.exchange(box.paths.control_socket, {"kind": "status"}, 60)
+    assert told["data"]["daemon"]["trouble"]["kind"] == "failing"
     opened = box.run("pdx", "open", "--detach", check=False)
     assert (opened.returncode, opened.stdout) == (2, "")
     assert "Starting it again did not help" in opened.stderr
