@@ -162,8 +162,13 @@ PREVIEW = {
     "provenance": dict,
 }
 DAEMON = ok(
-    daemon={"running": False, "target": str, "socket_path": text(r".*/pdx\.sock"),
-            "intake_socket": text(r".*/intake\.sock"), "trouble": None},
+    daemon={
+        "running": False,
+        "target": str,
+        "socket_path": text(r".*/pdx\.sock"),
+        "intake_socket": text(r".*/intake\.sock"),
+        "trouble": None,
+    },
     registry={"entries": []},
     queue={"claimable": 1, "by_scope_capability": {"global": {"triage": 1}}},
     caps={"max_afk": 4, "afk_used": 0},

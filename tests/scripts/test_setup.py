@@ -1,6 +1,8 @@
 """The set-up scripts, on a PATH that holds only scripted package managers."""
 
+import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -57,3 +59,14 @@ def test_make_run_opens_the_box_only_if_there_is_a_harness(box, machine, program
     box.run(shutil.which("make"), "-C", ROOT, "run", "UV=uv", f"BIN={env['PATH']}", env=env)
     assert calls(box)[0].startswith("uv sync --frozen")
     assert calls(box)[1:] == [f"pdx {runs}"]
+
+
+@pytest.mark.parametrize("platform", ["x86_64-apple-darwin", "aarch64-apple-darwin"])
+def test_a_mac_needs_no_compiler_for_any_extra(box, platform):
+    flags = ("--frozen", "--all-extras", "--no-install-project", "--python", sys.executable)
+    only_wheels = ("--python-platform", platform, "--no-build", "--dry-run", "--offline")
+    env = {"PATH": os.environ["PATH"], "UV_PROJECT_ENVIRONMENT": box.root / "venv"}
+    assert (
+        " + mcp=="
+        in box.run(ROOT / "scripts/uv", "sync", *flags, *only_wheels, env=env, cwd=ROOT).stderr
+    )
