@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 import sys
 
 import psutil
@@ -197,13 +198,16 @@ def test_a_secret_that_could_not_be_passed_on_raises_an_alert(box, release):
 
 def test_todays_daemon_hands_over_unasked_and_gives_no_box_to_an_older_version(box):
     ours = Installation(box.root / "ours").install()
-    # Lost on the way, it would raise an alert.
-    box.env["PDX_DISCORD_TOKEN"] = "dummy-secret"
+    fagent.install(box, python=ours.python)
+    # Lost on the way, the token would raise an alert.
+    env = box.env | {"PDX_DISCORD_TOKEN": "dummy-secret"}
+    first = subprocess.Popen([ours.pdx, "daemon", "run"], env=env, start_new_session=True)
+    box.wait(box.paths.control_socket.exists, "the daemon")
     work = Work(box, ours)
-    del box.env["PDX_DISCORD_TOKEN"]
 
     ours.install(one_migration_later=True)
 
+    assert first.wait(120) == 0
     box.wait(lambda: schema(box) > migrations.head(), "the later version")
     newer = daemon(box)
     for command in (["open"], ["init"], ["daemon", "run"]):

@@ -1,9 +1,10 @@
 """The daemon's own part in an upgrade: as the one that comes, and as the one that goes."""
 
 import os
+import threading
 from collections.abc import Mapping
+from concurrent.futures import Future
 from contextlib import suppress
-from functools import partial
 
 import anyio
 import structlog
@@ -42,7 +43,7 @@ class Watch:
     """Hands the box to whatever is installed over this daemon's files."""
 
     def __init__(self, box: Box, secrets: Mapping[str, str]) -> None:
-        self._hand_over = partial(handover.request, box.paths, {**box.env, **secrets})
+        self._paths, self._env = box.paths, {**box.env, **secrets}
         self._known = _installed()
 
     async def serve(self) -> None:
@@ -55,9 +56,24 @@ class Watch:
             if before != (before := installation.fingerprint(installation.package())):
                 continue
             log.info("files replaced")
-            if complaint := await anyio.to_thread.run_sync(self._hand_over, abandon_on_cancel=True):
+            if complaint := await self._hand_over():
                 raise PdxError(f"The new files did not take over. {complaint}")
             self._known = found
+
+    async def _hand_over(self) -> str | None:
+        """Not in a worker thread: our exit would wait for that, and it waits for our exit."""
+        complaint: Future[str | None] = Future()
+
+        def request() -> None:
+            try:
+                complaint.set_result(handover.request(self._paths, self._env))
+            except PdxError as error:
+                complaint.set_result(error.message)
+
+        threading.Thread(target=request, daemon=True).start()
+        while not complaint.done():
+            await anyio.sleep(0.2)
+        return complaint.result()
 
 
 def _installed() -> tuple[int, int] | None:
