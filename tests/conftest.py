@@ -15,7 +15,7 @@ def box(tmp_path):
 
 
 def pytest_configure(config):
-    # Under nohup or `&` these are ignored, and every program that a test signals would inherit that.
+    # Under nohup or `&` these are ignored, and the programs that tests signal would inherit it.
     for number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
         if signal.getsignal(number) is signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
