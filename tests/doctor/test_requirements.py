@@ -79,7 +79,7 @@ def test_a_flag_that_git_does_not_know_is_put_down_to_its_age(tmp_path, monkeypa
 @pytest.mark.parametrize(
     ("change", "says"),
     [
-        (OLD_SQLITE, "SQLite 3.32 or later"),
+        (OLD_SQLITE, "SQLite 3.34 or later"),
         (WITHOUT.format("fts5"), "built without FTS5"),
         (WITHOUT.format("json"), "built without JSON"),
     ],

@@ -60,6 +60,6 @@ def land_on_a_remote(box):
         "Python": release(box.run(daemon.exe(), "--version").stdout),
     }
     box.close()
-    # The file's header names the SQLite that last wrote it, as 3032003 for 3.32.3.
+    # The file's header names the SQLite that last wrote it, as 3034001 for 3.34.1.
     writer = int.from_bytes(box.paths.database.read_bytes()[96:100])
     return versions | {"SQLite": divmod(writer // 1000, 1000)}

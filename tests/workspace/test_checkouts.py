@@ -63,7 +63,8 @@ def test_an_empty_checkout_merges_by_the_attributes_with_no_files_and_no_hook(bo
         assert (
             git.run(path, "show", "HEAD:d/log", "HEAD:e/f", "HEAD:new/file") == "0\nmain\nside\nfn"
         )
-        assert names(path) == [".git", "d/.gitattributes"]
+        # Before 2.34, git writes out a file whose lines it merges.
+        assert [name for name in names(path) if name != "d/log"] == [".git", "d/.gitattributes"]
     assert (repo / ".git/config").read_text() == config
 
 

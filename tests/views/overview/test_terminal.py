@@ -22,8 +22,8 @@ def recorded(box):
 
 
 def terminal(box, command):
-    own = ("-e", f"PDX_DATA_DIR={box.paths.data}")
-    box.tmux("new-session", "-d", "-s", "person", "-x", "80", "-y", "24", *own, f"{command}; cat")
+    line = f"export PDX_DATA_DIR={box.paths.data}; {command}; cat"
+    box.tmux("new-session", "-d", "-s", "person", "-x", "80", "-y", "24", line)
     return lambda text: box.wait(lambda: text in box.screen("person"), text)
 
 

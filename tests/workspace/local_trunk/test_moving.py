@@ -250,7 +250,7 @@ def test_a_file_in_the_way_delays_only_the_landing_that_needs_it(driver, box, sc
     driver.drain()
     box.run("sh", "-c", driver.waits()[0].command)
     all_go_on(driver, [land])
-    assert "mine" in driver.git("stash", "show", "-p", "--include-untracked")
+    assert "mine" in driver.git("log", "-p", "-m", "stash")
 
 
 def test_an_edit_that_git_was_told_to_overlook_is_not_overwritten(driver):

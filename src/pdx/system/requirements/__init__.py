@@ -5,8 +5,8 @@ FLOORS = {
     "git": (2, 31),
     # Pane options date from 3.0, but there is no build of 3.0 to prove it on.
     "tmux": (3, 1),
-    # `iif`, and more than 999 variables in a statement.
-    "SQLite": (3, 32),
+    # A recursive query with several recursive terms.
+    "SQLite": (3, 34),
 }
 
 
