@@ -75,6 +75,7 @@ export default function (pi: any) {
   let typed = "";
   let failure: string | undefined;
   let aborted = false;
+  let prompted = false;
 
   // Returns the setting that has the shell off, if one does.
   function provideShell(cwd: string): string | undefined {
@@ -98,9 +99,10 @@ export default function (pi: any) {
     const [program, ...args] = box.waiter;
     const mine = (waiter = spawn(program, args, { stdio: ["ignore", "ignore", "pipe"] }));
     const exit = await finish(mine);
-    if (exit.status === 2 && waiter === mine) {
-      pi.sendMessage(notice(exit.stderr.trim()), { triggerTurn: true });
-    }
+    if (exit.status !== 2 || waiter !== mine) return;
+    // An old Pi gives a new session its system prompt only with a user's message.
+    if (prompted) pi.sendMessage(notice(exit.stderr.trim()), { triggerTurn: true });
+    else pi.sendUserMessage(exit.stderr.trim(), { deliverAs: "followUp" });
   }
 
   pi.on("tool_call", async (event: any, ctx: any) => {
@@ -126,6 +128,7 @@ export default function (pi: any) {
   });
 
   pi.on("session_start", async (event: any, ctx: any) => {
+    prompted = false;
     const shell_withheld_by = provideShell(ctx.cwd);
     await report("SessionStart", ctx, { source: event.reason, shell_withheld_by });
     // At start-up the opening message follows, and the end of its turn starts the wait.
@@ -138,6 +141,7 @@ export default function (pi: any) {
 
   pi.on("agent_start", async (_: any, ctx: any) => {
     stopWaiting();
+    prompted = true;
     response = {};
     const prompt = typed;
     typed = "";
