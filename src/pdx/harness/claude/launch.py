@@ -143,9 +143,8 @@ def _settings(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
     """One invalid value here makes headless Claude drop the whole file, in silence."""
     report = hook_argv(assignment)
     hooks = {event: [_hook([*report, event], HOOK_SECONDS)] for event in _REPORTED}
-    # Without the event, an Escape is known from the notice that follows a minute of idleness.
-    escape = "Interrupt" if (assignment.version or ()) >= _INTERRUPT_SINCE else "Notification"
-    hooks[escape] = [_hook([*report, "Interrupt"], HOOK_SECONDS)]
+    if (assignment.version or ()) >= _INTERRUPT_SINCE:
+        hooks["Interrupt"] = [_hook([*report, "Interrupt"], HOOK_SECONDS)]
     gate = ["/bin/sh", "-c", _REFUSE_IF_OLD + _DECIDE_OR_BLOCK, "gate", *report, "PreToolUse"]
     # An old Claude drops `args`, and a bare `sh` would run the tool call's JSON as a script.
     runner = str(assignment.paths.hook_runner)
@@ -176,8 +175,7 @@ def _settings(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
             hooks[event].append(waiter)
         # The one place where a running session tells what it has cost.
         settings["statusLine"] = {"type": "command", "command": shlex.join([*report, "StatusLine"])}
-    only = {"Notification": {"matcher": "idle_prompt"}}
-    groups = {event: [{**only.get(event, {}), "hooks": each}] for event, each in hooks.items()}
+    groups = {event: [{"hooks": each}] for event, each in hooks.items()}
     return {**settings, "hooks": groups}
 
 
