@@ -12,6 +12,8 @@ from tests.releases.promises import RELEASES
 from tests.support import fagent
 from tests.support.cli import InProcess
 
+_SHADOWS = ("data", "idx", "content", "docsize", "config")
+
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
 def saved(request, box):
@@ -26,8 +28,10 @@ def saved(request, box):
 
 def tables(db):
     """Not those in which FTS5 keeps its index, which a migration may build again."""
-    listed = db.execute("PRAGMA main.table_list")
-    return [row[1] for row in listed if row[2] == "table" and row[1] != "sqlite_schema"]
+    listed = dict(db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'"))
+    virtual = tuple(name for name, sql in listed.items() if sql.startswith("CREATE VIRTUAL"))
+    shadows = {f"{name}_{part}" for name in virtual for part in _SHADOWS}
+    return [name for name in listed if name not in {*virtual, *shadows}]
 
 
 def losses(saved, file):
