@@ -18,7 +18,8 @@ EXEMPT = {
     "a harness's own JSON: its settings, logs, tool calls and scripts": (
         ANY,
         "harness/claude/ harness/logs.py harness/protocol.py harness/run_facts.py harness/usage/ "
-        "gate/admission.py gate/policy.py gate/tools.py fagent/ cli/demo/agents.py",
+        "gate/admission.py gate/policy.py gate/tools.py fagent/ cli/demo/agents.py "
+        "doctor/scripted_model.py",
     ),
     "free-form by nature: a task's result, and the payloads of events": (
         ANY,
