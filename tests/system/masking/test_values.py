@@ -20,7 +20,11 @@ def masked(text, **variables):
     ("name", "value"),
     [
         *((name, SECRET) for name in ("ANTHROPIC_API_KEY", "GH_TOKEN", "PGPASSWORD", "npm_auth")),
+        *((name, SECRET) for name in ("SSHPASS", "API_TOKEN2", "SERVICE_JWT", "STRIPE_KEY")),
         ("AWS_SECRET_ACCESS_KEY", SECRET),
+        ("STORAGE", f"AccountName=shop;AccountKey={SECRET}"),
+        ("SETTINGS", json.dumps({"signingKey": SECRET})),
+        ("JAVA_OPTS", f'-Ddb.password="{SECRET}"'),
         ("HTTPS_PROXY", f"http://me:{SECRET}@proxy:8080"),
         ("ANTHROPIC_CUSTOM_HEADERS", f"Authorization: Bearer {SECRET}"),
         ("CONNECTION", f"Server=db;Password={SECRET};Port=1"),
@@ -41,10 +45,36 @@ def test_a_secret_is_found_by_its_name_or_inside_another_value(name, value):
         ("MAX_THINKING_TOKENS", "31999"),
         ("GIT_AUTHOR_NAME", "Somebody Or Other"),
         ("USE_AUTH", "enabled"),
+        ("JWT_SECRET_KEY", "config/jwt/private.pem"),
+        ("GOOGLE_APPLICATION_CREDENTIALS", "service-account.json"),
+        ("OPENAI_API_KEY", "${OPENAI_API_KEY}"),
+        ("DATABASE_URL", "postgres://app:$POSTGRES_PASSWORD@db/shop"),
     ],
 )
 def test_what_only_says_something_about_a_secret_stays(name, value):
     assert masked(f"{name}={value}", **{name: value}) == f"{name}={value}"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("AUTH_REGION", "us-east-1"),
+        ("AUTH_HEADER", "Authorization"),
+        ("AUTH_REDIRECT", "/dashboard/home"),
+        ("CACHE_KEY", "user-sessions"),
+        ("TOKEN_ISSUER", "https://shop.example.invalid"),
+        ("WEBHOOK_EVENTS", "pull_request"),
+    ],
+)
+def test_a_setting_in_plain_words_is_not_cut_out_of_ordinary_text(name, value):
+    assert masked(f"Use {value} here.", **{name: value}) == f"Use {value} here."
+
+
+@pytest.mark.parametrize("name", ["DB_PASS", "DB_PASSWORD_PROD", "SECRET_KEY_BASE", "MY_API_KEY_2"])
+def test_a_passphrase_of_plain_words_is_masked_anywhere(name):
+    assert (
+        masked("Try correct-horse-battery.", **{name: "correct-horse-battery"}) == "Try [secret]."
+    )
 
 
 def test_a_password_that_is_an_ordinary_word_is_masked_only_after_its_name():

@@ -15,9 +15,15 @@ if TYPE_CHECKING:
 _SHORTEST = 8
 _WORD = 12
 _SHORTEST_LABELLED = 5
-_ENDINGS = ("TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "SECRETKEY")
+_ENDINGS = (
+    *("TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "SSHPASS", "DBPASS"),
+    *("APIKEY", "SECRETKEY", "ACCESSKEY", "PRIVATEKEY", "ENCRYPTIONKEY"),
+)
+_PASSWORDS = ("PASS", "PWD", "PW")
+# These only say which of several secrets it is.
+_WHICH = {"PROD", "PRODUCTION", "STAGING", "DEV", "TEST", "LOCAL", "OLD", "NEW", "BASE", "VALUE"}
 _SECRET_WORDS = {
-    *("KEY", "KEYS", "PASS", "PWD", "PW", "PAT", "AUTH", "AUTHORIZATION", "BEARER", "SECRETS"),
+    *("KEY", "KEYS", *_PASSWORDS, "PAT", "AUTH", "AUTHORIZATION", "BEARER", "SECRETS", "JWT"),
     *("CREDENTIAL", "CREDENTIALS", "CREDS", "COOKIE", "DSN", "WEBHOOK", "SALT"),
 }
 # A name that ends so says something about a secret, and is none.
@@ -31,40 +37,59 @@ _KEY_SHAPES = ("sk-ant-", "sk-proj-", "sk_live_", "ghp_", "gho_", "github_pat_",
 _SWITCHES = ("false", "enabled", "disabled", "required", "optional", "default")
 # Not compiled, since most commands meet neither.
 _USER_INFO = r"://([^/@:\s]*)(?::([^\s]*?))?@(?=[^@\s/]*(?:[/\s,]|$))"
-_INNER_PAIR = r"""(?<![\w.-])([\w.-]+)(?:=|: )((?:Bearer |Basic )?[^\s;&,"']+)"""
+_INNER_PAIR = r"""(?<![\w.-])([\w.-]+)(?:=|: )["']?((?:Bearer |Basic )?[^\s;&,"']+)"""
+_PLAIN_WORD = r"[A-Z]?[a-z]{1,14}\d{0,2}|[A-Z]{1,14}\d{0,2}|\d{0,4}"
+# It says where the secret is: in another variable, or in a file.
+_POINTER = r"\$[A-Z]+(_[A-Z]+)+|\$\{\w+\}|[\w./%${}-]+\.(pem|key|pub|crt|p8|p12|pfx|jks|json)"
 
 
 def digests_of(variables: Iterable[tuple[str, str]], places: str = "") -> list["Digest"]:
     """A value that is part of `places`, such as a repo's name, counts as an ordinary word."""
     found: list[Digest] = []
     for name, value in variables:
-        for label, secret in _secrets(name, value):
-            found += _digests(label, secret, places)
+        for label, secret, is_sure in _secrets(name, value):
+            found += _digests(label, secret, places, is_sure)
     return list(dict.fromkeys(found))
 
 
 def is_secret(name: str) -> bool:
-    words = name.upper().replace("-", "_").replace(".", "_").split("_")
+    words = _words(name)
     if words[-1] in _ABOUT or name.startswith(_NOT_SECRET):
         return False
     return any(word in _SECRET_WORDS or word.endswith(_ENDINGS) for word in words)
 
 
-def _secrets(name: str, value: str) -> Iterator[tuple[str, str]]:
-    """Each secret in a variable, after the label that it has there."""
+def _is_sure(name: str) -> bool:
+    """Unlike `CACHE_KEY` or `AUTH_REGION`, which as often hold a word that ordinary work needs."""
+    words = _words(name)
+    while len(words) > 1 and words[-1] in _WHICH:
+        words.pop()
+    return words[-1] in _PASSWORDS or "".join(words).endswith(_ENDINGS)
+
+
+def _words(name: str) -> list[str]:
+    if not name.isupper() and not name.islower():
+        name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
+    parts = name.upper().replace("-", "_").replace(".", "_").split("_")
+    return [word for part in parts if (word := part.rstrip("0123456789"))] or [""]
+
+
+def _secrets(name: str, value: str) -> Iterator[tuple[str, str, bool]]:
+    """Each secret in a variable, the label that it has there, and whether it is surely one."""
     value = value.strip()
     is_address = "://" in value and name.upper().endswith(("URL", "URI"))
     named = is_secret(name) and (not is_address or "WEBHOOK" in name.upper())
-    if (named and not _is_path(value)) or value.startswith(_KEY_SHAPES):
-        yield f"{name}=", value
+    shaped = value.startswith(_KEY_SHAPES)
+    if shaped or (named and not _is_path(value) and not re.fullmatch(_POINTER, value)):
+        yield f"{name}=", value, shaped or _is_sure(name)
         if value.startswith(("Bearer ", "Basic ")):
-            yield "", value.partition(" ")[2]
+            yield "", value.partition(" ")[2], True
     if "@" in value and "://" in value:
         for user, password in re.findall(_USER_INFO, value):
-            if password:
-                yield f"://{user}:", password
+            if password and not re.fullmatch(_POINTER, password):
+                yield f"://{user}:", password, True
             if len(user) >= 20:
-                yield "://", user
+                yield "://", user, True
     if value.startswith("{"):
         yield from _in_json(value)
     elif ("=" in value or ": " in value) and name != "LS_COLORS":
@@ -73,7 +98,7 @@ def _secrets(name: str, value: str) -> Iterator[tuple[str, str]]:
             yield from _secrets(inner, secret) if is_secret(inner) else ()
 
 
-def _in_json(value: str) -> list[tuple[str, str]]:
+def _in_json(value: str) -> list[tuple[str, str, bool]]:
     pairs: list[tuple[str, object]] = []
     try:
         json.loads(value, object_pairs_hook=pairs.extend)
@@ -88,14 +113,14 @@ def _is_path(value: str) -> bool:
     return value.startswith(("~/", "./", "../")) or (rooted and os.path.isdir(f"/{top}"))
 
 
-def _digests(label: str, secret: str, places: str) -> Iterator["Digest"]:
+def _digests(label: str, secret: str, places: str, is_sure: bool = True) -> Iterator["Digest"]:
     lines = secret.splitlines()
     if len(lines) > 1:
         # Line by line, since it may be shown indented or in part. JSON's lines are mostly names.
         own = [] if secret.startswith("{") else [x for x in lines if not x.startswith("-----")]
         for line in own:
             yield from _digests("", line.strip(), places)
-    elif _is_ordinary(secret) or secret in places:
+    elif _is_ordinary(secret) or secret in places or (not is_sure and _is_words(secret)):
         if label and len(secret) >= _SHORTEST_LABELLED and secret.lower() not in _SWITCHES:
             yield from (digests.digest(each, _bytes(label)) for each in _spellings(secret))
         return
@@ -108,6 +133,11 @@ def _is_ordinary(value: str) -> bool:
     plain = value.replace("-", "").replace("_", "").replace(".", "").replace(" ", "")
     is_word = plain.isalpha() and (plain[1:].islower() or plain.isupper())
     return len(value) < _SHORTEST or is_word or plain.isdigit()
+
+
+def _is_words(value: str) -> bool:
+    """Such as `us-east-1` or `/sign-in`. Nothing that was made at random looks so."""
+    return all(re.fullmatch(_PLAIN_WORD, part) for part in re.split(r"://|[-_./\\, ]", value))
 
 
 def _spellings(secret: str) -> list[bytes]:
