@@ -1,6 +1,7 @@
 """Each kind of shortage, in a worktree's making, a set-up, a check and a landing."""
 
 import os
+import shutil
 import sys
 
 import pytest
@@ -8,6 +9,8 @@ import pytest
 from pdx.store.supervision import holdups, pauses
 from pdx.supervisor import starting
 from pdx.supervisor.box import Box
+from pdx.system.paths import Paths
+from pdx.workspace.disks import mounts
 from tests.support.faults.disks import Disk, disk_at  # noqa: F401
 
 pytestmark = pytest.mark.slow
@@ -117,8 +120,47 @@ def test_a_landing_waits_for_descriptors(driver, box, step):
 
 
 def test_a_check_that_only_speaks_of_shortages_still_fails(driver):
-    driver.configure(check=["sh", "-c", "test ! -e a.txt || { echo Too many open files; exit 1; }"])
+    script = "test ! -e a.txt || { echo open: Too many open files; exit 1; }"
+    driver.configure(check=["sh", "-c", script])
     assert driver.land(driver.finished()).status == "failed"
+
+
+@pytest.mark.parametrize(
+    ("title", "script"),
+    [
+        ("Handle ENOSPC", 'cat "$1"'),
+        ("Fix too many open files in the pool", 'cat "$1"'),
+        ("Report no space left on device", 'cat "$1"'),
+        ("Add a", "echo ENOSPC: System limit for number of file watchers reached"),
+        ("Add a", "echo error: unable to write file a.txt: Permission denied"),
+    ],
+)
+def test_a_real_failure_does_not_wait_for_the_words_in_it(driver, title, script):
+    land = driver.finished(title)
+    hook = driver.repo / ".git/hooks/commit-msg"
+    hook.write_text(f"#!/bin/sh\n{script}\nexit 1\n")
+    hook.chmod(0o755)
+    assert driver.land(land).status == "failed"
+
+
+def test_a_read_only_disk_with_nothing_free_can_be_read(driver, box, mount):
+    disk = mount(box.root / "disk")
+    task = driver.add(directory=box.repo("disk/repo")).task
+    disk.fill()
+    disk.make_read_only()
+    assert driver.check(task) is None
+
+
+def test_a_box_that_was_copied_off_its_disk_does_not_wait_for_that_disk(box, mount):
+    disk = mount(box.root / "disk")
+    paths = Paths(disk.path / "data", disk.path / "config")
+    paths.worktrees.mkdir(parents=True)
+    mounts.note(paths, paths.worktrees)
+    shutil.copytree(paths.data, box.root / "copy")
+    disk.unmount()
+    (box.root / "copy").rename(paths.data)
+    assert any(paths.data.glob("disks/*"))
+    assert mounts.away(paths, paths.worktrees) is None
 
 
 def test_a_broken_set_up_is_tried_for_one_task_and_a_person_may_lift_the_wait(driver, box):

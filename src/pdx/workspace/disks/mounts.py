@@ -26,7 +26,8 @@ def away(paths: Paths, *places: Path) -> Holdup | None:
     for place in filter(_is_bare, places):
         for mount in _upwards(place):
             record = _record(paths, mount)
-            if record.exists() and not os.path.ismount(mount):
+            # The record came from the data dir, so that disk is here, perhaps on a new machine.
+            if record.exists() and not os.path.ismount(mount) and mount not in _upwards(paths.data):
                 return Holdup(
                     f"unmounted:{record.name}",
                     f"The disk at {mount} is not mounted",

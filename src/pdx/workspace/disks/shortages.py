@@ -15,15 +15,20 @@ _LEAST_BYTES, _LEAST_INODES = 256 * 1024, 16
 # A program that found no space may have cleared away this much behind it.
 _CLEARED_BYTES = 4 * 1024**3
 _QUOTED = 1500
+# Only where a program gives them as a cause. A title, a branch or a test's name may hold them too.
+_CAUSE = r"(:\s+|\] | - |\()"
 _NO_SPACE = re.compile(
-    r"no space left on device|disk that holds .* is full|ENOSPC"
-    # git gives no cause for these.
-    r"|error: unable to write file |unable to write new.index file|out of diskspace",
+    rf"{_CAUSE}no space left on device|disk that holds .* is full", re.IGNORECASE
+)
+# git gives no cause for these, so a disk must always bear them out.
+_NOT_WRITTEN = re.compile(
+    r"error: unable to write file (?!.*: )|unable to write new.index file|out of diskspace",
     re.IGNORECASE,
 )
 _NO_WRITING = re.compile(r"read-only file system|dis[kc] quota exceeded", re.IGNORECASE)
 _NO_ROOM = re.compile(
-    r"too many open files|cannot allocate memory|can't start new thread|(cannot|unable to) fork"
+    rf"{_CAUSE}(too many open files|cannot allocate memory|can't start new thread"
+    r"|(cannot|unable to) fork)"
     r"|(fork|spawn|thread|cannot run|could not start|errno \d+).*resource temporarily unavailable",
     re.IGNORECASE,
 )
@@ -41,10 +46,11 @@ def seen(paths: Paths, *places: Path, write: bool = False) -> Holdup | None:
     for place in map(_nearest, places):
         try:
             disk = os.statvfs(place)
-            # A file system that keeps no count of blocks or of inodes reports none.
-            if disk.f_blocks and _free_bytes(place) < _LEAST_BYTES:
+            # A file system that keeps no count reports none, and a read-only image has none free.
+            fills = not disk.f_flag & os.ST_RDONLY
+            if fills and disk.f_blocks and _free_bytes(place) < _LEAST_BYTES:
                 return _of_disk(place, *_REFUSALS[errno.ENOSPC])
-            if disk.f_files and disk.f_ffree < _LEAST_INODES:
+            if fills and disk.f_files and disk.f_ffree < _LEAST_INODES:
                 return _of_disk(place, "has no space for more files", "Its inodes are used up.")
             if write:
                 with tempfile.TemporaryFile(dir=place, buffering=0) as probe:
@@ -68,9 +74,10 @@ def behind(paths: Paths, said: str, *places: Path, trust_words: bool = True) -> 
     said = said[-_QUOTED:].strip()
     places = around(paths, *places)
     found = seen(paths, *places, write=bool(_NO_WRITING.search(said)))
-    if found is None and _NO_SPACE.search(said):
+    no_space = _NO_SPACE.search(said)
+    if found is None and (no_space or _NOT_WRITTEN.search(said)):
         fullest = min(map(_nearest, places), key=_free_bytes)
-        if _free_bytes(fullest) < _CLEARED_BYTES or trust_words:
+        if _free_bytes(fullest) < _CLEARED_BYTES or (no_space and trust_words):
             found = _of_disk(fullest, "has too little space", f"Free some there. {_quote(said)}")
     if found is None and trust_words and _NO_ROOM.search(said):
         title = "This machine is out of processes, open files or memory"
@@ -84,7 +91,7 @@ def _of_disk(place: Path, state: str, advice: str) -> Holdup:
 
 
 def _quote(said: str) -> str:
-    return f"What failed said:\n\n{said}"
+    return f"If that is not the cause, fix the one below. What failed said:\n\n{said}"
 
 
 def _nearest(place: Path) -> Path:
