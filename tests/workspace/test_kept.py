@@ -74,6 +74,7 @@ def test_a_change_that_shows_nowhere_is_found_in_turn(driver, sweep):
         ("git update-index --assume-unchanged README.md; echo x >README.md", "README.md"),
         ("git update-index --skip-worktree README.md; echo x >README.md", "README.md"),
         ("git worktree add -q --detach ignored/inner; touch ignored/inner/x", "other worktrees"),
+        ("git clone -q . ignored/a/b; git -C ignored/a/b commit --allow-empty -m x", "ignored/a/b"),
         ("rm .git", "git no longer knows it"),
     ],
 )
@@ -85,6 +86,13 @@ def test_work_that_git_status_does_not_show_is_kept(driver, box, script, reason)
     assert reason in said
     worktrees.remove_spare(box.paths)
     assert worktrees.with_unlanded_work(box.paths) == [path]
+
+
+def test_a_dependency_that_was_only_cloned_keeps_no_worktree(driver, box):
+    driver.commit(driver.repo, {".gitignore": "deps\n"})
+    path = driver.do(driver.add(worktree=True).task)
+    box.run("sh", "-c", "git clone -q . deps/lib; touch deps/lib/built", cwd=path)
+    assert (driver.sweep(), path.exists()) == ([], False)
 
 
 def test_a_worktree_is_not_made_over_files(driver):

@@ -149,6 +149,8 @@ def _clear(store: Store, config: Config, worktree: Worktree, spare_branch: bool)
                 return _unlanded(store, worktree, ahead, broken)
             if present and (broken or queued):
                 return f"{(broken or queued)[0]} cannot go on until a broken task is replayed"
+        if present and (names := _inner_repos_with_work(worktree.path)):
+            return f"it holds other repos with commits that are on no remote: {name_files(names)}"
         # From here on, a launch waits for the lock and then makes the worktree afresh.
         with store.write() as tx:
             if worktrees.in_use(tx, worktree.scope_id):
@@ -235,6 +237,21 @@ def _loose_work(path: Path) -> str | None:
     return f"commit {stray[:12]} is on no branch" if stray else None
 
 
+def _inner_repos_with_work(path: Path) -> list[str]:
+    """Clones in its ignored folders. This reads all of those, so it is asked last."""
+    flags = ("-z", "--others", "--ignored", "--exclude-standard")
+    # git lists another repo as a folder, and all else file by file.
+    names = git.run(path, "ls-files", *flags, timeout=git.SLOW).split("\0")
+    unpushed = ("rev-list", "-1", "--branches", "--not", "--remotes", "--tags", "--")
+    return [
+        name
+        for name in names
+        if name.endswith("/")
+        and (path / name / ".git").is_dir()
+        and git.run(path / name, *unpushed)
+    ]
+
+
 def _hidden_edits(path: Path) -> list[str]:
     """To files that git was told to take as unchanged, which neither status nor remove sees."""
     edited = []
@@ -281,6 +298,7 @@ def _is_spare(path: Path) -> bool:
     try:
         if not (path / ".git").exists():
             return not any(path.iterdir())
-        return not _loose_work(path) and not _ahead(path, _trunk_tips(path), "HEAD")
+        unlanded = _loose_work(path) or _ahead(path, _trunk_tips(path), "HEAD")
+        return not unlanded and not _inner_repos_with_work(path)
     except (PdxError, OSError):
         return False
