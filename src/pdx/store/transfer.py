@@ -40,7 +40,7 @@ def restore(file: Path, path: Path) -> Path | None:
     with _private_copy(file, path) as (copy, _), explained(path):
         # Opening the copy migrates it, so the box's own file changes once, to its final form.
         with closing(migrate.open_current(copy, create=False)) as wanted, copies.exclusive(path):
-            kept = copies.backup_name(path, "replaced") if _parts(path) else None
+            kept = copies.backup_name(path, "replaced", file) if _parts(path) else None
             if kept and _can_take(path, wanted):
                 with closing(connect(path)) as current:
                     copies.snapshot(current, kept)

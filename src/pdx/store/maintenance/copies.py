@@ -75,13 +75,14 @@ def overwrite(target: sqlite3.Connection, source: sqlite3.Connection) -> None:
     source.backup(target, progress=give_up_when_locked)
 
 
-def backup_name(path: Path, why: str) -> Path:
+def backup_name(path: Path, why: str, in_use: Path | None = None) -> Path:
     """An unused name in the backups directory beside a database. The oldest make way for it."""
     folder = private_dir(path.parent / _BACKUPS)
     earlier = _automatic(path, why)
     for old in earlier[: 1 - _KEPT_OF_A_KIND]:
-        old.unlink()
-        _remove_side_files(old)
+        if not (in_use and old.resolve() == in_use.resolve()):
+            old.unlink()
+            _remove_side_files(old)
     stem = f"{path.stem}-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{why}"
     # Past the last of this second, since a name that was freed would pass for the oldest.
     taken = [int(each.stem[len(stem) + 1 :] or 1) for each in earlier if each.stem.startswith(stem)]
