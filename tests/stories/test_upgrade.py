@@ -8,6 +8,7 @@ import sys
 import psutil
 import pytest
 
+from pdx.hosts.local.process_tree import MARK, mark_of
 from pdx.store import migrations
 from pdx.store.maintenance import installation
 from pdx.supervisor import presence
@@ -171,16 +172,29 @@ def test_the_service_passes_to_the_new_version(box, release, manager, in_place):
     work.lands_at_no_cost(pdx)
 
 
-def test_a_version_that_could_not_run_leaves_the_box_to_the_old_one(box, release):
+def test_a_version_that_could_not_run_or_is_not_installed_leaves_the_box_alone(box, release):
     work = Work(box, release)
-    broken = Installation(box.root / "broken").install()
-    (broken.package / "daemon/chores.py").write_text("import a_library_that_is_missing\n")
 
-    for command in (["status"], ["open", "--detach"]):
-        said = box.run(broken.pdx, *command, check=False).stderr
-        assert "a_library_that_is_missing" in said
-        assert "Traceback" not in said
-        assert (schema(box), daemon(box)) == (RELEASED_SCHEMA, work.daemon)
+    def refused(pdx, why, **env):
+        for command in (["status"], ["open", "--detach"]):
+            said = box.run(pdx, *command, env=env, check=False).stderr
+            assert why in said
+            assert "Traceback" not in said
+            assert (schema(box), daemon(box)) == (RELEASED_SCHEMA, work.daemon)
+
+    broken = Installation(box.root / "broken").install(one_migration_later=True)
+    [migration] = broken.package.glob("store/migrations/versions/*_later.py")
+    migration.write_text(migration.read_text().replace("later", "tasks"))
+    refused(broken.pdx, "table tasks already exists")
+    (broken.package / "daemon/chores.py").write_text("import a_library_that_is_missing\n")
+    refused(broken.pdx, "a_library_that_is_missing")
+    # As when agents work on Pandora's Box itself.
+    war = work.agents.wait_for("start", role="war")
+    refused(PDX, "work in progress", **{MARK: mark_of(war["pid"])})
+    [worktree] = box.paths.data.glob("worktrees/**/before")
+    draft = Installation(worktree.with_name(".venv")).install()
+    refused(draft.pdx, "work in progress")
+    shutil.rmtree(worktree.with_name(".venv"))
 
     work.go.touch()
     assert box.wait_for_task(work.land, "done")["attempts"] == 1

@@ -23,7 +23,7 @@ from pdx.hosts.local.base import without_run_variables
 from pdx.integrations import outages
 from pdx.store.connection import require_sqlite
 from pdx.store.graph import alerts
-from pdx.store.maintenance import installation
+from pdx.store.maintenance import handover, installation, migrate
 from pdx.supervisor import presence
 from pdx.supervisor.box import Box
 from pdx.system import secrets
@@ -80,11 +80,13 @@ def take_over(
 ) -> None:
     """The caller holds the turn. `flags` and `env` go over what the old daemon had."""
     paths, box = box.paths, replace(box, env={**old.env, **env})
+    handover.refuse_work_in_progress(paths)
     # What would keep the new daemon from starting must not cost the box its old one.
     import_module("pdx.daemon.main")
     effective(paths)
     programs.refuse_old(box.env)
     require_sqlite()
+    migrate.rehearse(paths.database)
     # First, since the old launchers are refused by a store that has been migrated.
     launchers.install(paths)
     setup.point_here(box)

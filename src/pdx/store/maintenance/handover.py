@@ -4,17 +4,20 @@ import json
 import os
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from pdx.domain.errors import ProcessError
 from pdx.store import migrations
 from pdx.store.maintenance import installation
 from pdx.system import commands
+from pdx.system.files import on_disk
 from pdx.system.locks import is_locked
 from pdx.system.paths import Paths
 from pdx.system.waiting import wait_for
 
 _SECONDS = 240
+_OF_RUNS = ("runs", "worktrees", "landing")
 
 
 def before_migrating(database: Path) -> None:
@@ -23,6 +26,7 @@ def before_migrating(database: Path) -> None:
         return
     if not is_locked(paths.lock) and not any(paths.runs.glob("run_*.pid")):
         return
+    refuse_work_in_progress(paths)
     complaint = request(paths, os.environ)
     # A daemon that has just taken the lock needs a moment to sign it.
     if not wait_for(
@@ -33,6 +37,20 @@ def before_migrating(database: Path) -> None:
             f"{complaint or 'Another command is using the box.'} "
             "The database was left as it is. Run: pdx open"
         )
+
+
+def refuse_work_in_progress(paths: Paths) -> None:
+    """A copy that an agent runs, or one in a worktree, is not what the person has installed."""
+    package, data = installation.package(), on_disk(paths.data)
+    with suppress(OSError):
+        if ascii(os.path.dirname(package)).encode() in (paths.bin / "pdx").read_bytes():
+            return
+    for place in filter(None, (package, os.environ.get("PDX_RUN_MARK"))):
+        if any(Path(on_disk(place)).is_relative_to(Path(data, each)) for each in _OF_RUNS):
+            raise ProcessError(
+                f"The copy of Pandora's Box in {package} is work in progress, so it may not take "
+                f"over the box in {paths.data}. Try it with another PDX_DATA_DIR, and no PITHOS_DB."
+            )
 
 
 def request(paths: Paths, env: Mapping[str, str]) -> str | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pdx.domain.errors import FsError, UserError
 from pdx.domain.roles import Rules
+from pdx.domain.text import one_line
 from pdx.store import migrations
 from pdx.store.connection import BUSY_SECONDS, Damaged, connect, sibling
 from pdx.store.maintenance import copies
@@ -44,6 +45,26 @@ def open_current(
         db.close()
         raise
     return db
+
+
+def rehearse(path: Path) -> None:
+    """Migrate a copy, to learn whether there is room for one and whether the migration works."""
+    with closing(_connect(path, BUSY_SECONDS, read_only=True)) as db:
+        if not ORIGINAL < (version := version_of(db, path)) < migrations.head():
+            return
+        try:
+            with (
+                copies.exclusive(path),
+                copies.draft_beside(path) as draft,
+                closing(connect(draft)) as copy,
+            ):
+                copies.overwrite(copy, db)
+                migrations.upgrade(copy, then=lambda: _fill_derived(copy, version))
+        except Exception as error:
+            raise FsError(
+                f"A copy of {path} could not be migrated: {one_line(str(error), 300)}. "
+                "The database was left as it is. Fix that, then run: pdx open"
+            ) from error
 
 
 def version_of(db: sqlite3.Connection, path: Path) -> int:
