@@ -44,6 +44,8 @@ def test_a_toolchains_folder_may_be_read_but_not_changed_or_left(shared_scene, q
         f'D="$({question})"; cd "$D" && rg Handler && sed -n 1,9p "$D/a.go"': "ordinary",
         f"rm -rf $({question})/lib": "outside-scope",
         f"cat $({question})/.env": "credentials",
+        f"cat $({question})/.kube/config": "credentials",
+        f"cat $({question})/etc/shadow": "credentials",
         f"cat $({question})/../../.kube/config": "unclear",
         f"grep -r key $(dirname $({question}))": "unclear",
         f"pithos scope upsert --kind repo --path $({question})": "outside-scope",
@@ -54,7 +56,7 @@ def test_a_toolchains_folder_may_be_read_but_not_changed_or_left(shared_scene, q
 
 def test_only_a_folder_that_is_sure_to_be_a_toolchains_is_read_unasked(scene):
     lines = ["cat $(go env GOENV)", "cat $(npm config get userconfig)", "grep -r x $GOROOT"]
-    lines += ["grep -r x $(GOMODCACHE=~/.ssh go env GOMODCACHE)"]
+    lines += ["grep -r x $(GOMODCACHE=~/.ssh go env GOMODCACHE)", "grep -r x $(go env GOBIN)/"]
     assert scene.rules(lines) == dict.fromkeys(lines, "unclear")
     scene.set_variables(GOROOT="/usr/lib/go")
     assert scene.shell("grep -r x $GOROOT/src $(go env GOPATH)").verdict == "allow"

@@ -9,7 +9,7 @@ from pdx.config.harnesses import gather
 from pdx.domain.gate_rules import HARD, ORDINARY
 from pdx.domain.harnesses import Files
 from pdx.gate.disk import ignores_case
-from pdx.gate.shell.state import ELSEWHERE, SOME
+from pdx.gate.shell.state import ELSEWHERE, SOME, TOOLCHAIN
 from pdx.gate.situation import Situation, within
 from pdx.system.files import folded
 from pdx.system.paths import DATABASE
@@ -136,6 +136,11 @@ def is_credential(path: str, where: Situation) -> bool:
     if within(path, where.data) and re.search(r"token|secret", os.path.basename(path)):
         code = within(path, f"{where.user}/skills") and path.endswith(_SKILL_TEXT)
         return not code and (not within(path, where.root) or where.root == where.data)
+    # A toolchain's folder may be the home, as GOPATH often is, or the root, if nothing was printed.
+    if within(path, TOOLCHAIN) and (
+        _HOME_CREDENTIALS.match(path, len(TOOLCHAIN)) or _CREDENTIALS.search(path[len(TOOLCHAIN) :])
+    ):
+        return True
     other_home = re.match(r"((/private)?/var)?/root|/(home|Users)/[^/]+", path)
     if other_home and _HOME_CREDENTIALS.match(path, other_home.end()):
         return True

@@ -11,9 +11,9 @@ _PYTHON_PLACE = (
     r"[\w.]+\.__(file__|path__\[0\])|site\.getsitepackages\(\)\[0\]|sys\.(base_)?prefix"
     r"|sysconfig\.get_path(\(['\"]\w+['\"]\)|s\(\)\[['\"]\w+['\"]\])"
 )
-# None of these folders holds a login.
+# None of these folders holds a login. GOBIN is left out: it is empty unless set.
 _QUESTION = (
-    r"go env GO(MODCACHE|ROOT|PATH|CACHE|BIN|TOOLDIR)|go list( -m)? -f[ =]\{\{ ?\.Dir ?\}\}( \S+)*"
+    r"go env GO(MODCACHE|ROOT|PATH|CACHE|TOOLDIR)|go list( -m)? -f[ =]\{\{ ?\.Dir ?\}\}( \S+)*"
     r"|(npm|pnpm) root( -g| --global)?|pnpm store path|yarn (cache|global) dir"
     r"|rustc( \+\S+)? --print[ =]sysroot|rustup show home|gem env(ironment)? (gemdir|home)"
     r"|bundler? (show \w\S*|info (--path \S+|\S+ --path))|(pip|uv) cache dir|uv (python|tool) dir"
