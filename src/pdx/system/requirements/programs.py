@@ -14,6 +14,8 @@ from pdx.system.requirements import FLOORS, needs
 
 FLAGS = {"tmux": "-V", "git": "--version"}
 _SECONDS = 20
+# `pdx open` and then its daemon each wait this long for one that hangs, and then go on.
+_OPENING_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,11 @@ class Program:
         return f"{how}, and put it first on PATH.{after}"
 
 
-def find(name: str, env: Mapping[str, str]) -> Program:
+def find(name: str, env: Mapping[str, str], seconds: float = _SECONDS) -> Program:
     path = shutil.which(name, path=env.get("PATH", os.defpath))
     if path is None:
         raise ProcessError(f"{name} is not on PATH.")
-    done = commands.run([path, FLAGS[name]], timeout=_SECONDS, env=env)
+    done = commands.run([path, FLAGS[name]], timeout=seconds, env=env)
     if done.status != 0:
         # What it printed stays out of the error, since it has the environment and may echo it.
         raise ProcessError(f"`{path} {FLAGS[name]}` exited with status {done.status}.")
@@ -68,7 +70,7 @@ def refuse_old(env: Mapping[str, str]) -> None:
     old = []
     for name in FLAGS:
         with suppress(ProcessError):
-            if (program := find(name, env)).is_too_old:
+            if (program := find(name, env, _OPENING_SECONDS)).is_too_old:
                 old.append(f"{program.fault} {program.cure}")
     if old:
         raise UserError(" ".join(old))
