@@ -22,7 +22,7 @@ _AFRESH = "pdx close && pdx open"
 
 
 class Trouble(TypedDict):
-    kind: Literal["moved", "unlocked", "stopped", "hung", "failing", "outdated"]
+    kind: Literal["moved", "lost", "unlocked", "stopped", "hung", "failing", "outdated"]
     cause: str
     command: str
 
@@ -30,8 +30,11 @@ class Trouble(TypedDict):
 def trouble(paths: Paths, seconds: float | None = None) -> Trouble | None:
     daemon, seconds = presence.find(paths), seconds or ANSWER_SECONDS
     if daemon is None:
-        if paths.lock.exists() or not _ping(paths, seconds):
+        if paths.lock.exists():
             return None
+        if not _ping(paths, seconds):
+            # Reading the process table is too slow for each look at a store that was never opened.
+            return None if paths.database.exists() else lost(paths)
         cause = f"The daemon is running, but {paths.lock} was removed."
         return Trouble(kind="unlocked", cause=cause, command="pdx open")
     if daemon.pid in (None, os.getpid()):
@@ -57,6 +60,16 @@ def moved_from(paths: Paths) -> str | None:
     other = os.path.join(daemon.data, paths.lock.name)
     has_left = not is_locked(other) if is_locked(paths.lock) else not os.path.exists(other)
     return daemon.data if has_left else None
+
+
+def lost(paths: Paths) -> Trouble | None:
+    """For a data dir with no lock file, which each box that has been opened has."""
+    from pdx.hosts import box_processes
+
+    if not box_processes.find(paths.data).processes:
+        return None
+    cause = f"The box is still running, but its files in {paths.data} are gone. Put them back, or"
+    return Trouble(kind="lost", cause=f"{cause} close it.", command="pdx close")
 
 
 def failing(pid: int | None, error: str) -> Trouble:

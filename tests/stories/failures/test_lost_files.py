@@ -50,10 +50,14 @@ def test_open_makes_no_second_pandora_and_close_ends_the_first(box, lose):
 
     lose(box)
 
+    screen = " ".join(box.run("pdx", "status").stdout.split())
+    assert screen.startswith("Pandora's Box stuck")
+    assert ("still running" in screen, "pdx open" in screen) == (True, False)
     assert "end the box with: pdx close" in box.error("pdx", "open", "--json")["message"]
     assert not box.paths.database.exists()
     box.close()
     box.wait(lambda: not box.processes(), "every process to end")
+    assert box.run("pdx", "status").stdout.startswith("Pandora's Box closed")
     box.open()
     agents.wait_for("start", role="pandora", count=2)
     assert sorted(box.sessions()) == ["pdx--daemon", "pdx--pandora"]
@@ -71,6 +75,19 @@ def test_the_old_daemon_starts_nothing_for_a_new_store_and_doctor_knows_of_it(bo
     box.wait(lambda: box.alerts() or agents.log("start")[2:], "the daemon to find it")
     assert len(agents.log("start")) == 2
     assert "end the box with: pdx close" in box.error("pdx", "open", "--json")["message"]
+
+
+def test_it_goes_on_once_it_is_put_back(box):
+    agents, task = open_with_work(box)
+    moved = move(box)
+    assert box.json("pdx", "status", "--json")["daemon_trouble"]["kind"] == "lost"
+
+    moved.rename(box.paths.data)
+
+    box.add("Next", "--to", "escalate")
+    agents.wait_for("message", role="pandora")
+    assert len(agents.log("start")) == 2
+    assert box.task(task)["status"] == "claimed"
 
 
 def test_a_link_left_where_it_was_keeps_the_box_whole(box):

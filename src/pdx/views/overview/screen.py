@@ -107,6 +107,8 @@ def _trouble(view: Overview, width: int, most_lines: int | None) -> Iterator[Tex
 def _nothing(view: Overview) -> str:
     if view["replay"]:
         return "Nothing was moving or planned."
+    if view.get("daemon_trouble"):
+        return "Nothing is known to be moving or planned."
     start = "Queue work with: pdx add TITLE" if view["open"] else "Open the box with: pdx open"
     return f"Nothing is moving or planned. {start}"
 
