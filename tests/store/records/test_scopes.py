@@ -159,3 +159,8 @@ def test_a_directory_has_one_kind_at_a_time(driver, shop, tmp_path):
     retire(tree)
     assert driver.do(scopes.upsert, "repo", shop.canonical_path) == shop
     assert driver.do(scopes.at, tmp_path / "link") == shop
+
+
+def test_a_description_has_a_limit(driver, tmp_path):
+    with driver.store.write() as tx, pytest.raises(Invalid, match=r"limits\.body_bytes"):
+        scopes.upsert(tx, "repo", tmp_path, description="x" * (tx.rules.max_body_bytes + 1))

@@ -12,6 +12,7 @@ from pdx.domain.errors import Invalid, NotFound
 from pdx.domain.records import GLOBAL, HELD, Scope
 from pdx.domain.roles import ScopeKind
 from pdx.domain.text import nearest
+from pdx.store.records import validation
 from pdx.store.transaction import Tx
 from pdx.system.files import on_disk
 
@@ -97,6 +98,8 @@ def upsert(
 ) -> Scope:
     """Register a scope, or revive it. An omitted description is kept."""
     _check_flags(kind, path, parent_repo)
+    if description:
+        validation.size(tx, "description", description)
     real = None if path is None else real_path(path)
     parent = None if parent_repo is None else real_path(parent_repo)
     scope_id = GLOBAL
