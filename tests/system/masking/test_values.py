@@ -106,3 +106,10 @@ def test_a_dotenv_file_is_read_as_people_save_it_and_a_sample_is_not(tmp_path, e
     (tmp_path / ".env").write_text(f'export A_TOKEN="{SECRET}" # live\r\n', encoding)
     (tmp_path / ".env.example").write_text("A_TOKEN=put-your-token-here\n")
     assert known.env_files(tmp_path) == [{"A_TOKEN": SECRET}]
+
+
+@pytest.mark.parametrize("place", ["/src/My_shop_backend", "/worktrees/my-shop-backend-fix-0a1b2c"])
+def test_a_password_that_is_the_repos_name_leaves_its_paths_whole(tmp_path, place):
+    known.note(tmp_path, {"POSTGRES_PASSWORD": "My_shop_backend"}, place=place)
+    text = "repo:/src/My_shop_backend POSTGRES_PASSWORD=My_shop_backend"
+    assert known.mask(tmp_path).text(text) == "repo:/src/My_shop_backend POSTGRES_PASSWORD=[secret]"

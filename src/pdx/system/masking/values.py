@@ -120,7 +120,7 @@ def _digests(label: str, secret: str, places: str, is_sure: bool = True) -> Iter
         own = [] if secret.startswith("{") else [x for x in lines if not x.startswith("-----")]
         for line in own:
             yield from _digests("", line.strip(), places)
-    elif _is_ordinary(secret) or secret in places or (not is_sure and _is_words(secret)):
+    elif _is_ordinary(secret) or _is_in(places, secret) or (not is_sure and _is_words(secret)):
         if label and len(secret) >= _SHORTEST_LABELLED and secret.lower() not in _SWITCHES:
             yield from (digests.digest(each, _bytes(label)) for each in _spellings(secret))
         return
@@ -133,6 +133,11 @@ def _is_ordinary(value: str) -> bool:
     plain = value.replace("-", "").replace("_", "").replace(".", "").replace(" ", "")
     is_word = plain.isalpha() and (plain[1:].islower() or plain.isupper())
     return len(value) < _SHORTEST or is_word or plain.isdigit()
+
+
+def _is_in(places: str, value: str) -> bool:
+    """A worktree has its repo's name in lower case, with dashes."""
+    return value in places or value.lower().replace("_", "-").replace(".", "-") in places
 
 
 def _is_words(value: str) -> bool:
