@@ -75,6 +75,7 @@ def test_a_change_that_shows_nowhere_is_found_in_turn(driver, sweep):
         ("git update-index --skip-worktree README.md; echo x >README.md", "README.md"),
         ("git worktree add -q --detach ignored/inner; touch ignored/inner/x", "other worktrees"),
         ("git clone -q . ignored/a/b; git -C ignored/a/b commit --allow-empty -m x", "ignored/a/b"),
+        ("git clone -q . ignored/c; echo x >ignored/c/README.md", "ignored/c"),
         ("rm .git", "git no longer knows it"),
     ],
 )

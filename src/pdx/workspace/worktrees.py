@@ -150,7 +150,7 @@ def _clear(store: Store, config: Config, worktree: Worktree, spare_branch: bool)
             if present and (broken or queued):
                 return f"{(broken or queued)[0]} cannot go on until a broken task is replayed"
         if present and (names := _inner_repos_with_work(worktree.path)):
-            return f"it holds other repos with commits that are on no remote: {name_files(names)}"
+            return f"it holds other repos with work that is on no remote: {name_files(names)}"
         # From here on, a launch waits for the lock and then makes the worktree afresh.
         with store.write() as tx:
             if worktrees.in_use(tx, worktree.scope_id):
@@ -243,12 +243,14 @@ def _inner_repos_with_work(path: Path) -> list[str]:
     # git lists another repo as a folder, and all else file by file.
     names = git.run(path, "ls-files", *flags, timeout=git.SLOW).split("\0")
     unpushed = ("rev-list", "-1", "--branches", "--not", "--remotes", "--tags", "--")
+    # Not files that are new there, which a build of it leaves too.
+    edited = ("status", "--porcelain", "--untracked-files=no")
     return [
         name
         for name in names
         if name.endswith("/")
         and (path / name / ".git").is_dir()
-        and git.run(path / name, *unpushed)
+        and (git.run(path / name, *unpushed) or git.run(path / name, *edited))
     ]
 
 

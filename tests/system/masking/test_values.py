@@ -27,6 +27,7 @@ def masked(text, **variables):
         ("JAVA_OPTS", f'-Ddb.password="{SECRET}"'),
         ("HTTPS_PROXY", f"http://me:{SECRET}@proxy:8080"),
         ("ANTHROPIC_CUSTOM_HEADERS", f"Authorization: Bearer {SECRET}"),
+        ("ANTHROPIC_CUSTOM_HEADERS", f"x-api-key:{SECRET}"),
         ("CONNECTION", f"Server=db;Password={SECRET};Port=1"),
         ("SETTINGS", json.dumps({"db": {"password": SECRET}})),
         ("SIGNING_KEY", f"-----BEGIN KEY-----\n{SECRET}\n-----END KEY-----"),

@@ -37,7 +37,7 @@ _KEY_SHAPES = ("sk-ant-", "sk-proj-", "sk_live_", "ghp_", "gho_", "github_pat_",
 _SWITCHES = ("false", "enabled", "disabled", "required", "optional", "default")
 # Not compiled, since most commands meet neither.
 _USER_INFO = r"://([^/@:\s]*)(?::([^\s]*?))?@(?=[^@\s/]*(?:[/\s,]|$))"
-_INNER_PAIR = r"""(?<![\w.-])([\w.-]+)(?:=|: )["']?((?:Bearer |Basic )?[^\s;&,"']+)"""
+_INNER_PAIR = r"""(?<![\w.-])([\w.-]+)(?:=|: |:(?=\w))["']?((?:Bearer |Basic )?[^\s;&,"']+)"""
 _PLAIN_WORD = r"[A-Z]?[a-z]{1,14}\d{0,2}|[A-Z]{1,14}\d{0,2}|\d{0,4}"
 # It says where the secret is: in another variable, or in a file.
 _POINTER = r"\$[A-Z]+(_[A-Z]+)+|\$\{\w+\}|[\w./%${}-]+\.(pem|key|pub|crt|p8|p12|pfx|jks|json)"
@@ -92,7 +92,7 @@ def _secrets(name: str, value: str) -> Iterator[tuple[str, str, bool]]:
                 yield "://", user, True
     if value.startswith("{"):
         yield from _in_json(value)
-    elif ("=" in value or ": " in value) and name != "LS_COLORS":
+    elif ("=" in value or ":" in value.replace(":/", "")) and name != "LS_COLORS":
         # Such as a connection string, a URL's query, a header or a program's options.
         for inner, secret in re.findall(_INNER_PAIR, value):
             yield from _secrets(inner, secret) if is_secret(inner) else ()
