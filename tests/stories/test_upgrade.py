@@ -31,10 +31,10 @@ def daemon(box):
     return psutil.Process(presence.find(box.paths).pid)
 
 
-def ask_the_gate(command):
+def ask_the_gate(command, seconds=0):
     """As a harness of the release's would, with the arguments that it was launched with."""
     hook = 'exec "$PDX_DATA_DIR/bin/pdx" hook --data-dir "$PDX_DATA_DIR" --run {run} '
-    hook += '--ask-seconds 0 PreToolUse >> "$HOME/answers"'
+    hook += f'--ask-seconds {seconds} PreToolUse >> "$HOME/answers"'
     call = {"tool_name": "Bash", "tool_input": {"command": command}, "cwd": "{cwd}"}
     return do("run", argv=["sh", "-c", hook], stdin=json.dumps(call))
 
@@ -136,6 +136,30 @@ def test_a_landing_that_is_under_way_starts_again(box, release):
     box.run("pdx", "open", "--detach")
 
     work.lands_at_no_cost()
+
+
+def test_a_call_that_waited_for_a_person_is_refused_and_may_be_made_again(box, release):
+    ask, go = ask_the_gate("git push", 600), box.root / "go"
+    steps = on("execute", ask, do("wait", path=go), ask)
+    fagent.install(box, steps, python=release.python)
+    box.run(release.pdx, "open", "--detach")
+    add = ("add", "Work", "--to", "execute", "--in", box.repo(), "--json")
+    task = box.json(release.pdx, *add)["task"]["id"]
+    waiting = "SELECT id, run_id FROM approvals WHERE status = 'pending'"
+    [first] = box.wait(lambda: box.sql(waiting), "the first request")
+
+    box.run("pdx", "open", "--detach")
+
+    assert box.sql(waiting) == []
+    [told] = box.sql("SELECT text FROM messages WHERE run_id = ?", first["run_id"])
+    assert "Make it again: git push" in told["text"]
+    go.touch()
+    [second] = box.wait(lambda: box.sql(waiting), "the second request")
+    box.run("pdx", "approve", second["id"])
+    assert box.wait_for_task(task, "done")["attempts"] == 1
+    answers = map(json.loads, (box.home / "answers").read_text().splitlines())
+    decisions = [each["hookSpecificOutput"]["permissionDecision"] for each in answers]
+    assert decisions == ["deny", "allow"]
 
 
 def test_agents_that_outlived_the_releases_daemon_keep_their_commands(box, release):

@@ -11,9 +11,13 @@ import structlog
 
 from pdx.config.seed import seed
 from pdx.domain.errors import PdxError
+from pdx.domain.text import one_line
 from pdx.hosts import launchers
+from pdx.store import migrations
 from pdx.store.maintenance import handover, installation
-from pdx.store.supervision import launches
+from pdx.store.messaging import messages
+from pdx.store.supervision import approvals, launches
+from pdx.store.transaction import Tx
 from pdx.supervisor import presence
 from pdx.supervisor.box import Box
 
@@ -36,7 +40,21 @@ def move_in(box: Box, last: presence.Daemon | None) -> None:
             # Hope is our own code, and the old code has lost its store or its files.
             if run.agent in brains and brains[run.agent].module:
                 launches.terminating(tx, run.id, "upgrade")
+        if not last.installation or last.installation.schema < migrations.head():
+            _drop_requests(tx)
     log.info("took over", from_version=last.version, from_pid=last.pid)
+
+
+def _drop_requests(tx: Tx) -> None:
+    """The call that waited was old code, so it gave up at the migration and hears no answer."""
+    for each in approvals.pending(tx):
+        approvals.close(tx, each.id, "abandoned", "The box was upgraded before anyone answered.")
+        text = (
+            "The box was upgraded while a call of yours waited for approval, so that call was "
+            f"refused. Nothing is wrong. Make it again: {one_line(each.summary, 200)}"
+        )
+        with suppress(PdxError):
+            messages.send(tx, run_id=each.run_id, sender="pdx", text=text)
 
 
 class Watch:
