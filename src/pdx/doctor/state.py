@@ -8,7 +8,6 @@ from collections.abc import Callable
 from pdx.doctor.check import Check
 from pdx.domain.errors import PdxError
 from pdx.domain.roles import MIB
-from pdx.hosts import box_processes
 from pdx.store import migrations
 from pdx.store.connection import Damaged
 from pdx.store.maintenance import soundness
@@ -77,9 +76,8 @@ def daemon(paths: Paths, answers: Callable[[], bool]) -> Check:
         if paths.control_socket.exists():
             detail = "The daemon ended without closing the box, and agents may still be running."
             return Check("daemon", "warn", detail, "To adopt them, run: pdx open")
-        if not paths.lock.exists() and box_processes.find(paths.data).processes:
-            detail = f"The box is still running, but its files in {paths.data} are gone."
-            return Check("daemon", "fail", detail, "Put them back, or run: pdx close")
+        if not paths.lock.exists() and (lost := daemon_health.lost(paths)):
+            return Check("daemon", "fail", lost["cause"], f"Run: {lost['command']}")
         return Check("daemon", "ok", "The box is closed.")
     if answers():
         return Check("daemon", "ok", "The box is open, and the daemon answers.")
