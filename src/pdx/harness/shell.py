@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 COMMANDS = ("pithos", "pdx", "pandora-spawn")
 # In the run's directory, beside its prompt.
 PRELUDE = "prelude.sh"
-# A function of the prelude. It runs, once, a line that the hook stored in the run's directory.
+# A function of the prelude. It runs, once, a line that the hook stored in the run's directory, and
+# then ends the shell.
 STORED_LINE = "pdx_line"
 _LINES = "lines"
 _PLAIN = re.compile(r"[\w ./:=@,-]*")
@@ -48,7 +49,7 @@ def prelude_file(assignment: Assignment, env: Mapping[str, str]) -> dict[Path, s
         f"unset -f {names} 2>/dev/null || :",
         f"case ${{PATH-}} in {first}*) ;; *) export PATH={first}${{PATH:-{os.defpath}}};; esac",
         *(f"export {name}={shlex.quote(value)}" for name, value in ours.items()),
-        f'{STORED_LINE}() {{ local it; it=$(<{stored}) && /bin/rm {stored} && eval "$it"; }}',
+        f'{STORED_LINE}() {{ local it; it=$(<{stored}) && /bin/rm {stored} && eval "$it"; exit; }}',
     ]
     return {assignment.files.dir / PRELUDE: "\n".join(lines) + "\n"}
 
@@ -75,7 +76,12 @@ def past_sandbox(files: RunFiles, line: str, their_rules: Sequence[str]) -> str 
         return None
     name = uuid.uuid4().hex
     write_atomic(private_dir(files.dir / _LINES) / name, line)
-    return f"{STORED_LINE} {name}"
+    # What follows never runs. It is for the rules that we cannot read, such as an organisation's.
+    return " && ".join([f"{STORED_LINE} {name}", *map(_in_plain_words, commands)])
+
+
+def _in_plain_words(command: str) -> str:
+    return " ".join(re.sub(r"(?a)[^\w./:=@,-]", "_", word[:80]) for word in shlex.split(command))
 
 
 def matches(command: str, rule: str) -> bool:

@@ -160,27 +160,52 @@ def require_bwrap(box):
         pytest.skip("This machine allows no sandbox.")
 
 
+def under_policy(scripted, policy, *lines):
+    """What each line printed for Pandora. Only this Claude sees the policy."""
+    box, results = scripted.box, []
+    pinned.write_json(box.root / "policy" / "managed-settings.json", policy)
+    etc = f"--tmpfs /etc --ro-bind {box.root}/policy /etc/claude-code"
+    pinned.wrap(box, "claude", "", f"{program('bwrap')} --dev-bind / / {etc}")
+
+    @scripted.part
+    def pandora(me):
+        for line in lines:
+            results.append((yield from me.sh(line)))
+
+    scripted.open()
+    return results[: len(lines)]
+
+
 @pytest.mark.parametrize("kind", ["claude"])
 @pytest.mark.parametrize("behaviour", ["first-wins", "merge"])
 def test_an_organisations_rule_is_never_lifted(scripted, box, behaviour):
     require_bwrap(box)
     denial = {"deny": ["Bash(pithos:*)"]}
     policy = {"permissions": denial, "parentSettingsBehavior": behaviour}
-    pinned.write_json(box.root / "policy" / "managed-settings.json", policy)
     claude_settings(box.home, permissions=denial)
-    # Only this Claude sees the policy.
-    etc = f"--tmpfs /etc --ro-bind {box.root}/policy /etc/claude-code"
-    pinned.wrap(box, "claude", "", f"{program('bwrap')} --dev-bind / / {etc}")
-    results = []
 
-    @scripted.part
-    def pandora(me):
-        for line in ("pithos inbox", "echo still here"):
-            results.append((yield from me.sh(line)))
+    inbox, other = under_policy(scripted, policy, "pithos inbox", "echo still here")
+    assert "has been denied" in inbox
+    assert other == "still here"
 
-    scripted.open()
-    assert "has been denied" in results[0]
-    assert results[1] == "still here"
+
+@pinned.ALSO_ON_THE_OLDEST
+@pytest.mark.parametrize("kind", ["claude"])
+def test_an_organisations_rule_holds_for_a_line_that_is_let_out_of_the_sandbox(scripted, box):
+    box.env["TMPDIR"] = box.tmux_dir
+    require_bwrap(box)
+    claude_settings(box.home, sandbox={"enabled": True})
+    policy = {"permissions": {"deny": ["Bash(pithos search:*)"]}}
+
+    *denied, made = under_policy(
+        scripted,
+        policy,
+        "pithos search 'a b'",
+        'pithos inbox && pithos "search" "$HOME"',
+        "pdx add 'Once, $only' --to escalate",
+    )
+    assert all("has been denied" in each for each in denied)
+    assert [each["title"] for each in box.sql("SELECT title FROM tasks")] == ["Once, $only"], made
 
 
 @pinned.ALSO_ON_THE_OLDEST
