@@ -4,6 +4,8 @@ import json
 import shlex
 from functools import partial
 
+from pdx.domain.harnesses import dotted
+from pdx.harness.claude.declaration import DECLARATION
 from tests.bench.baselines import Spooler, plain_sqlite
 from tests.bench.box import AGENT, BenchBox
 from tests.bench.figures import Figure, against
@@ -54,7 +56,9 @@ def gate(size):
         stand_in = box.root / "programs" / "claude"
         stand_in.parent.mkdir()
         holder = shlex.join(["/bin/sh", str(AGENT), "hold", str(box.notes)])
-        stand_in.write_text(f"#!/bin/sh\nexec {holder}\n")
+        version = dotted(DECLARATION.tested_version)
+        asked = f'[ "$1" = --version ] && exec echo {version}'
+        stand_in.write_text(f"#!/bin/sh\n{asked}\nexec {holder}\n")
         stand_in.chmod(0o700)
         box.env["PATH"] = f"{stand_in.parent}:{box.env['PATH']}"
         box.open()
