@@ -234,6 +234,23 @@ def test_a_secret_that_could_not_be_passed_on_raises_an_alert(box, release):
     assert "PDX_DISCORD_TOKEN" in alert["body"]
 
 
+@pytest.mark.parametrize("later", [False, True])
+def test_a_handover_that_fails_raises_one_alert_which_the_next_install_settles(box, later):
+    ours = Installation(box.root / "ours").install()
+    fagent.install(box, python=ours.python)
+    box.run(ours.pdx, "open", "--detach")
+    broken = shutil.copytree(ours.package, box.root / "broken")
+    (broken / "daemon/chores.py").write_text("import a_library_that_is_missing\n")
+
+    ours.install(broken)
+    [alert] = box.wait(box.alerts, "the alert")
+    assert "a_library_that_is_missing" in alert["body"]
+    ours.install(one_migration_later=later)
+
+    box.wait_for_task(alert["id"], "done")
+    assert len(box.alerts()) == 1
+
+
 def test_todays_daemon_hands_over_unasked_and_gives_no_box_to_an_older_version(box):
     ours = Installation(box.root / "ours").install()
     fagent.install(box, python=ours.python)

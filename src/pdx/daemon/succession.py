@@ -11,9 +11,10 @@ import structlog
 
 from pdx.config.seed import seed
 from pdx.domain.errors import PdxError
-from pdx.domain.text import one_line
+from pdx.domain.text import one_line, printable
 from pdx.hosts import launchers
 from pdx.store import migrations
+from pdx.store.graph import alerts
 from pdx.store.maintenance import handover, installation
 from pdx.store.messaging import messages
 from pdx.store.supervision import approvals, launches
@@ -23,6 +24,7 @@ from pdx.supervisor.box import Box
 
 log = structlog.get_logger(span="upgrade")
 _LOOK_SECONDS = 3
+_FAILED = "upgrade_failure"
 
 
 def move_in(box: Box, last: presence.Daemon | None) -> None:
@@ -36,6 +38,7 @@ def move_in(box: Box, last: presence.Daemon | None) -> None:
         seed(box.paths)
     brains = box.config.settings.brains
     with box.store.write() as tx:
+        alerts.settle(tx, _FAILED, "a new version took over")
         for run in (launch.run for launch in launches.current(tx)):
             # Hope is our own code, and the old code has lost its store or its files.
             if run.agent in brains and brains[run.agent].module:
@@ -62,6 +65,7 @@ class Watch:
 
     def __init__(self, box: Box, secrets: Mapping[str, str]) -> None:
         self._paths, self._env = box.paths, {**box.env, **secrets}
+        self._store = box.store
         self._known = _installed()
 
     async def serve(self) -> None:
@@ -75,8 +79,22 @@ class Watch:
                 continue
             log.info("files replaced")
             if complaint := await self._hand_over():
+                await anyio.to_thread.run_sync(self._report, complaint)
                 raise PdxError(f"The new files did not take over. {complaint}")
             self._known = found
+            await anyio.to_thread.run_sync(self._settle)
+
+    def _settle(self) -> None:
+        with self._store.write() as tx:
+            alerts.settle(tx, _FAILED, "the old files are back")
+
+    def _report(self, complaint: str) -> None:
+        body = (
+            f"{printable(complaint)}\n\nThe old daemon works on, but commands now run the new "
+            "files. Fix that, or install the old version again. The box then moves over by itself."
+        )
+        with self._store.write() as tx:
+            alerts.raise_alert(tx, _FAILED, "A new version could not take over", body, key=_FAILED)
 
     async def _hand_over(self) -> str | None:
         """Not in a worker thread: our exit would wait for that, and it waits for our exit."""
