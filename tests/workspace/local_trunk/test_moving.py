@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -91,6 +91,39 @@ def test_nor_does_a_switch_between_her_look_and_her_lock(driver, monkeypatch, st
     assert driver.git("rev-parse", "release") == release
     assert driver.git("status", "--porcelain", "--branch") == f"## {end}"
     assert (driver.repo / "a.txt").exists() == (end == "main")
+
+
+@pytest.mark.parametrize("is_slow", [False, True])
+def test_a_new_branch_that_needs_no_lock_gets_none_of_the_landing(
+    driver, box, monkeypatch, is_slow
+):
+    land = driver.finished(files={"a.txt": "a", "README.md": "new"})
+    before, base, move = state(driver)[0], driver.git("rev-parse", "main"), moving._move_ref
+    # Once the branch is made, and before HEAD names it.
+    hook = driver.repo / ".git/hooks/reference-transaction"
+    hook.write_text('#!/bin/sh\nif [ "$1" = committed ]; then eval "$PAUSE"; fi\n')
+    hook.chmod(0o755)
+
+    with ExitStack() as switch:
+
+        def move_beside_a_switch(*args):
+            switch.enter_context(paused_in(driver, "switch", "-c", "wip"))
+            if not is_slow:
+                switch.close()
+            return move(*args)
+
+        def look_then_let_it_end(checkout, look=obstacles.is_switching):
+            found = look(checkout)
+            switch.close()
+            return found
+
+        monkeypatch.setattr(moving, "_move_ref", move_beside_a_switch)
+        monkeypatch.setattr(obstacles, "is_switching", look_then_let_it_end)
+        assert driver.land(land).status == "done"
+
+    assert driver.git("status", "--porcelain", "--branch") == "## wip"
+    assert (driver.git("rev-parse", "wip"), state(driver)[0]) == (base, before)
+    assert driver.git("show", "main:a.txt") == "a"
 
 
 def test_no_switch_can_begin_while_the_files_are_written(driver, box):

@@ -26,6 +26,7 @@ from pdx.workspace.local_trunk.obstacles import Checkout
 
 # Most git commands are over in less, and are not worth telling anyone of.
 _PATIENCE_SECONDS = 1.0
+_SWITCH_SECONDS = 10.0
 _OUR_LOCK = b"Pandora's Box is moving the trunk.\n"
 _DRAFT = "index.pdx"
 
@@ -50,7 +51,7 @@ def advance(repo: Path, name: str, base: str, merged: str, paths: Paths | None =
     # In a thread, so that a request to stop waits rather than killing git in their checkout.
     with ThreadPoolExecutor(1) as pool:
         moved, checkout = pool.submit(_advance, paths, repo, name, base, merged).result()
-    if checkout:
+    if checkout and git.commit_of(checkout, "HEAD") == merged:
         _run_post_merge(checkout, base)
     return moved
 
@@ -159,7 +160,7 @@ def _move_ref(repo: Path, name: str, base: str, new: str) -> bool:
 
 
 def _settle(file: Path) -> None:
-    """The ref decides: if it has moved the new index goes in, and if not the old files go back."""
+    """HEAD decides: if it has moved the new index goes in, and if not the old files go back."""
     if not file.exists():
         return
     journal = _Journal(**json.loads(file.read_bytes()))
@@ -176,7 +177,9 @@ def _settle(file: Path) -> None:
 
 
 def _settle_files(journal: _Journal, checkout: Path, git_dir: Path, draft: Path) -> None:
-    if git.commit_of(checkout, f"refs/heads/{journal.name}") != journal.new:
+    # `git switch -c` takes no lock on the index. One that read the old trunk ends on the old files.
+    wait_for(lambda: not obstacles.is_switching(checkout), _SWITCH_SECONDS)
+    if git.commit_of(checkout, "HEAD") != journal.new:
         index.put_back(checkout, git_dir, draft, journal.base, journal.new)
     elif draft.exists():
         draft.replace(git_dir / "index")

@@ -86,6 +86,10 @@ def require_idle(name: str, places: Sequence[Checkout], locked: bool = False) ->
         raise locked_out(name, lock)
 
 
+def is_switching(checkout: Path) -> bool:
+    return any(cwd == checkout and command in _SWITCHING for cwd, command in _git_commands())
+
+
 def locked_out(name: str, lock: Path) -> MustWait:
     detail = "If no git command or editor is at work there, a crash left it: remove it."
     return _busy(
