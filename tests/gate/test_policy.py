@@ -12,10 +12,6 @@ from pdx.gate.policy import judge_argv
 from tests.support.waiting import wait_until
 
 
-def rules(scene, lines):
-    return {line: scene.shell(line).rule for line in lines}
-
-
 def test_a_worktree_agent_works_in_its_own_tree_only(scene):
     scene.act_as("war", "worktree", scene.paths.worktrees / "shop/fix", scene.repo)
     expected = {
@@ -27,7 +23,7 @@ def test_a_worktree_agent_works_in_its_own_tree_only(scene):
         "rm .git": "wipe",
         "touch ../../../pithos.sqlite": "box-files",
     }
-    assert rules(scene, expected) == expected
+    assert scene.rules(expected) == expected
 
 
 def test_an_agent_in_the_data_dir_cannot_change_the_box(scene):
@@ -45,7 +41,7 @@ def test_an_agent_in_the_data_dir_cannot_change_the_box(scene):
         "pdx status; pdx search x; pdx recipe run a": "ordinary",
         "pdx task cancel x": "operator",
     }
-    assert rules(scene, expected) == expected
+    assert scene.rules(expected) == expected
 
 
 def test_the_config_scope_is_editable_but_for_the_policy(scene):
@@ -59,14 +55,14 @@ def test_the_config_scope_is_editable_but_for_the_policy(scene):
         "sed -i s/a/b/ *.toml": "box-files",
         "mv new supervisor.toml": "box-files",
     }
-    assert rules(scene, expected) == expected
+    assert scene.rules(expected) == expected
 
 
 def test_a_policy_file_that_is_a_link_is_protected_at_both_ends(scene):
     (scene.paths.user / "supervisor.toml").unlink()
     (scene.paths.user / "supervisor.toml").symlink_to(scene.write("dotfiles/box.toml"))
     lines = ["touch dotfiles/box.toml", "rm -r dotfiles", "rm ~/.pdx/config/supervisor.toml"]
-    assert set(rules(scene, lines).values()) == {"box-files"}
+    assert set(scene.rules(lines).values()) == {"box-files"}
 
 
 def test_pandora_operates_but_does_not_approve_or_raise_a_budget(scene):
@@ -83,7 +79,7 @@ def test_pandora_operates_but_does_not_approve_or_raise_a_budget(scene):
 def test_every_pdx_command_has_a_rule(scene):
     from pdx.cli.framework import tree
 
-    found = rules(scene, [path for path, _ in tree.walk("pdx")])
+    found = scene.rules([path for path, _ in tree.walk("pdx")])
     assert [path for path, rule in found.items() if rule == "unknown-program"] == []
 
 
@@ -181,7 +177,7 @@ def test_trunk_is_what_the_remote_calls_it_and_a_bare_push_is_of_the_current_bra
         "git switch main && git push -f": "trunk",
         "git push -f origin main:feature": "push",
     }
-    assert rules(scene, expected) == expected
+    assert scene.rules(expected) == expected
 
 
 def test_the_persons_git_aliases_are_followed(scene):
@@ -189,7 +185,7 @@ def test_the_persons_git_aliases_are_followed(scene):
         scene.home / ".gitconfig", "[alias]\nst = status\nyolo = !git push -f origin main\n"
     )
     expected = {"git st": "ordinary", "git yolo": "trunk", "git nope": "unknown-program"}
-    assert rules(scene, expected) == expected
+    assert scene.rules(expected) == expected
 
 
 def test_a_decision_starts_no_process(scene, monkeypatch):
@@ -246,8 +242,8 @@ def test_the_persons_terminals_and_other_processes_environments_hold_secrets(sce
     secret += ["ps eww 1", "ps auxe", "ps -AE"]
     plain = ["tmux capture-pane -p -t pdx--greed", "tmux -L test capture-pane -pt 0", "tmux ls"]
     plain += ["ps -ef", "ps aux", "ps -eo pid,etime", "ps -u eve"]
-    assert set(rules(scene, secret).values()) == {"credentials"}
-    assert set(rules(scene, plain).values()) == {"ordinary"}
+    assert set(scene.rules(secret).values()) == {"credentials"}
+    assert set(scene.rules(plain).values()) == {"ordinary"}
 
 
 def test_a_harness_cannot_set_wakeups_past_the_boxs_caps(scene):

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from pdx.config import data_dir
 from pdx.config.load import load
+from pdx.daemon.service.definition import daemon_argv
 from pdx.domain.errors import IpcError, PandoraStartupFailed, PdxError, ProcessError
 from pdx.domain.launches import Launch
 from pdx.domain.records import GLOBAL, Scope
@@ -125,7 +125,7 @@ def as_flags(overrides: Mapping[str, float]) -> list[str]:
 
 
 def start_daemon(paths: Paths, flags: list[str], env: Mapping[str, str] = os.environ) -> None:
-    argv = [sys.executable, "-P", "-m", "pdx", "daemon", "run", *flags]
+    argv = [*daemon_argv(), *flags]
     env = {**env, "PDX_DATA_DIR": str(paths.data), "PDX_USER_DATA_DIR": str(paths.user)}
     errors = daemon_session.stderr_log(paths)
     daemon_session.start(paths, argv, env)

@@ -241,8 +241,7 @@ def _refuse(tx: Tx, action: Start, reason: str, detail: str) -> None:
 
 def _held_up(box: Box, task_id: str | None, error: Exception) -> bool:
     """Whether the machine is at fault. The task then waits for it."""
-    why = shortages.behind(box.paths, str(error), box.paths.runs)
-    if not (task_id and why):
+    if not task_id or not (why := shortages.behind(box.paths, str(error), box.paths.runs)):
         return False
     with box.store.write() as tx:
         holdups.meet(tx, why, task_id, box.settings.backoff_seconds)

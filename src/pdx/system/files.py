@@ -60,3 +60,18 @@ def write_atomic(path: Path, content: str | bytes, mode: int = 0o600) -> None:
     except BaseException:
         draft.unlink(missing_ok=True)
         raise
+
+
+def sync(path: Path) -> None:
+    """Make a file, or a folder's list of names, outlast a power cut."""
+    import fcntl
+
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+        # On macOS that leaves the data in the drive's cache. Some disks cannot empty theirs.
+        if full := getattr(fcntl, "F_FULLFSYNC", None):
+            with suppress(OSError):
+                fcntl.fcntl(descriptor, full)
+    finally:
+        os.close(descriptor)

@@ -212,6 +212,11 @@ def linked_dir(checkout: Path) -> Path | None:
     return (checkout / link).resolve()
 
 
+def common_dir(git_dir: Path) -> Path:
+    """The git dir that holds the refs, which a linked worktree's own does not."""
+    return git_dir.parent.parent if (git_dir / "commondir").exists() else git_dir
+
+
 def main_checkout(root: Path) -> Path:
     """The checkout that a linked worktree belongs to, or else `root`. Starts no process."""
     directory = linked_dir(root)

@@ -87,9 +87,8 @@ def stored(tx: Tx, worktree: Worktree) -> Hashable:
 def _refs(repo: Path) -> Hashable:
     """git moves a ref by renaming a file, which shows on the folder."""
     root = git.main_checkout(repo)
-    common = git.linked_dir(root) or (root / ".git" if (root / ".git").is_dir() else root)
-    if common.parent.name == "worktrees" and (common / "commondir").exists():
-        common = common.parents[1]
+    own = git.linked_dir(root) or (root / ".git" if (root / ".git").is_dir() else root)
+    common = git.common_dir(own)
     folders = [Path(folder) for folder, _, _ in os.walk(common / "refs")]
     return tuple(map(_stamp, (common / "packed-refs", common / "reftable", *folders)))
 

@@ -1,6 +1,5 @@
 """Making a planned worktree, just before the first launch in it."""
 
-import os
 import shlex
 import shutil
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from pdx.store.records import scopes, worktrees
 from pdx.store.records.worktrees import Worktree
 from pdx.store.supervision import holdups
 from pdx.store.supervision.holdups import Holdup
-from pdx.system.files import private_dir
+from pdx.system.files import private_dir, sync
 from pdx.workspace import checkouts, git, locks
 from pdx.workspace.landing import checking
 from pdx.workspace.settings import settings_for
@@ -91,11 +90,7 @@ def _build(store: Store, config: Config, worktree: Worktree, directory: Path) ->
         raise
     _mark(worktree.path).unlink()
     # A mark that a power cut brought back would doom the work done since.
-    folder = os.open(worktree.path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    sync(worktree.path.parent)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Whole copies of a database. A copy appears complete, or not at all."""
 
-import fcntl
 import os
 import re
 import sqlite3
@@ -11,7 +10,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from pdx.store.connection import BUSY_SECONDS, connect, sibling
-from pdx.system.files import private_dir
+from pdx.system.files import private_dir, sync
 from pdx.system.locks import locked
 from pdx.system.waiting import Stopwatch
 
@@ -48,9 +47,9 @@ def publish(draft: Path, path: Path) -> None:
     """Give a closed draft its real name. Nobody may be writing to a file of that name."""
     # A leftover WAL would be replayed into the new file, and ruin it.
     _remove_side_files(path)
-    _sync(draft)
+    sync(draft)
     os.replace(draft, path.resolve())
-    _sync(draft.parent)
+    sync(draft.parent)
 
 
 def snapshot(source: sqlite3.Connection, path: Path) -> None:
@@ -128,15 +127,3 @@ def _draft_prefix(path: Path) -> str:
 def _remove_side_files(path: Path) -> None:
     for suffix in _SIDE_FILES:
         sibling(path, suffix).unlink(missing_ok=True)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-        # On macOS that leaves the data in the drive's cache. Some disks cannot empty theirs.
-        if full := getattr(fcntl, "F_FULLFSYNC", None):
-            with suppress(OSError):
-                fcntl.fcntl(descriptor, full)
-    finally:
-        os.close(descriptor)

@@ -81,7 +81,7 @@ def require_idle(name: str, places: Sequence[Checkout], locked: bool = False) ->
         raise _busy(name, title, "Take one off it.", f"git -C {other} switch --detach")
     locks = [each.git_dir / "HEAD.lock" for each in on_trunk]
     locks += [] if locked else [each.lock for each in on_trunk]
-    locks += [_common_dir(each.git_dir) / f"refs/heads/{name}.lock" for each in places[:1]]
+    locks += [git.common_dir(each.git_dir) / f"refs/heads/{name}.lock" for each in places[:1]]
     for lock in filter(Path.exists, locks):
         raise locked_out(name, lock)
 
@@ -177,7 +177,3 @@ def _git_commands() -> Iterator[tuple[Path, str]]:
                 elif not word.startswith("-"):
                     yield Path(process.cwd()), word
                     break
-
-
-def _common_dir(git_dir: Path) -> Path:
-    return git_dir.parent.parent if (git_dir / "commondir").exists() else git_dir
