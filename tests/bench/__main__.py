@@ -8,9 +8,11 @@ import sqlite3
 import sys
 import time
 import traceback
+from functools import partial
+from pathlib import Path
 
 from tests.bench.figures import table
-from tests.bench.rows import calls, dispatch, drain, fleet, landing, limits, page, scale
+from tests.bench.rows import calls, dispatch, drain, fleet, landing, limits, overhead, page, scale
 
 ROWS = {
     "warm": calls.warm,
@@ -28,6 +30,8 @@ ROWS = {
     "landing": landing.landing,
     "limits": limits.limits,
     "prompts": calls.prompts,
+    "claude": overhead.claude,
+    "pi": overhead.pi,
 }
 
 
@@ -37,7 +41,11 @@ def main():
         "--only", action="append", choices=ROWS, metavar="ROW", help=f"one of: {', '.join(ROWS)}"
     )
     parser.add_argument("--quick", action="store_true", help="a tenth of each size and sample")
+    parser.add_argument(
+        "--dump", type=Path, metavar="DIR", help="save each model request of the rows claude and pi"
+    )
     options = parser.parse_args()
+    rows = ROWS | {kind: partial(ROWS[kind], dump=options.dump) for kind in ("claude", "pi")}
 
     def size(full):
         return max(int(full) // 10, 2) if options.quick else full
@@ -50,7 +58,7 @@ def main():
         print(f"{name}...", end=" ", file=sys.stderr, flush=True)
         began = time.monotonic()
         try:
-            figures.extend(ROWS[name](size))
+            figures.extend(rows[name](size))
         except Exception:
             traceback.print_exc()
             broken.append(name)

@@ -71,6 +71,10 @@ class ScriptedModel(ThreadingHTTPServer):
         self.confinement = proxies | {name.lower(): value for name, value in proxies.items()}
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
+    def aside(self, request: Request) -> Reply:
+        """Answer a request with no tools, such as one for a session's title."""
+        return say("A title")
+
     def close(self) -> None:
         self.shutdown()
         self.server_close()
@@ -92,8 +96,7 @@ class _Handler(BaseHTTPRequestHandler):
         except (ValueError, TypeError, KeyError, AttributeError):
             self.send_error(400)
             return
-        # One with no tools is made on the side, as for a session's title.
-        reply = self.server.answer(request) if request.tools else say("A title")
+        reply = (self.server.answer if request.tools else self.server.aside)(request)
         if reply.status == 200:
             events = _stream(request, reply)
             body = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)

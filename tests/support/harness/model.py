@@ -30,9 +30,15 @@ class Model(ScriptedModel):
     def __init__(self):
         self.script = steps()
         self.requests = []
+        # Those with no tools, which no script sees.
+        self.asides = []
         # Tracebacks of a script that raised. The fixture fails the test on any.
         self.faults = []
         super().__init__(self._follow_script)
+
+    def aside(self, request):
+        self.asides.append(request)
+        return super().aside(request)
 
     def _follow_script(self, request):
         self.requests.append(request)
