@@ -16,6 +16,14 @@ def one_line(text: str, limit: int | None = None) -> str:
     return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
 
 
+def both_ends(text: str, limit: int, gap: str = " … ") -> str:
+    """Its start, and more of its end: a log fails there, and a question is asked there."""
+    if len(text) <= limit:
+        return text
+    start = limit // 4
+    return f"{text[:start]}{gap}{text[start - limit :]}"
+
+
 def nearest(word: str, known: list[str]) -> str:
     """A sentence that offers the closest valid spelling, or else all of them."""
     from difflib import get_close_matches

@@ -10,10 +10,11 @@ from typing import Literal, TypedDict
 from pdx.config.harnesses import gather
 from pdx.domain.errors import Invalid
 from pdx.domain.records import Run
-from pdx.domain.text import one_line, printable
+from pdx.domain.text import both_ends, one_line, printable
 from pdx.domain.times import stamp
 from pdx.harness import logs, registry
 from pdx.harness.protocol import Cursor, Entry
+from pdx.system.masking import known
 from pdx.system.paths import Paths
 
 # summary: what was said. normal: each tool call too. verbose: all of it, with diffs and output.
@@ -47,6 +48,9 @@ class Step:
     # In the verbose lens: a unified diff, or a call's arguments.
     detail: str = ""
     is_diff: bool = False
+    # Its place among the entries that were read, which is the same in every lens.
+    number: int = 0
+    is_cut: bool = False
 
     @property
     def head(self) -> str:
@@ -76,7 +80,7 @@ def read(paths: Paths, run: Run, lens: Lens, cursor: Cursor | None = None) -> It
 
 
 def steps(entries: Iterable[Entry], lens: Lens) -> Iterator[Step]:
-    for entry in entries:
+    for number, entry in enumerate(entries):
         if lens == "summary" and entry.kind in _ROLES:
             continue
         if lens == "normal" and entry.kind == "tool_result" and not entry.is_error:
@@ -86,11 +90,21 @@ def steps(entries: Iterable[Entry], lens: Lens) -> Iterator[Step]:
         if entry.kind == "output":
             role, tool = (tool or role).upper(), None
         if lens != "verbose":
-            yield Step(_utc(entry.time), role, one_line(entry.text, _CUT), tool)
+            line = one_line(entry.text)
+            text = _shortened(line, entry) if len(line) > _CUT else line
+            yield Step(_utc(entry.time), role, text, tool, number=number, is_cut=text != line)
             continue
         diff = _diff(entry.tool_input)
         detail = printable(diff or _arguments(entry))
-        yield Step(_utc(entry.time), role, printable(entry.text.rstrip()), tool, detail, bool(diff))
+        text = printable(entry.text.rstrip())
+        yield Step(_utc(entry.time), role, text, tool, detail, bool(diff), number)
+
+
+def _shortened(line: str, entry: Entry) -> str:
+    # First, since half of a secret would no longer be recognised.
+    line = known.masked(line)
+    is_log = entry.is_error or entry.kind == "output"
+    return both_ends(line, _CUT) if is_log else one_line(line, _CUT)
 
 
 def _utc(time: str) -> str:

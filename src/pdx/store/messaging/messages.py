@@ -43,6 +43,12 @@ def get(tx: Tx, message_id: str) -> Message | None:
     return Message(**row) if row else None
 
 
+def keyed(tx: Tx, start: str) -> list[Message]:
+    """Those whose key starts so, oldest first."""
+    sql = f"{_SELECT} INDEXED BY messages_key WHERE key >= ? AND key < ? ORDER BY seq"
+    return [Message(**row) for row in tx.all(sql, (start, f"{start}\U0010ffff"))]
+
+
 def send(
     tx: Tx,
     *,

@@ -113,10 +113,11 @@ def planned(tx: Tx, wanted: Filter) -> tuple[list[str], int]:
 
 
 def finished(tx: Tx, wanted: Filter) -> tuple[list[str], int]:
-    """The latest first, and how many there are."""
+    """The latest first, and how many there are. A settled alert is not work, so it is left out."""
     where, values = wanted.sql(tx)
     since = stamp(tx.now - _RECENT_SECONDS if wanted.since is None else wanted.since)
-    recent = f"tasks INDEXED BY tasks_completed WHERE completed_at >= ? {where}"
+    recent = f"""tasks INDEXED BY tasks_completed WHERE completed_at >= ? {where}
+        AND NOT EXISTS (SELECT 1 FROM repair_alerts WHERE task_id = tasks.id)"""
     values = [since, *values]
     latest = f"SELECT id FROM {recent} ORDER BY completed_at DESC, seq DESC LIMIT ?"
     count = f"SELECT count(*) FROM (SELECT 1 FROM {recent} LIMIT ?)"
