@@ -56,6 +56,9 @@ class Task:
     completed_at: str | None
     # Why it cannot be claimed, if it is parked.
     parked: str | None = None
+    # Higher is claimed first. It is above its own while something more urgent waits for it.
+    priority: int = 0
+    own_priority: int = 0
 
     @property
     def claimable(self) -> bool:

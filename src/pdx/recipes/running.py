@@ -69,6 +69,7 @@ def run(
                     # A resident runs it for the person, whatever escalation she happens to hold.
                     chain="none" if earlier or role.resident else "auto",
                     chain_id=chain_id,
+                    causes=[each.work.task.id for each in earlier],
                     intake_key=None if queued else intake_key,
                     vouched=_DELEGATING in role.enqueues,
                 )

@@ -7,7 +7,7 @@ from pdx.domain.errors import Invalid
 from pdx.domain.records import Run, Task
 from pdx.domain.timing import Timing
 from pdx.store.enqueue import admit
-from pdx.store.graph import caps
+from pdx.store.graph import caps, pieces
 from pdx.store.messaging import messages
 from pdx.store.records import events, runs, scopes, tasks, validation
 from pdx.store.scheduling import timetable
@@ -85,7 +85,7 @@ def wake(tx: Tx, sleeper: Sleeper, title: str, body: str) -> Task | None:
         work.scope_at(tx, directory)
     body = f"{body}\n\nThis carries on from an earlier task: pithos task inspect {held.id}\n"
     admit(tx, run, "agent", held.scope_id, held.capability, title, body, vouched=True)
-    return tasks.insert(
+    task = tasks.insert(
         tx,
         run_id=run.id,
         scope_id=held.scope_id,
@@ -95,7 +95,10 @@ def wake(tx: Tx, sleeper: Sleeper, title: str, body: str) -> Task | None:
         origin="agent",
         chain_id=held.chain_id,
         depth=held.depth + 1,
+        priority=held.own_priority,
     )
+    pieces.note_causes(tx, task.id, [held.id])
+    return task
 
 
 def _check_chain(tx: Tx, run: Run, held: Task) -> None:

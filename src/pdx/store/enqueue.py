@@ -9,7 +9,7 @@ from pdx.domain.errors import Invalid
 from pdx.domain.graph import check_edges
 from pdx.domain.records import SYSTEM_RUN, Edge, Origin, Run, Scope, Task
 from pdx.domain.roles import INTAKE, SYSTEM_ROLE
-from pdx.store.graph import branches, caps, edges
+from pdx.store.graph import branches, caps, edges, pieces, priorities
 from pdx.store.records import runs, scopes, tasks, validation
 from pdx.store.transaction import Tx
 
@@ -54,11 +54,14 @@ def enqueue(
     scope_must_exist: bool = True,
     vouched: bool = False,
     chain_id: str | None = None,
+    priority: int | None = None,
+    causes: Sequence[str] = (),
 ) -> Enqueued:
     """A person, the intake socket or a schedule passes the system run and its own origin.
 
     `vouched` work, such as a recipe's steps, need not be on the enqueue list of the run's role.
     `chain_id` is the chain to join when neither an edge nor the run's own task gives one.
+    `causes` are the tasks that it is queued for, if not the run's own. It takes their `priority`.
     """
     run = runs.live(tx, run_id)
     applied, implicit = _chain_link(tx, run, chain, capability)
@@ -80,6 +83,9 @@ def enqueue(
     joins = _check_targets(tx, new_edges)
 
     joined, depth = caps.place(tx, run, origin, capability, joins.chain_id if joins else None)
+    served = [tasks.get(tx, id) for id in causes] or _served(tx, run, origin, implicit)
+    if priority is None:
+        priority = max((each.own_priority for each in served), default=0)
     with tx.savepoint():
         task = tasks.insert(
             tx,
@@ -92,7 +98,9 @@ def enqueue(
             chain_id=joined or chain_id,
             depth=depth,
             intake_key=intake_key,
+            priority=priorities.check(priority),
         )
+        pieces.note_causes(tx, task.id, (each.id for each in served))
         branches.attach(tx, task.id, new_edges, run.id)
     return Enqueued(tasks.get(tx, task.id), _report(chain, applied, run, new_edges, implicit))
 
@@ -119,6 +127,12 @@ def admit(
     if capability == INTAKE and origin != "person":
         caps.check_intake(tx)
     return scope
+
+
+def _served(tx: Tx, run: Run, origin: Origin, implicit: Edge | None) -> list[Task]:
+    """What a resident queues apart from her task is the person's, whatever she happens to hold."""
+    cause = caps.cause(tx, run) if origin == "agent" else None
+    return [cause] if cause and (implicit or not validation.role(tx, run.agent).resident) else []
 
 
 def _chain_link(tx: Tx, run: Run, policy: str, capability: str) -> tuple[str, Edge | None]:

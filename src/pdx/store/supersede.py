@@ -6,7 +6,7 @@ from pdx.domain.errors import Invalid
 from pdx.domain.moves import CANCEL
 from pdx.domain.records import BROKEN, Origin, Task
 from pdx.store import enqueue
-from pdx.store.graph import blockers, branches, caps, edges, moves
+from pdx.store.graph import blockers, branches, caps, edges, moves, priorities
 from pdx.store.records import runs, tasks, validation
 from pdx.store.transaction import Tx
 
@@ -61,6 +61,7 @@ def supersede(
             chain_id=old.chain_id,
             depth=depth,
             max_attempts=old.max_attempts,
+            priority=old.own_priority,
         )
         _take_place(tx, old, new, dependents, run.id, reason)
     return Superseded(tasks.get(tx, new.id), old.id, dependents)
@@ -106,6 +107,8 @@ def _take_place(
         edges.retarget(tx, dependent, old.id, new.id)
     edges.refuse_cycle(tx, new.id)
     blockers.recount(tx, new.id)
+    priorities.refresh(tx, new.id)
+    priorities.refresh(tx, old.id)
     if old.status == "queued":
         old = moves.apply(tx, old, CANCEL, actor_run_id=run_id, reason=reason)
     tasks.record(

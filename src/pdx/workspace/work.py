@@ -94,6 +94,7 @@ def _add_landing(tx: Tx, scope: Scope, task: Task, title: str, wanted: Wanted) -
         "body": f"Land the commits in {scope.id} once {task.id} and all that follows it are done.",
         "gate_on": [task.id],
         "vouched": True,
+        "priority": task.own_priority,
     }
     return _enqueue_landing(tx, scope, landing).task
 

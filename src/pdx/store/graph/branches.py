@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pdx.domain.errors import Invalid
 from pdx.domain.graph import walk
 from pdx.domain.records import BROKEN, Edge
-from pdx.store.graph import blockers, edges, gate_edges
+from pdx.store.graph import blockers, edges, gate_edges, priorities
 from pdx.store.records import tasks
 from pdx.store.transaction import Tx
 
@@ -48,6 +48,7 @@ def attach(
     if joined and len(new_edges) > 1:
         edges.refuse_cycle(tx, task_id)
     blockers.recount(tx, task_id)
+    priorities.refresh(tx, task_id)
 
 
 def add_gate_edge(tx: Tx, task_id: str, target_id: str, run_id: str) -> None:
@@ -63,6 +64,7 @@ def add_gate_edge(tx: Tx, task_id: str, target_id: str, run_id: str) -> None:
         _gate_on(tx, task.id, edge.target_task_id)
         edges.refuse_cycle(tx, task.id)
     blockers.recount(tx, task.id)
+    priorities.refresh(tx, task.id)
     tasks.record(
         tx, "task.gate_added", task, actor_run_id=run_id, target_task_id=edge.target_task_id
     )

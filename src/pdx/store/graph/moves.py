@@ -7,7 +7,7 @@ from typing import Any
 from pdx.domain.errors import Invalid
 from pdx.domain.moves import CLAIM, Move
 from pdx.domain.records import HELD, TERMINAL, Task
-from pdx.store.graph import blockers
+from pdx.store.graph import blockers, priorities
 from pdx.store.records import runs, tasks
 from pdx.store.transaction import Tx
 
@@ -57,6 +57,8 @@ def apply(
         runs.hold(tx, run_id, task.id)
     if move.target == "done":
         blockers.lift(tx, task.id)
+    if task.blockers or move.target == "queued":
+        priorities.refresh(tx, task.id)
     moved = tasks.get(tx, task.id)
     tasks.record(
         tx,

@@ -6,6 +6,7 @@ from pdx.store.transaction import Tx
 
 # The condition must stay that of the index, word for word.
 _READY = "tasks INDEXED BY tasks_ready WHERE status = 'queued' AND blockers = 0 AND parked IS NULL"
+_ORDER = "priority DESC, seq"
 
 
 @dataclass(frozen=True)
@@ -14,30 +15,32 @@ class Ready:
     capability: str
     task_id: str
     seq: int
+    priority: int = 0
 
 
 def first(tx: Tx, scope_id: str, capability: str) -> str | None:
-    sql = f"SELECT id FROM {_READY} AND scope_id = ? AND capability = ? ORDER BY seq LIMIT 1"
+    sql = f"SELECT id FROM {_READY} AND scope_id = ? AND capability = ? ORDER BY {_ORDER} LIMIT 1"
     task_id: str | None = tx.value(sql, (scope_id, capability))
     return task_id
 
 
 def first_few(tx: Tx, scope_id: str, capability: str, most: int) -> list[str]:
-    sql = f"SELECT id FROM {_READY} AND scope_id = ? AND capability = ? ORDER BY seq LIMIT ?"
+    sql = f"SELECT id FROM {_READY} AND scope_id = ? AND capability = ? ORDER BY {_ORDER} LIMIT ?"
     return [row[0] for row in tx.all(sql, (scope_id, capability, most))]
 
 
 def ready(tx: Tx) -> list[Ready]:
-    """The first claimable task of each scope and capability, oldest first."""
-    sql = f"""SELECT scope_id, capability, id, seq FROM {_READY}
-              AND (scope_id, capability) >= (?, ?) ORDER BY scope_id, capability, seq LIMIT 1"""
+    """The first claimable task of each scope and capability: the most urgent, then the oldest."""
+    sql = f"""SELECT scope_id, capability, id, seq, priority FROM {_READY}
+              AND (scope_id, capability) >= (?, ?)
+              ORDER BY scope_id, capability, {_ORDER} LIMIT 1"""
     found: list[Ready] = []
     place = ("", "")
     while row := tx.one(sql, place):
         found.append(Ready(*row))
         # The least key after this queue. With `>`, SQLite would step through the queue to pass it.
         place = (row["scope_id"], row["capability"] + "\0")
-    return sorted(found, key=lambda entry: entry.seq)
+    return sorted(found, key=lambda entry: (-entry.priority, entry.seq))
 
 
 def count_ready(tx: Tx, scope_id: str, capability: str, at_most: int) -> int:

@@ -76,6 +76,7 @@ def insert(
     depth: int,
     max_attempts: int = MAX_ATTEMPTS,
     intake_key: str | None = None,
+    priority: int = 0,
 ) -> Task:
     """Write a queued task, unchecked and as yet without edges. With no chain it starts one."""
     task_id = lookup.unused_id(tx, "tasks", "task")
@@ -93,6 +94,8 @@ def insert(
         depth=depth,
         origin=origin,
         blockers=0,
+        priority=priority,
+        own_priority=priority,
         intake_key=intake_key,
         created_by_run_id=run_id,
         created_at=tx.stamp,

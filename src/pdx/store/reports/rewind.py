@@ -114,6 +114,8 @@ class _Rewind:
             self._run(run_id)
         for task_id in self._changed("tasks"):
             self._task(task_id)
+        for event in reversed(self._events("type = 'priority.changed'", later=True)):
+            self._set("tasks", "id", event.task_id, priority=event.payload["previous"])
         # A held task that has not been touched since is still in the same hands.
         self.tx.run(
             """UPDATE temp.runs SET task_id = (SELECT task_id FROM main.runs r WHERE r.id = runs.id)

@@ -1,6 +1,6 @@
 """Scopes, runs, tasks, artifacts, Repair Alerts and events."""
 
-from sqlalchemy import Index, String, text
+from sqlalchemy import Index, String, column, text
 from sqlmodel import Field, SQLModel
 
 from pdx.domain.records import ArtifactStatus, Origin, RunStatus, TaskStatus
@@ -55,6 +55,7 @@ class TaskRow(SQLModel, table=True):
             "tasks_ready",
             "scope_id",
             "capability",
+            column("priority").desc(),
             "seq",
             sqlite_where=text("status = 'queued' AND blockers = 0 AND parked IS NULL"),
         ),
@@ -89,6 +90,9 @@ class TaskRow(SQLModel, table=True):
     # SQLite reads a row from the left, so the large values go last.
     result_json: str = "{}"
     body: str
+    # Added later. The usual 0 is kept in the row's header, so reading it passes no body.
+    priority: int = Field(default=0, sa_column_kwargs={"server_default": "0"})
+    own_priority: int = Field(default=0, sa_column_kwargs={"server_default": "0"})
 
 
 class ArtifactRow(SQLModel, table=True):

@@ -28,6 +28,16 @@ class SupersessionRow(SQLModel, table=True):
     created_at: str
 
 
+class CauseRow(SQLModel, table=True):
+    """The task that another was queued for. A recipe's step has each step that it follows."""
+
+    __tablename__ = "task_causes"
+    __table_args__ = (Index("task_causes_cause", "cause_task_id"),)
+
+    task_id: str = Field(primary_key=True, foreign_key="tasks.id")
+    cause_task_id: str = Field(primary_key=True, foreign_key="tasks.id")
+
+
 class BranchMemberRow(SQLModel, table=True):
     """The branch of each task that a gate edge targets. Derived from edges and supersessions."""
 
