@@ -10,7 +10,7 @@ NEEDS_TOOLS := harness or container or browser or toolchain
 # Or each worker would compile every test and module again, on every run.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help run demo local quick test verify versions lint format bench soak team-soak screenshots docs save-release setup dev harnesses project-tools
+.PHONY: help run demo local quick test verify versions lint format bench soak team-soak screenshots docs schema save-release setup dev harnesses project-tools
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -66,6 +66,9 @@ screenshots: dev ## Remake the README's pictures
 docs: dev ## Regenerate the reference pages
 	$(BIN)/python scripts/generate_docs.py
 	$(BIN)/python scripts/generate_config_docs.py
+
+schema: dev ## Regenerate the SQL that makes a new store, after adding a migration
+	$(BIN)/python scripts/generate_schema.py
 
 save-release: dev ## Save what this commit offers, for later tests to hold it to
 	$(BIN)/python -m tests.releases $(ARGS)

@@ -1,3 +1,4 @@
+import re
 import sqlite3
 import sys
 from contextlib import closing
@@ -53,6 +54,31 @@ def keys_and_indexes(connection, table):
     sql = "SELECT sql FROM sqlite_master WHERE type = 'index' AND tbl_name = ? AND sql NOT NULL"
     indexes = {" ".join(row[0].split()) for row in connection.exec_driver_sql(sql, (table,))}
     return sqlalchemy.inspect(connection).get_pk_constraint(table)["constrained_columns"], indexes
+
+
+def timeless(path):
+    version, dump = contents(path)
+    return version, [re.sub(r"'\d{4}-\d\d-\d\d [\d:]{8}'", "now", line) for line in dump]
+
+
+def migrated(path):
+    path.touch()
+    with closing(connect(path)) as db:
+        migrations.upgrade(db)
+    return path
+
+
+def test_a_new_store_is_what_the_migrations_make(tmp_path):
+    assert f"user_version={migrations.head()};" in migrations.SCHEMA.read_text(), "Run: make schema"
+    opened(tmp_path / "new", create=True).close()
+    assert timeless(tmp_path / "new") == timeless(migrated(tmp_path / "migrated"))
+
+
+def test_migrations_make_up_for_a_saved_schema_that_is_behind(tmp_path, monkeypatch):
+    (tmp_path / "schema.sql").write_text("PRAGMA user_version=0;")
+    monkeypatch.setattr(migrations, "SCHEMA", tmp_path / "schema.sql")
+    opened(tmp_path / "new", create=True).close()
+    assert timeless(tmp_path / "new") == timeless(migrated(tmp_path / "migrated"))
 
 
 def test_a_new_store_is_private_and_durable(tmp_path):

@@ -14,6 +14,9 @@ from pathlib import Path
 
 from pdx.store.connection import connect
 
+# The outcome of the migrations. Importing Alembic would take longer than the rest of `pdx init`.
+SCHEMA = Path(__path__[0], "schema.sql")
+
 
 @cache
 def steps() -> tuple[tuple[int, str], ...]:
@@ -34,7 +37,9 @@ def build(draft: Path, page_size: int = 4096) -> None:
     """Turn an empty file into an empty store."""
     with closing(connect(draft)) as db:
         db.execute(f"PRAGMA page_size={page_size}")
-        upgrade(db)
+        db.executescript(f"PRAGMA foreign_keys=OFF; BEGIN; {SCHEMA.read_text('utf-8')} COMMIT;")
+        if db.execute("PRAGMA user_version").fetchone()[0] < head():
+            upgrade(db)
         db.execute("PRAGMA journal_mode=WAL")
 
 
