@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote_to_bytes
 
 from pdx.domain.errors import NotFound, ProcessError, UserError
@@ -16,9 +17,12 @@ from pdx.domain.launches import safe_name
 from pdx.domain.text import one_line
 from pdx.hosts.local.base import without_run_variables
 from pdx.hosts.shim.identity import birth
-from pdx.hosts.tmux.server import Absent, CheckedServer, Duplicate, NoServer
+from pdx.hosts.tmux.client import Absent, Client, Duplicate, NoServer
 from pdx.system.files import on_disk, private_dir, write_atomic
 from pdx.system.paths import Paths
+
+if TYPE_CHECKING:
+    from pdx.hosts.tmux.server import CheckedServer
 
 _PANE_FIELDS = "#{session_id} #{pane_id} #{pane_pid} #{pane_dead}"
 _LISTING = _PANE_FIELDS + " #{@pdx_box} #{@pdx_owner} #{@pdx_pane} #{session_name}"
@@ -58,8 +62,15 @@ class Tmux:
         raise ProcessError(f"tmux is not on PATH, and Pandora lives in it. Install it: {fix}")
 
     @property
-    def server(self) -> CheckedServer:
-        """The server that this box last used, or else the one that the environment names."""
+    def client(self) -> Client:
+        """Of the server that this box last used, or else the one that the environment names."""
+        return Client(self.require(), self._remembered_socket(), self._env)
+
+    @property
+    def server(self) -> "CheckedServer":
+        """That server, as libtmux's objects. Our own calls do without, to start sooner."""
+        from pdx.hosts.tmux.server import CheckedServer
+
         return CheckedServer(self.require(), self._remembered_socket(), self._env)
 
     def forget_server(self) -> None:
@@ -108,11 +119,11 @@ class Tmux:
 
     def attach(self, session_name: str) -> None:
         """Become a tmux client. Inside the box's own server, switch the client and return."""
-        server = self.server
-        if self._is_inside(server):
+        client = self.client
+        if self._is_inside(client):
             self.switch(session_name)
             return
-        argv = [*server.argv, "attach-session", "-t", self._session_id(session_name)]
+        argv = [*client.argv, "attach-session", "-t", self._session_id(session_name)]
         sys.stdout.flush()
         sys.stderr.flush()
         os.execve(argv[0], argv, {k: v for k, v in self._env.items() if k != "TMUX"})
@@ -120,7 +131,7 @@ class Tmux:
     def switch(self, session_name: str) -> None:
         session = self._session_id(session_name)
         try:
-            self.server.cmd("switch-client", target=session)
+            self.client.cmd("switch-client", target=session)
         except ProcessError as error:
             if "client" not in error.message.partition("failed:")[2]:
                 raise
@@ -135,7 +146,7 @@ class Tmux:
         shown = re.sub(r"#(?=[#\[])", "# ", one_line(text, _STATUS_WIDTH))
         for session in {pane.session_id for pane in self.panes() if pane.session_owner}:
             with suppress(Absent):
-                self.server.batch(
+                self.client.batch(
                     ["set-option", "-t", session, "--", "@pdx_status", shown],
                     ["set-option", "-t", session, "status-right", "#{@pdx_status} "],
                     ["set-option", "-t", session, "status-right-length", str(_STATUS_WIDTH + 1)],
@@ -146,7 +157,7 @@ class Tmux:
 
     def _list(self) -> list[Pane]:
         panes = []
-        for line in self.server.cmd("list-panes", "-a", "-F", _LISTING).stdout:
+        for line in self.client.cmd("list-panes", "-a", "-F", _LISTING).stdout:
             if line.count(" ") < 7:
                 continue
             session, pane, pid, dead, box, session_owner, pane_tag, name = line.split(" ", 7)
@@ -164,7 +175,7 @@ class Tmux:
         return quote(os.fsencode(on_disk(os.fsdecode(unquote_to_bytes(tag))))) == self._tag
 
     def _create(self, name: str, owner: str, argv: Sequence[str], keep_screen: bool) -> Pane:
-        server = self.server
+        client = self.client
         here = ["-t", f"={name}:"]
         new = ["new-session", "-d", "-s", name, "-n", name.split("__")[0].removeprefix("pdx--")]
         # One call, so that no crash can leave a session without its tag.
@@ -181,21 +192,21 @@ class Tmux:
             ["set-environment", *here, "PDX_DATA_DIR", str(self._paths.data)],
             ["set-environment", *here, "PDX_USER_DATA_DIR", str(self._paths.user)],
         ]
-        send = server.batch
+        send = client.batch
         try:
             self._clear_remains(name)
         except NoServer:
             # This server will be ours, and must stay up with nobody attached.
             steps.append(["set-option", "-s", "exit-unattached", "off"])
-            if server.socket_path:
-                private_dir(Path(server.socket_path).parent)
-            send = server.batch_in_scope if self._in_unit else send
+            if client.socket_path:
+                private_dir(Path(client.socket_path).parent)
+            send = client.batch_in_scope if self._in_unit else send
         answer = send(*steps)
         fields = "\n".join(answer.stdout).split(" ", 4)
         if len(fields) < 5 or not fields[2].isdigit():
             raise ProcessError(f"tmux made no session: {' '.join(answer.stderr + answer.stdout)}")
         session, pane, pid, _, socket = fields
-        if socket != server.socket_path:
+        if socket != client.socket_path:
             write_atomic(self._socket_file, os.fsencode(socket))
         return Pane(session, name, pane, int(pid), False, owner, owner)
 
@@ -224,7 +235,7 @@ class Tmux:
         mine = {p.session_id for p in panes if p.id == self._env.get("TMUX_PANE")}
         for command, target in sorted(steps, key=lambda step: step[1] in mine):
             with suppress(Absent):
-                self.server.cmd(command, target=target)
+                self.client.cmd(command, target=target)
 
     def _session_id(self, name: str) -> str:
         for pane in self.panes():
@@ -232,10 +243,10 @@ class Tmux:
                 return pane.session_id
         raise NotFound(f"This box has no tmux session {name}. See `pdx run list`, or `pdx open`.")
 
-    def _is_inside(self, server: CheckedServer) -> bool:
+    def _is_inside(self, client: Client) -> bool:
         if not (inside := self._env.get("TMUX", "").rsplit(",", 2)[0]):
             return False
-        return os.path.realpath(inside) == os.path.realpath(server.socket_path or inside)
+        return os.path.realpath(inside) == os.path.realpath(client.socket_path or inside)
 
     def _remembered_socket(self) -> str | None:
         try:

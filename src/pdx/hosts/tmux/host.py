@@ -9,8 +9,8 @@ from pdx.domain.text import one_line
 from pdx.hosts.local.base import LocalHost, shim_argv
 from pdx.hosts.protocol import HostKind, Program
 from pdx.hosts.tmux import Pane, Tmux
+from pdx.hosts.tmux.client import Absent
 from pdx.hosts.tmux.screen import Screen
-from pdx.hosts.tmux.server import Absent
 from pdx.system.files import write_atomic
 from pdx.system.masking import known
 from pdx.system.paths import Paths, RunFiles
@@ -75,14 +75,14 @@ class TmuxHost(LocalHost):
         if (pane := self._tmux.pane(run_id)) is None:
             return ""
         with suppress(Absent):
-            shot = self._tmux.server.cmd("capture-pane", "-p", "-J", "-S", "-100", target=pane.id)
+            shot = self._tmux.client.cmd("capture-pane", "-p", "-J", "-S", "-100", target=pane.id)
             lines = [line.rstrip() for line in shot.stdout if not line.startswith("Pane is dead")]
             return known.mask(self.paths.data).text("\n".join(filter(None, lines)))[-_OUTPUT_LIMIT:]
         return ""
 
     def _undisturbed_screen(self, pane: Pane) -> Screen | None:
         """The screen, unless a person is using the pane."""
-        answer = self._tmux.server.batch(
+        answer = self._tmux.client.batch(
             ["list-clients", "-t", pane.session_id, "-F", "#{client_activity}"],
             ["display-message", "-p", "-t", pane.id, _STATE],
             ["capture-pane", "-p", "-t", pane.id],
@@ -98,7 +98,7 @@ class TmuxHost(LocalHost):
     def _paste(self, pane: Pane, text: str) -> None:
         # Unlike send-keys, a paste is verbatim and stays out of synchronized panes.
         buffer = f"pdx{pane.id}"
-        self._tmux.server.batch(
+        self._tmux.client.batch(
             ["set-buffer", "-b", buffer, "--", text],
             ["paste-buffer", "-d", "-b", buffer, "-t", pane.id],
         )
