@@ -107,7 +107,7 @@ def _create(path: Path) -> None:
         if path.exists() and (_size(path) or _size(mark) or not path.is_file()):
             return
         with copies.draft_beside(path) as draft:
-            migrations.build(draft)
+            migrations.build(draft, from_saved=True)
             copies.publish(draft, path)
         mark.write_text("A store was made here.\n")
 

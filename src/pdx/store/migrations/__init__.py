@@ -33,11 +33,12 @@ def head() -> int:
     return steps()[-1][0]
 
 
-def build(draft: Path, page_size: int = 4096) -> None:
+def build(draft: Path, page_size: int = 4096, *, from_saved: bool = False) -> None:
     """Turn an empty file into an empty store."""
     with closing(connect(draft)) as db:
         db.execute(f"PRAGMA page_size={page_size}")
-        db.executescript(f"PRAGMA foreign_keys=OFF; BEGIN; {SCHEMA.read_text('utf-8')} COMMIT;")
+        if from_saved:
+            db.executescript(f"PRAGMA foreign_keys=OFF; BEGIN; {SCHEMA.read_text('utf-8')} COMMIT;")
         if db.execute("PRAGMA user_version").fetchone()[0] < head():
             upgrade(db)
         db.execute("PRAGMA journal_mode=WAL")
