@@ -19,6 +19,8 @@ class Brain:
     module: str | None = None
     # The role's own settings, such as max_per_scope, and where each came from.
     provenance: dict[str, Any] = field(default_factory=dict)
+    toolsets: list[str] = field(default_factory=lambda: ["all"])
+    tier: str = "standard"
 
 
 @dataclass(frozen=True)

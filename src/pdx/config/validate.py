@@ -28,7 +28,7 @@ def read_settings(reader: Reader) -> Settings:
     file = reader.toml("agents.toml")
     written = file.validate(AgentsFile)
     roster = Roster(reader, file, written)
-    changes = list(Layers(reader, file, roster.prompted).changes(written))
+    changes = list(Layers(reader, file, roster.prompted).changes(written, roster.tiers))
     policies = packs.policies(reader, file, written, changes)
     mcp_servers = packs.mcp_servers(reader, file, written, changes)
     packs.check_skills(reader, changes)

@@ -14,7 +14,7 @@ def test_with_no_files_the_bundled_roles_stand_in_launch_order(user):
     assert [role.name for role in rules.claimants("execute")] == ["war"]
     assert rules.scope_kinds["execute"] == ("repo", "worktree")
     war = user.agent()
-    assert war.harness == HarnessChoice()
+    assert war.harness == HarnessChoice(toolsets=("edit", "web"))
     assert war.instructions == tuple(bundle.read("templates", f) for f in ("war.md", "shared.md"))
 
 
@@ -41,7 +41,7 @@ def test_a_config_for_the_original_loads_unchanged(user):
     war = user.agent(path=home / "src/shop/api")
     argv = (f"{home}/fagent", "-e", f"{paths.data}/x", "-e", str(paths.user))
     assert war.harness == HarnessChoice(
-        "fagent", "scripted", "replace", ("read", "edit", "bash"), argv
+        "fagent", "scripted", "replace", ("read", "edit", "bash"), argv, ("edit", "web")
     )
     assert war.policies == ("One.\n\nTwo.",)
     assert user.agent(path=home / "src/shopping").policies == ()
@@ -73,7 +73,7 @@ def test_later_layers_win_and_each_value_knows_its_line(user):
             {"value": "c", "source": f"{file}, line 3: rules[1].agents.war.harness.tools.add"},
         ],
     }
-    assert user.agent("toil").harness == HarnessChoice("pi", tools=("a",))
+    assert user.agent("toil").harness == HarnessChoice("pi", tools=("a",), toolsets=())
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,10 @@ from typing import Any, Literal
 
 from pdx.domain.roles import Role
 
+# Harness tools beyond the shell and reading, by what they are for. "all" is whatever it offers.
+Toolset = Literal["edit", "web", "subagents", "all"]
+Tier = Literal["standard", "light"]
+
 
 @dataclass(frozen=True)
 class HarnessChoice:
@@ -16,6 +20,13 @@ class HarnessChoice:
     system_prompt_mode: Literal["append", "replace"] = "append"
     tools: tuple[str, ...] = ()
     argv: tuple[str, ...] = ()
+    # These count only while `tools` is empty.
+    toolsets: tuple[str, ...] = ("all",)
+
+    @property
+    def trimmed(self) -> bool:
+        """Whether the box leaves out what the role does not use."""
+        return not self.tools and "all" not in self.toolsets
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """From agents.toml to the ordered list of changes that it stands for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -32,9 +32,15 @@ class Layers:
         self._file = file
         self._roles = roles
 
-    def changes(self, written: AgentsFile) -> Iterator[Change]:
-        """The top level, then each role's table, then the rules in the order of the file."""
+    def changes(
+        self, written: AgentsFile, tiers: Mapping[str, str] | None = None
+    ) -> Iterator[Change]:
+        """The top level, each role's tier, its table, then the rules in the order of the file."""
         yield from self._layer((), written)
+        for name, tier in (tiers or {}).items():
+            if model := getattr(written.models, tier):
+                source = self._file.where(("models", tier))
+                yield Change("harness.model", "set", [model], source, role=name)
         for name, table in written.agents.items():
             yield from (replace(c, role=name) for c in self._layer(("agents", name), table))
             if hook := table.tmux_post_create_hook:
@@ -74,7 +80,9 @@ class Layers:
         for name in ("kind", "model", "system_prompt_mode"):
             if (value := getattr(harness, name)) is not None:
                 yield Change(f"harness.{name}", "set", [value], self._file.where((*at, name)))
-        yield from list_changes(self._file, (*at, "tools"), "harness.tools", harness.tools)
+        for name in ("tools", "extra_tools"):
+            edit = getattr(harness, name)
+            yield from list_changes(self._file, (*at, name), f"harness.{name}", edit)
         if (argv := harness.argv) is not None:
             at = (*at, "argv")
             written = argv.add if argv.replace is None else argv.replace

@@ -49,6 +49,7 @@ def resolve(settings: Settings, paths: Paths, name: str, scope: Scope, cwd: Path
             system_prompt_mode="replace" if replaces else "append",
             tools=chosen.get("harness.tools", ()),
             argv=chosen.get(ARGV, ()),
+            toolsets=(*brain.toolsets, *chosen.get("harness.extra_tools", ())),
         ),
         instructions=_instructions(brain),
         policies=tuple(filter(None, policies)),

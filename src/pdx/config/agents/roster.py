@@ -42,12 +42,17 @@ class Roster:
         """The roles that layers apply to: all but the supervisor's and our own programs."""
         return [name for name, brain in self.brains.items() if brain.module is None]
 
+    @property
+    def tiers(self) -> dict[str, str]:
+        return {name: self.brains[name].tier for name in self.prompted}
+
     def _add_bundled(self, name: str, table: dict[str, Any]) -> None:
         template, module = table.pop("template", None), table.pop("module", None)
+        needs = {key: table.pop(key) for key in ("toolsets", "tier") if key in table}
         lists = {key: tuple(table[key]) for key in ("claims", "enqueues")}
         self.roles[name] = Role(name, **{**table, **lists})
         if template:
-            self.brains[name] = Brain(template, includes=self._bundled["includes"])
+            self.brains[name] = Brain(template, includes=self._bundled["includes"], **needs)
         elif module:
             self.brains[name] = Brain(module=module)
 
@@ -102,7 +107,7 @@ class Roster:
         key = ("agents", name)
         if own.tmux_post_create_hook and name != PANDORA:
             raise self._file.error((*key, "tmux_post_create_hook"), "is for pandora only.")
-        role = self.roles[name]
+        role, brain = self.roles[name], self.brains[name]
         edits = list(list_changes(self._file, (*key, "enqueues"), "enqueues", own.enqueues))
         for edit in edits:
             for capability in edit.items:
@@ -126,7 +131,7 @@ class Roster:
                 "source": source,
             }
         self.roles[name] = role
-        self.brains[name] = replace(self.brains[name], provenance=provenance)
+        self.brains[name] = replace(brain, provenance=provenance, tier=own.tier or brain.tier)
 
     def _unless_set(self, name: str, setting: str) -> str:
         return BUNDLED if setting in self._bundled["agents"].get(name, {}) else DEFAULT

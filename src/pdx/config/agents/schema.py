@@ -1,10 +1,11 @@
 """The shapes of a person's agents.toml and artifacts.toml."""
 
 import re
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, PositiveInt, model_validator
 
+from pdx.config.agents.agent import Tier, Toolset
 from pdx.config.harnesses import declared
 from pdx.config.section import Table
 from pdx.domain.roles import Mode, ScopeKind
@@ -70,6 +71,16 @@ class ListEdit(_Edit):
         return cls._as_table(given)
 
 
+class ToolsetEdit(ListEdit):
+    @model_validator(mode="after")
+    def _known(self) -> Self:
+        for name in (*self.add, *self.remove, *(self.replace or ())):
+            if name not in get_args(Toolset):
+                known = ", ".join(get_args(Toolset))
+                raise ValueError(f"names {name[:80]!r}, which is no toolset. Choose from {known}")
+        return self
+
+
 class ArgvEdit(_Edit):
     add: list[Argument] = Field(default_factory=list)
     replace: list[Argument] | None = None
@@ -88,6 +99,7 @@ class HarnessTable(Table):
     system_prompt_mode: Literal["append", "replace"] | None = None
     tools: ListEdit | None = None
     argv: ArgvEdit | None = None
+    extra_tools: ToolsetEdit | None = None
 
 
 class Selection(Table):
@@ -109,6 +121,7 @@ class RoleTable(Layer):
     max_per_scope: PositiveInt | None = None
     trunk_guard: bool | None = None
     tmux_post_create_hook: Text | None = None
+    tier: Tier | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -145,12 +158,18 @@ class CapabilityTable(Table):
     scopes: Annotated[list[ScopeKind], Field(min_length=1)]
 
 
+class ModelsTable(Table):
+    standard: Text | None = None
+    light: Text | None = None
+
+
 class AgentsFile(Layer):
     agents: dict[Name, RoleTable] = Field(default_factory=dict)
     rules: list[RuleTable] = Field(default_factory=list)
     policies: dict[PolicyId, PolicyTable] = Field(default_factory=dict)
     mcp_servers: dict[ServerName, McpServerTable] = Field(default_factory=dict)
     capabilities: dict[Name, CapabilityTable] = Field(default_factory=dict)
+    models: ModelsTable = Field(default_factory=ModelsTable)
 
 
 class ArtifactTable(Table):
