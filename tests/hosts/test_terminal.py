@@ -10,7 +10,7 @@ import pytest
 
 from pdx.domain.errors import NotFound, ProcessError, UserError
 from pdx.hosts import daemon_session
-from pdx.hosts.tmux import Tmux, server
+from pdx.hosts.tmux import Tmux, client
 from pdx.hosts.tmux.host import TmuxHost
 from pdx.system.paths import Paths
 from tests.support.hosts import process_in, program, runs, wait_gone, wait_said, written
@@ -176,7 +176,7 @@ def test_a_failing_tmux_is_an_error_and_never_an_absence(box, host, monkeypatch,
     env = {**box.env, "PATH": f"{box.root}:{box.env['PATH']}"}
     broken = TmuxHost(box.paths, env)
     with monkeypatch.context() as patch:
-        patch.setattr(server, "DEADLINE_SECONDS", 0.2)
+        patch.setattr(client, "DEADLINE_SECONDS", 0.2)
         assert broken.look("run_a").liveness == "alive"
         assert not broken.type_line("run_a", "wake")
         with pytest.raises(ProcessError, match="tmux"):
@@ -239,3 +239,10 @@ def test_a_server_is_started_again_after_a_reboot_took_its_directory(box, host):
     assert host.stop("run_a", 60)
     assert host.start(program(box, "exec cat", "run_b", PANDORA)).name == PANDORA
     assert box.sessions() == [PANDORA]
+
+
+def test_libtmux_sees_the_same_server(box, host):
+    listen(box, host)
+    server = Tmux(box.paths, box.env).server
+    assert server.cmd("list-sessions", "-F", "#{session_name}").stdout == box.sessions() != []
+    assert server.has_session(box.sessions()[0])
