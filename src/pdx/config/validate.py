@@ -32,6 +32,7 @@ def read_settings(reader: Reader) -> Settings:
     policies = packs.policies(reader, file, written, changes)
     mcp_servers = packs.mcp_servers(reader, file, written, changes)
     packs.check_skills(reader, changes)
+    packs.check_commands(changes)
     check(changes, roster.prompted)
     for role in roster.prompted:
         _check_program([change for change in changes if change.role in (None, role)], role)

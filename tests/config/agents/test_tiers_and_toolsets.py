@@ -39,10 +39,18 @@ def test_extra_tools_add_to_what_each_role_has(user):
     assert [role for role in ROLES if not user.agent(role).harness.trimmed] == ["toil"]
 
 
+def test_commands_are_chosen_in_layers(user):
+    user.load('commands = ["pdx run list"]\nagents.war.commands.add = ["pithos search"]')
+    assert user.agent("war").commands == ("pdx run list", "pithos search")
+    assert user.agent("toil").commands == ("pdx run list",)
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
         ('harness.extra_tools = ["WebFetch"]', "no toolset. Choose from edit, web"),
+        ('commands = ["pithos serch"]', "no command. Did you mean 'pithos search'"),
+        ('commands = ["pithos task"]', "no command"),
         ('models.cheap = "haiku"', "models.cheap"),
         ('models.light = ""', "cannot be empty"),
         ('agents.war.tier = "cheap"', "light"),

@@ -50,3 +50,5 @@ class Agent:
     tmux_post_create_hook: str | None = None
     # Where each value came from, as `pandora-spawn preview` prints it.
     provenance: Mapping[str, Any] = field(default_factory=dict)
+    # More of the box's commands for its prompt's reference, such as "pithos search".
+    commands: tuple[str, ...] = ()

@@ -1,8 +1,9 @@
-"""What a role can be given by name: policy packs, skills and MCP servers."""
+"""What a role can be given by name: policy packs, skills, MCP servers and commands."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
+import pdx
 from pdx.config.agents.agent import McpServer
 from pdx.config.agents.changes import Change
 from pdx.config.agents.schema import AgentsFile
@@ -62,6 +63,21 @@ def check_skills(reader: Reader, changes: list[Change]) -> None:
             known = sorted(found.parent.name for found in folder.glob("*/SKILL.md"))
             hint = nearest(name, known) or "Create it, or take the name out."
             raise ConfigError(f"{change.source} names {name!r}, but there is no {manifest}. {hint}")
+
+
+def check_commands(changes: list[Change]) -> None:
+    for name, change in _named(changes, "commands"):
+        if name not in (known := _commands()):
+            hint = nearest(name, known) or 'Give its whole name, such as "pithos task inspect".'
+            raise ConfigError(f"{change.source} names {name!r}, which is no command. {hint}")
+
+
+def _commands() -> list[str]:
+    """Found by their files, since config lies under the command line and cannot import it."""
+    root = Path(pdx.__file__).with_name("cli")
+    files = (file for tool in ("pithos", "pdx") for file in (root / tool).rglob("[!_]*.py"))
+    names = (" ".join(file.relative_to(root).with_suffix("").parts) for file in files)
+    return sorted(name.removesuffix("_").replace("_", "-") for name in names)
 
 
 def _named(changes: list[Change], key: str) -> Iterator[tuple[str, Change]]:

@@ -55,6 +55,7 @@ def resolve(settings: Settings, paths: Paths, name: str, scope: Scope, cwd: Path
         policies=tuple(filter(None, policies)),
         skills=tuple(paths.user / "skills" / each for each in chosen.get("skills", ())),
         mcp_servers={each: settings.mcp_servers[each] for each in chosen.get("mcp", ())},
+        commands=chosen.get("commands", ()),
         tmux_post_create_hook=single.get("tmux_post_create_hook"),
         provenance=_provenance(settings, paths, brain, changes, values),
     )

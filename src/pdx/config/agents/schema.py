@@ -106,6 +106,7 @@ class Selection(Table):
     policy: ListEdit | None = None
     skills: ListEdit | None = None
     mcp: ListEdit | None = None
+    commands: ListEdit | None = None
 
 
 class Layer(Selection):
