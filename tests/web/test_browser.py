@@ -14,38 +14,14 @@ from pdx.store.db import Store
 from pdx.store.records import runs
 from pdx.system import bundle
 from tests.support import fagent
+from tests.support.browser import visit
 from tests.support.fagent import do, on
 from tests.support.recorded_box import RecordedBox, busy
-from tests.support.ui import chromium, serving
+from tests.support.ui import serving
 
 pytestmark = pytest.mark.browser
-expect.set_options(timeout=90_000)
 
 MARKUP = '<img src=x onerror="document.title=1"><script>document.title=1</script>'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context() as context:
-        context.set_default_timeout(90_000)
-        page, errors = context.new_page(), []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda said: "Content Security" in said.text and errors.append(said))
-        yield page
-    assert errors == []
-
-
-def visit(page, url):
-    page.goto(url)
-    expect(page.locator("#connection")).to_have_text("Live")
-    # A reload would forget this.
-    page.evaluate("window.stayed = true")
 
 
 def test_a_person_follows_and_steers_a_real_box(box, page):
@@ -164,7 +140,8 @@ def test_history_can_be_stepped_through_by_keyboard(served, page):
 
 
 def test_the_browser_understands_every_style(page):
-    styles = re.findall(r"([\w-]+): ([^;{}]+);", bundle.read("web", "static", "style.css"))
+    sheets = bundle.read("web", "static", "style.css") + bundle.read("web", "locked.css")
+    styles = re.findall(r"([\w-]+): ([^;{}]+);", sheets)
     assert len(styles) > 100
     assert page.evaluate("(all) => all.filter((each) => !CSS.supports(...each))", styles) == []
 

@@ -47,7 +47,8 @@ def test_every_route_needs_the_token_this_host_and_this_origin(site):
         assert site.ask(path, body, {"Origin": "http://127.0.0.1:1"}).status == 403, path
     assert site.ask("/", headers={"Authorization": f"Bearer {site.token}"}, token="").status == 200
     stale = site.ask("/", headers={"Accept": "text/html"}, token="old")
-    assert (stale.status, stale.text[:20]) == (403, "The token is missing")
+    assert (stale.status, "The token is missing" in stale.text) == (403, True)
+    assert site.token not in stale.text
     socket_url = site.link("/ws/graph").replace("http", "ws", 1)
     for url, origin in ((socket_url, "http://elsewhere.invalid"), (socket_url + "x", None)):
         with pytest.raises(InvalidStatus):

@@ -1,55 +1,16 @@
-// The server renders every page. This keeps it current, and sends answers.
+// The server renders every page. This keeps it current.
+
+// A static import would leave out the token.
+const load = (name) => import(`./${name}.js${new URL(import.meta.url).search}`);
+const [
+  { onNewToken, query, setQuery, withToken },
+  { answer, toast },
+  { morph },
+  { isAimed, keepGoneCards, steadily },
+] = await Promise.all(["address", "answers", "morph", "steady", "graph"].map(load));
 
 const RETRY_MS = 1000;
 const byId = (id) => document.getElementById(id);
-const query = () => new URLSearchParams(location.search);
-const withToken = (path) => `${path}?token=${encodeURIComponent(query().get("token"))}`;
-
-function setQuery(name, value) {
-  const changed = query();
-  if (value) changed.set(name, value);
-  else changed.delete(name);
-  history.replaceState(null, "", `?${changed}${location.hash}`);
-}
-
-// Changes `old` to match `fresh` in place, so that focus, typed text and open details survive.
-function morph(old, fresh) {
-  if (old.nodeType !== Node.ELEMENT_NODE) {
-    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
-    return;
-  }
-  if (old.isEqualNode(fresh)) return;
-  for (const { name } of [...old.attributes]) {
-    if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
-  }
-  for (const { name, value } of fresh.attributes) {
-    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
-  }
-  const wanted = new Set([...fresh.children].map((child) => child.id));
-  const keyed = new Map();
-  for (const child of [...old.children].filter((each) => each.id)) {
-    if (wanted.has(child.id)) keyed.set(child.id, child);
-    else child.remove();
-  }
-  let place = old.firstChild;
-  for (const child of [...fresh.childNodes]) {
-    // Spare nodes before a keyed one go, since moving the keyed one would take its focus.
-    while (keyed.has(child.id) && place && !place.id) place = removed(place);
-    const fits = place && !place.id && !child.id && place.nodeName === child.nodeName;
-    const match = keyed.get(child.id) ?? (fits ? place : null);
-    keyed.delete(child.id);
-    if (match && match === place) place = place.nextSibling;
-    else old.insertBefore(match ?? child, place);
-    if (match) morph(match, child);
-  }
-  while (place) place = removed(place);
-}
-
-function removed(node) {
-  const next = node.nextSibling;
-  node.remove();
-  return next;
-}
 
 let loading = false;
 let stale = false;
@@ -62,11 +23,13 @@ async function refresh() {
   try {
     while (stale) {
       stale = false;
-      const response = await fetch(location.href);
+      const response = await fetch(withToken(location.href));
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
       if (!page.getElementById("main")) return;
       document.title = page.title;
-      for (const id of ["places", "main"]) morph(byId(id), page.getElementById(id));
+      keepGoneCards(page);
+      steadily(() => ["places", "main"].forEach((id) => morph(byId(id), page.getElementById(id))));
+      pinChange();
       const slider = document.querySelector("input[type=range]");
       if (slider && !stale) slider.value = slider.defaultValue;
     }
@@ -78,6 +41,12 @@ async function refresh() {
   }
 }
 
+// From now on the address names the change that is being read, so no update can swap it for another.
+function pinChange() {
+  const commits = [...document.querySelectorAll("[data-held]")].map((each) => each.dataset.held);
+  if (commits.length && !query().has("read")) setQuery("read", commits.join(","));
+}
+
 function ask(name, value) {
   setQuery(name, value);
   byId("main").setAttribute("aria-busy", "true");
@@ -87,8 +56,8 @@ function ask(name, value) {
 function show(state, label, notice = "") {
   byId("connection").dataset.state = state;
   byId("connection").textContent = label;
-  if (byId("notice").textContent !== notice) byId("notice").textContent = notice;
-  byId("notice").hidden = !notice;
+  if (byId("notice").textContent === notice) return;
+  steadily(() => Object.assign(byId("notice"), { textContent: notice, hidden: !notice }));
 }
 
 let stream;
@@ -115,45 +84,13 @@ function listen() {
   };
 }
 
-// Each launch has a new token. The page that it opens passes it to older pages of the same origin.
-const launches = new BroadcastChannel("token");
-launches.onmessage = ({ data }) => {
-  if (data === query().get("token")) return;
-  setQuery("token", data);
-  listen();
-};
-launches.postMessage(query().get("token"));
-document.addEventListener("visibilitychange", listen);
-listen();
-
-let toastTimer;
-
-function toast(text) {
-  byId("toast").textContent = text;
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (byId("toast").textContent = ""), 6000);
-}
-
-async function answer(button) {
-  const controls = button.closest(".controls");
-  const text = controls.querySelector("[name=text]");
-  const always = controls.querySelector("[name=always]")?.checked;
-  button.disabled = true;
-  try {
-    const body = JSON.stringify({ text: text.value, always });
-    const response = await fetch(withToken(button.dataset.post), { method: "POST", body });
-    const outcome = await response.json();
-    toast(outcome.ok ? button.dataset.done : outcome.error.message);
-    if (outcome.ok) text.value = "";
-  } catch {
-    toast("The server did not answer, so this may not have been sent.");
-  } finally {
-    button.disabled = false;
+document.addEventListener("click", (click) => {
+  const { target } = click;
+  // The second half of a double click is no answer.
+  if (target.matches("[data-post]") && click.detail < 2) {
+    if (isAimed(click)) answer(target, withToken(target.dataset.post));
+    else toast("The page has just moved, so nothing was sent. Read the card, then point at its button again.");
   }
-}
-
-document.addEventListener("click", ({ target }) => {
-  if (target.matches("[data-post]")) answer(target);
   if (target.matches("[data-at]")) ask("at", target.dataset.at);
   if (target.matches("[data-copy]")) {
     navigator.clipboard.writeText(target.textContent).then(
@@ -170,29 +107,7 @@ document.addEventListener("input", ({ target }) => {
   ask(target.name, now ? "" : target.value);
 });
 
-// A task's branch: all that it follows, and all that follows it.
-function highlight({ target }) {
-  const graph = byId("graph");
-  if (!graph) return;
-  const start = target.closest?.(".node")?.dataset.task;
-  const edges = [...graph.querySelectorAll(".edge")];
-  const branch = new Set();
-  for (const [near, far] of start ? [["from", "to"], ["to", "from"]] : []) {
-    const onward = Map.groupBy(edges, (edge) => edge.dataset[near]);
-    const reached = new Set([start]);
-    for (const task of reached) {
-      branch.add(task);
-      for (const edge of onward.get(task) ?? []) reached.add(edge.dataset[far]);
-    }
-  }
-  const outside = (...tasks) => Boolean(start) && !tasks.every((task) => branch.has(task));
-  for (const edge of edges) edge.classList.toggle("aside", outside(edge.dataset.from, edge.dataset.to));
-  for (const node of graph.querySelectorAll(".node")) node.classList.toggle("aside", outside(node.dataset.task));
-}
-
-// A drawing wider than its frame opens on its first task.
-const first = document.querySelector(".node")?.getBBox();
-if (first) byId("canvas").scrollLeft = first.x + (first.width - byId("canvas").clientWidth) / 2;
-
-document.addEventListener("pointerover", highlight);
-document.addEventListener("focusin", highlight);
+document.addEventListener("visibilitychange", listen);
+onNewToken(listen);
+pinChange();
+listen();

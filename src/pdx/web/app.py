@@ -14,13 +14,18 @@ from pdx.web import answers, api, pages
 from pdx.web.live import Live
 from pdx.web.visit import Visit
 
-_STATIC = {"style.css": "text/css", "app.js": "text/javascript", "icon.svg": "image/svg+xml"}
+_STATIC = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 # A reader that takes nothing for this long is dropped. Its page reconnects when it wakes.
 _STALLED_SECONDS = 30
 
 
 def build(source: Source, token: str) -> Starlette:
-    twinned = {"/chain/{id}": pages.chain, "/task/{id}": pages.task, "/timeline": pages.timeline}
+    twinned = {
+        "/chain/{id}": pages.chain,
+        "/task/{id}": pages.task,
+        "/timeline": pages.timeline,
+        "/whole/{name}/{id}": pages.whole_text,
+    }
     routes: list[BaseRoute] = [
         Route("/", pages.overview),
         Route("/status.json", pages.overview),
@@ -50,9 +55,10 @@ async def _events(request: Request) -> Response:
 
 def _static(request: Request) -> Response:
     name = request.path_params["name"]
-    if name not in _STATIC:
+    if name not in {file.name for file in bundle.resource("web", "static").iterdir()}:
         raise HTTPException(404)
-    return Response(bundle.read("web", "static", name), media_type=_STATIC[name])
+    kind = _STATIC.get(name.rpartition(".")[2])
+    return Response(bundle.read("web", "static", name), media_type=kind)
 
 
 def _refuse(request: Request, error: Exception) -> Response:

@@ -1,11 +1,12 @@
 """What the task page and the timeline show, beyond rows."""
 
 from collections import deque
+from itertools import takewhile
 from pathlib import Path
 from typing import TypedDict
 
 from pdx.domain.errors import PdxError
-from pdx.domain.records import Run
+from pdx.domain.records import Artifact, Run
 from pdx.domain.text import one_line
 from pdx.domain.times import stamp
 from pdx.store.graph import artifacts, edges
@@ -26,11 +27,13 @@ from pdx.views.overview.shapes import (
     Row,
 )
 from pdx.views.overview.source import Source, moment
+from pdx.web import questions, whole
 from pdx.workspace import git
 
 # A body may be 16 MiB, and a page that size helps nobody.
 _TEXT = 100_000
 _COUNTED_BYTES = 8 << 20
+_REASON = 2_000
 _STEP_TEXT = 8_000
 _MOST_STEPS = 200
 _MOST_LINKS = 30
@@ -41,7 +44,18 @@ _TELLING = ("summary", "reason", "activity", "path", "branch", "kind", "trunk", 
 
 class OpenedRow(Row):
     body: str
+    body_is_cut: bool
     result: object
+    reason: whole.Excerpt
+
+
+class Attached(shapes.ArtifactWithBody):
+    is_cut: bool
+
+
+class Step(transcript.StepShape):
+    number: int
+    is_cut: bool
 
 
 class Diff(TypedDict):
@@ -51,7 +65,7 @@ class Diff(TypedDict):
 
 class Transcript(TypedDict):
     lens: transcript.Lens
-    steps: list[transcript.StepShape]
+    steps: list[Step]
     steps_omitted: int
     problem: str | None
 
@@ -64,7 +78,10 @@ class TaskPage(Moment):
     run_id: str | None
     files: list[FileNode]
     artifacts_omitted: int
-    artifacts: list[shapes.ArtifactWithBody]
+    artifacts: list[Attached]
+    # Those that are left out, without their bodies.
+    older_artifacts: list[shapes.ArtifactShape]
+    replies: list[questions.Reply]
     diff: Diff
     transcript: Transcript
 
@@ -94,8 +111,14 @@ NO_HISTORY = Timeline(first=None, first_at=None, last=None, earlier=None, later=
 
 
 def task(
-    source: Source, prefix: str, at: float | None, run_id: str, lens: transcript.Lens
+    source: Source,
+    prefix: str,
+    at: float | None,
+    run_id: str,
+    lens: transcript.Lens,
+    before: int | None = None,
 ) -> TaskPage:
+    """The transcript ends just `before` the step of that number."""
     with source.read(at) as tx:
         found, maker = tasks.resolve(tx, prefix), Rows(tx, source.config)
         took = listings.claimants(tx, found.id)
@@ -112,15 +135,16 @@ def task(
         files = agents.tree(tx, shown, maker.clashes) if shown else []
     # Bodies never change, and a rewind leaves them out.
     with source.read() as tx:
+        body = whole.excerpt(tasks.body(tx, found.id), _TEXT)
         opened: OpenedRow = {
             **row,
-            "body": _cut(tasks.body(tx, found.id)),
+            "body": body["text"],
+            "body_is_cut": body["is_cut"],
             "result": details(tx, [found.id])[0]["result"] if at is None else {},
+            "reason": whole.excerpt(whole.reason(tx, found.id) if at is None else "", _REASON),
         }
-        attached: list[shapes.ArtifactWithBody] = [
-            {**shapes.artifact(each), "body": _cut(artifacts.body(tx, each.id))}
-            for each in listed[-_MOST_ARTIFACTS:]
-        ]
+        attached = [_attached(tx, each) for each in listed[-_MOST_ARTIFACTS:]]
+        replies = [r for r in questions.replies(tx, found.id) if r["created_at"] <= when["at"]]
     commit = (landing.get("land.landed") or landing.get("land.proposed") or {}).get("commit")
     return {
         **when,
@@ -132,14 +156,16 @@ def task(
         "files": files,
         "artifacts_omitted": len(listed) - len(attached),
         "artifacts": attached,
+        "older_artifacts": [shapes.artifact(each) for each in listed[:-_MOST_ARTIFACTS]],
+        "replies": replies,
         "diff": _diff(row["repo"], str(commit or ""), worktree if at is None else None),
-        "transcript": _transcript(source, shown, lens, at),
+        "transcript": _transcript(source, shown, lens, at, before),
     }
 
 
-def _cut(text: str, most: int = _TEXT) -> str:
-    text = known.masked(text)
-    return text if len(text) <= most else f"{text[:most]}\n\n[{len(text) - most:,} more characters]"
+def _attached(tx: Tx, artifact: Artifact) -> Attached:
+    body = whole.excerpt(artifacts.body(tx, artifact.id), _TEXT)
+    return {**shapes.artifact(artifact), "body": body["text"], "is_cut": body["is_cut"]}
 
 
 def _diff(repo: str | None, commit: str, worktree: worktrees.Worktree | None) -> Diff:
@@ -169,31 +195,37 @@ def _start_of(repo: Path, *args: str) -> str:
         return f"{start}\n\n[The diff is over {_COUNTED_BYTES:,} bytes. Read the rest with git.]"
     if done.status:
         raise git.failure(repo, args, done)
-    return _cut(done.stdout.removesuffix("\n"))
+    return whole.excerpt(done.stdout.removesuffix("\n"), _TEXT)["text"]
 
 
 def _transcript(
-    source: Source, run: Run | None, lens: transcript.Lens, at: float | None
+    source: Source, run: Run | None, lens: transcript.Lens, at: float | None, before: int | None
 ) -> Transcript:
     view: Transcript = {"lens": lens, "steps": [], "steps_omitted": 0, "problem": None}
     if run is None:
         return {**view, "problem": "No run has claimed this task."}
     until = "9" if at is None else stamp(at)
     try:
-        steps = (step for step in transcript.read(source.paths, run, lens) if step.time <= until)
+        read = transcript.read(source.paths, run, lens)
+        earlier = takewhile(lambda step: before is None or step.number < before, read)
+        steps = (step for step in earlier if step.time <= until)
         last = deque(enumerate(steps), _MOST_STEPS)
     except (PdxError, OSError) as error:
         return {**view, "problem": one_line(str(error), 300)}
     view["steps_omitted"] = last[0][0] if last else 0
-    view["steps"] = [
-        {
-            **step.as_json(),
-            "text": _cut(step.text, _STEP_TEXT),
-            "detail": _cut(step.detail, _STEP_TEXT),
-        }
-        for _, step in last
-    ]
+    view["steps"] = [_step(step) for _, step in last]
     return view
+
+
+def _step(step: transcript.Step) -> Step:
+    text, detail = whole.excerpt(step.text, _STEP_TEXT), whole.excerpt(step.detail, _STEP_TEXT)
+    return {
+        **step.as_json(),
+        "text": text["text"],
+        "detail": detail["text"],
+        "number": step.number,
+        "is_cut": step.is_cut or text["is_cut"] or detail["is_cut"],
+    }
 
 
 def timeline(tx: Tx, at: float | None) -> Timeline:

@@ -8,13 +8,15 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from pdx.web import locked
+
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
         "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
     "X-Content-Type-Options": "nosniff",
-    # The token is in the URL.
+    # A request carries the token in its URL.
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -35,13 +37,16 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_policy(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
             await send(message)
 
         request = HTTPConnection(scope)
         bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
         given = request.query_params.get("token") or bearer
-        refusal, answer = self._foreign(request), self._app
+        foreign = self._foreign(request)
+        refusal, answer = foreign, self._app
         if refusal is None and self._ticket and _same(given, self._ticket):
             self._ticket, answer = None, RedirectResponse(f"/?token={self._token}", 303)
         elif refusal is None and not _same(given, self._token):
@@ -52,9 +57,10 @@ class Guard:
         if refusal:
             error = {"code": "VALIDATION_ERROR", "message": refusal}
             answer = JSONResponse({"ok": False, "error": error}, 403)
-            # A person who reloads a page from an earlier launch reads this.
             if "text/html" in request.headers.get("accept", ""):
-                answer = PlainTextResponse(refusal, 403)
+                answer = (
+                    PlainTextResponse(refusal, 403) if foreign else locked.page(request, refusal)
+                )
         await answer(scope, receive, with_policy)
 
     def _foreign(self, request: HTTPConnection) -> str | None:

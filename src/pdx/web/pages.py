@@ -1,30 +1,21 @@
 """The pages. Each is also served as JSON, at its path with `.json` added."""
 
-from typing import TypedDict, get_args
+from typing import get_args
 
 from starlette.requests import Request
 from starlette.responses import Response
 
 from pdx.domain.errors import Invalid
-from pdx.store.records import tasks
 from pdx.store.reports import listings
-from pdx.store.supervision import approvals
-from pdx.views.overview.shapes import (
-    Overview,
-)
+from pdx.views.overview.chain import LIMIT as CHAIN_LIMIT
+from pdx.views.overview.shapes import Counts, Overview, Wait
 from pdx.views.transcript import Lens
-from pdx.web import details
+from pdx.web import details, questions, whole
 from pdx.web.visit import Visit
-
-_PREVIEW = 1500
 
 
 class TimelinePage(Overview, details.Timeline):
     pass
-
-
-class Preview(TypedDict):
-    body: str
 
 
 def overview(request: Request) -> Response:
@@ -32,12 +23,15 @@ def overview(request: Request) -> Response:
     view = visit.source.overview(visit.at, visit.wanted)
     if visit.wants_json:
         return visit.answer("overview", view)
-    return visit.answer("overview", view, questions=_questions(visit, view), repos=_repos(visit))
+    asked = None if view["replay"] else _questions(visit, view["waiting"])
+    totals = _totals(visit, view)
+    return visit.answer("overview", view, questions=asked, totals=totals, repos=_repos(visit))
 
 
 def chain(request: Request) -> Response:
     visit = Visit(request)
-    return visit.answer("chain", visit.source.chain(request.path_params["id"], visit.at))
+    limit = visit.number("tasks") or CHAIN_LIMIT
+    return visit.answer("chain", visit.source.chain(request.path_params["id"], visit.at, limit))
 
 
 def task(request: Request) -> Response:
@@ -46,7 +40,14 @@ def task(request: Request) -> Response:
     if name not in lenses:
         raise Invalid(f"There is no lens {name!r}. Choose from: {', '.join(lenses)}.")
     prefix, run = request.path_params["id"], visit.given("run")
-    return visit.answer("task", details.task(visit.source, prefix, visit.at, run, lenses[name]))
+    view = details.task(visit.source, prefix, visit.at, run, lenses[name], visit.number("before"))
+    return visit.answer("task", view)
+
+
+def whole_text(request: Request) -> Response:
+    visit, asked = Visit(request), request.path_params
+    view = whole.read(visit.source, asked["name"], asked["id"], visit.number("step"))
+    return visit.answer("whole", view)
 
 
 def timeline(request: Request) -> Response:
@@ -56,22 +57,19 @@ def timeline(request: Request) -> Response:
         with visit.source.read() as tx:
             history = details.timeline(tx, visit.at)
     view: TimelinePage = {**now, **history}
-    return visit.answer("timeline", view, questions={})
+    return visit.answer("timeline", view, questions=None, totals=_totals(visit, now))
 
 
-def _questions(visit: Visit, view: Overview) -> dict[str, approvals.ApprovalShape | Preview]:
-    """For each item that can be answered here, the whole of what a person is answering."""
-    found: dict[str, approvals.ApprovalShape | Preview] = {}
-    if view["replay"] or not view["waiting"]:
-        return found
+def _totals(visit: Visit, view: Overview) -> Counts:
+    """The headline is of the whole box, whatever the plan is narrowed to."""
+    return (visit.source.overview(visit.at) if visit.is_filtered else view)["counts"]
+
+
+def _questions(visit: Visit, waiting: list[Wait]) -> questions.Questions | None:
+    if not visit.source.exists:
+        return None
     with visit.source.read() as tx:
-        for item in view["waiting"]:
-            if item["kind"] == "approval":
-                found[item["key"]] = approvals.get(tx, item["id"]).as_json()
-            elif item["kind"] in ("alert", "escalation"):
-                body = tasks.opening(tx, item["id"], _PREVIEW + 1)
-                found[item["key"]] = {"body": body[:_PREVIEW] + "…" * (len(body) > _PREVIEW)}
-    return found
+        return questions.of(tx, waiting)
 
 
 def _repos(visit: Visit) -> list[str]:

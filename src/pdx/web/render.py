@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from pdx.domain.text import one_line, printable
-from pdx.domain.times import span
+from pdx.domain.times import span, stamp
 from pdx.system import bundle
 from pdx.system.masking import known
 from pdx.views.overview import lamps, phrases
@@ -47,7 +47,7 @@ def with_code(text: str) -> Markup:
 def diff_lines(text: str) -> Iterator[tuple[str, str]]:
     """Each line with its kind. In a hunk, a changed line cannot pass for a header or context."""
     in_hunk = False
-    for line in text.removesuffix("\n").split("\n"):
+    for line in re.split("\r?\n", text.removesuffix("\n").removesuffix("\r")):
         if line.startswith(("diff ", "@@")):
             in_hunk = line.startswith("@@")
             yield "hunk" if in_hunk else "file", line
@@ -73,6 +73,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(markdown=markdown, with_code=with_code, diff_lines=diff_lines)
-    environment.filters.update(span=span, cut=one_line)
+    environment.filters.update(span=span, stamp=stamp, cut=one_line)
     environment.globals.update(phrases=phrases, lamp_names=lamps.NAMES, layout=layout)
     return environment

@@ -18,8 +18,7 @@ from pdx.views.overview.source import Source
 from pdx.web import render
 
 _MOST_ROWS = 2000
-# These follow a visitor from page to page.
-_KEPT = ("scope", "q", "since", "at")
+_FILTERS = ("scope", "q", "since", "limit")
 
 
 class Problem(TypedDict):
@@ -67,12 +66,32 @@ class Visit:
     def wanted(self) -> Filter:
         return Filter(self.given("scope"), self.given("q"), self.since, self.limit)
 
+    @property
+    def is_filtered(self) -> bool:
+        return any(map(self.given, ("scope", "q", "since")))
+
+    def number(self, name: str) -> int | None:
+        if not (text := self.given(name)):
+            return None
+        if not (text.isascii() and text.isdecimal() and len(text) < 12):
+            raise Invalid(f"`{name}` is {text[:80]!r}. Give a whole number.")
+        return int(text)
+
     def link(self, path: str, **changes: object) -> str:
-        """A URL of this server, with the token, the filters and the time of the rewind."""
-        query = {**{name: self.given(name) for name in _KEPT}, **changes}
-        query["token"] = self.request.app.state.token
-        kept = {name: value for name, value in query.items() if value}
-        return f"{path}?{urlencode(kept, errors='replace')}"
+        """A URL that is safe to copy: it has no token. Filters stay on their own page."""
+        kept = ("at", *_FILTERS) if path == self.request.url.path else ("at",)
+        query = {**{name: self.given(name) for name in kept}, **changes}
+        given = {name: value for name, value in query.items() if value}
+        return f"{path}?{urlencode(given, errors='surrogateescape')}" if given else path
+
+    @property
+    def twin(self) -> str:
+        """This page as JSON."""
+        path, query = self.request.url.path, dict(self.request.query_params)
+        return self.link("/status.json" if path == "/" else f"{path}.json", **query | {"token": ""})
+
+    def static(self, name: str) -> str:
+        return f"/static/{name}?token={self.request.app.state.token}"
 
     @property
     def wants_json(self) -> bool:
