@@ -9,6 +9,7 @@ ScopeKind = Literal["global", "repo", "worktree"]
 
 SYSTEM_ROLE = "pdx"
 PANDORA = "pandora"
+HOPE = "hope"
 ESCALATE = "escalate"
 INTAKE = "intake"
 

@@ -1,14 +1,15 @@
 """Every tool call comes through here, and leaves allowed or refused."""
 
-import hashlib
-import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pdx.config.load import Config
-from pdx.domain.records import Run
+from pdx.config.files import stamps
+from pdx.config.load import Config, effective
+from pdx.domain.errors import ConfigError
+from pdx.domain.records import Run, Scope
 from pdx.domain.text import one_line
 from pdx.domain.times import span
 from pdx.gate import started_containers, tools
@@ -23,6 +24,7 @@ from pdx.system.waiting import Stopwatch, wait_for
 
 _POLL_SECONDS = 0.1
 _ASTRAY_SECONDS = 1.0
+_BY_RULE = "rule"
 _NEXT = "Do not work around this. Do without it, or say in your result what you needed and why."
 
 
@@ -44,25 +46,45 @@ def admit(
     """Blocks while an ask waits on a person. If this raises, the caller must refuse the call."""
     with store.read() as tx:
         scope = scopes.get(tx, run.scope_id)
-    where = Situation.of(config, run.agent, scope, run.id)
-    if tool.startswith("mcp_"):
-        servers = config.agent(run.agent, scope, Path(run.cwd)).mcp_servers
-        where = replace(where, mcp_servers=tuple(servers))
+    where = _situation(config, run, scope, tool)
     decision = judge_tool(where, tool, tool_input, cwd)
+
+    def judge_again() -> Decision | None:
+        """None unless the rules have been edited."""
+        nonlocal config
+        with suppress(ConfigError):
+            if not stamps.unchanged(config.seen):
+                config = effective(config.paths)
+                return judge_tool(_situation(config, run, scope, tool), tool, tool_input, cwd)
+        return None
+
     if decision.verdict == "allow":
         admission = Admission(True, decision.reason)
     else:
-        ask = question(tool, tool_input, cwd, decision)
+        ask = question(tool, tool_input, cwd, decision, where.root)
+        marks = (ask.fingerprint, tools.exact_fingerprint(tool, tool_input, cwd))
         seconds = min(deadline_seconds, where.settings.approval_seconds)
-        admission = _refuse_or_ask(store, run, decision, ask, seconds)
+        asked = _refuse_or_ask(store, run, decision, ask, marks, seconds)
+        if isinstance(asked, Approval):
+            asked = _admission(await_answer(store, asked, seconds, judge_again), seconds)
+        admission = asked
     if admission.allowed:
         started_containers.note(where, decision.containers)
     return admission
 
 
+def _situation(config: Config, run: Run, scope: Scope, tool: str) -> Situation:
+    where = Situation.of(config, run.agent, scope, run.id)
+    if tool.startswith("mcp_"):
+        servers = config.agent(run.agent, scope, Path(run.cwd)).mcp_servers
+        where = replace(where, mcp_servers=tuple(servers))
+    return where
+
+
 def _refuse_or_ask(
-    store: Store, run: Run, decision: Decision, ask: Ask, seconds: float
-) -> Admission:
+    store: Store, run: Run, decision: Decision, ask: Ask, marks: Sequence[str], seconds: float
+) -> Admission | Approval:
+    """`marks` are the fingerprints that a standing approval of this call may have."""
     with store.write() as tx:
         run = runs.get(tx, run.id)
         about = {"role": run.agent, "tool": ask.tool, "rule": ask.rule, "reason": ask.reason}
@@ -71,26 +93,39 @@ def _refuse_or_ask(
         if decision.verdict == "deny":
             tx.event("gate.denied", **told)
             return Admission(False, f"The gate denied this ({ask.rule}). {ask.reason} {_NEXT}")
-        if earlier := approvals.standing_for(tx, run.scope_id, ask.fingerprint):
-            tx.event("gate.allowed", approval_id=earlier, **told)
-            return Admission(True, f"A person approved this call for the scope ({earlier}).")
+        for mark in marks:
+            if earlier := approvals.standing_for(tx, run.scope_id, mark):
+                tx.event("gate.allowed", approval_id=earlier, **told)
+                return Admission(True, f"A person approved this call for the repo ({earlier}).")
         approval = approvals.request(tx, run, ask, seconds)
         launches.report(tx, run.id, "waiting")
-    return _admission(await_answer(store, approval, seconds), seconds)
+    return approval
 
 
-def question(tool: str, tool_input: Mapping[str, Any], cwd: str, decision: Decision) -> Ask:
-    call = json.dumps([tools.essence(tool, tool_input), cwd], sort_keys=True, default=str)
+def question(
+    tool: str, tool_input: Mapping[str, Any], cwd: str, decision: Decision, root: str | None = None
+) -> Ask:
+    """`root` is the directory of the caller's scope."""
     summary, detail = tools.describe(tool, tool_input)
-    fingerprint = hashlib.sha256(call.encode()).hexdigest()
+    fingerprint = tools.fingerprint(root or cwd, tool, tool_input, cwd, decision.paths)
     return Ask(tool, summary, detail, cwd, decision.rule, decision.reason, fingerprint)
 
 
-def await_answer(store: Store, approval: Approval, seconds: float) -> Approval:
+def await_answer(
+    store: Store,
+    approval: Approval,
+    seconds: float,
+    judge_again: Callable[[], Decision | None] = lambda: None,
+) -> Approval:
     """Polls the store, which needs no daemon. A pause or a jump of the clock costs it no time."""
     waited = Stopwatch()
 
     def answered() -> bool:
+        if (ruled := judge_again()) and ruled.verdict != "ask":
+            status: approvals.Status = "approved" if ruled.verdict == "allow" else "denied"
+            with store.write() as tx:
+                if approvals.is_pending(tx, approval.id):
+                    approvals.close(tx, approval.id, status, ruled.reason, _BY_RULE)
         with store.read() as tx:
             latest, left = approvals.get(tx, approval.id), seconds - waited.read()
             astray = abs(latest.expires_at - tx.now - left) > _ASTRAY_SECONDS
@@ -115,6 +150,10 @@ def await_answer(store: Store, approval: Approval, seconds: float) -> Approval:
 
 
 def _admission(approval: Approval, seconds: float) -> Admission:
+    if approval.decided_by == _BY_RULE:
+        allowed = approval.status == "approved"
+        said = f"A person's new rule {'allows' if allowed else 'denies'} this. {approval.answer}"
+        return Admission(allowed, said if allowed else f"{said} {_NEXT}")
     if approval.status == "approved":
         return Admission(True, f"A person approved this ({approval.id}).")
     if approval.status == "denied":

@@ -25,6 +25,8 @@ class Decision:
     reason: str
     # The names of the containers that the call starts, if it runs.
     containers: tuple[str, ...] = ()
+    # The real paths that are not its to use unasked.
+    paths: tuple[str, ...] = ()
 
 
 class Unclear(Exception):

@@ -70,7 +70,10 @@ def _judge(where: Situation, tool: str, inspect: Callable[[Walker], object]) -> 
         decisions,
         key=lambda d: (_STRICTNESS[d.verdict], d.rule == ORDINARY, _ORDER.get(d.rule, len(HARD))),
     )
-    return replace(strictest, containers=tuple(walker.containers))
+    paths = {f.path for f, d in zip(findings, decisions, strict=False) if d.verdict == "ask"}
+    return replace(
+        strictest, containers=tuple(walker.containers), paths=tuple(sorted(filter(None, paths)))
+    )
 
 
 def _decide(finding: Finding, tool: str, rules: list[GateRule], where: Situation) -> Decision:

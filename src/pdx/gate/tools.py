@@ -1,10 +1,11 @@
 """The tools that harnesses declare: what each one touches, and how a person is shown it."""
 
 import difflib
+import hashlib
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 from urllib.parse import unquote
 
@@ -98,6 +99,34 @@ def essence(tool: str, tool_input: Mapping[str, Any]) -> dict[str, Any]:
     if tool.lower() in _SHELLS and "command" in tool_input:
         return {"tool": "bash", "input": {"command": tool_input["command"]}}
     return {"tool": tool.lower(), "input": dict(tool_input)}
+
+
+def exact_fingerprint(tool: str, tool_input: Mapping[str, Any], cwd: str) -> str:
+    """The same call in the same directory. Standing approvals from older versions hold these."""
+    return _digest([essence(tool, tool_input), cwd])
+
+
+def fingerprint(
+    root: str, tool: str, tool_input: Mapping[str, Any], cwd: str, reaches: Sequence[str]
+) -> str:
+    """The same call in the same place of any checkout. `reaches` are the paths in question."""
+    own = re.compile(rf"(?<![\w./-]){re.escape(root)}(?![^/\s'\";&|)])")
+
+    def rootless(value: object) -> object:
+        if isinstance(value, str):
+            return {"around the root": own.split(value)}
+        if isinstance(value, Mapping):
+            return {name: rootless(inner) for name, inner in value.items()}
+        return list(map(rootless, value)) if isinstance(value, list) else value
+
+    call = essence(tool, tool_input)
+    # From another checkout, a path that climbs out of this one leads somewhere else.
+    climbs = ".." in json.dumps(call, default=str)
+    return _digest(rootless([call, cwd, sorted(reaches) if climbs else []]))
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
 
 
 def describe(tool: str, tool_input: Mapping[str, Any]) -> tuple[str, str]:

@@ -138,6 +138,7 @@ def look(tour):
         pdx attach --json
         pdx budget show --json
         pdx cost --json
+        pdx report --json
         pdx daemon status
         pdx export exported --json
         pdx gate check 'make deploy' --cwd {repo} --json

@@ -29,15 +29,15 @@ def test_a_failure_waits_with_the_command_that_repairs_it(recorded):
     (item,) = recorded.view()["waiting"]
 
     assert (item["alert_kind"], item["age_seconds"]) == ("task_failed", 90)
-    assert item["command"] == f"pdx task replay {task} --reason retry"
+    assert item["command"] == f"pdx task replay {task}"
     assert recorded.row(later)["why"] == "stuck behind failed: A task"
     recorded.do(repair.replay_by_person, task, "retry")
     assert waiting(recorded) == []
 
 
-def test_an_alert_with_nothing_to_replay_says_how_to_read_it(recorded):
+def test_an_alert_with_nothing_to_replay_can_be_dismissed(recorded):
     alert = recorded.do(alerts.raise_alert, "run_stalled", "No progress", "Look at it.")
-    assert waiting(recorded) == [("alert", f"pithos task inspect {alert.id}")]
+    assert waiting(recorded) == [("alert", f"pdx dismiss {alert.id}")]
 
 
 def test_an_escalation_keeps_its_key_when_pandora_takes_it_up(recorded):

@@ -17,7 +17,9 @@ _PDX_SECTIONS = {
     "Start and stop": "open close attach demo",
     "Give work": "add tell recipe schedule monitor intake",
     "See what is going on": "status ui task run graph search cost report",
-    "Decide and steer": "approvals approve deny pause resume budget promote demote gate worktree",
+    "Decide and steer": (
+        "approvals approve deny dismiss pause resume budget promote demote gate worktree"
+    ),
     "Connect": "mcp discord notify service",
     "Set up and maintain": "init repo doctor config daemon backup restore import export",
 }

@@ -100,5 +100,5 @@ def _card(tx: Tx, approval: Approval, whole: bool) -> str:
         )
         detail[_MOST_LINES:] = [more]
     short = approval.id.removeprefix("approval_")
-    hint = [f"  pdx approve {short} [--always]   or   pdx deny {short} --reason TEXT"]
+    hint = [f"  pdx approve {short} [--always]   or   pdx deny {short} [--reason TEXT]"]
     return "\n".join([*lines, *detail, *hint * waits])

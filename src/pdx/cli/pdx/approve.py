@@ -2,23 +2,26 @@ from typing import Annotated
 
 import typer
 
-from pdx.cli.shared.answering import answer
+from pdx.cli.shared.answering import Requests, answer
 from pdx.cli.shared.output import Json
 
 
 def command(
-    id: Annotated[
-        str | None, typer.Argument(metavar="[ID]", help="The request. Leave it out to pick one.")
-    ] = None,
+    id: Requests = None,
     always: Annotated[
         bool,
-        typer.Option("--always", help="Also approve this exact call in its scope from now on."),
+        typer.Option(
+            "--always",
+            help="Also approve the same call in the repo and all its worktrees from now on.",
+        ),
     ] = False,
     json: Json = False,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="What the agent is told.")] = "",
 ) -> None:
-    """Let a waiting tool call run.
+    """Let waiting tool calls run.
 
     Example:
       pdx approve amber-otter --always
+      pdx approve amber-otter quiet-owl
     """
-    answer(id, json, approve=True, always=always)
+    answer(id or None, json, approve=True, always=always, reason=reason)

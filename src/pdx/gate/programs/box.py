@@ -11,12 +11,12 @@ from pdx.gate.programs.registry import always, knows
 from pdx.gate.shell.state import UNKNOWN, exact, known
 
 _PDX = {
-    "person-only": "approve, deny, ui, resume, budget raise",
+    "person-only": "approve, deny, dismiss, ui, resume, budget raise",
     "box-process": "close, daemon stop, daemon restart, daemon run",
     "box-files": "restore, import",
     "identity": "hook",
     "box-config": "init, open, service, mcp, discord, daemon start, schedule add, monitor add",
-    "ordinary": """status, search, graph, cost, doctor, approvals,
+    "ordinary": """status, report, search, graph, cost, doctor, approvals,
         gate, recipe list, recipe show, recipe run, task list, task show,
         run list, run show, run transcript, daemon status, daemon logs, schedule list, budget,
         budget show, monitor list, worktree list, repo list, service status, help""",

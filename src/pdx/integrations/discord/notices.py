@@ -20,7 +20,7 @@ from pdx.views.overview.needs_person import Item
 
 LABELS = {
     "approve": "Approve",
-    "always": "Always in this scope",
+    "always": "Always in this repo",
     "deny": "Deny",
     "replay": "Replay",
     "dismiss": "Dismiss",

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from pdx.domain.moves import CANCEL, SETTLE
-from pdx.domain.records import GLOBAL, SYSTEM_RUN, Edge, Run, Task
+from pdx.domain.records import BROKEN, GLOBAL, HELD, SYSTEM_RUN, Edge, Run, Task
 from pdx.domain.roles import ESCALATE
 from pdx.domain.text import one_line
 from pdx.store.graph import branches, edges, moves
@@ -62,19 +62,62 @@ def report_broken(tx: Tx, kind: str, task: Task, run: Run, reason: str, evidence
         "",
         f"Read the task: pithos task inspect {task.id}",
         f"Read the run: pdx run transcript {run.id}",
-        f'To try it again: pdx task replay {task.id} --reason "what has changed"',
-        "If the task itself is wrong, ask Pandora to supersede or cancel it.",
+        *_repairs(task),
+        f"If it is no longer wanted: pdx task drop {task.id}",
     ]
     title = f"{one_line(task.title, 120)} {outcome}"
     raise_alert(tx, kind, title, "\n".join(lines) + "\n", repair=task.id)
 
 
+def _repairs(task: Task) -> list[str]:
+    if task.capability == "land":
+        return [
+            f"To have War mend a conflict or a failed check: pdx send-back {task.id}",
+            f"To try it again, and mend it if need be, a person runs: pdx land {task.id}",
+        ]
+    return [
+        f'To try it again: pdx task replay {task.id} --reason "what has changed"',
+        "If the task itself is wrong, supersede it with a corrected one.",
+    ]
+
+
 def settle(tx: Tx, key: str, resolution: str) -> None:
-    """The cause has gone: free the key, and complete the alert unless someone has taken it up."""
+    """The cause has gone: free the key, and retire the alert."""
     if alert_id := tx.value("SELECT task_id FROM repair_alerts WHERE key = ?", (key,)):
-        tx.run("UPDATE repair_alerts SET key = NULL WHERE task_id = ?", (alert_id,))
-        if (alert := tasks.get(tx, alert_id)).status == "queued":
-            _complete(tx, alert, SYSTEM_RUN, {"resolution": resolution})
+        _retire(tx, tasks.get(tx, alert_id), resolution)
+
+
+def retire_repairs(tx: Tx, target_id: str, resolution: str) -> None:
+    """A broken task needs no repair any more, since it was cancelled or superseded."""
+    sql = """SELECT e.task_id FROM task_edges e JOIN repair_alerts a ON a.task_id = e.task_id
+             WHERE target_task_id = ? AND e.kind = 'repair'"""
+    for row in tx.all(sql, (target_id,)):
+        _retire(tx, tasks.get(tx, row[0]), resolution)
+
+
+def _retire(tx: Tx, alert: Task, resolution: str) -> None:
+    """Whoever has taken it up still completes it, but it waits on no person."""
+    tx.run("UPDATE repair_alerts SET key = NULL WHERE task_id = ?", (alert.id,))
+    if alert.status == "queued":
+        _complete(tx, alert, SYSTEM_RUN, {"resolution": resolution})
+    elif alert.status in HELD:
+        tx.event("alert.retired", task_id=alert.id, resolution=resolution)
+
+
+def is_retired(tx: Tx, alert: Task) -> bool:
+    sql = "SELECT 1 FROM events WHERE task_id = ? AND type = 'alert.retired'"
+    return alert.claim_sequence > 0 and tx.one(sql, (alert.id,)) is not None
+
+
+def to_repair(tx: Tx, alert_id: str) -> Task | None:
+    """The task that an alert is about, while it is broken and nobody has given it up."""
+    for edge in edges.outgoing(tx, alert_id):
+        task = tasks.get(tx, edge.target_task_id)
+        # The box itself cancels a task that it cannot launch.
+        given_up = task.status == "cancelled" and kind_of(tx, alert_id) != "launch_precondition"
+        if edge.kind == "repair" and task.status in BROKEN and not given_up:
+            return None if edges.replacement(tx, task.id) else task
+    return None
 
 
 def settle_repairs(tx: Tx, target_id: str, actor_run_id: str, result: Mapping[str, object]) -> None:
@@ -97,6 +140,11 @@ def dismiss(tx: Tx, alert: Task, reason: str) -> None:
 def kind_of(tx: Tx, task_id: str) -> str | None:
     kind: str | None = tx.value("SELECT kind FROM repair_alerts WHERE task_id = ?", (task_id,))
     return kind
+
+
+def key_of(tx: Tx, task_id: str) -> str | None:
+    key: str | None = tx.value("SELECT key FROM repair_alerts WHERE task_id = ?", (task_id,))
+    return key
 
 
 def keyed(tx: Tx, key: str | None) -> Task | None:

@@ -4,7 +4,7 @@ from typing import NoReturn
 
 from pdx.domain.errors import Invalid
 from pdx.domain.records import Origin, Run, Task
-from pdx.domain.roles import ESCALATE, INTAKE
+from pdx.domain.roles import ESCALATE, INTAKE, Rules
 from pdx.store.graph import alerts
 from pdx.store.records import tasks, validation
 from pdx.store.transaction import Tx
@@ -73,6 +73,24 @@ def check_recipe(name: str, size: int, limit: int) -> None:
         )
 
 
+def remedy(alert_key: str) -> str:
+    """The command that raises the limit which an alert is about."""
+    return f"pdx budget raise {alert_key.partition(':')[0]} {max(_limit_in(alert_key) * 2, 1)}"
+
+
+def settle_raised(tx: Tx, rules: Rules) -> None:
+    """Settle the alerts about limits that are higher by now."""
+    now = {"chain_depth": rules.max_chain_depth, "chain_tasks": rules.max_chain_tasks}
+    for setting, most in now.items():
+        for key in alerts.keys(tx, f"{setting}:"):
+            if _limit_in(key) < most:
+                alerts.settle(tx, key, "limit raised")
+
+
+def _limit_in(alert_key: str) -> int:
+    return int(alert_key.rpartition(":")[2].split()[0].replace(",", ""))
+
+
 def _could_reach(tx: Tx, limit: int) -> bool:
     """Saves the count when the whole store is smaller than the limit."""
     return bool((tx.value("SELECT max(seq) FROM tasks") or 0) >= limit)
@@ -81,14 +99,14 @@ def _could_reach(tx: Tx, limit: int) -> bool:
 def _refuse(tx: Tx, run: Run, chain_id: str, setting: str, most: int) -> NoReturn:
     limit = f"{most:,} {UNITS[setting]}"
     problem = f"The chain of {chain_id} has reached its limit of {limit}."
+    key = f"{setting}:{chain_id}:{limit}"
     body = (
         f"{problem} {run.agent} ({run.id}) tried to queue more, and was refused.\n\n"
         f"See whether it is going in circles: pithos graph inspect --task {chain_id}\n"
         f"If the work is sound, queue the next step yourself: pdx add TITLE --after TASK\n"
-        f"To raise the limit, a person runs: pdx budget raise {setting} {max(most * 2, 1)}"
+        f"To raise the limit, a person runs: {remedy(key)}"
     )
     title = f"A chain has reached limits.{setting}"
-    key = f"{setting}:{chain_id}:{limit}"
     tx.whatever_happens(
         lambda later: alerts.raise_alert(later, "chain_limit", title, body, key=key)
     )

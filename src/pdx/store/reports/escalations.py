@@ -36,10 +36,17 @@ def due_since(tx: Tx, task: Task) -> float:
 
 
 def why_broken(tx: Tx, task_id: str) -> str:
-    reason = tx.value(
-        """SELECT json_extract(payload_json, '$.reason') FROM events WHERE task_id = ?
+    return how_broken(tx, task_id)[0]
+
+
+def how_broken(tx: Tx, task_id: str) -> tuple[str, str]:
+    """The reason, and the last output of a run that crashed."""
+    row = tx.one(
+        """SELECT json_extract(payload_json, '$.reason'), json_extract(payload_json, '$.evidence')
+           FROM events WHERE task_id = ?
            AND type IN ('task.failed', 'task.interrupted', 'task.dead_lettered')
            ORDER BY seq DESC LIMIT 1""",
         (task_id,),
     )
-    return str(reason or "")
+    reason, evidence = row or ("", "")
+    return str(reason or ""), str(evidence or "")

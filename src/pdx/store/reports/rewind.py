@@ -288,6 +288,7 @@ class _Rewind:
                 run_id=event.run_id,
                 day=spending.local_day(event.at),
                 model=str(number),
+                role=self.tx.value("SELECT agent_kind FROM runs WHERE id = ?", (event.run_id,)),
                 **dict.fromkeys(("output_tokens", "cache_read_tokens", "cache_write_tokens"), 0),
                 input_tokens=added["tokens"],
                 cost_usd=added["usd"],

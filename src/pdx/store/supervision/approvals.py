@@ -8,6 +8,7 @@ from pdx.domain.errors import Invalid, NotFound
 from pdx.domain.records import Run
 from pdx.domain.text import one_line
 from pdx.domain.times import stamp
+from pdx.store.messaging import messages
 from pdx.store.records import lookup
 from pdx.store.transaction import Tx
 
@@ -18,6 +19,7 @@ _UNANSWERED = """
     r.status = 'live' AS run_lives FROM approvals a JOIN runs r ON r.id = a.run_id
     WHERE a.status = 'pending'
 """
+_REACH = "coalesce(s.parent_repo_path, s.canonical_path, s.id)"
 _OPEN = f"SELECT a.*, {_UNANSWERED} ORDER BY a.rowid"
 
 
@@ -51,7 +53,7 @@ class Ask:
     cwd: str
     rule: str
     reason: str
-    # Equal for two calls that are the same call in the same directory.
+    # Equal for the same call in the same place of any checkout.
     fingerprint: str
 
 
@@ -63,7 +65,7 @@ class Approval(Ask):
     role: str
     scope_id: str
     status: Status
-    # Whether it also approves the same call in this scope from now on.
+    # Whether it also approves the same call in this repo and its worktrees from now on.
     standing: bool
     answer: str | None
     decided_by: str | None
@@ -140,9 +142,32 @@ def standing(tx: Tx) -> list[Approval]:
     return [_from_row(row) for row in rows]
 
 
+def unanswered(tx: Tx, since: float) -> list[Approval]:
+    """Those that nobody answered in time, oldest first."""
+    rows = tx.all(
+        """SELECT * FROM approvals WHERE status IN ('expired', 'pending')
+           AND coalesce(decided_at, expires_at) BETWEEN ? AND ? ORDER BY rowid""",
+        (since, tx.now),
+    )
+    return [_from_row(row) for row in rows]
+
+
+def reach(tx: Tx, scope_id: str) -> str:
+    """Where a standing approval holds: a repo with all its worktrees, or else the one scope."""
+    return str(tx.value(f"SELECT {_REACH} FROM scopes s WHERE id = ?", (scope_id,)))
+
+
+def sameness(tx: Tx, approval: Approval) -> tuple[str, str]:
+    """Equal for the requests that one standing approval would answer."""
+    return reach(tx, approval.scope_id), approval.fingerprint
+
+
 def standing_for(tx: Tx, scope_id: str, fingerprint: str) -> str | None:
-    sql = "SELECT id FROM approvals WHERE standing = 1 AND scope_id = ? AND fingerprint = ?"
-    found: str | None = tx.value(sql, (scope_id, fingerprint))
+    found: str | None = tx.value(
+        f"""SELECT a.id FROM approvals a JOIN scopes s ON s.id = a.scope_id
+            WHERE standing = 1 AND fingerprint = ? AND {_REACH} = ?""",
+        (fingerprint, reach(tx, scope_id)),
+    )
     return found
 
 
@@ -175,7 +200,20 @@ def decide(
         raise Invalid(f"{approval.id} no longer waits for an answer: it is {why}. {_HINT}")
     repeats = standing_for(tx, approval.scope_id, approval.fingerprint) is not None
     status: Status = "approved" if approve else "denied"
-    return close(tx, approval.id, status, reason, by, approve and always and not repeats)
+    decided = close(tx, approval.id, status, reason, by, approve and always and not repeats)
+    for other in alike(tx, approval) if approve and always else ():
+        close(tx, other.id, "approved", "", by)
+    if approve and reason.strip():
+        # A harness shows its model the reason for a denial, and none for a call that runs.
+        said = f"I approved {one_line(approval.summary, 200)!r}, and add:\n\n{reason}"
+        messages.send(tx, run_id=approval.run_id, sender="person", text=said)
+    return decided
+
+
+def alike(tx: Tx, approval: Approval) -> list[Approval]:
+    """The other requests for the same call that wait in the same repo."""
+    same = sameness(tx, approval)
+    return [each for each in pending(tx) if each.id != approval.id and sameness(tx, each) == same]
 
 
 def close(

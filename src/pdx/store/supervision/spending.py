@@ -1,23 +1,29 @@
 """Tokens and money, as the harnesses report them."""
 
 import json
+import sqlite3
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypedDict
 
 from pdx.domain.launches import Launch
+from pdx.domain.roles import HOPE
 from pdx.store.transaction import Tx
 
 Column = Literal["run_id", "day", "model", "role", "chain_id"]
 COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost_usd")
-_SUMS = """
-    round(sum(cost_usd), 6) AS usd,
-    sum(input_tokens + output_tokens + cache_read_tokens + cache_write_tokens) AS tokens,
+_TOKENS = "input_tokens + output_tokens + cache_read_tokens + cache_write_tokens"
+# Hope calls no model, so what she leaves unreported is nothing, not unknown.
+_SUMS = f"""
+    iif(min(role = '{HOPE}'), 0.0, round(sum(cost_usd), 6)) AS usd,
+    iif(min(role = '{HOPE}'), 0, sum({_TOKENS})) AS tokens,
     count(DISTINCT run_id) AS runs,
-    count(DISTINCT run_id) - count(DISTINCT CASE WHEN cost_usd IS NOT NULL THEN run_id END)
-        AS unpriced_runs
+    count(DISTINCT run_id) - count(DISTINCT
+        CASE WHEN cost_usd IS NOT NULL OR role = '{HOPE}' THEN run_id END) AS unpriced_runs
 """
+# Each run `r` with its rows, or with one empty row while it has reported nothing.
+_OF_RUN = f"r.id AS run_id, r.agent_kind AS role, {', '.join(COUNTS)}"
 
 
 class SpentShape(TypedDict):
@@ -44,6 +50,9 @@ class Spent:
             "runs": self.runs,
             "unpriced_runs": self.unpriced_runs,
         }
+
+
+NO_RUNS = Spent(None, None, 0, 0)
 
 
 def local_day(moment: float) -> str:
@@ -87,8 +96,9 @@ def record(tx: Tx, launch: Launch, totals: Mapping[str, float | None], model: st
     )
     # Before its claim, a run is charged to the task that it was launched for.
     tx.run("UPDATE spending SET chain_id = ? WHERE run_id = ?", (chain_id, run.id))
-    spent = total_for(tx, "run_id", run.id)
-    tx.event("run.spent", run_id=run.id, usd=spent.usd, tokens=spent.tokens)
+    sql = f"SELECT round(sum(cost_usd), 6), sum({_TOKENS}) FROM spending WHERE run_id = ?"
+    ((usd, tokens),) = tx.all(sql, (run.id,))
+    tx.event("run.spent", run_id=run.id, usd=usd, tokens=tokens)
 
 
 def total_for(tx: Tx, column: Column, value: str) -> Spent:
@@ -103,6 +113,76 @@ def of_runs(tx: Tx, run_ids: Sequence[str]) -> dict[str, Spent]:
         (json.dumps(run_ids),),
     )
     return {run_id: Spent(*sums) for run_id, *sums in rows}
+
+
+def of_tasks(tx: Tx, task_ids: Sequence[str]) -> dict[str, Spent]:
+    """The sum of every run that was launched for each task or held it, less the residents."""
+    residents = [role.name for role in tx.rules.roles.values() if role.resident]
+    rows = tx.all(
+        f"""SELECT task, {_SUMS} FROM (
+                SELECT task, {_OF_RUN} FROM (
+                    SELECT DISTINCT e.task_id AS task, e.run_id AS id,
+                        e.type = 'run.launched' AS only_launched
+                    FROM events e WHERE e.task_id IN (SELECT value FROM json_each(?))
+                    AND e.type IN ('run.launched', 'task.claimed', 'task.handed_over')
+                ) met CROSS JOIN runs r ON r.id = met.id LEFT JOIN spending s ON s.run_id = r.id
+                WHERE met.only_launched != r.has_claimed_task
+                AND r.agent_kind NOT IN (SELECT value FROM json_each(?))
+            ) GROUP BY task""",
+        (json.dumps(task_ids), json.dumps(residents)),
+    )
+    return {task_id: Spent(*sums) for task_id, *sums in rows}
+
+
+def in_scope(tx: Tx, scope_id: str, after: str, until: str) -> Spent:
+    """The sum of the runs that began in a scope between two stored times."""
+    sql = f"""SELECT {_SUMS} FROM (
+        SELECT {_OF_RUN} FROM runs r LEFT JOIN spending s ON s.run_id = r.id
+        WHERE r.scope_id = ? AND r.created_at > ? AND r.created_at <= ?)"""
+    return Spent(**tx.all(sql, (scope_id, after, until))[0])
+
+
+def after(tx: Tx, moment: float) -> Spent:
+    """What was spent from a moment on. Rows are by day, so events divide the first day."""
+    first = local_day(moment)
+    rows = tx.all(
+        f"""SELECT run_id, role, sum(cost_usd) AS usd, sum({_TOKENS}) AS tokens,
+                min(day) = :day AS straddles
+            FROM spending WHERE day >= :day GROUP BY +run_id""",
+        {"day": first},
+    )
+    shares = []
+    for run_id, role, usd, tokens, straddles in rows:
+        if straddles and (before := _reported_before(tx, run_id, moment)):
+            if before["is_last"]:
+                continue
+            whole = total_for(tx, "run_id", run_id)
+            usd = usd and min(usd, (whole.usd or 0) - (before["usd"] or 0))
+            tokens = tokens and min(tokens, (whole.tokens or 0) - (before["tokens"] or 0))
+        shares.append((role == HOPE, usd, tokens))
+    paid = [(usd, tokens) for free, usd, tokens in shares if not free]
+    if shares and not paid:
+        return Spent(0.0, 0, len(shares), 0)
+    priced = [usd for usd, _ in paid if usd is not None]
+    counted = [tokens for _, tokens in paid if tokens is not None]
+    return Spent(
+        round(sum(priced), 6) if priced else None,
+        sum(counted) if counted else None,
+        len(shares),
+        len(paid) - len(priced),
+    )
+
+
+def _reported_before(tx: Tx, run_id: str, moment: float) -> sqlite3.Row | None:
+    """A run's totals at a moment, and whether it has reported none since."""
+    reports = "FROM events WHERE run_id = :run AND type = 'run.spent'"
+    return tx.one(
+        f"""SELECT json_extract(payload_json, '$.usd') AS usd,
+                json_extract(payload_json, '$.tokens') AS tokens,
+                seq = (SELECT seq {reports} ORDER BY seq DESC LIMIT 1) AS is_last
+            {reports} AND +at < :at ORDER BY seq DESC LIMIT 1""",
+        {"run": run_id, "at": moment},
+    )
 
 
 def total_since(tx: Tx, day: str) -> Spent:

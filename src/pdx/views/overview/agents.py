@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from pdx.domain.launches import Launch
 from pdx.domain.records import Run
+from pdx.domain.roles import HOPE
 from pdx.domain.times import epoch, stamp
 from pdx.harness import registry
 from pdx.store.records import runs
@@ -58,6 +59,8 @@ def _shape(
     began = launch.launched_at if launch else epoch(run.created_at)
     ended = None if run.status == "live" else epoch(run.updated_at)
     state = _state(run, launch)
+    if run.agent == HOPE:
+        spent = spending.Spent(0.0, 0, 1, 0)
     # Names are dear to work out, and only a run in a clash needs them.
     clashing = any(run.id in writers for writers in clashes.values())
     files = writes.written(tx, run) if clashing else {}

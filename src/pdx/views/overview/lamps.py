@@ -15,6 +15,7 @@ from pdx.views.overview.shapes import (
 # A state, and the evidence for it.
 Lamp = tuple[LampState, str]
 NAMES = ("claimed", "gate", "artifacts", "check", "landed")
+_PROPOSED = "proposed in"
 _NO_CHECK = "unchecked: no check ran"
 _NOT_EXACTLY = "unchecked: the check did not pass on exactly these files"
 
@@ -29,6 +30,28 @@ def lamps(
 
 def say_unchecked(lit: Mapping[str, Lamp]) -> bool:
     return lit["check"][1] in (_NO_CHECK, _NOT_EXACTLY)
+
+
+def in_words(lit: Mapping[str, Lamp]) -> str:
+    """What the lamps say, furthest step first, since a narrow place cuts off the end."""
+    said = []
+    if lit["claimed"][0] == "dark":
+        return "not started"
+    state, evidence = lit["landed"]
+    if state != "unobserved":
+        said.append("landed" if state == "lit" else "not landed")
+    elif evidence.startswith(_PROPOSED):
+        said.append("proposed")
+    if say_unchecked(lit):
+        said.append("unchecked")
+    elif (state := lit["check"][0]) != "unobserved":
+        said.append("check passed" if state == "lit" else "check failed")
+    state, evidence = lit["artifacts"]
+    if state != "unobserved":
+        said.append("artifacts in" if state == "lit" else evidence)
+    if (state := lit["gate"][0]) != "unobserved":
+        said.append("gated" if state == "lit" else "gate silent")
+    return ", ".join(said) or "claimed"
 
 
 def _claimed(task: Task, run: Agent | None) -> Lamp:
@@ -69,7 +92,7 @@ def _landing(tx: Tx, task: Task, lands: bool) -> tuple[Lamp, Lamp]:
     if landed := seen.get("land.landed"):
         return check, ("lit", f"on {landed['trunk']} as {str(landed['commit'])[:12]}")
     if proposed := seen.get("land.proposed"):
-        return check, ("unobserved", f"proposed in {proposed['url']}")
+        return check, ("unobserved", f"{_PROPOSED} {proposed['url']}")
     if task.status == "done" and not landings.unfinished(tx, task):
         return check, ("unobserved", "no landing was recorded")
     return check, ("dark", "not landed")

@@ -14,6 +14,7 @@ from pdx.views.overview.shapes import (
     Agent,
     DatedChain,
     FileNode,
+    Row,
 )
 
 # Beyond this the lanes would crowd out the titles, so rows name what they follow instead.
@@ -61,7 +62,7 @@ def draw(chain: DatedChain, width: int, files: bool = False) -> list[Text]:
             Text.assemble(
                 (f"{lower.ljust(gutter)} {row['id']}  ", "dim"),
                 (phrases.state(row, chain["at"]), colour),
-                ("".join(f" · {each}" for each in told), "dim"),
+                ("".join(f" · {each}" for each in (*told, *_progress(row))), "dim"),
             ),
         ]
         if files and row["run"]:
@@ -73,6 +74,11 @@ def draw(chain: DatedChain, width: int, files: bool = False) -> list[Text]:
     for line in lines:
         line.truncate(width, overflow="ellipsis")
     return lines
+
+
+def _progress(row: Row) -> list[str]:
+    """The state of a queued task already says that it has not started."""
+    return [] if row["status"] == "queued" else [row["progress"]]
 
 
 def _run(run: Agent) -> Iterator[Text]:

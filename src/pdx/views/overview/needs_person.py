@@ -1,23 +1,26 @@
 """What waits on a person now. Each item has a stable key and the one command that deals with it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pdx.config.load import Config
 from pdx.config.sections.budgets import Budgets
 from pdx.domain.launches import Launch
-from pdx.domain.records import BROKEN, HELD, Task
+from pdx.domain.records import HELD, Task
 from pdx.domain.roles import ESCALATE
 from pdx.domain.text import one_line
 from pdx.domain.times import epoch, stamp
-from pdx.store.graph import alerts, edges
+from pdx.store.graph import alerts
 from pdx.store.landing import waits
 from pdx.store.records import runs, tasks
 from pdx.store.reports import escalations
 from pdx.store.supervision import approvals, budgets, launches, pauses
 from pdx.store.transaction import Tx
+from pdx.views.overview import remedies
 from pdx.views.overview.agents import reports_activity
+from pdx.views.overview.remedies import RESUME, Remedy
 from pdx.views.overview.shapes import (
+    Action,
     Wait,
     WaitKind,
 )
@@ -36,7 +39,6 @@ _ORDER = (
     "input",
     "review",
 )
-_RESUMED_ALERTS = ("launch_failure", "login_failure", "usage_limit", "provider_outage")
 # The box tries again by itself after these too, but to no end until a person has acted.
 _LASTING_REFUSALS = ("login", "model", "outdated")
 
@@ -57,6 +59,12 @@ class Item:
     alert_kind: str | None = None
     # Why the task of a Repair Alert broke.
     cause: str = ""
+    target_task_id: str | None = None
+    actions: tuple[Action, ...] = ()
+    # The ids of the other approvals or alerts that have the same cause.
+    also: tuple[str, ...] = ()
+    # Equal for those. Their commands differ only in the id that they end with.
+    sameness: tuple[str, ...] | None = None
 
     def as_json(self, now: float) -> Wait:
         task = self.task
@@ -79,6 +87,9 @@ class Item:
             "scope_id": task.scope_id if task else None,
             "attempts": task.attempts if task else None,
             "alert_kind": self.alert_kind,
+            "target_task_id": self.target_task_id,
+            "actions": list(self.actions),
+            "also": list(self.also),
         }
 
 
@@ -86,14 +97,14 @@ def waiting(tx: Tx, config: Config, most: int = MOST) -> list[Item]:
     """Most urgent first. Of queued escalations and of queued reviews, only the oldest `most`."""
     live = {each.run.id: each for each in launches.current(tx) if each.run.status == "live"}
     asked = list(_approvals(tx))
-    due = [_escalation(tx, task) for task in escalations.due(tx, ESCALATE, most)]
-    due += _reviews(tx, most)
+    due = [*_escalations(tx, most), *_reviews(tx, most)]
     covered = {item.run_id for item in (*asked, *due) if item.kind != "escalation"}
     found = {item.key: item for item in (*asked, *due, *_sessions(tx, live, covered))}
     for stop in (*_stops(tx, config), *_landings(tx)):
         alert = found.get(stop.key)
-        found[stop.key] = Item(**{**vars(alert), "command": stop.command}) if alert else stop
-    return sorted(found.values(), key=lambda item: (_ORDER.index(item.kind), item.since))
+        found[stop.key] = replace(alert, command=stop.command) if alert else stop
+    items = sorted(found.values(), key=lambda item: (_ORDER.index(item.kind), item.since))
+    return list(_one_for_each_cause(items))
 
 
 def left_out(tx: Tx, most: int = MOST) -> int:
@@ -101,6 +112,19 @@ def left_out(tx: Tx, most: int = MOST) -> int:
     capabilities = [ESCALATE, *([REVIEW] if _reviewer(tx) else [])]
     counts = (escalations.count_unclaimed(tx, each) for each in capabilities)
     return sum(max(count - most, 0) for count in counts)
+
+
+def _one_for_each_cause(items: list[Item]) -> Iterator[Item]:
+    causes: dict[object, list[Item]] = {}
+    for item in items:
+        causes.setdefault(item.sameness or item.key, []).append(item)
+    for first, *others in causes.values():
+        yield replace(
+            first,
+            title=f"({len(others) + 1:,} alike) " * bool(others) + first.title,
+            command=" ".join([first.command, *(each.command.split()[-1] for each in others)]),
+            also=tuple(each.id for each in others),
+        )
 
 
 def _approvals(tx: Tx) -> Iterator[Item]:
@@ -115,34 +139,29 @@ def _approvals(tx: Tx) -> Iterator[Item]:
             each.reason,
             tasks.get(tx, each.task_id) if each.task_id else None,
             each.run_id,
+            sameness=approvals.sameness(tx, each),
         )
 
 
-def _escalation(tx: Tx, task: Task) -> Item:
-    alert_kind = alerts.kind_of(tx, task.id)
-    command, cause = "pdx attach", ""
-    if alert_kind:
-        command = (
-            "pdx resume" if alert_kind in _RESUMED_ALERTS else f"pithos task inspect {task.id}"
+def _escalations(tx: Tx, most: int) -> Iterator[Item]:
+    for task in escalations.due(tx, ESCALATE, most):
+        alert_kind = alerts.kind_of(tx, task.id)
+        if alert_kind and alerts.is_retired(tx, task):
+            continue
+        remedy = remedies.of(tx, task, alert_kind) if alert_kind else Remedy("pdx attach", ())
+        holder = runs.holder(tx, task.id) if task.status in HELD else None
+        yield Item(
+            f"task:{task.id}",
+            "alert" if alert_kind else "escalation",
+            task.id,
+            one_line(task.title, 300),
+            epoch(task.created_at),
+            detail=f"{holder.agent} has taken it up." if holder else "",
+            task=task,
+            run_id=holder.id if holder else None,
+            alert_kind=alert_kind,
+            **vars(remedy),
         )
-        for target in (e.target_task_id for e in edges.outgoing(tx, task.id) if e.kind == "repair"):
-            if tasks.get(tx, target).status in BROKEN and not edges.replacement(tx, target):
-                command = f"pdx task replay {target} --reason retry"
-                cause = one_line(escalations.why_broken(tx, target)[:1000], 300)
-    holder = runs.holder(tx, task.id) if task.status in HELD else None
-    return Item(
-        f"task:{task.id}",
-        "alert" if alert_kind else "escalation",
-        task.id,
-        one_line(task.title, 300),
-        epoch(task.created_at),
-        command,
-        f"{holder.agent} has taken it up." if holder else "",
-        task,
-        holder.id if holder else None,
-        alert_kind,
-        cause,
-    )
 
 
 def _reviewer(tx: Tx) -> str | None:
@@ -202,7 +221,7 @@ def _stops(tx: Tx, config: Config) -> Iterator[Item]:
             key = f"task:{alert.id}" if alert else f"pause:{pause.key}:{pause.since:.3f}"
             title = one_line(alert.title if alert else pause.reason, 300)
             detail = pause.reason if pause.reason != title else ""
-            yield Item(key, "pause", pause.key, title, pause.since, "pdx resume", detail)
+            yield Item(key, "pause", pause.key, title, pause.since, RESUME, detail)
     for stop in budgets.stops(tx):
         limits, alert = config.section(Budgets), alerts.keyed(tx, stop.key)
         yield Item(

@@ -68,6 +68,22 @@ def money(usd: float | None) -> str:
     return "<$0.01" if 0 < usd < 0.005 else f"${usd:,.2f}"
 
 
+def spent(cost: SpentShape) -> str:
+    """A sum of runs. It says how many are missing from it."""
+    if not cost["runs"]:
+        return money(0)
+    unpriced = cost["unpriced_runs"] if cost["usd"] is not None else 0
+    return money(cost["usd"]) + f" + {count(unpriced, 'unpriced run')}" * bool(unpriced)
+
+
+def lately(view: Overview) -> str:
+    """Today's cost, and the last 24 hours' where that says more, as it does after midnight."""
+    day, recent = view["today"], view["last_24h"]
+    if recent["usd"] is None or money(recent["usd"]) == money(day["usd"]):
+        return today(day)
+    return f"{spent(recent)} in 24h" + (f", {money(day['usd'])} today" if day["usd"] else "")
+
+
 def today(spent: SpentShape) -> str:
     if spent["usd"] is None:
         return "cost today unknown" if spent["runs"] else "no cost reported today"

@@ -5,6 +5,7 @@ from pdx.domain.times import stamp
 from pdx.store.landing import waits
 from pdx.store.messaging import messages
 from pdx.store.records import worktrees
+from pdx.store.records.events import DAY
 from pdx.store.reports import overview
 from pdx.store.reports.overview import Filter
 from pdx.store.scheduling import timetable
@@ -70,6 +71,7 @@ def project(tx: Tx, config: Config, wanted: Filter, max_afk: float | None = None
             if each.cause == "behind"
         ],
         "today": spending.total_for(tx, "day", spending.local_day(tx.now)).as_json(),
+        "last_24h": spending.after(tx, tx.now - DAY).as_json(),
     }
 
 
@@ -97,6 +99,7 @@ def empty(now: float) -> DatedProjection:
         "kept_worktrees": [],
         "trunks_behind": [],
         "unread_messages": {},
-        "today": spending.Spent(None, None, 0, 0).as_json(),
+        "today": spending.NO_RUNS.as_json(),
+        "last_24h": spending.NO_RUNS.as_json(),
         "pruned_before": None,
     }

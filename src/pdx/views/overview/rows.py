@@ -7,10 +7,10 @@ from pdx.config.sections.supervisor import Supervision
 from pdx.domain.records import HELD
 from pdx.domain.text import one_line
 from pdx.store.reports.overview import Placed, placed
-from pdx.store.supervision import launches
+from pdx.store.supervision import launches, spending
 from pdx.store.transaction import Tx
 from pdx.views.overview import agents
-from pdx.views.overview.lamps import lamps, say_unchecked
+from pdx.views.overview.lamps import in_words, lamps, say_unchecked
 from pdx.views.overview.reasons import Reasons
 from pdx.views.overview.shapes import (
     Agent,
@@ -36,9 +36,13 @@ class Rows:
         found = placed(self._tx, task_ids)
         run_ids = [each.run_id for each in found if each.run_id]
         claimants = agents.shapes(self._tx, run_ids, self.clashes)
-        return [self._row(each, claimants.get(each.run_id or "")) for each in found]
+        costs = spending.of_tasks(self._tx, [each.task.id for each in found])
+        return [
+            self._row(each, claimants.get(each.run_id or ""), costs.get(each.task.id))
+            for each in found
+        ]
 
-    def _row(self, found: Placed, run: Agent | None) -> Row:
+    def _row(self, found: Placed, run: Agent | None, cost: spending.Spent | None) -> Row:
         tx, task = self._tx, found.task
         lit = lamps(tx, task, run, found.lands, self._contract)
         why = self._reasons.why(task) if task.status == "queued" else None
@@ -66,6 +70,8 @@ class Rows:
             "evidence": {name: evidence for name, (_, evidence) in lit.items()},
             "alert_kind": found.alert_kind,
             "repo": found.repo,
+            "cost": (cost or spending.NO_RUNS).as_json(),
+            "progress": in_words(lit),
         }
         if say_unchecked(lit):
             row["unchecked"] = True

@@ -5,18 +5,16 @@ from collections.abc import Iterator, Sequence
 from textwrap import wrap
 from typing import Literal
 
-from rich.cells import cell_len
 from rich.text import Text
 
 from pdx.domain.text import one_line
-from pdx.domain.times import span
-from pdx.views.overview import phrases
+from pdx.views.overview import phrases, waiting_lines
 from pdx.views.overview.lamps import NAMES
 from pdx.views.overview.shapes import (
     Overview,
     Row,
-    Wait,
 )
+from pdx.views.overview.waiting_lines import Whole
 
 MARKS = {
     "moving": ("▶", "cyan"),
@@ -28,19 +26,12 @@ MARKS = {
     "cancelled": ("-", "dim"),
 }
 _LAMPS = {"lit": ("●", "green"), "dark": ("○", ""), "unobserved": ("·", "dim")}
-_KINDS = {
-    "approval": "yellow",
-    "alert": "red",
-    "pause": "red",
-    "budget": "red",
-    "landing": "yellow",
-}
 # From this width there is room for ids.
 _WIDE = 120
-
-
-class _Command(Text):
-    """A command that is cut short would do something else, so a narrow terminal wraps it."""
+# And from this one, for the lamps in words.
+_WORDY = 140
+_WORDS = 34
+_LEAST_ROWS = 4
 
 
 def draw(view: Overview, width: int, height: int | None) -> list[Text]:
@@ -54,9 +45,10 @@ def draw(view: Overview, width: int, height: int | None) -> list[Text]:
     # The heading, and under the rows a blank line, what was left out, and the key to the lamps.
     trouble = [*_trouble(view, width, height and 3)]
     room -= 1 + len(trouble) + len(notes) + (3 if rows else 2)
-    for_rows = min(len(_table(rows, view, width)), max(room * 2 // 5, 3))
-    waiting = _waiting(view, width, room - for_rows)
-    shown = _fitting(rows, room - len(waiting))
+    # What waits on a person comes first, and the rows keep only enough to show some life.
+    for_rows = min(len(_table(rows, view, width)), _LEAST_ROWS)
+    waiting = _waiting(view, width, room - for_rows, cut=height is not None)
+    shown = _fitting(rows, room - waiting_lines.height(waiting, width))
     lines = [_heading(view), *trouble, *waiting, *_table(shown, view, width)]
     if rows:
         lines += [Text(), *notes]
@@ -65,7 +57,7 @@ def draw(view: Overview, width: int, height: int | None) -> list[Text]:
         lines += [Text(), *notes, Text(_nothing(view))]
     for line in lines:
         line.rstrip()
-        if not isinstance(line, _Command):
+        if not isinstance(line, Whole):
             line.truncate(width, overflow="ellipsis")
     return lines
 
@@ -91,9 +83,7 @@ def _heading(view: Overview) -> Text:
         state = ("open, out of date" if trouble["kind"] == "outdated" else "stuck", "red")
     if view["replay"]:
         state = (f"as of {phrases.clock(view['at'])}", "magenta")
-    rest = "".join(
-        f" · {part}" for part in (*phrases.residents(view), phrases.today(view["today"]))
-    )
+    rest = "".join(f" · {part}" for part in (*phrases.residents(view), phrases.lately(view)))
     return Text.assemble(("Pandora's Box", "bold"), " ", state, rest)
 
 
@@ -101,7 +91,7 @@ def _trouble(view: Overview, width: int, most_lines: int | None) -> Iterator[Tex
     if trouble := view.get("daemon_trouble"):
         for line in wrap(one_line(trouble["cause"], 2000), max(width, 20), max_lines=most_lines):
             yield Text(line, "red")
-        yield _Command(f"  {one_line(trouble['command'], 2000)}", "bold")
+        yield Whole(f"  {one_line(trouble['command'], 2000)}", "bold")
 
 
 def _nothing(view: Overview) -> str:
@@ -118,42 +108,26 @@ def _notes(view: Overview, width: int, most_lines: int | None) -> Iterator[Text]
         for line in wrap(note, max(width, 20), subsequent_indent="  ", max_lines=most_lines):
             yield Text(line, "yellow")
         if command:
-            yield _Command(f"  {command}", "bold")
+            yield Whole(f"  {command}", "bold")
 
 
-def _waiting(view: Overview, width: int, room: int) -> list[Text]:
+def _waiting(view: Overview, width: int, room: int, cut: bool) -> list[Text]:
     total = view["counts"]["waiting"]
     if not total:
         return [Text("Nothing waits on you.", "dim")]
+    entries = [waiting_lines.full(item, width, cut) for item in view["waiting"]]
+    if 2 + sum(waiting_lines.height(each, width) for each in entries) > room:
+        entries = [waiting_lines.brief(item, width) for item in view["waiting"]]
     lines: list[Text] = []
     shown = 0
-    for item in view["waiting"]:
-        entry = _item(item, width)
-        if shown and 2 + len(lines) + len(entry) > room:
-            break
-        lines += entry
-        shown += 1
+    for entry in entries:
+        if not shown or 2 + waiting_lines.height([*lines, *entry], width) <= room:
+            lines += entry
+            shown += 1
     title = Text(f"Waiting on you ({total:,})", "bold yellow")
     if shown < total:
         title.append(f"  {total - shown:,} not shown: pdx status --all", "not bold default dim")
     return [Text(), title, *lines]
-
-
-def _item(item: Wait, width: int) -> list[Text]:
-    kind, command = item["kind"], one_line(item["command"])
-    line = Text.assemble(
-        (f"{span(item['age_seconds']):>4} ", "dim"),
-        (f"{kind:<11}", _KINDS.get(kind, "magenta")),
-        one_line(item["title"]),
-        (f": {item['cause']}" if item["cause"] else "", "dim"),
-    )
-    spare = width - line.cell_len - cell_len(command)
-    if spare >= 2:
-        return [Text.assemble(line, " " * spare, (command, "bold"))]
-    return [
-        line,
-        _Command.assemble(" " * max(min(16, width - cell_len(command)), 0), (command, "bold")),
-    ]
 
 
 def _fitting(rows: Sequence[Row], room: int) -> list[Row]:
@@ -206,10 +180,12 @@ def _row(row: Row, joint: str, now: str, width: int, ids: int) -> Text:
     tone = phrases.tone(row)
     mark, colour = MARKS[tone]
     state = phrases.state(row, now)
-    free = width - ids - 20
+    words = _WORDS if width >= _WORDY else 0
+    free = width - ids - 20 - words
     state_width = free * 9 // 20
-    if (run := row["run"]) and run["usd"] is not None:
-        priced = f"{state} {phrases.money(run['usd'])}"
+    run = row["run"]
+    if (usd := row["cost"]["usd"]) is not None:
+        priced = f"{state} {phrases.money(usd)}"
         state = priced if len(priced) <= state_width else state
     state_colour = colour if tone != "done" and colour else "dim"
     clash = bool(run and run["clashes"])
@@ -223,6 +199,7 @@ def _row(row: Row, joint: str, now: str, width: int, ids: int) -> Text:
         ("!", "bold red") if clash else " ",
         lamps(row),
         " ",
+        cell(row["progress"], words - 1, "dim") + Text(" ") if words else "",
         cell(state, state_width, "yellow" if row.get("unchecked") else state_colour),
     )
 

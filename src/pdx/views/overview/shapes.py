@@ -15,6 +15,9 @@ WaitKind = Literal[
     "approval", "dialog", "input", "pause", "budget", "landing", "alert", "escalation", "review"
 ]
 
+# What a button may do about a Repair Alert.
+Action = Literal["replay", "land", "dismiss"]
+
 
 class FileNode(TypedDict):
     name: str
@@ -60,6 +63,10 @@ class Row(TypedDict):
     evidence: dict[str, str]
     alert_kind: str | None
     repo: str | None
+    # The sum of all its runs.
+    cost: SpentShape
+    # What the lamps say, in words.
+    progress: str
     # Its work landed, or was proposed, without the check passing on exactly that.
     unchecked: NotRequired[bool]
 
@@ -83,6 +90,11 @@ class Wait(TypedDict):
     scope_id: str | None
     attempts: int | None
     alert_kind: str | None
+    # The broken task that a Repair Alert is about.
+    target_task_id: str | None
+    actions: list[Action]
+    # The other approvals or alerts that have the same cause.
+    also: list[str]
 
 
 class Counts(TypedDict):
@@ -148,6 +160,7 @@ class Projection(TypedDict):
     kept_worktrees: list[KeptWorktree]
     trunks_behind: list[TrunkBehind]
     today: SpentShape
+    last_24h: SpentShape
 
 
 class DatedProjection(Projection, Dated):

@@ -31,6 +31,7 @@ def command(
     """
     from pdx.config.edits import set_setting
     from pdx.config.sections.budgets import Budgets
+    from pdx.store.graph import caps
     from pdx.store.supervision import budgets
 
     require_person("change a budget")
@@ -49,6 +50,7 @@ def command(
         tx.event("budget.set", setting=key, limit=limit)
         for stop in budgets.outgrown(tx, limits):
             budgets.lift(tx, stop)
+        caps.settle_raised(tx, context.config().rules)
         left = [stop.describe(limits) for stop in budgets.stops(tx)]
     if as_json:
         output.ok(**Answer(key=key, limit=limit, still_held=left))

@@ -1,0 +1,65 @@
+"""The command that deals with each Repair Alert, and which alerts have one cause."""
+
+import os
+import shlex
+from dataclasses import dataclass
+
+from pdx.domain.records import Task
+from pdx.domain.text import one_line
+from pdx.store.graph import alerts, caps
+from pdx.store.reports import escalations
+from pdx.store.transaction import Tx
+from pdx.views.overview.shapes import Action
+from pdx.workspace.land_tasks import LAND
+
+RESUME = "pdx resume"
+_RESUMED = ("launch_failure", "login_failure", "usage_limit", "provider_outage", "holdup")
+
+
+@dataclass(frozen=True)
+class Remedy:
+    command: str
+    actions: tuple[Action, ...] = ("dismiss",)
+    # The broken task, and why it broke.
+    target_task_id: str | None = None
+    cause: str = ""
+    # Equal for alerts with one cause. Their commands differ only in the id that they end with.
+    sameness: tuple[str, ...] | None = None
+
+
+def of(tx: Tx, alert: Task, kind: str) -> Remedy:
+    if broken := alerts.to_repair(tx, alert.id):
+        return _for_broken(tx, broken, kind)
+    if kind in _RESUMED:
+        return Remedy(RESUME)
+    key = alerts.key_of(tx, alert.id)
+    # What no command can mend is mended by hand, as the alert says, or else dismissed.
+    return Remedy((key and _for_key(kind, key)) or f"pdx dismiss {alert.id}")
+
+
+def _for_broken(tx: Tx, broken: Task, kind: str) -> Remedy:
+    reason, evidence = escalations.how_broken(tx, broken.id)
+    cause = one_line(reason[:1000], 300)
+    if broken.capability == LAND:
+        return Remedy(f"pdx land {broken.id}", ("land", "dismiss"), broken.id, cause)
+    # Every crash has much the same reason, so its last words tell two causes apart.
+    last_words = evidence.strip().rpartition("\n")[2]
+    sameness = (kind, reason, last_words) if reason else None
+    command = f"pdx task replay {broken.id}"
+    return Remedy(command, ("replay", "dismiss"), broken.id, cause, sameness)
+
+
+def _for_key(kind: str, key: str) -> str | None:
+    noun, _, subject = key.partition(":")
+    match kind:
+        case "run_stalled":
+            return f"pdx run kill {subject} --reason stalled"
+        case "monitor_failed" | "schedule_failed":
+            return f"pdx {noun} remove {shlex.quote(subject)}"
+        case "worktree_missing":
+            return f"pdx worktree land {shlex.quote(os.path.basename(subject))}"
+        case "landing_stuck":
+            return f"pdx land {subject}"
+        case "chain_limit":
+            return caps.remedy(key)
+    return None

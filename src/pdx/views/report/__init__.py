@@ -1,0 +1,1 @@
+"""The report: what came of a night, and what it cost."""

@@ -1,0 +1,83 @@
+"""Reads the report from the store. It calls no model and runs no git."""
+
+from pdx.config.load import Config
+from pdx.domain.text import one_line
+from pdx.domain.times import stamp
+from pdx.store.records.events import DAY
+from pdx.store.reports import escalations, outcomes
+from pdx.store.supervision import approvals, spending
+from pdx.store.transaction import Tx
+from pdx.views.overview import needs_person
+from pdx.views.report.shapes import Change, Failed, Report, Unanswered
+
+# Beyond this many escalations, the rest are counted and not listed.
+_MOST_WAITING = 1000
+
+
+def report(tx: Tx, config: Config, since: float | None = None) -> Report:
+    """Of the last 24 hours, by default. What waits is what waits now, however old."""
+    since = tx.now - DAY if since is None else since
+    items = needs_person.waiting(tx, config, _MOST_WAITING)
+    return {
+        "since": stamp(since),
+        "until": stamp(tx.now),
+        "landed": [{**_change(tx, e), "trunk": e.trunk} for e in outcomes.landed(tx, since)],
+        "proposed": [
+            {**_change(tx, each), "branch": each.branch, "url": each.url}
+            for each in outcomes.proposed(tx, since)
+        ],
+        "failed": _failed(tx, since),
+        "unanswered": _unanswered(tx, since),
+        "waiting": [item.as_json(tx.now) for item in items],
+        "waiting_count": len(items) + needs_person.left_out(tx, _MOST_WAITING),
+        "done": outcomes.count_done(tx, since),
+        "cost": spending.after(tx, since).as_json(),
+    }
+
+
+def _change(tx: Tx, arrival: outcomes.Arrival) -> Change:
+    return {
+        "task_id": arrival.task_id,
+        "chain_id": arrival.chain_id,
+        "title": one_line(arrival.title),
+        "repo": arrival.repo,
+        "at": arrival.at,
+        "cost": spending.in_scope(tx, arrival.scope_id, arrival.previous_at, arrival.at).as_json(),
+        "commit": arrival.commit,
+        "checked": arrival.checked,
+    }
+
+
+def _failed(tx: Tx, since: float) -> list[Failed]:
+    found = outcomes.failed(tx, since)
+    costs = spending.of_tasks(tx, [task.id for task, _ in found])
+    return [
+        {
+            "task_id": task.id,
+            "chain_id": task.chain_id,
+            "title": one_line(task.title),
+            "repo": repo,
+            "at": task.completed_at or task.updated_at,
+            "cost": costs.get(task.id, spending.NO_RUNS).as_json(),
+            "status": task.status,
+            "cause": one_line(escalations.why_broken(tx, task.id)[:1000], 300),
+        }
+        for task, repo in found
+    ]
+
+
+def _unanswered(tx: Tx, since: float) -> list[Unanswered]:
+    calls: dict[tuple[str, str], list[approvals.Approval]] = {}
+    for each in approvals.unanswered(tx, since):
+        calls.setdefault(approvals.sameness(tx, each), []).append(each)
+    return [
+        {
+            "id": last.id,
+            "role": last.role,
+            "summary": one_line(last.summary, 300),
+            "task_id": last.task_id,
+            "count": len(earlier) + 1,
+            "at": stamp(last.decided_at or last.expires_at),
+        }
+        for *earlier, last in calls.values()
+    ]

@@ -1,0 +1,144 @@
+"""The report on one terminal screen."""
+
+import math
+import os
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from pdx.domain.text import one_line
+from pdx.domain.times import epoch
+from pdx.views.overview import phrases, waiting_lines
+from pdx.views.overview.screen import cell
+from pdx.views.report.shapes import Change, Outcome, Report, Unanswered
+
+# The screen that it is made for.
+COLUMNS, LINES = 80, 40
+_SHORT_COMMIT = 8
+_REPO_CELLS = 14
+_COST_CELLS = 8
+
+
+@dataclass(frozen=True)
+class _Section:
+    title: str
+    style: str
+    total: int
+    # The lines of each entry, and of the same entries where room is short.
+    entries: Sequence[list[Text]]
+    brief: Sequence[list[Text]] | None = None
+
+
+def draw(
+    report: Report, width: int, height: int | None, whole: str = "pdx report --all"
+) -> list[Text]:
+    """At most `height` lines, if that holds the headings. `whole` is the command that shows all."""
+    sections = [each for each in _sections(report, width, cut=height is not None) if each.total]
+    top = [_heading(report), Text(summary(report))]
+    room = (height or math.inf) - waiting_lines.height(top, width) - len(sections)
+    needed = sum(waiting_lines.height(entry, width) for each in sections for entry in each.entries)
+    spaced = needed + len(sections) <= room
+    chosen = [each.entries if needed <= room else each.brief or each.entries for each in sections]
+    lines = top
+    for section, entries, shown in zip(sections, chosen, _shares(chosen, width, room), strict=True):
+        title = Text(f"{section.title} ({section.total:,})", f"bold {section.style}")
+        if hidden := section.total - shown:
+            title.append(f"  {hidden:,} not shown: {whole}", "not bold default dim")
+        lines += [*[Text()] * spaced, title, *(line for entry in entries[:shown] for line in entry)]
+    for line in lines:
+        line.rstrip()
+    return lines
+
+
+def summary(report: Report) -> str:
+    """The whole night in one line."""
+    unchecked = sum(not each["checked"] for each in report["landed"])
+    counts = {
+        "landed" + f" ({unchecked:,} unchecked)" * bool(unchecked): len(report["landed"]),
+        "proposed": len(report["proposed"]),
+        "failed": len(report["failed"]),
+        "unanswered": len(report["unanswered"]),
+    }
+    said = [f"{number:,} {what}" for what, number in counts.items() if number]
+    if not report["landed"]:
+        said.insert(0, "Nothing landed")
+    waiting = report["waiting_count"]
+    return ", ".join([*said, f"{waiting:,} waiting on you" if waiting else "nothing waits on you"])
+
+
+def _heading(report: Report) -> Text:
+    start = epoch(report["since"])
+    form = "%a %H:%M" if epoch(report["until"]) - start < 6 * 86400 else "%Y-%m-%d %H:%M"
+    return Text.assemble(
+        (f"Since {time.strftime(form, time.localtime(start))}", "bold"),
+        f" · {phrases.count(report['done'], 'task')} done · {phrases.spent(report['cost'])}",
+    )
+
+
+def _sections(report: Report, width: int, cut: bool) -> Iterator[_Section]:
+    outcomes: list[Outcome] = [*report["landed"], *report["proposed"], *report["failed"]]
+    repos = min(max((cell_len(_repo(each)) for each in outcomes), default=0), _REPO_CELLS)
+
+    def line(each: Outcome, lead: Text, words: str) -> Text:
+        start = Text.assemble("  ", cell(_repo(each), repos, "dim"), " ", lead)
+        free = width - start.cell_len - _COST_CELLS
+        fitted = cell(words, free if cut else max(free, cell_len(words)))
+        return Text.assemble(start, fitted, (f" {_cost(each):>{_COST_CELLS - 1}}", "dim"))
+
+    def change(each: Change) -> Text:
+        check = ("checked   ", "green") if each["checked"] else ("unchecked ", "yellow")
+        return line(each, Text.assemble(each["commit"][:_SHORT_COMMIT], " ", check), each["title"])
+
+    waits = report["waiting"]
+    yield _Section(
+        "Waiting on you",
+        "yellow",
+        report["waiting_count"],
+        [waiting_lines.full(item, width, cut) for item in waits],
+        [waiting_lines.brief(item, width) for item in waits],
+    )
+    failed = [[line(e, Text(), f"{e['title']}: {e['cause']}")] for e in report["failed"]]
+    yield _Section("Failed", "red", len(failed), failed)
+    denied = map(_call, report["unanswered"])
+    calls = [[Text.assemble("  ", cell(each, width - 2) if cut else each)] for each in denied]
+    yield _Section("Denied because nobody answered", "yellow", len(calls), calls)
+    proposed = [
+        [change(each), Text(f"    {one_line(each['url'])}", "dim")] for each in report["proposed"]
+    ]
+    yield _Section("Proposed", "cyan", len(proposed), proposed)
+    # What is left out is the checked work, which needs no second look.
+    landed = sorted(report["landed"], key=lambda each: (each["checked"], _repo(each)))
+    yield _Section("Landed", "green", len(landed), [[change(each)] for each in landed])
+
+
+def _shares(sections: Sequence[Sequence[list[Text]]], width: int, room: float) -> list[int]:
+    """How many entries of each section fit. They take turns, so a long one hides no other."""
+    shown = [0] * len(sections)
+    for turn in range(max(map(len, sections), default=0)):
+        for index, entries in enumerate(sections):
+            is_next = shown[index] == turn < len(entries)
+            if is_next and (lines := waiting_lines.height(entries[turn], width)) <= room:
+                shown[index] += 1
+                room -= lines
+    return shown
+
+
+def _call(call: Unanswered) -> str:
+    times = f" ({call['count']:,} times)" * (call["count"] > 1)
+    return f"{call['role']}{times}: {call['summary']}"
+
+
+def _repo(outcome: Outcome) -> str:
+    return os.path.basename(outcome["repo"] or "global")
+
+
+def _cost(outcome: Outcome) -> str:
+    cost = outcome["cost"]
+    return (
+        ""
+        if cost["usd"] is None
+        else phrases.money(cost["usd"]) + "+" * bool(cost["unpriced_runs"])
+    )

@@ -1,0 +1,63 @@
+"""The JSON of the report, which the terminal, the page and the daily message render too."""
+
+from typing import TypedDict
+
+from pdx.domain.records import TaskStatus
+from pdx.store.supervision.spending import SpentShape
+from pdx.views.overview.shapes import Wait
+
+
+class Outcome(TypedDict):
+    task_id: str
+    chain_id: str
+    title: str
+    repo: str | None
+    at: str
+    cost: SpentShape
+
+
+class Change(Outcome):
+    """Its task is the land task, and its cost that of the runs in its worktree."""
+
+    commit: str
+    checked: bool
+
+
+class Landed(Change):
+    trunk: str
+
+
+class Proposed(Change):
+    branch: str
+    url: str
+
+
+class Failed(Outcome):
+    status: TaskStatus
+    cause: str
+
+
+class Unanswered(TypedDict):
+    """A call that was denied because nobody answered."""
+
+    id: str
+    role: str
+    summary: str
+    task_id: str | None
+    # How often the same call was.
+    count: int
+    at: str
+
+
+class Report(TypedDict):
+    since: str
+    until: str
+    landed: list[Landed]
+    proposed: list[Proposed]
+    failed: list[Failed]
+    unanswered: list[Unanswered]
+    waiting: list[Wait]
+    waiting_count: int
+    # Tasks that finished, less landings and escalations.
+    done: int
+    cost: SpentShape
