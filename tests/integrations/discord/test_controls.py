@@ -10,7 +10,7 @@ from tests.support.services.discord_server import CHANNEL, FRIEND, OWNER, STRANG
 
 @pytest.mark.parametrize(
     ("label", "status", "standing"),
-    [("Approve", "approved", 0), ("Always in this scope", "approved", 1), ("Deny", "denied", 0)],
+    [("Approve", "approved", 0), ("Always in this repo", "approved", 1), ("Deny", "denied", 0)],
 )
 def test_an_approval_is_answered_by_a_listed_user_only(chat, server, label, status, standing):
     chat.connect()

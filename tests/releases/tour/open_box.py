@@ -241,3 +241,4 @@ def wind_down(tour):
     ids["endless"] = call("pdx add Endless --json")["task"]["id"]
     ids["endless_run"] = tour.agents.wait_for("claim", task_id=ids["endless"])["run_id"]
     call("pdx run kill {endless_run} --reason Enough --json")
+    call(f"pdx dismiss {box.alerts('interrupt')[-1]['id']} --json")
