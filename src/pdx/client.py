@@ -22,9 +22,9 @@ IN_PROCESS = (
 )
 # So does any command with one of these.
 IN_PROCESS_FLAGS = ("--watch", "--follow", "--show-completion", "--install-completion")
-# And these, which may open a picker, when stdin is a terminal.
+# And these at a terminal, where they may open a picker, or ask who called them.
 PICKERS = (
-    *("run kill", "run show", "run transcript", "task kill", "task show"),
+    *("add", "run kill", "run show", "run transcript", "task kill", "task show"),
     *("promote", "demote", "approve", "deny", "graph"),
 )
 # Paths that mean something else in another process.
@@ -84,7 +84,7 @@ def _shortcut(tool: str, args: list[str]) -> int | None:
         if args == ["--version"]:
             posix.write(1, f"{tool} {__version__}\n".encode())
             return 0
-        if mode == "off" or runs_in_process(tool, args, posix.isatty(0)):
+        if mode == "off" or runs_in_process(tool, args, posix.isatty(0) or posix.isatty(1)):
             return None
         server = _send(tool, args)
     except OSError:

@@ -7,6 +7,7 @@ from pdx.domain.moves import CANCEL
 from pdx.domain.records import BROKEN, Origin, Task
 from pdx.store import enqueue
 from pdx.store.graph import blockers, branches, caps, edges, moves, priorities
+from pdx.store.messaging import forwarding
 from pdx.store.records import runs, tasks, validation
 from pdx.store.transaction import Tx
 
@@ -106,6 +107,7 @@ def _take_place(
     for dependent in dependents:
         edges.retarget(tx, dependent, old.id, new.id)
     edges.refuse_cycle(tx, new.id)
+    forwarding.follow_replacement(tx, old.id, new.id)
     blockers.recount(tx, new.id)
     priorities.refresh(tx, new.id)
     priorities.refresh(tx, old.id)

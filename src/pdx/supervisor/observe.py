@@ -1,8 +1,9 @@
 """One consistent look at the store and the hosts. Changes nothing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 
 from pdx.config.load import Config
@@ -40,10 +41,11 @@ class Demand:
     scope_id: str
     capability: str
     first_task_id: str
-    # Counted only as far as the role's cap.
+    # Those of this priority or above, counted only as far as the role's cap.
     tasks: int = 1
     # Looked up only while some harness is paused.
     harness_kind: str | None = None
+    priority: int = 0
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Snapshot:
     now: float
     roles: Sequence[Role]
     seen: Sequence[Seen] = ()
-    # In launch order: by role, then oldest first.
+    # In launch order: by priority, then by role, then oldest first.
     demands: Sequence[Demand] = ()
     pauses: Mapping[str, Pause] = field(default_factory=dict)
     unannounced: bool = False
@@ -69,11 +71,13 @@ def observe(box: Box) -> Snapshot:
         name_harness = any(key.startswith(pauses.harness_key("")) for key in active)
         ready = queue.ready(tx)
         demands = [
-            _demand(box, config, tx, role, work, name_harness)
+            demand
             for role in roles
             for work in ready
             if work.capability in role.claims and not role.resident
+            for demand in _demands(box, config, tx, role, work, name_harness)
         ]
+        demands.sort(key=lambda demand: -demand.priority)
         current = launches.current(tx)
         has_mail = bool(messages.unread(tx, 1))
         unread = {
@@ -103,19 +107,23 @@ def workdir(box: Box, scope: Scope) -> Path:
     return Path(scope.canonical_path) if scope.canonical_path else box.paths.data
 
 
-def _demand(
+def _demands(
     box: Box, config: Config, tx: Tx, role: Role, work: queue.Ready, name_harness: bool
-) -> Demand:
-    count, kind = 1, None
+) -> Iterator[Demand]:
+    """One for each priority, so that an urgent task does not pull its whole queue ahead."""
+    line, kind = [work], None
     if role.max_per_scope > 1:
-        count = queue.count_ready(tx, work.scope_id, work.capability, role.max_per_scope)
+        line = queue.leading(tx, work.scope_id, work.capability, role.max_per_scope)
     if name_harness:
         # If this fails the launch will too, and that is where it is reported.
         with suppress(PdxError):
             scope = scopes.get(tx, work.scope_id)
             choice = config.agent(role.name, scope, workdir(box, scope)).harness
             kind = registry.choose(choice, box.env)
-    return Demand(role, work.scope_id, work.capability, work.task_id, count, kind)
+    count = 0
+    for priority, (first, *rest) in groupby(line, lambda each: each.priority):
+        count += 1 + len(rest)
+        yield Demand(role, work.scope_id, work.capability, first.task_id, count, kind, priority)
 
 
 def _look(box: Box, launch: Launch) -> Sighting:

@@ -29,7 +29,7 @@ def named(tx: Tx, who: str) -> Run | str:
         return holder_of(tx, who) if who.startswith("task_") else runs.resolve(tx, who)
     except NotFound:
         raise NotFound(
-            f"{who!r} is not a role, a run or a held task. {nearest(who, roles)} "
+            f"{who!r} is not a role, a run or a task. {nearest(who, roles)} "
             "See the runs with: pdx run list"
         ) from None
 

@@ -24,6 +24,7 @@ class ListedTask(TypedDict):
     created_at: str
     completed_at: str | None
     unchecked: NotRequired[bool]
+    priority: NotRequired[int]
 
 
 class ListedRun(shapes.RunShape):
@@ -52,6 +53,8 @@ def task_shape(tx: Tx, task: Task) -> ListedTask:
     }
     if landings.unchecked(tx, task):
         shape["unchecked"] = True
+    if task.priority:
+        shape["priority"] = task.priority
     return shape
 
 

@@ -1,14 +1,17 @@
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, NotRequired, TypedDict
 
 import typer
 
+from pdx.cli.pdx import _terminal
 from pdx.cli.shared import context, output, stdin, unchecked
 from pdx.cli.shared.caller import calling_run
 from pdx.cli.shared.context import require_place
 from pdx.cli.shared.opening import ready_store
-from pdx.domain.errors import PdxError
+from pdx.domain.errors import Invalid, PdxError
 from pdx.domain.records import GLOBAL, SYSTEM_RUN, Task
 from pdx.domain.text import printable
 from pdx.store.records import scopes, tasks
@@ -32,7 +35,8 @@ def command(
         str, typer.Option(metavar="CAP", help="The capability that should take it.")
     ] = "triage",
     directory: Annotated[
-        str | None, typer.Option("--in", metavar="DIR", help="The repo to work in.")
+        str | None,
+        typer.Option("--in", metavar="DIR", help="The repo to work in. At a terminal, this one."),
     ] = None,
     after: Annotated[
         list[str] | None, typer.Option(metavar="TASK", help="Wait for this task. Repeatable.")
@@ -44,6 +48,12 @@ def command(
         bool, typer.Option("--land", help="Then check the work and merge it onto trunk.")
     ] = False,
     as_json: output.Json = False,
+    priority: Annotated[
+        int | None, typer.Option(metavar="N", help="Higher runs first. The usual is 0.")
+    ] = None,
+    anywhere: Annotated[
+        bool, typer.Option("--global", help="It is for no one repo, wherever you type it.")
+    ] = False,
 ) -> None:
     """Queue a task.
 
@@ -58,6 +68,10 @@ def command(
 
     config = context.config()
     body = stdin.body(body, from_stdin, config.rules.max_body_bytes)
+    if anywhere and directory is not None:
+        raise Invalid("--global and --in conflict. Give one of them.")
+    if directory is None and not anywhere and _terminal.is_typed(from_stdin):
+        directory = _repo_here(config.rules.scope_kinds.get(to))
     require_place(directory, to, worktree or land)
     with ready_store().write() as tx:
         agent = calling_run(tx)
@@ -74,6 +88,7 @@ def command(
             body=body or title,
             after=[tasks.resolve(tx, each).id for each in after or ()],
             chain="none",
+            priority=priority,
         )
         task = task_shape(tx, queued.task)
         landing = task_shape(tx, queued.land) if queued.land else None
@@ -93,6 +108,15 @@ def command(
     # The task is stored, so a failure to look must not fail the command.
     with suppress(PdxError):
         _warn_if_refused(queued.task)
+
+
+def _repo_here(kinds: Sequence[str] | None) -> str | None:
+    from pdx.workspace import git
+
+    with suppress(OSError):
+        if (kinds is None or "repo" in kinds) and (root := git.top_level(Path.cwd())):
+            return str(root)
+    return None
 
 
 def _warn_if_refused(task: Task) -> None:

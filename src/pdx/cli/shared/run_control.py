@@ -1,17 +1,20 @@
 """Showing, killing, promoting and demoting a run, whether it is named or its task is."""
 
 import os
+from collections.abc import Sequence
 from typing import Annotated, NotRequired, TypedDict, Unpack
 
 import typer
 
 from pdx.cli.shared import context, output, picker
+from pdx.cli.shared.caller import calling_run
 from pdx.domain.errors import Invalid, LaunchError
 from pdx.domain.launches import Launch
 from pdx.domain.records import Run
 from pdx.domain.roles import Mode
 from pdx.store.records import tasks
 from pdx.store.supervision import launches
+from pdx.store.transaction import Tx
 from pdx.supervisor import presence, requests
 from pdx.system.waiting import wait_for
 from pdx.views.listing import ListedRun, run_shape
@@ -25,12 +28,16 @@ TaskId = Annotated[
     str | None,
     typer.Argument(metavar="[TASK]", help="A task id or its prefix. Leave it out to pick one."),
 ]
-Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. It is kept with the task.")]
+Reason = Annotated[str | None, typer.Option(metavar="TEXT", help="Why. It is kept with the task.")]
 
 
 class Killed(TypedDict):
     run_id: str
     task_id: str | None
+
+
+class AllKilled(TypedDict):
+    killed: list[Killed]
 
 
 class OfTask(TypedDict):
@@ -51,16 +58,31 @@ def is_hitl(run: Run) -> bool:
     return run.mode == "hitl"
 
 
-def kill(run: Run, reason: str, as_json: bool) -> None:
+def reason_or_default(tx: Tx, reason: str | None) -> str:
+    """A person owes nobody a reason. An agent owes one to the person."""
+    if reason is None and calling_run(tx):
+        raise Invalid("An agent must say why. Add --reason TEXT.")
+    return "The person gave no reason." if reason is None else reason
+
+
+def kill_all(doomed: Sequence[Run], reason: str | None, as_json: bool) -> None:
+    distinct = {run.id: run for run in doomed}.values()
     with context.store().write() as tx:
-        launch = requests.kill(tx, run, reason)
+        why = reason_or_default(tx, reason)
+        ended = [requests.kill(tx, run, why) for run in distinct]
     if not presence.find(context.paths()):
         from pdx.supervisor import ending
         from pdx.supervisor.box import Box
 
-        ending.end(Box.at(context.paths(), os.environ), launch, "killed")
+        for launch in ended:
+            ending.end(Box.at(context.paths(), os.environ), launch, "killed")
     if as_json:
-        output.ok(**Killed(run_id=run.id, task_id=run.task_id))
+        killed = [Killed(run_id=run.id, task_id=run.task_id) for run in distinct]
+        output.ok(**killed[0] if len(doomed) == 1 else AllKilled(killed=killed))
+
+
+def kill(run: Run, reason: str, as_json: bool) -> None:
+    kill_all([run], reason, as_json)
 
 
 def in_tmux(run: Run) -> Launch:

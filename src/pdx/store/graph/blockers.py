@@ -3,6 +3,7 @@
 `done` is final, so a count falls only when a task is done, and rises only when a branch grows.
 """
 
+from pdx.domain.records import Edge
 from pdx.store.transaction import Tx
 
 _UNFINISHED = (
@@ -13,6 +14,17 @@ _UNFINISHED = (
 
 def is_clear(tx: Tx, root_id: str) -> bool:
     return tx.one(_UNFINISHED.format("?"), (root_id,)) is None
+
+
+def is_given_up(tx: Tx, edge: Edge) -> bool:
+    """Whether the edge waits for a cancelled task, and so for ever."""
+    waited = {
+        "after": "id = :id",
+        "gate": "id IN (SELECT canonical_task_id FROM branch_members "
+        "WHERE root_task_id = :id AND done = 0)",
+    }.get(edge.kind)
+    sql = f"SELECT 1 FROM tasks WHERE {waited} AND +status = 'cancelled'"
+    return bool(waited and tx.one(sql, {"id": edge.target_task_id}))
 
 
 def recount(tx: Tx, task_id: str) -> None:

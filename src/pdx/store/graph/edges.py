@@ -66,6 +66,16 @@ def retarget(tx: Tx, task_id: str, old_target: str, new_target: str) -> None:
     )
 
 
+def loosen(tx: Tx, task_id: str, edge: Edge, run_id: str) -> None:
+    """Stop an edge blocking. An `after` becomes an `about`, so the task stays in its branches."""
+    where = "WHERE task_id = ? AND target_task_id = ? AND kind = ?"
+    change = "UPDATE OR REPLACE task_edges SET kind = 'about'"
+    if edge.kind == "gate":
+        change = "DELETE FROM task_edges"
+    tx.run(f"{change} {where}", (task_id, edge.target_task_id, edge.kind))
+    tx.event("edit.loosened", task_id=task_id, actor_run_id=run_id, **vars(edge))
+
+
 def follow_replacements(tx: Tx, task_id: str) -> None:
     """A cancelled task's edges stay put when a target is superseded; it catches up on return."""
     for edge in outgoing(tx, task_id):

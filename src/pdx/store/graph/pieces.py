@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from pdx.domain.errors import Invalid
 from pdx.domain.graph import walk
-from pdx.domain.records import Task
+from pdx.domain.records import HELD, Task
 from pdx.domain.roles import ESCALATE
 from pdx.store.graph import edges
 from pdx.store.records import tasks, worktrees
@@ -62,14 +63,61 @@ def worktrees_of(tx: Tx, task_id: str) -> list[str]:
     return _piece(tx, _core(tx, _subject(tx, task_id))).worktree_ids or of(tx, task_id).worktree_ids
 
 
+def at_hand(tx: Tx, task_id: str) -> Task:
+    """The task that a person's words are for: this one, or else what its piece does next."""
+    named = tasks.get(tx, edges.canonical(tx, task_id))
+    if named.status != "done" and not _landed_scope(tx, named.id):
+        return named
+    left = [
+        task
+        for task in of(tx, named.id).tasks
+        if is_unfinished(tx, task)
+        and task.capability != ESCALATE
+        and not _landed_scope(tx, task.id)
+    ]
+    found = [task for task in left if task.status in HELD or not task.blockers] or left[:1]
+    if len(found) > 1:
+        choices = ", ".join(task.id for task in found)
+        raise Invalid(f"{named.id} was split into several tasks. Name one of them: {choices}")
+    if not found:
+        raise over(tx, named.id)
+    return found[0]
+
+
+def is_unfinished(tx: Tx, task: Task) -> bool:
+    """It is open, or broke and has been neither replaced nor given up."""
+    return task.status not in ("done", "cancelled") and not edges.replacement(tx, task.id)
+
+
+def over(tx: Tx, task_id: str) -> Invalid:
+    """The refusal for work that no agent will take up again, with what can still be done."""
+    task, landings = tasks.get(tx, task_id), lands(tx, task_id)
+    if any(is_unfinished(tx, land) for land in landings):
+        return Invalid(
+            f"The work of {task.id} is done, and only its landing is left. To have it changed, "
+            f'run: pdx send-back {task.id} "COMMENT"'
+        )
+    records = [worktrees.landing(tx, land.id) for land in landings if land.status == "done"]
+    for record in filter(None, records):
+        if record.landed_at:
+            commit = (record.merge_commit or "")[:12]
+            return Invalid(
+                f"The work of {task.id} has already landed, as {commit}. "
+                f"To revert it, run: pdx undo {task.id}"
+            )
+        if record.pull_request_url:
+            return Invalid(
+                f"The work of {task.id} is already a pull request. "
+                f"Change or close it there: {record.pull_request_url}"
+            )
+    if task.status == "cancelled":
+        return Invalid(f"{task.id} is cancelled. To run it again: pdx task replay {task.id}")
+    return Invalid(f"{task.id} is {task.status}, and nothing follows it. Queue more with: pdx add")
+
+
 def note_causes(tx: Tx, task_id: str, causes: Iterable[str]) -> None:
     for cause in dict.fromkeys(causes):
         tx.insert("task_causes", task_id=task_id, cause_task_id=cause)
-
-
-def has_cause(tx: Tx, task_id: str) -> bool:
-    """Whether it was queued for another task, and not for its own sake."""
-    return any(_causes(tx, id) for id in _core(tx, task_id))
 
 
 def _piece(tx: Tx, ids: Iterable[str]) -> Piece:

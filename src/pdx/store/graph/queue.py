@@ -25,8 +25,13 @@ def first(tx: Tx, scope_id: str, capability: str) -> str | None:
 
 
 def first_few(tx: Tx, scope_id: str, capability: str, most: int) -> list[str]:
-    sql = f"SELECT id FROM {_READY} AND scope_id = ? AND capability = ? ORDER BY {_ORDER} LIMIT ?"
-    return [row[0] for row in tx.all(sql, (scope_id, capability, most))]
+    return [each.task_id for each in leading(tx, scope_id, capability, most)]
+
+
+def leading(tx: Tx, scope_id: str, capability: str, most: int) -> list[Ready]:
+    sql = f"""SELECT scope_id, capability, id, seq, priority FROM {_READY}
+              AND scope_id = ? AND capability = ? ORDER BY {_ORDER} LIMIT ?"""
+    return [Ready(*row) for row in tx.all(sql, (scope_id, capability, most))]
 
 
 def ready(tx: Tx) -> list[Ready]:

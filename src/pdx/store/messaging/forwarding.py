@@ -29,13 +29,18 @@ def stranded(tx: Tx) -> list[Message]:
             AND (SELECT status FROM runs WHERE id = m.run_id) != 'live'
             AND NOT EXISTS (SELECT 1 FROM tasks WHERE id = m.task_id AND {_OPEN})"""
     )
+    # Told to a task before it started, which then ended with no run having read it.
+    rows += tx.all(
+        """SELECT id FROM messages m WHERE state = 'unread' AND run_id IS NULL
+           AND (SELECT status FROM tasks WHERE id = m.task_id) IN ('done', 'cancelled')"""
+    )
     # For a role with nothing to do, from an agent that is no longer there to follow it up.
     # A person's message waits for the role's next run, as `pdx tell` has told them.
     rows += [
         row
         for row in tx.all(
             """SELECT id, role FROM messages m WHERE state = 'unread' AND run_id IS NULL
-               AND sender NOT IN ('person', 'pdx') AND NOT EXISTS
+               AND task_id IS NULL AND sender NOT IN ('person', 'pdx') AND NOT EXISTS
                (SELECT 1 FROM runs WHERE status = 'live' AND instr(m.sender, '(' || id || ')'))"""
         )
         if not has_reader(tx, row["role"])
@@ -63,8 +68,24 @@ def forward(tx: Tx) -> None:
         fate = f"{message.role} has no run and no work, so nobody has read"
         if message.run_id:
             fate = f"{message.run_id} ({message.role}) ended before it read"
+        elif message.task_id:
+            fate = f"{message.task_id} ended before any run read"
         preface = f"{fate} this message from {message.sender}. Tell the person."
         _pass_on(tx, message.text, preface, role=PANDORA, sender="pdx")
+
+
+def follow_replacement(tx: Tx, old_id: str, new_id: str) -> None:
+    sql = (
+        "UPDATE messages SET task_id = ? WHERE state = 'unread' AND run_id IS NULL AND task_id = ?"
+    )
+    tx.run(sql, (new_id, old_id))
+
+
+def withdraw(tx: Tx, task_id: str) -> None:
+    """Nobody wants the task, so nobody need hear what it was told."""
+    for row in tx.all("SELECT id FROM messages WHERE state = 'unread' AND task_id = ?", (task_id,)):
+        tx.run("UPDATE messages SET state = 'withdrawn' WHERE id = ?", (row["id"],))
+        tx.event("message.withdrawn", task_id=task_id, message_id=row["id"])
 
 
 def repeat_unfinished_turn(tx: Tx, run: Run) -> None:

@@ -17,7 +17,7 @@ class Message:
     role: str
     # None means whichever run of the role reads it first.
     run_id: str | None
-    # What that run held. A retry of the task inherits the message.
+    # What that run held, and a retry inherits the message. With no run, it is for this task alone.
     task_id: str | None
     sender: str
     text: str
@@ -31,7 +31,8 @@ _SELECT = (
     " FROM messages"
 )
 _UNREAD = "state = 'unread'"
-_FOR_RUN = f"{_UNREAD} AND role = :role AND (run_id IS NULL OR run_id = :run OR task_id = :task)"
+_FOR_RUN = f"""{_UNREAD} AND CASE WHEN run_id IS NULL AND task_id IS NOT NULL THEN task_id = :task
+    ELSE role = :role AND (run_id IS NULL OR run_id = :run OR task_id = :task) END"""
 
 
 def _of(run: Run) -> dict[str, str | None]:
@@ -57,8 +58,9 @@ def send(
     role: str | None = None,
     run_id: str | None = None,
     key: str | None = None,
+    task_id: str | None = None,
 ) -> Message:
-    """Store a message for a role or a run. A repeated `key` returns the first message."""
+    """Store a message for a role, a run or a task. A repeated `key` returns the first message."""
     if key and (first := tx.one(f"{_SELECT} WHERE key = ?", (key,))):
         return Message(**first)
     validation.short(tx, "key", key)
@@ -70,7 +72,6 @@ def send(
             f"The message is over the limit of {tx.rules.max_body_bytes:,} bytes. "
             "Shorten it, or raise limits.body_bytes in supervisor.toml."
         )
-    task_id = None
     if run_id:
         run = runs.get(tx, run_id)
         role, task_id = run.agent, run.task_id

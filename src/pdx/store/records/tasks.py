@@ -63,6 +63,12 @@ def park(tx: Tx, task_id: str, reason: str | None) -> None:
         record(tx, "task.unparked" if reason is None else "task.parked", task, reason=reason)
 
 
+def rewrite(tx: Tx, task_id: str, title: str, body: str) -> None:
+    sql = "UPDATE tasks SET title = ?, body = ?, updated_at = ? WHERE id = ?"
+    with search_index.rewording(tx, task_id):
+        tx.run(sql, (_fit_for_argv(title), body, tx.stamp, task_id))
+
+
 def insert(
     tx: Tx,
     *,
@@ -100,8 +106,7 @@ def insert(
         created_by_run_id=run_id,
         created_at=tx.stamp,
         updated_at=tx.stamp,
-        # A title goes on to argv and the environment, where a NUL cannot.
-        title=title.replace("\0", "\ufffd"),
+        title=_fit_for_argv(title),
         result_json="{}",
         body=body,
     )
@@ -115,6 +120,11 @@ def record(tx: Tx, event: str, task: Task, **details: Any) -> None:
     tx.event(event, task_id=task.id, status=task.status, attempts=task.attempts, **details)
     search_index.note(tx, event, task.id, details)
     chain_summaries.note(tx, event, task)
+
+
+def _fit_for_argv(title: str) -> str:
+    """A title goes on to argv and the environment, where a NUL cannot."""
+    return title.replace("\0", "\ufffd")
 
 
 def _row(tx: Tx, columns: str, task_id: str) -> sqlite3.Row:

@@ -1,11 +1,12 @@
 """Writing the search index, in the transaction of the change that it describes.
 
-An entry never changes. The full-text table keeps no text: a task's or an artifact's stays in its
-own row, and only a decision's is kept with its entry.
+The full-text table keeps no text: a task's or an artifact's stays in its own
+row, and only a decision's is kept with its entry.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from pdx.domain import search_text
@@ -43,6 +44,24 @@ def note(tx: Tx, event: str, task_id: str, details: Mapping[str, Any]) -> None:
         _add_decision(tx, "result", task_id, _prose(result), tx.stamp)
     elif event in _REASONS and not (event == "task.cancelled" and _superseded(tx, task_id)):
         _add_decision(tx, _REASONS[event], task_id, details.get("reason"), tx.stamp)
+
+
+@contextmanager
+def rewording(tx: Tx, task_id: str) -> Iterator[None]:
+    """Around a change to a task's title or body."""
+    sql = """SELECT e.seq, title, body FROM search_entries e JOIN tasks ON id = task_id
+             WHERE task_id = ? AND kind = 'task'"""
+
+    def entries() -> list[tuple[int, str, str]]:
+        rows, words = tx.all(sql, (task_id,)), search_text.indexed
+        return [(seq, words(title), words(body)) for seq, title, body in rows]
+
+    # A table that keeps no text forgets words only if it is told exactly which.
+    for seq, title, body in entries():
+        tx.insert("search_words", search_words="delete", rowid=seq, title=title, body=body)
+    yield
+    for seq, title, body in entries():
+        tx.insert("search_words", rowid=seq, title=title, body=body)
 
 
 def add_memory(tx: Tx, text: str, task_id: str | None, scope_id: str) -> None:

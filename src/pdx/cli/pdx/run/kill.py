@@ -1,8 +1,18 @@
+from typing import Annotated
+
+import typer
+
+from pdx.cli.pdx._steering import listed
 from pdx.cli.shared import context, output, picker, run_control
 
 
 def command(
-    reason: run_control.Reason, run: run_control.RunId = None, as_json: output.Json = False
+    reason: run_control.Reason = None,
+    run: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[RUN]...", help="Run ids or prefixes. Give none to pick one."),
+    ] = None,
+    as_json: output.Json = False,
 ) -> None:
     """End a run and all its processes.
 
@@ -11,4 +21,6 @@ def command(
     Example:
       pdx run kill run_calm-otter --reason "Stuck in a loop."
     """
-    run_control.kill(picker.run(context.store(), run, lambda _: True), reason, as_json)
+    named = listed(run) if run else [None]
+    doomed = [picker.run(context.store(), each, lambda _: True) for each in named]
+    run_control.kill_all(doomed, reason, as_json)

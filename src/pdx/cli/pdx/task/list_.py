@@ -47,4 +47,5 @@ def command(
 
 
 def _kind(task: ListedTask) -> str:
-    return task["alert_kind"] or task["capability"] + ", unchecked" * task.get("unchecked", False)
+    kind = task["alert_kind"] or task["capability"] + ", unchecked" * task.get("unchecked", False)
+    return f"{kind}, priority {task['priority']}" if "priority" in task else kind

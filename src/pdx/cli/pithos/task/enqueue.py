@@ -21,6 +21,7 @@ class Wanted(TypedDict):
     about: str | None
     repair: str | None
     chain: str
+    priority: int | None
 
 
 class InWorktree(shapes.TaskState):
@@ -62,6 +63,9 @@ def command(
         bool, Option("--land", help="Work in a new worktree, then land it on the trunk.")
     ] = False,
     run: task_flags.ActingRun = None,
+    priority: Annotated[
+        int | None, Option(metavar="N", help="Higher runs first. Defaults to your task's.")
+    ] = None,
 ) -> None:
     """Queue a task.
 
@@ -83,6 +87,7 @@ def command(
         "about": about,
         "repair": repair,
         "chain": chain,
+        "priority": priority,
     }
     box = context.pithos_box()
     if box is None and (worktree or land):
