@@ -22,7 +22,7 @@ _LONGEST_PATH = 80
 class Launch:
     run: Run
     capability: str
-    # The task that was first in line when it was launched. It claims for itself.
+    # The task that was first in line when it was launched. Without hooks, it claims for itself.
     for_task_id: str | None
     phase: Phase
     # The name that people see; for a HITL run, also its tmux session.

@@ -5,12 +5,17 @@ import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pdx.config.harnesses import declared
+from pdx.config.sections.supervisor import Supervision
 from pdx.domain.errors import HarnessError
-from pdx.harness import environment, registry, versions
+from pdx.harness import environment, registry, run_facts, versions
 from pdx.harness.protocol import Assignment
 from pdx.system.files import private_dir, write_atomic
+
+if TYPE_CHECKING:
+    from pdx.config.load import Config
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,20 @@ class Built:
     files: Mapping[Path, str | Path]
     session_log_path: str
     notes: tuple[str, ...]
+    stdin: Path | None = None
+
+
+def fitted(
+    assignment: Assignment, config: "Config", inherited_env: Mapping[str, str]
+) -> Assignment:
+    """With what its harness allows, which the prompt and the launch both depend on."""
+    kind = _kind(assignment, environment.scrubbed(inherited_env))
+    most = config.section(Supervision).resident_context_tokens
+    return replace(
+        assignment,
+        hooked=registry.declaration(kind).gated,
+        context_tokens=most if assignment.agent.role.resident else None,
+    )
 
 
 def build(
@@ -36,9 +55,7 @@ def build(
 ) -> Built:
     """Changes nothing. Without `must_exist`, as for a preview, an unfit program is a note."""
     inherited = environment.scrubbed(inherited_env)
-    resumes = assignment.resumes
-    # A conversation can be carried on only by the harness that holds it.
-    kind = resumes.harness_kind if resumes else registry.choose(assignment.agent.harness, inherited)
+    kind = _kind(assignment, inherited)
     declaration, outdated = registry.declaration(kind), None
     path = declaration.program and shutil.which(declaration.program, path=inherited.get("PATH"))
     if path:
@@ -54,14 +71,18 @@ def build(
     unfit = outdated or _missing(invocation.argv[0], assignment, own_env["PATH"])
     if unfit and must_exist:
         raise HarnessError(unfit)
+    files = {assignment.files.prompt: prompt, **invocation.files}
+    if not assignment.opening:
+        files[run_facts.path(assignment.files, "unprompted")] = '{"waits": true}'
     return Built(
         kind=kind,
         argv=invocation.argv,
         env={**inherited, **own_env},
         own_env=own_env,
-        files={assignment.files.prompt: prompt, **invocation.files},
+        files=files,
         session_log_path=invocation.session_log_path,
         notes=(*invocation.notes, unfit) if unfit else invocation.notes,
+        stdin=invocation.stdin,
     )
 
 
@@ -75,6 +96,13 @@ def write_files(built: Built) -> None:
         else:
             script = content.startswith("#!") and not path.suffix
             write_atomic(path, content, 0o700 if script else 0o600)
+
+
+def _kind(assignment: Assignment, inherited: Mapping[str, str]) -> str:
+    # A conversation can be carried on only by the harness that holds it.
+    if assignment.resumes:
+        return assignment.resumes.harness_kind
+    return registry.choose(assignment.agent.harness, inherited)
 
 
 def _missing(program: str, assignment: Assignment, search: str) -> str | None:

@@ -8,8 +8,9 @@ from dataclasses import asdict
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
+from pdx.config.agents.agent import Agent
 from pdx.config.sections.memory import Memory
-from pdx.domain.roles import ArtifactRule, Mode, Role, Rules
+from pdx.domain.roles import ESCALATE, ArtifactRule, Role, Rules
 from pdx.harness.protocol import Assignment
 from pdx.memory.files import file_for
 from pdx.system import bundle
@@ -20,6 +21,12 @@ if TYPE_CHECKING:
 # A command starts a line or a code span. Its name is some of the lower-case words that follow.
 _MENTION = re.compile(r"(?:^|`)((?:pithos|pdx)(?: [a-z][a-z-]*)+)", re.MULTILINE)
 _CLAIM = "pithos task claim"
+# By whether the role is resident.
+_CLAIM_RULES = {
+    False: "Claim first. That gives the task, and any `previous_attempt` to carry on from. "
+    "`NO_CLAIMABLE_WORK` means that there is nothing to do.",
+    True: "When you start, run `pithos inbox` and `pithos briefing`, and say what waits.",
+}
 
 
 def render(assignment: Assignment, config: "Config", reference: Mapping[str, str]) -> str:
@@ -27,11 +34,15 @@ def render(assignment: Assignment, config: "Config", reference: Mapping[str, str
     agent = assignment.agent
     if not agent.instructions:
         return ""
-    # By the launch's mode, not the role's: a run can be promoted or demoted.
-    instructions = (*agent.instructions, _mode_rules(assignment.mode))
+    instructions = (
+        *agent.instructions,
+        *([] if agent.role.resident and not agent.own_prompt else [_template("task")]),
+        # By the launch's mode, not the role's: a run can be promoted or demoted.
+        _template(assignment.mode),
+    )
     parts = [
         *(text.strip() for text in instructions),
-        _commands(instructions, reference),
+        _commands(agent, instructions, reference),
         _capabilities(agent.role, config.rules),
         _artifact_rules(config.artifact_rules, assignment.capability),
         _policies(agent.policies),
@@ -42,8 +53,8 @@ def render(assignment: Assignment, config: "Config", reference: Mapping[str, str
 
 
 @cache
-def _mode_rules(mode: Mode) -> str:
-    return bundle.read("templates", f"{mode}.md")
+def _template(name: str) -> str:
+    return bundle.read("templates", f"{name}.md")
 
 
 @lru_cache(maxsize=64)
@@ -53,13 +64,17 @@ def _mentions(instructions: tuple[str, ...]) -> frozenset[str]:
     return frozenset(" ".join(words[:end]) for words in phrases for end in range(2, len(words) + 1))
 
 
-def _commands(instructions: tuple[str, ...], reference: Mapping[str, str]) -> str:
-    names = sorted(_mentions(instructions) | {_CLAIM})
-    usage = "\n".join(reference[name] for name in names if name in reference)
-    return f"# Command reference\n\nAdd `--help` to a command for more.\n\n```text\n{usage}\n```"
+def _commands(agent: Agent, instructions: tuple[str, ...], reference: Mapping[str, str]) -> str:
+    """A bundled prompt spells out each line that it needs, so it gets only what config adds."""
+    names = {*agent.commands, *(_mentions(instructions) | {_CLAIM} if agent.own_prompt else ())}
+    usage = "\n".join(reference[name] for name in sorted(names) if name in reference)
+    return usage and f"# Command reference\n\n```text\n{usage}\n```"
 
 
 def _capabilities(role: Role, rules: Rules) -> str:
+    if tuple(role.enqueues) == (ESCALATE,):
+        # Every prompt says how to escalate.
+        return ""
     lines = []
     for other in rules.roles.values():
         if shared := [f"`{each}`" for each in other.claims if each in role.enqueues]:
@@ -102,7 +117,16 @@ def _memory(assignment: Assignment, caps: Memory) -> str:
 
 
 def _this_run(assignment: Assignment) -> str:
-    scope = assignment.scope
+    """A hooked run learns this from its messages, so that its prompt is the same every time."""
+    agent, scope = assignment.agent, assignment.scope
+    if assignment.hooked and not agent.own_prompt:
+        return ""
+    if assignment.hooked and not agent.role.resident:
+        claim = f'{_CLAIM} --scope "$PITHOS_SCOPE_ID" --capability "$PITHOS_CAPABILITY"'
+        return (
+            "# This run\n\nYour first message has your task, already claimed, so you need not "
+            f"claim. Your claim command:\n\n```sh\n{claim}\n```"
+        )
     facts = {
         "role": assignment.agent.role.name,
         "scope": scope.id,
@@ -115,10 +139,12 @@ def _this_run(assignment: Assignment) -> str:
     scope_word = shlex.quote(scope.id) if scope.id.isprintable() else '"$PITHOS_SCOPE_ID"'
     claim = f"{_CLAIM} --scope {scope_word} --capability {shlex.quote(assignment.capability)}"
     parts = ["# This run", json.dumps(facts), f"Your claim command:\n\n```sh\n{claim}\n```"]
-    if assignment.resumes and assignment.resumes.task_id:
+    if not assignment.handed_task:
+        parts.append(_CLAIM_RULES[agent.role.resident])
+    else:
         parts.append(
             "This run carries on an earlier one and already holds its task, so do not claim. "
             "Your old token is stale. The new one is `task.fencing_token` in "
-            f"`pithos task inspect {assignment.resumes.task_id} --json`."
+            f"`pithos task inspect {assignment.handed_task} --json`."
         )
     return "\n\n".join(parts)

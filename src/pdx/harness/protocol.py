@@ -17,6 +17,7 @@ from pdx.system.paths import Paths, RunFiles
 # An agent's first message. Scripts key on these two, so they stay exact.
 START = "Claim and process one task, then exit."
 BEGIN = "begin"
+_HERE = "Do this task."
 _RESUMED = (
     "This conversation has moved to a new run, {run_id}, which is {setting}. You still hold your "
     "task, so do not claim another. Its fencing token has changed: read the new one with "
@@ -53,16 +54,34 @@ class Assignment:
     version: Version | None = None
     # How long a call waits for the gate. None leaves a person their time to answer.
     gate_seconds: int | None = None
+    # Its harness has hooks, so the box can claim for it and tell it what is its own in messages.
+    # Its system prompt then says nothing of this run.
+    hooked: bool = False
+    # The size at which its conversation is compacted. None leaves that to the harness.
+    context_tokens: int | None = None
 
     @property
     def files(self) -> RunFiles:
         return self.paths.run_files(self.run_id)
 
     @property
+    def handed_task(self) -> str | None:
+        """The task that it takes over from the run that it carries on."""
+        return self.resumes.task_id if self.resumes else None
+
+    @property
+    def first_message(self) -> Path | None:
+        """Set if the box claims for it. The task is in a file, since anyone can read an argv."""
+        starts_claimed = self.hooked and not self.agent.role.resident and not self.handed_task
+        return self.files.first_message if starts_claimed else None
+
+    @property
     def opening(self) -> str:
-        """The message that starts the agent's first turn."""
-        if self.resumes is None:
-            return START if self.mode == "afk" else BEGIN
+        """The message that starts the agent's first turn. Empty if it waits to be spoken to."""
+        if self.resumes is None or self.first_message:
+            if not self.hooked or self.agent.own_prompt:
+                return START if self.mode == "afk" else BEGIN
+            return _HERE if self.first_message else ""
         return _RESUMED.format(
             run_id=self.run_id,
             setting=_SETTINGS[self.mode],
@@ -80,6 +99,7 @@ class Invocation:
     session_log_path: str
     # What config asked for and this harness cannot do; preview shows these.
     notes: tuple[str, ...] = ()
+    stdin: Path | None = None
 
 
 @dataclass(frozen=True)

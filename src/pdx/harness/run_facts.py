@@ -24,6 +24,12 @@ Name = Literal[
     "shell-withheld",
     # The person's sandbox is on. Has the commands that their rules deny.
     "sandboxed",
+    # It was launched with no opening message.
+    "unprompted",
+    # It has been kept from stopping once, as it still held its task.
+    "reminded",
+    # How far a resident has been told of what finished.
+    "told",
     # Usage so far, and how far the logs were read for it.
     "tally",
 ]

@@ -105,6 +105,11 @@ def of_error(
     return Verdict("crash", detail)
 
 
+def of_one_conversation(verdict: Verdict) -> bool:
+    """Whether the provider objected to what this run said, so that another task might pass."""
+    return bool(_CONVERSATION.search(verdict.detail))
+
+
 def stopped_at_budget(verdict: Verdict) -> bool:
     """Whether the harness stopped itself, at what was left of the budget when it started."""
     return any(code in verdict.detail for code in _OVER_BUDGET)

@@ -26,6 +26,8 @@ class Program:
     # What `argv` and `env` refer to, by path; a Path as content is a link to it. The box has
     # written its own copies, so only a host whose runs cannot see those has to place them.
     files: Mapping[Path, str | Path] = field(default_factory=dict)
+    # One of those files, to be its standard input.
+    stdin: Path | None = None
 
 
 @dataclass(frozen=True)

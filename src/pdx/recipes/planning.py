@@ -12,7 +12,9 @@ from pdx.store.graph import caps
 
 Values = Mapping[str, str | list[str]]
 
-_LONGEST_TITLE = 120
+_LONGEST_TITLE, _LONGEST_HEADLINE = 120, 72
+# Not the dot of "e.g." or of "vs.".
+_SENTENCE_END = re.compile(r"\n|(?<!\b\w\.\w)(?<!\bvs)\.(?=\s+[^\sa-z]|$)|(?<=[?!])\s")
 _MOST_BYTES = Sizes().recipe_bytes
 
 
@@ -43,6 +45,7 @@ def plan(
     if _size(recipe, bound, texts) > most_bytes:
         fix = "Give it shorter values"
         raise Invalid(over(f"The text of the recipe {name}", most_bytes, "recipe_bytes", fix))
+    headlines = {key: _headline(mask(text)) for key, text in texts.items()}
     made: dict[str, list[Planned]] = {}
     for step in recipe.in_order():
         made[step.name] = []
@@ -54,16 +57,32 @@ def plan(
                 # Two steps over one list pair up, item by item.
                 if not step.for_each or earlier.step.for_each != step.for_each or position == index
             ]
-            title, body, land_title = (
-                _fill(text, texts | {ITEM: item})
-                for text in (step.title, step.body, step.land_title)
-            )
+            body = _fill(step.body, texts | {ITEM: item})
+            gists = headlines | {ITEM: _headline(mask(item))}
+            title, land_title = _fill(step.title, gists), _fill(step.land_title, gists)
             label = f"{step.name}[{index + 1}]" if step.for_each else step.name
             short = one_line(mask(title), _LONGEST_TITLE)
             made[step.name].append(
-                Planned(label, step, short, body or title, mask(land_title), after)
+                Planned(
+                    label,
+                    step,
+                    short,
+                    body or _fill(step.title, texts | {ITEM: item}),
+                    mask(land_title),
+                    after,
+                )
             )
     return [planned for each in made.values() for planned in each]
+
+
+def _headline(value: str) -> str:
+    """What a title takes of a value: its first sentence, or as many words of it as fit."""
+    sentence = _SENTENCE_END.split(value.strip()[: _LONGEST_TITLE * 2], maxsplit=1)[0]
+    words = one_line(sentence)
+    if len(words) <= _LONGEST_HEADLINE:
+        return words
+    cut = words[:_LONGEST_HEADLINE]
+    return f"{cut.rpartition(' ')[0] or cut[:-1]}…"
 
 
 def _size(recipe: Recipe, bound: Mapping[str, list[str]], texts: Mapping[str, str]) -> int:

@@ -6,15 +6,26 @@ from typing import Any
 
 from pdx.domain.errors import Invalid, NoClaimableWork
 from pdx.domain.moves import CLAIM, COMPLETE, FAIL, HEARTBEAT, RECLAIM
-from pdx.domain.records import Task
+from pdx.domain.records import Run, Task
 from pdx.domain.roles import ArtifactRule
+from pdx.domain.text import one_line
 from pdx.store.graph import alerts, artifacts, fencing, gate_edges, moves, queue
 from pdx.store.records import runs, scopes, tasks, validation
 from pdx.store.transaction import Tx
 
+_SUMMARY_CHARACTERS, _TITLE_CHARACTERS = 400, 120
 
-def claim(tx: Tx, run_id: str, scope_id: str, capability: str) -> Task:
-    """Take the oldest claimable task."""
+
+def claim(
+    tx: Tx,
+    run_id: str,
+    scope_id: str,
+    capability: str,
+    *,
+    wanted: str | None = None,
+    at_launch: bool = False,
+) -> Task:
+    """Take the first claimable task, or the one wanted. At a launch, the box does it for a run."""
     run = runs.live(tx, run_id)
     validation.claimed_by_someone(tx, capability)
     validation.may_claim(tx, run, capability)
@@ -22,19 +33,37 @@ def claim(tx: Tx, run_id: str, scope_id: str, capability: str) -> Task:
     if scope is None or scope.id != run.scope_id:
         raise Invalid(f"{run.id} sits in {run.scope_id}, so it cannot claim work in {scope_id}.")
     if run.task_id:
+        task = tasks.get(tx, run.task_id)
+        if made_at_launch(tx, run) and task.capability == capability and wanted in (None, task.id):
+            # A prompt or a script that claims for itself gets the task that it already has.
+            return task
         raise Invalid(
             f"{run.id} already holds {run.task_id}. Complete or fail that first. "
             f"For its token, run: pithos task inspect {run.task_id} --json"
         )
-    task_id = queue.first(tx, scope.id, capability)
+    task_id = wanted or queue.first(tx, scope.id, capability)
     if task_id is None:
         raise NoClaimableWork(f"No {capability} task in {scope.id} can be claimed now.")
     task = tasks.get(tx, task_id)
+    if not task.claimable or (task.scope_id, task.capability) != (scope.id, capability):
+        raise NoClaimableWork(
+            f"{task.id} is not a {capability} task in {scope.id} that can be claimed now. "
+            f"See why with: pithos task inspect {task.id}"
+        )
+    how: dict[str, Any] = {"at_launch": True} if at_launch else {}
     task = moves.apply(
-        tx, task, CLAIM, actor_run_id=run.id, run_id=run.id, attempts=task.attempts + 1
+        tx, task, CLAIM, actor_run_id=run.id, run_id=run.id, attempts=task.attempts + 1, **how
     )
     gate_edges.release(tx, task, run.id)
     return task
+
+
+def made_at_launch(tx: Tx, run: Run) -> bool:
+    """Whether the run's latest claim is one that the box made for it."""
+    sql = """SELECT json_extract(payload_json, '$.at_launch') FROM events
+             WHERE task_id = ? AND +run_id = ? AND type = 'task.claimed'
+             ORDER BY seq DESC LIMIT 1"""
+    return bool(tx.value(sql, (run.last_task_id, run.id)))
 
 
 def heartbeat(tx: Tx, run_id: str, task_id: str | None = None, token: int | None = None) -> str:
@@ -69,6 +98,26 @@ def complete(
             f"task artifact add {task.id} --token {token} --kind {missing[0]} --title TITLE --stdin"
         )
     return moves.apply(tx, task, COMPLETE, actor_run_id=run.id, run_id=run.id, result=result)
+
+
+def report(tx: Tx, run_id: str, task_id: str, token: int, kind: str, text: str) -> dict[str, str]:
+    """Attach the report that comes with an ending. Returns what the result says of it."""
+    validation.wording(tx, "report", text)
+    # Masked first, since a secret that is cut in two would no longer be known.
+    summary = one_line(tx.mask.text(text).strip().partition("\n")[0], _SUMMARY_CHARACTERS)
+    title = validation.fitted(tx, one_line(summary, _TITLE_CHARACTERS))
+    added = artifacts.add(tx, run_id, task_id, token, kind, title, text)
+    return {"summary": summary, "report_id": added.id}
+
+
+def finished_with_report(tx: Tx, run: Run) -> bool:
+    """Whether the run has completed the task that it was launched with, and said all it has to."""
+    if run.task_id or not run.last_task_id or not made_at_launch(tx, run):
+        return False
+    sql = """SELECT 1 FROM tasks t JOIN artifacts a ON a.task_id = t.id
+             WHERE t.id = ? AND t.status = 'done' AND a.run_id = ?
+             AND a.id = json_extract(t.result_json, '$.report_id')"""
+    return tx.one(sql, (run.last_task_id, run.id)) is not None
 
 
 def give_back(tx: Tx, run_id: str, task_id: str, token: int, reason: str) -> Task:

@@ -7,6 +7,7 @@ from pdx.config.sections.supervisor import Supervision
 from pdx.domain.launches import Launch, Verdict
 from pdx.domain.records import Run
 from pdx.domain.times import span
+from pdx.store import claims
 from pdx.store.graph import queue
 from pdx.store.messaging import forwarding
 from pdx.store.supervision import endings, holdups, setbacks
@@ -29,6 +30,8 @@ class Remains:
     evidence: str
     # What the machine lacked, if anything.
     shortage: holdups.Holdup | None = None
+    # Whether a model ever answered it, if only to refuse what it was sent.
+    answered: bool = True
 
     @property
     def cause(self) -> str:
@@ -59,6 +62,10 @@ def settle(
     elif resident and launch.phase != "launching" and launch.stop_reason in (None, "exited"):
         # Before budgets, because she is launched again whatever they say.
         _resident_left(tx, launch, remains, settings)
+    elif reason == "no_claim" and run.task_id:
+        _never_got_going(
+            tx, launch, "It started, but its session did not begin in time.", remains, settings
+        )
     elif reason in ("pdx_close", "moved", "budget", "upgrade") or (
         reason != "exited" and run.task_id
     ):
@@ -68,6 +75,13 @@ def settle(
     elif remains.shortage and (task_id := run.task_id or launch.for_task_id):
         _release(tx, run, remains.shortage.title, remains, spend=False)
         holdups.meet(tx, remains.shortage, task_id, settings.backoff_seconds, at_work=True)
+    elif (
+        run.task_id
+        and not remains.answered
+        and not its_own_fault
+        and claims.made_at_launch(tx, run)
+    ):
+        _never_got_going(tx, launch, f"{remains.cause} It had done nothing.", remains, settings)
     elif run.task_id:
         _died_holding(tx, launch, remains, settings)
     elif run.has_claimed_task:
@@ -107,6 +121,14 @@ def _died_holding(tx: Tx, launch: Launch, remains: Remains, settings: Supervisio
     _release(tx, run, remains.cause, remains, spend=not (bad_luck or never_resumed))
     cause = f"{run.id} died. {remains.cause}"
     setbacks.crashed(tx, run, cause, began=launch.launched_at, first_wait=settings.backoff_seconds)
+
+
+def _never_got_going(
+    tx: Tx, launch: Launch, cause: str, remains: Remains, settings: Supervision
+) -> None:
+    """The box claimed for it, and any other task would have fared the same."""
+    _release(tx, launch.run, cause, remains, spend=False)
+    _count_failure(tx, launch, cause, remains, settings)
 
 
 def _never_claimed(

@@ -51,6 +51,8 @@ def end(box: Box, launch: Launch, reason: EndReason) -> None:
     if reason in ("exited", "no_claim"):
         remains = replace(remains, shortage=_shortage(box, launch, remains.evidence))
     usage = spending.measure(box.paths, launch.run)
+    answered = usage.responses > 0 or verdicts.of_one_conversation(remains.verdict)
+    remains = replace(remains, answered=answered)
     successor = _successor(box, launch) if reason == "moved" else None
     with box.store.write() as tx:
         launch = launches.get(tx, run_id) or launch
@@ -81,10 +83,12 @@ def end(box: Box, launch: Launch, reason: EndReason) -> None:
 
 
 def _still_due(tx: Tx, run_id: str, reason: EndReason) -> bool:
-    """The plan came from a snapshot. A claim made since then saves the run."""
+    """The plan came from a snapshot. A claim or a session begun since then saves the run."""
     launch = launches.get(tx, run_id)
     if launch is None or launch.phase == "gone":
         return False
+    if reason == "no_claim" and launch.session_began_at is None:
+        return True
     return reason not in ("no_claim", "finished") or launch.run.task_id is None
 
 

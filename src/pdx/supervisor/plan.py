@@ -160,7 +160,7 @@ def _keep(
     elif run.task_id is None and launch.released_at is not None:
         if result.due(since(launch.released_at) + _linger(seen, settings)):
             return End(launch, "finished")
-    elif run.task_id is None:
+    elif run.task_id is None or (seen.has_hooks and launch.session_began_at is None):
         thinking = seen.has_hooks and launch.activity != "idle"
         allowed = settings.claim_seconds * (_THINKING_FACTOR if thinking else 1)
         if result.due(since(launch.session_began_at or launch.launched_at) + allowed):

@@ -1,7 +1,7 @@
 """Launching a run: check, record the intent, spawn, record the result."""
 
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import structlog
 
@@ -10,13 +10,13 @@ from pdx.domain.errors import LaunchError, PdxError
 from pdx.domain.launches import Launch, logical_name
 from pdx.domain.records import SYSTEM_RUN, Run, Scope
 from pdx.domain.roles import Mode
+from pdx.harness import first_message, prompt, registry, versions
 from pdx.harness import launch as harness_launch
-from pdx.harness import prompt, registry, versions
 from pdx.harness.protocol import Assignment
 from pdx.hosts import registry as host_registry
 from pdx.hosts.protocol import Program, Started
-from pdx.store import repair
-from pdx.store.graph import alerts
+from pdx.store import claims, repair
+from pdx.store.graph import alerts, queue
 from pdx.store.messaging import announcements
 from pdx.store.records import runs, scopes, tasks
 from pdx.store.supervision import endings, holdups, launches, setbacks
@@ -66,10 +66,16 @@ def start(box: Box, action: Start, run_id: str) -> None:
         prepared = prepare(
             box, role.name, role.mode, scope, action.capability, run_id, action.for_task_id
         )
+        starts_claimed = prepared.assignment.first_message is not None
         with box.store.write() as tx:
-            record_intent(tx, prepared, action.for_task_id)
+            task_id = action.for_task_id
+            if starts_claimed and not (task_id := queue.first(tx, scope.id, action.capability)):
+                return
+            record_intent(tx, prepared, task_id)
             setbacks.harness_accepted(tx, prepared.built.kind)
-            if role.resident:
+            if starts_claimed:
+                claims.claim(tx, run_id, scope.id, action.capability, at_launch=True)
+            elif role.resident and prepared.assignment.opening:
                 announcements.welcome_back(tx, role.name, run_id)
     except versions.Outdated as error:
         with box.store.write() as tx:
@@ -108,6 +114,7 @@ def prepare(
         resumes,
         max_cost_usd=budgeting.money_left(box, task_id),
     )
+    assignment = harness_launch.fitted(assignment, config, box.env)
     text = prompt.render(assignment, config, box.reference)
     env = dict(box.env)
     if scope.kind == "worktree":
@@ -150,11 +157,21 @@ def spawn(box: Box, prepared: Prepared) -> None:
         servers = (server.env for server in assignment.agent.mcp_servers.values())
         given = (*known.env_files(assignment.cwd), *servers, built.env)
         known.note(box.paths.data, *given, place=assignment.cwd)
+        if path := assignment.first_message:
+            message = first_message.compose(box.store, box.config, assignment)
+            built = replace(built, files={**built.files, path: message})
         harness_launch.write_files(built)
         log_bytes = box.config.section(Limits).run_log_bytes
         started = host.start(
             Program(
-                run_id, prepared.name, built.argv, assignment.cwd, built.env, log_bytes, built.files
+                run_id,
+                prepared.name,
+                built.argv,
+                assignment.cwd,
+                built.env,
+                log_bytes,
+                built.files,
+                built.stdin,
             )
         )
         _post_create_hook(prepared, started)

@@ -41,6 +41,10 @@ class RunFiles:
     def prompt(self) -> Path:
         return self.dir / "prompt.md"
 
+    @property
+    def first_message(self) -> Path:
+        return self.dir / "first-message.md"
+
 
 @dataclass(frozen=True)
 class Paths:

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from pdx.harness.protocol import BEGIN, START
 from tests.support.harness import pinned
 from tests.support.harness.model import say
 
@@ -74,7 +73,7 @@ def test_an_event_becomes_a_commit_after_one_failure_and_a_replay(scripted, box)
         first = actor.requests[0]
         assert f"You are {actor.role.title()}" in first.system
         assert box.paths.run_files(actor.run).prompt.read_text().strip() in first.system
-        assert (BEGIN if actor.role == "pandora" else START) in first.news.splitlines()
+        assert actor.role == "pandora" or actor.task["id"] in first.news
 
     builder = scripted.cast("war")[-1]
     scripted.wait_for_exit(builder)

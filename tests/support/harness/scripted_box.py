@@ -13,6 +13,7 @@ import signal
 from contextlib import closing
 
 from pdx.harness import registry
+from pdx.harness.hooks.catching_up import GREETING
 from pdx.harness.hooks.waiter import NOTICE
 from pdx.store.db import Store
 from pdx.store.records import runs
@@ -21,8 +22,8 @@ from tests.support.harness import pinned
 from tests.support.harness.model import call, say, shell
 from tests.support.store import RULES
 
-_THIS_RUN = re.compile(r'^\{"role": .*"run": .*\}$', re.MULTILINE)
-_CLAIM = re.compile(r"Your claim command:\s+```sh\n(.*)\n")
+_GIVEN = re.compile(r'^\{"role":"\w+","run":.*\}$', re.MULTILINE)
+_MOVED = re.compile(r"moved to a new run, (\S+),")
 
 
 class Actor:
@@ -32,7 +33,9 @@ class Actor:
         self.role, self.run, self.kind = facts["role"], facts["run"], kind
         self.requests = []
         self.heard = []
-        self.task = None
+        # What its first message said, if the box claimed for it.
+        self.given = facts
+        self.task = facts.get("task")
 
     @property
     def request(self):
@@ -50,8 +53,7 @@ class Actor:
         return json.loads(printed.splitlines()[0])
 
     def claim(self):
-        words = shlex.split(_CLAIM.search(self.request.system)[1])
-        self.task = (yield from self.pithos(*words[1:]))["task"]
+        self.task = (yield from self.pithos("task", "claim"))["task"]
         return self.task
 
     def finish(self, verb="complete", *flags):
@@ -92,6 +94,7 @@ class ScriptedBox:
         self.parts = {}
         self.actors = {}
         self._playing = {}
+        self._spoken_to = False
         model.script = self._answer
         pinned.install(box, model, kind, edition)
         self.repo = box.repo()
@@ -108,12 +111,29 @@ class ScriptedBox:
         return [actor for actor in list(self.actors.values()) if actor.role == role]
 
     def open(self):
-        """Open the box, and return Pandora once her first turn is over."""
+        """Open the box, and return Pandora once she is idle.
+
+        She says nothing until she is spoken to, so one with a part is greeted, and plays it.
+        """
         self.box.open()
-        self.wait(lambda: self.cast("pandora"), "Pandora's first request")
-        pandora = self.cast("pandora")[-1]
+        run = self.wait(self._pandoras_run, "Pandora's run")
+        pandora = self._actor({"role": "pandora", "run": run})
         self.wait_for_activity(pandora, "idle")
+        if "pandora" in self.parts:
+            self.ask("Hello.")
+            self.wait(lambda: pandora.requests, "Pandora's first request")
+            self.wait_for_activity(pandora, "idle")
         return pandora
+
+    def ask(self, words):
+        """Type a line to Pandora, as soon as her terminal shows that it takes keys."""
+        self.wait(
+            lambda: GREETING[:16] in self.box.screen() or self._spoken_to, "Pandora's greeting"
+        )
+        self._spoken_to = True
+        self.type("-l", words)
+        self.wait(lambda: words[-12:] in self.box.screen(), "the words on her screen")
+        self.type("Enter")
 
     def kill_daemon(self):
         os.kill(presence.find(self.box.paths).pid, signal.SIGKILL)
@@ -156,11 +176,25 @@ class ScriptedBox:
         """What a person at the keyboard does."""
         self.box.tmux("send-keys", "-t", f"={session}:", *keys)
 
+    def _pandoras_run(self):
+        sql = "SELECT id FROM runs WHERE agent_kind = 'pandora' AND status = 'live'"
+        return next((row["id"] for row in self.box.sql(sql)), None)
+
+    def _who_asks(self, request):
+        if "# The box\n" not in request.system:
+            return {"role": "subagent", "run": None}
+        given = list(_GIVEN.finditer(request.conversation))
+        if not given:
+            return {"role": "pandora", "run": self._pandoras_run()}
+        facts = json.loads(given[-1][0])
+        moves = _MOVED.findall(request.conversation, given[-1].end())
+        return {"role": facts["role"], "run": moves[-1]} if moves else facts
+
+    def _actor(self, facts):
+        return self.actors.setdefault(facts["run"], Actor(facts, self.kind))
+
     def _answer(self, request):
-        found = _THIS_RUN.search(request.system)
-        # A subagent has a prompt of its own.
-        facts = json.loads(found[0]) if found else {"role": "subagent", "run": None}
-        actor = self.actors.setdefault(facts["run"], Actor(facts, self.kind))
+        actor = self._actor(self._who_asks(request))
         actor.requests.append(request)
         if actor.run in self._playing:
             return self._playing[actor.run].send(request)

@@ -13,13 +13,13 @@ _DEEPEST = 64
 _BODY_LIMIT = "limits.body_bytes"
 
 
-def text(what: str, limit: int, setting: str = _BODY_LIMIT) -> str:
+def text(what: str, limit: int, setting: str = _BODY_LIMIT, flag: str = "--stdin") -> str:
     """Read it all before any transaction begins, so that a slow writer holds no lock."""
     if sys.stdin is None or sys.stdin.isatty():
-        raise Invalid(f"--stdin needs {what} from a pipe, a file or a heredoc, not a terminal.")
+        raise Invalid(f"{flag} needs {what} from a pipe, a file or a heredoc, not a terminal.")
     content = read_limited(sys.stdin.buffer, limit, f"Stdin ({what})", setting)
     if not content.strip():
-        raise Invalid(f"--stdin was given, but stdin is empty. Pipe {what} in.")
+        raise Invalid(f"{flag} was given, but stdin is empty. Pipe {what} in.")
     return content
 
 

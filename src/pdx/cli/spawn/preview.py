@@ -111,7 +111,7 @@ def command(
     )
     budgets = config.section(Budgets)
     most = min(filter(None, (budgets.day_usd, budgets.chain_usd, budgets.run_usd)))
-    assignment = replace(assignment, max_cost_usd=most)
+    assignment = launch.fitted(replace(assignment, max_cost_usd=most), config, os.environ)
     text = prompt.render(assignment, config, command_reference())
     built = launch.build(assignment, text, os.environ, must_exist=False)
     env = dict(built.own_env)

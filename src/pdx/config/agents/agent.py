@@ -52,3 +52,5 @@ class Agent:
     provenance: Mapping[str, Any] = field(default_factory=dict)
     # More of the box's commands for its prompt's reference, such as "pithos search".
     commands: tuple[str, ...] = ()
+    # The person wrote the role's prompt, in place of a bundled one.
+    own_prompt: bool = False

@@ -21,3 +21,5 @@ class Supervision(Section):
     limit_pause_seconds: float = Field(default=60, gt=0)
     keep_event_days: float | None = Field(default=None, gt=0)
     keep_run_log_days: float = Field(default=30, gt=0)
+    # The least and the most that a harness takes.
+    resident_context_tokens: int = Field(default=100_000, ge=100_000, le=1_000_000)

@@ -33,6 +33,7 @@ _REFUSED = {
 _HOOKS_ON = {"CLAUDE_CODE_SIMPLE": "", "CLAUDE_CODE_SAFE_MODE": ""}
 # About 16 s in all: enough for a brief outage. The default holds a slot for 3 minutes.
 _HEADLESS_RETRIES = "5"
+_WINDOW = "CLAUDE_CODE_AUTO_COMPACT_WINDOW"
 # Claude ignores a wake from a waiter that Interrupt started, so each turn's start has one too.
 _WAITING = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure")
 _REPORTED = (
@@ -124,6 +125,8 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         argv += ["--max-budget-usd", f"{max(assignment.max_cost_usd, 0.0001):.4f}"]
     argv += ["--output-format", "stream-json", "--verbose", "--print"] if headless else []
     own_env = {name: "" for name in _HOOKS_ON if name in env}
+    if assignment.context_tokens and _WINDOW not in env:
+        own_env[_WINDOW] = str(assignment.context_tokens)
     if headless:
         own_env["CLAUDE_CODE_MAX_RETRIES"] = env.get("CLAUDE_CODE_MAX_RETRIES", _HEADLESS_RETRIES)
     else:
@@ -131,11 +134,13 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
     if agent.skills and choice.tools and "Skill" not in choice.tools:
         notes.append("Claude cannot use skills until harness.tools has Skill.")
     return Invocation(
-        argv=[*argv, assignment.opening],
+        argv=[*argv, assignment.opening] if assignment.opening else argv,
         env=own_env,
         files=files,
         session_log_path=_transcript(assignment, env),
         notes=tuple(notes),
+        # It joins this to the opening, in a terminal too.
+        stdin=assignment.first_message,
     )
 
 

@@ -16,10 +16,11 @@ from pdx.domain.errors import Invalid
 from pdx.domain.launches import Activity
 from pdx.domain.records import Run
 from pdx.harness import logs, registry, run_facts, sessions, shell
-from pdx.harness.hooks import wakes
+from pdx.harness.hooks import catching_up, wakes
 from pdx.harness.hooks.base import Hooked
 from pdx.harness.hooks.waiter import NOTICE
 from pdx.harness.usage import spending
+from pdx.store import claims
 from pdx.store.db import Store
 from pdx.store.messaging import messages
 from pdx.store.supervision import launches
@@ -48,6 +49,8 @@ Answer = TypedDict(
         # These two keep it from ending.
         "decision": Literal["block"],
         "reason": str,
+        # Shown to the person, and not to the model.
+        "systemMessage": str,
     },
     total=False,
 )
@@ -59,6 +62,7 @@ _ACTIVITIES: dict[str, Activity] = {
     "Elicitation": "waiting",
     "Interrupt": "idle",
 }
+_STILL_HELD = "You still hold your task. Complete it or fail it now, or the work is run again."
 
 
 def decision(allowed: bool, reason: str) -> Answer:
@@ -68,6 +72,10 @@ def decision(allowed: bool, reason: str) -> Answer:
         "permissionDecisionReason": reason,
     }
     return {"hookSpecificOutput": output}
+
+
+def _with_context(event: str, text: str) -> Answer:
+    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
 
 
 @dataclass(frozen=True)
@@ -92,10 +100,9 @@ class Hook:
         elif name in ("PostToolUse", "PostToolUseFailure"):
             answer = self._after_tool(name)
         elif name == "SessionStart":
-            self._begin()
+            answer = self._begin()
         elif name == "UserPromptSubmit":
-            with self._reporting("working") as tx:
-                spending.hear_prompt(tx, self.run, self._text("prompt"))
+            answer = self._prompted()
         elif name == "Stop":
             answer = self._stop()
         elif name == "StopFailure":
@@ -106,7 +113,7 @@ class Hook:
             raise Invalid(f"There is no hook event {name!r}.")
         return json.dumps(answer) if answer else ""
 
-    def _begin(self) -> None:
+    def _begin(self) -> Answer | None:
         transcript = self._text("transcript_path")
         with self.store.read() as tx:
             launch = launches.get(tx, self.run.id)
@@ -114,15 +121,27 @@ class Hook:
         if withheld_by := self._text("shell_withheld_by"):
             run_facts.write(self.files, "shell-withheld", {"by": withheld_by})
         first = not sessions.began(self.files)
+        unprompted = run_facts.read(self.files, "unprompted")
+        catching_up.start_over(self.files)
         sessions.begin(
             self.files, transcript, self.config.paths.run_files(earlier) if earlier else None
         )
         # A launch goes straight on to its opening message, and compaction interrupts nothing.
-        activity: Activity = "working" if first else "idle"
+        activity: Activity = "working" if first and not unprompted else "idle"
         if launch and self._text("source") == "compact":
             activity = launch.activity
         session_id = self._text("session_id") or None
         self._report(activity, session_id=session_id, session_log_path=transcript or None)
+        return {"systemMessage": catching_up.GREETING} if first and unprompted else None
+
+    def _prompted(self) -> Answer | None:
+        prompt = self._text("prompt")
+        with self._reporting("working") as tx:
+            spending.hear_prompt(tx, self.run, prompt)
+            role = tx.rules.roles.get(self.run.agent)
+            told = prompt and role and role.resident
+            note = told and catching_up.note(tx, self.config.paths, self.files)
+        return _with_context("UserPromptSubmit", note) if note else None
 
     def _before_tool(self) -> Answer:
         from pdx.gate.admission import admit
@@ -165,9 +184,13 @@ class Hook:
             if name == "PostToolUse":
                 self._record_write(tx)
             unread = listening and messages.count_unread(tx, self.run)
-        if not unread:
-            return None
-        return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": NOTICE}}
+            finished = self.run.mode == "afk" and claims.finished_with_report(tx, self.run)
+        if unread:
+            return _with_context(name, NOTICE)
+        if listening and finished:
+            # Nobody would read a closing reply, and it would cost the dearest call of the run.
+            return {"continue": False, "stopReason": "The task is complete."}
+        return None
 
     def _record_write(self, tx: Tx) -> None:
         argument = _WRITERS.get(self._text("tool_name"), "")
@@ -184,12 +207,16 @@ class Hook:
         wakes.withdraw(self.files)
         with self.store.read() as tx:
             newest = messages.newest_unread(tx, self.run)
+            holding = self.run.task_id and claims.made_at_launch(tx, self.run)
         # Once for each new message, so that an agent which ignores it can still stop.
         if newest > logs.number(run_facts.read(self.files, "held-for").get("seq")):
             run_facts.write(self.files, "held-for", {"seq": newest})
             if self.run.mode == "afk":
                 return {"decision": "block", "reason": NOTICE}
             wakes.request(self.files)
+        if holding and self.run.mode == "afk" and not run_facts.read(self.files, "reminded"):
+            run_facts.write(self.files, "reminded", {"at": self.store.clock()})
+            return {"decision": "block", "reason": _STILL_HELD}
         self._report("idle")
         return None
 

@@ -76,13 +76,20 @@ export default function (pi: any) {
   let failure: string | undefined;
   let aborted = false;
   let prompted = false;
+  // What each shell call gave. Only a tool's own result can end the run without another request.
+  const results = new Map<string, any>();
 
   // Returns the setting that has the shell off, if one does.
   function provideShell(cwd: string): string | undefined {
     const settings = pi.getSettings();
     const tool = pi.getAllTools().find((each: any) => each.name === "bash");
     // One that another extension provides may run elsewhere, as in a sandbox.
-    if (tool?.sourceInfo.source === "builtin") pi.registerTool(shellTool(cwd, settings));
+    if (tool?.sourceInfo.source === "builtin") {
+      const shell = shellTool(cwd, settings);
+      const execute = async (id: string, ...rest: any[]) =>
+        results.set(id, await shell.execute(id, ...rest)).get(id);
+      pi.registerTool({ ...shell, execute });
+    }
     if (box.namesTools || hasShell(settings.defaultTools)) return;
     pi.setActiveTools([...new Set([...pi.getActiveTools(), "bash"])]);
     return "Pi's defaultTools setting";
@@ -125,27 +132,38 @@ export default function (pi: any) {
     const answer = await report(event.isError ? "PostToolUseFailure" : "PostToolUse", ctx, call);
     const text = answer.hookSpecificOutput?.additionalContext;
     if (text) pi.sendMessage(notice(text), { deliverAs: "steer" });
+    const result = results.get(event.toolCallId);
+    results.delete(event.toolCallId);
+    if (result && answer.continue === false) result.terminate = true;
   });
 
   pi.on("session_start", async (event: any, ctx: any) => {
     prompted = false;
     const shell_withheld_by = provideShell(ctx.cwd);
-    await report("SessionStart", ctx, { source: event.reason, shell_withheld_by });
-    // At start-up the opening message follows, and the end of its turn starts the wait.
-    if (event.reason !== "startup") waitForWake();
+    const answer = await report("SessionStart", ctx, { source: event.reason, shell_withheld_by });
+    if (answer.systemMessage) ctx.ui.notify(answer.systemMessage, "info");
+    // If an opening message follows, the end of its turn starts the wait.
+    if (event.reason !== "startup" || !box.opens) waitForWake();
   });
 
   pi.on("input", (event: any) => {
     if (event.source !== "extension") typed = event.text;
   });
 
+  pi.on("before_agent_start", async (_: any, ctx: any) => {
+    const prompt = typed;
+    typed = "";
+    if (!prompt || !box.waiter) return;
+    const answer = await report("UserPromptSubmit", ctx, { prompt });
+    const text = answer.hookSpecificOutput?.additionalContext;
+    if (text) return { message: { ...notice(text), display: false } };
+  });
+
   pi.on("agent_start", async (_: any, ctx: any) => {
     stopWaiting();
     prompted = true;
     response = {};
-    const prompt = typed;
-    typed = "";
-    await report("UserPromptSubmit", ctx, { prompt });
+    await report("UserPromptSubmit", ctx);
   });
 
   pi.on("after_provider_response", (event: any) => {
@@ -172,8 +190,14 @@ export default function (pi: any) {
     else if (failure !== undefined) {
       await report("StopFailure", ctx, { last_assistant_message: failure, ...response });
     }
-    waitForWake();
+    const tokens = ctx.getContextUsage()?.tokens ?? 0;
+    if (!box.contextTokens || tokens < box.contextTokens || failure !== undefined) waitForWake();
+    else ctx.compact({ onComplete: () => waitForWake(), onError: () => waitForWake() });
   });
+
+  pi.on("session_compact", (_: any, ctx: any) =>
+    report("SessionStart", ctx, { source: "compact" }),
+  );
 
   pi.on("ui_prompt_start", (_: any, ctx: any) => report("Elicitation", ctx));
   pi.on("ui_prompt_end", (_: any, ctx: any) =>

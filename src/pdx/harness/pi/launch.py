@@ -31,6 +31,8 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         "bash": shell.bash(env),
         "prelude": f". {shlex.quote(str(home / shell.PRELUDE))}",
         "namesTools": bool(agent.harness.tools or {"--tools", "-t"} & set(theirs)),
+        "opens": bool(assignment.opening),
+        "contextTokens": assignment.context_tokens,
         "waiter": None if headless else wakes.waiter_argv(assignment.files),
         "mcpServers": {name: asdict(server) for name, server in agent.mcp_servers.items()},
     }
@@ -49,7 +51,8 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         *(part for skill in agent.skills for part in ("--skill", str(skill))),
         *common_flags(assignment),
         *(["--mode", "json", "--print"] if headless else []),
-        assignment.opening,
+        *([f"@{assignment.first_message}"] if assignment.first_message else []),
+        *([assignment.opening] if assignment.opening else []),
     ]
     no_mcp = agent.mcp_servers and {"--no-mcp", "--no-extensions", "-ne"} & set(theirs)
     return Invocation(

@@ -123,6 +123,7 @@ class LocalHost(Host):
                 {**program.env, MARK: _mark(files)},
                 cwd=Path(program.cwd),
                 terminal=self.has_terminal,
+                stdin=program.stdin,
                 stdout=files.stdout,
                 stderr=files.stderr,
                 max_log_bytes=program.max_log_bytes,

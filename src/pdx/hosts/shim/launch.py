@@ -44,6 +44,9 @@ def execute(spec: "Spec", complaints: int) -> "NoReturn":
     step = b"Cannot enter " + spec["cwd"]
     try:
         os.chdir(spec["cwd"])
+        if stdin := spec.get("stdin"):
+            step = b"Cannot read " + stdin
+            os.dup2(os.open(stdin, os.O_RDONLY), 0)
         step = b"Cannot run " + spec["argv"][0]
         os.execve(_find(spec["argv"][0], env), spec["argv"], env)
     except (OSError, ValueError) as error:

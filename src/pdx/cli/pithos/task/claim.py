@@ -1,10 +1,14 @@
+import os
 from contextlib import suppress
-from typing import NotRequired, TypedDict
+from typing import Annotated, NotRequired, TypedDict
+
+from typer import Option
 
 from pdx.cli.shared import context, output
-from pdx.cli.shared.task_flags import ActingRun, Capability, Scope
-from pdx.domain.errors import PdxError
+from pdx.cli.shared.task_flags import ActingRun
+from pdx.domain.errors import Invalid, PdxError
 from pdx.store import claims
+from pdx.store.records import tasks
 from pdx.store.searching import related
 from pdx.store.supervision import endings
 from pdx.views import shapes
@@ -13,6 +17,8 @@ from pdx.views import shapes
 class Claimed(shapes.TaskState):
     token: int
     capability: str
+    title: str
+    body: str
 
 
 class Answer(TypedDict):
@@ -21,23 +27,49 @@ class Answer(TypedDict):
     related: NotRequired[list[related.Pointer]]
 
 
-def command(scope: Scope, capability: Capability, run: ActingRun = None) -> None:
-    """Take the oldest claimable task, and get its fencing token.
+def command(
+    scope: Annotated[
+        str | None, Option("--scope", metavar="SCOPE", help="Defaults to the run's own.")
+    ] = None,
+    capability: Annotated[
+        str | None, Option("--capability", metavar="CAP", help="Defaults to the run's own.")
+    ] = None,
+    run: ActingRun = None,
+    wanted: Annotated[
+        str | None, Option("--task", metavar="TASK", help="This task, if not the first in line.")
+    ] = None,
+) -> None:
+    """Take the first claimable task, and get its title, body and fencing token.
 
-    Keep the token: each write to the task needs it. On a retry, `previous_attempt` says how the
-    last one ended. `related` points at the most similar earlier work, if there is any. Exits 5 when
-    there is nothing to claim.
+    A run that the box launched with its task already claimed gets that task. On a retry,
+    `previous_attempt` says how the last one ended. `messages` has what the task was told while it
+    waited, and `related` points at the most similar earlier work. Exits 5 when there is nothing to
+    claim.
 
     Example:
       pithos task claim --scope global --capability triage
     """
     run_id = context.acting_run(run)
+    scope = os.environ.get("PITHOS_SCOPE_ID") if scope is None else scope
+    capability = os.environ.get("PITHOS_CAPABILITY") if capability is None else capability
+    if scope is None or capability is None:
+        raise Invalid(
+            "Give --scope and --capability. Only a run that the box launched has its own."
+        )
     store = context.pithos_store()
     with store.write() as tx:
-        task = claims.claim(tx, run_id, scope, capability)
+        named = wanted and tasks.resolve(tx, wanted).id
+        task = claims.claim(tx, run_id, scope, capability, wanted=named)
+        body = tasks.body(tx, task.id)
         previous = endings.previous_attempt(tx, task.id)
     answer = Answer(
-        task={**shapes.state(task), "token": task.fencing_token, "capability": task.capability}
+        task={
+            **shapes.state(task),
+            "token": task.fencing_token,
+            "capability": task.capability,
+            "title": task.title,
+            "body": body,
+        }
     )
     if previous:
         answer["previous_attempt"] = previous

@@ -2,8 +2,8 @@ from typing import Annotated, TypedDict
 
 from typer import Option
 
-from pdx.cli.shared import context, output, stdin
-from pdx.cli.shared.task_flags import ActingRun, TaskId, Token
+from pdx.cli.shared import context, holding, output, stdin
+from pdx.cli.shared.task_flags import ActingRun
 from pdx.store.graph import artifacts
 from pdx.views import shapes
 
@@ -13,23 +13,25 @@ class Answer(TypedDict):
 
 
 def command(
-    task_id: TaskId,
-    token: Token,
+    task_id: holding.HeldTask = None,
+    token: holding.OwnToken = None,
     kind: Annotated[
         str, Option("--kind", metavar="KIND", help="In lower_snake_case, such as test_log.")
-    ],
-    title: Annotated[str, Option(metavar="TEXT", help="One line that says what it is.")],
+    ] = holding.REQUIRED,
+    title: Annotated[
+        str, Option(metavar="TEXT", help="One line that says what it is.")
+    ] = holding.REQUIRED,
     piped: Annotated[bool, Option("--stdin", help="Read its body from stdin.")] = False,
     run: ActingRun = None,
 ) -> None:
     """Attach an artifact to the task that you hold.
 
     Example:
-      pithos task artifact add task_warm-blue-owl --token 1 --kind test_log \\
-        --title "All 214 tests pass" --stdin < test.log
+      pithos task artifact add --kind test_log --title "All 214 tests pass" --stdin < test.log
     """
     run_id = context.acting_run(run)
     body = stdin.text("the artifact's body", context.pithos_rules().max_body_bytes) if piped else ""
     with context.pithos_store().write() as tx:
+        task_id, token = holding.claim_of(tx, run_id, task_id, token)
         added = artifacts.add(tx, run_id, task_id, token, kind, title, body)
     output.ok(**Answer(artifact=shapes.artifact(added)))

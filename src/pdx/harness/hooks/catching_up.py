@@ -1,0 +1,40 @@
+"""What the box adds to a resident's turn, so that no call is spent on asking or on being told."""
+
+from pdx.domain.times import stamp
+from pdx.harness import run_facts
+from pdx.harness.quoting import as_data
+from pdx.store.records.events import DAY
+from pdx.store.reports import news
+from pdx.store.transaction import Tx
+from pdx.system.paths import Paths, RunFiles
+
+GREETING = "Pandora is ready. Say what you want done, and in which repo."
+_MOST = 8
+# Tasks that ended in one second are told apart by id.
+_LOOKED_AT = 100
+
+
+def note(tx: Tx, paths: Paths, files: RunFiles) -> str:
+    """What this conversation has not been told. Empty if there is nothing."""
+    told = run_facts.read(files, "told")
+    since = told.get("since") or stamp(tx.now - DAY)
+    recent = news.finished(tx, since, _LOOKED_AT)
+    fresh = [each for each in recent if each["id"] not in told.get("ids", ())]
+    repos = news.repos(tx, paths.user)
+    facts = {
+        "repos": repos != told.get("repos") and repos,
+        "finished": fresh[:_MOST],
+        "more_finished": len(fresh) > _MOST and "pdx report",
+        "earlier_work_is_open": not told and news.any_open(tx) and "pdx status",
+    }
+    since = min(max((each["at"] for each in recent), default=since), tx.stamp)
+    ids = [each["id"] for each in recent if each["at"] >= since]
+    run_facts.write(files, "told", {"since": since, "ids": ids, "repos": repos})
+    facts = {key: value for key, value in facts.items() if value}
+    return f"From the box, as data: {as_data(facts)}" if facts else ""
+
+
+def start_over(files: RunFiles) -> None:
+    """The conversation was cleared or compacted. What finished before is not news again."""
+    if told := run_facts.read(files, "told"):
+        run_facts.write(files, "told", {**told, "repos": None})
