@@ -18,7 +18,7 @@ from pdx.domain.records import Task
 from pdx.domain.text import printable
 from pdx.store import claims
 from pdx.store.db import Store
-from pdx.store.landing import waits
+from pdx.store.landing import held, waits
 from pdx.store.supervision import holdups, pauses
 from pdx.store.supervision.holdups import Holdup
 from pdx.store.transaction import Tx
@@ -29,7 +29,7 @@ from pdx.workspace.landing import mending, parking, steps
 from pdx.workspace.landing.job import Job
 from pdx.workspace.landing.lookahead import Lookahead
 from pdx.workspace.landing.results import Result
-from pdx.workspace.landing_errors import Mendable, MustWait
+from pdx.workspace.landing_errors import Mendable, MustHold, MustWait, Untidy
 
 _BEAT_SECONDS = 20
 
@@ -67,8 +67,8 @@ def _attempt(job: Job, lookahead: Lookahead) -> Result | PdxError | OSError:
             return steps.land(job, lookahead)
     except StaleToken:
         raise
-    except Holdup as holdup:
-        return holdup
+    except (Holdup, MustHold) as stop:
+        return stop
     except (PdxError, OSError) as error:
         # Those two quote a check or a remote, whose words may be about another disk.
         said = "" if isinstance(error, MustWait | Mendable) else str(error)
@@ -82,26 +82,33 @@ def _same_settings(job: Job) -> bool:
 def _ending(job: Job, outcome: Result | PdxError | OSError) -> Callable[[Tx], str]:
     """The write that lets go of the task. It returns a line for her log."""
     run_id, task, reason = job.run_id, job.task, printable(str(outcome))
-    held = (run_id, task.id, task.fencing_token)
+    grant = (run_id, task.id, task.fencing_token)
     place = steps.place_of(job) if isinstance(outcome, MustWait | Mendable) else None
 
     def write(tx: Tx) -> str:
         if not isinstance(outcome, Exception):
-            claims.complete(tx, *held, outcome, job.config.artifact_rules)
+            claims.complete(tx, *grant, outcome, job.config.artifact_rules)
             return f"is done: {outcome}"
+        if isinstance(outcome, MustHold):
+            claims.give_back(tx, *grant, held.REASON)
+            held.begin(tx, run_id, task.id, outcome.commit, outcome.checked)
+            return f"waits for the person. {reason}"
         if isinstance(outcome, Holdup):
-            claims.give_back(tx, *held, outcome.title)
+            claims.give_back(tx, *grant, outcome.title)
             first_wait = job.config.section(Supervision).backoff_seconds
             holdups.meet(tx, outcome, task.id, first_wait, at_work=True)
             return f"waits. {reason}"
         if place and isinstance(outcome, MustWait):
             wait = parking.begin(tx, task.scope_id, *place, outcome)
-            claims.give_back(tx, *held, wait.title)
+            claims.give_back(tx, *grant, wait.title)
             waits.park(tx, task.id, wait)
             return f"waits. {reason}"
-        if place and (mend := mending.send_back(tx, run_id, task, place[1].mend, reason)):
+        rounds = place[1].mend if place else 0
+        if isinstance(outcome, Mendable | Untidy) and (
+            mend := mending.send_back(tx, run_id, task, rounds, reason)
+        ):
             return f"goes back as {mend.id}. {reason}"
-        claims.fail(tx, *held, reason)
+        claims.fail(tx, *grant, reason)
         return f"did not land. {reason}"
 
     return write

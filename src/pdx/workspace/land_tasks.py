@@ -3,12 +3,31 @@
 from pdx.domain.errors import Invalid
 from pdx.domain.graph import walk
 from pdx.domain.records import Task
+from pdx.domain.text import one_line
 from pdx.store.graph import blockers, branches, edges, gate_edges
+from pdx.store.landing import held
 from pdx.store.records import scopes, tasks, worktrees
+from pdx.store.reports import escalations
 from pdx.store.transaction import Tx
 
 LAND = "land"
-TITLE_PREFIX = "Land: "
+TITLE_PREFIX = held.TITLE_PREFIX
+# In the reason that a landing with no commits fails with.
+NOTHING = "there is nothing to land"
+
+
+def title_of(land: Task) -> str:
+    """The title of the work that it lands."""
+    return one_line(land.title.removeprefix(TITLE_PREFIX), 200)
+
+
+def had_nothing(tx: Tx, land: Task) -> bool:
+    return f"lacks, so {NOTHING}." in escalations.why_broken(tx, land.id)[:1000]
+
+
+def repair_command(tx: Tx, land: Task) -> str:
+    """What puts a broken land task right."""
+    return f"pdx task drop {land.id}" if had_nothing(tx, land) else f"pdx land {land.id}"
 
 
 def landing_of(tx: Tx, task: Task) -> worktrees.Landing:
@@ -39,6 +58,8 @@ def wait_for_work(tx: Tx, land: Task, work_id: str, run_id: str) -> bool:
             branches.add_gate_edge(tx, land.id, work_id, run_id)
         except Invalid:
             return False
+    # What is held is about to change, so it is checked and held afresh.
+    held.requeue(tx, land.id)
     return True
 
 

@@ -1,4 +1,4 @@
-"""The two ways in which a landing stops short of failing."""
+"""The ways in which a landing stops short of failing."""
 
 from pdx.domain.errors import Invalid
 from pdx.store.landing.waits import Cause
@@ -6,6 +6,19 @@ from pdx.store.landing.waits import Cause
 
 class Mendable(Invalid):
     """The change is at fault, and more work in its worktree can put that right."""
+
+
+class Untidy(Invalid):
+    """The worktree is not fit to land. War is sent to it only if the person asks."""
+
+
+class MustHold(Invalid):
+    """The change is ready, and waits for the person to read it."""
+
+    def __init__(self, commit: str, checked: bool) -> None:
+        super().__init__(f"It is held at {commit[:12]}.")
+        self.commit = commit
+        self.checked = checked
 
 
 class MustWait(Invalid):

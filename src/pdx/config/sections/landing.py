@@ -53,6 +53,7 @@ class RepoSettings(Table):
     method: Literal["merge", "squash", "rebase"] = "merge"
     parallel: Annotated[int, Field(ge=1, le=64)] = 1
     mend: NonNegativeInt = 0
+    hold: bool = False
 
     @property
     def lands_on_remote(self) -> bool:

@@ -1,1 +1,1 @@
-"""What landings remember: the verdicts of checks, and why a landing waits."""
+"""What landings remember: the verdicts of checks, why a landing waits, and what is held."""

@@ -47,6 +47,14 @@ class Landing:
     mends: int = 0
     # Another landing has got past the cause that it waits for.
     overtaken: bool = False
+    # The one tip of its branch that the person has let past a hold.
+    released_commit: str | None = None
+    # The person has asked for one more mend, whatever the settings allow.
+    owed_mend: bool = False
+    # Only a hold made it, so work that changes nothing is no failure.
+    is_implied: bool = False
+    # The land task whose change it reverts.
+    undoes: str | None = None
 
 
 def plan(tx: Tx, scope_id: str, repo: Path, path: Path, branch: str) -> None:
@@ -138,6 +146,12 @@ def landing(tx: Tx, task_id: str) -> Landing | None:
 
 def landings(tx: Tx, scope_id: str) -> list[Landing]:
     rows = tx.all("SELECT * FROM landings WHERE scope_id = ? ORDER BY rowid", (scope_id,))
+    return [Landing(**row) for row in rows]
+
+
+def undos(tx: Tx, land_id: str) -> list[Landing]:
+    """The landings that were queued to revert this one, oldest first."""
+    rows = tx.all("SELECT * FROM landings WHERE undoes = ? ORDER BY rowid", (land_id,))
     return [Landing(**row) for row in rows]
 
 

@@ -36,6 +36,16 @@ class LandingRow(SQLModel, table=True):
     wait_key: str | None = None
     mends: int = Field(default=0, sa_column_kwargs={"server_default": "0"})
     overtaken: bool = Field(default=False, sa_column_kwargs={"server_default": "0"})
+    released_commit: str | None = None
+    owed_mend: bool = Field(default=False, sa_column_kwargs={"server_default": "0"})
+    is_implied: bool = Field(default=False, sa_column_kwargs={"server_default": "0"})
+    undoes: str | None = None
+
+
+class HoldMarkRow(SQLModel, table=True):
+    __tablename__ = "hold_marks"
+
+    task_id: str = Field(primary_key=True, foreign_key="tasks.id")
 
 
 class CheckVerdictRow(SQLModel, table=True):

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 from pdx.domain.records import Task
-from pdx.domain.text import one_line
 from pdx.store.db import Store
 from pdx.store.records import worktrees
-from pdx.workspace.land_tasks import TITLE_PREFIX
+from pdx.workspace.land_tasks import title_of
 from pdx.workspace.landing import ownership, source
 from pdx.workspace.target import Target
 
@@ -17,6 +16,8 @@ class Change:
     title: str
     source: source.Source
     own: ownership.Own
+    # It stops after its check, so nothing is built on top of it.
+    is_to_be_held: bool = False
 
 
 def read(store: Store, target: Target, task: Task, scope_id: str, tip: str) -> Change:
@@ -29,5 +30,4 @@ def read(store: Store, target: Target, task: Task, scope_id: str, tip: str) -> C
         if (mine := worktrees.landing(tx, task.id)) and mine.landed_at:
             landed.remove(mine.source_commit)
     never = [commit for commit in (ours.base_commit if ours else None, *landed) if commit]
-    title = one_line(task.title.removeprefix(TITLE_PREFIX), 200)
-    return Change(task.id, title, work, ownership.find(target, work, tip, never))
+    return Change(task.id, title_of(task), work, ownership.find(target, work, tip, never))

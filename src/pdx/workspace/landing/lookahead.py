@@ -12,7 +12,7 @@ from pdx.store.records import scopes, tasks, worktrees
 from pdx.store.transaction import Tx
 from pdx.workspace import git, making
 from pdx.workspace.land_tasks import LAND
-from pdx.workspace.landing import change, checking
+from pdx.workspace.landing import change, checking, holding
 from pdx.workspace.landing.change import Change
 from pdx.workspace.landing.job import Job
 from pdx.workspace.landing.pipeline import Candidate, Pipeline
@@ -79,12 +79,12 @@ class Lookahead:
             ids = queue.first_few(tx, job.task.scope_id, LAND, 2 * settings.parallel)
         for task_id in ids:
             if task_id not in self._read and time.monotonic() - self._began < _STINT_SECONDS:
-                self._read[task_id] = _read(job, target, task_id, tip)
+                self._read[task_id] = _read(job, target, settings, task_id, tip)
         self._read = {task_id: self._read[task_id] for task_id in ids if task_id in self._read}
         return [each for each in self._read.values() if each]
 
 
-def _read(job: Job, target: Target, task_id: str, tip: str) -> Change | None:
+def _read(job: Job, target: Target, settings: RepoSettings, task_id: str, tip: str) -> Change | None:
     with job.store.read() as tx:
         task, record = tasks.get(tx, task_id), worktrees.landing(tx, task_id)
         mine = worktrees.landing(tx, job.task.id)
@@ -99,7 +99,8 @@ def _read(job: Job, target: Target, task_id: str, tip: str) -> Change | None:
         if record.merge_commit and git.contains(target.repo, tip, record.merge_commit):
             return None
         work = change.read(job.store, target, task, record.scope_id, tip)
-        return None if work.own.is_empty else work
+        if not work.own.is_empty:
+            return holding.judged(job.store, settings, work, record.scope_id)
     return None
 
 

@@ -14,7 +14,7 @@ from pdx.workspace import checkouts, git
 from pdx.workspace.landing.change import Change
 from pdx.workspace.landing.scratch import place
 from pdx.workspace.landing.source import Source, listed
-from pdx.workspace.landing_errors import Mendable, MustWait
+from pdx.workspace.landing_errors import Mendable, MustWait, Untidy
 from pdx.workspace.target import Target
 
 # A remembered resolution would pick a side with nobody looking.
@@ -86,6 +86,14 @@ def catch_up(change: Change, onto: str) -> str:
         return f"{there} rebase --onto {shlex.quote(onto)} {own.foreign_tips[0][:12]}"
     commits = " ".join(each[:12] for each in own.commits)
     return f"{there} reset --keep {shlex.quote(onto)} && {there} cherry-pick {commits}"
+
+
+def cannot_sign(repo: Path, said: str) -> MustWait:
+    return MustWait(
+        "passing",
+        f"git cannot sign a commit in {repo}",
+        f"git said:\n\n{said}\n\nUnlock the signing key. The box tries again.",
+    )
 
 
 def _merge_command(source: Source, onto: str) -> str:
@@ -243,9 +251,5 @@ def _refusal(
         )
     said = (done.stderr + done.stdout).strip()[-4000:]
     if "failed to write commit object" in said or "failed to sign" in said:
-        return MustWait(
-            "passing",
-            f"git cannot sign a commit in {source.repo}",
-            f"git said:\n\n{said}\n\nUnlock the signing key. The box tries again.",
-        )
-    return Invalid(f"git would not put {source.branch} on top of {onto}. It said:\n\n{said}")
+        return cannot_sign(source.repo, said)
+    return Untidy(f"git would not put {source.branch} on top of {onto}. It said:\n\n{said}")

@@ -104,7 +104,7 @@ class Pipeline:
         for at, change in enumerate(changes):
             key = _key(change, base)
             if key not in self._candidates:
-                # Pull requests do not stack, so later ones on this base still count.
+                # Pull requests and held changes do not stack, so later ones on this base still count.
                 keep = wanted | {_key(later, base) for later in changes[at:]}
                 self._drop(lambda each: each not in keep)  # noqa: B023
                 if sum(each.is_running for each in self._candidates.values()) >= room:
@@ -116,7 +116,7 @@ class Pipeline:
             candidate = self._candidates[key]
             if candidate.has_failed:
                 room -= at == 0
-            elif settings.mode == "merge":
+            elif settings.mode == "merge" and not change.is_to_be_held:
                 base = str(candidate.commit)
         self._drop(lambda each: each not in wanted)
 

@@ -9,7 +9,7 @@ from pdx.store.landing import waits
 from pdx.store.records import tasks, worktrees
 from pdx.store.transaction import Tx
 from pdx.workspace import git
-from pdx.workspace.land_tasks import landed_under
+from pdx.workspace.land_tasks import NOTHING, landed_under
 from pdx.workspace.landing import checking, merging, parking
 from pdx.workspace.landing.job import Job
 from pdx.workspace.landing.source import Source
@@ -92,11 +92,17 @@ class Recorder:
                 return result
         if handed_on:
             return {"landed": False, "landed_by": handed_on}
+        if self.record.is_implied:
+            return {"landed": False}
         raise Invalid(
             f"The branch {work.branch} has no commits of its own that {target.label} lacks, so "
-            f"there is nothing to land. Commit the work in {work.worktree}, or cancel this task "
+            f"{NOTHING}. Commit the work in {work.worktree}, or cancel this task "
             "if no change was needed."
         )
+
+    def is_checked(self, commit: str) -> bool:
+        with self.job.store.read() as tx:
+            return self._say_if_checked(tx, {"landed": False}, commit)
 
     def _say_if_checked(self, tx: Tx, result: Result, commit: str | None) -> bool:
         known = checking.recall(tx, commit, self.settings) if commit else None

@@ -7,6 +7,7 @@ from pdx.domain.errors import Invalid
 from pdx.store.db import Store
 from pdx.store.records import scopes, worktrees
 from pdx.workspace import git
+from pdx.workspace.landing_errors import Untidy
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,13 @@ def find(store: Store, scope_id: str) -> Source:
     if (ours.path / ".git").exists():
         head = _committed_head(ours.path)
         if names := git.unpushed_submodules(ours.path):
-            raise Invalid(
+            raise Untidy(
                 f"These submodules have commits that exist only in {ours.path}, so no other "
                 f"checkout could use the result:\n\n{listed(names)}\n\nPush those commits."
             )
         # An agent may carry on under a branch name of its own, so long as nothing is dropped.
         if tip and not git.contains(ours.repo, head, tip):
-            raise Invalid(
+            raise Untidy(
                 f"The worktree {ours.path} has left {ours.branch} behind, or is in the middle of "
                 f"a rebase. Finish that, or run `git switch {ours.branch}` there."
             )
@@ -63,7 +64,7 @@ def _of_their_worktree(directory: Path, parent: str) -> Source:
 
 def _committed_head(path: Path) -> str:
     if files := git.uncommitted(path):
-        raise Invalid(
+        raise Untidy(
             f"The worktree {path} has uncommitted changes:\n\n{listed(files)}\n\n"
             "Commit them or remove them."
         )

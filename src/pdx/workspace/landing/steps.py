@@ -15,14 +15,15 @@ from pdx.domain.errors import Invalid, PdxError
 from pdx.store.landing import waits
 from pdx.store.records import scopes, worktrees
 from pdx.workspace import git, locks
-from pdx.workspace.land_tasks import landing_of
-from pdx.workspace.landing import change, checking, merging, ownership, parking, remotes, scratch
+from pdx.workspace.changes import reverting
+from pdx.workspace.land_tasks import landing_of, title_of
+from pdx.workspace.landing import change, checking, holding, merging, ownership, parking, remotes, scratch
 from pdx.workspace.landing.blame import Blame
 from pdx.workspace.landing.change import Change
 from pdx.workspace.landing.job import Job
 from pdx.workspace.landing.lookahead import Lookahead
 from pdx.workspace.landing.results import Recorder, Result
-from pdx.workspace.landing_errors import Mendable, MustWait
+from pdx.workspace.landing_errors import Mendable, MustHold, MustWait
 from pdx.workspace.local_trunk import following, moving
 from pdx.workspace.settings import settings_for
 from pdx.workspace.target import Target
@@ -42,6 +43,7 @@ def land(job: Job, lookahead: Lookahead | None = None) -> Result:
         moving.recover(paths)
         with job.store.write() as tx:
             record = landing_of(tx, job.task)
+        reverting.prepare(job.store, job.config, record, title_of(job.task))
         landing = _Landing(job, record, Target.of(paths, repo, settings), settings, lookahead)
         try:
             return landing.run()
@@ -79,12 +81,14 @@ class _Landing:
             work = change.read(job.store, target, job.task, self.record.scope_id, tip)
             if work.own.is_empty:
                 return recorder.nothing_new(work.source, tip)
+            work = holding.judged(job.store, self.settings, work, self.record.scope_id)
             # A busy checkout is often about to move trunk, which would waste the check.
-            if not target.remote and (
-                busy := moving.obstacle(target.paths, target.repo, target.name)
-            ):
+            moves_ours = not target.remote and not work.is_to_be_held
+            if moves_ours and (busy := moving.obstacle(target.paths, target.repo, target.name)):
                 raise busy
             commit = self._checked(work, tip)
+            if work.is_to_be_held:
+                raise MustHold(str(work.source.commit), recorder.is_checked(commit))
             if self.settings.mode == "pr":
                 return self._then_follow(self._propose(recorder, work, tip, commit))
             if self._deliver(work, tip, commit):
@@ -157,7 +161,11 @@ class _Landing:
             commit = merging.transplant(target, self.settings, work, tip, self._pushed(work))
             # So that the next push from this worktree builds on this one.
             if source.worktree.is_relative_to(target.paths.worktrees.resolve()):
-                git.attempt(source.worktree, "reset", "--quiet", "--keep", commit)
+                moved = git.attempt(source.worktree, "reset", "--quiet", "--keep", commit)
+                if moved.status == 0 and self.record.released_commit == source.commit:
+                    # It is the change that the person read, so a retry must not hold it again.
+                    with self.job.store.write() as tx:
+                        worktrees.note_landing(tx, self.job.task.id, released_commit=commit)
         summary = merging.summary(target.repo, merged, tip)
         send = partial(remotes.push_branch, target, commit=commit, branch=source.branch)
         try:

@@ -1,0 +1,138 @@
+import re
+from typing import TYPE_CHECKING, Annotated, TypedDict
+
+import typer
+
+from pdx.cli.shared import context, output
+from pdx.cli.shared.task_flags import TaskPrefix
+from pdx.domain.text import one_line, printable
+from pdx.system.masking import known
+
+if TYPE_CHECKING:
+    from pdx.workspace.changes.diffs import Diff, File
+
+_STATES = {
+    "landed": "Landed",
+    "proposed": "Proposed",
+    "held": "Held",
+    "running": "Under way",
+    "kept": "Kept",
+}
+_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+class FileShape(TypedDict):
+    path: str
+    old_path: str | None
+    status: str
+    added: int
+    removed: int
+    binary: bool
+
+
+class ChangeShape(TypedDict):
+    title: str
+    state: str
+    land_task_id: str | None
+    repo: str
+    commit: str | None
+    checked: bool
+    note: str
+    files: list[FileShape]
+    patch: str | None
+
+
+class Answer(TypedDict):
+    changes: list[ChangeShape]
+
+
+def command(
+    task: TaskPrefix,
+    stat: Annotated[bool, typer.Option("--stat", help="List the files, without the patch.")] = False,
+    as_json: output.Json = False,
+) -> None:
+    """Show a task's change, landed or not.
+
+    TASK is any task of the work. For work that is under way or kept, it includes what is not
+    committed yet.
+
+    Example:
+      pdx diff task_amber-fox
+    """
+    from pdx.workspace.changes import diffs, finding
+
+    store = context.store()
+    with store.read() as tx:
+        finding.require(tx, task)
+    found = [
+        (each, None if stat else diffs.patch(each))
+        for each in diffs.of(store, context.config(), task)
+    ]
+    if as_json:
+        output.ok(**Answer(changes=[_shape(*each) for each in found]))
+        return
+    for at, (diff, patch) in enumerate(found):
+        if at:
+            print()
+        _show(diff, patch, diff.land_id or task)
+
+
+def _shape(diff: "Diff", patch: str | None) -> ChangeShape:
+    return {
+        "title": diff.title,
+        "state": diff.state,
+        "land_task_id": diff.land_id,
+        "repo": str(diff.repo),
+        "commit": diff.commit,
+        "checked": diff.checked,
+        "note": diff.note,
+        "files": [
+            {
+                "path": each.path,
+                "old_path": each.old_path,
+                "status": each.status,
+                "added": each.added,
+                "removed": each.removed,
+                "binary": each.is_binary,
+            }
+            for each in diff.files
+        ],
+        "patch": patch,
+    }
+
+
+def _show(diff: "Diff", patch: str | None, name: str) -> None:
+    facts = [diff.commit[:12]] if diff.commit else []
+    if diff.state not in ("running", "kept"):
+        facts.append("checked" if diff.checked else "unchecked")
+    heading = f"{_STATES[diff.state]}: {diff.title}" + (f" ({', '.join(facts)})" if facts else "")
+    print(output.paint(printable(known.masked(heading)), "bold"))
+    if diff.note:
+        output.say(diff.note)
+    for file in diff.files:
+        output.say(_line(file))
+    if not diff.files:
+        output.say("No file has changed.")
+    if patch:
+        print(f"\n{_painted(printable(known.masked(patch)))}", end="")
+    if diff.files and diff.state == "kept":
+        output.say(f"\nTo land it: pdx land {name}")
+    if diff.commit and diff.state == "held":
+        output.say(f"\nTo land it: pdx land {name} --commit {diff.commit[:12]}")
+        output.say(f'To have it changed: pdx send-back {name} "COMMENT"')
+
+
+def _line(file: "File") -> str:
+    size = "binary" if file.is_binary else f"+{file.added} -{file.removed}"
+    path = f"{file.old_path} -> {file.path}" if file.old_path else file.path
+    return f"  {file.status:<8}  {one_line(path)}  {size}"
+
+
+def _painted(patch: str) -> str:
+    if not output.wants_colour():
+        return patch
+    return re.sub(
+        r"(?m)^(diff --git|[-+@]).*",
+        lambda line: output.paint(line[0], _COLOURS.get(line[1], "bold")),
+        patch,
+    )

@@ -1,0 +1,232 @@
+"""The answers to a change that has not landed: land it, or send it back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from pdx.config.load import Config
+from pdx.domain.errors import Invalid
+from pdx.domain.records import BROKEN, SYSTEM_RUN, Origin, Task
+from pdx.domain.roles import PANDORA
+from pdx.store import repair
+from pdx.store.db import Store
+from pdx.store.graph import alerts, edges
+from pdx.store.landing import held, stuck
+from pdx.store.records import runs, tasks, validation, worktrees
+from pdx.store.reports import escalations
+from pdx.store.transaction import Tx
+from pdx.workspace import git, land_tasks, work
+from pdx.workspace.changes import diffs, finding
+from pdx.workspace.changes.finding import Found
+from pdx.workspace.landing import mending
+
+# "retried" is a landing that had failed, and "queued" is kept work.
+How = Literal["released", "retried", "queued", "under_way"]
+
+_FAILED = ("failed", "dead_letter")
+_SHORTEST_COMMIT = 7
+
+
+@dataclass(frozen=True)
+class Landed:
+    # The land task.
+    task: Task
+    how: How
+
+
+@dataclass(frozen=True)
+class SentBack:
+    # War's.
+    task: Task
+    land: Task
+    # Whether it waits for the person afterwards.
+    is_held: bool
+
+
+def origin_of(tx: Tx, run_id: str, what: str) -> Origin:
+    """`what` completes "Only a person or Pandora may ..."."""
+    if run_id == SYSTEM_RUN:
+        return "person"
+    if (agent := runs.live(tx, run_id).agent) != PANDORA:
+        raise Invalid(f"Only a person or Pandora may {what}, and {run_id} is {agent}. Escalate.")
+    return "agent"
+
+
+def land(
+    store: Store, config: Config, task_ids: Sequence[str], commit: str | None = None
+) -> list[Landed]:
+    """For a person only. It does all of them or none. `commit` is the version that they read."""
+    with store.read() as tx:
+        named = {task_id: finding.require(tx, task_id) for task_id in task_ids}
+    heads = {
+        each.scope_id: _kept_head(config, each)
+        for found in named.values()
+        for each in found
+        if not each.is_in_use and not each.has_arrived
+    }
+    answers: dict[str, Landed] = {}
+    with store.write() as tx:
+        for task_id in named:
+            found = _as_read(finding.require(tx, task_id), commit, heads)
+            done = [one for each in found if (one := _land(tx, config, each, heads))]
+            if not done:
+                raise Invalid(_why_not(tx, found[-1], "land"))
+            answers = answers | {one.task.id: answers.get(one.task.id, one) for one in done}
+    return list(answers.values())
+
+
+def send_back(
+    store: Store,
+    config: Config,
+    task_id: str,
+    comment: str = "",
+    run_id: str = SYSTEM_RUN,
+    commit: str | None = None,
+) -> SentBack:
+    """War changes it in the same worktree. A failed landing needs no comment: it has a cause."""
+    with store.write() as tx:
+        origin = origin_of(tx, run_id, "send work back")
+        found = _one_to_send_back(tx, _as_read(finding.require(tx, task_id), commit, {}))
+        body = _brief(tx, found, comment, "The person" if origin == "person" else "Pandora")
+        land = _landing_for(tx, config, found, run_id, origin)
+        if found.status in (None, "cancelled", "done"):
+            # Nobody has asked for it to land.
+            held.mark(tx, land.id)
+        worktrees.note_landing(tx, land.id, released_commit=None)
+        held.requeue(tx, land.id)
+        task = mending.queue(tx, run_id, origin, land, "Revise" if comment else "Mend", body)
+        mending.wait_for(tx, run_id, land, task)
+        is_held = held.is_asked_for(tx, land.id, found.scope_id)
+        return SentBack(task, tasks.get(tx, land.id), is_held)
+
+
+def _land(tx: Tx, config: Config, found: Found, heads: dict[str, str | None]) -> Landed | None:
+    how: How
+    if found.held:
+        land, how = found.held.task, "released"
+        held.release(tx, land.id, found.held.commit)
+    elif found.land and found.is_landing:
+        land, how = found.land, "under_way"
+    elif found.is_in_use or found.has_arrived:
+        return None
+    elif found.land and found.status in _FAILED:
+        if not heads.get(found.scope_id) and land_tasks.had_nothing(tx, found.land):
+            return None
+        # This repairs it and releases nothing: held work that fails has not been read yet.
+        land, how = _landing_for(tx, config, found, SYSTEM_RUN, "person"), "retried"
+        worktrees.note_landing(tx, land.id, owed_mend=True)
+    elif head := heads.get(found.scope_id):
+        land, how = _landing_for(tx, config, found, SYSTEM_RUN, "person"), "queued"
+        worktrees.note_landing(tx, land.id, released_commit=head)
+    else:
+        return None
+    return Landed(tasks.get(tx, land.id), how)
+
+
+def _kept_head(config: Config, found: Found) -> str | None:
+    """Its newest commit, if it holds any work that has not landed."""
+    if (head := found.head()) is None:
+        return None
+    is_dirty = (found.path / ".git").exists() and git.uncommitted(found.path)
+    return head if is_dirty or diffs.own_base(config, found, head) != head else None
+
+
+def _landing_for(tx: Tx, config: Config, found: Found, run_id: str, origin: Origin) -> Task:
+    """A queued land task for the worktree, with nothing broken in its way."""
+    land, reason = found.land, "its work is to land as it stands"
+    if not found.is_in_use:
+        for task_id in worktrees.tasks_with(tx, found.scope_id, "queued", *_FAILED):
+            if tasks.get(tx, task_id).capability != land_tasks.LAND:
+                repair.cancel(tx, run_id, task_id, reason)
+                alerts.settle_repairs(tx, task_id, run_id, {"resolution": reason})
+    if land is None or land.status in ("done", "cancelled"):
+        new = work.enqueue(
+            tx,
+            config.paths,
+            run_id=run_id,
+            origin=origin,
+            scope_id=found.scope_id,
+            capability=land_tasks.LAND,
+            title=validation.fitted(tx, land_tasks.TITLE_PREFIX + found.title),
+            body=f"Land the commits in {found.scope_id}.",
+            chain="none",
+            chain_id=stuck.chain_of(tx, found.scope_id),
+            vouched=True,
+        ).task
+        alerts.settle(tx, f"worktree_missing:{found.scope_id}", reason)
+        return new
+    if land.status in BROKEN:
+        repair.replay_by_person(tx, land.id, "It was asked to land again.")
+    stuck.stop_waiting_for_cancelled(tx, land.id)
+    alerts.settle(tx, f"landing_stuck:{land.id}", reason)
+    land_tasks.landing_of(tx, land)
+    return tasks.get(tx, edges.canonical(tx, land.id))
+
+
+def _as_read(found: list[Found], commit: str | None, heads: dict[str, str | None]) -> list[Found]:
+    if commit is None:
+        return found
+    if len(commit) < _SHORTEST_COMMIT:
+        raise Invalid(f"Give at least {_SHORTEST_COMMIT} characters of the commit.")
+    same = [
+        each
+        for each in found
+        if (each.held.commit if each.held else heads.get(each.scope_id) or "").startswith(commit)
+    ]
+    if not same:
+        name = next((each.land.id for each in reversed(found) if each.land), "TASK")
+        raise Invalid(
+            f"What waits is no longer the change at {commit[:12]}, so nothing was done. "
+            f"Read it again: pdx diff {name}"
+        )
+    return same
+
+
+def _one_to_send_back(tx: Tx, found: list[Found]) -> Found:
+    def can(each: Found) -> bool:
+        if each.held or each.status in _FAILED:
+            return True
+        if each.is_in_use:
+            # Released, and not yet in Hope's hands.
+            ready = each.is_landing and each.status == "queued"
+            return ready and bool(each.record and each.record.source_commit)
+        return each.status != "done" and (each.ours is None or each.ours.state != "removed")
+
+    able = [each for each in found if can(each)]
+    able = [each for each in able if each.held or each.status in _FAILED] or able
+    if not able:
+        raise Invalid(_why_not(tx, found[-1], "send back"))
+    if len(able) > 1:
+        names = (f"{each.land.id if each.land else each.path} ({each.title})" for each in able)
+        raise Invalid(f"That work has {len(able)} changes. Name one: {', '.join(names)}")
+    return able[0]
+
+
+def _brief(tx: Tx, found: Found, comment: str, who: str) -> str:
+    failed = found.land if found.status in _FAILED else None
+    if comment or not failed:
+        validation.wording(tx, "comment", comment)
+    asked = (
+        f'{who} has sent back the work in this worktree, "{found.title}". Read its commits, '
+        f"make the changes that this comment asks for, and commit them.\n\n{comment}"
+    )
+    if failed is None:
+        return asked
+    problem = mending.brief(failed, f"{who} has asked you", escalations.why_broken(tx, failed.id))
+    return f"{asked}\n\n{problem}" if comment else problem
+
+
+def _why_not(tx: Tx, found: Found, verb: str) -> str:
+    name, land = f'"{found.title}"', found.land
+    if land and found.has_arrived:
+        if url := found.record and found.record.pull_request_url:
+            return f"{name} is already in a pull request: {url}"
+        return f"{name} has already landed. To take it back: pdx undo {land.id}"
+    if land and found.is_landing:
+        return f"Hope is landing {name} now. To stop that: pdx task drop {land.id}"
+    if found.is_in_use:
+        at_work = worktrees.tasks_with(tx, found.scope_id, "claimed", "running", "queued")
+        more = f' To steer it meanwhile: pdx tell {at_work[0]} "TEXT"' if at_work else ""
+        return f"{name} is not finished, so there is nothing to {verb} yet.{more}"
+    drop = f" To let it go: pdx task drop {land.id}" if land and land.status in _FAILED else ""
+    return f"{name} has no change to {verb}.{drop}"

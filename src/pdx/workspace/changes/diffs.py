@@ -1,0 +1,167 @@
+"""A task's change, file by file, read from git: landed, held, under way or kept."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+from pdx.config.load import Config
+from pdx.store.db import Store
+from pdx.store.reports import landings
+from pdx.workspace import git
+from pdx.workspace.changes import finding, reverting
+from pdx.workspace.changes.finding import Found
+from pdx.workspace.landing import ownership
+from pdx.workspace.landing.source import Source
+from pdx.workspace.settings import settings_for
+from pdx.workspace.target import Target
+
+State = Literal["landed", "proposed", "held", "running", "kept"]
+Status = Literal["added", "modified", "deleted", "renamed"]
+
+_STATUSES: dict[str, Status] = {"A": "added", "D": "deleted", "R": "renamed"}
+# Whatever the person's config says, it is a plain patch of all that changed, and runs no program.
+_DIFF = (
+    *("--literal-pathspecs", "diff", "--no-color", "--no-ext-diff", "--no-textconv"),
+    *("--no-relative", "--find-renames", "--ignore-submodules=dirty", "--submodule=short"),
+    *("--src-prefix=a/", "--dst-prefix=b/"),
+)
+
+
+@dataclass(frozen=True)
+class File:
+    path: str
+    # Where it was, if it was renamed.
+    old_path: str | None
+    status: Status
+    added: int
+    removed: int
+    is_binary: bool
+
+
+@dataclass(frozen=True)
+class Diff:
+    state: State
+    title: str
+    land_id: str | None
+    # On trunk if it has landed. Otherwise the tip of its git branch, which `pdx land` takes.
+    commit: str | None
+    checked: bool
+    # A sentence for the reader, if there is more to know.
+    note: str
+    repo: Path
+    # What is compared. With no `tip` it is the files in `worktree`, and with no `base` nothing.
+    base: str | None = None
+    tip: str | None = None
+    worktree: Path | None = None
+    files: tuple[File, ...] = ()
+
+
+def of(store: Store, config: Config, task_id: str) -> list[Diff]:
+    """One for each change of the task's work, oldest first. It runs git."""
+    with store.read() as tx:
+        found = finding.of(tx, task_id)
+        unchecked = [bool(each.land and landings.unchecked(tx, each.land)) for each in found]
+    diffs = [_diff(config, each, not no) for each, no in zip(found, unchecked, strict=True)]
+    diffs = [replace(each, files=tuple(_files(each))) for each in diffs]
+    # The worktree of a request that was split holds nothing itself.
+    return [each for each in diffs if each.files or each.state == "held"] or diffs[-1:]
+
+
+def patch(diff: Diff, file: File | None = None) -> str:
+    """The unified diff of one file, or of all."""
+    paths = filter(None, (file.old_path, file.path)) if file else ()
+    return _compare(diff, ("--patch",), *paths)
+
+
+def own_base(config: Config, found: Found, head: str) -> str | None:
+    """The commit that the work's own commits stand on."""
+    repo, ours = found.repo, found.ours
+    target = Target.of(config.paths, repo, settings_for(config, found.directory))
+    branch = ours.branch if ours else git.current_branch(found.path) or ""
+    never = [ours.base_commit] if ours and ours.base_commit else []
+    tip = target.tip()
+    own = ownership.find(target, Source(repo, found.path, branch, head), tip, never)
+    shared = git.ask(repo, "merge-base", head, tip)
+    foreign = () if own.is_interleaved else own.foreign_tips
+    return next((c for c in foreign if not shared or git.contains(repo, c, shared)), shared)
+
+
+def _diff(config: Config, found: Found, was_checked: bool) -> Diff:
+    repo, record = found.repo, found.record
+    diff = Diff("kept", found.title, found.land and found.land.id, None, False, "", repo)
+    if record and found.has_arrived:
+        url = record.pull_request_url
+        diff = replace(diff, state="proposed" if url else "landed", checked=was_checked)
+        commit = record.source_commit if url else record.merge_commit
+        diff = replace(diff, commit=commit, note=f"Its pull request is {url}" if url else "")
+    elif record and found.held:
+        diff = replace(diff, state="held", commit=found.held.commit, checked=found.held.checked)
+        if found.head() != diff.commit:
+            note = "Its worktree has other commits since. They are checked and held before landing."
+            diff = replace(diff, note=note)
+    else:
+        return _unfinished(config, found, diff)
+    # Exactly what was checked. Until it lands that is on no branch, so git may have pruned it.
+    if record.merge_commit and git.commit_of(repo, record.merge_commit):
+        return replace(diff, base=reverting.before(record), tip=record.merge_commit)
+    if tip := record.source_commit and git.commit_of(repo, record.source_commit):
+        return replace(diff, base=own_base(config, found, tip), tip=tip)
+    return replace(diff, note=f"{repo} no longer has its commits.")
+
+
+def _unfinished(config: Config, found: Found, diff: Diff) -> Diff:
+    diff = replace(diff, state="running" if found.is_in_use else "kept", commit=found.head())
+    if diff.commit is None:
+        return diff
+    diff = replace(diff, base=own_base(config, found, diff.commit))
+    if not (found.path / ".git").exists():
+        return replace(diff, tip=diff.commit)
+    note = "Some of it is not committed." if git.uncommitted(found.path) else ""
+    return replace(diff, worktree=found.path, note=note)
+
+
+def _files(diff: Diff) -> Iterator[File]:
+    fields = iter(_compare(diff, ("--raw", "--numstat", "-z")).split("\0"))
+    # All the raw entries come first, and then the counts in the same order.
+    statuses = []
+    for field in fields:
+        if field.startswith(":"):
+            letter = field.split()[-1][0]
+            old = next(fields) if letter == "R" else None
+            statuses.append((next(fields), old, _STATUSES.get(letter, "modified")))
+        elif field:
+            added, removed, path = field.split("\t", 2)
+            path = path or [next(fields), next(fields)][1]
+            _, old, status = next(each for each in statuses if each[0] == path)
+            counts = (0, 0) if added == "-" else (int(added), int(removed))
+            yield File(path, old, status, *counts, added == "-")
+
+
+def _compare(diff: Diff, flags: tuple[str, ...], *paths: str) -> str:
+    if diff.base is None:
+        return ""
+    args = (*_DIFF, *flags, diff.base, *filter(None, [diff.tip]), "--", *paths)
+    with _index(diff.worktree) as index:
+        done = git.attempt(diff.worktree or diff.repo, *args, timeout=git.SLOW, index=index)
+    if done.status != 0:
+        raise git.failure(diff.repo, args[1:], done)
+    return done.stdout
+
+
+@contextmanager
+def _index(worktree: Path | None) -> Iterator[Path | None]:
+    """A copy that knows the new files too. The real one stays free for the agent at work."""
+    own = worktree and git.linked_dir(worktree)
+    if worktree is None or own is None or not (own / "index").exists():
+        yield None
+        return
+    with TemporaryDirectory() as folder:
+        # With its time, by which git tells an edit made in the same moment.
+        index = Path(shutil.copy2(own / "index", folder))
+        flags = ("--intent-to-add", "--ignore-errors")
+        git.attempt(worktree, "-c", "core.splitIndex=false", "add", *flags, ".", index=index)
+        yield index
