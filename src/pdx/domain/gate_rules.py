@@ -9,7 +9,7 @@ HARD = {
     "fork-bomb": "is a fork bomb",
     "box-process": "stops or steers the box's own daemon or tmux server",
     "box-files": "writes to the box's database, gate policy or other files of its own",
-    "person-only": "decides a request or raises a budget, which only a person may do",
+    "person-only": "decides a request, lands held work or raises a budget, as only a person may",
     "identity": "acts on the box as someone other than this run",
 }
 

@@ -37,6 +37,7 @@ def run(
     run_id: str = SYSTEM_RUN,
     origin: Origin = "person",
     intake_key: str | None = None,
+    hold: bool = False,
 ) -> list[Task]:
     """The tasks that were queued, in order. A repeated `intake_key` gives only its first task."""
     if first := tasks.with_intake_key(tx, intake_key):
@@ -58,6 +59,7 @@ def run(
                     config.paths,
                     worktree=step.worktree,
                     land=step.land,
+                    hold=hold,
                     land_title=planned.land_title,
                     run_id=run_id,
                     origin=origin,

@@ -10,6 +10,7 @@ from pdx.domain.graph import check_edges
 from pdx.domain.records import SYSTEM_RUN, Edge, Origin, Run, Scope, Task
 from pdx.domain.roles import INTAKE, SYSTEM_ROLE
 from pdx.store.graph import branches, caps, edges, pieces, priorities
+from pdx.store.landing import held as held_work
 from pdx.store.records import runs, scopes, tasks, validation
 from pdx.store.transaction import Tx
 
@@ -101,6 +102,8 @@ def enqueue(
             priority=priorities.check(priority),
         )
         pieces.note_causes(tx, task.id, (each.id for each in served))
+        if held_work.passes_on(tx, run, origin, causes):
+            held_work.mark(tx, task.id)
         branches.attach(tx, task.id, new_edges, run.id)
     return Enqueued(tasks.get(tx, task.id), _report(chain, applied, run, new_edges, implicit))
 

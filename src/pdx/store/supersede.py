@@ -7,6 +7,7 @@ from pdx.domain.moves import CANCEL
 from pdx.domain.records import BROKEN, Origin, Task
 from pdx.store import enqueue
 from pdx.store.graph import blockers, branches, caps, edges, moves, priorities
+from pdx.store.landing import held
 from pdx.store.messaging import forwarding
 from pdx.store.records import runs, tasks, validation
 from pdx.store.transaction import Tx
@@ -64,6 +65,7 @@ def supersede(
             max_attempts=old.max_attempts,
             priority=old.own_priority,
         )
+        held.inherit(tx, new.id, [old.id])
         _take_place(tx, old, new, dependents, run.id, reason)
     return Superseded(tasks.get(tx, new.id), old.id, dependents)
 

@@ -83,9 +83,12 @@ def attempt(
     timeout: float = QUICK,
     stdin: bytes | None = None,
     limit: int | None = None,
+    index: Path | None = None,
 ) -> Finished:
     """Run git and leave the exit status to the caller. Waits out another git's lock."""
     env, flags = environment(), ["-c", "core.quotePath=false"]
+    if index:
+        env["GIT_INDEX_FILE"] = str(index)
     if overrides(repo):
         # What a git hook leaves running ends with the checkout. git's upkeep must not be among it.
         env |= {MARK: str(repo), **override_variables(repo, env)}

@@ -45,6 +45,12 @@ def landing_of(tx: Tx, task: Task) -> worktrees.Landing:
     )
 
 
+def scope_of(tx: Tx, land: Task) -> str:
+    """The worktree of a land task. Unlike `landing_of`, it writes nothing."""
+    versions = walk([land.id], lambda id: filter(None, [edges.replaced(tx, id)]))
+    return next(found.scope_id for id in versions if (found := worktrees.landing(tx, id)))
+
+
 def land_tasks(tx: Tx, scope_id: str) -> list[Task]:
     """The land tasks of a worktree, oldest first."""
     ids = (edges.canonical(tx, landing.task_id) for landing in worktrees.landings(tx, scope_id))

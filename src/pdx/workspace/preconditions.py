@@ -16,11 +16,9 @@ from pdx.system.commands import TimedOut
 from pdx.workspace import making, trunk
 from pdx.workspace.disks import mounts, shortages
 from pdx.workspace.settings import settings_for
-from pdx.workspace.trunk import Refusal
+from pdx.workspace.trunk import READING, Refusal
 
 __all__ = ["Refusal", "check"]
-
-_READING = frozenset({"intake", "clarify", "triage", "design", "review"})
 
 
 def check(store: Store, config: Config, role: Role, scope: Scope) -> Refusal | None:
@@ -65,7 +63,7 @@ def _shortage(
     places = (paths.worktrees, worktree.repo) if worktree else (directory,)
     for place in places:
         mounts.note(paths, place)
-    if _READING.issuperset(role.claims):
+    if READING.issuperset(role.claims):
         return mounts.away(paths, *places)
     # A person may well give an agent a directory that is only to be read.
     return shortages.seen(paths, *places, write=worktree is not None)
@@ -73,7 +71,7 @@ def _shortage(
 
 def _only_reads(store: Store, role: Role, scope: Scope) -> bool:
     """Such work commits nothing, so it can start on whatever branch the person is on."""
-    if not _READING.issuperset(role.claims):
+    if not READING.issuperset(role.claims):
         return False
     with store.read() as tx:
         first = queue.first(tx, scope.id, "triage") if "triage" in role.claims else None

@@ -8,17 +8,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pdx.config.load import effective
 from pdx.domain.errors import Invalid
 from pdx.domain.records import HELD, Scope, Task
+from pdx.domain.roles import ESCALATE
 from pdx.domain.text import one_line
 from pdx.store.enqueue import Enqueued
 from pdx.store.enqueue import enqueue as enqueue_task
-from pdx.store.records import scopes, tasks, worktrees
+from pdx.store.landing import held
+from pdx.store.records import runs, scopes, tasks, worktrees
 from pdx.store.transaction import Tx
 from pdx.system.paths import Paths
 from pdx.workspace import git, land_tasks, trunk
 from pdx.workspace.disks import mounts
 from pdx.workspace.land_tasks import LAND
+from pdx.workspace.settings import settings_for
 
 Wanted = dict[str, Any]
 
@@ -44,9 +48,10 @@ def enqueue(
     worktree: bool = False,
     land: bool = False,
     land_title: str = "",
+    hold: bool = False,
     **wanted: Any,
 ) -> Work:
-    """`store.enqueue.enqueue`, with `--worktree` and `--land`. It queues all of it or none."""
+    """`store.enqueue.enqueue`, with `--worktree`, `--land` and `--hold`. It queues all or none."""
     if tasks.with_intake_key(tx, wanted.get("intake_key")):
         return Work(**vars(enqueue_task(tx, **wanted)))
     scope = scopes.get(tx, wanted["scope_id"])
@@ -56,11 +61,18 @@ def enqueue(
         if worktrees.is_awaited(tx, scope.id):
             scope = _revive(tx, scope)
         if wanted["capability"] == LAND:
-            return _enqueue_landing(tx, scope, wanted)
+            made = _enqueue_landing(tx, scope, wanted)
+            if hold:
+                held.mark(tx, made.task.id)
+            return made
+        is_implied = not (land or worktree) and _would_pass_a_hold(tx, paths, scope, hold, wanted)
+        land = land or is_implied
         if worktree or (land and scope.kind != "worktree"):
-            scope = _plan(tx, paths, scope, wanted["title"])
+            scope = plan_worktree(tx, paths, scope, wanted["title"])
         queued = _enqueue_after_landings(tx, wanted | {"scope_id": scope.id})
         task = queued.task
+        if hold:
+            held.mark(tx, task.id)
         holding = [
             each
             for each in land_tasks.land_tasks(tx, scope.id)
@@ -71,7 +83,37 @@ def enqueue(
         if not land:
             return Work(task, queued.chain)
         landing = holding[0] if holding else _add_landing(tx, scope, task, land_title, wanted)
+        held.inherit(tx, landing.id, [task.id])
+        if is_implied:
+            worktrees.note_landing(tx, landing.id, is_implied=True)
         return Work(task, queued.chain, land=tasks.get(tx, landing.id))
+
+
+def refuse_passing_a_hold(tx: Tx, paths: Paths, task: Task) -> None:
+    """For a replacement, which stays in the scope that it is given."""
+    is_held = held.any_marked(tx, [task.id])
+    if _commits_unheld(paths, scopes.get(tx, task.scope_id), task.capability, is_held):
+        raise Invalid(
+            f"That work is held for the person, and {task.capability} work in {task.scope_id} "
+            "would commit straight to trunk. Keep it in a worktree, or cancel it and queue it "
+            "afresh with --hold."
+        )
+
+
+def _would_pass_a_hold(tx: Tx, paths: Paths, scope: Scope, hold: bool, wanted: Wanted) -> bool:
+    run, origin = runs.live(tx, wanted["run_id"]), wanted.get("origin", "agent")
+    is_held = hold or held.passes_on(tx, run, origin, wanted.get("causes", ()))
+    return _commits_unheld(paths, scope, wanted["capability"], is_held)
+
+
+def _commits_unheld(paths: Paths, scope: Scope, capability: str, is_held: bool) -> bool:
+    """An agent in the repo's own checkout commits to trunk itself, where nothing can hold it."""
+    if scope.kind != "repo" or capability in (*trunk.READING, ESCALATE, LAND):
+        return False
+    directory = Path(scope.canonical_path or "")
+    if git.top_level(directory) is None or directory.is_relative_to(paths.user.resolve()):
+        return False
+    return is_held or settings_for(effective(paths), directory).hold
 
 
 def _enqueue_after_landings(tx: Tx, wanted: Wanted) -> Enqueued:
@@ -116,7 +158,7 @@ def _enqueue_landing(tx: Tx, scope: Scope, wanted: Wanted) -> Work:
     return Work(task, queued.chain, land=task)
 
 
-def _plan(tx: Tx, paths: Paths, scope: Scope, title: str) -> Scope:
+def plan_worktree(tx: Tx, paths: Paths, scope: Scope, title: str) -> Scope:
     parent = scopes.active(tx, scope.id).parent_repo_path or scope.canonical_path
     if parent is None:
         raise Invalid("A worktree is cut from a repo. Name one with --in DIR, or with --scope.")
@@ -124,7 +166,7 @@ def _plan(tx: Tx, paths: Paths, scope: Scope, title: str) -> Scope:
     if repo is None:
         raise Invalid(
             f"{parent} is not a git repository, so it can have no worktree. Run `git init` and "
-            "make a first commit there, or leave out --worktree and --land."
+            "make a first commit there, or leave out --worktree, --land and --hold."
         )
     name = f"{_slug(tx.mask.text(title), 'work')}-{os.urandom(3).hex()}"
     path = paths.worktrees.resolve() / f"{_slug(repo.name, 'repo')}-{name}"

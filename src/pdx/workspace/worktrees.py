@@ -198,8 +198,9 @@ def _note_stranded(store: Store, worktree: Worktree, land_id: str, cancelled_id:
             f"The commits on {worktree.branch} cannot land",
             f"{land_id} waits for {cancelled_id}, which was cancelled, so the commits in "
             f"{worktree.path} will never land as things stand.\n\n"
-            f"To let them go: `pdx task cancel {land_id} --reason TEXT`\n"
-            f"To land them as they are, do that and then: `pdx worktree land {worktree.path.name}`",
+            f"To read them: `pdx diff {land_id}`\n"
+            f"To land them as they are: `pdx land {land_id}`\n"
+            f"To let them go: `pdx task cancel {land_id} --reason TEXT`",
             key=f"landing_stuck:{land_id}",
         )
 

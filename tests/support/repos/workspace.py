@@ -8,10 +8,11 @@ from pdx.config.load import load
 from pdx.domain.records import SYSTEM_RUN
 from pdx.store import claims, repair
 from pdx.store.graph import artifacts, queue
-from pdx.store.landing import waits
+from pdx.store.landing import held, waits
 from pdx.store.records import runs, scopes, tasks, worktrees
 from pdx.store.supervision import endings
 from pdx.workspace import hope, preconditions, work
+from pdx.workspace.changes import deciding
 from pdx.workspace.landing import parking
 from pdx.workspace.worktrees import sweep
 from tests.support.store import fresh_store
@@ -103,8 +104,7 @@ class WorkspaceDriver:
         try:
             hope.serve(self.store, self.config, run_id, task.scope_id)
         finally:
-            with self.store.write() as tx:
-                endings.cleanup(tx, run_id, "exited")
+            self.end(run_id)
         return self.task(task)
 
     def finished(self, title="Add a", files=None, directory=None):
@@ -112,6 +112,44 @@ class WorkspaceDriver:
         queued = self.add(title, directory, land=True)
         self.do(queued.task, files or {"a.txt": "a\n"})
         return queued.land
+
+    def held(self, title="Add a", files=None):
+        """As `finished`, but Hope has checked it and holds it."""
+        queued = self.add(title, land=True, hold=True)
+        self.do(queued.task, files or {"a.txt": "a\n"})
+        self.drain()
+        return queued.land
+
+    def split(self, names, **wanted):
+        """A request of which Toil makes a part for each file. Returns it, and their land tasks."""
+        asked = self.add("Ask", capability="triage", **wanted).task
+        toil = self.claim(asked)
+        flags = {"run_id": toil, "worktree": True, "land": True}
+        parts = [self.add(name, **flags) for name in names]
+        self.complete(asked, toil)
+        for part in parts:
+            self.do(part.task, {part.task.title: "text\n"})
+        self.drain()
+        return asked, [part.land for part in parts]
+
+    def holding(self):
+        with self.store.read() as tx:
+            return held.listing(tx)
+
+    def release(self, *tasks, commit=None):
+        """`pdx land`. Returns how it dealt with each."""
+        ids = [task.id for task in tasks]
+        return [each.how for each in deciding.land(self.store, self.config, ids, commit)]
+
+    def ready(self, capability):
+        """The one task of this kind that is first in line."""
+        with self.store.read() as tx:
+            [first] = [each for each in queue.ready(tx) if each.capability == capability]
+            return tasks.get(tx, first.task_id)
+
+    def end(self, run_id):
+        with self.store.write() as tx:
+            endings.cleanup(tx, run_id, "exited")
 
     def worktree_of(self, land):
         with self.store.read() as tx:

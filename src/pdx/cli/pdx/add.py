@@ -54,6 +54,9 @@ def command(
     anywhere: Annotated[
         bool, typer.Option("--global", help="It is for no one repo, wherever you type it.")
     ] = False,
+    hold: Annotated[
+        bool, typer.Option("--hold", help="As --land, but wait for `pdx land` once it is checked.")
+    ] = False,
 ) -> None:
     """Queue a task.
 
@@ -79,7 +82,8 @@ def command(
             tx,
             context.paths(),
             worktree=worktree,
-            land=land,
+            land=land or (hold and directory is not None),
+            hold=hold,
             run_id=agent.id if agent else SYSTEM_RUN,
             origin="agent" if agent else "person",
             scope_id=GLOBAL if directory is None else work.scope_at(tx, directory).id,
@@ -102,6 +106,8 @@ def command(
     output.say(f"Queued {task['id']} for {to} in {task['scope_id']}.")
     if landing:
         output.say(f"Queued {landing['id']} to land it.")
+    if hold:
+        output.say(f"Once checked, it waits for you. To read it then: pdx diff {task['id']}")
     unchecked.mention(risked)
     if not presence.find(context.paths()):
         output.say("The box is closed, so it waits for: pdx open")

@@ -48,7 +48,9 @@ class Answer(TypedDict):
 
 def command(
     task: TaskPrefix,
-    stat: Annotated[bool, typer.Option("--stat", help="List the files, without the patch.")] = False,
+    stat: Annotated[
+        bool, typer.Option("--stat", help="List the files, without the patch.")
+    ] = False,
     as_json: output.Json = False,
 ) -> None:
     """Show a task's change, landed or not.

@@ -54,6 +54,8 @@ def command(
         return
     for each in done:
         output.say(_SAID[each.how].format(id=each.task.id, title=title_of(each.task)))
+        if each.cancelled:
+            output.say(f"It lands as it stands, so this cancelled {', '.join(each.cancelled)}.")
     unchecked.mention(risked)
     if not presence.find(context.paths()):
         output.say("The box is closed, so it waits for: pdx open")

@@ -5,6 +5,7 @@ import typer
 from pdx.cli.shared import context, output, stdin
 from pdx.cli.shared.caller import asking_run
 from pdx.cli.shared.task_flags import TaskPrefix
+from pdx.domain.errors import Invalid
 from pdx.supervisor import presence
 from pdx.views.listing import ListedTask, task_shape
 
@@ -37,9 +38,11 @@ def command(
     from pdx.workspace.changes import deciding
 
     store, config = context.store(), context.config()
-    given = " ".join(comment) if comment else None
-    text = stdin.body(given, from_stdin, config.rules.max_body_bytes)
-    sent = deciding.send_back(store, config, task, text or "", asking_run(store, "send work back"))
+    if comment and from_stdin:
+        raise Invalid("COMMENT and --stdin conflict. Give the comment one way.")
+    limit = config.rules.max_body_bytes
+    text = stdin.text("the comment", limit) if from_stdin else " ".join(comment or ())
+    sent = deciding.send_back(store, config, task, text, asking_run(store, "send work back"))
     if as_json:
         with store.read() as tx:
             output.ok(**Answer(task=task_shape(tx, sent.task), land=task_shape(tx, sent.land)))

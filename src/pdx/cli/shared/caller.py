@@ -3,7 +3,8 @@
 import os
 
 from pdx.domain.errors import Invalid, NotFound
-from pdx.domain.records import Run
+from pdx.domain.records import SYSTEM_RUN, Run
+from pdx.store.db import Store
 from pdx.store.records import runs
 from pdx.store.transaction import Tx
 
@@ -18,6 +19,15 @@ def calling_run(tx: Tx) -> Run | None:
 
 # The box also runs commands that are no run's, and that an agent may have edited.
 _UNATTENDED = {"PDX_HOOK": "a watcher", "PDX_REPO": "a landing check or a set-up command"}
+
+
+def asking_run(store: Store, what: str) -> str:
+    """The run behind a command that an agent may use too, or the system run for a person."""
+    with store.read() as tx:
+        agent = calling_run(tx)
+    if agent is None:
+        require_person(what)
+    return agent.id if agent else SYSTEM_RUN
 
 
 def require_person(what: str) -> None:

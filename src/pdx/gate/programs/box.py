@@ -11,17 +11,17 @@ from pdx.gate.programs.registry import always, knows
 from pdx.gate.shell.state import UNKNOWN, exact, known
 
 _PDX = {
-    "person-only": "approve, deny, dismiss, ui, resume, budget raise",
+    "person-only": "approve, deny, dismiss, ui, resume, budget raise, land",
     "box-process": "close, daemon stop, daemon restart, daemon run",
     "box-files": "restore, import",
     "identity": "hook",
     "box-config": "init, open, service, mcp, discord, daemon start, schedule add, monitor add",
-    "ordinary": """status, report, search, graph, cost, doctor, approvals,
+    "ordinary": """status, report, search, graph, cost, doctor, approvals, diff,
         gate, recipe list, recipe show, recipe run, task list, task show,
         run list, run show, run transcript, daemon status, daemon logs, schedule list, budget,
         budget show, monitor list, worktree list, repo list, service status, help""",
     "operator": """add, tell, attach, promote, demote, pause, task, run, schedule, recipe, monitor,
-        worktree, repo, intake, notify, backup, export, demo""",
+        worktree, repo, intake, notify, backup, export, demo, undo, send-back""",
 }
 _PITHOS = {
     "identity": "run upsert",

@@ -7,9 +7,9 @@ check: it is queued and parked, so it takes no slot and spends no attempt.
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from pdx.domain.records import Task
+from pdx.domain.records import Origin, Run, Task
 from pdx.domain.times import epoch
-from pdx.store.graph import edges
+from pdx.store.graph import caps, edges
 from pdx.store.records import tasks, worktrees
 from pdx.store.transaction import Tx
 
@@ -54,6 +54,12 @@ def any_marked(tx: Tx, task_ids: Iterable[str]) -> bool:
 def inherit(tx: Tx, task_id: str, sources: Iterable[str]) -> None:
     if any_marked(tx, sources):
         mark(tx, task_id)
+
+
+def passes_on(tx: Tx, run: Run, origin: Origin, causes: Iterable[str]) -> bool:
+    """Whether new work is queued because of held work. No `--chain` gets an agent out of that."""
+    cause = caps.cause(tx, run) if origin == "agent" else None
+    return any_marked(tx, [*causes, *([cause.id] if cause else [])])
 
 
 def is_asked_for(tx: Tx, land_id: str, scope_id: str) -> bool:

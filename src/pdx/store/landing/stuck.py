@@ -5,9 +5,9 @@ from pdx.store.transaction import Tx
 
 
 def stop_waiting_for_cancelled(tx: Tx, land_id: str) -> None:
-    """Take away each gate edge that only cancelled work keeps shut."""
+    """Take away each gate edge that cancelled work keeps shut for good."""
     for gate in gate_edges.of(tx, land_id):
-        if {member.status for member in gate.members} - {"done"} == {"cancelled"}:
+        if any(member.status == "cancelled" for member in gate.members):
             tx.run(
                 "DELETE FROM task_edges WHERE task_id = ? AND target_task_id = ? AND kind = 'gate'",
                 (land_id, gate.target_task_id),

@@ -155,6 +155,17 @@ def undos(tx: Tx, land_id: str) -> list[Landing]:
     return [Landing(**row) for row in rows]
 
 
+def landed_order(tx: Tx, land_id: str) -> tuple[str, int]:
+    """Sorts landings as they reached trunk. Stamps are in seconds, so events break a tie."""
+    row = tx.one(
+        """SELECT coalesce(completed_at, ''), (SELECT coalesce(max(seq), 0) FROM events
+               WHERE task_id = :id AND type = 'task.completed') FROM tasks WHERE id = :id""",
+        {"id": land_id},
+    )
+    assert row
+    return row[0], row[1]
+
+
 def last_checked(tx: Tx, task_id: str) -> str | None:
     """The commit of the land task's latest check."""
     commit: str | None = tx.value(

@@ -32,6 +32,8 @@ class Landed:
     # The land task.
     task: Task
     how: How
+    # The unfinished tasks of kept work, which were cancelled so that it can land.
+    cancelled: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,7 @@ def send_back(
 
 def _land(tx: Tx, config: Config, found: Found, heads: dict[str, str | None]) -> Landed | None:
     how: How
+    cancelled = _stuck_work(tx, found)
     if found.held:
         land, how = found.held.task, "released"
         held.release(tx, land.id, found.held.commit)
@@ -117,10 +120,10 @@ def _land(tx: Tx, config: Config, found: Found, heads: dict[str, str | None]) ->
         worktrees.note_landing(tx, land.id, owed_mend=True)
     elif head := heads.get(found.scope_id):
         land, how = _landing_for(tx, config, found, SYSTEM_RUN, "person"), "queued"
-        worktrees.note_landing(tx, land.id, released_commit=head)
+        worktrees.note_landing(tx, land.id, released_commit=head, owed_mend=True)
     else:
         return None
-    return Landed(tasks.get(tx, land.id), how)
+    return Landed(tasks.get(tx, land.id), how, cancelled)
 
 
 def _kept_head(config: Config, found: Found) -> str | None:
@@ -135,10 +138,10 @@ def _landing_for(tx: Tx, config: Config, found: Found, run_id: str, origin: Orig
     """A queued land task for the worktree, with nothing broken in its way."""
     land, reason = found.land, "its work is to land as it stands"
     if not found.is_in_use:
-        for task_id in worktrees.tasks_with(tx, found.scope_id, "queued", *_FAILED):
-            if tasks.get(tx, task_id).capability != land_tasks.LAND:
-                repair.cancel(tx, run_id, task_id, reason)
-                alerts.settle_repairs(tx, task_id, run_id, {"resolution": reason})
+        for task_id in _stuck_work(tx, found):
+            repair.cancel(tx, run_id, task_id, reason)
+        for task_id in worktrees.tasks_with(tx, found.scope_id, "cancelled"):
+            alerts.settle_repairs(tx, task_id, run_id, {"resolution": reason})
     if land is None or land.status in ("done", "cancelled"):
         new = work.enqueue(
             tx,
@@ -161,6 +164,12 @@ def _landing_for(tx: Tx, config: Config, found: Found, run_id: str, origin: Orig
     alerts.settle(tx, f"landing_stuck:{land.id}", reason)
     land_tasks.landing_of(tx, land)
     return tasks.get(tx, edges.canonical(tx, land.id))
+
+
+def _stuck_work(tx: Tx, found: Found) -> list[str]:
+    """Its broken tasks, and those that wait behind them."""
+    ids = [] if found.is_in_use else worktrees.tasks_with(tx, found.scope_id, "queued", *_FAILED)
+    return [id for id in ids if tasks.get(tx, id).capability != land_tasks.LAND]
 
 
 def _as_read(found: list[Found], commit: str | None, heads: dict[str, str | None]) -> list[Found]:

@@ -92,7 +92,8 @@ def own_base(config: Config, found: Found, head: str) -> str | None:
 
 def _diff(config: Config, found: Found, was_checked: bool) -> Diff:
     repo, record = found.repo, found.record
-    diff = Diff("kept", found.title, found.land and found.land.id, None, False, "", repo)
+    land_id = found.land.id if found.land else None
+    diff = Diff("kept", found.title, land_id, None, False, "", repo)
     if record and found.has_arrived:
         url = record.pull_request_url
         diff = replace(diff, state="proposed" if url else "landed", checked=was_checked)

@@ -56,7 +56,7 @@ class Found:
         """The newest commit of the work, if its worktree or its git branch is still there."""
         if (self.path / ".git").exists():
             return git.commit_of(self.path, "HEAD")
-        return self.ours and git.commit_of(self.repo, f"refs/heads/{self.ours.branch}")
+        return git.commit_of(self.repo, f"refs/heads/{self.ours.branch}") if self.ours else None
 
 
 def of(tx: Tx, task_id: str) -> list[Found]:

@@ -84,7 +84,9 @@ class Lookahead:
         return [each for each in self._read.values() if each]
 
 
-def _read(job: Job, target: Target, settings: RepoSettings, task_id: str, tip: str) -> Change | None:
+def _read(
+    job: Job, target: Target, settings: RepoSettings, task_id: str, tip: str
+) -> Change | None:
     with job.store.read() as tx:
         task, record = tasks.get(tx, task_id), worktrees.landing(tx, task_id)
         mine = worktrees.landing(tx, job.task.id)

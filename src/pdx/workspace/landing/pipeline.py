@@ -104,7 +104,7 @@ class Pipeline:
         for at, change in enumerate(changes):
             key = _key(change, base)
             if key not in self._candidates:
-                # Pull requests and held changes do not stack, so later ones on this base still count.
+                # Nothing stacks on a pull request or a held change, so later ones still count.
                 keep = wanted | {_key(later, base) for later in changes[at:]}
                 self._drop(lambda each: each not in keep)  # noqa: B023
                 if sum(each.is_running for each in self._candidates.values()) >= room:

@@ -41,6 +41,9 @@ def command(
         bool, typer.Option("--dry-run", help="Check it and draw its tasks, but queue nothing.")
     ] = False,
     as_json: output.Json = False,
+    hold: Annotated[
+        bool, typer.Option("--hold", help="Have whatever it lands wait for `pdx land`.")
+    ] = False,
 ) -> None:
     """Queue all the tasks of a recipe.
 
@@ -57,6 +60,7 @@ def command(
             config,
             name,
             values=values,
+            hold=hold,
             scope_id=_scope(tx, directory, agent),
             run_id=agent.id if agent else SYSTEM_RUN,
             origin="agent" if agent else "person",

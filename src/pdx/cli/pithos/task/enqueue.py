@@ -5,6 +5,7 @@ from typer import Option
 
 from pdx.cli.shared import context, output, task_flags, unchecked
 from pdx.domain.errors import Invalid
+from pdx.domain.records import GLOBAL
 from pdx.store.enqueue import ChainReport, enqueue
 from pdx.views import shapes
 from pdx.workspace import work
@@ -66,6 +67,9 @@ def command(
     priority: Annotated[
         int | None, Option(metavar="N", help="Higher runs first. Defaults to your task's.")
     ] = None,
+    hold: Annotated[
+        bool, Option("--hold", help="As --land, but the person reads it before it lands.")
+    ] = False,
 ) -> None:
     """Queue a task.
 
@@ -90,9 +94,11 @@ def command(
         "priority": priority,
     }
     box = context.pithos_box()
-    if box is None and (worktree or land):
+    land = land or (hold and scope != GLOBAL)
+    if box is None and (worktree or land or hold):
         raise Invalid(
-            "--worktree and --land need a box to make the worktree, and PITHOS_DB names a "
+            f"{'--hold needs' if hold else '--worktree and --land need'} a box to make the "
+            "worktree, and PITHOS_DB names a "
             "database outside any. Unset PITHOS_DB, or drop the flag."
         )
     with context.pithos_store().write() as tx:
@@ -100,10 +106,10 @@ def command(
             queued = work.Work(**vars(enqueue(tx, **wanted)))
         else:
             # Even with neither flag: more work in a worktree must hold back its landing.
-            queued = work.enqueue(tx, box, worktree=worktree, land=land, **wanted)
+            queued = work.enqueue(tx, box, worktree=worktree, land=land, hold=hold, **wanted)
         risked = queued.land and unchecked.repos_of(tx, context.pithos_config(), [queued.land])
     answer = Answer(task=shapes.state(queued.task), chain=queued.chain)
-    if worktree or land:
+    if worktree or land or (queued.land and queued.land != queued.task):
         moved: InWorktree = {**shapes.state(queued.task), "scope_id": queued.task.scope_id}
         answer["task"] = moved
     if queued.land:

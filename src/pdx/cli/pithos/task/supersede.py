@@ -5,6 +5,7 @@ from typer import Option
 from pdx.cli.shared import context, output, task_flags
 from pdx.store.supersede import supersede
 from pdx.views import shapes
+from pdx.workspace import work
 
 
 class Replacement(shapes.TaskState):
@@ -53,6 +54,8 @@ def command(
             scope_id=scope,
             capability=capability,
         )
+        if box := context.pithos_box():
+            work.refuse_passing_a_hold(tx, box, done.task)
     new = done.task
     answer = Answer(
         task={**shapes.state(new), "scope_id": new.scope_id, "capability": new.capability},
