@@ -20,6 +20,7 @@ _PDX_SECTIONS = {
     "Decide and steer": (
         "approvals approve deny dismiss pause resume budget promote demote gate worktree"
     ),
+    "Read and land changes": "diff land send-back undo",
     "Connect": "mcp discord notify service",
     "Set up and maintain": "init repo doctor config daemon backup restore import export",
 }

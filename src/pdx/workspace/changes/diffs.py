@@ -71,9 +71,9 @@ def of(store: Store, config: Config, task_id: str) -> list[Diff]:
     return [each for each in diffs if each.files or each.state == "held"] or diffs[-1:]
 
 
-def patch(diff: Diff, file: File | None = None) -> str:
-    """The unified diff of one file, or of all."""
-    paths = filter(None, (file.old_path, file.path)) if file else ()
+def patch(diff: Diff, *files: File) -> str:
+    """The unified diff of these files, in the diff's own order. With none named, of all."""
+    paths = (path for each in files for path in (each.old_path, each.path) if path)
     return _compare(diff, ("--patch",), *paths)
 
 
