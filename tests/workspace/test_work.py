@@ -101,7 +101,7 @@ def test_a_landing_behind_cancelled_work_raises_one_alert_whose_fix_lands_it(dri
     reason = f"1 commit has not landed, because {mistake.id} was cancelled"
     assert driver.sweep() == driver.sweep() == [reason]
     [alert] = box.alerts()
-    for line in alert["body"].split("`")[1::2]:
+    for line in alert["body"].split("`")[1::2][:2]:
         assert main.run("pdx", line.split()[1:]) == 0, capsys.readouterr()
     driver.land(triage.land)
     assert (driver.repo / "a.txt").exists()

@@ -200,7 +200,7 @@ def _note_stranded(store: Store, worktree: Worktree, land_id: str, cancelled_id:
             f"{worktree.path} will never land as things stand.\n\n"
             f"To read them: `pdx diff {land_id}`\n"
             f"To land them as they are: `pdx land {land_id}`\n"
-            f"To let them go: `pdx task cancel {land_id} --reason TEXT`",
+            f"To let them go: `pdx task drop {land_id}`",
             key=f"landing_stuck:{land_id}",
         )
 

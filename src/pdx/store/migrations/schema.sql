@@ -215,7 +215,7 @@ CREATE TABLE landings (
 	source_commit VARCHAR, 
 	merge_commit VARCHAR, 
 	landed_at VARCHAR, 
-	pull_request_url VARCHAR, base_commit VARCHAR, settings_mark VARCHAR, wait_key VARCHAR, mends INTEGER DEFAULT '0' NOT NULL, overtaken BOOLEAN DEFAULT '0' NOT NULL, 
+	pull_request_url VARCHAR, base_commit VARCHAR, settings_mark VARCHAR, wait_key VARCHAR, mends INTEGER DEFAULT '0' NOT NULL, overtaken BOOLEAN DEFAULT '0' NOT NULL, released_commit VARCHAR, owed_mend BOOLEAN DEFAULT '0' NOT NULL, is_implied BOOLEAN DEFAULT '0' NOT NULL, undoes VARCHAR, 
 	PRIMARY KEY (task_id), 
 	FOREIGN KEY(task_id) REFERENCES tasks (id), 
 	FOREIGN KEY(scope_id) REFERENCES scopes (id)
@@ -473,4 +473,9 @@ CREATE TABLE task_causes (
 	FOREIGN KEY(cause_task_id) REFERENCES tasks (id)
 );
 CREATE INDEX task_causes_cause ON task_causes (cause_task_id);
-PRAGMA user_version=13;
+CREATE TABLE hold_marks (
+	task_id VARCHAR NOT NULL, 
+	PRIMARY KEY (task_id), 
+	FOREIGN KEY(task_id) REFERENCES tasks (id)
+);
+PRAGMA user_version=14;

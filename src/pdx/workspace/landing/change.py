@@ -1,9 +1,11 @@
 """All that is needed to land one task's work."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from pdx.config.sections.landing import RepoSettings
 from pdx.domain.records import Task
 from pdx.store.db import Store
+from pdx.store.landing import held
 from pdx.store.records import worktrees
 from pdx.workspace.land_tasks import title_of
 from pdx.workspace.landing import ownership, source
@@ -31,3 +33,12 @@ def read(store: Store, target: Target, task: Task, scope_id: str, tip: str) -> C
             landed.remove(mine.source_commit)
     never = [commit for commit in (ours.base_commit if ours else None, *landed) if commit]
     return Change(task.id, title_of(task), work, ownership.find(target, work, tip, never))
+
+
+def with_hold(store: Store, settings: RepoSettings, work: Change, scope_id: str) -> Change:
+    """The change, knowing whether it is to be held. A release is for one commit only."""
+    with store.read() as tx:
+        record = worktrees.landing(tx, work.task_id)
+        wanted = settings.hold or held.is_asked_for(tx, work.task_id, scope_id)
+    released = record is not None and record.released_commit == work.source.commit
+    return replace(work, is_to_be_held=wanted and not released)

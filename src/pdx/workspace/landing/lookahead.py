@@ -12,7 +12,7 @@ from pdx.store.records import scopes, tasks, worktrees
 from pdx.store.transaction import Tx
 from pdx.workspace import git, making
 from pdx.workspace.land_tasks import LAND
-from pdx.workspace.landing import change, checking, holding
+from pdx.workspace.landing import change, checking
 from pdx.workspace.landing.change import Change
 from pdx.workspace.landing.job import Job
 from pdx.workspace.landing.pipeline import Candidate, Pipeline
@@ -102,7 +102,7 @@ def _read(
             return None
         work = change.read(job.store, target, task, record.scope_id, tip)
         if not work.own.is_empty:
-            return holding.judged(job.store, settings, work, record.scope_id)
+            return change.with_hold(job.store, settings, work, record.scope_id)
     return None
 
 

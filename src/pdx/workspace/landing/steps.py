@@ -90,7 +90,7 @@ class _Landing:
             work = change.read(job.store, target, job.task, self.record.scope_id, tip)
             if work.own.is_empty:
                 return recorder.nothing_new(work.source, tip)
-            work = holding.judged(job.store, self.settings, work, self.record.scope_id)
+            work = change.with_hold(job.store, self.settings, work, self.record.scope_id)
             # A busy checkout is often about to move trunk, which would waste the check.
             moves_ours = not target.remote and not work.is_to_be_held
             if moves_ours and (busy := moving.obstacle(target.paths, target.repo, target.name)):
