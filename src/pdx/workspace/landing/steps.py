@@ -17,16 +17,7 @@ from pdx.store.records import scopes, worktrees
 from pdx.workspace import git, locks
 from pdx.workspace.changes import reverting
 from pdx.workspace.land_tasks import landing_of, title_of
-from pdx.workspace.landing import (
-    change,
-    checking,
-    holding,
-    merging,
-    ownership,
-    parking,
-    remotes,
-    scratch,
-)
+from pdx.workspace.landing import change, checking, merging, ownership, parking, remotes, scratch
 from pdx.workspace.landing.blame import Blame
 from pdx.workspace.landing.change import Change
 from pdx.workspace.landing.job import Job
