@@ -16,8 +16,8 @@ const drafts = new WeakMap();
 export async function answer(button, url) {
   const controls = button.closest(".controls");
   // The next update may give the button other words.
-  const { names, done, confirm: question } = button.dataset;
-  if (sending.has(controls) || (question && !confirm(question))) return;
+  const { names, done } = button.dataset;
+  if (sending.has(controls)) return;
   sending.add(controls);
   if (!drafts.has(controls)) drafts.set(controls, crypto.randomUUID());
   const field = controls.querySelector("[name=text]");
@@ -26,7 +26,7 @@ export async function answer(button, url) {
   try {
     const response = await fetch(url, { method: "POST", body: JSON.stringify(body) });
     const outcome = await response.json();
-    toast(outcome.ok ? done : outcome.error.message);
+    toast(outcome.ok ? [done, ...(outcome.notes ?? [])].join("\n") : outcome.error.message);
     if (!outcome.ok) return;
     drafts.delete(controls);
     if (field && field.value === body.text) field.value = "";

@@ -1,6 +1,8 @@
 """The one thing that the control centre writes: a person's answers."""
 
 import json
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
 from typing import TypedDict
 
 import anyio
@@ -13,9 +15,12 @@ from pdx.domain.errors import Invalid
 from pdx.domain.records import TERMINAL
 from pdx.domain.roles import ESCALATE, PANDORA
 from pdx.domain.text import one_line
+from pdx.store import alert_answers
 from pdx.store.messaging import messages
 from pdx.store.records import tasks
 from pdx.store.supervision import approvals
+from pdx.store.transaction import Tx
+from pdx.views.overview.source import Source
 from pdx.web import questions
 from pdx.web.visit import Visit, success
 
@@ -28,51 +33,98 @@ class Decided(TypedDict):
     approval: approvals.ApprovalShape
 
 
-async def approve(request: Request) -> Response:
-    return await _decide(request, approved=True)
+class Acted(TypedDict):
+    task_ids: list[str]
 
 
-async def deny(request: Request) -> Response:
-    return await _decide(request, approved=False)
+@dataclass(frozen=True)
+class Answer:
+    source: Source
+    # What it answers, from the route.
+    id: str
+    body: Mapping[str, object]
+
+    def text(self, name: str = "text") -> str:
+        if not isinstance(text := self.body.get(name, ""), str):
+            raise Invalid(f"The answer's {name!r} must be a string.")
+        return text
+
+    @property
+    def also(self) -> list[str]:
+        """The others that its card stood for when it was read. None that came later is answered."""
+        ids = self.body.get("also", [])
+        if not isinstance(ids, list) or not all(isinstance(id, str) and id.isascii() for id in ids):
+            raise Invalid("The answer's 'also' must be a list of ids.")
+        return ids
 
 
-async def reply(request: Request) -> Response:
+def _route(
+    act: Callable[[Answer], Mapping[str, object]],
+) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        answer = Answer(Visit(request).source, request.path_params["id"], await _body(request))
+        return success(await anyio.to_thread.run_sync(act, answer))
+
+    return endpoint
+
+
+@_route
+def approve(answer: Answer) -> Decided:
+    return _decide(answer, approved=True)
+
+
+@_route
+def deny(answer: Answer) -> Decided:
+    return _decide(answer, approved=False)
+
+
+@_route
+def reply(answer: Answer) -> Sent:
     """Pandora handles escalations, so the reply is a message to her."""
-    body = await _body(request)
-    text, draft = _text(body, "text"), _text(body, "draft")
-    if not text.strip():
+    if not (text := answer.text()).strip():
         raise Invalid("The reply is empty. Write something first.")
-
-    def send() -> str:
-        with Visit(request).source.store.write() as tx:
-            task = tasks.resolve(tx, request.path_params["id"])
-            key = questions.reply_key(task.id, draft, text)
-            # Pandora may have closed the question on the strength of the first try.
-            if sent := messages.keyed(tx, key):
-                return sent[0].id
-            if task.capability != ESCALATE or task.status in TERMINAL:
-                raise Invalid(f"{task.id} is not an open escalation. Use: pdx tell WHO TEXT")
-            said = f"In reply to {task.id}, titled {one_line(task.title, 200)!r}:\n\n{text}"
-            return messages.send(tx, role=PANDORA, sender="person", text=said, key=key).id
-
-    return success(Sent(message_id=await anyio.to_thread.run_sync(send)))
+    with answer.source.store.write() as tx:
+        task = tasks.resolve(tx, answer.id)
+        key = questions.reply_key(task.id, answer.text("draft"), text)
+        # Pandora may have closed the question on the strength of the first try.
+        if sent := messages.keyed(tx, key):
+            return {"message_id": sent[0].id}
+        if task.capability != ESCALATE or task.status in TERMINAL:
+            raise Invalid(f"{task.id} is not an open escalation. Use: pdx tell WHO TEXT")
+        said = f"In reply to {task.id}, titled {one_line(task.title, 200)!r}:\n\n{text}"
+        message = messages.send(tx, role=PANDORA, sender="person", text=said, key=key)
+    return {"message_id": message.id}
 
 
-async def _decide(request: Request, approved: bool) -> Response:
-    body = await _body(request)
-    always, reason = body.get("always") is True, _text(body, "text")
+@_route
+def replay(answer: Answer) -> Acted:
+    with answer.source.store.write() as tx:
+        done = [alert_answers.replay(tx, id, answer.text()) for id in _alerts(tx, answer)]
+    return {"task_ids": [task.id for task in done]}
 
-    def decide() -> approvals.ApprovalShape:
-        with Visit(request).source.store.write() as tx:
-            id = request.path_params["id"]
-            one = approvals.decide(tx, id, approve=approved, always=always, reason=reason, by="web")
-            if approved and reason.strip():
-                # A harness shows its model the reason for a denial, and none for a call that runs.
-                said = f"I approved {one_line(one.summary, 200)!r}, and add:\n\n{reason}"
-                messages.send(tx, run_id=one.run_id, sender="person", text=said)
-            return one.as_json()
 
-    return success(Decided(approval=await anyio.to_thread.run_sync(decide)))
+@_route
+def dismiss(answer: Answer) -> Acted:
+    with answer.source.store.write() as tx:
+        done = [alert_answers.dismiss(tx, id, answer.text()) for id in _alerts(tx, answer)]
+    return {"task_ids": [task.id for task in done]}
+
+
+def _alerts(tx: Tx, answer: Answer) -> list[str]:
+    return [answer.id, *(id for id in answer.also if tasks.get(tx, id).status not in TERMINAL)]
+
+
+def _decide(answer: Answer, approved: bool) -> Decided:
+    always, reason = answer.body.get("always") is True, answer.text()
+    with answer.source.store.write() as tx:
+        # The others first, since `always` would release them without the reason.
+        for id in answer.also:
+            if approvals.is_pending(tx, approvals.get(tx, id).id):
+                approvals.decide(tx, id, approve=approved, reason=reason, by="web")
+        decided = approvals.decide(
+            tx, answer.id, approve=approved, always=always, reason=reason, by="web"
+        )
+    return {"approval": decided.as_json()}
 
 
 async def _body(request: Request) -> dict[str, object]:
@@ -88,9 +140,3 @@ async def _body(request: Request) -> dict[str, object]:
     if not isinstance(body, dict):
         raise Invalid('An answer is one JSON object, such as {"text": "Go ahead."}.')
     return body
-
-
-def _text(body: dict[str, object], name: str) -> str:
-    if not isinstance(text := body.get(name, ""), str):
-        raise Invalid(f"The answer's {name!r} must be a string.")
-    return text

@@ -15,6 +15,13 @@ from pdx.web.live import Live
 from pdx.web.visit import Visit
 
 _STATIC = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+_ANSWERS = {
+    "/api/approval/{id}/approve": answers.approve,
+    "/api/approval/{id}/deny": answers.deny,
+    "/api/task/{id}/reply": answers.reply,
+    "/api/alert/{id}/replay": answers.replay,
+    "/api/alert/{id}/dismiss": answers.dismiss,
+}
 # A reader that takes nothing for this long is dropped. Its page reconnects when it wakes.
 _STALLED_SECONDS = 30
 
@@ -23,6 +30,7 @@ def build(source: Source, token: str) -> Starlette:
     twinned = {
         "/chain/{id}": pages.chain,
         "/task/{id}": pages.task,
+        "/report": pages.report,
         "/timeline": pages.timeline,
         "/whole/{name}/{id}": pages.whole_text,
     }
@@ -32,9 +40,7 @@ def build(source: Source, token: str) -> Starlette:
         *(Route(path + end, page) for path, page in twinned.items() for end in (".json", "")),
         Route("/events", _events),
         Route("/static/{name}", _static),
-        Route("/api/approval/{id}/approve", answers.approve, methods=["POST"]),
-        Route("/api/approval/{id}/deny", answers.deny, methods=["POST"]),
-        Route("/api/task/{id}/reply", answers.reply, methods=["POST"]),
+        *(Route(path, answer, methods=["POST"]) for path, answer in _ANSWERS.items()),
         Route("/api/health", api.health),
         Route("/api/config", api.config),
         Route("/api/graph", api.graph),

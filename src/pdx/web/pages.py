@@ -5,10 +5,12 @@ from typing import get_args
 from starlette.requests import Request
 from starlette.responses import Response
 
-from pdx.domain.errors import Invalid
+from pdx.domain.errors import Invalid, NotFound
+from pdx.domain.moments import parse_past
 from pdx.store.reports import listings
 from pdx.views.overview.chain import LIMIT as CHAIN_LIMIT
 from pdx.views.overview.shapes import Counts, Overview, Wait
+from pdx.views.report import reading
 from pdx.views.transcript import Lens
 from pdx.web import details, questions, whole
 from pdx.web.visit import Visit
@@ -26,6 +28,19 @@ def overview(request: Request) -> Response:
     asked = None if view["replay"] else _questions(visit, view["waiting"])
     totals = _totals(visit, view)
     return visit.answer("overview", view, questions=asked, totals=totals, repos=_repos(visit))
+
+
+def report(request: Request) -> Response:
+    visit = Visit(request)
+    if visit.given("at"):
+        raise Invalid("The report always ends now. Leave out `at`, and give `since` for its start.")
+    if not visit.source.exists:
+        raise NotFound("This box has done nothing yet, so it has no report. Run: pdx open")
+    with visit.source.read() as tx:
+        since = parse_past(text, tx.now) if (text := visit.given("since")) else None
+        view = reading.report(tx, visit.source.config, since)
+        asked = questions.of(tx, view["waiting"])
+    return visit.answer("report", view, questions=asked)
 
 
 def chain(request: Request) -> Response:

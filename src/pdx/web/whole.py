@@ -7,6 +7,7 @@ from pdx.domain.text import both_ends
 from pdx.store.graph import artifacts
 from pdx.store.records import runs, tasks
 from pdx.store.reports.summaries import details
+from pdx.store.supervision import approvals
 from pdx.store.transaction import Tx
 from pdx.system.masking import known
 from pdx.views import transcript
@@ -46,8 +47,11 @@ def read(source: Source, name: str, id: str, step: int | None) -> Whole:
         if name == "artifact":
             found = artifacts.get(tx, id)
             return {"title": found.title, "task_id": found.task_id, "text": artifacts.body(tx, id)}
+        if name == "call":
+            call = approvals.resolve(tx, id)
+            return {"title": f"A call by {call.role}", "task_id": call.task_id, "text": call.detail}
         if name != "step":
-            raise NotFound(f"A task has no {name!r}. Choose from: brief, reason, artifact, step.")
+            raise NotFound(f"There is no {name!r}. Give brief, reason, artifact, call or step.")
         run = runs.resolve(tx, id)
     for each in transcript.read(source.paths, run, "verbose"):
         if each.number == (step or 0):
