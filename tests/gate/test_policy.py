@@ -76,6 +76,15 @@ def test_pandora_operates_but_does_not_approve_or_raise_a_budget(scene):
     assert scene.shell("pdx $VERB a").verdict == "ask"
 
 
+def test_no_agent_releases_held_work(scene):
+    for role in ("war", "pandora"):
+        scene.act_as(role, "global")
+        lines = ["pdx land t", "pdx --data-dir d land t --json", "uv run pdx land t"]
+        assert {scene.shell(line).verdict for line in lines} == {"deny"}
+    hers = "add x --hold, diff t, send-back t 'land it', undo t"
+    assert {scene.shell(f"pdx {c}").verdict for c in hers.split(",")} == {"allow"}
+
+
 def test_every_pdx_command_has_a_rule(scene):
     from pdx.cli.framework import tree
 

@@ -24,7 +24,7 @@ def set_up(tour):
     reply = do("run", argv=["pithos", "reply", "{id}", "--stdin"], stdin="All is well.")
     change = [do("write", path="{title}.txt"), do("commit")]
     tour.agents.script(
-        on("execute", *change, do("artifact", kind="test_log", body="Passed."), title="^Change"),
+        on("execute", *change, do("artifact", kind="test_log", body="Passed."), title="Change"),
         on("execute", do("say", text="Working"), do("hang")),
         on("triage", do("hang"), title="^Endless"),
         on("design", do("hang")),
@@ -173,6 +173,7 @@ def maintain(tour):
         pdx backup copy.sqlite --json
         pdx worktree land {first} --json
         pdx worktree remove {second} --json
+        pdx undo {land} --json
         pdx import original.sqlite --json
         pdx restore copy.sqlite --json
         pdx init --clean --json

@@ -32,7 +32,11 @@ def work_by_agents(tour, discord):
         return queued
 
     in_repo = "--to execute --in {repo}"
-    ids["land"] = add("Change", f"{in_repo} --land")["land"]["id"]
+    ids["land"] = add("Change", f"{in_repo} --hold")["land"]["id"]
+    for answer in ("send-back {land} Again", "land {land}"):
+        box.wait(lambda: box.task(ids["land"])["parked"], "the change to be held")
+        call("pdx diff {land} --json")
+        call(f"pdx {answer} --json")
     box.wait_for_task(ids["land"], "done")
     for name in ("Changelog", "Changeling"):
         box.wait_for_task(add(name, f"{in_repo} --worktree")["task"]["id"], "done")

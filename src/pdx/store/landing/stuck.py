@@ -1,17 +1,13 @@
 """Freeing the landing of work that stopped short, when the person wants it as it stands."""
 
-from pdx.store.graph import blockers, gate_edges
+from pdx.store.graph import blockers, edges
 from pdx.store.transaction import Tx
 
 
-def stop_waiting_for_cancelled(tx: Tx, land_id: str) -> None:
-    """Take away each gate edge that cancelled work keeps shut for good."""
-    for gate in gate_edges.of(tx, land_id):
-        if any(member.status == "cancelled" for member in gate.members):
-            tx.run(
-                "DELETE FROM task_edges WHERE task_id = ? AND target_task_id = ? AND kind = 'gate'",
-                (land_id, gate.target_task_id),
-            )
+def stop_waiting_for_cancelled(tx: Tx, land_id: str, run_id: str) -> None:
+    for edge in edges.outgoing(tx, land_id):
+        if blockers.is_given_up(tx, edge):
+            edges.loosen(tx, land_id, edge, run_id)
     blockers.recount(tx, land_id)
 
 

@@ -160,7 +160,7 @@ def _landing_for(tx: Tx, config: Config, found: Found, run_id: str, origin: Orig
         return new
     if land.status in BROKEN:
         repair.replay_by_person(tx, land.id, "It was asked to land again.")
-    stuck.stop_waiting_for_cancelled(tx, land.id)
+    stuck.stop_waiting_for_cancelled(tx, land.id, run_id)
     alerts.settle(tx, f"landing_stuck:{land.id}", reason)
     land_tasks.landing_of(tx, land)
     return tasks.get(tx, edges.canonical(tx, land.id))
