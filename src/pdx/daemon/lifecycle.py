@@ -4,12 +4,13 @@ import os
 import signal
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pdx.config import data_dir
 from pdx.config.load import load
+from pdx.daemon.service import managers
 from pdx.daemon.service.definition import daemon_argv
 from pdx.domain.errors import IpcError, PandoraStartupFailed, PdxError, ProcessError
 from pdx.domain.launches import Launch
@@ -24,8 +25,7 @@ from pdx.store.supervision import launches, pauses
 from pdx.supervisor import presence
 from pdx.supervisor.box import Box
 from pdx.system import sockets
-from pdx.system.files import private_dir
-from pdx.system.locks import locked
+from pdx.system.locks import locked_folder
 from pdx.system.log import log_to
 from pdx.system.paths import Paths
 from pdx.system.requirements import programs
@@ -49,7 +49,7 @@ _SETTLE_SECONDS = {True: 4.0, False: 0.1}
 def turn(paths: Paths) -> Iterator[None]:
     """Opening and closing take turns, so ten at once still make one daemon."""
     # The directory itself is the lock: it is the one thing that --nuke leaves in place.
-    with locked(private_dir(paths.data)):
+    with locked_folder(paths.data):
         yield
 
 
@@ -124,11 +124,21 @@ def as_flags(overrides: Mapping[str, float]) -> list[str]:
     return [f"--{name.replace('_', '-')}={value}" for name, value in overrides.items()]
 
 
+def head_start(box: Box, flags: list[str]) -> AbstractContextManager[None]:
+    """The daemon loads its code during the block, and `start_daemon` then finds it there."""
+    if managers.installed(box.paths, box.env):
+        return nullcontext()
+    return daemon_session.held(box.paths, [*daemon_argv(), *flags], _naming(box.paths, box.env))
+
+
+def _naming(paths: Paths, env: Mapping[str, str]) -> dict[str, str]:
+    return {**env, "PDX_DATA_DIR": str(paths.data), "PDX_USER_DATA_DIR": str(paths.user)}
+
+
 def start_daemon(paths: Paths, flags: list[str], env: Mapping[str, str] = os.environ) -> None:
-    argv = [*daemon_argv(), *flags]
-    env = {**env, "PDX_DATA_DIR": str(paths.data), "PDX_USER_DATA_DIR": str(paths.user)}
+    env = _naming(paths, env)
     errors = daemon_session.stderr_log(paths)
-    daemon_session.start(paths, argv, env)
+    daemon_session.start(paths, [*daemon_argv(), *flags], env)
 
     def answered_or_refused() -> bool:
         return ask(paths, {"kind": "ping"}) is not None or (
@@ -144,9 +154,17 @@ def start_daemon(paths: Paths, flags: list[str], env: Mapping[str, str] = os.env
 
 def check_ready_to_open(box: Box) -> None:
     """Refuse broken config or a missing harness before anything is made."""
+    check_machine(box)
+    check_config(box)
+
+
+def check_machine(box: Box) -> None:
     programs.refuse_old(box.env)
     require_sqlite()
     data_dir.require_usable(box.paths)
+
+
+def check_config(box: Box) -> None:
     agent = load(box.paths).agent(PANDORA, Scope(GLOBAL, "global"), box.paths.data)
     registry.choose(agent.harness, box.env)
 

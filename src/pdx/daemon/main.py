@@ -8,8 +8,6 @@ import gc
 import os
 import signal
 import socket
-import subprocess
-import sys
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -18,11 +16,8 @@ import anyio
 import structlog
 from anyio.abc import TaskGroup, TaskStatus
 
-from pdx.config.sections.limits import Limits
-from pdx.daemon import chores, control, lifecycle, macos, outreach, reload, status_line, succession
+from pdx.daemon import lifecycle, succession, warm_server
 from pdx.domain.errors import PdxError
-from pdx.intake import events, socket_server
-from pdx.scheduling import runner, watchers
 from pdx.scheduling.event_loop import EventLoop
 from pdx.supervisor import presence
 from pdx.supervisor.box import Box
@@ -38,10 +33,18 @@ _DRAIN_SECONDS = 10
 # storm of commits one in each interval, which leaves the CPU to those who make them.
 _RINGS_AT_ONCE = 40
 _RING_SECONDS = 0.05
+# The longest that the other services wait for the first launches, such as Pandora's.
+_FIRST_LAUNCHES_SECONDS = 0.25
 
 
-def run(paths: Paths, reference: Mapping[str, str], overrides: Mapping[str, float]) -> None:
-    secrets = take_from_environment()
+def run(
+    paths: Paths,
+    reference: Mapping[str, str],
+    overrides: Mapping[str, float],
+    secrets: Mapping[str, str] | None = None,
+    forked: warm_server.Forked | None = None,
+) -> None:
+    secrets = take_from_environment() if secrets is None else secrets
     lifecycle.require_not_older(paths)
     last = presence.last(paths)
     with presence.as_supervisor(paths, overrides):
@@ -52,7 +55,8 @@ def run(paths: Paths, reference: Mapping[str, str], overrides: Mapping[str, floa
         # follows is free, and ends the respite that the client gave the imports.
         gc.freeze()
         gc.collect()
-        if anyio.run(_Daemon(box, secrets).serve, backend_options={"loop_factory": EventLoop}):
+        daemon = _Daemon(box, secrets, warm_server.WarmServer(forked))
+        if anyio.run(daemon.serve, backend_options={"loop_factory": EventLoop}):
             for each in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
                 signal.signal(each, signal.SIG_IGN)
             lifecycle.clear_out(box)
@@ -60,8 +64,9 @@ def run(paths: Paths, reference: Mapping[str, str], overrides: Mapping[str, floa
 
 
 class _Daemon:
-    def __init__(self, box: Box, secrets: Mapping[str, str]) -> None:
+    def __init__(self, box: Box, secrets: Mapping[str, str], warm: warm_server.WarmServer) -> None:
         self._box = box
+        self._warm = warm
         self._secrets = secrets
         self._closing = False
 
@@ -75,7 +80,11 @@ class _Daemon:
             async with anyio.create_task_group() as services:
                 await services.start(self._on_signals, supervisor)
                 await services.start(self._doorbell)
+                services.start_soon(_keep_running, "warm server", self._warm.serve)
                 loop.start_soon(supervisor.run)
+                # A harness takes longer to start than the services do, so it goes first.
+                with anyio.move_on_after(_FIRST_LAUNCHES_SECONDS):
+                    await supervisor.caught_up.wait()
                 await self._start_services(services, supervisor)
                 presence.set_serving(paths, True)
                 await self._stopped.wait()
@@ -85,42 +94,16 @@ class _Daemon:
             loop.cancel_scope.deadline = anyio.current_time() + _DRAIN_SECONDS
         return self._closing
 
-    async def _start_services(self, services: TaskGroup, supervisor: Supervisor) -> None:
-        box = self._box
-        lasting: dict[str, Callable[[], Awaitable[None]]] = {
-            "warm server": self._warm_server,
-            "config watcher": partial(reload.watch, box, self._stopped),
-            "schedules and monitors": partial(runner.serve, box),
-            "watchers": partial(watchers.serve, box),
-            "status line": partial(status_line.keep_current, box),
-            "pruning": partial(chores.prune_hourly, box),
-            "worktree sweep": partial(chores.sweep_worktrees, box, supervisor),
-            "waiting landings": partial(chores.resume_landings, box),
-            "upgrades": succession.Watch(box, self._secrets).serve,
-            "staying awake": partial(macos.keep_awake, box),
-            "noting descendants": partial(macos.note_descendants, box),
-            "discord": partial(outreach.discord, box, self._secrets),
-            "notifications": partial(outreach.notify, box, self._secrets),
-        }
-        for name, service in lasting.items():
-            services.start_soon(_keep_running, name, service)
-        await services.start(
-            socket_server.serve, box.paths.intake_socket, self._limits, self._intake
-        )
-        # Last, because an answer to a ping means that the box is ready.
-        answer = partial(control.answer, box, self._close, trouble=supervisor.trouble)
-        await services.start(socket_server.serve, box.paths.control_socket, self._limits, answer)
+    async def _start_services(self, group: TaskGroup, supervisor: Supervisor) -> None:
+        from pdx.daemon import services
+
+        for name, service in services.lasting(supervisor, self._secrets, self._stopped).items():
+            group.start_soon(_keep_running, name, service)
+        await services.listen(group, supervisor, self._close)
 
     def _close(self) -> None:
         self._closing = True
         self._stopped.set()
-
-    def _limits(self) -> Limits:
-        return self._box.config.section(Limits)
-
-    async def _intake(self, event: dict[str, object]) -> events.Accepted:
-        box = self._box
-        return await anyio.to_thread.run_sync(events.accept, box.store, box.config, event)
 
     async def _on_signals(self, supervisor: Supervisor, task_status: TaskStatus[None]) -> None:
         with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
@@ -149,22 +132,6 @@ class _Daemon:
                     self._box.changes.announce()
             finally:
                 path.unlink(missing_ok=True)
-
-    async def _warm_server(self) -> None:
-        """It serves until its stdin closes, so it never outlives the daemon."""
-        server = await anyio.open_process(
-            [sys.executable, "-P", "-m", "pdx.cli.warm"],
-            stdout=subprocess.DEVNULL,
-            stderr=None,
-            start_new_session=True,
-        )
-        try:
-            raise PdxError(f"It exited with status {await server.wait()}.")
-        finally:
-            with anyio.move_on_after(2, shield=True):
-                assert server.stdin
-                await server.stdin.aclose()
-                await server.wait()
 
 
 async def _keep_running(name: str, service: Callable[[], Awaitable[None]]) -> None:

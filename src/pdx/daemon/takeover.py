@@ -83,6 +83,7 @@ def take_over(
     handover.refuse_work_in_progress(paths)
     # What would keep the new daemon from starting must not cost the box its old one.
     import_module("pdx.daemon.main")
+    import_module("pdx.daemon.services")
     effective(paths)
     programs.refuse_old(box.env)
     require_sqlite()

@@ -1,32 +1,76 @@
 """The tmux session that the daemon runs in. No agent depends on it."""
 
 import os
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import signal
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from pdx.domain.errors import PdxError
 from pdx.domain.launches import DAEMON_SESSION
 from pdx.hosts.local.base import shim_argv, write_spec
-from pdx.hosts.tmux import Tmux
+from pdx.hosts.tmux import SOCKET_FILE, Pane, Tmux
 from pdx.system import secrets
 from pdx.system.files import private_dir
-from pdx.system.locks import locked
+from pdx.system.locks import is_locked, locked
 from pdx.system.paths import Paths
 from pdx.system.waiting import wait_for
 
 _OWNER = "daemon"
 _SPEC = "daemon.spec"
+_LOCK = "daemon-session.lock"
+_STDERR = "daemon.stderr.log"
+# What a start leaves in the data dir.
+_FILES = (_LOCK, _STDERR, SOCKET_FILE)
 _HANDOVER_SECONDS = 90
 
 
 def start(paths: Paths, argv: Sequence[str], env: Mapping[str, str]) -> str:
     """Start the daemon, unless its session still runs one. Returns the session's name."""
+    with _starting(paths, argv, env) as (pane, _):
+        return pane.session_name
+
+
+@contextmanager
+def held(paths: Paths, argv: Sequence[str], env: Mapping[str, str]) -> Iterator[None]:
+    """Start a daemon that only loads its code until the block ends. An error takes it back."""
+    new = [paths.data / name for name in _FILES if not (paths.data / name).exists()]
+    with ExitStack() as stack:
+        pane, is_ours = None, False
+        # The block may have a better word for what is wrong. If not, `start` meets it again.
+        with suppress(PdxError, OSError):
+            pane, is_ours = stack.enter_context(_starting(paths, argv, env))
+        try:
+            yield
+        except BaseException:
+            if pane and is_ours:
+                _take_back(paths, pane, env)
+            for file in new:
+                file.unlink(missing_ok=True)
+            raise
+
+
+def await_starter(paths: Paths) -> None:
+    """For the daemon: wait for as long as it is held."""
+    if is_locked(paths.data / _LOCK):
+        with locked(paths.data / _LOCK):
+            pass
+
+
+@contextmanager
+def _starting(
+    paths: Paths, argv: Sequence[str], env: Mapping[str, str]
+) -> Iterator[tuple[Pane, bool]]:
+    """Gives the daemon's pane, and whether this call made it."""
     tmux = Tmux(paths, env)
     tmux.require()
-    with locked(private_dir(paths.data) / "daemon-session.lock"):
-        if (pane := tmux.pane(_OWNER)) and pane.is_alive():
-            return pane.session_name
-        tmux.remove(_OWNER)
+    with locked(private_dir(paths.data) / _LOCK):
+        panes = tmux.panes()
+        if pane := next((each for each in panes if each.owner == _OWNER and each.is_alive()), None):
+            yield pane, False
+            return
+        if panes:
+            tmux.remove(_OWNER)
         tmux.forget_server()
         log = stderr_log(paths)
         # The log is evidence about this start, so the last one's words move aside.
@@ -42,8 +86,18 @@ def start(paths: Paths, argv: Sequence[str], env: Mapping[str, str]) -> str:
             except BaseException:
                 spec.unlink(missing_ok=True)
                 raise
+            yield made, True
             wait_for(lambda: not (pipe.exists() and made.is_alive()), _HANDOVER_SECONDS)
-        return made.session_name
+
+
+def _take_back(paths: Paths, pane: Pane, env: Mapping[str, str]) -> None:
+    """It has touched nothing yet, so it needs no time to stop."""
+    if pane.is_alive():
+        with suppress(ProcessLookupError):
+            os.kill(pane.pid, signal.SIGKILL)
+        wait_for(lambda: not pane.is_alive(), _HANDOVER_SECONDS)
+    with suppress(PdxError):
+        remove(paths, env)
 
 
 def name(paths: Paths, env: Mapping[str, str] = os.environ) -> str | None:
@@ -59,4 +113,4 @@ def remove(paths: Paths, env: Mapping[str, str] = os.environ) -> None:
 
 
 def stderr_log(paths: Paths) -> Path:
-    return paths.data / "daemon.stderr.log"
+    return paths.data / _STDERR

@@ -4,9 +4,9 @@ import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from pdx.config.load import Config, effective
-from pdx.config.sections.supervisor import Supervision
 from pdx.domain.launches import Launch
 from pdx.hosts.protocol import Host
 from pdx.hosts.registry import find, hosts
@@ -16,6 +16,9 @@ from pdx.supervisor.changes import Changes
 from pdx.system.log import log_to
 from pdx.system.masking import known
 from pdx.system.paths import Paths
+
+if TYPE_CHECKING:
+    from pdx.config.sections.supervisor import Supervision
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,9 @@ class Box:
         with suppress(OSError):
             known.note(paths.data, env)
         store = Store(paths.database, lambda: effective(paths).rules)
-        return cls(paths, store, hosts(paths, env), dict(env), reference or {}, overrides or {})
+        # Not `or`: to count the commands is to import them all.
+        usage = {} if reference is None else reference
+        return cls(paths, store, hosts(paths, env), dict(env), usage, overrides or {})
 
     def host_of(self, launch: Launch) -> Host:
         return find(self.hosts, launch.host, launch.run.mode)
@@ -60,6 +65,9 @@ class Box:
         return effective(self.paths)
 
     @property
-    def settings(self) -> Supervision:
+    def settings(self) -> "Supervision":
+        # Here, so that `pdx open` starts the daemon before it loads pydantic.
+        from pdx.config.sections.supervisor import Supervision
+
         settings = self.config.section(Supervision)
         return settings.model_copy(update=self.overrides) if self.overrides else settings

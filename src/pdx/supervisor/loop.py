@@ -45,6 +45,8 @@ class Supervisor:
         self.box, self._require_in_charge = box, require_in_charge
         # Set after any run ends, for whoever tidies up behind it.
         self.run_ended = anyio.Event()
+        # Set by the first pass that finds nothing under way, and nothing to do.
+        self.caught_up = anyio.Event()
         self._stopping = False
         self._threads = anyio.CapacityLimiter(_THREADS)
         self._busy: dict[str, Action] = {}
@@ -118,6 +120,8 @@ class Supervisor:
             if isinstance(action, Start):
                 self._starting[action.key] = ids.new("run")
             actions.start_soon(self._carry_out, action)
+        if not self._busy:
+            self.caught_up.set()
         return min(settings.interval_seconds, decided.review_at - snapshot.now)
 
     def _watch_clock(self, snapshot: Snapshot) -> None:

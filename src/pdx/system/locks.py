@@ -4,8 +4,10 @@ import fcntl
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from pdx.system.files import private_dir
 
 
 @contextmanager
@@ -32,6 +34,33 @@ def locked_briefly(path: Path) -> Iterator[None]:
                 finally:
                     path.unlink(missing_ok=True)
                 return
+
+
+@contextmanager
+def locked_folder(path: Path) -> Iterator[None]:
+    """`locked`, for a folder that is made if need be. If an error leaves that empty, it goes."""
+    while True:
+        made = [folder for folder in (path, *path.parents) if not folder.exists()]
+        try:
+            fd = os.open(private_dir(path), os.O_RDONLY)
+        except FileNotFoundError:
+            if made:
+                raise
+            continue
+        try:
+            fcntl.flock(fd, fcntl.LOCK_EX)
+            # Otherwise the last holder removed it while this one waited.
+            if path.exists() and os.path.samestat(os.fstat(fd), path.stat()):
+                try:
+                    yield
+                except BaseException:
+                    with suppress(OSError):
+                        for folder in made:
+                            folder.rmdir()
+                    raise
+                return
+        finally:
+            os.close(fd)
 
 
 def try_lock(path: Path) -> int | None:

@@ -1,5 +1,6 @@
 import os
 import sys
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated, TypedDict
 
 import typer
@@ -41,7 +42,6 @@ def command(
       pdx open --detach --max-afk 8
     """
     from pdx.daemon import lifecycle
-    from pdx.hosts import box_processes
     from pdx.hosts.registry import hosts
     from pdx.hosts.tmux import Tmux
     from pdx.supervisor import presence
@@ -53,19 +53,11 @@ def command(
     # Not `Box.at`: opening writes no log, and loading the logger would be a seventh of its time.
     box = Box(paths, context.store(), hosts(paths, os.environ), dict(os.environ), {}, {})
     asked = overrides(max_afk, interval_seconds)
-    unlocked = []
     if not presence.find(paths):
-        unlocked = lifecycle.require_nothing_abandoned(box).daemons
-        lifecycle.check_ready_to_open(box)
+        lifecycle.check_machine(box)
     with lifecycle.turn(paths):
-        if not presence.find(paths):
-            box_processes.stop_daemons(unlocked)
-        elif not (clean or nuke):
-            _replace_daemon(box, asked)
-        was_open = lifecycle.is_open(paths)
-        if clean or nuke or not was_open:
-            initialise(clean, nuke)
-        pandora = _start(box, asked, was_open)
+        was_open, had_agents = _make_ready(box, asked, clean, nuke)
+        pandora = _start(box, asked, was_open, had_agents)
     daemon = presence.find(paths)
     if daemon and any(daemon.overrides.get(name) != value for name, value in asked.items()):
         print("The box was open already, so it keeps its settings.", file=sys.stderr)
@@ -79,6 +71,27 @@ def command(
         tmux.attach(pandora.name)
 
 
+def _make_ready(box: "Box", asked: dict[str, float], clean: bool, nuke: bool) -> tuple[bool, bool]:
+    """Says whether the box was open, and whether agents are running."""
+    from pdx.daemon import lifecycle
+    from pdx.hosts import box_processes
+    from pdx.supervisor import presence
+
+    with ExitStack() as meanwhile:
+        if not presence.find(box.paths):
+            found = lifecycle.require_nothing_abandoned(box)
+            if not (clean or nuke or found.daemons):
+                meanwhile.enter_context(lifecycle.head_start(box, lifecycle.as_flags(asked)))
+            lifecycle.check_config(box)
+            box_processes.stop_daemons(found.daemons)
+        elif not (clean or nuke):
+            _replace_daemon(box, asked)
+        was_open = lifecycle.is_open(box.paths)
+        if clean or nuke or not was_open:
+            initialise(clean, nuke)
+        return was_open, lifecycle.give_pandora_another_try(box)
+
+
 def _replace_daemon(box: "Box", asked: dict[str, float]) -> None:
     from pdx.daemon import takeover
 
@@ -88,11 +101,10 @@ def _replace_daemon(box: "Box", asked: dict[str, float]) -> None:
         takeover.take_over(box, old, asked, box.env)
 
 
-def _start(box: "Box", asked: dict[str, float], was_open: bool) -> "Launch":
+def _start(box: "Box", asked: dict[str, float], was_open: bool, had_agents: bool) -> "Launch":
     from pdx.daemon import lifecycle
     from pdx.daemon.service import setup
 
-    had_agents = lifecycle.give_pandora_another_try(box)
     if not was_open:
         setup.start_daemon(box, lifecycle.as_flags(asked))
     try:

@@ -8,9 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-import tomlkit
 from pydantic import BaseModel, ValidationError
-from tomlkit.exceptions import TOMLKitError
 
 from pdx.config.files.complaints import complaint
 from pdx.config.files.toml_lines import Key, dotted, key_lines
@@ -55,6 +53,10 @@ def as_model(model: type[M], data: Any) -> M:
 
 class TomlFile:
     def __init__(self, path: Path | str, text: str) -> None:
+        # Not at the top, since `as_model` is all that a process needs while the files stand still.
+        import tomlkit
+        from tomlkit.exceptions import TOMLKitError
+
         self.path = path
         self._text = text
         try:

@@ -24,6 +24,8 @@ from pdx.system.paths import Paths
 if TYPE_CHECKING:
     from pdx.hosts.tmux.server import CheckedServer
 
+# In the data dir. It names the server that the box last used.
+SOCKET_FILE = "tmux-socket"
 _PANE_FIELDS = "#{session_id} #{pane_id} #{pane_pid} #{pane_dead}"
 _LISTING = _PANE_FIELDS + " #{@pdx_box} #{@pdx_owner} #{@pdx_pane} #{session_name}"
 _STATUS_WIDTH = 100
@@ -51,7 +53,7 @@ class Tmux:
         self._env = without_run_variables(env)
         # INVOCATION_ID is systemd's, and PDX_ENV_FILE says that the unit is ours.
         self._in_unit = "INVOCATION_ID" in env and "PDX_ENV_FILE" in env
-        self._socket_file = paths.data / "tmux-socket"
+        self._socket_file = paths.data / SOCKET_FILE
         self._tag = quote(os.fsencode(on_disk(paths.data)))
 
     def require(self) -> str:
@@ -75,8 +77,9 @@ class Tmux:
 
     def forget_server(self) -> None:
         """Let the next session go to the caller's server, unless a run lives on the last one."""
-        if not any(pane.owner and pane.is_alive() for pane in self.panes()):
-            self.remove_all()
+        panes = self.panes()
+        if not any(pane.owner and pane.is_alive() for pane in panes):
+            self._kill(panes)
             self._socket_file.unlink(missing_ok=True)
 
     def panes(self) -> list[Pane]:

@@ -3,6 +3,7 @@ import sys
 
 from pdx.cli.shared import context
 from pdx.cli.shared.opening import Interval, MaxAfk, overrides, ready_store
+from pdx.system import log
 
 HIDDEN = True
 # tmux moves a person to this pane when the session that they were in ends.
@@ -20,18 +21,25 @@ def command(max_afk: MaxAfk = None, interval_seconds: Interval = None) -> None:
     Example:
       pdx daemon run
     """
+    log.load_logger()
     from pdx.cli.framework.reference import command_reference
-    from pdx.daemon import lifecycle, main
+    from pdx.daemon import lifecycle, main, warm_server
     from pdx.daemon.service.definition import is_served, own_variables
+    from pdx.hosts import daemon_session
     from pdx.supervisor.box import Box
     from pdx.system.requirements import programs
+    from pdx.system.secrets import take_from_environment
 
     os.environ.update(own_variables(os.environ))
     programs.refuse_old(os.environ)
+    forked = warm_server.fork()
     if is_served(os.environ):
         # No `pdx open` has looked.
         lifecycle.require_nothing_abandoned(Box.at(context.paths(), os.environ))
+    secrets = take_from_environment()
+    daemon_session.await_starter(context.paths())
     ready_store().close()
     if "TMUX_PANE" in os.environ and sys.stdout and sys.stdout.isatty():
         print(_SIGN, flush=True)
-    main.run(context.paths(), command_reference(), overrides(max_afk, interval_seconds))
+    asked = overrides(max_afk, interval_seconds)
+    main.run(context.paths(), command_reference(), asked, secrets, forked)

@@ -1,0 +1,52 @@
+"""What the daemon does besides supervising. It loads this once its first runs have started."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+
+import anyio
+from anyio.abc import TaskGroup
+
+from pdx.config.sections.limits import Limits
+from pdx.daemon import chores, control, macos, outreach, reload, status_line, succession
+from pdx.intake import events, socket_server
+from pdx.scheduling import runner, watchers
+from pdx.supervisor.box import Box
+from pdx.supervisor.loop import Supervisor
+
+
+def lasting(
+    supervisor: Supervisor, secrets: Mapping[str, str], stopped: anyio.Event
+) -> dict[str, Callable[[], Awaitable[None]]]:
+    """By name, those that run for as long as the daemon does."""
+    box = supervisor.box
+    return {
+        "config watcher": partial(reload.watch, box, stopped),
+        "schedules and monitors": partial(runner.serve, box),
+        "watchers": partial(watchers.serve, box),
+        "status line": partial(status_line.keep_current, box),
+        "pruning": partial(chores.prune_hourly, box),
+        "worktree sweep": partial(chores.sweep_worktrees, box, supervisor),
+        "waiting landings": partial(chores.resume_landings, box),
+        "upgrades": succession.Watch(box, secrets).serve,
+        "staying awake": partial(macos.keep_awake, box),
+        "noting descendants": partial(macos.note_descendants, box),
+        "discord": partial(outreach.discord, box, secrets),
+        "notifications": partial(outreach.notify, box, secrets),
+    }
+
+
+async def listen(group: TaskGroup, supervisor: Supervisor, close: Callable[[], None]) -> None:
+    """Returns once both sockets answer."""
+    box = supervisor.box
+
+    def limits() -> Limits:
+        return box.config.section(Limits)
+
+    await group.start(socket_server.serve, box.paths.intake_socket, limits, partial(_intake, box))
+    # Last, because an answer to a ping means that the box is ready.
+    answer = partial(control.answer, box, close, trouble=supervisor.trouble)
+    await group.start(socket_server.serve, box.paths.control_socket, limits, answer)
+
+
+async def _intake(box: Box, event: dict[str, object]) -> events.Accepted:
+    return await anyio.to_thread.run_sync(events.accept, box.store, box.config, event)
