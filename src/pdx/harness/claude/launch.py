@@ -10,10 +10,17 @@ from typing import Any
 
 from pdx.domain.harnesses import dotted
 from pdx.harness import environment, run_facts, shell
-from pdx.harness.claude import permissions
+from pdx.harness.claude import permissions, toolsets
 from pdx.harness.claude.declaration import DECLARATION
 from pdx.harness.hooks import wakes
-from pdx.harness.hooks.base import HOOK_SECONDS, LONGEST_SECONDS, gate_seconds, hook_argv, user_argv
+from pdx.harness.hooks.base import (
+    HOOK_SECONDS,
+    LONGEST_SECONDS,
+    data_dir_notes,
+    gate_seconds,
+    hook_argv,
+    user_argv,
+)
 from pdx.harness.protocol import Assignment, Invocation
 
 _REFUSED = {
@@ -68,6 +75,9 @@ _SHELL = """\
 case $* in *SNAPSHOT_FILE=*) exec {bash} "$@";; esac
 exec {bash} --noprofile "$@"
 """
+# Each would be a model call of its own: for a title, a suggested prompt, or a recap.
+_NO_TITLE = {"CLAUDE_CODE_DISABLE_TERMINAL_TITLE": "1"}
+_NO_ASIDES = {"promptSuggestionEnabled": False, "awaySummaryEnabled": False}
 # `dontAsk` refuses their dialogs, so offering these tools would only waste a turn.
 _DIALOGS = ["AskUserQuestion", "EnterPlanMode"]
 
@@ -108,7 +118,7 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         fact = run_facts.path(assignment.files, "shell-withheld")
         files[fact] = json.dumps({"by": theirs.withheld_by})
         notes.append(f"Because of {theirs.withheld_by}, its shell runs only the box's commands.")
-    argv += ["--tools", ",".join(choice.tools) or "default"]
+    argv += ["--tools", toolsets.names(assignment, env)]
     if agent.skills:
         shelf = home / "skills"
         files |= {shelf / ".claude" / "skills" / skill.name: skill for skill in agent.skills}
@@ -120,6 +130,8 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
     replace = choice.system_prompt_mode == "replace"
     argv += ["--system-prompt-file" if replace else "--append-system-prompt-file"]
     argv += [str(assignment.files.prompt)]
+    # What differs by directory moves to the first message, so that the system prompt is cached.
+    argv += [] if replace else ["--exclude-dynamic-system-prompt-sections"]
     if headless and assignment.max_cost_usd is not None:
         # This also makes it log its spend at each turn. It refuses 0.
         argv += ["--max-budget-usd", f"{max(assignment.max_cost_usd, 0.0001):.4f}"]
@@ -159,6 +171,7 @@ def _settings(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
     pinned = {
         **environment.box_variables(assignment, env),
         **_HOOKS_ON,
+        **_NO_TITLE,
         "CLAUDE_CODE_SHELL": str(assignment.files.dir / "bash"),
     }
     settings: dict[str, Any] = {
@@ -166,6 +179,9 @@ def _settings(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
         # Their default agent would bring its own prompt, and perhaps no shell.
         "agent": "",
         "env": pinned,
+        "claudeMdExcludes": [_literally(each) for each in data_dir_notes(assignment)],
+        **_NO_ASIDES,
+        **toolsets.settings(assignment),
     }
     if assignment.mode == "hitl":
         settings["permissions"] = {"deny": _DIALOGS}
@@ -182,6 +198,11 @@ def _settings(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
         settings["statusLine"] = {"type": "command", "command": shlex.join([*report, "StatusLine"])}
     groups = {event: [{"hooks": each}] for event, each in hooks.items()}
     return {**settings, "hooks": groups}
+
+
+def _literally(path: str) -> str:
+    """As a glob."""
+    return re.sub(r"[][*?{}()!+@|\\]", r"\\\g<0>", path)
 
 
 def _hook(argv: list[str], seconds: int, **more: Any) -> dict[str, Any]:

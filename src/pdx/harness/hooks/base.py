@@ -112,6 +112,12 @@ def gate_seconds(assignment: Assignment) -> int:
     return assignment.gate_seconds or ask_seconds(assignment) + HOOK_SECONDS
 
 
+def data_dir_notes(assignment: Assignment) -> list[str]:
+    """The data dir's AGENTS.md, by each spelling. It is for sessions that are not ours."""
+    notes = assignment.paths.data / "AGENTS.md"
+    return list(dict.fromkeys(map(str, (notes, notes.resolve()))))
+
+
 def user_argv(assignment: Assignment, refused: Mapping[str, tuple[str, ...]]) -> list[str]:
     """The configured arguments. `refused` maps each reason to the flags that it rules out."""
     argv = assignment.agent.harness.argv

@@ -204,6 +204,9 @@ export default function (pi: any) {
     report(ctx.isIdle() ? "Interrupt" : "UserPromptSubmit", ctx),
   );
   pi.on("session_shutdown", stopWaiting);
+  // These two are in prompt.ts, which follows this file in the copy.
+  pi.on("before_agent_start", skipDataDirNotes);
+  pi.on("context_with_system", steadyPrompt);
 
   for (const [name, server] of Object.entries(box.mcpServers)) {
     pi.registerMcpServer(name, { ...(server as object), exposure: "direct" });

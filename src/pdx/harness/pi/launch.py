@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
+from pdx.config.agents.agent import HarnessChoice
 from pdx.harness import shell
 from pdx.harness.hooks import wakes
-from pdx.harness.hooks.base import HOOK_SECONDS, gate_seconds, hook_argv, user_argv
+from pdx.harness.hooks.base import HOOK_SECONDS, data_dir_notes, gate_seconds, hook_argv, user_argv
 from pdx.harness.protocol import Assignment, Invocation
 
 _REFUSED = {
@@ -18,6 +19,8 @@ _REFUSED = {
         *("--session", "--session-id", "-r", "--resume", "-c", "--continue", "--fork"),
     ),
 }
+_CHOOSES_TOOLS = {"--tools", "-t", "--exclude-tools", "-xt"}
+_CODE = ("extension.ts", "prompt.ts")
 
 
 def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
@@ -33,10 +36,12 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         "namesTools": bool(agent.harness.tools or {"--tools", "-t"} & set(theirs)),
         "opens": bool(assignment.opening),
         "contextTokens": assignment.context_tokens,
+        "trimmed": agent.harness.trimmed,
+        "notes": data_dir_notes(assignment),
         "waiter": None if headless else wakes.waiter_argv(assignment.files),
         "mcpServers": {name: asdict(server) for name, server in agent.mcp_servers.items()},
     }
-    code = Path(__file__).with_name("extension.ts").read_text(encoding="utf-8")
+    code = "\n".join(Path(__file__).with_name(each).read_text(encoding="utf-8") for each in _CODE)
     extension = f"const box = {json.dumps(settings, indent=2)};\n\n{code}"
     files = {
         home / "pdx.ts": extension,
@@ -50,6 +55,7 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         *("--extension", str(home / "pdx.ts")),
         *(part for skill in agent.skills for part in ("--skill", str(skill))),
         *common_flags(assignment),
+        *(["--exclude-tools", "edit,write"] if _only_reads(agent.harness) else []),
         *(["--mode", "json", "--print"] if headless else []),
         *([f"@{assignment.first_message}"] if assignment.first_message else []),
         *([assignment.opening] if assignment.opening else []),
@@ -73,6 +79,11 @@ def common_flags(assignment: Assignment) -> list[str]:
         "--system-prompt" if replace else "--append-system-prompt",
         str(assignment.files.prompt),
     ]
+
+
+def _only_reads(choice: HarnessChoice) -> bool:
+    theirs = _CHOOSES_TOOLS & {each.partition("=")[0] for each in choice.argv}
+    return choice.trimmed and "edit" not in choice.toolsets and not theirs
 
 
 def _transcript(assignment: Assignment, env: Mapping[str, str]) -> str:
