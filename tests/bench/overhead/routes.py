@@ -4,6 +4,7 @@ import shutil
 import tempfile
 import time
 
+from pdx.harness.hooks.catching_up import GREETING
 from tests.bench.overhead import script
 from tests.bench.overhead.traffic import Traffic
 from tests.bench.timing import Broken
@@ -122,6 +123,10 @@ class ToPandora(ToWar):
     """Her first request also counts whatever she spent on starting up."""
 
     name = "asked of Pandora"
+
+    def prepare(self):
+        super().prepare()
+        self._wait(lambda: GREETING[:16] in self.box.screen(), "Pandora's greeting")
 
     def _configure(self):
         pass

@@ -4,15 +4,16 @@ Every conversation is a generator, which yields replies and gets back the reques
 Commands that need no thought between them share a reply.
 """
 
-import json
 import re
+import shlex
 
 from pdx.doctor.scripted_model import Reply
 from pdx.harness.hooks.waiter import NOTICE
 from tests.support.harness.model import call, say, shell
 
 FILE = "greeting.py"
-_ASKED = re.compile(r"Make the greeting say (\w+) in (\S+)\.(?:\s|$|\\n|\")")
+_SUBJECT, _WHY = "Change the greeting", "It was asked for."
+_ASKED = re.compile(r"Make the greeting say (\w+) in (\S+)\.(?=\s|$|\")")
 
 
 def files(word):
@@ -47,64 +48,38 @@ class Script:
 class _Conversation:
     def __init__(self, request):
         self.request = request
-        self.task = {}
 
     def bare(self):
         yield from self._edit()
-        yield from self._sh(_commit())
+        yield from self._sh(f"git add {FILE} && git commit -m '{_SUBJECT}' -m '{_WHY}'")
         yield say("The greeting is changed, tested and committed.")
 
     def war(self):
-        yield from self._take_task()
-        looks = self._if_told("git status", "git log --oneline -5")
-        yield from self._edit(looks, ["git diff"] if self._told("Read your diff") else [])
-        yield from self._sh(_commit())
-        if self._told("Record a `report` artifact"):
-            command = self._block("artifact add", KIND="report", TITLE="Report")
-            yield from self._sh(f"{command} <<'EOF'\nChanged it. check.sh passes.\nEOF")
-        yield from self._sh(self._block("task complete"))
+        if "# Your task" not in self.request.conversation:
+            yield from self._sh("pithos task claim")
+        yield from self._edit(self._if_told("git status"), self._if_told("git diff"))
+        finish = self._block("task complete", FILES=FILE, SUBJECT=_SUBJECT, WHY=_WHY)
+        if "git commit" not in finish:
+            yield from self._sh(f"git commit -am '{_SUBJECT}' -m '{_WHY}'")
+        yield from self._sh(finish)
         yield say("The greeting is changed, tested and committed.")
 
-    def toil(self):
-        yield from self._take_task()
-        yield from self._sh(f"cat README.md {FILE}")
-        scope = re.search(r'"scope": "(.*?)"', self.request.system)[1]
-        yield from self._sh(self._block("--capability execute", SCOPE=scope, TITLE=self._asked[0]))
-        yield from self._sh(self._block("task complete"))
-        yield say("I queued the change.")
-
     def pandora(self):
-        answer = "Hello."
-        if self._told("When you start, run"):
-            yield from self._sh("pithos inbox; pithos briefing")
         while True:
+            answer = "Hello."
             if NOTICE in self.request.news:
                 yield from self._sh("pithos inbox")
-                yield from self._take_task()
-                yield from self._sh(self._block("task complete"))
-                answer = "It is on trunk."
-            elif _ASKED.search(self.request.news):
-                yield from self._queue()
+            elif asked := _ASKED.search(self.request.news):
+                command = self._block("recipe run quick", DIR=asked[2])
+                yield from self._sh(re.sub("'.*'", shlex.quote(asked[0].strip()), command))
                 answer = "I queued it."
             self.request = yield say(answer)
 
-    def _queue(self):
-        asked = self._asked
-        found = yield from self._json(f"pithos scope upsert --kind repo --path {asked[2]}")
-        blanks = {"SCOPE": found["scope"]["id"], "TITLE": asked[0].strip()}
-        queued = yield from self._json(self._block("--capability triage", **blanks))
-        if self._told("add a reminder"):
-            yield from self._sh(self._block("--gate-on", TASK=queued["task"]["id"], TITLE="It"))
-
-    def _take_task(self):
-        claim = re.search(r"Your claim command:\s+```sh\n(.*)\n", self.request.system)
-        self.task = (yield from self._json(claim[1]))["task"]
-        if self._told("Read it with `pithos task inspect"):
-            yield from self._sh(f"pithos task inspect {self.task['id']}")
-
     def _edit(self, first=(), last=()):
         """Read, edit and test, with what else the prompt wants before and after."""
-        word, claude = self._asked[1], "Read" in self.request.tools
+        # What comes before the task, such as the recent commits, may name an earlier request.
+        word = _ASKED.search(self.request.conversation.split("# Your task")[-1])[1]
+        claude = "Read" in self.request.tools
         path = {"file_path" if claude else "path": FILE}
         blocks = call("read", **path).blocks + (shell("; ".join(first)).blocks if first else ())
         self.request = yield Reply(blocks)
@@ -112,32 +87,16 @@ class _Conversation:
         claudes = {"old_string": old, "new_string": word}
         change = claudes if claude else {"edits": [{"oldText": old, "newText": word}]}
         self.request = yield call("edit", **path, **change)
-        yield from self._sh(" && ".join(["sh check.sh", *last]))
+        yield from self._sh(" && ".join([*last, "sh check.sh"]))
 
-    @property
-    def _asked(self):
-        return list(_ASKED.finditer(self.request.conversation))[-1]
-
-    def _told(self, words):
-        return words in self.request.system
-
-    def _if_told(self, *commands):
-        return [each for each in commands if self._told(f"`{each}`")]
+    def _if_told(self, command):
+        return [command] if f"`{command}`" in self.request.system else []
 
     def _block(self, marker, **blanks):
         """The prompt's one shell block that holds `marker`, filled in."""
         blocks = re.findall(r"```sh\n(.*?)\n```", self.request.system, re.DOTALL)
         (block,) = [each for each in blocks if marker in each]
-        blanks = {"TASK": self.task.get("id"), "TOKEN": self.task.get("token"), **blanks}
-        return re.sub(rf"\b({'|'.join(blanks)})\b", lambda word: str(blanks[word[0]]), block)
+        return re.sub(rf"\b({'|'.join(blanks)})\b", lambda word: blanks[word[0]], block)
 
     def _sh(self, command):
         self.request = yield shell(command)
-        return self.request.results[0]
-
-    def _json(self, command):
-        return json.loads((yield from self._sh(command)).splitlines()[0])
-
-
-def _commit():
-    return f"git add {FILE} && git commit -m 'Change the greeting'"
