@@ -18,6 +18,7 @@ from pdx.system.paths import Paths, RunFiles
 START = "Claim and process one task, then exit."
 BEGIN = "begin"
 _HERE = "Do this task."
+_AGAIN = "You go on in a new run. Do this task, in place of the one above, from where things stand."
 _RESUMED = (
     "This conversation has moved to a new run, {run_id}, which is {setting}. You still hold your "
     "task, so do not claim another. Its fencing token has changed: read the new one with "
@@ -81,7 +82,9 @@ class Assignment:
         if self.resumes is None or self.first_message:
             if not self.hooked or self.agent.own_prompt:
                 return START if self.mode == "afk" else BEGIN
-            return _HERE if self.first_message else ""
+            if not self.first_message:
+                return ""
+            return _AGAIN if self.resumes else _HERE
         return _RESUMED.format(
             run_id=self.run_id,
             setting=_SETTINGS[self.mode],

@@ -10,7 +10,7 @@ from pdx.domain.errors import LaunchError, PdxError
 from pdx.domain.launches import Launch, logical_name
 from pdx.domain.records import SYSTEM_RUN, Run, Scope
 from pdx.domain.roles import Mode
-from pdx.harness import first_message, prompt, registry, versions
+from pdx.harness import first_message, prompt, registry, resuming, versions
 from pdx.harness import launch as harness_launch
 from pdx.harness.protocol import Assignment
 from pdx.hosts import registry as host_registry
@@ -19,7 +19,7 @@ from pdx.store import claims, repair
 from pdx.store.graph import alerts, queue
 from pdx.store.messaging import announcements
 from pdx.store.records import runs, scopes, tasks
-from pdx.store.supervision import endings, holdups, launches, setbacks
+from pdx.store.supervision import endings, holdups, launches, retries, setbacks
 from pdx.store.transaction import Tx
 from pdx.supervisor import budgeting
 from pdx.supervisor.actions import Start
@@ -63,13 +63,17 @@ def start(box: Box, action: Start, run_id: str) -> None:
                 else:
                     _refuse(tx, action, refusal.reason, refusal.detail)
             return
+        resumes = _worth_resuming(box, action, scope)
         prepared = prepare(
-            box, role.name, role.mode, scope, action.capability, run_id, action.for_task_id
+            box, role.name, role.mode, scope, action.capability, run_id, action.for_task_id, resumes
         )
         starts_claimed = prepared.assignment.first_message is not None
         with box.store.write() as tx:
             task_id = action.for_task_id
             if starts_claimed and not (task_id := queue.first(tx, scope.id, action.capability)):
+                return
+            if resumes and task_id != action.for_task_id:
+                # That conversation is another task's. The next pass plans again.
                 return
             record_intent(tx, prepared, task_id)
             setbacks.harness_accepted(tx, prepared.built.kind)
@@ -87,6 +91,20 @@ def start(box: Box, action: Start, run_id: str) -> None:
             _failed(box, role.name, action.scope_id, began, error)
         return
     spawn(box, prepared)
+
+
+def _worth_resuming(box: Box, action: Start, scope: Scope) -> Run | None:
+    role, task_id = action.role, action.for_task_id
+    if role.resident or not task_id:
+        return None
+    with box.store.read() as tx:
+        earlier = retries.forerunner(tx, task_id)
+        if not earlier or queue.first(tx, scope.id, action.capability) != task_id:
+            return None
+    run, cwd = earlier.run, workdir(box, scope)
+    kind = registry.choose(box.config.agent(role.name, scope, cwd).harness, box.env)
+    fits = (run.agent, run.harness_kind, run.cwd) == (role.name, kind, str(cwd))
+    return run if fits and resuming.pays(box.paths, earlier, box.store.clock()) else None
 
 
 def prepare(
