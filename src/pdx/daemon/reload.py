@@ -8,7 +8,7 @@ import structlog
 from watchfiles import awatch
 
 from pdx.config.files import stamps
-from pdx.store.graph import alerts
+from pdx.store.graph import alerts, caps
 from pdx.store.supervision import pauses
 from pdx.supervisor.box import Box
 
@@ -82,4 +82,5 @@ def _check(box: Box, edited: bool) -> stamps.Stamps:
             log.info("config reloaded")
             # The edit may be the fix for whatever stopped these launches.
             pauses.resume_matching(tx, "launch:")
+        caps.settle_raised(tx, config.rules)
     return config.seen

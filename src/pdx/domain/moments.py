@@ -80,6 +80,15 @@ def parse_future(text: str, zone: str, now: float) -> float:
     return moment
 
 
+def time_of_day(text: str) -> time | None:
+    """What a clock shows, such as 07:30 or 7am. None for anything else."""
+    try:
+        days, clock = _time_of_day(_tidy(text)) or (None, None)
+    except ValueError:
+        return None
+    return clock if days is None else None
+
+
 def exact_span(seconds: float) -> str:
     """The reverse of `parse_span`."""
     parts = []

@@ -1,4 +1,4 @@
-"""Says through apprise URLs that something has started to wait on a person."""
+"""Says through apprise URLs what has started to wait on a person, and sends the daily report."""
 
 import hashlib
 import math
@@ -13,13 +13,15 @@ from anyio.to_thread import run_sync
 from pdx.config.secrets import notify_urls
 from pdx.domain.errors import ConfigError
 from pdx.domain.text import one_line
-from pdx.integrations import async_store, outages
+from pdx.integrations import async_store, daily_report, outages
+from pdx.integrations.daily_report import Owed
 from pdx.integrations.interruptions import Waits, worth_telling
 from pdx.store.messaging import notified
 from pdx.store.transaction import Tx
 from pdx.supervisor.box import Box
 from pdx.system.secrets import redacted
 from pdx.views.overview.needs_person import Item
+from pdx.views.report import screen
 
 log = structlog.get_logger(span="notify")
 # What starts to wait within this time goes out as one notification.
@@ -75,6 +77,11 @@ def wording(items: Sequence[Item]) -> tuple[str, str]:
     return f"Pandora's Box: {count} on you", "\n".join(lines)
 
 
+def _for_a_phone(report: Owed) -> str:
+    """Its font lines up no columns, so the padding goes."""
+    return re.sub(r" {3,}", "  ", report.text(screen.COLUMNS, screen.LINES))
+
+
 def _quiet(text: str) -> str:
     """Chat services read `@everyone`, `<@id>` and `<!channel>` as pings."""
     return re.sub(r"(?<!\w)@|@(?=everyone|here)|<(?=!)", "\\g<0>\u200b", text)
@@ -120,32 +127,48 @@ class _Notifier:
             for place in places
             if (news := [item for item in waits.items if (place.digest, item.key) not in told])
         }
+        reports = await async_store.read(store, self._reports, places)
+        unsent = {*owed, *reports}
         async with anyio.create_task_group() as sending:
-            for place, news in owed.items():
-                sending.start_soon(self._send, place, news, urls)
+            for place in unsent:
+                sending.start_soon(self._catch_up, place, owed.get(place), reports.get(place), urls)
         failing = {p: self._troubles[p.digest] for p in places if p.digest in self._troubles}
         await self._report(dict(filter(None, map(_fault, failing, failing.values()))))
-        retries = [trouble.retry_at for place, trouble in failing.items() if place in owed]
-        return min(waits.more_in, min(retries, default=math.inf) - anyio.current_time())
+        retries = [trouble.retry_at for place, trouble in failing.items() if place in unsent]
+        retry_in = min(retries, default=math.inf) - anyio.current_time()
+        return min(waits.more_in, retry_in, daily_report.look_in(self._box.config))
 
     def _look(self, tx: Tx) -> tuple[Waits, set[tuple[str, str]]]:
         return worth_telling(tx, self._box.config), notified.told(tx)
 
-    async def _send(self, place: Destination, news: list[Item], urls: list[str]) -> None:
+    def _reports(self, tx: Tx, places: Sequence[Destination]) -> dict[Destination, Owed]:
+        found = {each: daily_report.owed(tx, self._box.config, each.digest) for each in places}
+        return {place: report for place, report in found.items() if report}
+
+    async def _catch_up(
+        self, place: Destination, news: list[Item] | None, report: Owed | None, urls: list[str]
+    ) -> None:
+        store = self._box.store
+        if news and await self._send(place, *wording(news), urls):
+            keys = [item.key for item in news]
+            await async_store.write(store, notified.record, place.digest, keys)
+        if report and await self._send(place, report.title, _for_a_phone(report), urls):
+            await async_store.write(store, daily_report.note_sent, report)
+
+    async def _send(self, place: Destination, title: str, body: str, urls: list[str]) -> bool:
         earlier = self._troubles.get(place.digest)
         if earlier and anyio.current_time() < earlier.retry_at:
-            return
-        title, body = (redacted(each, urls) for each in wording(news))
+            return False
+        title, body = redacted(title, urls), redacted(body, urls)
         cause = await run_sync(place.send, title, body, abandon_on_cancel=True)
         if cause is None:
             self._troubles.pop(place.digest, None)
-            keys = [item.key for item in news]
-            await async_store.write(self._box.store, notified.record, place.digest, keys)
-            return
+            return True
         log.warning("not sent", to=str(place), error=cause)
         failures = earlier.failures + 1 if earlier else 1
         pause = RETRY_SECONDS * 3 ** min(failures - 1, 4)
         self._troubles[place.digest] = _Trouble(cause, failures, anyio.current_time() + pause)
+        return False
 
     async def _report(self, faults: dict[str, tuple[str, str]]) -> None:
         if faults != self._reported:

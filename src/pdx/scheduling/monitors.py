@@ -126,15 +126,17 @@ def _fail(tx: Tx, config: Config, monitor: Monitor, problem: str) -> None:
         "It keeps trying, and this alert is settled when it works.\n"
         f"To drop it: pdx monitor remove {shlex.quote(name)}"
     )
+    key: str | None = MONITORS.alert_key(name)
     if sleeper := monitor.sleeper:
         MONITORS.remove(tx, name, SYSTEM_RUN)
+        key = None
         outlook = (
             f"{sleeper.role} set it to wait for: {monitor.title}\nIt has stopped, and will wake "
             f"nobody. See what was going on: pdx run transcript {sleeper.run_id}"
         )
     body = f"Cause: {problem}\n\n{_about(monitor)}\n\n{outlook}\n"
     title = f"The monitor {name} is failing"
-    alerts.raise_alert(tx, "monitor_failed", title, body, key=MONITORS.alert_key(name))
+    alerts.raise_alert(tx, "monitor_failed", title, body, key=key)
 
 
 def _expired(tx: Tx, monitor: Monitor) -> bool:

@@ -17,7 +17,7 @@ from pdx.hosts.protocol import Sighting
 from pdx.store.graph import queue
 from pdx.store.messaging import announcements, forwarding, messages
 from pdx.store.records import scopes
-from pdx.store.supervision import budgets, holdups, launches, pauses
+from pdx.store.supervision import approvals, budgets, holdups, launches, pauses
 from pdx.store.supervision.pauses import Pause
 from pdx.store.transaction import Tx
 from pdx.supervisor.box import Box
@@ -60,6 +60,8 @@ class Snapshot:
     outgrown_holds: bool = False
     run_seconds: float = float("inf")
     holdups_due: bool = False
+    # The runs that wait for an approval.
+    asking: frozenset[str] = frozenset()
 
 
 def observe(box: Box) -> Snapshot:
@@ -89,6 +91,7 @@ def observe(box: Box) -> Snapshot:
         unannounced = bool(announcements.due(tx, limit=1) or (has_mail and forwarding.stranded(tx)))
         outgrown = bool(budgets.outgrown(tx, limits))
         held_up = bool(holdups.due(tx))
+        asking = approvals.asking(tx)
     seen = [
         Seen(
             launch,
@@ -100,7 +103,9 @@ def observe(box: Box) -> Snapshot:
         for launch in current
     ]
     now, seconds = box.store.clock(), limits.run_seconds
-    return Snapshot(now, roles, seen, demands, active, unannounced, outgrown, seconds, held_up)
+    return Snapshot(
+        now, roles, seen, demands, active, unannounced, outgrown, seconds, held_up, asking
+    )
 
 
 def workdir(box: Box, scope: Scope) -> Path:

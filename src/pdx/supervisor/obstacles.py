@@ -1,26 +1,44 @@
 """Why claimable work gets no run. Pure: the plan obeys it, and the views quote it."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
-from pdx.domain.records import Run
+from pdx.domain.records import GLOBAL, Run
 from pdx.domain.roles import Mode, Role
 from pdx.domain.times import span
 from pdx.store.supervision.pauses import Pause, harness_key, launch_key, stops_all_launches
+
+_ONLY_READ = frozenset({"intake", "clarify", "triage"})
 
 
 class Capacity:
     """What limits launches at one moment: the pauses in force, and the slots that are taken."""
 
     def __init__(
-        self, now: float, pauses: Mapping[str, Pause], runs: Iterable[Run], max_afk: int
+        self,
+        now: float,
+        pauses: Mapping[str, Pause],
+        runs: Iterable[Run],
+        max_afk: int,
+        asking: Container[str] = (),
+        max_asking: int = 0,
     ) -> None:
+        """`asking` are the runs that wait for an approval. Up to `max_asking` stand aside."""
         self.now, self.pauses, self.max_afk = now, pauses, max_afk
         self.general_pause = next(filter(stops_all_launches, pauses), None)
         self.afk = 0
         self.in_scope: Counter[tuple[str, str]] = Counter()
+        self.aside: Counter[tuple[str, str]] = Counter()
         for run in runs:
             self.occupy(run.agent, run.scope_id, run.mode)
+            if run.mode == "afk" and run.id in asking and self.aside.total() < max_asking:
+                self.afk -= 1
+                self.aside[run.agent, run.scope_id] += 1
+
+    def busy_in(self, role: Role, scope_id: str) -> int:
+        """A run that may have edits in a checkout keeps it, even while it stands aside."""
+        shares = scope_id == GLOBAL or _ONLY_READ.issuperset(role.claims)
+        return self.in_scope[role.name, scope_id] - shares * self.aside[role.name, scope_id]
 
     def occupy(self, role: str, scope_id: str, mode: Mode) -> None:
         self.afk += mode == "afk"
@@ -39,7 +57,7 @@ def why_waiting(
         if pause.until is None:
             return f"{role.name} cannot start"
         return f"{role.name} retries in {span(pause.until - capacity.now)}"
-    if capacity.in_scope[role.name, scope_id] >= role.max_per_scope:
+    if capacity.busy_in(role, scope_id) >= role.max_per_scope:
         return f"{role.name} is busy here"
     if role.mode == "afk" and capacity.afk >= capacity.max_afk:
         return "every AFK slot is taken"

@@ -200,10 +200,17 @@ def _wake(seen: Seen, last: Woken | None, result: Plan) -> Wake | None:
 class _Slots:
     """Who occupies what: every process that may exist, and every launch under way."""
 
-    def __init__(self, snapshot: Snapshot, memory: Memory, max_afk: int) -> None:
+    def __init__(self, snapshot: Snapshot, memory: Memory, settings: Supervision) -> None:
         self.keys = set(memory.busy)
         runs = (seen.launch.run for seen in snapshot.seen)
-        self.capacity = Capacity(snapshot.now, snapshot.pauses, runs, max_afk)
+        self.capacity = Capacity(
+            snapshot.now,
+            snapshot.pauses,
+            runs,
+            settings.max_afk,
+            snapshot.asking,
+            settings.max_asking,
+        )
         self.about_to_claim: Counter[tuple[str, str]] = Counter()
         for launch in (seen.launch for seen in snapshot.seen):
             run = launch.run
@@ -233,7 +240,7 @@ class _Slots:
 
 
 def _starts(snapshot: Snapshot, memory: Memory, settings: Supervision) -> list[Start]:
-    slots = _Slots(snapshot, memory, settings.max_afk)
+    slots = _Slots(snapshot, memory, settings)
     # A resident role stays reachable through every pause but her own.
     starts = [
         slots.take(role, GLOBAL, role.claims[0], None)

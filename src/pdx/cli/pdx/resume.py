@@ -28,7 +28,7 @@ def command(as_json: output.Json = False) -> None:
     require_person("resume the box")
     limits = context.config().section(Budgets)
     with ready_store().write() as tx:
-        lifted = [each.key for each in pauses.active(tx) if not each.key.startswith("budget:")]
+        lifted = [each.key for each in pauses.unsettled(tx) if not each.key.startswith("budget:")]
         for key in lifted:
             pauses.resume(tx, key)
         for stop in budgets.stops(tx):

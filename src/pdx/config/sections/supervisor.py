@@ -11,6 +11,7 @@ class Supervision(Section):
     table: ClassVar[str] = "supervisor"
 
     max_afk: int = Field(default=4, ge=1)
+    max_asking: int = Field(default=16, ge=0)
     interval_seconds: float = Field(default=5, gt=0)
     claim_seconds: float = Field(default=30, gt=0)
     exit_grace_seconds: float = Field(default=30, ge=0)

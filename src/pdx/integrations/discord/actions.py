@@ -14,9 +14,6 @@ from pdx.supervisor.box import Box
 from pdx.views.overview import screen
 from pdx.views.overview.source import Source
 
-# It fills one message at most.
-_STATUS_COLUMNS, _STATUS_LINES = 72, 24
-
 
 def press(tx: Tx, custom_id: str, who: str) -> str:
     action, _, subject = custom_id.partition(":")
@@ -76,4 +73,6 @@ def runs_like(tx: Tx, typed: str) -> dict[str, str]:
 
 def status(box: Box) -> str:
     view = Source(box.paths, box.store).overview()
-    return "\n".join(line.plain for line in screen.draw(view, _STATUS_COLUMNS, _STATUS_LINES))
+    return "\n".join(
+        line.plain for line in screen.draw(view, limits.SCREEN_COLUMNS, limits.SCREEN_LINES)
+    )

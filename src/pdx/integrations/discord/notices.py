@@ -78,7 +78,7 @@ def _post(tx: Tx, item: Item, secrets: Sequence[str]) -> Post:
     if item.kind == "alert":
         buttons = ["replay", "dismiss"] if broken_task(tx, item.id) else ["dismiss"]
     text = text if text.startswith(item.title) else f"{item.title}\n\n{text}"
-    shown, _ = _excerpt(redacted(text.strip(), secrets), _EXCERPT_UNITS)
+    shown, _ = excerpt(redacted(text.strip(), secrets), _EXCERPT_UNITS)
     command = clip(one_line(item.command).replace("`", "'"), 200)
     footer = "Reply to tell Pandora, or in a terminal:"
     return Post(
@@ -94,7 +94,7 @@ def _approval(approval: approvals.Approval, secrets: Sequence[str]) -> Post:
     if approval.summary not in call:
         call = f"{approval.summary}\n{call}"
     whole = redacted(f"{why}\n\n{call}", secrets)
-    shown, is_whole = _excerpt(whole, _BLOCK_UNITS)
+    shown, is_whole = excerpt(whole, _BLOCK_UNITS)
     heading = f"**Approval** `{approval.id}`, lapses <t:{int(approval.expires_at)}:R>"
     buttons = [f"{action}:{approval.id}" for action in ("approve", "always", "deny")]
     if is_whole:
@@ -105,7 +105,7 @@ def _approval(approval: approvals.Approval, secrets: Sequence[str]) -> Post:
     return Post(f"{heading}\n{shown}\nThe whole call is attached.", "call.txt", file, buttons)
 
 
-def _excerpt(text: str, limit: int) -> tuple[str, bool]:
+def excerpt(text: str, limit: int) -> tuple[str, bool]:
     shown = block(text[: limit + 1])
     if units(shown) <= limit:
         return shown, True

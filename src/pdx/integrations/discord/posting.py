@@ -12,8 +12,8 @@ import discord
 import structlog
 
 from pdx.domain.text import one_line
-from pdx.integrations import async_store, outages
-from pdx.integrations.discord import notices
+from pdx.integrations import async_store, daily_report, outages
+from pdx.integrations.discord import notices, reports
 from pdx.store.graph import alerts
 from pdx.store.messaging import discord as ledger
 from pdx.store.messaging.discord import Heard, Notice, Outgoing
@@ -89,8 +89,11 @@ class Posting:
     async def _step(self) -> bool:
         """Do what is due. Says whether there was anything."""
         store = self._box.store
+        config = self._box.config
+        if owed := await async_store.read(store, reports.owed, config, self._homes):
+            await async_store.write(store, reports.give, owed, self._secrets)
         reactions, board, due = await async_store.read(store, self._survey)
-        self._ripe_at = anyio.current_time() + board.more_in
+        self._ripe_at = anyio.current_time() + min(board.more_in, daily_report.look_in(config))
         for message in reactions:
             await self._react(message)
         for notice, ending in board.over:

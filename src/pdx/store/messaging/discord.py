@@ -126,6 +126,11 @@ def answer(tx: Tx, message: Heard, posts: Sequence[Post], run_id: str) -> None:
     tx.event("message.answered", run_id=run_id, actor_run_id=run_id, message_id=message.message_id)
 
 
+def announce(tx: Tx, channel_id: int, post: Post) -> None:
+    """A post that answers nothing, and is never edited."""
+    _queue(tx, channel_id, post)
+
+
 def give_notice(tx: Tx, channel_id: int, key: str, post: Post) -> None:
     _queue(tx, channel_id, post, notice=key)
 

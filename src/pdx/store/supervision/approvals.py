@@ -127,6 +127,12 @@ def pending(tx: Tx) -> list[Approval]:
     return [_from_row(row) for row in tx.all(_OPEN) if not _lapse(tx, row)]
 
 
+def asking(tx: Tx) -> frozenset[str]:
+    """The runs that wait for an answer."""
+    rows = tx.all(f"SELECT a.run_id, a.expires_at, {_UNANSWERED}")
+    return frozenset(row["run_id"] for row in rows if not _lapse(tx, row))
+
+
 def is_pending(tx: Tx, approval_id: str) -> bool:
     row = tx.one(f"SELECT a.expires_at, {_UNANSWERED} AND a.id = ?", (approval_id,))
     return row is not None and not _lapse(tx, row)

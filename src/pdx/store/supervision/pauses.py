@@ -49,6 +49,12 @@ def active(tx: Tx) -> list[Pause]:
     return [each for row in rows if (each := Pause(**row)).holds(tx.now)]
 
 
+def unsettled(tx: Tx) -> list[Pause]:
+    """Those in force, and those that have run out but keep their alert until a run succeeds."""
+    found = (Pause(**row) for row in tx.all("SELECT * FROM pauses ORDER BY since"))
+    return [each for each in found if each.holds(tx.now) or each.alert_key]
+
+
 def pause(
     tx: Tx,
     key: str,

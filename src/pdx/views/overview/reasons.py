@@ -9,13 +9,16 @@ from pdx.domain.roles import Role
 from pdx.domain.text import one_line
 from pdx.store.graph import queue
 from pdx.store.reports import first_blocker
-from pdx.store.supervision import launches, pauses
+from pdx.store.supervision import approvals, launches, pauses
 from pdx.store.transaction import Tx
 from pdx.supervisor.obstacles import Capacity, why_waiting
 
 
 class Reasons:
-    def __init__(self, tx: Tx, current: Sequence[Launch], max_afk: int) -> None:
+    def __init__(
+        self, tx: Tx, current: Sequence[Launch], max_afk: int, max_asking: int = 0
+    ) -> None:
+        self._max_asking = max_asking
         self._tx, self._current, self._max_afk = tx, current, max_afk
         self._queues: dict[tuple[str, str], tuple[str | None, str | None]] = {}
 
@@ -43,7 +46,8 @@ class Reasons:
     @cached_property
     def _capacity(self) -> Capacity:
         active = {each.key: each for each in pauses.active(self._tx)}
-        return Capacity(self._tx.now, active, (each.run for each in self._current), self._max_afk)
+        runs, asking = (each.run for each in self._current), approvals.asking(self._tx)
+        return Capacity(self._tx.now, active, runs, self._max_afk, asking, self._max_asking)
 
     def _why_waiting(self, scope_id: str, capability: str) -> str | None:
         roles = self._tx.rules.claimants(capability)

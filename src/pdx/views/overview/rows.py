@@ -25,7 +25,8 @@ class Rows:
         self._tx, self._contract = tx, config.artifact_rules
         current = launches.current(tx)
         self.live = [each for each in current if each.run.status == "live"]
-        self._reasons = Reasons(tx, current, int(max_afk or config.section(Supervision).max_afk))
+        limits = config.section(Supervision)
+        self._reasons = Reasons(tx, current, int(max_afk or limits.max_afk), limits.max_asking)
         self._starting = {
             each.for_task_id: each.run for each in self.live if not each.run.has_claimed_task
         }
