@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from hashlib import sha256
 
 import pytest
 
@@ -46,7 +47,7 @@ class AdmissionDriver:
 
 @pytest.fixture
 def admission(box):
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor(8) as pool:
         made = AdmissionDriver(box, pool)
         yield made
         made.do(endings.cleanup, made.run_id, "The test is over.")
@@ -220,3 +221,94 @@ def test_a_literal_argv_is_judged_for_a_role_and_a_directory(admission):
     assert rule("war", "tee", "events.log") == "ordinary"
     assert rule("war", "pdx", "add", "x") == "operator"
     assert rule("pandora", "pdx", "add", "x") == "ordinary"
+
+
+def in_a_worktree(admission, name, repo=None):
+    """The `run` and `cwd` of a second War."""
+    path, repo = admission.box.root / name, repo or admission.repo
+    admission.box.git(repo, "worktree", "add", "-q", path)
+    scope = admission.do(scopes.upsert, "worktree", path, repo).id
+    return {"run": admission.do(runs.get, admission.driver.run("war", scope)), "cwd": path}
+
+
+def test_always_holds_in_every_worktree_and_releases_the_same_call(admission, box):
+    one, two, later = (in_a_worktree(admission, name) for name in ("one", "two", "later"))
+    stranger = in_a_worktree(admission, "stranger", box.repo("other"))
+    line = "cd {cwd} && make deploy"
+    first, request = admission.ask(line.format(**one), **one)
+    same = [
+        admission.ask(line.format(**two), **two),
+        admission.ask(line.format(cwd=admission.repo)),
+    ]
+    others = [
+        admission.ask("make deploy x", **two),
+        admission.ask(line.format(**stranger), **stranger),
+    ]
+
+    answer = box.json("pdx", "approve", request.id, "--always", "--json")
+
+    assert all(call.result().allowed for call in (first, *(call for call, _ in same)))
+    assert (answer["approval"]["id"], answer["approval"]["standing"]) == (request.id, True)
+    assert [each["id"] for each in answer["approvals"][1:]] == [each.id for _, each in same]
+    assert admission.do(approvals.pending) == [each for _, each in others]
+    assert admission.admit(line.format(**later), seconds=0, **later).allowed
+    box.run("pdx", "deny", *(each.id for _, each in others))
+    box.run("pdx", "approvals", "--revoke", request.id)
+    assert not admission.admit(line.format(**later), seconds=0, **later).allowed
+
+
+def test_always_in_a_worktree_opens_neither_the_persons_checkout_nor_another_place(admission):
+    one, deeper = in_a_worktree(admission, "one"), in_a_worktree(admission, "far/away")
+    admission.box.write_config(
+        "supervisor.toml", '[[gate.rules]]\ndecision = "ask"\ntool = "Write"'
+    )
+
+    def write(path, **place):
+        return {"tool": "Write", "file_path": str(path), "content": "x", **place}
+
+    for path in (one["cwd"] / "a.txt", "../a.txt"):
+        _, request = admission.ask(**write(path, **one))
+        admission.do(approvals.decide, request.id, approve=True, always=True)
+
+    assert admission.admit(seconds=0, **write(deeper["cwd"] / "a.txt", **deeper)).allowed
+    assert admission.admit(seconds=0, **write("../a.txt", **one)).allowed
+    for path in (admission.repo / "a.txt", one["cwd"] / "a.txt", "../a.txt"):
+        assert not admission.admit(seconds=0, **write(path, **deeper)).allowed
+
+
+def test_a_standing_approval_from_the_first_release_still_holds(admission):
+    call, request = admission.ask()
+    admission.do(approvals.decide, request.id, approve=True, always=True)
+    call.result()
+    old = json.dumps([{"input": {"command": "git push"}, "tool": "bash"}, str(admission.repo)])
+    admission.driver.sql("UPDATE approvals SET fingerprint = ?", sha256(old.encode()).hexdigest())
+    assert admission.admit(seconds=0).allowed
+
+
+@pytest.mark.parametrize(("decision", "status"), [("allow", "approved"), ("deny", "denied")])
+def test_a_new_rule_answers_the_requests_that_it_fits(admission, decision, status):
+    (call, request), (_, other) = admission.ask("git push"), admission.ask("make deploy")
+    admission.box.write_config("supervisor.toml", "not toml")
+    rule = {"decision": decision, "command": "git push *"}
+    admission.box.write_config("supervisor.toml", {"gate": {"rules": [rule]}})
+
+    assert call.result().allowed == (decision == "allow")
+    assert "gate.rules[1]" in call.result().reason
+    answered = admission.do(approvals.get, request.id)
+    assert (answered.status, answered.decided_by) == (status, "rule")
+    assert [each.id for each in admission.do(approvals.pending)] == [other.id]
+
+
+def test_several_are_answered_at_once_or_none_is(admission, box):
+    (first, one), (second, two) = admission.ask("git push a"), admission.ask("git push b")
+    assert "nonesuch" in box.error("pdx", "approve", one.id, "nonesuch")["message"]
+    assert len(admission.do(approvals.pending)) == 2
+
+    box.run("pdx", "approve", one.id, two.id, one.id, "--reason", "Tag it too.")
+
+    assert first.result().allowed
+    assert second.result().allowed
+    told = admission.driver.sql("SELECT run_id, text FROM messages")
+    assert [(e["run_id"], "Tag it too." in e["text"]) for e in told] == [
+        (admission.run_id, True)
+    ] * 2

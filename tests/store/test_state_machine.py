@@ -224,6 +224,7 @@ class Pithos(RuleBasedStateMachine):
         id, after = choose(self.model.tasks, pick), self.model.copy()
         allowed = after.tasks[id].status in ("queued", "failed", "dead_letter")
         after.move(id, "cancelled", "cancelled")
+        after.retire_alerts(id)
         self.attempt(after, allowed, lambda: self.driver.do(repair.cancel, SYSTEM_RUN, id, "why"))
 
     @has_tasks

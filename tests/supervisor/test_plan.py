@@ -53,8 +53,8 @@ def paused(key, until=None):
     return {key: Pause(key, "why", 0, until, 1, None)}
 
 
-def decide(*each, memory=None, roles=WORKERS, max_afk=4, **snapshot):
-    settings = Supervision(max_afk=max_afk)
+def decide(*each, memory=None, roles=WORKERS, max_afk=4, max_asking=16, **snapshot):
+    settings = Supervision(max_afk=max_afk, max_asking=max_asking)
     return plan(Snapshot(NOW, roles, each, **snapshot), memory or Memory(), settings)
 
 

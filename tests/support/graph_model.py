@@ -86,6 +86,11 @@ class Model:
         if status not in ("claimed", "running"):
             item.holder = None
 
+    def retire_alerts(self, id):
+        for alert, item in self.tasks.items():
+            if (alert, "repair", id) in self.edges and item.status == "queued":
+                self.move(alert, "done", "completed")
+
     def rename(self, old, new):
         """Give the newest task the id that the store chose."""
         self.tasks[new] = self.tasks.pop(old)

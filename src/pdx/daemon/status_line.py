@@ -4,6 +4,8 @@ import math
 
 import anyio
 
+from pdx.domain.launches import Launch
+from pdx.domain.roles import ESCALATE, HOPE
 from pdx.hosts.tmux import Tmux
 from pdx.store.supervision import approvals, launches
 from pdx.supervisor.box import Box
@@ -34,5 +36,13 @@ def _look(box: Box) -> tuple[str, set[str], float]:
     text = f"{total:,} waiting on you: pdx status" if total else "nothing waits on you"
     if asked:
         text = f"{phrases.count(len(asked), 'approval')}: pdx approve | {total:,} waiting on you"
+    text += "".join(f" | {words}" for words in _under_way(started))
     sessions = {each.run.id for each in started if each.run.mode == "hitl"}
     return text, sessions, min((each.expires_at - tx.now for each in asked), default=math.inf)
+
+
+def _under_way(started: list[Launch]) -> list[str]:
+    """How far the work in hand has got: claimed by an agent, or with Hope for its check."""
+    held = [each.run.agent for each in started if each.run.task_id and each.capability != ESCALATE]
+    counts = {"at work": len(held) - held.count(HOPE), "landing": held.count(HOPE)}
+    return [f"{number:,} {what}" for what, number in counts.items() if number]

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pdx.config import secrets
 from pdx.config.load import Config
 from pdx.config.sections.discord import Discord
+from pdx.config.sections.report import DailyReport
 from pdx.doctor.check import Check
 from pdx.domain.errors import ConfigError
 from pdx.system.secrets import DISCORD_TOKEN, NOTIFY_URLS
@@ -20,6 +21,9 @@ def checks(config: Config, env: Mapping[str, str]) -> Iterator[Check]:
             yield Check("discord", "fail", "The discord extra is not installed.", fix)
     if NOTIFY_URLS in secrets.files(config) or env.get(NOTIFY_URLS):
         yield _secret("notify", NOTIFY_URLS, config, env)
+    elif config.section(DailyReport).at and not config.section(Discord).users:
+        fix = "Set notify.urls_file or discord.users in supervisor.toml."
+        yield Check("report", "warn", "report.at is set, and the report has nowhere to go.", fix)
 
 
 def _secret(name: str, variable: str, config: Config, env: Mapping[str, str]) -> Check:

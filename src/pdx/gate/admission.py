@@ -1,6 +1,6 @@
 """Every tool call comes through here, and leaves allowed or refused."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -62,9 +62,9 @@ def admit(
         admission = Admission(True, decision.reason)
     else:
         ask = question(tool, tool_input, cwd, decision, where.root)
-        marks = (ask.fingerprint, tools.exact_fingerprint(tool, tool_input, cwd))
+        older = tools.exact_fingerprint(tool, tool_input, cwd)
         seconds = min(deadline_seconds, where.settings.approval_seconds)
-        asked = _refuse_or_ask(store, run, decision, ask, marks, seconds)
+        asked = _refuse_or_ask(store, run, decision, ask, older, seconds)
         if isinstance(asked, Approval):
             asked = _admission(await_answer(store, asked, seconds, judge_again), seconds)
         admission = asked
@@ -82,9 +82,8 @@ def _situation(config: Config, run: Run, scope: Scope, tool: str) -> Situation:
 
 
 def _refuse_or_ask(
-    store: Store, run: Run, decision: Decision, ask: Ask, marks: Sequence[str], seconds: float
+    store: Store, run: Run, decision: Decision, ask: Ask, older: str, seconds: float
 ) -> Admission | Approval:
-    """`marks` are the fingerprints that a standing approval of this call may have."""
     with store.write() as tx:
         run = runs.get(tx, run.id)
         about = {"role": run.agent, "tool": ask.tool, "rule": ask.rule, "reason": ask.reason}
@@ -93,10 +92,9 @@ def _refuse_or_ask(
         if decision.verdict == "deny":
             tx.event("gate.denied", **told)
             return Admission(False, f"The gate denied this ({ask.rule}). {ask.reason} {_NEXT}")
-        for mark in marks:
-            if earlier := approvals.standing_for(tx, run.scope_id, mark):
-                tx.event("gate.allowed", approval_id=earlier, **told)
-                return Admission(True, f"A person approved this call for the repo ({earlier}).")
+        if earlier := approvals.standing_for(tx, run.scope_id, ask.fingerprint, older):
+            tx.event("gate.allowed", approval_id=earlier, **told)
+            return Admission(True, f"A person approved this call for the repo ({earlier}).")
         approval = approvals.request(tx, run, ask, seconds)
         launches.report(tx, run.id, "waiting")
     return approval

@@ -8,12 +8,11 @@ from pdx.config.load import Config
 from pdx.config.sections.gate import Gate, GateRule
 from pdx.domain.records import GLOBAL, Scope
 from pdx.gate import repository
-from pdx.gate.admission import question
 from pdx.gate.disk import real
 from pdx.gate.findings import Decision
 from pdx.gate.policy import judge_argv, judge_shell
 from pdx.gate.situation import Situation, within
-from pdx.gate.tools import SHELL
+from pdx.gate.tools import SHELL, exact_fingerprint, fingerprint
 from pdx.store.db import Store
 from pdx.store.records import scopes
 from pdx.store.supervision import approvals
@@ -23,12 +22,14 @@ def decide(store: Store | None, config: Config, role: str, line: str, cwd: str) 
     """What a run of this role would be told, standing approvals included."""
     cwd = real(cwd)
     scope = _scope(store, config, cwd)
-    decision = judge_shell(Situation.of(config, role, scope), line, cwd)
+    where = Situation.of(config, role, scope)
+    decision = judge_shell(where, line, cwd)
     if store and decision.verdict == "ask":
-        fingerprint = question(SHELL, {"command": line}, cwd, decision).fingerprint
+        call = (SHELL, {"command": line}, cwd)
+        marks = (fingerprint(where.root, *call, decision.paths), exact_fingerprint(*call))
         with store.read() as tx:
-            if earlier := approvals.standing_for(tx, scope.id, fingerprint):
-                return Decision("allow", earlier, "A person approved this call for the scope.")
+            if earlier := approvals.standing_for(tx, scope.id, *marks):
+                return Decision("allow", earlier, "A person approved this call for the repo.")
     return decision
 
 

@@ -13,7 +13,9 @@ def cancel(tx: Tx, run_id: str, task_id: str, reason: str) -> Task:
     """Raises no alert, and leaves the task's dependents waiting."""
     run, task = runs.live(tx, run_id), tasks.get(tx, task_id)
     validation.wording(tx, "reason", reason)
-    return moves.apply(tx, task, CANCEL, actor_run_id=run.id, reason=reason)
+    cancelled = moves.apply(tx, task, CANCEL, actor_run_id=run.id, reason=reason)
+    alerts.retire_repairs(tx, task.id, "cancelled")
+    return cancelled
 
 
 def replay(tx: Tx, run_id: str, task_id: str, token: int, reason: str) -> tuple[Task, Task]:

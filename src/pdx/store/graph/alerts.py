@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from pdx.domain.graph import walk
 from pdx.domain.moves import CANCEL, SETTLE
 from pdx.domain.records import BROKEN, GLOBAL, HELD, SYSTEM_RUN, Edge, Run, Task
 from pdx.domain.roles import ESCALATE
@@ -56,6 +57,8 @@ def report_broken(tx: Tx, kind: str, task: Task, run: Run, reason: str, evidence
         f"- Attempts: {task.attempts} of {task.max_attempts}",
         f"- Run: {run.id} ({run.agent}, {run.mode}, {run.harness_kind}), session {run.session_id}",
     ]
+    if times := _times_repaired(tx, task.id):
+        lines.append(f"- It was repaired {times} time{'s' * (times > 1)} before")
     if last_lines := tx.mask.text(evidence).strip().splitlines()[-_EVIDENCE_LINES:]:
         lines += ["", "Its last output:", "", *(f"    {one_line(x, 400)}" for x in last_lines)]
     lines += [
@@ -67,6 +70,13 @@ def report_broken(tx: Tx, kind: str, task: Task, run: Run, reason: str, evidence
     ]
     title = f"{one_line(task.title, 120)} {outcome}"
     raise_alert(tx, kind, title, "\n".join(lines) + "\n", repair=task.id)
+
+
+def _times_repaired(tx: Tx, task_id: str) -> int:
+    """Its replays, the tasks that it supersedes, and theirs."""
+    versions = list(walk([task_id], lambda id: filter(None, [edges.replaced(tx, id)])))
+    sql = "SELECT count(*) FROM events WHERE task_id = ? AND type = 'task.replayed'"
+    return len(versions) - 1 + sum(int(tx.value(sql, (each,))) for each in versions)
 
 
 def _repairs(task: Task) -> list[str]:
@@ -88,11 +98,12 @@ def settle(tx: Tx, key: str, resolution: str) -> None:
 
 
 def retire_repairs(tx: Tx, target_id: str, resolution: str) -> None:
-    """A broken task needs no repair any more, since it was cancelled or superseded."""
+    """A task needs no repair any more, since it was cancelled or superseded."""
     sql = """SELECT e.task_id FROM task_edges e JOIN repair_alerts a ON a.task_id = e.task_id
              WHERE target_task_id = ? AND e.kind = 'repair'"""
     for row in tx.all(sql, (target_id,)):
         _retire(tx, tasks.get(tx, row[0]), resolution)
+    settle(tx, f"landing_stuck:{target_id}", resolution)
 
 
 def _retire(tx: Tx, alert: Task, resolution: str) -> None:

@@ -168,11 +168,12 @@ def sameness(tx: Tx, approval: Approval) -> tuple[str, str]:
     return reach(tx, approval.scope_id), approval.fingerprint
 
 
-def standing_for(tx: Tx, scope_id: str, fingerprint: str) -> str | None:
+def standing_for(tx: Tx, scope_id: str, fingerprint: str, older: str = "") -> str | None:
+    """`older` is the fingerprint that an earlier version gave the same call."""
     found: str | None = tx.value(
         f"""SELECT a.id FROM approvals a JOIN scopes s ON s.id = a.scope_id
-            WHERE standing = 1 AND fingerprint = ? AND {_REACH} = ?""",
-        (fingerprint, reach(tx, scope_id)),
+            WHERE standing = 1 AND fingerprint IN (?, ?) AND {_REACH} = ?""",
+        (fingerprint, older, reach(tx, scope_id)),
     )
     return found
 

@@ -127,14 +127,21 @@ def place_for(tx: Tx, budgets: Budgets, launch: Launch) -> BudgetStop | None:
 
 
 def outgrown(tx: Tx, budgets: Budgets) -> list[BudgetStop]:
-    """Stops whose limit has been raised, or whose day is over."""
+    """Stops whose limit has been raised, whose day is over, or whose work was cancelled."""
     today = spending.local_day(tx.now)
     return [
         stop
         for stop in stops(tx)
         if (getattr(budgets, stop.setting) or float("inf")) > stop.spent
         or (stop.level == "day" and stop.subject != today)
+        or _is_given_up(tx, stop)
     ]
+
+
+def _is_given_up(tx: Tx, stop: BudgetStop) -> bool:
+    sql = """SELECT max(status = 'cancelled') AND NOT max(parked IS ? AND completed_at IS NULL)
+             FROM tasks WHERE chain_id = ? AND capability != ?"""
+    return bool(stop.chain_id and tx.value(sql, (stop.key, stop.chain_id, ESCALATE)))
 
 
 def lift(tx: Tx, stop: BudgetStop) -> None:

@@ -14,7 +14,6 @@ from pdx.views.overview.shapes import (
     Agent,
     DatedChain,
     FileNode,
-    Row,
 )
 
 # Beyond this the lanes would crowd out the titles, so rows name what they follow instead.
@@ -62,7 +61,7 @@ def draw(chain: DatedChain, width: int, files: bool = False) -> list[Text]:
             Text.assemble(
                 (f"{lower.ljust(gutter)} {row['id']}  ", "dim"),
                 (phrases.state(row, chain["at"]), colour),
-                ("".join(f" · {each}" for each in (*told, *_progress(row))), "dim"),
+                ("".join(f" · {each}" for each in (*told, phrases.progress(row)) if each), "dim"),
             ),
         ]
         if files and row["run"]:
@@ -74,11 +73,6 @@ def draw(chain: DatedChain, width: int, files: bool = False) -> list[Text]:
     for line in lines:
         line.truncate(width, overflow="ellipsis")
     return lines
-
-
-def _progress(row: Row) -> list[str]:
-    """The state of a queued task already says that it has not started."""
-    return [] if row["status"] == "queued" else [row["progress"]]
 
 
 def _run(run: Agent) -> Iterator[Text]:

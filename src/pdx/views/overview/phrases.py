@@ -43,6 +43,11 @@ def state(row: Row, now: str) -> str:
     return f"{row['status'].replace('_', ' ')}{unchecked * row.get('unchecked', False)}{ended}"
 
 
+def progress(row: Row) -> str:
+    """The lamps in words, less what the row's state already says."""
+    return "" if row["status"] == "queued" or row["progress"] == "claimed" else row["progress"]
+
+
 def activity(run: Agent, now: str) -> str:
     if run["state"] == "idle":
         return f"{run['agent']} idle since {clock(run['since'], now)}"

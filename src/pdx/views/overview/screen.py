@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from textwrap import wrap
 from typing import Literal
 
+from rich.cells import cell_len
 from rich.text import Text
 
 from pdx.domain.text import one_line
@@ -115,15 +116,14 @@ def _waiting(view: Overview, width: int, room: int, cut: bool) -> list[Text]:
     total = view["counts"]["waiting"]
     if not total:
         return [Text("Nothing waits on you.", "dim")]
-    entries = [waiting_lines.full(item, width, cut) for item in view["waiting"]]
-    if 2 + sum(waiting_lines.height(each, width) for each in entries) > room:
-        entries = [waiting_lines.brief(item, width) for item in view["waiting"]]
     lines: list[Text] = []
-    shown = 0
-    for entry in entries:
-        if not shown or 2 + waiting_lines.height([*lines, *entry], width) <= room:
-            lines += entry
-            shown += 1
+    shown, room = 0, room - 2
+    for entry in waiting_lines.fitted(view["waiting"], width, room, cut):
+        room -= waiting_lines.height(entry, width)
+        if shown and room < 0:
+            break
+        lines += entry
+        shown += 1
     title = Text(f"Waiting on you ({total:,})", "bold yellow")
     if shown < total:
         title.append(f"  {total - shown:,} not shown: pdx status --all", "not bold default dim")
@@ -187,6 +187,8 @@ def _row(row: Row, joint: str, now: str, width: int, ids: int) -> Text:
     if (usd := row["cost"]["usd"]) is not None:
         priced = f"{state} {phrases.money(usd)}"
         state = priced if len(priced) <= state_width else state
+    if not words:
+        state = _with_progress(state, row, state_width)
     state_colour = colour if tone != "done" and colour else "dim"
     clash = bool(run and run["clashes"])
     return Text.assemble(
@@ -202,6 +204,16 @@ def _row(row: Row, joint: str, now: str, width: int, ids: int) -> Text:
         cell(row["progress"], words - 1, "dim") + Text(" ") if words else "",
         cell(state, state_width, "yellow" if row.get("unchecked") else state_colour),
     )
+
+
+def _with_progress(state: str, row: Row, width: int) -> str:
+    """As many of the lamps' words as fit."""
+    for part in phrases.progress(row).split(", "):
+        if part not in state:
+            if cell_len(longer := f"{state}, {part}") > width:
+                break
+            state = longer
+    return state
 
 
 def _left_out(view: Overview, shown: Sequence[Row]) -> Iterator[Text]:

@@ -1,7 +1,7 @@
 """A waiting item in a terminal. Its command is never cut, since it would then do something else."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -19,6 +19,8 @@ _COLOURS = {
     "held": "cyan",
 }
 _INDENT = 16
+# In place of a command with a long list of ids.
+_ELSEWHERE = "pdx status --all"
 # Less of a title than this says nothing.
 _LEAST_TITLE = 18
 
@@ -27,23 +29,45 @@ class Whole(Text):
     """A line that a narrow terminal must wrap, and not cut."""
 
 
-def full(item: Wait, width: int, cut: bool = True) -> list[Text]:
+def fitted(items: Sequence[Wait], width: int, room: float, cut: bool = True) -> list[list[Text]]:
+    """The lines of each item: in full for as many as there is room for, and brief for the rest."""
+    entries = [_brief(item, width) for item in items]
+    spare = room - sum(height(each, width) for each in entries)
+    for index, item in enumerate(items):
+        full = _full(item, width, cut)
+        if (more := height(full, width) - height(entries[index], width)) <= spare:
+            entries[index], spare = full, spare - more
+    return entries
+
+
+def with_cause(title: str, cause: str, width: int | None) -> Text:
+    """A long title leaves half of `width` to its cause."""
+    words = Text(one_line(title))
+    if cause and width:
+        words.truncate(max(width // 2, width - cell_len(cause) - 2), overflow="ellipsis")
+    return Text.assemble(words, (f": {cause}" if cause else "", "dim"))
+
+
+def _full(item: Wait, width: int, cut: bool = True) -> list[Text]:
     """On one line if all of it fits, and else with its command underneath."""
     line, command = _words(item), one_line(item["command"])
     if line.cell_len + 2 + cell_len(command) <= width:
         return [_beside(line, command, width)]
     if cut:
+        line = _words(item, width - _INDENT)
         line.truncate(width, overflow="ellipsis")
     indent = " " * max(min(_INDENT, width - cell_len(command)), 0)
     return [Whole.assemble(line), Whole.assemble(indent, (command, "bold"))]
 
 
-def brief(item: Wait, width: int) -> list[Text]:
+def _brief(item: Wait, width: int) -> list[Text]:
     """On one line, if enough of its title fits. Nobody is asked to approve half a call."""
     line, command = _words(item), one_line(item["command"])
+    if item["also"] and cell_len(command) > 2 * width:
+        command = _ELSEWHERE
     room = width - cell_len(command) - 2
     if item["kind"] == "approval" or room < _INDENT + _LEAST_TITLE:
-        return full(item, width)
+        return _full({**item, "command": command}, width)
     line.truncate(room, overflow="ellipsis")
     return [_beside(line, command, width)]
 
@@ -53,12 +77,11 @@ def height(lines: Iterable[Text], width: int) -> int:
     return sum(max(math.ceil(line.cell_len / max(width, 1)), 1) for line in lines)
 
 
-def _words(item: Wait) -> Text:
+def _words(item: Wait, width: int | None = None) -> Text:
     return Text.assemble(
         (f"{span(item['age_seconds']):>4} ", "dim"),
         (f"{item['kind']:<11}", _COLOURS.get(item["kind"], "magenta")),
-        one_line(item["title"]),
-        (f": {item['cause']}" if item["cause"] else "", "dim"),
+        with_cause(item["title"], item["cause"], width),
     )
 
 

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -27,27 +28,43 @@ class _Section:
     title: str
     style: str
     total: int
-    # The lines of each entry, and of the same entries where room is short.
+    # The lines of each entry.
     entries: Sequence[list[Text]]
-    brief: Sequence[list[Text]] | None = None
+    # How many more are listed among what waits.
+    above: int = 0
+
+
+class _Squeeze(IntEnum):
+    """What is given up to fit, before any entry is."""
+
+    NOTHING = 0
+    REPEATS = 1
+    SECOND_LINES = 2
 
 
 def draw(
     report: Report, width: int, height: int | None, whole: str = "pdx report --all"
 ) -> list[Text]:
     """At most `height` lines, if that holds the headings. `whole` is the command that shows all."""
-    sections = [each for each in _sections(report, width, cut=height is not None) if each.total]
-    top = [_heading(report), Text(summary(report))]
-    room = (height or math.inf) - waiting_lines.height(top, width) - len(sections)
-    needed = sum(waiting_lines.height(entry, width) for each in sections for entry in each.entries)
-    spaced = needed + len(sections) <= room
-    chosen = [each.entries if needed <= room else each.brief or each.entries for each in sections]
-    lines = top
-    for section, entries, shown in zip(sections, chosen, _shares(chosen, width, room), strict=True):
-        title = Text(f"{section.title} ({section.total:,})", f"bold {section.style}")
-        if hidden := section.total - shown:
-            title.append(f"  {hidden:,} not shown: {whole}", "not bold default dim")
-        lines += [*[Text()] * spaced, title, *(line for entry in entries[:shown] for line in entry)]
+    lines = [_heading(report), Text(summary(report))]
+    cut = height is not None
+    for squeeze in _Squeeze:
+        sections = [each for each in _sections(report, width, cut, squeeze) if each.total]
+        titles = len(sections) + bool(report["waiting_count"])
+        room = (height or math.inf) - waiting_lines.height(lines, width) - titles
+        spare = room - _needed(sections, width)
+        for_waits = spare if squeeze == _Squeeze.SECOND_LINES else math.inf
+        if waits := waiting_lines.fitted(report["waiting"], width, for_waits, cut):
+            sections.insert(0, _Section("Waiting on you", "yellow", report["waiting_count"], waits))
+        if _needed(sections, width) <= room:
+            break
+    gap = [Text()] * (_needed(sections, width) + titles <= room)
+    shares = _shares([each.entries for each in sections], width, room)
+    for section, shown in zip(sections, shares, strict=True):
+        title = _title(section, shown, whole)
+        if height:
+            title.truncate(width, overflow="ellipsis")
+        lines += [*gap, title, *(line for entry in section.entries[:shown] for line in entry)]
     for line in lines:
         line.rstrip()
     return lines
@@ -78,40 +95,53 @@ def _heading(report: Report) -> Text:
     )
 
 
-def _sections(report: Report, width: int, cut: bool) -> Iterator[_Section]:
+def _title(section: _Section, shown: int, whole: str) -> Text:
+    hidden = section.total - section.above - shown
+    notes = [f"{section.above:,} listed above"] * bool(section.above)
+    notes += [f"{hidden:,} not shown: {whole}"] * bool(hidden)
+    return Text.assemble(
+        (f"{section.title} ({section.total:,})", f"bold {section.style}"),
+        (f"  {', '.join(notes)}", "dim"),
+    )
+
+
+def _sections(report: Report, width: int, cut: bool, squeeze: _Squeeze) -> Iterator[_Section]:
     outcomes: list[Outcome] = [*report["landed"], *report["proposed"], *report["failed"]]
     repos = min(max((cell_len(_repo(each)) for each in outcomes), default=0), _REPO_CELLS)
 
-    def line(each: Outcome, lead: Text, words: str) -> Text:
+    def line(each: Outcome, lead: Text, cause: str = "") -> Text:
         start = Text.assemble("  ", cell(_repo(each), repos, "dim"), " ", lead)
         free = width - start.cell_len - _COST_CELLS
+        words = waiting_lines.with_cause(each["title"], cause, free if cut else None).plain
         fitted = cell(words, free if cut else max(free, cell_len(words)))
         return Text.assemble(start, fitted, (f" {_cost(each):>{_COST_CELLS - 1}}", "dim"))
 
-    def change(each: Change) -> Text:
+    def change(each: Change, lead: str = "") -> Text:
         check = ("checked   ", "green") if each["checked"] else ("unchecked ", "yellow")
-        return line(each, Text.assemble(each["commit"][:_SHORT_COMMIT], " ", check), each["title"])
+        return line(each, Text.assemble(each["commit"][:_SHORT_COMMIT], " ", check, lead))
 
-    waits = report["waiting"]
-    yield _Section(
-        "Waiting on you",
-        "yellow",
-        report["waiting_count"],
-        [waiting_lines.full(item, width, cut) for item in waits],
-        [waiting_lines.brief(item, width) for item in waits],
-    )
-    failed = [[line(e, Text(), f"{e['title']}: {e['cause']}")] for e in report["failed"]]
-    yield _Section("Failed", "red", len(failed), failed)
+    is_brief, waits = squeeze == _Squeeze.SECOND_LINES, report["waiting"]
+    repeats = {item["target_task_id"] for item in waits if squeeze and not item["also"]}
+    broken = [each for each in report["failed"] if each["task_id"] not in repeats]
+    failed = [[line(each, Text(), each["cause"])] for each in broken]
+    yield _Section("Failed", "red", (total := len(report["failed"])), failed, total - len(failed))
     denied = map(_call, report["unanswered"])
     calls = [[Text.assemble("  ", cell(each, width - 2) if cut else each)] for each in denied]
     yield _Section("Denied because nobody answered", "yellow", len(calls), calls)
     proposed = [
-        [change(each), Text(f"    {one_line(each['url'])}", "dim")] for each in report["proposed"]
+        [change(each, f"#{one_line(os.path.basename(each['url']), 8)} ")]
+        if is_brief
+        else [change(each), Text(f"    {one_line(each['url'])}", "dim")]
+        for each in report["proposed"]
     ]
     yield _Section("Proposed", "cyan", len(proposed), proposed)
     # What is left out is the checked work, which needs no second look.
     landed = sorted(report["landed"], key=lambda each: (each["checked"], _repo(each)))
     yield _Section("Landed", "green", len(landed), [[change(each)] for each in landed])
+
+
+def _needed(sections: Sequence[_Section], width: int) -> int:
+    return sum(waiting_lines.height(entry, width) for each in sections for entry in each.entries)
 
 
 def _shares(sections: Sequence[Sequence[list[Text]]], width: int, room: float) -> list[int]:
