@@ -263,6 +263,7 @@ class Pithos(RuleBasedStateMachine):
         if old.status == "queued":
             after.move(id, "cancelled", "cancelled")
         old.events.append("superseded")
+        after.retire_alerts(id)
         given = {"run_id": SYSTEM_RUN, "origin": "person", "reason": "why", "body": "Again."}
         if done := self.attempt(
             after, allowed, lambda: self.driver.do(supersede.supersede, task_id=id, **given)

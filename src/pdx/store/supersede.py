@@ -6,7 +6,7 @@ from pdx.domain.errors import Invalid
 from pdx.domain.moves import CANCEL
 from pdx.domain.records import BROKEN, Origin, Task
 from pdx.store import enqueue
-from pdx.store.graph import blockers, branches, caps, edges, moves, priorities
+from pdx.store.graph import alerts, blockers, branches, caps, edges, moves, priorities
 from pdx.store.landing import held
 from pdx.store.messaging import forwarding
 from pdx.store.records import runs, tasks, validation
@@ -124,3 +124,4 @@ def _take_place(
         reason=reason,
         retargeted_dependent_task_ids=dependents,
     )
+    alerts.retire_repairs(tx, old.id, "superseded")

@@ -167,6 +167,7 @@ def _clear(store: Store, config: Config, worktree: Worktree, spare_branch: bool)
 def _forget(tx: Tx, worktree: Worktree) -> None:
     scope_id = worktree.scope_id
     worktrees.move(tx, scope_id, "removed")
+    alerts.settle(tx, f"worktree_missing:{scope_id}", "removed")
     # An archived scope would refuse the replay of a broken task.
     unfinished = worktrees.tasks_with(tx, scope_id, "queued", "failed", "dead_letter", "cancelled")
     if not unfinished and not worktrees.in_use(tx, scope_id):
@@ -184,6 +185,7 @@ def _note_missing(store: Store, worktree: Worktree, alerted: bool) -> str:
                 f"{worktree.branch} of {worktree.repo}, and has not landed.\n\n"
                 f"To land it: `pdx worktree land {worktree.path.name}`\n"
                 f"To let it go: `pdx worktree remove {worktree.path.name}`",
+                key=f"worktree_missing:{worktree.scope_id}",
             )
         worktrees.move(tx, worktree.scope_id, "missing")
     return f"it was deleted by hand; its commits are kept on {worktree.branch}"

@@ -1,23 +1,22 @@
 """What each button and slash command does to the store. Each returns its words for the person."""
 
 from pdx.domain.errors import Invalid
-from pdx.domain.records import TERMINAL
 from pdx.domain.text import one_line
 from pdx.integrations.discord import limits, notices
-from pdx.store import repair
-from pdx.store.graph import alerts
+from pdx.store import alert_answers
 from pdx.store.records import tasks
 from pdx.store.supervision import approvals, launches
 from pdx.store.transaction import Tx
 from pdx.supervisor import requests
 from pdx.supervisor.box import Box
-from pdx.views.overview import screen
+from pdx.views.overview import needs_person, screen
 from pdx.views.overview.source import Source
+from pdx.workspace.changes import deciding
 
 
 def press(tx: Tx, custom_id: str, who: str) -> str:
     action, _, subject = custom_id.partition(":")
-    if action not in notices.LABELS:
+    if action not in notices.LABELS or action == "land":
         raise Invalid("This box has no such button.")
     if action in ("replay", "dismiss"):
         return _settle(tx, action, subject, who)
@@ -32,17 +31,25 @@ def press(tx: Tx, custom_id: str, who: str) -> str:
 
 
 def _settle(tx: Tx, action: str, alert_id: str, who: str) -> str:
-    alert = tasks.get(tx, alert_id)
-    # An old button must not act on a later failure of the same task.
-    if alert.status in TERMINAL or not alerts.kind_of(tx, alert.id):
-        raise Invalid(f"{alert.id} no longer waits: it is {alert.status}. See /status.")
+    """One post stands for all the alerts that have its cause."""
+    alike = needs_person.alike(tx, alert_answers.open_alert(tx, alert_id).id)
     if action == "dismiss":
-        alerts.dismiss(tx, alert, f"Dismissed by {who} on Discord.")
-        return f"Dismissed {alert.id}."
-    if (target := notices.broken_task(tx, alert.id)) is None:
-        raise Invalid(f"{alert.id} has no broken task to replay. See /status.")
-    repair.replay_by_person(tx, target, f"Replayed by {who} on Discord.")
-    return f"Requeued {target}."
+        done = [alert_answers.dismiss(tx, id, f"Dismissed by {who} on Discord.") for id in alike]
+    else:
+        done = [alert_answers.replay(tx, id, f"Replayed by {who} on Discord.") for id in alike]
+    verb = "Dismissed" if action == "dismiss" else "Requeued"
+    return f"{verb} {', '.join(task.id for task in done)}."
+
+
+def land(box: Box, alert_id: str) -> str:
+    """Apart from `press`, since it runs git, which no transaction may wait for."""
+    with box.store.read() as tx:
+        alert = alert_answers.open_alert(tx, alert_id)
+        target = notices.broken_task(tx, alert.id)
+    if target is None:
+        raise Invalid(f"{alert.id} has no broken landing. See /status.")
+    deciding.land(box.store, box.config, [target])
+    return f"{target} tries again. War mends it if it still cannot land."
 
 
 def stop(tx: Tx, which: str, who: str, reason: str) -> str:

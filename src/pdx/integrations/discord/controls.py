@@ -54,9 +54,14 @@ class Controls(app_commands.CommandTree[discord.Client]):
 
     async def press(self, interaction: Interaction) -> None:
         if await self.interaction_check(interaction):
-            words = (str(dict(interaction.data or {}).get("custom_id")), _name(interaction))
-            store = self._box.store
-            await self._answer(interaction, lambda: async_store.write(store, actions.press, *words))
+            button = str(dict(interaction.data or {}).get("custom_id"))
+            await self._answer(interaction, lambda: self._obey(button, _name(interaction)))
+
+    async def _obey(self, button: str, who: str) -> str:
+        action, _, subject = button.partition(":")
+        if action == "land":
+            return await run_sync(actions.land, self._box, subject)
+        return await async_store.write(self._box.store, actions.press, button, who)
 
     async def _status(self) -> str:
         return notices.block(await run_sync(actions.status, self._box))

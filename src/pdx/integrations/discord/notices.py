@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pdx.config.load import Config
-from pdx.domain.records import BROKEN, TERMINAL
+from pdx.domain.records import TERMINAL
 from pdx.domain.text import one_line, printable
 from pdx.integrations.discord.limits import FILE_BYTES
 from pdx.integrations.discord.splitting import clip, units
 from pdx.integrations.interruptions import worth_telling
-from pdx.store.graph import edges
+from pdx.store.graph import alerts
 from pdx.store.messaging import discord as ledger
 from pdx.store.messaging.discord import Notice, Post
 from pdx.store.records import tasks
@@ -23,6 +23,7 @@ LABELS = {
     "always": "Always in this repo",
     "deny": "Deny",
     "replay": "Replay",
+    "land": "Mend and land",
     "dismiss": "Dismiss",
 }
 # These leave room in one message for the other lines, and for the outcome that is added later.
@@ -56,8 +57,8 @@ def give(tx: Tx, board: Board) -> None:
 
 
 def broken_task(tx: Tx, alert_id: str) -> str | None:
-    targets = (e.target_task_id for e in edges.outgoing(tx, alert_id) if e.kind == "repair")
-    return next((each for each in targets if tasks.get(tx, each).status in BROKEN), None)
+    broken = alerts.to_repair(tx, alert_id)
+    return broken.id if broken else None
 
 
 def block(text: str) -> str:
@@ -72,18 +73,16 @@ def _place(notice: Notice) -> tuple[int, str]:
 def _post(tx: Tx, item: Item, secrets: Sequence[str]) -> Post:
     if item.kind == "approval":
         return _approval(approvals.get(tx, item.id), secrets)
-    text, buttons = item.detail, []
+    text = item.detail
     if item.task and item.kind in ("alert", "escalation"):
         text = tasks.body(tx, item.id)[: 4 * _EXCERPT_UNITS]
-    if item.kind == "alert":
-        buttons = ["replay", "dismiss"] if broken_task(tx, item.id) else ["dismiss"]
     text = text if text.startswith(item.title) else f"{item.title}\n\n{text}"
     shown, _ = excerpt(redacted(text.strip(), secrets), _EXCERPT_UNITS)
     command = clip(one_line(item.command).replace("`", "'"), 200)
     footer = "Reply to tell Pandora, or in a terminal:"
     return Post(
         f"**{item.kind.capitalize()}** `{clip(item.id, 100)}`\n{shown}\n{footer} `{command}`",
-        buttons=[f"{action}:{item.id}" for action in buttons],
+        buttons=[f"{action}:{item.id}" for action in item.actions],
     )
 
 

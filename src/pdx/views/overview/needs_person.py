@@ -11,7 +11,7 @@ from pdx.domain.roles import ESCALATE
 from pdx.domain.text import one_line
 from pdx.domain.times import epoch, stamp
 from pdx.store.graph import alerts
-from pdx.store.landing import waits
+from pdx.store.landing import held, waits
 from pdx.store.records import runs, tasks
 from pdx.store.reports import escalations
 from pdx.store.supervision import approvals, budgets, launches, pauses
@@ -35,6 +35,7 @@ _ORDER = (
     "budget",
     "alert",
     "landing",
+    "held",
     "escalation",
     "input",
     "review",
@@ -99,7 +100,7 @@ def waiting(tx: Tx, config: Config, most: int = MOST) -> list[Item]:
     asked = list(_approvals(tx))
     due = [*_escalations(tx, most), *_reviews(tx, most)]
     covered = {item.run_id for item in (*asked, *due) if item.kind != "escalation"}
-    found = {item.key: item for item in (*asked, *due, *_sessions(tx, live, covered))}
+    found = {item.key: item for item in (*asked, *due, *_sessions(tx, live, covered), *_held(tx))}
     for stop in (*_stops(tx, config), *_landings(tx)):
         alert = found.get(stop.key)
         found[stop.key] = replace(alert, command=stop.command) if alert else stop
@@ -112,6 +113,13 @@ def left_out(tx: Tx, most: int = MOST) -> int:
     capabilities = [ESCALATE, *([REVIEW] if _reviewer(tx) else [])]
     counts = (escalations.count_unclaimed(tx, each) for each in capabilities)
     return sum(max(count - most, 0) for count in counts)
+
+
+def alike(tx: Tx, alert_id: str) -> list[str]:
+    """An alert, and the others that wait for the same cause."""
+    items = list(_escalations(tx, MOST))
+    same = next((each.sameness for each in items if each.id == alert_id), None)
+    return [each.id for each in items if each.sameness == same] if same else [alert_id]
 
 
 def _one_for_each_cause(items: list[Item]) -> Iterator[Item]:
@@ -242,3 +250,20 @@ def _landings(tx: Tx) -> Iterator[Item]:
             key = f"task:{alert.id}" if alert else f"{wait.key}:{wait.since:.3f}"
             detail = one_line(wait.detail, 600)
             yield Item(key, "landing", wait.key, wait.title, wait.since, wait.command, detail)
+
+
+def _held(tx: Tx) -> Iterator[Item]:
+    """A change that is sent back returns under another key, so the person is told again."""
+    for each in held.listing(tx):
+        land = each.task
+        yield Item(
+            f"held:{land.id}:{each.commit}",
+            "held",
+            land.id,
+            one_line(each.title, 300),
+            each.since,
+            f"pdx land {land.id}",
+            f"Read it first: pdx diff {land.id}",
+            land,
+            cause="checked" if each.checked else "unchecked",
+        )

@@ -10,7 +10,7 @@ from pdx.store.graph import alerts, caps
 from pdx.store.reports import escalations
 from pdx.store.transaction import Tx
 from pdx.views.overview.shapes import Action
-from pdx.workspace.land_tasks import LAND
+from pdx.workspace import land_tasks
 
 RESUME = "pdx resume"
 _RESUMED = ("launch_failure", "login_failure", "usage_limit", "provider_outage", "holdup")
@@ -40,8 +40,10 @@ def of(tx: Tx, alert: Task, kind: str) -> Remedy:
 def _for_broken(tx: Tx, broken: Task, kind: str) -> Remedy:
     reason, evidence = escalations.how_broken(tx, broken.id)
     cause = one_line(reason[:1000], 300)
-    if broken.capability == LAND:
-        return Remedy(f"pdx land {broken.id}", ("land", "dismiss"), broken.id, cause)
+    if broken.capability == land_tasks.LAND:
+        is_empty = land_tasks.had_nothing(tx, broken)
+        actions: tuple[Action, ...] = ("dismiss",) if is_empty else ("land", "dismiss")
+        return Remedy(land_tasks.repair_command(tx, broken), actions, broken.id, cause)
     # Every crash has much the same reason, so its last words tell two causes apart.
     last_words = evidence.strip().rpartition("\n")[2]
     sameness = (kind, reason, last_words) if reason else None

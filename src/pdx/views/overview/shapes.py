@@ -12,7 +12,16 @@ from pdx.views.daemon_health import Trouble
 AgentState = Activity | Literal["ended", "unobserved"]
 LampState = Literal["lit", "dark", "unobserved"]
 WaitKind = Literal[
-    "approval", "dialog", "input", "pause", "budget", "landing", "alert", "escalation", "review"
+    "approval",
+    "dialog",
+    "input",
+    "pause",
+    "budget",
+    "landing",
+    "alert",
+    "escalation",
+    "review",
+    "held",
 ]
 
 # What a button may do about a Repair Alert.

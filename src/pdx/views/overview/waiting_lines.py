@@ -81,8 +81,15 @@ def _words(item: Wait, width: int | None = None) -> Text:
     return Text.assemble(
         (f"{span(item['age_seconds']):>4} ", "dim"),
         (f"{item['kind']:<11}", _COLOURS.get(item["kind"], "magenta")),
-        with_cause(item["title"], item["cause"], width),
+        with_cause(item["title"], _cause(item), width),
     )
+
+
+def _cause(item: Wait) -> str:
+    """It says where to read what the command does not show."""
+    if item["kind"] == "held":
+        return f"{item['cause']}, see pdx diff"
+    return "see pdx show" if item["command"].startswith("pdx dismiss") else item["cause"]
 
 
 def _beside(line: Text, command: str, width: int) -> Text:

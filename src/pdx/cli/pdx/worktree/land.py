@@ -6,6 +6,7 @@ from pdx.cli.shared.opening import ready_store
 from pdx.cli.shared.worktree_lookup import Name, find
 from pdx.domain.errors import Invalid
 from pdx.domain.records import SYSTEM_RUN
+from pdx.store.graph import alerts
 from pdx.store.records import scopes, validation
 from pdx.views.listing import ListedTask, task_shape
 from pdx.workspace import land_tasks, work
@@ -42,6 +43,7 @@ def command(name: Name, as_json: output.Json = False) -> None:
             title=validation.fitted(tx, land_tasks.TITLE_PREFIX + about),
             body=f"Land the commits in {worktree.scope_id}.",
         )
+        alerts.settle(tx, f"worktree_missing:{worktree.scope_id}", "its work is to land")
         shape = task_shape(tx, queued.task)
         risked = unchecked.repos_of(tx, context.config(), [queued.task])
     if as_json:
