@@ -25,6 +25,7 @@ INTERRUPT = Move("interrupted", HELD, "failed", "task.interrupted", new_token=Tr
 RECLAIM = Move("requeued", HELD, "queued", "task.reclaimed", new_token=True)
 DEAD_LETTER = Move("dead-lettered", HELD, "dead_letter", "task.dead_lettered", new_token=True)
 CANCEL = Move("cancelled", ("queued", "failed", "dead_letter"), "cancelled", "task.cancelled")
+DROP = Move("dropped", HELD, "cancelled", "task.cancelled", new_token=True)
 REPLAY = Move("replayed", BROKEN, "queued", "task.replayed", new_token=True)
 # A Repair Alert whose cause has gone is done, whether or not anyone claimed it.
 SETTLE = Move("settled", ("queued", *HELD), "done", "task.completed")

@@ -4,7 +4,7 @@ from pdx.domain.errors import Invalid
 from pdx.domain.moves import CANCEL, REPLAY
 from pdx.domain.records import SYSTEM_RUN, Edge, Task
 from pdx.domain.roles import PANDORA
-from pdx.store.graph import alerts, blockers, edges, fencing, moves
+from pdx.store.graph import alerts, blockers, branches, edges, fencing, moves
 from pdx.store.records import runs, scopes, tasks, validation
 from pdx.store.transaction import Tx
 
@@ -45,6 +45,7 @@ def _requeue(tx: Tx, task: Task, actor_run_id: str, reason: str) -> Task:
     with tx.savepoint():
         edges.follow_replacements(tx, task.id)
         edges.refuse_cycle(tx, task.id)
+    branches.rejoin(tx, task.id)
     blockers.recount(tx, task.id)
     moves.apply(tx, task, REPLAY, actor_run_id=actor_run_id, attempts=0, result={}, reason=reason)
     outcome = {"resolution": "replayed", "target_task_id": task.id, "reason": reason}

@@ -71,24 +71,20 @@ def supersede(
 
 
 def _movable_dependents(tx: Tx, old: Task, scope_id: str) -> list[str]:
-    rows = tx.all(
-        """SELECT id, status FROM tasks WHERE status != 'cancelled' AND id IN
-           (SELECT task_id FROM task_edges WHERE target_task_id = ? AND kind IN ('after', 'gate'))
-           ORDER BY seq""",
-        (old.id,),
-    )
-    for dependent, status in rows:
-        if status != "queued":
+    found = (tasks.get(tx, task_id) for task_id in edges.sources(tx, old.id, "after", "gate"))
+    waiting = [task for task in found if task.status != "cancelled"]
+    for task in waiting:
+        if task.status != "queued":
             raise Invalid(
-                f"{dependent} depends on {old.id} and is {status}, so it cannot move to a "
+                f"{task.id} depends on {old.id} and is {task.status}, so it cannot move to a "
                 "replacement. Queue new work instead."
             )
-    if rows and scope_id != old.scope_id:
+    if waiting and scope_id != old.scope_id:
         raise Invalid(
-            f"{rows[0]['id']} waits for {old.id}, so the replacement must stay in {old.scope_id}. "
+            f"{waiting[0].id} waits for {old.id}, so the replacement must stay in {old.scope_id}. "
             "Leave out --scope, or cancel the dependents first."
         )
-    return [row["id"] for row in rows]
+    return [task.id for task in waiting]
 
 
 def _take_place(

@@ -72,6 +72,7 @@ def add_gate_edge(tx: Tx, task_id: str, target_id: str, run_id: str) -> None:
 
 def substitute(tx: Tx, old_id: str, new_id: str, run_id: str) -> None:
     """Put a replacement in the old task's place in every branch."""
+    rejoin(tx, old_id)
     for root_id in blockers.roots(tx, old_id):
         gate_edges.note_growth(
             tx,
@@ -84,6 +85,26 @@ def substitute(tx: Tx, old_id: str, new_id: str, run_id: str) -> None:
         )
     for column in ("canonical_task_id", "root_task_id"):
         tx.run(f"UPDATE branch_members SET {column} = ? WHERE {column} = ?", (new_id, old_id))
+
+
+def leave(tx: Tx, root_id: str, task_id: str) -> None:
+    """A dropped task no longer holds up this branch."""
+    sql = """UPDATE branch_members SET done = 1
+             WHERE root_task_id = ? AND canonical_task_id = ? AND done = 0"""
+    if tx.run(sql, (root_id, task_id)):
+        tx.event("branch.left", task_id=task_id, root_task_id=root_id)
+        if blockers.is_clear(tx, root_id):
+            blockers.shift(tx, root_id, "gate", -1)
+
+
+def rejoin(tx: Tx, task_id: str) -> None:
+    """A task that is not done is wanted again, so it holds up each branch that it had left."""
+    left = "canonical_task_id = ? AND done = 1"
+    for (root_id,) in tx.all(f"SELECT root_task_id FROM branch_members WHERE {left}", (task_id,)):
+        tx.event("branch.rejoined", task_id=task_id, root_task_id=root_id)
+        if blockers.is_clear(tx, root_id):
+            blockers.shift(tx, root_id, "gate", +1)
+    tx.run(f"UPDATE branch_members SET done = 0 WHERE {left}", (task_id,))
 
 
 def track(tx: Tx, root_id: str) -> None:

@@ -4,13 +4,23 @@ from collections.abc import Iterable
 
 from pdx.domain.errors import Invalid
 from pdx.domain.graph import walk
-from pdx.domain.records import Edge
+from pdx.domain.records import Edge, EdgeKind
 from pdx.store.transaction import Tx
 
 
 def outgoing(tx: Tx, task_id: str) -> list[Edge]:
     sql = "SELECT kind, target_task_id FROM task_edges WHERE task_id = ? ORDER BY rowid"
     return [Edge(*row) for row in tx.all(sql, (task_id,))]
+
+
+def sources(tx: Tx, target_id: str, *kinds: EdgeKind) -> list[str]:
+    """The tasks with an edge to it, of these kinds or else of any, oldest first."""
+    rows = tx.all(
+        """SELECT id, kind FROM task_edges JOIN tasks ON id = task_id
+           WHERE target_task_id = ? ORDER BY seq""",
+        (target_id,),
+    )
+    return list(dict.fromkeys(id for id, kind in rows if not kinds or kind in kinds))
 
 
 def unresolved(tx: Tx, task_id: str) -> list[str]:

@@ -11,18 +11,18 @@ from pdx.store.records import tasks
 from pdx.store.transaction import Tx
 
 # The table has one row for a task and all its replacements. Each of them is a member under its own
-# name if it is the target, or has an edge into the branch.
+# name if it is the target, or has an edge into the branch. One that was dropped has left it.
 _MEMBERS = """
-WITH RECURSIVE named(id, canonical) AS (
-    SELECT canonical_task_id, canonical_task_id FROM branch_members WHERE root_task_id = :root
+WITH RECURSIVE named(id, canonical, done) AS (
+    SELECT canonical_task_id, canonical_task_id, done FROM branch_members WHERE root_task_id = :root
     UNION ALL
-    SELECT old_task_id, canonical FROM named JOIN task_supersessions ON new_task_id = id
+    SELECT old_task_id, canonical, done FROM named JOIN task_supersessions ON new_task_id = id
 )
 SELECT n.id, n.canonical, t.status
 FROM named n JOIN tasks t ON t.id = n.canonical JOIN tasks own ON own.id = n.id
-WHERE n.id = :target OR EXISTS (
+WHERE (NOT n.done OR t.status = 'done') AND (n.id = :target OR EXISTS (
     SELECT 1 FROM task_edges
-    WHERE task_id = n.id AND kind != 'gate' AND +target_task_id IN (SELECT id FROM named))
+    WHERE task_id = n.id AND kind != 'gate' AND +target_task_id IN (SELECT id FROM named)))
 ORDER BY t.seq, own.seq
 """
 

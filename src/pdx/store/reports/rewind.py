@@ -163,10 +163,16 @@ class _Rewind:
         self._hide("task_supersessions", f"new_task_id {exists}")
         self._hide("task_edges", f"task_id {exists}")
         self._hide("landings", f"task_id {exists}")
-        # Undo, latest first, the two things that change an edge after its task was made.
-        changes = self._events("type IN ('task.gate_added', 'task.superseded')", later=True)
-        for event in reversed(changes):
-            if event.type == "task.superseded":
+        # Undo, latest first, the things that change an edge after its task was made.
+        kinds = "'task.gate_added', 'task.superseded', 'edit.loosened'"
+        for event in reversed(self._events(f"type IN ({kinds})", later=True)):
+            if event.type == "edit.loosened":
+                tx.run(
+                    f"""REPLACE INTO temp.task_edges (task_id, target_task_id, kind)
+                        SELECT :id, :target_task_id, :kind WHERE :id {exists}""",
+                    {"id": event.task_id, **event.payload},
+                )
+            elif event.type == "task.superseded":
                 tx.run(
                     "UPDATE OR REPLACE temp.task_edges SET target_task_id = ? "
                     "WHERE target_task_id = ?",
@@ -186,6 +192,13 @@ class _Rewind:
         )
         for target in {row["target_task_id"] for row in waits if row["kind"] == "gate"}:
             branches.track(tx, target)
+        for event in self._events("type IN ('branch.left', 'branch.rejoined')"):
+            tx.run(
+                """UPDATE temp.branch_members
+                   SET done = :left OR (SELECT status = 'done' FROM temp.tasks WHERE id = :id)
+                   WHERE canonical_task_id = :id AND root_task_id = :root_task_id""",
+                {"left": event.type == "branch.left", "id": event.task_id, **event.payload},
+            )
         tx.run("UPDATE temp.tasks SET blockers = 0 WHERE blockers != 0")
         for task_id in {row["id"] for row in waits}:
             blockers.recount(tx, task_id)
@@ -217,7 +230,8 @@ class _Rewind:
             "messages",
             f"""created_at <= :stamp AND id NOT IN ({about("message.sent", "message_id")})
                 AND (state = 'unread' OR id IN ({about("message.read", "message_id")})
-                     OR id IN ({about("message.forwarded", "message_id")}))""",
+                     OR id IN ({about("message.forwarded", "message_id")})
+                     OR id IN ({about("message.withdrawn", "message_id")}))""",
             state="'unread'",
             text="''",
         )

@@ -102,6 +102,14 @@ def review(tx: Tx, key: str, still_there: bool, first_wait: float) -> None:
     )
 
 
+def end_unneeded(tx: Tx) -> None:
+    """End at once each holdup whose tasks have all been cancelled."""
+    sql = """SELECT key FROM holdups JOIN tasks ON id = task_id
+             GROUP BY key HAVING min(status = 'cancelled')"""
+    for (each,) in tx.all(sql):
+        review(tx, each, still_there=True, first_wait=0)
+
+
 def _release(tx: Tx, key: str) -> None:
     for task_id in parked(tx, key):
         tasks.park(tx, task_id, None)

@@ -1,0 +1,196 @@
+"""A person drops work: the store first, then its processes, then a look at what it left."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pdx.config.load import Config, effective
+from pdx.config.sections.supervisor import Supervision
+from pdx.domain.errors import PdxError
+from pdx.domain.records import SYSTEM_RUN, Task
+from pdx.domain.roles import ESCALATE
+from pdx.domain.text import one_line
+from pdx.store import dropping, repair
+from pdx.store.db import Store
+from pdx.store.dropping import Stopped
+from pdx.store.graph import pieces
+from pdx.store.graph.pieces import Piece
+from pdx.store.records import scopes, tasks, worktrees
+from pdx.store.supervision import launches
+from pdx.supervisor import presence
+from pdx.system.paths import Paths
+from pdx.system.waiting import wait_for
+from pdx.workspace import git
+from pdx.workspace.land_tasks import LAND
+from pdx.workspace.local_trunk import moving
+from pdx.workspace.settings import settings_for
+from pdx.workspace.target import Target
+
+_SPARE_SECONDS = 20
+_NO_EDITS = ("triage", "clarify", LAND)
+
+
+@dataclass(frozen=True)
+class Kept:
+    """Where something that was written stays."""
+
+    path: Path
+    # None for a checkout of the person's, where the work cannot be told from theirs.
+    branch: str | None = None
+    commits: int = 0
+    uncommitted: int = 0
+
+
+@dataclass(frozen=True)
+class Dropped:
+    stopped: Stopped
+    kept: list[Kept]
+    # Its land tasks whose change is on trunk.
+    landed: list[Task]
+    # The runs whose processes the box is still ending.
+    lingering: list[str]
+
+
+def drop(
+    store: Store,
+    paths: Paths,
+    task_ids: Sequence[str],
+    reason: str = "",
+    by_run_id: str = SYSTEM_RUN,
+) -> list[Dropped]:
+    """All of the tasks, which may be given by prefix, or else none."""
+    config, reason = effective(paths), reason.strip() or "Dropped by a person."
+    with store.write() as tx:
+        ids = [tasks.resolve(tx, each).id for each in task_ids]
+        stopped = dropping.drop(tx, by_run_id, ids, reason)
+    _end_processes(store, config, stopped)
+    return [_look(store, config, each) for each in stopped]
+
+
+def describe(dropped: Dropped) -> list[str]:
+    """What a person is told, a sentence or two to a line."""
+    stopped, first = dropped.stopped, dropped.stopped.piece.first
+    counts = {
+        "ended {} run": len(stopped.launches),
+        "cancelled {} task": len(stopped.cancelled),
+        "settled {} alert": len(stopped.settled),
+        "removed {} wakeup": len(stopped.removed),
+    }
+    done = ", ".join(words.format(n) + "s" * (n > 1) for words, n in counts.items() if n)
+    title = one_line(first.title, 100)
+    lines = [f"Dropped {first.id}: {title}", f"{done.capitalize()}."]
+    if not done:
+        lines = [f"Nothing was left to stop of {first.id}: {title}"]
+    lines += [
+        f"The box is still ending {run_id}. See: pdx run list" for run_id in dropped.lingering
+    ]
+    lines += [_where(kept) for kept in dropped.kept]
+    if any(kept.commits for kept in dropped.kept):
+        lines.append(f"To read it: pdx diff {first.id}")
+    lines += [f"Part of it has landed. To revert that: pdx undo {t.id}" for t in dropped.landed]
+    if not dropped.kept and not dropped.landed and first.capability != ESCALATE:
+        lines.append("It left no changes behind.")
+    for task in stopped.blocked:
+        lines += [
+            f"{task.id} waits for it, and stays queued: {one_line(task.title, 60)}",
+            f"  To start it anyway: pdx task edit {task.id} --go-ahead",
+            f"  To drop it too: pdx task drop {task.id}",
+        ]
+    return lines
+
+
+def _where(kept: Kept) -> str:
+    if kept.branch is None:
+        return f"It worked in {kept.path} itself. Whatever it wrote is still there."
+    counts = {"commit": kept.commits, "uncommitted file": kept.uncommitted}
+    what = " and ".join(f"{n} {noun}{'s' * (n > 1)}" for noun, n in counts.items() if n)
+    return f"Kept {what or 'its work'} on the branch {kept.branch}, in {kept.path}"
+
+
+def _end_processes(store: Store, config: Config, stopped: list[Stopped]) -> None:
+    """Wait for them, so that what is then said to be kept is all that there will be."""
+    if not _lingering(store, stopped):
+        return
+    if presence.find(config.paths):
+        seconds = config.section(Supervision).stop_grace_seconds + _SPARE_SECONDS
+        wait_for(lambda: not _lingering(store, stopped), seconds)
+        return
+    from pdx.supervisor import ending
+    from pdx.supervisor.box import Box
+
+    box = Box.at(config.paths, os.environ)
+    for launch in (launch for each in stopped for launch in each.launches):
+        with suppress(ending.Unconfirmed):
+            ending.end(box, launch, "killed")
+
+
+def _lingering(store: Store, stopped: list[Stopped]) -> list[str]:
+    with store.read() as tx:
+        now = launches.of(tx, [launch.run.id for each in stopped for launch in each.launches])
+    return [run_id for run_id, launch in now.items() if launch.phase != "gone"]
+
+
+def _look(store: Store, config: Config, stopped: Stopped) -> Dropped:
+    landed = list(_landed(store, config, stopped))
+    kept = list(_kept(store, config, stopped.piece, landed))
+    return Dropped(stopped, kept, landed, _lingering(store, [stopped]))
+
+
+def _kept(store: Store, config: Config, piece: Piece, landed: list[Task]) -> Iterator[Kept]:
+    with store.read() as tx:
+        last = {each: land for land in piece.lands for each in pieces.worktrees_of(tx, land.id)}
+        arrived = {scope_id for scope_id, land in last.items() if land in landed}
+        writers = (t for t in piece.tasks if t.claim_sequence and t.capability not in _NO_EDITS)
+        ids = dict.fromkeys([*piece.worktree_ids, *(task.scope_id for task in writers)])
+        places = [(scopes.get(tx, id), worktrees.get(tx, id)) for id in ids if id not in arrived]
+    for scope, ours in places:
+        if ours is None:
+            yield from [Kept(Path(scope.canonical_path))] if scope.canonical_path else []
+        elif kept := _in_worktree(config, ours, Path(scope.parent_repo_path or ours.repo)):
+            yield kept
+
+
+def _in_worktree(config: Config, ours: worktrees.Worktree, directory: Path) -> Kept | None:
+    if ours.state == "planned":
+        return None
+    present = (ours.path / ".git").exists()
+    try:
+        tip = Target.of(config.paths, ours.repo, settings_for(config, directory)).tip()
+        own = [f"refs/heads/{ours.branch}", *["HEAD"] * present]
+        others = filter(None, (tip, ours.base_commit))
+        count = ("rev-list", "--count", "--ignore-missing", *own, "--not", *others, "--")
+        commits = int(git.run(ours.path if present else ours.repo, *count))
+        loose = len(git.uncommitted(ours.path)) if present else 0
+    except (PdxError, OSError):
+        # The drop has happened, so trouble with git must not hide where to look.
+        return Kept(ours.path, ours.branch) if present else None
+    place = ours.path if present else ours.repo
+    return Kept(place, ours.branch, commits, loose) if commits or loose else None
+
+
+def _landed(store: Store, config: Config, stopped: Stopped) -> Iterator[Task]:
+    cancelled = {task.id for task in stopped.cancelled}
+    for land in stopped.piece.lands:
+        with store.read() as tx:
+            record = worktrees.landing(tx, land.id)
+            parent = record and scopes.get(tx, record.scope_id).parent_repo_path
+        if not (record and parent and record.merge_commit):
+            continue
+        if record.landed_at:
+            yield land
+        elif land.id in cancelled and _is_on_trunk(config, Path(parent), record.merge_commit):
+            # Hope moved trunk just before she was stopped. Run again, she only records that.
+            with store.write() as tx:
+                repair.replay_by_person(tx, land.id, "It reached trunk before it was dropped.")
+            yield land
+
+
+def _is_on_trunk(config: Config, directory: Path, commit: str) -> bool:
+    with suppress(PdxError, OSError):
+        moving.recover(config.paths)
+        repo = git.top_level(directory) or directory
+        target = Target.of(config.paths, repo, settings_for(config, directory))
+        return git.contains(repo, target.fetch(_SPARE_SECONDS), commit)
+    return False
