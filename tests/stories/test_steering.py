@@ -76,7 +76,14 @@ def test_running_work_from_toil_is_dropped_with_its_landing_reminder_and_wakeup(
     agents = fagent.install(
         box,
         on("triage", do("enqueue", capability="execute", flags=LAND)),
-        on("execute", *WRITE, do("write", path="loose.txt"), wakeup, do("say", text="."), do("hang")),
+        on(
+            "execute",
+            *WRITE,
+            do("write", path="loose.txt"),
+            wakeup,
+            do("say", text="."),
+            do("hang"),
+        ),
         on_message("remind (?P<id>.*)", remind("{id}"), role="pandora"),
     )
     box.open()

@@ -18,6 +18,7 @@ from pdx.domain.records import (
     TaskStatus,
 )
 from pdx.domain.roles import Mode, ScopeKind
+from pdx.store.messaging.messages import Message
 from pdx.store.records.scopes import Usage
 
 Item = TypeVar("Item")
@@ -80,6 +81,19 @@ class ArtifactRef(TypedDict):
     id: str
     kind: str
     title: str
+
+
+class MessageShape(TypedDict):
+    id: str
+    seq: int
+    role: str
+    run_id: str | None
+    task_id: str | None
+    sender: str
+    text: str
+    created_at: str
+    read_at: str | None
+    read_by_run_id: str | None
 
 
 class MemberShape(TypedDict):
@@ -179,6 +193,21 @@ def artifact(record: Artifact) -> ArtifactShape:
 
 def artifact_ref(record: Artifact) -> ArtifactRef:
     return {"id": record.id, "kind": record.kind, "title": record.title}
+
+
+def message_shape(message: Message) -> MessageShape:
+    return {
+        "id": message.id,
+        "seq": message.seq,
+        "role": message.role,
+        "run_id": message.run_id,
+        "task_id": message.task_id,
+        "sender": message.sender,
+        "text": message.text,
+        "created_at": message.created_at,
+        "read_at": message.read_at,
+        "read_by_run_id": message.read_by_run_id,
+    }
 
 
 def gate_edge(record: GateEdge, limit: int = 0) -> GateEdgeShape:

@@ -56,7 +56,7 @@ def command(
             found = approvals.recent(tx, 100) if all else approvals.standing(tx)
         else:
             found = approvals.pending(tx)
-        cards = [] if all or standing else [_card(tx, each, id is not None) for each in found]
+        cards = [] if all or standing else [card(tx, each, id is not None) for each in found]
     if json:
         output.ok(**Listed(approvals=[each.as_json() for each in found]))
     elif cards:
@@ -78,7 +78,7 @@ def _revoke(given: str, as_json: bool) -> None:
         output.say(f"This will ask again: {one_line(approval.summary, 100)}")
 
 
-def _card(tx: Tx, approval: Approval, whole: bool) -> str:
+def card(tx: Tx, approval: Approval, whole: bool) -> str:
     waits = approvals.is_pending(tx, approval.id)
     closed = "lapsed" if approval.status == "pending" else approval.status
     state = f"{span(approval.expires_at - tx.now)} left to answer" if waits else closed

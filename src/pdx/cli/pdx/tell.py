@@ -12,24 +12,12 @@ from pdx.store.messaging import forwarding, messages
 from pdx.store.records import runs, tasks, validation
 from pdx.store.transaction import Tx
 from pdx.supervisor import requests
+from pdx.views.shapes import MessageShape, message_shape
 from pdx.workspace.land_tasks import LAND
 
 
-class Stored(TypedDict):
-    id: str
-    seq: int
-    role: str
-    run_id: str | None
-    task_id: str | None
-    sender: str
-    text: str
-    created_at: str
-    read_at: str | None
-    read_by_run_id: str | None
-
-
 class Answer(TypedDict):
-    message: Stored
+    message: MessageShape
     reader_expected: bool
 
 
@@ -70,19 +58,7 @@ def command(
             )
         expected = forwarding.has_reader(tx, message.role)
     if as_json:
-        stored: Stored = {
-            "id": message.id,
-            "seq": message.seq,
-            "role": message.role,
-            "run_id": message.run_id,
-            "task_id": message.task_id,
-            "sender": message.sender,
-            "text": message.text,
-            "created_at": message.created_at,
-            "read_at": message.read_at,
-            "read_by_run_id": message.read_by_run_id,
-        }
-        output.ok(**Answer(message=stored, reader_expected=expected))
+        output.ok(**Answer(message=message_shape(message), reader_expected=expected))
         return
     if isinstance(target, Task) and message.task_id:
         output.say(f"Stored {message.id} for {target.id}, whose agent reads it when it starts.")

@@ -50,6 +50,12 @@ def keyed(tx: Tx, start: str) -> list[Message]:
     return [Message(**row) for row in tx.all(sql, (start, f"{start}\U0010ffff"))]
 
 
+def about(tx: Tx, task_id: str) -> list[Message]:
+    """What the task and its runs were told, oldest first."""
+    rows = tx.all(f"{_SELECT} WHERE task_id = ? ORDER BY seq", (task_id,))
+    return [Message(**row) for row in rows]
+
+
 def send(
     tx: Tx,
     *,

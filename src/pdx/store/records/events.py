@@ -37,6 +37,10 @@ def from_row(row: sqlite3.Row) -> Event:
     }
 
 
+def get(tx: Tx, event_id: str) -> Event:
+    return from_row(tx.all("SELECT * FROM events WHERE id = ?", (event_id,))[0])
+
+
 def newest_id(tx: Tx) -> str | None:
     found: str | None = tx.value("SELECT id FROM events ORDER BY seq DESC LIMIT 1")
     return found

@@ -1,7 +1,7 @@
 """One task, and its artifacts."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pdx.domain.text import one_line
 from pdx.store.reports.summaries import TaskSummary
@@ -11,9 +11,10 @@ from pdx.views.markdown.parts import artifact_line, fenced, indented, left_out, 
 from pdx.views.shapes import ArtifactShape, ArtifactWithBody
 
 _RESULT_WIDTH = 400
+_Facts = Mapping[str, str | None]
 
 
-def inspection(view: Inspection, full: bool = False) -> str:
+def inspection(view: Inspection, full: bool = False, more_facts: _Facts | None = None) -> str:
     """With `full`, each artifact's body and each earlier result is given whole."""
     task = view["task"]
     gates = [line for gate in task["gates"] for line in parts.gate_lines(gate, done_too=True)]
@@ -27,7 +28,7 @@ def inspection(view: Inspection, full: bool = False) -> str:
         [
             f"# {task_line(task)}",
             "",
-            *_facts(view),
+            *_facts(view, more_facts or {}),
             *section("Body", fenced(task["body"])),
             *section("Result", fenced(result) if task["result"] else []),
             *section("Artifacts", _artifacts(view["artifacts"], full)),
@@ -59,7 +60,7 @@ def artifact(shown: ArtifactWithBody) -> str:
     )
 
 
-def _facts(view: Inspection) -> list[str]:
+def _facts(view: Inspection, more: _Facts) -> list[str]:
     task, source = view["task"], view["source"]
     described = f" ({task['scope_description']})" if task["scope_description"] else ""
     facts = {
@@ -75,6 +76,7 @@ def _facts(view: Inspection) -> list[str]:
         "Repair Alert": view["repair_alert_kind"],
         "Supersedes": view["supersedes"],
         "Superseded by": view["superseded_by"],
+        **more,
     }
     if source:
         facts["Repairs" if source["source_kind"] == "repair" else "About"] = task_line(source)
