@@ -1,5 +1,7 @@
 """What the hot paths cost, counted in SQLite's own steps, which no load on the machine can move."""
 
+import re
+
 import pytest
 
 from pdx.domain.records import SYSTEM_RUN
@@ -27,7 +29,8 @@ def steps(driver, work):
 
 def a_task_from_start_to_end(driver):
     first = driver.add("design")
-    driver.add("review", gate_on=[first])
+    driver.add("review", gate_on=[first], priority=2)
+    driver.do(queue.leading, "global", "triage", 4)
     driver.do(queue.ready)
     driver.do(announcements.due, 1)
     driver.do(queue.count_ready, "global", "design", 1)
@@ -103,6 +106,20 @@ def test_no_statement_of_the_hot_paths_plans_to_scan_a_table(driver):
         and (step[1] in tables or len(step[1]) == 1)
     }
     assert scans == {"SELECT * FROM events ORDER BY seq DESC LIMIT 5"}
+
+
+def test_a_claim_by_priority_is_one_seek_with_no_sort(driver):
+    fill(driver, 1_000, "triage", "queued", 0)
+    urgent = driver.add(priority=1)
+    statements = []
+    with driver.store.read() as tx:
+        tx.db.set_trace_callback(statements.append)
+        assert [queue.first(tx, "global", "triage"), queue.ready(tx)[0].task_id] == [urgent] * 2
+        tx.db.set_trace_callback(None)
+    plans = [driver.sql(f"EXPLAIN QUERY PLAN {statement}") for statement in statements]
+    assert len(plans) == 3
+    for [step] in plans:
+        assert re.match(r"SEARCH .*INDEX tasks_ready", step["detail"])
 
 
 @pytest.mark.parametrize("shape", ["deep", "wide"])

@@ -3,6 +3,7 @@
 import json
 import shutil
 import tempfile
+from functools import partial
 
 import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
@@ -11,8 +12,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from pdx.domain.errors import Invalid, NoClaimableWork, StaleToken
 from pdx.domain.records import SYSTEM_RUN
-from pdx.store import claims, repair, supersede
-from pdx.store.graph import artifacts, gate_edges
+from pdx.store import claims, dropping, repair, supersede
+from pdx.store.graph import artifacts, editing, gate_edges
 from pdx.store.records import tasks
 from pdx.store.supervision import endings
 from tests.support.graph_model import BROKEN, Item, Model
@@ -23,6 +24,7 @@ pytestmark = pytest.mark.slow
 NEW = "the new task"
 PICK = st.integers(0, 60)
 LINKS = st.lists(st.tuples(st.sampled_from(["after", "after", "gate", "about"]), PICK), max_size=3)
+PRIORITY = st.integers(-2, 3)
 ROLES = {"triage": "toil", "escalate": "pandora"}
 
 has_tasks = precondition(lambda self: self.model.tasks)
@@ -71,27 +73,106 @@ class Pithos(RuleBasedStateMachine):
     def expect_alert(self, id):
         alert = self.driver.alerts()[-1]["id"]
         assert alert not in self.model.tasks
-        self.model.tasks[alert] = Item("escalate")
+        self.model.tasks[alert] = Item("escalate", title=self.driver.task(alert).title)
         self.model.edges.add((alert, "repair", id))
 
-    @rule(links=LINKS)
-    def enqueue(self, links):
+    @rule(links=LINKS, priority=st.none() | PRIORITY)
+    def enqueue(self, links, priority=None):
         known = self.model.tasks
         kinds = {choose(known, pick): kind for kind, pick in links} if known else {}
         named = {k: [id for id in kinds if kinds[id] == k] for k in ("after", "gate", "about")}
         for extra in named["about"][1:]:
             del kinds[extra]
         after = self.model.copy()
-        after.tasks[NEW] = Item("triage")
+        after.tasks[NEW] = Item("triage", own_priority=priority or 0)
         after.edges |= {(NEW, kind, id) for id, kind in kinds.items()}
         allowed = not any(
             id in self.model.replaced_by or (kind != "gate" and self.model.is_late(id))
             for id, kind in kinds.items()
         )
-        flags = {"after": named["after"], "gate_on": named["gate"]}
+        flags = {"after": named["after"], "gate_on": named["gate"], "priority": priority}
         about = next(iter(named["about"]), None)
         if id := self.attempt(after, allowed, lambda: self.driver.add(about=about, **flags)):
             self.model.rename(NEW, id)
+
+    @has_held
+    @rule(pick=PICK, priority=st.none() | PRIORITY)
+    def enqueue_as_an_agent(self, pick, priority):
+        run, held, _ = self.grant(pick)
+        if self.model.tasks[held].capability != "triage":
+            return
+        after = self.model.copy()
+        inherited = after.tasks[held].own_priority
+        after.tasks[NEW] = Item("triage", own_priority=inherited if priority is None else priority)
+        after.edges.add((NEW, "after", held))
+        after.causes.add((NEW, held))
+        allowed = not self.model.is_late(held)
+        if id := self.attempt(after, allowed, lambda: self.driver.add(by=run, priority=priority)):
+            self.model.rename(NEW, id)
+
+    @has_tasks
+    @rule(pick=PICK, parts=st.integers(1, 2))
+    def split_under_a_gate_then_drop_a_part(self, pick, parts):
+        self.enqueue([], priority=3)
+        self.enqueue_behind_a_gate(0)
+        self.claim("triage", finish=False)
+        for _ in range(parts if self.held() else 0):
+            self.enqueue_as_an_agent(0, None)
+        self.drop(pick % 2)
+
+    @has_tasks
+    @rule(pick=PICK, priority=PRIORITY)
+    def prioritise(self, pick, priority):
+        id, after = choose(self.model.tasks, pick), self.model.copy()
+        piece = after.piece(id)
+        for member in piece:
+            after.tasks[member].own_priority = priority
+        change = partial(self.driver.do, editing.prioritise, id, priority, SYSTEM_RUN)
+        self.attempt(after, any(map(after.is_unfinished, piece)), change)
+
+    @has_tasks
+    @rule(pick=PICK, title=st.sampled_from(["Walrus", "Heron", " "]))
+    def reword(self, pick, title):
+        id, after = self.model.latest(choose(self.model.tasks, pick)), self.model.copy()
+        item = after.tasks[id]
+        if item.status == "done" and any(map(after.is_unfinished, after.piece(id))):
+            return
+        item.title = title
+        allowed = item.status in ("queued", *BROKEN) and title.strip() and after.subject(id) == id
+        change = partial(self.driver.do, editing.reword, id, title, None, SYSTEM_RUN)
+        if item.capability == "triage" or (item.status == "queued" and after.subject(id) != id):
+            self.attempt(after, allowed, change)
+
+    @has_tasks
+    @rule(pick=PICK)
+    def drop(self, pick):
+        model = self.model
+        work = [id for id, item in model.tasks.items() if item.capability == "triage"]
+        id = choose(work, pick)
+        piece = model.piece(id)
+        [stopped] = self.driver.do(dropping.drop, SYSTEM_RUN, [id], "why")
+        assert set(stopped.piece.ids) == piece
+        for member in filter(model.is_unfinished, piece):
+            item = model.tasks[member]
+            if model.subject(member) != member and item.status not in BROKEN:
+                model.move(member, "done", "completed")
+            else:
+                model.move(member, "cancelled", "cancelled", new_token=bool(item.holder))
+        whole = model.piece(model.request(id))
+        goes_on = any(model.is_unfinished(each) for each in whole if each in work)
+        reach = piece if goes_on else whole | piece
+        model.left |= {
+            (root, member)
+            for root in self.roots() - reach
+            for member in piece & model.branch(root)
+            if model.tasks[member].status == "cancelled"
+        }
+        for each in stopped.blocked:
+            assert each.id not in piece
+            assert not model.claimable(each.id)
+
+    def roots(self):
+        return {self.model.latest(target) for _, kind, target in self.model.edges if kind == "gate"}
 
     @has_tasks
     @rule(pick=PICK)
@@ -112,7 +193,7 @@ class Pithos(RuleBasedStateMachine):
     def claim(self, capability, finish):
         run = self.driver.run(ROLES[capability])
         queue = (id for id, item in self.model.tasks.items() if item.capability == capability)
-        id = next(filter(self.model.claimable, queue), None)
+        id = max(filter(self.model.claimable, queue), key=self.model.priority, default=None)
         if id is None:
             self.refused(NoClaimableWork, lambda: self.driver.claim(capability, run=run))
             return
@@ -235,6 +316,7 @@ class Pithos(RuleBasedStateMachine):
         after = self.model.copy()
         after.move(id, "queued", "replayed", new_token=True)
         after.tasks[id].attempts = 0
+        after.left = {each for each in after.left if each[1] != id}
         after.retarget(id)
         for alert, item in after.tasks.items():
             if (alert, "repair", id) in after.edges and item.status not in ("done", *BROKEN):
@@ -254,7 +336,8 @@ class Pithos(RuleBasedStateMachine):
             and all(after.tasks[other].status in ("queued", "cancelled") for other in waiting)
             and not after.is_late(id)
         )
-        after.tasks[NEW], after.replaced_by[id] = Item(old.capability), NEW
+        after.tasks[NEW] = Item(old.capability, title=old.title, own_priority=old.own_priority)
+        after.replaced_by[id] = NEW
         after.edges |= {
             (NEW, k, b) for a, k, b in after.edges if a == id and k in ("after", "gate")
         }
@@ -278,6 +361,14 @@ class Pithos(RuleBasedStateMachine):
         ]
 
     @invariant()
+    def priorities_and_titles_agree(self):
+        for row in self.driver.sql("SELECT id, title, priority, own_priority FROM tasks"):
+            item = self.model.tasks[row["id"]]
+            assert (row["title"], row["own_priority"]) == (item.title, item.own_priority)
+            if item.status != "done" and row["id"] not in self.model.replaced_by:
+                assert row["priority"] == self.model.priority(row["id"])
+
+    @invariant()
     def a_held_task_has_one_holder_and_no_other_task_has_any(self):
         rows = self.driver.sql("SELECT task_id, id FROM runs WHERE task_id IS NOT NULL")
         assert sorted(tuple(row.values()) for row in rows) == sorted(
@@ -297,7 +388,7 @@ class Pithos(RuleBasedStateMachine):
         assert not self.model.has_cycle()
         for root in {target for _, kind, target in self.model.edges if kind == "gate"}:
             members = self.driver.do(gate_edges.to, root).members
-            assert {member.canonical_task_id for member in members} == self.model.branch(root)
+            assert {member.canonical_task_id for member in members} == self.model.present(root)
 
     @invariant()
     def each_transition_has_its_event(self):

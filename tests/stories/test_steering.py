@@ -64,7 +64,7 @@ def test_queued_work_is_reordered_reworded_told_and_dropped(box, repo):
     claims = [entry["task_id"] for entry in agents.log("claim", role="war")]
     assert claims == [needed, urgent, misworded, first]
     assert (repo / "right.txt").read_text().strip() == "Mine"
-    assert "misworded" not in box.git(repo, "log", "--format=%B")
+    assert box.task(landing)["title"] == "Land: right"
     [told] = box.sql("SELECT * FROM messages WHERE text = 'Use tabs.'")
     assert told["read_by_run_id"] == agents.log("claim", task_id=first)[0]["run_id"]
     box.wait(lambda: not box.sql("SELECT 1 FROM tasks WHERE completed_at IS NULL"))
@@ -115,7 +115,7 @@ def test_running_work_from_toil_is_dropped_with_its_landing_reminder_and_wakeup(
 def test_work_is_dropped_during_its_check_and_can_be_taken_up_again(box, repo):
     began, go = box.root / "began", box.root / "go"
     check = f"echo $$ > {began}; until [ -e {go} ]; do sleep 0.05; done"
-    box.write_config("supervisor.toml", {"landing": {"check": check}})
+    box.write_config("supervisor.toml", {"landing": {"check": ["sh", "-c", check]}})
     fagent.install(box, on("execute", *WRITE))
     box.open()
     task, landing = add(box, repo, "slow")
@@ -132,6 +132,21 @@ def test_work_is_dropped_during_its_check_and_can_be_taken_up_again(box, repo):
     box.run("pdx", "task", "replay", landing)
     box.wait_for_task(landing, "done")
     assert (repo / "slow.txt").exists()
+
+
+def test_held_work_is_dropped_and_kept(box, repo):
+    fagent.install(box, on("execute", *WRITE))
+    box.open()
+    task, landing = add(box, repo, "held", "--hold")
+    box.wait(lambda: box.task(landing)["parked"], "the hold")
+    assert "pdx send-back" in box.error("pdx", "task", "edit", task, "--body", "Other")["message"]
+
+    [dropped] = drop(box, task)
+
+    assert dropped["cancelled_task_ids"] == [landing]
+    assert_nothing_is_left(box)
+    assert "held.txt" in box.run("pdx", "diff", task).stdout
+    assert not (repo / "held.txt").exists()
 
 
 def test_a_drop_that_comes_just_after_trunk_moved_says_so(box, repo):
@@ -155,7 +170,7 @@ def test_a_drop_that_comes_just_after_trunk_moved_says_so(box, repo):
 
 
 def test_broken_work_is_dropped_or_corrected_and_landed_work_points_to_undo(box, repo):
-    box.write_config("supervisor.toml", {"landing": {"check": "! test -e red.txt"}})
+    box.write_config("supervisor.toml", {"landing": {"check": ["test", "!", "-e", "red.txt"]}})
     agents = fagent.install(
         box, on("execute", *WRITE, do("fail"), title="bad"), on("execute", do("inbox"), *WRITE)
     )

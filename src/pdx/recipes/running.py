@@ -38,6 +38,7 @@ def run(
     origin: Origin = "person",
     intake_key: str | None = None,
     hold: bool = False,
+    priority: int | None = None,
 ) -> list[Task]:
     """The tasks that were queued, in order. A repeated `intake_key` gives only its first task."""
     if first := tasks.with_intake_key(tx, intake_key):
@@ -60,6 +61,7 @@ def run(
                     worktree=step.worktree,
                     land=step.land,
                     hold=hold,
+                    priority=priority,
                     land_title=planned.land_title,
                     run_id=run_id,
                     origin=origin,

@@ -16,7 +16,7 @@ Parameter = TyperArgument | TyperOption
 _PDX_SECTIONS = {
     "Start and stop": "open close attach demo",
     "Give work": "add tell recipe schedule monitor intake",
-    "See what is going on": "status ui task run graph search cost report",
+    "See what is going on": "status show ui task run graph search cost report",
     "Decide and steer": (
         "approvals approve deny dismiss pause resume budget promote demote gate worktree"
     ),

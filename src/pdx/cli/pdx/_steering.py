@@ -10,7 +10,7 @@ from pdx.cli.shared.caller import calling_run
 from pdx.domain.errors import Invalid
 from pdx.domain.records import SYSTEM_RUN
 from pdx.domain.roles import PANDORA
-from pdx.store.records import tasks
+from pdx.store.records import runs, tasks
 from pdx.store.transaction import Tx
 from pdx.views.listing import ListedTask
 
@@ -35,14 +35,14 @@ def task_ids(tx: Tx, given: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(tasks.resolve(tx, each).id for each in listed(given)))
 
 
-def steering_run(tx: Tx, what: str) -> str:
-    """The run that acts for the person. `what` completes "Only a person or Pandora may ..."."""
+def steering_run(tx: Tx, what: str, author_id: str | None = None) -> str:
+    """The run that acts, if it may. `what` completes "Only a person or Pandora may ..."."""
     agent = calling_run(tx)
-    if agent and agent.agent != PANDORA:
+    if agent and agent.agent != PANDORA and agent.id != author_id:
         raise Invalid(
             f"Only a person or Pandora may {what}, and {agent.id} is {agent.agent}. Escalate."
         )
-    return agent.id if agent else SYSTEM_RUN
+    return runs.live(tx, agent.id).id if agent else SYSTEM_RUN
 
 
 def answer(verb: str, given: Sequence[str], changed: list[ListedTask], as_json: bool) -> None:

@@ -44,6 +44,9 @@ def command(
     hold: Annotated[
         bool, typer.Option("--hold", help="Have whatever it lands wait for `pdx land`.")
     ] = False,
+    priority: Annotated[
+        int | None, typer.Option(metavar="N", help="Higher runs first. The usual is 0.")
+    ] = None,
 ) -> None:
     """Queue all the tasks of a recipe.
 
@@ -61,6 +64,7 @@ def command(
             name,
             values=values,
             hold=hold,
+            priority=priority,
             scope_id=_scope(tx, directory, agent),
             run_id=agent.id if agent else SYSTEM_RUN,
             origin="agent" if agent else "person",

@@ -5,10 +5,11 @@ import typer
 from pdx.cli.pdx import _steering
 from pdx.cli.shared import context, output, stdin
 from pdx.domain.errors import Invalid
-from pdx.domain.records import BROKEN
+from pdx.domain.records import BROKEN, Task
 from pdx.domain.text import one_line
 from pdx.store.graph import editing
 from pdx.store.records import tasks
+from pdx.store.transaction import Tx
 from pdx.views.listing import task_shape
 
 
@@ -38,13 +39,16 @@ def command(
     if title is None and body is None and priority is None and not go_ahead:
         raise Invalid("Say what to change: --title, --body, --stdin, --priority or --go-ahead.")
     with context.store().write() as tx:
-        run_id, edited = _steering.steering_run(tx, "edit a task"), tasks.resolve(tx, task)
+        edited = tasks.resolve(tx, task)
+        run_id = _editor(tx, edited)
         if priority is not None:
             edited = editing.prioritise(tx, edited.id, priority, run_id)
         if title is not None or body is not None:
             edited = editing.reword(tx, edited.id, title, body, run_id)
         if go_ahead:
             edited = editing.go_ahead(tx, edited.id, run_id)
+        # The name may have led to another task. A refusal undoes the edit.
+        _editor(tx, edited)
         shape = task_shape(tx, edited)
     shape["priority"] = edited.priority
     if as_json:
@@ -56,3 +60,7 @@ def command(
         output.say(f"It has priority {priority}{lifted * (edited.priority > priority)}.")
     if edited.status in BROKEN:
         output.say(f"It is {edited.status}. To run it again: pdx task replay {edited.id}")
+
+
+def _editor(tx: Tx, task: Task) -> str:
+    return _steering.steering_run(tx, "edit what another queued", task.created_by_run_id)
