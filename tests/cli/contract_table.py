@@ -231,7 +231,8 @@ ROWS = [
         ok(run=RUN | {"id": "run_toil"}, interrupted_task={"id": "{held}", "scope_id": "global"})),
     Row("pithos run interrupt --reason Stop", invalid("exactly one")),
 
-    Row(ENQUEUE + " --capability design --stdin", ok(task=state(NEW_TASK, "queued"), chain=CHAIN),
+    Row(ENQUEUE + " --capability design --stdin",
+        ok(task=state(NEW_TASK, "queued"), chain=CHAIN, waits_for=["{held}"]),
         stdin="Body", env={"PITHOS_RUN_ID": "run_toil"}),
     Row(ENQUEUE + f" --capability design {TOIL}", invalid("--stdin"), stdin="Body"),
     Row(ENQUEUE + f" --capability design {TOIL} --stdin", invalid("empty"), stdin=""),

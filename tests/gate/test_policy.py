@@ -40,6 +40,7 @@ def test_an_agent_in_the_data_dir_cannot_change_the_box(scene):
         "echo {} | nc -U pdx.sock": "box-files",
         "pdx status; pdx search x; pdx recipe run a": "ordinary",
         "pdx task cancel x": "operator",
+        "pdx task drop x": "operator",
     }
     assert scene.rules(expected) == expected
 

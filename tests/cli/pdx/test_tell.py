@@ -1,3 +1,5 @@
+import pytest
+
 from pdx.config.load import load
 from pdx.store.db import Store
 from pdx.store.messaging import forwarding
@@ -30,6 +32,16 @@ def test_words_for_a_queued_task_reach_its_run_and_no_other(cli, box):
         assert cli.json("pithos", "inbox", "--run", run)["messages"] == []
     assert forwarded(box) == []
     assert [each["text"] for each in claim(cli, own)["messages"]] == ["Use tabs."]
+
+
+@pytest.mark.parametrize(("harness", "left"), [("claude", []), ("command", ["Use tabs."])])
+def test_a_model_has_read_them_with_its_claim_and_a_program_finds_them_in_its_inbox(
+    cli, box, harness, left
+):
+    cli.run("pdx", "tell", add(cli, "First"), "Use tabs.")
+    box.sql("UPDATE runs SET harness_kind = ? WHERE id = ?", harness, run := cli.register("toil"))
+    claim(cli, run)
+    assert [m["text"] for m in cli.json("pithos", "inbox", "--run", run)["messages"]] == left
 
 
 def test_they_follow_a_replacement(cli):

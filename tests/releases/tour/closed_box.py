@@ -148,8 +148,11 @@ def work_by_hand(tour):
     tour.calls("""
         pithos run interrupt --task {better} --reason Stop
         pdx task replay {better} --reason Again --json
+        pdx task edit {better} --title Best --priority 2 --json
+        pdx show {better} --json
         pithos task cancel {last} --reason No --run run_idle
         pdx task cancel {better} --reason No --json
+        pdx task drop {better} --json
         pdx tell pandora 'Good morning.' --json
         pdx status --json
         pithos inbox --run run_host

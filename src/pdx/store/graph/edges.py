@@ -13,6 +13,11 @@ def outgoing(tx: Tx, task_id: str) -> list[Edge]:
     return [Edge(*row) for row in tx.all(sql, (task_id,))]
 
 
+def awaited(tx: Tx, task_id: str) -> list[str]:
+    """The targets of its `after` and gate edges."""
+    return [e.target_task_id for e in outgoing(tx, task_id) if e.kind in ("after", "gate")]
+
+
 def sources(tx: Tx, target_id: str, *kinds: EdgeKind) -> list[str]:
     """The tasks with an edge to it, of these kinds or else of any, oldest first."""
     rows = tx.all(

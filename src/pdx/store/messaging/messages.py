@@ -143,13 +143,23 @@ def read(tx: Tx, run: Run, budget: int = 20_000) -> list[Message]:
         budget -= len(message.text) + 150
         if taken and budget < 0:
             break
-        tx.run(
-            "UPDATE messages SET state = 'read', read_at = ?, read_by_run_id = ? WHERE id = ?",
-            (tx.stamp, run.id, message.id),
-        )
-        tx.event("message.read", run_id=run.id, actor_run_id=run.id, message_id=message.id)
+        acknowledge(tx, run, message)
         taken.append(message)
     return taken
+
+
+def waiting_for(tx: Tx, task_id: str) -> list[Message]:
+    """What the task was told while no run held it, and none has read."""
+    sql = f"{_SELECT} WHERE {_UNREAD} AND run_id IS NULL AND task_id = ? ORDER BY +seq"
+    return [Message(**row) for row in tx.all(sql, (task_id,))]
+
+
+def acknowledge(tx: Tx, run: Run, message: Message) -> None:
+    tx.run(
+        "UPDATE messages SET state = 'read', read_at = ?, read_by_run_id = ? WHERE id = ?",
+        (tx.stamp, run.id, message.id),
+    )
+    tx.event("message.read", run_id=run.id, actor_run_id=run.id, message_id=message.id)
 
 
 def unread_by_role(tx: Tx) -> dict[str, int]:

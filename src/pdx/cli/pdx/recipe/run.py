@@ -70,7 +70,7 @@ def command(
             origin="agent" if agent else "person",
         )
         shapes: list[QueuedStep] = [
-            {**task_shape(tx, task), "waits_for": _waits_for(tx, task.id)} for task in queued
+            {**task_shape(tx, task), "waits_for": edges.awaited(tx, task.id)} for task in queued
         ]
         risked = unchecked.repos_of(tx, config, queued)
         if dry_run:
@@ -104,7 +104,3 @@ def _scope(tx: Tx, directory: str | None, agent: Run | None) -> str:
         return agent.scope_id
     place = git.top_level(Path.cwd()) if directory is None else directory
     return GLOBAL if place is None else work.scope_at(tx, place).id
-
-
-def _waits_for(tx: Tx, task_id: str) -> list[str]:
-    return [edge.target_task_id for edge in edges.outgoing(tx, task_id) if edge.kind != "about"]

@@ -6,11 +6,15 @@ from typer import Option
 
 from pdx.cli.shared import context, output
 from pdx.cli.shared.task_flags import ActingRun
+from pdx.config.harnesses import declared
 from pdx.domain.errors import Invalid, PdxError
 from pdx.store import claims
-from pdx.store.records import tasks
+from pdx.store.messaging import messages
+from pdx.store.messaging.forwarding import Heard
+from pdx.store.records import runs, tasks
 from pdx.store.searching import related
 from pdx.store.supervision import endings
+from pdx.store.transaction import Tx
 from pdx.views import shapes
 
 
@@ -24,6 +28,7 @@ class Claimed(shapes.TaskState):
 class Answer(TypedDict):
     task: Claimed
     previous_attempt: NotRequired[endings.PreviousAttempt]
+    messages: NotRequired[list[Heard]]
     related: NotRequired[list[related.Pointer]]
 
 
@@ -62,6 +67,7 @@ def command(
         task = claims.claim(tx, run_id, scope, capability, wanted=named)
         body = tasks.body(tx, task.id)
         previous = endings.previous_attempt(tx, task.id)
+        told = _deliver(tx, run_id, task.id)
     answer = Answer(
         task={
             **shapes.state(task),
@@ -73,8 +79,20 @@ def command(
     )
     if previous:
         answer["previous_attempt"] = previous
+    if told:
+        answer["messages"] = told
     # The claim is made, so no trouble with the index may keep the token from its holder.
     with suppress(PdxError), store.read() as tx:
         if pointers := related.pointers(tx, task):
             answer["related"] = pointers
     output.ok(**answer)
+
+
+def _deliver(tx: Tx, run_id: str, task_id: str) -> list[Heard]:
+    """A model reads the whole answer. A plain program may know only its inbox, so they stay."""
+    if told := messages.waiting_for(tx, task_id):
+        run = runs.get(tx, run_id)
+        harness = declared().get(run.harness_kind)
+        for message in told if harness and harness.reports_activity else ():
+            messages.acknowledge(tx, run, message)
+    return [Heard(sender=m.sender, text=m.text, created_at=m.created_at) for m in told]

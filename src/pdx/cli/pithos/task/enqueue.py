@@ -7,6 +7,7 @@ from pdx.cli.shared import context, output, task_flags, unchecked
 from pdx.domain.errors import Invalid
 from pdx.domain.records import GLOBAL
 from pdx.store.enqueue import ChainReport, enqueue
+from pdx.store.graph import edges
 from pdx.views import shapes
 from pdx.workspace import work
 
@@ -32,6 +33,7 @@ class InWorktree(shapes.TaskState):
 class Answer(TypedDict):
     task: shapes.TaskState | InWorktree
     chain: ChainReport
+    waits_for: list[str]
     land: NotRequired[shapes.TaskState]
     unchecked: NotRequired[bool]
 
@@ -107,8 +109,9 @@ def command(
         else:
             # Even with neither flag: more work in a worktree must hold back its landing.
             queued = work.enqueue(tx, box, worktree=worktree, land=land, hold=hold, **wanted)
+        waits_for = edges.awaited(tx, queued.task.id)
         risked = queued.land and unchecked.repos_of(tx, context.pithos_config(), [queued.land])
-    answer = Answer(task=shapes.state(queued.task), chain=queued.chain)
+    answer = Answer(task=shapes.state(queued.task), chain=queued.chain, waits_for=waits_for)
     if worktree or land or (queued.land and queued.land != queued.task):
         moved: InWorktree = {**shapes.state(queued.task), "scope_id": queued.task.scope_id}
         answer["task"] = moved

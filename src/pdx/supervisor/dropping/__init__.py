@@ -1,46 +1,35 @@
 """A person drops work: the store first, then its processes, then a look at what it left."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from pdx.config.load import Config, effective
 from pdx.config.sections.supervisor import Supervision
-from pdx.domain.errors import PdxError
+from pdx.domain.errors import PdxError as PdxError
 from pdx.domain.records import SYSTEM_RUN, Task
 from pdx.domain.roles import ESCALATE
 from pdx.domain.text import one_line
-from pdx.store import dropping, repair
+from pdx.store import dropping, repair as repair
 from pdx.store.db import Store
 from pdx.store.dropping import Stopped
-from pdx.store.graph import pieces
-from pdx.store.graph.pieces import Piece
-from pdx.store.records import scopes, tasks, worktrees
+from pdx.store.graph import pieces as pieces
+from pdx.store.graph.pieces import Piece as Piece
+from pdx.store.records import scopes as scopes, tasks, worktrees as worktrees
 from pdx.store.supervision import launches
 from pdx.supervisor import presence
+from pdx.supervisor.dropping import remains
+from pdx.supervisor.dropping.remains import Kept
 from pdx.system.paths import Paths
 from pdx.system.waiting import wait_for
-from pdx.workspace import git
-from pdx.workspace.land_tasks import LAND
-from pdx.workspace.local_trunk import moving
-from pdx.workspace.settings import settings_for
-from pdx.workspace.target import Target
+from pdx.workspace import git as git
+from pdx.workspace.land_tasks import LAND as LAND
+from pdx.workspace.local_trunk import moving as moving
+from pdx.workspace.settings import settings_for as settings_for
+from pdx.workspace.target import Target as Target
 
 _SPARE_SECONDS = 20
-_NO_EDITS = ("triage", "clarify", LAND)
-
-
-@dataclass(frozen=True)
-class Kept:
-    """Where something that was written stays."""
-
-    path: Path
-    # None for a checkout of the person's, where the work cannot be told from theirs.
-    branch: str | None = None
-    commits: int = 0
-    uncommitted: int = 0
 
 
 @dataclass(frozen=True)
@@ -133,64 +122,6 @@ def _lingering(store: Store, stopped: list[Stopped]) -> list[str]:
 
 
 def _look(store: Store, config: Config, stopped: Stopped) -> Dropped:
-    landed = list(_landed(store, config, stopped))
-    kept = list(_kept(store, config, stopped.piece, landed))
+    landed = list(remains.landed(store, config, stopped))
+    kept = list(remains.kept(store, config, stopped.piece, landed))
     return Dropped(stopped, kept, landed, _lingering(store, [stopped]))
-
-
-def _kept(store: Store, config: Config, piece: Piece, landed: list[Task]) -> Iterator[Kept]:
-    with store.read() as tx:
-        last = {each: land for land in piece.lands for each in pieces.worktrees_of(tx, land.id)}
-        arrived = {scope_id for scope_id, land in last.items() if land in landed}
-        writers = (t for t in piece.tasks if t.claim_sequence and t.capability not in _NO_EDITS)
-        ids = dict.fromkeys([*piece.worktree_ids, *(task.scope_id for task in writers)])
-        places = [(scopes.get(tx, id), worktrees.get(tx, id)) for id in ids if id not in arrived]
-    for scope, ours in places:
-        if ours is None:
-            yield from [Kept(Path(scope.canonical_path))] if scope.canonical_path else []
-        elif kept := _in_worktree(config, ours, Path(scope.parent_repo_path or ours.repo)):
-            yield kept
-
-
-def _in_worktree(config: Config, ours: worktrees.Worktree, directory: Path) -> Kept | None:
-    if ours.state == "planned":
-        return None
-    present = (ours.path / ".git").exists()
-    try:
-        tip = Target.of(config.paths, ours.repo, settings_for(config, directory)).tip()
-        own = [f"refs/heads/{ours.branch}", *["HEAD"] * present]
-        others = filter(None, (tip, ours.base_commit))
-        count = ("rev-list", "--count", "--ignore-missing", *own, "--not", *others, "--")
-        commits = int(git.run(ours.path if present else ours.repo, *count))
-        loose = len(git.uncommitted(ours.path)) if present else 0
-    except (PdxError, OSError):
-        # The drop has happened, so trouble with git must not hide where to look.
-        return Kept(ours.path, ours.branch) if present else None
-    place = ours.path if present else ours.repo
-    return Kept(place, ours.branch, commits, loose) if commits or loose else None
-
-
-def _landed(store: Store, config: Config, stopped: Stopped) -> Iterator[Task]:
-    cancelled = {task.id for task in stopped.cancelled}
-    for land in stopped.piece.lands:
-        with store.read() as tx:
-            record = worktrees.landing(tx, land.id)
-            parent = record and scopes.get(tx, record.scope_id).parent_repo_path
-        if not (record and parent and record.merge_commit):
-            continue
-        if record.landed_at:
-            yield land
-        elif land.id in cancelled and _is_on_trunk(config, Path(parent), record.merge_commit):
-            # Hope moved trunk just before she was stopped. Run again, she only records that.
-            with store.write() as tx:
-                repair.replay_by_person(tx, land.id, "It reached trunk before it was dropped.")
-            yield land
-
-
-def _is_on_trunk(config: Config, directory: Path, commit: str) -> bool:
-    with suppress(PdxError, OSError):
-        moving.recover(config.paths)
-        repo = git.top_level(directory) or directory
-        target = Target.of(config.paths, repo, settings_for(config, directory))
-        return git.contains(repo, target.fetch(_SPARE_SECONDS), commit)
-    return False
