@@ -11,12 +11,15 @@ from pdx.domain.errors import PdxError as PdxError
 from pdx.domain.records import SYSTEM_RUN, Task
 from pdx.domain.roles import ESCALATE
 from pdx.domain.text import one_line
-from pdx.store import dropping, repair as repair
+from pdx.store import dropping
+from pdx.store import repair as repair
 from pdx.store.db import Store
 from pdx.store.dropping import Stopped
 from pdx.store.graph import pieces as pieces
 from pdx.store.graph.pieces import Piece as Piece
-from pdx.store.records import scopes as scopes, tasks, worktrees as worktrees
+from pdx.store.records import scopes as scopes
+from pdx.store.records import tasks
+from pdx.store.records import worktrees as worktrees
 from pdx.store.supervision import launches
 from pdx.supervisor import presence
 from pdx.supervisor.dropping import remains
