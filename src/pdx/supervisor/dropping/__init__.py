@@ -7,30 +7,19 @@ from dataclasses import dataclass
 
 from pdx.config.load import Config, effective
 from pdx.config.sections.supervisor import Supervision
-from pdx.domain.errors import PdxError as PdxError
 from pdx.domain.records import SYSTEM_RUN, Task
 from pdx.domain.roles import ESCALATE
 from pdx.domain.text import one_line
 from pdx.store import dropping
-from pdx.store import repair as repair
 from pdx.store.db import Store
 from pdx.store.dropping import Stopped
-from pdx.store.graph import pieces as pieces
-from pdx.store.graph.pieces import Piece as Piece
-from pdx.store.records import scopes as scopes
 from pdx.store.records import tasks
-from pdx.store.records import worktrees as worktrees
 from pdx.store.supervision import launches
 from pdx.supervisor import presence
 from pdx.supervisor.dropping import remains
 from pdx.supervisor.dropping.remains import Kept
 from pdx.system.paths import Paths
 from pdx.system.waiting import wait_for
-from pdx.workspace import git as git
-from pdx.workspace.land_tasks import LAND as LAND
-from pdx.workspace.local_trunk import moving as moving
-from pdx.workspace.settings import settings_for as settings_for
-from pdx.workspace.target import Target as Target
 
 _SPARE_SECONDS = 20
 
