@@ -191,6 +191,7 @@ def test_an_interactive_session_is_gated_and_escape_withdraws_its_ask(scripted, 
 
 @pytest.mark.parametrize("kind", ["claude"])
 def test_a_subagent_meets_the_same_gate(scripted, box):
+    box.write_config("agents.toml", {"harness": {"extra_tools": ["subagents"]}})
     results = []
 
     @scripted.part

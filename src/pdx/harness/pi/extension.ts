@@ -204,8 +204,7 @@ export default function (pi: any) {
     report(ctx.isIdle() ? "Interrupt" : "UserPromptSubmit", ctx),
   );
   pi.on("session_shutdown", stopWaiting);
-  // These two are in prompt.ts, which follows this file in the copy.
-  pi.on("before_agent_start", skipDataDirNotes);
+  // It is in prompt.ts, which follows this file in the copy.
   pi.on("context_with_system", steadyPrompt);
 
   for (const [name, server] of Object.entries(box.mcpServers)) {

@@ -128,3 +128,21 @@ def test_a_conversation_makes_no_call_for_a_title_or_a_suggestion(scripted, box)
         scripted.wait_for_activity(pandora, "idle")
 
     assert (len(pandora.requests), scripted.model.asides) == (3, [])
+
+
+@pinned.ALSO_ON_THE_OLDEST
+def test_pandoras_system_prompt_is_the_same_whether_she_is_asked_or_woken(scripted, box):
+    pandora = scripted.open()
+
+    def turn(begin):
+        before = len(pandora.requests)
+        begin()
+        scripted.wait(lambda: len(pandora.requests) > before, "her turn")
+        scripted.wait_for_activity(pandora, "idle")
+
+    turn(lambda: scripted.ask("Tell me about the wombats"))
+    turn(lambda: box.run("pdx", "tell", pandora.run, "They dig."))
+    turn(lambda: scripted.ask("And the other animals"))
+
+    assert len({each.system for each in pandora.requests}) == 1
+    assert "The data dir of" not in pandora.request.system + pandora.request.conversation
