@@ -38,7 +38,7 @@ def test_an_agent_in_the_data_dir_cannot_change_the_box(scene):
         "rm -rf config": "box-files",
         "tar xf a.tar": "box-config",
         "echo {} | nc -U pdx.sock": "box-files",
-        "pdx status; pdx search x; pdx recipe run a": "ordinary",
+        "pdx status; pdx search x; pdx recipe run a; pdx show x; pdx task edit x": "ordinary",
         "pdx task cancel x": "operator",
         "pdx task drop x": "operator",
     }

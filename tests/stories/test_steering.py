@@ -202,6 +202,33 @@ def test_broken_work_is_dropped_or_corrected_and_landed_work_points_to_undo(box,
     assert_nothing_is_left(box)
 
 
+def test_several_runs_are_killed_at_once_with_no_reason(box, repo):
+    agents = fagent.install(box, on("execute", do("hang")))
+    box.open()
+    tasks = [add(box, repo, title)[0] for title in ("one", "two", "three")]
+    runs = [agents.wait_for("claim", task_id=task)["run_id"] for task in tasks]
+
+    killed = box.json("pdx", "task", "kill", *tasks[:2], "--json")["killed"]
+    single = box.json("pdx", "run", "kill", runs[2], "--json")
+
+    assert killed == [{"run_id": runs[n], "task_id": tasks[n]} for n in (0, 1)]
+    assert single == {"ok": True, "run_id": runs[2], "task_id": tasks[2]}
+    drop(box, *tasks)
+    assert_nothing_is_left(box)
+
+
+def test_a_slot_goes_to_the_most_urgent_task_of_any_role_or_queue(box, repo):
+    box.write_config("agents.toml", {"agents": {"toil": {"max_per_scope": 3}}})
+    agents = fagent.install(box, on("triage|execute", do("hang")))
+    box.add("usual")
+    urgent = [box.add("urgent", "--priority", "9"), add(box, repo, "soon", "--priority", "1")[0]]
+
+    box.open("--max-afk", "2")
+
+    agents.wait_for("claim", 2)
+    assert {entry["task_id"] for entry in agents.log("claim")} == set(urgent)
+
+
 def test_pandora_steers_when_asked_and_her_own_session_lives_on(box, repo):
     agents = fagent.install(
         box,

@@ -68,7 +68,7 @@ def describe(dropped: Dropped) -> list[str]:
         f"The box is still ending {run_id}. See: pdx run list" for run_id in dropped.lingering
     ]
     lines += [_where(kept) for kept in dropped.kept]
-    if any(kept.commits for kept in dropped.kept):
+    if any(kept.branch for kept in dropped.kept):
         lines.append(f"To read it: pdx diff {first.id}")
     lines += [f"Part of it has landed. To revert that: pdx undo {t.id}" for t in dropped.landed]
     if not dropped.kept and not dropped.landed and first.capability != ESCALATE:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 
 from pdx.domain.text import one_line
+from pdx.store.supervision.spending import SpentShape
 from pdx.views.anything import ShownOther, ShownTask
 from pdx.views.listing import ListedRun
 from pdx.views.markdown import task
@@ -24,7 +25,7 @@ def of_task(shown: ShownTask) -> str:
     reasons = [line for r in shown["reasons"] for line in _quoted(r["kind"], r["text"])]
     facts = {
         "Priority": str(shown["priority"] or ""),
-        "Cost": phrases.spent(shown["cost"]) if shown["cost"] else None,
+        "Cost": _cost(shown["cost"]),
     }
     return "\n".join(
         [
@@ -42,8 +43,7 @@ def of_other(shown: ShownOther) -> str:
     if "artifact" in shown:
         return task.artifact(shown["artifact"])
     if run := shown.get("run"):
-        cost = shown.get("cost")
-        facts = _record("run", {**run, "cost": cost and phrases.spent(cost)})
+        facts = _record("run", {**run, "cost": _cost(shown.get("cost"))})
         return f"{facts}\n\nTo read what it did: pdx run transcript {run['id']}"
     found = shown.get("message") or shown.get("event") or shown.get("schedule") or shown["monitor"]
     return _record(shown["kind"], found)
@@ -60,6 +60,10 @@ def _record(kind: str, fields: Mapping[str, object]) -> str:
             zone = " UTC" if name.endswith("_at") and not text.endswith("Z") else ""
             lines.append(f"- {label}: {one_line(text)}{zone}")
     return "\n".join([*lines, *prose])
+
+
+def _cost(spent: SpentShape | None) -> str | None:
+    return phrases.spent(spent).removeprefix("cost ") if spent else None
 
 
 def _run_line(run: ListedRun) -> str:
