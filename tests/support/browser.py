@@ -1,6 +1,7 @@
 """Fixtures that give a test a page of Chromium. A script error on the page fails the test."""
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support.ui import chromium
@@ -34,3 +35,16 @@ def visit(page, url):
 
 def button(within, name):
     return within.get_by_role("button", name=name, exact=True)
+
+
+def assert_usable(page):
+    """axe finds nothing serious, and nothing is wider than the window."""
+    page.evaluate("document.querySelectorAll('details').forEach((each) => each.open = true)")
+    serious = [
+        (found["id"], [node["html"] for node in found["nodes"][:3]])
+        for found in Axe().run(page).response["violations"]
+        if found["impact"] in ("serious", "critical")
+    ]
+    assert serious == [], (page.url, serious)
+    width = page.evaluate("document.documentElement.scrollWidth")
+    assert width <= page.viewport_size["width"], page.url

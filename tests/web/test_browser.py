@@ -5,7 +5,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from pdx.config.load import effective
@@ -14,7 +13,7 @@ from pdx.store.db import Store
 from pdx.store.records import runs
 from pdx.system import bundle
 from tests.support import fagent
-from tests.support.browser import visit
+from tests.support.browser import assert_usable, visit
 from tests.support.fagent import do, on
 from tests.support.recorded_box import RecordedBox, busy
 from tests.support.ui import serving
@@ -140,7 +139,7 @@ def test_history_can_be_stepped_through_by_keyboard(served, page):
 
 
 def test_the_browser_understands_every_style(page):
-    sheets = bundle.read("web", "static", "style.css") + bundle.read("web", "locked.css")
+    sheets = "".join(bundle.read("web", "static", name) for name in ("style.css", "change.css"))
     styles = re.findall(r"([\w-]+): ([^;{}]+);", sheets)
     assert len(styles) > 100
     assert page.evaluate("(all) => all.filter((each) => !CSS.supports(...each))", styles) == []
@@ -151,13 +150,6 @@ def test_axe_finds_nothing_serious_and_nothing_overflows(served, page, scheme, w
     server, _, task = served
     page.emulate_media(color_scheme=scheme)
     page.set_viewport_size({"width": width, "height": 800})
-    for path in ("/", f"/chain/{task}", f"/task/{task}", "/timeline", "/task/nope"):
+    for path in ("/", f"/chain/{task}", f"/task/{task}", "/timeline", "/report", "/task/nope"):
         visit(page, server.link(path))
-        page.evaluate("document.querySelectorAll('details').forEach((each) => each.open = true)")
-        serious = [
-            (path, found["id"], [node["html"] for node in found["nodes"][:3]])
-            for found in Axe().run(page).response["violations"]
-            if found["impact"] in ("serious", "critical")
-        ]
-        assert serious == []
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, path
+        assert_usable(page)

@@ -14,7 +14,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from pdx.store.graph import artifacts
-from pdx.store.records import events, worktrees
+from pdx.store.records import events
 from pdx.web import layout, render
 from pdx.web.app import build
 from tests.support.box import Box
@@ -124,23 +124,6 @@ def test_a_reply_is_stored_for_pandora_and_a_denial_for_its_run(site):
     denied = site.json(f"/api/approval/{items['approval']}/deny", {"text": "Not yet."})["approval"]
     assert [denied[k] for k in ("status", "answer", "decided_by")] == ["denied", "Not yet.", "web"]
     assert site.ask(f"/api/approval/{items['approval']}/approve", {}).status == 400
-
-
-def test_a_task_shows_the_diff_of_its_branch_and_then_of_its_landing(site):
-    box, recorded = site.box, site.recorded
-    repo = box.repo("home/real")
-    build_task, land = recorded.add_landing(recorded.repo("real"), "Greet")
-    box.git(repo, "switch", "-qc", recorded.do(worktrees.get, build_task.scope_id).branch)
-    (repo / "README.md").write_text("<b>Hello</b>\n")
-    box.git(repo, "commit", "-qam", "Greet")
-    box.git(repo, "switch", "-q", "main")
-    recorded.do(worktrees.move, build_task.scope_id, "ready")
-    assert '"added">+&lt;b&gt;Hello' in site.ask(f"/task/{build_task.id}").text
-
-    box.git(repo, "merge", "-q", "--no-ff", "-m", "Merge", "@{-1}")
-    commit = box.git(repo, "rev-parse", "HEAD")
-    recorded.event("land.landed", task_id=land.id, commit=commit, trunk="main")
-    assert "+<b>Hello</b>" in site.json(f"/task/{land.id}.json")["diff"]["text"]
 
 
 def test_a_changed_line_cannot_pass_for_a_header_or_for_context():

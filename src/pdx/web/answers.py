@@ -3,7 +3,7 @@
 import json
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import anyio
 from starlette.requests import Request
@@ -16,6 +16,7 @@ from pdx.domain.records import TERMINAL
 from pdx.domain.roles import ESCALATE, PANDORA
 from pdx.domain.text import one_line
 from pdx.store import alert_answers
+from pdx.store.graph import alerts
 from pdx.store.messaging import messages
 from pdx.store.records import tasks
 from pdx.store.supervision import approvals
@@ -23,6 +24,8 @@ from pdx.store.transaction import Tx
 from pdx.views.overview.source import Source
 from pdx.web import questions
 from pdx.web.visit import Visit, success
+from pdx.workspace.changes import deciding
+from pdx.workspace.land_tasks import LAND
 
 
 class Sent(TypedDict):
@@ -35,6 +38,8 @@ class Decided(TypedDict):
 
 class Acted(TypedDict):
     task_ids: list[str]
+    # What else a person should know, such as where dropped work is kept.
+    notes: NotRequired[list[str]]
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,12 @@ class Answer:
         if not isinstance(ids, list) or not all(isinstance(id, str) and id.isascii() for id in ids):
             raise Invalid("The answer's 'also' must be a list of ids.")
         return ids
+
+    @property
+    def commit(self) -> str:
+        if not (commit := self.text("commit")):
+            raise Invalid('Name the change that was read, as {"commit": "..."}. See: pdx diff')
+        return commit
 
 
 def _route(
@@ -108,6 +119,43 @@ def dismiss(answer: Answer) -> Acted:
     with answer.source.store.write() as tx:
         done = [alert_answers.dismiss(tx, id, answer.text()) for id in _alerts(tx, answer)]
     return {"task_ids": [task.id for task in done]}
+
+
+@_route
+def land_again(answer: Answer) -> Acted:
+    """Repairs a landing that failed. It releases nothing that is held."""
+    with answer.source.store.read() as tx:
+        open_alerts = [alert_answers.open_alert(tx, id) for id in _alerts(tx, answer)]
+        broken = [alerts.to_repair(tx, alert.id) for alert in open_alerts]
+    if not (ids := [task.id for task in broken if task and task.capability == LAND]):
+        raise Invalid(f"{answer.id} is about no broken landing. Run: pdx show {answer.id}")
+    landed = deciding.land(answer.source.store, answer.source.config, ids)
+    return {"task_ids": [each.task.id for each in landed]}
+
+
+@_route
+def land(answer: Answer) -> Acted:
+    landed = deciding.land(answer.source.store, answer.source.config, [answer.id], answer.commit)
+    return {"task_ids": [each.task.id for each in landed]}
+
+
+@_route
+def send_back(answer: Answer) -> Acted:
+    commit, store, config = answer.commit, answer.source.store, answer.source.config
+    if not answer.text().strip():
+        raise Invalid("Say what should change, and then send it back.")
+    sent = deciding.send_back(store, config, answer.id, answer.text(), commit=commit)
+    return {"task_ids": [sent.task.id]}
+
+
+@_route
+def drop(answer: Answer) -> Acted:
+    from pdx.supervisor import dropping
+
+    (dropped,) = dropping.drop(answer.source.store, answer.source.paths, [answer.id], answer.text())
+    # The first line names the work, which the page does itself.
+    notes = dropping.describe(dropped)[1:]
+    return {"task_ids": [task.id for task in dropped.stopped.cancelled], "notes": notes}
 
 
 def _alerts(tx: Tx, answer: Answer) -> list[str]:

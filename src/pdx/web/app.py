@@ -21,6 +21,10 @@ _ANSWERS = {
     "/api/task/{id}/reply": answers.reply,
     "/api/alert/{id}/replay": answers.replay,
     "/api/alert/{id}/dismiss": answers.dismiss,
+    "/api/alert/{id}/land": answers.land_again,
+    "/api/change/{id}/land": answers.land,
+    "/api/change/{id}/send-back": answers.send_back,
+    "/api/change/{id}/drop": answers.drop,
 }
 # A reader that takes nothing for this long is dropped. Its page reconnects when it wakes.
 _STALLED_SECONDS = 30
@@ -30,6 +34,7 @@ def build(source: Source, token: str) -> Starlette:
     twinned = {
         "/chain/{id}": pages.chain,
         "/task/{id}": pages.task,
+        "/change/{id}": pages.change,
         "/report": pages.report,
         "/timeline": pages.timeline,
         "/whole/{name}/{id}": pages.whole_text,

@@ -2,21 +2,18 @@
 
 from collections import deque
 from itertools import takewhile
-from pathlib import Path
 from typing import TypedDict
 
 from pdx.domain.errors import PdxError
 from pdx.domain.records import Artifact, Run
 from pdx.domain.text import one_line
-from pdx.domain.times import stamp
+from pdx.domain.times import epoch, stamp
 from pdx.store.graph import artifacts, edges
-from pdx.store.records import tasks, worktrees
+from pdx.store.records import scopes, tasks
 from pdx.store.reports import connections, landings, listings
 from pdx.store.reports import timeline as log
 from pdx.store.reports.summaries import details
 from pdx.store.transaction import Tx
-from pdx.system.commands import TooMuchOutput
-from pdx.system.masking import known
 from pdx.views import shapes, transcript
 from pdx.views.overview import agents
 from pdx.views.overview.rows import Rows
@@ -28,11 +25,10 @@ from pdx.views.overview.shapes import (
 )
 from pdx.views.overview.source import Source, moment
 from pdx.web import questions, whole
-from pdx.workspace import git
+from pdx.web.changes import in_place, reading, tree
 
 # A body may be 16 MiB, and a page that size helps nobody.
 _TEXT = 100_000
-_COUNTED_BYTES = 8 << 20
 _REASON = 2_000
 _STEP_TEXT = 8_000
 _MOST_STEPS = 200
@@ -82,6 +78,10 @@ class TaskPage(Moment):
     # Those that are left out, without their bodies.
     older_artifacts: list[shapes.ArtifactShape]
     replies: list[questions.Reply]
+    changes: list[reading.Change]
+    # For work that had no worktree: what git saw change in the checkout while it ran.
+    in_place: tree.Tree | None
+    # The patches of `changes`, as one text.
     diff: Diff
     transcript: Transcript
 
@@ -127,7 +127,7 @@ def task(
         earlier = [edge.target_task_id for edge in edges.outgoing(tx, found.id)[:_MOST_LINKS]]
         listed = artifacts.listing(tx, found.id)
         landing = landings.landing_events(tx, found)
-        worktree = worktrees.get(tx, found.scope_id)
+        scope = scopes.get(tx, found.scope_id)
         when, (row,) = moment(tx, at), maker.of([found.id])
         follows = maker.of(filter(None, [*earlier, edges.replaced(tx, found.id)]))
         followed_by = maker.of(filter(None, [*later, edges.replacement(tx, found.id)]))
@@ -145,7 +145,16 @@ def task(
         }
         attached = [_attached(tx, each) for each in listed[-_MOST_ARTIFACTS:]]
         replies = [r for r in questions.replies(tx, found.id) if r["created_at"] <= when["at"]]
-    commit = (landing.get("land.landed") or landing.get("land.proposed") or {}).get("commit")
+    has_arrived = bool(landing.keys() & {"land.landed", "land.proposed"})
+    changes: list[reading.Change] = []
+    edited, problem = None, ""
+    try:
+        if at is None or has_arrived:
+            changes = reading.of(source, found.id)
+        if at is None and took and not changes:
+            edited = in_place.of(found, scope, epoch(took[-1].created_at))
+    except (PdxError, OSError) as error:
+        problem = f"The change cannot be read: {one_line(str(error), 300)}"
     return {
         **when,
         "task": opened,
@@ -158,7 +167,9 @@ def task(
         "artifacts": attached,
         "older_artifacts": [shapes.artifact(each) for each in listed[:-_MOST_ARTIFACTS]],
         "replies": replies,
-        "diff": _diff(row["repo"], str(commit or ""), worktree if at is None else None),
+        "changes": changes,
+        "in_place": edited,
+        "diff": _diff(changes, problem),
         "transcript": _transcript(source, shown, lens, at, before),
     }
 
@@ -168,34 +179,15 @@ def _attached(tx: Tx, artifact: Artifact) -> Attached:
     return {**shapes.artifact(artifact), "body": body["text"], "is_cut": body["is_cut"]}
 
 
-def _diff(repo: str | None, commit: str, worktree: worktrees.Worktree | None) -> Diff:
-    """What landed, or else what the task's branch holds so far."""
-    # A repo's own config could name programs to run on each file.
-    flags = ("--no-ext-diff", "--no-textconv", "--no-color", "--end-of-options")
-    try:
-        if repo and commit:
-            show = ("show", "--format=", "--diff-merges=first-parent")
-            text, about = _start_of(Path(repo), *show, *flags, commit), f"Commit {commit[:12]}"
-        elif worktree and worktree.state == "ready":
-            text = _start_of(worktree.repo, "diff", *flags, f"HEAD...refs/heads/{worktree.branch}")
-            about = f"Committed on {worktree.branch}" if text else "Its branch has no commits yet."
-        else:
-            text, about = "", "No branch holds this task's work. Its edits are in the verbose lens."
-    except (PdxError, OSError) as error:
-        text, about = "", f"The diff cannot be read: {one_line(str(error), 300)}"
-    return {"about": about, "text": text}
-
-
-def _start_of(repo: Path, *args: str) -> str:
-    """As much of a diff as a page shows. git is stopped soon after that."""
-    try:
-        done = git.attempt(repo, *args, limit=_COUNTED_BYTES)
-    except TooMuchOutput as error:
-        start = known.masked(error.start.decode(errors="replace"))[:_TEXT]
-        return f"{start}\n\n[The diff is over {_COUNTED_BYTES:,} bytes. Read the rest with git.]"
-    if done.status:
-        raise git.failure(repo, args, done)
-    return whole.excerpt(done.stdout.removesuffix("\n"), _TEXT)["text"]
+def _diff(changes: list[reading.Change], problem: str) -> Diff:
+    text = "".join(file["patch"] or "" for change in changes for file in change["files"])
+    if not changes:
+        about = "No branch holds this task's work. Its edits are in the verbose lens."
+    elif changes[-1]["file_count"]:
+        about = f"Commit {(changes[-1]['commit'] or '')[:12]}"
+    else:
+        about = changes[-1]["note"] or "No file has changed."
+    return {"about": problem or about, "text": text.removesuffix("\n")}
 
 
 def _transcript(

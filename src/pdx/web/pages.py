@@ -1,23 +1,32 @@
 """The pages. Each is also served as JSON, at its path with `.json` added."""
 
-from typing import get_args
+from typing import TypedDict, get_args
 
 from starlette.requests import Request
 from starlette.responses import Response
 
 from pdx.domain.errors import Invalid, NotFound
 from pdx.domain.moments import parse_past
+from pdx.domain.text import one_line
+from pdx.store.records import tasks
 from pdx.store.reports import listings
 from pdx.views.overview.chain import LIMIT as CHAIN_LIMIT
 from pdx.views.overview.shapes import Counts, Overview, Wait
 from pdx.views.report import reading
 from pdx.views.transcript import Lens
 from pdx.web import details, questions, whole
+from pdx.web.changes import reading as change_reading
 from pdx.web.visit import Visit
 
 
 class TimelinePage(Overview, details.Timeline):
     pass
+
+
+class ChangePage(TypedDict):
+    task_id: str
+    title: str
+    changes: list[change_reading.Change]
 
 
 def overview(request: Request) -> Response:
@@ -57,6 +66,18 @@ def task(request: Request) -> Response:
     prefix, run = request.path_params["id"], visit.given("run")
     view = details.task(visit.source, prefix, visit.at, run, lenses[name], visit.number("before"))
     return visit.answer("task", view)
+
+
+def change(request: Request) -> Response:
+    visit = Visit(request)
+    with visit.source.read() as tx:
+        found = tasks.resolve(tx, request.path_params["id"])
+    if path := request.query_params.get("file"):
+        changes = change_reading.one_file(visit.source, found.id, path)
+    else:
+        changes = change_reading.of(visit.source, found.id, visit.number("start") or 0)
+    title = changes[0]["title"] if len(changes) == 1 else one_line(found.title, 300)
+    return visit.answer("change", ChangePage(task_id=found.id, title=title, changes=changes))
 
 
 def whole_text(request: Request) -> Response:

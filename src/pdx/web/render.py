@@ -14,6 +14,7 @@ from pdx.system import bundle
 from pdx.system.masking import known
 from pdx.views.overview import lamps, phrases
 from pdx.web import layout
+from pdx.web.changes import lines, reading
 
 # A page has its own h1 to h3.
 _HEADINGS_START_AT = 4
@@ -74,5 +75,6 @@ def _environment() -> Environment:
     )
     environment.filters.update(markdown=markdown, with_code=with_code, diff_lines=diff_lines)
     environment.filters.update(span=span, stamp=stamp, cut=one_line)
+    environment.filters.update(patch_page=lines.page, url_name=reading.url_name)
     environment.globals.update(phrases=phrases, lamp_names=lamps.NAMES, layout=layout)
     return environment
