@@ -34,6 +34,18 @@ _MORE_WORK = {
     "docs-site": ["Write the checkout guide", "Fix the broken links", "Add a search box"],
     "shop": ["Save carts for 30 days", "Send order emails", "Cache the price list"],
 }
+_HELD = {
+    "README.md": "# Shop\n\nA scratch repo for the demo. Orders of $50 or more ship free.\n",
+    "shipping/rates.py": """FREE_FROM = 5000
+
+
+def shipping(cents: int, country: str = "GB") -> int:
+    # Orders from abroad always pay.
+    if country == "GB" and cents >= FREE_FROM:
+        return 0
+    return 399 if country == "GB" else 1250
+""",
+}
 _ANSI = ["1b1a24", "fb9096", "62d194", "f2bb5c", "72b7fb", "b5a1fa", "6fd3e0", "ebe9f4"]
 _COLOURS = [tuple(bytes.fromhex(colour)) for colour in _ANSI]
 _WINDOW = """<body style="margin:0"><pre style="display:inline-block;margin:0;padding:20px 24px;
@@ -49,6 +61,7 @@ def main():
     with scratch.opened() as box:
         done = walkthrough.play(box, Display(Console(quiet=True)), 0)
         source = Source(box.paths, Store(box.paths.database, lambda: effective(box.paths).rules))
+        held = hold_a_change(box, source)
         keep_busy(box, source)
         env = {**box.env, "PATH": f"{box.paths.bin}:{box.env['PATH']}"}
         with serving(SimpleNamespace(env=env, root=box.root)) as server, chromium() as browser:
@@ -56,10 +69,22 @@ def main():
             page.set_content(status_as_html(box, source))
             page.locator("pre").screenshot(path=IMAGES / "status.png", omit_background=True)
             shoot(browser, server.url, IMAGES / "overview.png", 1200, "light", height=1080)
+            change = server.link(f"/change/{held}")
+            shoot(browser, change, IMAGES / "change.png", 1200, "dark")
             if folder:
                 landed = next(task["id"] for task in done if task["capability"] == "land")
-                every_page(browser, server, landed, folder)
-    print(f"Wrote status.png and overview.png in {IMAGES}")
+                every_page(browser, server, landed, held, folder)
+    print(f"Wrote status.png, overview.png and change.png in {IMAGES}")
+
+
+def hold_a_change(box, source):
+    writes = [do("write", path=path, text=text) for path, text in _HELD.items()]
+    script = {"handlers": [on("execute", *writes, do("commit"))]}
+    (box.root / "script.json").write_text(json.dumps(script))
+    place = ("--to", "execute", "--in", str(box.repo))
+    added = json.loads(box.pdx("add", "Charge for shipping", *place, "--hold", "--json"))
+    wait_until(lambda: any(item["kind"] == "held" for item in source.overview()["waiting"]))
+    return added["land"]["id"]
 
 
 def keep_busy(box, source):
@@ -78,7 +103,7 @@ def keep_busy(box, source):
             after = ("--after", json.loads(added)["task"]["id"])
             box.pdx("add", f"Review: {titles[turn]}", "--to", "review", *after, *place)
     box.pdx("add", "Should discount codes apply to sale items?", "--to", "escalate")
-    wait_until(lambda: len((view := source.overview())["moving"]) == 4 and view["waiting"][1:])
+    wait_until(lambda: len((view := source.overview())["moving"]) == 4 and view["waiting"][2:])
 
     # A scripted agent has no hooks, so its question is put to the gate here.
     argv, run_id = ["npm", "publish"], source.overview()["moving"][0]["run"]["id"]
@@ -110,9 +135,10 @@ def shoot(browser, url, file, width, scheme, height=None):
         page.screenshot(path=file, full_page=height is None)
 
 
-def every_page(browser, server, task, folder):
-    paths = {"overview": "/", "timeline": "/timeline"}
+def every_page(browser, server, task, held, folder):
+    paths = {"overview": "/", "report": "/report", "timeline": "/timeline"}
     paths |= {"chain": f"/chain/{task}", "task": f"/task/{task}"}
+    paths |= {"change": f"/change/{held}", "whole": f"/whole/brief/{task}"}
     looks = {"light": (1280, "light"), "dark": (1280, "dark"), "phone": (390, "dark")}
     for name, path in paths.items():
         for look, (width, scheme) in looks.items():

@@ -139,7 +139,7 @@ def test_a_call_shows_its_deadline_and_stays_on_the_page_after_it(recorded, serv
 
     deadline = phrases.clock(waits["expires_at"], waits["requested_at"])
     expect(page.locator(".deadline")).to_have_text(
-        f"Denied at {deadline}, in 2h, unless you answer."
+        f"Unless you answer, it is denied at {deadline}, in 2h."
     )
     expect(page.locator("#lapsed")).to_contain_text("Denied, because nobody answered")
     expect(page.locator("#lapsed code")).to_have_text("npm publish")

@@ -96,6 +96,17 @@ def test_bad_input_is_refused_with_its_cause(site):
     for path in ("/task/nope", "/chain/nope", "/nope", "/static/base.html", "/api/task/nope"):
         assert site.ask(path).status == 404
     assert site.ask("/api/approval/x/approve").status == 405
+    for path in ("/change/nope", "/whole/brief/nope", "/whole/artifact/nope", "/whole/x/y"):
+        assert site.ask(path).status == 404
+    assert site.ask(f"/change/{site.task}", start="-1").status == 400
+    assert site.ask(f"/task/{site.task}", before="²").status == 400
+    assert site.ask("/report", since="soon").status == site.ask("/report", at="1h").status == 400
+    for action in ("replay", "dismiss", "land"):
+        for body in ({}, {"also": "x"}, {"also": ["\udcff"]}):
+            assert site.ask(f"/api/alert/{site.task}/{action}", body).status == 400
+    for action in ("land", "send-back"):
+        for body in ({}, {"commit": 1}):
+            assert site.ask(f"/api/change/{site.task}/{action}", body).status == 400
     for body in ("[", "[]", {"text": 1}, {"text": " "}, {"text": "Not an escalation."}):
         assert site.ask(f"/api/task/{site.task}/reply", body).status == 400
 

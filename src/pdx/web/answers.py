@@ -135,6 +135,8 @@ def land_again(answer: Answer) -> Acted:
 
 @_route
 def land(answer: Answer) -> Acted:
+    if answer.text().strip():
+        raise Invalid("Nobody would read your comment. Send the change back, or clear the comment.")
     landed = deciding.land(answer.source.store, answer.source.config, [answer.id], answer.commit)
     return {"task_ids": [each.task.id for each in landed]}
 

@@ -84,6 +84,8 @@ def test_a_change_that_is_sent_back_cannot_be_landed_unread(box, driver, server,
     button(other_tab, "Send back").click()
     expect(other_tab.locator("#toast")).to_contain_text("Say what should change")
     other_tab.get_by_label("Your comment").fill("Add a test.")
+    button(other_tab, f"Land {read.commit[:7]}").click()
+    expect(other_tab.locator("#toast")).to_contain_text("Nobody would read your comment")
     button(other_tab, "Send back").click()
     expect(other_tab.locator("#toast")).to_have_text("Sent back: Add the total")
 

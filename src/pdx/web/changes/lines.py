@@ -22,6 +22,7 @@ Kind = Literal["added", "removed", "same", "hunk", "meta"]
 PAGE = 5000
 # A lexer can take very long over a minified line, and colour would not make it readable.
 _LONGEST_COLOURED = 1000
+_LARGEST_REMEMBERED = 100_000
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 _KINDS: dict[str, Kind] = {"+": "added", "-": "removed", "\\": "meta"}
 _TELLING_HEADERS = ("old mode", "new mode", "new file mode 1007", "new file mode 12")
@@ -45,9 +46,11 @@ class Page:
     has_mixed_endings: bool
 
 
-# A live page is rendered again at each change, and most of its patches stay the same.
-@lru_cache(maxsize=256)
 def page(patch: str, path: str, start: int = 0) -> Page:
+    return (_remembered if len(patch) <= _LARGEST_REMEMBERED else _page)(patch, path, start)
+
+
+def _page(patch: str, path: str, start: int) -> Page:
     every = list(_parse(patch))
     shown, end = every[start : start + PAGE], start + PAGE
     if lexer := _lexer(PurePosixPath(path).name):
@@ -56,6 +59,10 @@ def page(patch: str, path: str, start: int = 0) -> Page:
                 _colour(list(hunk), lexer)
     endings = {line.is_crlf for line in every if line.old or line.new}
     return Page(shown, end if end < len(every) else None, len(endings) > 1)
+
+
+# A live page is rendered again at each change, and most of its patches stay the same.
+_remembered = lru_cache(maxsize=512)(_page)
 
 
 def _parse(patch: str) -> Iterator[Line]:
