@@ -134,6 +134,27 @@ def test_work_is_dropped_during_its_check_and_can_be_taken_up_again(box, repo):
     assert (repo / "slow.txt").exists()
 
 
+@pytest.mark.parametrize("then", ["wait", "true"], ids=["under way", "left a server"])
+def test_a_drop_ends_the_set_up_of_its_worktree(box, repo, then):
+    began = box.root / "began"
+    setup = f"sleep 600 >/dev/null 2>&1 & echo $! > {began}; {then}"
+    box.write_config("supervisor.toml", {"landing": {"setup": ["sh", "-c", setup]}})
+    agents = fagent.install(box, on("execute", *WRITE, do("hang")))
+    box.open()
+    task, _ = add(box, repo, "served")
+    server = int(box.wait(lambda: began.exists() and began.read_text().strip()))
+    if then == "true":
+        agents.wait_for("commit")
+    assert server in [process.pid for process in box.processes()]
+
+    drop(box, task)
+
+    assert server not in [process.pid for process in box.processes()]
+    box.close()
+    assert box.alerts() == []
+    assert_nothing_is_left(box)
+
+
 def test_held_work_is_dropped_and_kept(box, repo):
     fagent.install(box, on("execute", *WRITE))
     box.open()

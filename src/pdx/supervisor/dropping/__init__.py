@@ -13,13 +13,14 @@ from pdx.domain.text import one_line
 from pdx.store import dropping
 from pdx.store.db import Store
 from pdx.store.dropping import Stopped
-from pdx.store.records import tasks
+from pdx.store.records import tasks, worktrees
 from pdx.store.supervision import launches
 from pdx.supervisor import presence
 from pdx.supervisor.dropping import remains
 from pdx.supervisor.dropping.remains import Kept
 from pdx.system.paths import Paths
 from pdx.system.waiting import wait_for
+from pdx.workspace import checkouts
 
 _SPARE_SECONDS = 20
 
@@ -46,7 +47,8 @@ def drop(
     with store.write() as tx:
         ids = [tasks.resolve(tx, each).id for each in task_ids]
         stopped = dropping.drop(tx, by_run_id, ids, reason)
-    _end_processes(store, config, stopped)
+    _end_runs(store, config, stopped)
+    _end_set_ups(store, stopped)
     return [_look(store, config, each) for each in stopped]
 
 
@@ -90,7 +92,17 @@ def _where(kept: Kept) -> str:
     return f"Kept {what or 'its work'} on the branch {kept.branch}, in {kept.path}"
 
 
-def _end_processes(store: Store, config: Config, stopped: list[Stopped]) -> None:
+def _end_set_ups(store: Store, stopped: list[Stopped]) -> None:
+    """One that is under way, and any server that one has left running."""
+    with store.read() as tx:
+        scope_ids = (id for each in stopped if each.cancelled for id in each.piece.worktree_ids)
+        ours = [found for id in scope_ids if (found := worktrees.get(tx, id))]
+    for worktree in ours:
+        if worktree.path.exists():
+            checkouts.stop_commands(worktree.path)
+
+
+def _end_runs(store: Store, config: Config, stopped: list[Stopped]) -> None:
     """Wait for them, so that what is then said to be kept is all that there will be."""
     if not _lingering(store, stopped):
         return
