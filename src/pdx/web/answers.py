@@ -21,6 +21,7 @@ from pdx.store.messaging import messages
 from pdx.store.records import tasks
 from pdx.store.supervision import approvals
 from pdx.store.transaction import Tx
+from pdx.supervisor import dropping
 from pdx.views.overview.source import Source
 from pdx.web import questions
 from pdx.web.visit import Visit, success
@@ -152,8 +153,6 @@ def send_back(answer: Answer) -> Acted:
 
 @_route
 def drop(answer: Answer) -> Acted:
-    from pdx.supervisor import dropping
-
     (dropped,) = dropping.drop(answer.source.store, answer.source.paths, [answer.id], answer.text())
     # The first line names the work, which the page does itself.
     notes = dropping.describe(dropped)[1:]

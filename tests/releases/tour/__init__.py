@@ -7,7 +7,7 @@ once the box has come to rest, so that the same code always gives the same list.
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.releases.promises import add_fields
-from tests.releases.tour import closed_box, open_box
+from tests.releases.tour import closed_box, open_box, routes
 from tests.releases.tour.notebook import Tour
 from tests.support.services.discord_server import DiscordServer
 from tests.support.services.webhook import webhook
@@ -28,10 +28,11 @@ def take(box, at_its_busiest=lambda: None):
             asking = open_box.ask_for_approvals(tour, background)
             open_box.stop_on_a_budget(tour)
             open_box.look(tour)
-            open_box.use_routes(tour, asking)
+            routes.look_and_approve(tour, asking)
             open_box.pause(tour)
             at_its_busiest()
             open_box.wind_down(tour)
+            routes.answer_alerts_and_a_change(tour)
             tour.call("pdx close --json")
         except BaseException:
             # A hook may still be waiting for its answer.

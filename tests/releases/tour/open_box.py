@@ -2,17 +2,13 @@
 
 import json
 import math
-import subprocess
 import time
 from datetime import UTC, datetime
-
-from websockets.sync.client import connect as connect_websocket
 
 from tests.releases.tour.notebook import command_name
 from tests.support.harness import sessions
 from tests.support.services import loopback
 from tests.support.services.discord_server import TOKEN
-from tests.support.ui import Server
 
 
 def start(tour, discord, hook):
@@ -180,40 +176,6 @@ def look(tour):
         for answer in map(json.loads, tour.box.run(*argv).stdout.splitlines()):
             # What a log line's `data` holds depends on the line.
             tour.note(command_name(argv), answer | ({"data": {}} if "data" in answer else {}))
-
-
-def use_routes(tour, ask):
-    box, ids = tour.box, tour.ids
-    argv = ["pdx", "ui", "--no-open", "--json"]
-    with subprocess.Popen(argv, env=box.env, cwd=box.root, stdout=subprocess.PIPE) as process:
-        try:
-            server = Server(
-                process, tour.note("pdx ui", json.loads(process.stdout.readline()))["url"]
-            )
-
-            def visit(route, id="", body=None):
-                answer = server.ask(route.format(id=id), body, limit=300)
-                method = "GET" if body is None else "POST"
-                tour.note(f"{method} {route} ({answer.status})", json.loads(answer.text))
-
-            for route in ("/status.json", "/timeline.json"):
-                visit(route)
-            for name in ("health", "config", "graph", "daemon/status"):
-                visit(f"/api/{name}")
-            for route in ("/chain/{id}.json", "/task/{id}.json", "/api/task/{id}"):
-                for task in ("plan", "gated", "better", "last", "build", "land", "endless"):
-                    visit(route, ids[task])
-                visit(route, "task_nothing")
-            address = f"ws://{server.host}{server.path('/ws/graph')}"
-            with connect_websocket(address, proxy=None) as socket:
-                tour.note("WEBSOCKET /ws/graph", json.loads(socket.recv(60)))
-            visit("/api/task/{id}/reply", box.alerts("budget")[0]["id"], {"text": "Leave it."})
-            visit("/api/approval/{id}/approve", ids["approval"], {})
-            ask("site")
-            visit("/api/approval/{id}/deny", ids["approval"], {"text": "Not today."})
-            ask("shop")
-        finally:
-            process.terminate()
 
 
 def pause(tour):
