@@ -34,6 +34,7 @@ class Repo(TypedDict):
     method: str
     mend: int
     parallel: int
+    hold: bool
 
 
 class Proved(TypedDict):
@@ -98,12 +99,14 @@ def _repo(path: Path, settings: RepoSettings, added: bool) -> Repo:
         "method": settings.method,
         "mend": settings.mend,
         "parallel": settings.parallel,
+        "hold": settings.hold,
     }
 
 
 def row(repo: Repo) -> list[str]:
     pushed = f"push to {repo['remote']}" if repo["push"] else "local"
     lands = "pull request" if repo["mode"] == "pr" else f"{repo['method']}, {pushed}"
+    lands += ", held" if repo["hold"] else ""
     path = repo["path"] + (" (missing)" if repo["missing"] else "")
     return [path, lands, str(repo["mend"]), lines.line(repo["check"]) or "unchecked"]
 
@@ -128,9 +131,12 @@ def _meaning(proposal: "Proposal") -> list[str]:
     if settings.mode == "pr":
         said = [f"{work} is PUSHED to {settings.remote} on a branch, with a pull request."]
     elif settings.push:
-        said = [f"{work} is PUSHED to {trunk}, with nobody asked. --no-push keeps it local."]
+        unasked = "" if settings.hold else ", with nobody asked"
+        said = [f"{work} is PUSHED to {trunk}{unasked}. --no-push keeps it local."]
     else:
         said = [f"{work} lands on your {trunk}. Nothing is pushed."]
+    if settings.hold:
+        said.append("Each change first waits for you to read it and run `pdx land`.")
     if not settings.check:
         said.append("There is no check, so every landing is unchecked.")
     if settings.method == "squash" and settings.mode == "merge":

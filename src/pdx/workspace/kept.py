@@ -26,6 +26,7 @@ class Kept:
     _marks: dict[str, Hashable] = field(default_factory=dict)
     _repos: dict[Hashable, tuple[Hashable, _Branches]] = field(default_factory=dict)
     _stamps: dict[Path, Hashable] = field(default_factory=dict)
+    _holding: dict[Path, Hashable] = field(default_factory=dict)
     # Folders that could not be recorded as worktrees, as they were then.
     _strays: dict[Path, Hashable] = field(default_factory=dict)
 
@@ -52,6 +53,11 @@ class Kept:
         self._marks.pop(worktree.scope_id, None)
         self._marks[worktree.scope_id] = mark
         return True
+
+    def have_moved(self, repos: set[Path]) -> set[Path]:
+        """Those of the repos with held work in which a ref has moved since the last sweep."""
+        before, self._holding = self._holding, {repo: _refs(repo) for repo in repos}
+        return {repo for repo in repos if before.get(repo) != self._holding[repo]}
 
     def is_new(self, stray: Path) -> bool:
         before, self._strays[stray] = self._strays.get(stray), _link(stray)

@@ -90,13 +90,12 @@ def enqueue(
 
 
 def refuse_passing_a_hold(tx: Tx, paths: Paths, task: Task) -> None:
-    """For a replacement, which stays in the scope that it is given."""
+    """For a task whose scope is already settled, such as a replacement."""
     is_held = held.any_marked(tx, [task.id])
     if _commits_unheld(paths, scopes.get(tx, task.scope_id), task.capability, is_held):
         raise Invalid(
-            f"That work is held for the person, and {task.capability} work in {task.scope_id} "
-            "would commit straight to trunk. Keep it in a worktree, or cancel it and queue it "
-            "afresh with --hold."
+            f"That work is to be held, but {task.capability} work in {task.scope_id} would commit "
+            "straight to trunk. It needs a worktree: drop it, and queue it afresh with --hold."
         )
 
 

@@ -15,6 +15,7 @@ from pdx.store.records.worktrees import Worktree
 from pdx.store.transaction import Tx
 from pdx.system.paths import Paths
 from pdx.workspace import checkouts, git, kept, land_tasks, locks, making, trunk
+from pdx.workspace.changes import merged_by_hand
 from pdx.workspace.disks import mounts
 from pdx.workspace.settings import settings_for
 from pdx.workspace.target import tracking_ref
@@ -28,6 +29,7 @@ def sweep(store: Store, config: Config, memory: kept.Kept | None = None) -> None
     memory = memory or kept.Kept()
     mounts.note(config.paths, config.paths.worktrees)
     _record(store, config.paths, list(filter(memory.is_new, unrecorded(store, config.paths))))
+    merged_by_hand.notice(store, config, memory)
     with store.read() as tx:
         idle = [w for w in worktrees.listing(tx) if not worktrees.in_use(tx, w.scope_id)]
         stored = [kept.stored(tx, each) for each in idle]

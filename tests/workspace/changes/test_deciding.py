@@ -186,3 +186,12 @@ def test_a_request_that_was_split_stands_for_all_its_parts(driver, flags):
     driver.drain()
     assert driver.statuses(*parts) == ["done"] * 2
     assert unfinished(driver) == []
+
+
+def test_what_waited_for_a_cancelled_landing_goes_on_once_it_is_landed_after_all(driver):
+    land = driver.held()
+    later = driver.add("Later", after=[land.id]).task
+    driver.cancel(land)
+    driver.release(land)
+    driver.drain()
+    assert driver.task(later).claimable

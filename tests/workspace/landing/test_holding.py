@@ -6,10 +6,11 @@ from pdx.domain.errors import Invalid
 from pdx.domain.records import SYSTEM_RUN
 from pdx.store import claims
 from pdx.store.landing import held, waits
-from pdx.store.records import tasks
+from pdx.store.records import scopes, tasks
 from pdx.store.reports.rewind import rewound
 from pdx.store.supersede import supersede
 from pdx.workspace import work
+from pdx.workspace.changes import diffs
 
 METHODS = ["merge", "squash", "rebase"]
 
@@ -204,3 +205,49 @@ def test_a_past_moment_shows_what_was_held_then(driver):
         assert [(e.task.id, e.commit, e.since) for e in held.listing(past)] == [
             (land.id, then[0].commit, then[0].since)
         ]
+
+
+def test_it_stops_waiting_once_the_person_has_put_it_on_trunk(driver, team):
+    land = driver.held()
+    driver.git("merge", driver.worktree_of(land).branch)
+    driver.sweep()
+    assert len(driver.holding()) == 1
+    driver.git("push", "-q", "origin", "main")
+    driver.sweep()
+    driver.drain()
+    assert driver.task(land).status == "done"
+    assert (driver.result(land)["commit"], driver.result(land)["checked"]) == (team.tip(), False)
+
+
+def test_a_hold_that_is_put_on_during_the_check_counts(driver, box):
+    land = driver.finished()
+    # The check plays the person, so that the moment is certain.
+    edit = f"env -u PDX_REPO PDX_DATA_DIR={box.paths.data} pdx task edit {land.id} --hold"
+    driver.configure(check=["sh", "-c", edit])
+    driver.drain()
+    assert [each.checked for each in driver.holding()] == [True]
+
+
+def test_work_in_the_persons_own_checkout_cannot_be_held_afterwards(driver, box):
+    said = box.run("pdx", "task", "edit", driver.add().task.id, "--hold", check=False).stderr
+    assert "would commit straight to trunk" in said
+    assert box.sql("SELECT * FROM hold_marks") == []
+
+
+def test_in_a_worktree_of_the_persons_only_the_work_that_asked_is_held(driver, box):
+    path = box.root / "mine"
+    driver.git("worktree", "add", "-qb", "mine", path)
+    with driver.store.write() as tx:
+        scopes.upsert(tx, "worktree", path, driver.repo)
+    for name, hold in (("a", True), ("b", False)):
+        queued = driver.add(name, path, land=True, hold=hold)
+        run_id = driver.claim(queued.task)
+        driver.commit(path, {name: name})
+        driver.complete(queued.task, run_id)
+        driver.drain()
+        assert len(driver.holding()) == hold
+        if hold:
+            driver.release(queued.task)
+            driver.drain()
+        [diff] = diffs.of(driver.store, driver.config, queued.task.id)
+        assert (diff.state, [each.path for each in diff.files]) == ("landed", [name])

@@ -188,13 +188,23 @@ def _change(call: Call, verb: str, args: list[str], parsed: Options, trees: list
 def _loses_history(call: Call, verb: str, action: str, parsed: Options) -> bool:
     if verb == "branch" and parsed.has("-D -d -f --delete --force"):
         named = parsed.operands if parsed.has("-D -d --delete") else parsed.operands[:1]
-        # A branch is a file, and a disk may ignore case.
-        return bool({*map(str.lower, trunks(call))} & {*map(str.lower, named)})
+        return _names_trunk(call, named)
+    # Each puts a commit on trunk with no check, and past any hold.
+    if verb == "fetch" and action == ".":
+        moved = (spec.rpartition(":")[2] for spec in parsed.operands if ":" in spec)
+        return _names_trunk(call, [name.removeprefix("refs/heads/") for name in moved])
+    if verb in ("checkout", "switch") and (reset := parsed.values("-B -C")):
+        return _names_trunk(call, reset)
     return (
         (verb in ("stash", "reflog") and action in ("clear", "drop", "expire", "delete"))
         or (verb == "gc" and bool({"now", "all"} & set(parsed.values("--prune"))))
         or verb in ("prune", "update-ref")
     )
+
+
+def _names_trunk(call: Call, branches: list[str]) -> bool:
+    # A branch is a file, and a disk may ignore case.
+    return bool({*map(str.lower, trunks(call))} & {*map(str.lower, branches)})
 
 
 def _loses_files(verb: str, parsed: Options) -> bool:

@@ -65,14 +65,14 @@ def passes_on(tx: Tx, run: Run, origin: Origin, causes: Iterable[str]) -> bool:
 def is_asked_for(tx: Tx, land_id: str, scope_id: str) -> bool:
     """For the land task, or for any work in its worktree that no earlier landing has carried."""
     unlanded = """
-        SELECT 1 FROM tasks w JOIN hold_marks m ON m.task_id = w.id
-        WHERE w.scope_id = :scope AND NOT EXISTS (
+        SELECT 1 FROM hold_marks m JOIN tasks w ON w.id = m.task_id
+        WHERE m.task_id IN (
+            SELECT id FROM tasks WHERE scope_id = :scope
+            UNION ALL SELECT task_id FROM landings WHERE scope_id = :scope
+        ) AND NOT EXISTS (
             SELECT 1 FROM landings l JOIN tasks t ON t.id = l.task_id
             WHERE l.scope_id = :scope AND t.status = 'done' AND l.released_commit IS NOT NULL
-            AND t.completed_at > w.completed_at)
-        UNION ALL
-        SELECT 1 FROM landings l JOIN tasks w ON w.id = l.task_id JOIN hold_marks USING (task_id)
-        WHERE l.scope_id = :scope AND w.status != 'done'"""
+            AND t.completed_at >= w.completed_at)"""
     return any_marked(tx, [land_id]) or tx.one(unlanded, {"scope": scope_id}) is not None
 
 

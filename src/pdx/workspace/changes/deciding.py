@@ -6,15 +6,16 @@ from typing import Literal
 
 from pdx.config.load import Config
 from pdx.domain.errors import Invalid
-from pdx.domain.records import BROKEN, SYSTEM_RUN, Origin, Task
+from pdx.domain.records import BROKEN, HELD, SYSTEM_RUN, Origin, Task
 from pdx.domain.roles import PANDORA
 from pdx.store import repair
 from pdx.store.db import Store
-from pdx.store.graph import alerts, edges
+from pdx.store.graph import alerts, pieces
 from pdx.store.landing import held, stuck
 from pdx.store.records import runs, tasks, validation, worktrees
 from pdx.store.reports import escalations
 from pdx.store.transaction import Tx
+from pdx.system.paths import Paths
 from pdx.workspace import git, land_tasks, work
 from pdx.workspace.changes import diffs, finding
 from pdx.workspace.changes.finding import Found
@@ -52,6 +53,19 @@ def origin_of(tx: Tx, run_id: str, what: str) -> Origin:
     if (agent := runs.live(tx, run_id).agent) != PANDORA:
         raise Invalid(f"Only a person or Pandora may {what}, and {run_id} is {agent}. Escalate.")
     return "agent"
+
+
+def hold(tx: Tx, paths: Paths, task_id: str, run_id: str) -> bool:
+    """Hold work that is already queued or under way. True if Hope may be past stopping."""
+    unfinished = [each for each in pieces.of(tx, task_id).tasks if pieces.is_unfinished(tx, each)]
+    if not unfinished:
+        raise pieces.over(tx, task_id)
+    for task in unfinished:
+        held.mark(tx, task.id)
+        work.refuse_passing_a_hold(tx, paths, task)
+        worktrees.note_landing(tx, task.id, released_commit=None)
+    tx.event("edit.held", task_id=task_id, actor_run_id=run_id)
+    return any(task.capability == land_tasks.LAND and task.status in HELD for task in unfinished)
 
 
 def land(
@@ -142,8 +156,9 @@ def _landing_for(tx: Tx, config: Config, found: Found, run_id: str, origin: Orig
             repair.cancel(tx, run_id, task_id, reason)
         for task_id in worktrees.tasks_with(tx, found.scope_id, "cancelled"):
             alerts.settle_repairs(tx, task_id, run_id, {"resolution": reason})
-    if land is None or land.status in ("done", "cancelled"):
-        new = work.enqueue(
+    alerts.settle(tx, f"worktree_missing:{found.scope_id}", reason)
+    if land is None or land.status == "done":
+        return work.enqueue(
             tx,
             config.paths,
             run_id=run_id,
@@ -156,14 +171,14 @@ def _landing_for(tx: Tx, config: Config, found: Found, run_id: str, origin: Orig
             chain_id=stuck.chain_of(tx, found.scope_id),
             vouched=True,
         ).task
-        alerts.settle(tx, f"worktree_missing:{found.scope_id}", reason)
-        return new
+    # A cancelled one comes back too, so that what was waiting for it can go on.
     if land.status in BROKEN:
         repair.replay_by_person(tx, land.id, "It was asked to land again.")
+        held.requeue(tx, land.id)
     stuck.stop_waiting_for_cancelled(tx, land.id, run_id)
     alerts.settle(tx, f"landing_stuck:{land.id}", reason)
     land_tasks.landing_of(tx, land)
-    return tasks.get(tx, edges.canonical(tx, land.id))
+    return tasks.get(tx, land.id)
 
 
 def _stuck_work(tx: Tx, found: Found) -> list[str]:

@@ -97,7 +97,8 @@ def _diff(config: Config, found: Found, was_checked: bool) -> Diff:
     if record and found.has_arrived:
         url = record.pull_request_url
         diff = replace(diff, state="proposed" if url else "landed", checked=was_checked)
-        commit = record.source_commit if url else record.merge_commit
+        # With no time of landing, the person merged its git branch themselves.
+        commit = record.merge_commit if record.landed_at else record.source_commit
         diff = replace(diff, commit=commit, note=f"Its pull request is {url}" if url else "")
     elif record and found.held:
         diff = replace(diff, state="held", commit=found.held.commit, checked=found.held.checked)

@@ -81,13 +81,14 @@ class _Landing:
             work = change.read(job.store, target, job.task, self.record.scope_id, tip)
             if work.own.is_empty:
                 return recorder.nothing_new(work.source, tip)
-            work = change.with_hold(job.store, self.settings, work, self.record.scope_id)
+            work = self._with_hold(work)
             # A busy checkout is often about to move trunk, which would waste the check.
             moves_ours = not target.remote and not work.is_to_be_held
             if moves_ours and (busy := moving.obstacle(target.paths, target.repo, target.name)):
                 raise busy
             commit = self._checked(work, tip)
-            if work.is_to_be_held:
+            # Asked again, since the person may have put a hold on it during the check.
+            if self._with_hold(work).is_to_be_held:
                 raise MustHold(str(work.source.commit), recorder.is_checked(commit))
             if self.settings.mode == "pr":
                 return self._then_follow(self._propose(recorder, work, tip, commit))
@@ -99,6 +100,9 @@ class _Landing:
             f"{target.label} keeps moving in {target.repo}",
             f"It moved during the check {_MOST_ROUNDS} times in a row. The box tries again.",
         )
+
+    def _with_hold(self, work: Change) -> Change:
+        return change.with_hold(self.job.store, self.settings, work, self.record.scope_id)
 
     def _arrived(self, tip: str) -> str | None:
         """The commit of an attempt that was cut short just after it moved the trunk."""

@@ -42,6 +42,9 @@ def command(
         bool, Option("--fresh", help="Detect set-up, check and files again, though they are set.")
     ] = False,
     as_json: output.Json = False,
+    hold: Annotated[
+        bool | None, Option("--hold/--no-hold", help="Have checked work wait for `pdx land`.")
+    ] = None,
 ) -> None:
     """Propose a repo's settings, prove them on its trunk, and save them.
 
@@ -66,6 +69,7 @@ def command(
         "push": push,
         "method": method,
         "mend": mend,
+        "hold": hold,
         "parallel": parallel,
         "trunk": trunk,
         "remote": remote,

@@ -24,6 +24,9 @@ def command(
     go_ahead: Annotated[
         bool, typer.Option("--go-ahead", help="Stop waiting for work that was dropped.")
     ] = False,
+    hold: Annotated[
+        bool, typer.Option("--hold", help="Have it wait for `pdx land`, even if it has started.")
+    ] = False,
     as_json: output.Json = False,
 ) -> None:
     """Change work that has not started.
@@ -36,8 +39,10 @@ def command(
       pdx task edit task_amber-fox --title "Round totals half to even"
     """
     body = stdin.body(body, from_stdin, context.config().rules.max_body_bytes)
-    if title is None and body is None and priority is None and not go_ahead:
-        raise Invalid("Say what to change: --title, --body, --stdin, --priority or --go-ahead.")
+    if title is None and body is None and priority is None and not go_ahead and not hold:
+        raise Invalid(
+            "Say what to change: --title, --body, --stdin, --priority, --hold or --go-ahead."
+        )
     with context.store().write() as tx:
         edited = tasks.resolve(tx, task)
         run_id = _editor(tx, edited)
@@ -49,6 +54,10 @@ def command(
             edited = editing.go_ahead(tx, edited.id, run_id)
         # The name may have led to another task. A refusal undoes the edit.
         _editor(tx, edited)
+        if hold:
+            from pdx.workspace.changes import deciding
+
+            is_close = deciding.hold(tx, context.paths(), edited.id, run_id)
         shape = task_shape(tx, edited)
     shape["priority"] = edited.priority
     if as_json:
@@ -58,6 +67,10 @@ def command(
     if priority is not None:
         lifted = f", and runs at {edited.priority} while more urgent work waits for it"
         output.say(f"It has priority {priority}{lifted * (edited.priority > priority)}.")
+    if hold:
+        output.say(f"Once checked, it waits for: pdx land {edited.id}")
+        if is_close:
+            output.say("Hope is landing it now. If her check has already ended, this is too late.")
     if edited.status in BROKEN:
         output.say(f"It is {edited.status}. To run it again: pdx task replay {edited.id}")
 
