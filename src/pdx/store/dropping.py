@@ -141,6 +141,8 @@ class _Drop:
                 move = DROP if task.status in HELD else CANCEL
                 self.stopped.cancelled.append(apply(move, reason=self.reason, dropped=True))
             tasks.park(tx, task.id, None)
+            # A replay must not land it on a release that the person has thought better of.
+            worktrees.note_landing(tx, task.id, released_commit=None)
         forwarding.withdraw(tx, task.id)
 
     def _works_only_for_it(self, launch: Launch) -> bool:

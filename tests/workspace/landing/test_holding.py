@@ -4,7 +4,7 @@ import pytest
 
 from pdx.domain.errors import Invalid
 from pdx.domain.records import SYSTEM_RUN
-from pdx.store import claims
+from pdx.store import claims, dropping
 from pdx.store.landing import held, waits
 from pdx.store.records import scopes, tasks
 from pdx.store.reports.rewind import rewound
@@ -251,3 +251,13 @@ def test_in_a_worktree_of_the_persons_only_the_work_that_asked_is_held(driver, b
             driver.drain()
         [diff] = diffs.of(driver.store, driver.config, queued.task.id)
         assert (diff.state, [each.path for each in diff.files]) == ("landed", [name])
+
+
+def test_a_drop_takes_back_a_release(driver):
+    land = driver.held()
+    driver.release(land)
+    with driver.store.write() as tx:
+        dropping.drop(tx, SYSTEM_RUN, [land.id], "No")
+    driver.replay(land)
+    driver.drain()
+    assert len(driver.holding()) == 1
