@@ -3,7 +3,6 @@
 import os
 import shutil
 from contextlib import suppress
-from importlib.resources.abc import Traversable
 from pathlib import Path
 
 from pdx.system import bundle
@@ -56,7 +55,7 @@ def _rewrite(path: Path, text: str) -> None:
     write_atomic(path, text, _READ_ONLY)
 
 
-def _mirror(source: Traversable, target: Path) -> None:
+def _mirror(source: Path, target: Path) -> None:
     if target.is_symlink() or target.is_file():
         target.unlink()
     # The original leaves this folder read-only.

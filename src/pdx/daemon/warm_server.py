@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import anyio
 
+from pdx.config.sections.supervisor import Supervision
 from pdx.domain.errors import PdxError
 from pdx.system import secrets
 
@@ -38,6 +39,8 @@ def fork() -> Forked | None:
     has_secrets = any(map(os.environ.get, secrets.VARIABLES))
     if sys.platform != "linux" or threading.active_count() > 1 or has_secrets:
         return None
+    # The first validator to be built loads the rest of pydantic.
+    Supervision.model_rebuild()
     # The collector writes to all that it visits, which would give each its own copy.
     gc.freeze()
     with suppress(OSError):

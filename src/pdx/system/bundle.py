@@ -1,11 +1,12 @@
-"""The files that ship with the package."""
+"""The files that ship with the package. It is always on disk, since shims run by path."""
 
-from importlib.resources import files
-from importlib.resources.abc import Traversable
+from pathlib import Path
+
+import pdx
 
 
-def resource(*parts: str) -> Traversable:
-    return files("pdx").joinpath("resources", *parts)
+def resource(*parts: str) -> Path:
+    return Path(pdx.__path__[0], "resources", *parts)
 
 
 def read(*parts: str) -> str:

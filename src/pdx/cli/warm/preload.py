@@ -8,6 +8,7 @@ from pkgutil import iter_modules
 from pdx.cli.framework import tree
 from pdx.cli.framework.typer_private import Command
 from pdx.config.harnesses import declared
+from pdx.config.sections import every_section
 
 # Commands import these where they use them. Subpackages are not followed, so each is named,
 # which keeps out what is heavy and rarely needed, such as the migrations.
@@ -42,6 +43,9 @@ def preload() -> None:
             with suppress(Exception):
                 if not module.ispkg and not module.name.endswith("__main__"):
                     import_module(module.name)
+    # Or each worker would build its own on first use, in memory that it shares with none.
+    for section in every_section().values():
+        section.model_rebuild()
     gc.collect()
     # The collector writes to all that it visits, which would copy these pages into each worker.
     gc.freeze()
