@@ -1,6 +1,7 @@
 """Keeps a warm server beside the daemon. It serves until its stdin closes, so it never outlives it.
 
 The first is a fork of the daemon, so the two import what they both need once, and share its memory.
+Only the daemon needs anyio, so it is not imported before the fork.
 """
 
 import gc
@@ -12,8 +13,6 @@ import sys
 import threading
 from contextlib import suppress
 from typing import NamedTuple
-
-import anyio
 
 from pdx.config.sections.supervisor import Supervision
 from pdx.domain.errors import PdxError
@@ -39,7 +38,7 @@ def fork() -> Forked | None:
     has_secrets = any(map(os.environ.get, secrets.VARIABLES))
     if sys.platform != "linux" or threading.active_count() > 1 or has_secrets:
         return None
-    # The first validator to be built loads the rest of pydantic.
+    # Both need pydantic, and it loads the last of itself when it builds a validator.
     Supervision.model_rebuild()
     # The collector writes to all that it visits, which would give each its own copy.
     gc.freeze()
@@ -95,6 +94,8 @@ class WarmServer:
 
 
 async def _attend(server: Forked) -> int:
+    import anyio
+
     with server.line as line:
         try:
             with suppress(OSError):
@@ -109,6 +110,8 @@ async def _attend(server: Forked) -> int:
 
 
 async def _run_program() -> int:
+    import anyio
+
     server = await anyio.open_process(
         _ARGV, stdout=subprocess.DEVNULL, stderr=None, start_new_session=True
     )

@@ -2,12 +2,10 @@
 
 import json
 import os
-import sys
 import threading
 from collections.abc import Iterator, MutableMapping
 from contextlib import suppress
 from datetime import UTC, datetime
-from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -16,8 +14,6 @@ from pdx.system.masking import known
 
 _MAX_BYTES = 8 * 1024 * 1024
 _KEPT = 3
-# structlog loads these if it can, for features that we do not use. They triple its cost.
-_EXTRAS = ("rich", "greenlet")
 
 
 class RotatingLog:
@@ -65,22 +61,7 @@ def _render(_: Any, level: str, event: MutableMapping[str, Any]) -> str:
     return json.dumps(record, default=str)
 
 
-def load_logger() -> None:
-    """Import structlog without its extras. Call this before any module that logs is imported."""
-    if "structlog" in sys.modules:
-        return
-    modules: dict[str, Any] = sys.modules
-    hidden = [name for name in _EXTRAS if name not in modules]
-    modules.update(dict.fromkeys(hidden))
-    try:
-        import_module("structlog")
-    finally:
-        for name in hidden:
-            del modules[name]
-
-
 def log_to(path: Path) -> None:
-    load_logger()
     import structlog
 
     sink = RotatingLog(path)

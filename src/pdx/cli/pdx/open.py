@@ -41,12 +41,13 @@ def command(
       pdx open
       pdx open --detach --max-afk 8
     """
-    from pdx.daemon import lifecycle
+    from pdx.daemon import lifecycle, light_imports
     from pdx.hosts.registry import hosts
     from pdx.hosts.tmux import Tmux
     from pdx.supervisor import presence
     from pdx.supervisor.box import Box
 
+    light_imports.skip_pydantic_plugins()
     paths = context.paths()
     tmux = Tmux(paths, os.environ)
     tmux.require()

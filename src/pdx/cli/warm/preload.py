@@ -28,7 +28,12 @@ _PACKAGES = (
     *("pdx.store.records", "pdx.store.reports", "pdx.store.scheduling", "pdx.store.searching"),
     *("pdx.store.supervision", "pdx.views", "pdx.views.overview"),
 )
-_LIBRARIES = ("rich.console", "rich.table", "rich.text", "tree_sitter", "tree_sitter_bash")
+# Config is read once for each edit, as a rule by the daemon. Commands get it from `last_good`.
+_READERS = (
+    *("pdx.config.validate", "pdx.config.edits", "pdx.config.files.reader"),
+    *(f"pdx.config.agents.{name}" for name in ("layers", "packs", "roster", "schema")),
+)
+_LIBRARIES = ("rich.console", "rich.text", "tomlkit", "tree_sitter", "tree_sitter_bash")
 
 
 def preload() -> None:
@@ -41,7 +46,7 @@ def preload() -> None:
         for module in iter_modules(import_module(package).__path__, f"{package}."):
             # Whatever fails here fails again, and is reported, in the command that needs it.
             with suppress(Exception):
-                if not module.ispkg and not module.name.endswith("__main__"):
+                if not (module.ispkg or module.name.endswith(("__main__", *_READERS))):
                     import_module(module.name)
     # Or each worker would build its own on first use, in memory that it shares with none.
     for section in every_section().values():

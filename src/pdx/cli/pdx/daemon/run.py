@@ -3,7 +3,6 @@ import sys
 
 from pdx.cli.shared import context
 from pdx.cli.shared.opening import Interval, MaxAfk, overrides, ready_store
-from pdx.system import log
 
 HIDDEN = True
 # tmux moves a person to this pane when the session that they were in ends.
@@ -21,9 +20,8 @@ def command(max_afk: MaxAfk = None, interval_seconds: Interval = None) -> None:
     Example:
       pdx daemon run
     """
-    log.load_logger()
     from pdx.cli.framework.reference import command_reference
-    from pdx.daemon import lifecycle, main, warm_server
+    from pdx.daemon import lifecycle, light_imports, warm_server
     from pdx.daemon.service.definition import is_served, own_variables
     from pdx.hosts import daemon_session
     from pdx.supervisor.box import Box
@@ -32,7 +30,12 @@ def command(max_afk: MaxAfk = None, interval_seconds: Interval = None) -> None:
 
     os.environ.update(own_variables(os.environ))
     programs.refuse_old(os.environ)
+    light_imports.skip_pydantic_plugins()
     forked = warm_server.fork()
+    # The warm server needs no event loop and no logger, so they come after the fork.
+    light_imports.load_structlog()
+    from pdx.daemon import main
+
     if is_served(os.environ):
         # No `pdx open` has looked.
         lifecycle.require_nothing_abandoned(Box.at(context.paths(), os.environ))
