@@ -99,6 +99,8 @@ MOVED = {
     "pdx.hosts.shim.nursery": "pdx.hosts.shim.fork_server",
     "pdx.hosts.shimmed": "pdx.hosts.local.base",
     "pdx.hosts.shimmed:ShimmedHost": "pdx.hosts.local.base:LocalHost",
+    "pdx.hosts.shimmed:shim_argv": "pdx.hosts.local.spec",
+    "pdx.hosts.shimmed:without_run_variables": "pdx.hosts.local.spec",
     "pdx.hosts.terminal": "pdx.hosts.tmux.host",
     "pdx.hosts.tmux_server": "pdx.hosts.tmux.client",
     "pdx.hosts.tmux_server:CheckedServer": "pdx.hosts.tmux.server",

@@ -3,14 +3,14 @@
 import os
 import signal
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pdx.config import data_dir
 from pdx.config.load import load
-from pdx.daemon.service import managers
+from pdx.daemon import opening
+from pdx.daemon.opening import turn as turn
 from pdx.daemon.service.definition import daemon_argv
 from pdx.domain.errors import IpcError, PandoraStartupFailed, PdxError, ProcessError
 from pdx.domain.launches import Launch
@@ -19,16 +19,13 @@ from pdx.domain.roles import PANDORA
 from pdx.harness import registry
 from pdx.hosts import box_processes, daemon_session
 from pdx.hosts.tmux import Tmux
-from pdx.store.connection import require_sqlite
 from pdx.store.maintenance import installation
 from pdx.store.supervision import launches, pauses
 from pdx.supervisor import presence
 from pdx.supervisor.box import Box
 from pdx.system import sockets
-from pdx.system.locks import locked_folder
 from pdx.system.log import log_to
 from pdx.system.paths import Paths
-from pdx.system.requirements import programs
 from pdx.system.text import tail
 from pdx.system.waiting import wait_for
 from pdx.views import daemon_health
@@ -43,14 +40,6 @@ _STRAY_GRACE_SECONDS = 5
 # How long a harness that says nothing is watched for dying at once. One that should report and
 # stays silent is at a first-run dialog, which only the person can answer.
 _SETTLE_SECONDS = {True: 4.0, False: 0.1}
-
-
-@contextmanager
-def turn(paths: Paths) -> Iterator[None]:
-    """Opening and closing take turns, so ten at once still make one daemon."""
-    # The directory itself is the lock: it is the one thing that --nuke leaves in place.
-    with locked_folder(paths.data):
-        yield
 
 
 def ask(paths: Paths, request: "Request", timeout: float = 10) -> "Reply | None":
@@ -88,10 +77,10 @@ def require_not_older(paths: Paths) -> None:
         )
 
 
-def require_nothing_abandoned(box: Box) -> box_processes.Found:
+def require_nothing_abandoned(box: Box, held: int | None = None) -> box_processes.Found:
     """With no daemon at the lock, refuse to open beside agents that no daemon could adopt."""
     paths, former = box.paths, daemon_health.moved_from(box.paths)
-    found = box_processes.find(paths.data)
+    found = box_processes.find(paths.data, but_for=held)
     if former and box_processes.find(Path(former)).processes:
         cause = f"The data dir was moved from {former} while the box was open"
     elif found.processes and not _knows(box, [os.path.basename(mark) for mark in found.runs]):
@@ -120,23 +109,8 @@ def require_progress(paths: Paths) -> None:
         )
 
 
-def as_flags(overrides: Mapping[str, float]) -> list[str]:
-    return [f"--{name.replace('_', '-')}={value}" for name, value in overrides.items()]
-
-
-def head_start(box: Box, flags: list[str]) -> AbstractContextManager[None]:
-    """The daemon loads its code during the block, and `start_daemon` then finds it there."""
-    if managers.installed(box.paths, box.env):
-        return nullcontext()
-    return daemon_session.held(box.paths, [*daemon_argv(), *flags], _naming(box.paths, box.env))
-
-
-def _naming(paths: Paths, env: Mapping[str, str]) -> dict[str, str]:
-    return {**env, "PDX_DATA_DIR": str(paths.data), "PDX_USER_DATA_DIR": str(paths.user)}
-
-
 def start_daemon(paths: Paths, flags: list[str], env: Mapping[str, str] = os.environ) -> None:
-    env = _naming(paths, env)
+    env = opening.daemon_env(paths, env)
     errors = daemon_session.stderr_log(paths)
     daemon_session.start(paths, [*daemon_argv(), *flags], env)
 
@@ -154,14 +128,8 @@ def start_daemon(paths: Paths, flags: list[str], env: Mapping[str, str] = os.env
 
 def check_ready_to_open(box: Box) -> None:
     """Refuse broken config or a missing harness before anything is made."""
-    check_machine(box)
+    opening.check_machine(box.paths, box.env)
     check_config(box)
-
-
-def check_machine(box: Box) -> None:
-    programs.refuse_old(box.env)
-    require_sqlite()
-    data_dir.require_usable(box.paths)
 
 
 def check_config(box: Box) -> None:

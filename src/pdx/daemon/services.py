@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
+from importlib import import_module
 
 import anyio
 from anyio.abc import TaskGroup
@@ -12,6 +13,10 @@ from pdx.intake import events, socket_server
 from pdx.scheduling import runner, watchers
 from pdx.supervisor.box import Box
 from pdx.supervisor.loop import Supervisor
+
+# So that the first launch in a repo does not wait for them.
+import_module("pdx.workspace.checkouts")
+import_module("pdx.workspace.preconditions")
 
 
 def lasting(

@@ -15,11 +15,11 @@ from pathlib import Path
 import psutil
 
 from pdx.config.load import effective
-from pdx.daemon import lifecycle
+from pdx.daemon import lifecycle, opening
 from pdx.daemon.service import definition, setup
 from pdx.domain.errors import PdxError, ProcessError
 from pdx.hosts import box_processes, launchers
-from pdx.hosts.local.base import without_run_variables
+from pdx.hosts.local.spec import without_run_variables
 from pdx.integrations import outages
 from pdx.store.connection import require_sqlite
 from pdx.store.graph import alerts
@@ -93,7 +93,7 @@ def take_over(
     setup.point_here(box)
     is_hung = old.trouble and old.trouble["kind"] == "hung"
     box_processes.stop_daemons([old.process], 2 if is_hung else box_processes.DAEMON_GRACE_SECONDS)
-    given = lifecycle.as_flags({**old.overrides, **flags})
+    given = opening.as_flags({**old.overrides, **flags})
     if definition.is_served(old.env):
         setup.start_daemon(box, given, afresh=True)
     else:

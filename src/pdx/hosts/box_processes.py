@@ -41,7 +41,8 @@ class Found:
         return [*self.daemons, *(each for run in self.runs.values() for each in run)]
 
 
-def find(data: Path) -> Found:
+def find(data: Path, but_for: int | None = None) -> Found:
+    """`but_for` is a daemon to leave out, with any fork of it that has not yet shed its name."""
     home, found, marks = on_disk(data), Found(), set()
     for pid in set(psutil.pids()) - {os.getpid()}:
         with suppress(psutil.Error, OSError):
@@ -52,6 +53,8 @@ def find(data: Path) -> Found:
             found.in_checkouts |= bool(checkout and _is_checkout(checkout, home))
             is_ours = is_daemon(process) and _data_dir(process, env) == home
             if not (of_a_run or is_ours) or not _is_beside_us(process):
+                continue
+            if is_ours and but_for in (pid, process.ppid()):
                 continue
             if is_ours:
                 found.daemons.append(process)

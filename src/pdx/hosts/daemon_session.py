@@ -8,10 +8,10 @@ from pathlib import Path
 
 from pdx.domain.errors import PdxError
 from pdx.domain.launches import DAEMON_SESSION
-from pdx.hosts.local.base import shim_argv, write_spec
+from pdx.hosts.local.spec import shim_argv, write_spec
 from pdx.hosts.tmux import SOCKET_FILE, Pane, Tmux
 from pdx.system import secrets
-from pdx.system.files import private_dir
+from pdx.system.files import private_dir, write_atomic
 from pdx.system.locks import is_locked, locked
 from pdx.system.paths import Paths
 from pdx.system.waiting import wait_for
@@ -19,9 +19,8 @@ from pdx.system.waiting import wait_for
 _OWNER = "daemon"
 _SPEC = "daemon.spec"
 _LOCK = "daemon-session.lock"
-_STDERR = "daemon.stderr.log"
-# What a start leaves in the data dir.
-_FILES = (_LOCK, _STDERR, SOCKET_FILE)
+# What a start writes in the data dir, besides its log.
+_FILES = (_LOCK, SOCKET_FILE)
 _HANDOVER_SECONDS = 90
 
 
@@ -32,27 +31,34 @@ def start(paths: Paths, argv: Sequence[str], env: Mapping[str, str]) -> str:
 
 
 @contextmanager
-def held(paths: Paths, argv: Sequence[str], env: Mapping[str, str]) -> Iterator[None]:
-    """Start a daemon that only loads its code until the block ends. An error takes it back."""
-    new = [paths.data / name for name in _FILES if not (paths.data / name).exists()]
+def held(paths: Paths, argv: Sequence[str], env: Mapping[str, str]) -> Iterator[int | None]:
+    """Start a daemon that only loads its code until the block ends. An error takes it back.
+
+    Gives its pid, or None if this call started none.
+    """
+    before = {paths.data / name: _content(paths.data / name) for name in _FILES}
     with ExitStack() as stack:
-        pane, is_ours = None, False
+        made = None
         # The block may have a better word for what is wrong. If not, `start` meets it again.
         with suppress(PdxError, OSError):
-            pane, is_ours = stack.enter_context(_starting(paths, argv, env))
+            pane, is_new = stack.enter_context(_starting(paths, argv, env))
+            made = pane if is_new else None
         try:
-            yield
+            yield made.pid if made else None
         except BaseException:
-            if pane and is_ours:
-                _take_back(paths, pane, env)
-            for file in new:
-                file.unlink(missing_ok=True)
+            if made:
+                _take_back(paths, made, env)
+            _restore(before)
             raise
+
+
+def is_held(paths: Paths) -> bool:
+    return is_locked(paths.data / _LOCK)
 
 
 def await_starter(paths: Paths) -> None:
     """For the daemon: wait for as long as it is held."""
-    if is_locked(paths.data / _LOCK):
+    if is_held(paths):
         with locked(paths.data / _LOCK):
             pass
 
@@ -98,6 +104,25 @@ def _take_back(paths: Paths, pane: Pane, env: Mapping[str, str]) -> None:
         wait_for(lambda: not pane.is_alive(), _HANDOVER_SECONDS)
     with suppress(PdxError):
         remove(paths, env)
+    log = stderr_log(paths)
+    log.unlink(missing_ok=True)
+    with suppress(FileNotFoundError):
+        os.replace(f"{log}.1", log)
+
+
+def _content(file: Path) -> bytes | None:
+    with suppress(OSError):
+        return file.read_bytes()
+    return None
+
+
+def _restore(files: Mapping[Path, bytes | None]) -> None:
+    for file, content in files.items():
+        with suppress(OSError):
+            if content is None:
+                file.unlink()
+            elif content != _content(file):
+                write_atomic(file, content)
 
 
 def name(paths: Paths, env: Mapping[str, str] = os.environ) -> str | None:
@@ -113,4 +138,4 @@ def remove(paths: Paths, env: Mapping[str, str] = os.environ) -> None:
 
 
 def stderr_log(paths: Paths) -> Path:
-    return paths.data / _STDERR
+    return paths.data / "daemon.stderr.log"

@@ -27,7 +27,6 @@ from pdx.supervisor.box import Box
 from pdx.supervisor.observe import workdir
 from pdx.system import commands
 from pdx.system.masking import known
-from pdx.workspace import checkouts, preconditions
 from pdx.workspace.disks import shortages
 
 log = structlog.get_logger(span="launch")
@@ -52,7 +51,12 @@ def start(box: Box, action: Start, run_id: str) -> None:
     try:
         with box.store.read() as tx:
             scope = scopes.get(tx, action.scope_id)
-        refusal = preconditions.check(box.store, box.config, role, scope)
+        refusal = None
+        if scope.canonical_path:
+            # Not at the top: Pandora's launch, which `pdx open` waits for, needs nothing of git.
+            from pdx.workspace import preconditions
+
+            refusal = preconditions.check(box.store, box.config, role, scope)
         if box.given_up.is_set():
             return
         if refusal:
@@ -136,6 +140,8 @@ def prepare(
     text = prompt.render(assignment, config, box.reference)
     env = dict(box.env)
     if scope.kind == "worktree":
+        from pdx.workspace import checkouts
+
         env |= checkouts.agent_variables(box.paths, cwd, env)
     built = harness_launch.build(assignment, text, env)
     name = logical_name(agent.role, scope, session_id, box.env.get("HOME", ""))

@@ -1,14 +1,16 @@
 import os
 import sys
-from contextlib import ExitStack
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated, TypedDict
 
 import typer
 
-from pdx.cli.shared import context, output
+from pdx.cli.framework import light_imports
+from pdx.cli.shared import output
 from pdx.cli.shared.opening import Clean, Interval, MaxAfk, Nuke, initialise, overrides
 from pdx.domain.errors import PandoraStartupFailed
 from pdx.domain.text import printable
+from pdx.system.paths import Paths
 
 if TYPE_CHECKING:
     from pdx.domain.launches import Launch
@@ -41,24 +43,23 @@ def command(
       pdx open
       pdx open --detach --max-afk 8
     """
-    from pdx.daemon import lifecycle, light_imports
-    from pdx.hosts.registry import hosts
+    from pdx.daemon import opening
     from pdx.hosts.tmux import Tmux
-    from pdx.supervisor import presence
-    from pdx.supervisor.box import Box
+    from pdx.system.locks import is_locked
 
-    light_imports.skip_pydantic_plugins()
-    paths = context.paths()
-    tmux = Tmux(paths, os.environ)
+    paths, asked = Paths.from_env(os.environ), overrides(max_afk, interval_seconds)
+    tmux, flags = Tmux(paths, os.environ), opening.as_flags(asked)
     tmux.require()
-    # Not `Box.at`: opening writes no log, and loading the logger would be a seventh of its time.
-    box = Box(paths, context.store(), hosts(paths, os.environ), dict(os.environ), {}, {})
-    asked = overrides(max_afk, interval_seconds)
-    if not presence.find(paths):
-        lifecycle.check_machine(box)
-    with lifecycle.turn(paths):
-        was_open, had_agents = _make_ready(box, asked, clean, nuke)
-        pandora = _start(box, asked, was_open, had_agents)
+    if not is_locked(paths.lock):
+        opening.check_machine(paths, os.environ)
+    with opening.turn(paths):
+        early = nullcontext() if clean or nuke else opening.head_start(paths, flags, os.environ)
+        with early as held:
+            box = _box(paths)
+            was_open, had_agents = _make_ready(box, asked, held, clean, nuke)
+        pandora = _start(box, flags, was_open, had_agents)
+    from pdx.supervisor import presence
+
     daemon = presence.find(paths)
     if daemon and any(daemon.overrides.get(name) != value for name, value in asked.items()):
         print("The box was open already, so it keeps its settings.", file=sys.stderr)
@@ -72,25 +73,34 @@ def command(
         tmux.attach(pandora.name)
 
 
-def _make_ready(box: "Box", asked: dict[str, float], clean: bool, nuke: bool) -> tuple[bool, bool]:
+def _box(paths: Paths) -> "Box":
+    from pdx.cli.shared import context
+    from pdx.hosts.registry import hosts
+    from pdx.supervisor.box import Box
+
+    light_imports.skip_pydantic_plugins()
+    # Not `Box.at`: opening writes no log, so it need not load the logger.
+    return Box(paths, context.store(), hosts(paths, os.environ), dict(os.environ), {}, {})
+
+
+def _make_ready(
+    box: "Box", asked: dict[str, float], held: int | None, clean: bool, nuke: bool
+) -> tuple[bool, bool]:
     """Says whether the box was open, and whether agents are running."""
     from pdx.daemon import lifecycle
     from pdx.hosts import box_processes
     from pdx.supervisor import presence
 
-    with ExitStack() as meanwhile:
-        if not presence.find(box.paths):
-            found = lifecycle.require_nothing_abandoned(box)
-            if not (clean or nuke or found.daemons):
-                meanwhile.enter_context(lifecycle.head_start(box, lifecycle.as_flags(asked)))
-            lifecycle.check_config(box)
-            box_processes.stop_daemons(found.daemons)
-        elif not (clean or nuke):
-            _replace_daemon(box, asked)
-        was_open = lifecycle.is_open(box.paths)
-        if clean or nuke or not was_open:
-            initialise(clean, nuke)
-        return was_open, lifecycle.give_pandora_another_try(box)
+    if not presence.find(box.paths):
+        unlocked = lifecycle.require_nothing_abandoned(box, held).daemons
+        lifecycle.check_config(box)
+        box_processes.stop_daemons(unlocked)
+    elif not (clean or nuke):
+        _replace_daemon(box, asked)
+    was_open = lifecycle.is_open(box.paths)
+    if clean or nuke or not was_open:
+        initialise(clean, nuke)
+    return was_open, lifecycle.give_pandora_another_try(box)
 
 
 def _replace_daemon(box: "Box", asked: dict[str, float]) -> None:
@@ -102,12 +112,12 @@ def _replace_daemon(box: "Box", asked: dict[str, float]) -> None:
         takeover.take_over(box, old, asked, box.env)
 
 
-def _start(box: "Box", asked: dict[str, float], was_open: bool, had_agents: bool) -> "Launch":
+def _start(box: "Box", flags: list[str], was_open: bool, had_agents: bool) -> "Launch":
     from pdx.daemon import lifecycle
     from pdx.daemon.service import setup
 
     if not was_open:
-        setup.start_daemon(box, lifecycle.as_flags(asked))
+        setup.start_daemon(box, flags)
     try:
         return lifecycle.wait_for_pandora(box)
     except PandoraStartupFailed:

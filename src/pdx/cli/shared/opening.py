@@ -1,13 +1,14 @@
 """Making a box ready, and the flags of the commands that do."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pdx.cli.shared import context, output
+from pdx.cli.shared import output
 from pdx.domain.errors import Invalid
-from pdx.store.connection import require_sqlite
-from pdx.store.db import Store
+
+if TYPE_CHECKING:
+    from pdx.store.db import Store
 
 MaxAfk = Annotated[
     int | None,
@@ -41,10 +42,13 @@ Nuke = Annotated[
 
 def initialise(clean: bool = False, nuke: bool = False) -> None:
     """Every refusal comes before the first change."""
+    from pdx.cli.shared import context
     from pdx.config import data_dir
     from pdx.config.load import load
     from pdx.config.seed import seed
     from pdx.hosts import launchers
+    from pdx.store.connection import require_sqlite
+    from pdx.store.db import Store
     from pdx.workspace.work import scope_at
 
     if clean and nuke:
@@ -73,8 +77,10 @@ def initialise(clean: bool = False, nuke: bool = False) -> None:
     load(paths)
 
 
-def ready_store() -> Store:
+def ready_store() -> "Store":
     """The box's store. On first use, the box is set up as `pdx init` would."""
+    from pdx.cli.shared import context
+
     if not context.paths().database.exists():
         initialise()
     return context.store()

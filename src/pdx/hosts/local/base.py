@@ -1,22 +1,20 @@
 """A host whose run is a program under the shim, known by its files."""
 
-import marshal
 import os
 import selectors
 import signal
 import sys
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from pdx.config.harnesses import gather
 from pdx.domain.errors import LaunchError, PdxError
 from pdx.domain.launches import Launch
 from pdx.hosts import shim
 from pdx.hosts.local import evidence
 from pdx.hosts.local.process_tree import KILL_SECONDS, MARK, Table, Tree, mark_of
+from pdx.hosts.local.spec import write_spec
 from pdx.hosts.protocol import Host, Program, Sighting, Started, Whereabouts
 from pdx.hosts.shim.identity import birth
 from pdx.system.files import on_disk, private_dir, write_atomic
@@ -29,29 +27,6 @@ _START_SECONDS = 60.0
 _LAST_WORDS_SECONDS = 5.0
 # Left by `stop`, for a start that has not written its spec yet.
 _STOPPED = "stopped"
-_OF_A_RUN = ("PITHOS_", "PDX_", *gather(lambda each: each.variables.session_prefixes))
-
-
-def without_run_variables(env: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in env.items() if not name.startswith(_OF_A_RUN)}
-
-
-def shim_argv(action: str, path: Path | str) -> list[str]:
-    return [
-        sys.executable,
-        "-IS",
-        str(Path(shim.__file__).with_name("__main__.py")),
-        action,
-        str(path),
-    ]
-
-
-def write_spec(path: Path, argv: Sequence[str], env: Mapping[str, str], **more: Any) -> None:
-    """Everything travels as bytes, since the shim may run in another locale."""
-    spec = {key: os.fsencode(v) if isinstance(v, Path) else v for key, v in more.items()}
-    spec["argv"] = [os.fsencode(word) for word in argv]
-    spec["env"] = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
-    write_atomic(path, marshal.dumps(spec))
 
 
 class LocalHost(Host):

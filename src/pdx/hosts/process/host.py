@@ -12,7 +12,8 @@ from contextlib import ExitStack, suppress
 from pdx.domain.errors import LaunchError
 from pdx.hosts import shim
 from pdx.hosts.local import evidence
-from pdx.hosts.local.base import LocalHost, shim_argv, without_run_variables
+from pdx.hosts.local.base import LocalHost
+from pdx.hosts.local.spec import shim_argv, without_run_variables
 from pdx.hosts.protocol import HostKind, Program
 from pdx.system.locks import try_lock
 from pdx.system.paths import Paths, RunFiles

@@ -15,7 +15,7 @@ from urllib.parse import quote, unquote_to_bytes
 from pdx.domain.errors import NotFound, ProcessError, UserError
 from pdx.domain.launches import safe_name
 from pdx.domain.text import one_line
-from pdx.hosts.local.base import without_run_variables
+from pdx.hosts.local.spec import without_run_variables
 from pdx.hosts.shim.identity import birth
 from pdx.hosts.tmux.client import Absent, Client, Duplicate, NoServer
 from pdx.system.files import on_disk, private_dir, write_atomic

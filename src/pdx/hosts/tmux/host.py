@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from pdx.domain.errors import ProcessError
 from pdx.domain.text import one_line
-from pdx.hosts.local.base import LocalHost, shim_argv
+from pdx.hosts.local.base import LocalHost
+from pdx.hosts.local.spec import shim_argv
 from pdx.hosts.protocol import HostKind, Program
 from pdx.hosts.tmux import Pane, Tmux
 from pdx.hosts.tmux.client import Absent

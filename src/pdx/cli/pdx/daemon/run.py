@@ -20,8 +20,9 @@ def command(max_afk: MaxAfk = None, interval_seconds: Interval = None) -> None:
     Example:
       pdx daemon run
     """
+    from pdx.cli.framework import light_imports
     from pdx.cli.framework.reference import command_reference
-    from pdx.daemon import lifecycle, light_imports, warm_server
+    from pdx.daemon import lifecycle, warm_server
     from pdx.daemon.service.definition import is_served, own_variables
     from pdx.hosts import daemon_session
     from pdx.supervisor.box import Box
@@ -29,7 +30,9 @@ def command(max_afk: MaxAfk = None, interval_seconds: Interval = None) -> None:
     from pdx.system.secrets import take_from_environment
 
     os.environ.update(own_variables(os.environ))
-    programs.refuse_old(os.environ)
+    # A `pdx open` that holds this daemon has just looked.
+    if not daemon_session.is_held(context.paths()):
+        programs.refuse_old(os.environ)
     light_imports.skip_pydantic_plugins()
     forked = warm_server.fork()
     # The warm server needs no event loop and no logger, so they come after the fork.
