@@ -1,6 +1,9 @@
-"""Loads two libraries without the parts that the box never uses, for its own processes only."""
+"""Spares `pdx open` and the daemon work that libraries do at import, and the box never uses."""
 
+import dataclasses
 import sys
+from collections.abc import Callable
+from functools import cache, partial
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -9,7 +12,39 @@ _PLUGIN_FINDER = "pydantic.plugin._loader"
 _CONSOLE_EXTRAS = ("rich", "greenlet")
 
 
-def skip_pydantic_plugins() -> None:
+def begin() -> None:
+    """Call before the imports. It holds for the rest of the process."""
+    _defer_dataclass_methods()
+    _skip_pydantic_plugins()
+
+
+@cache
+def _defer_dataclass_methods() -> None:
+    """Each is compiled by itself, which is a quarter of the daemon's imports. Few are ever called.
+
+    Python 3.13 compiles them together, and has no such function. The older two no longer change.
+    """
+    if (compile_now := vars(dataclasses).get("_create_fn")) is None:
+        return
+
+    def compile_when_called(name: str, *parts: object, **more: object) -> Callable[..., object]:
+        compiled: Callable[[], Callable[..., object]] = partial(compile_now, name, *parts, **more)
+        if name == "__init__":
+            return compiled()
+        kept: list[Callable[..., object]] = []
+
+        def method(*args: object) -> object:
+            if not kept:
+                kept.append(compiled())
+            return kept[0](*args)
+
+        method.__name__ = name
+        return method
+
+    vars(dataclasses)["_create_fn"] = compile_when_called
+
+
+def _skip_pydantic_plugins() -> None:
     """To look for them, pydantic would load the standard library's email and zip packages.
 
     PYDANTIC_DISABLE_PLUGINS loads those all the same, and agents would inherit it.

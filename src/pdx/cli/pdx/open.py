@@ -43,6 +43,7 @@ def command(
       pdx open
       pdx open --detach --max-afk 8
     """
+    light_imports.begin()
     from pdx.daemon import opening
     from pdx.hosts.tmux import Tmux
     from pdx.system.locks import is_locked
@@ -78,7 +79,6 @@ def _box(paths: Paths) -> "Box":
     from pdx.hosts.registry import hosts
     from pdx.supervisor.box import Box
 
-    light_imports.skip_pydantic_plugins()
     # Not `Box.at`: opening writes no log, so it need not load the logger.
     return Box(paths, context.store(), hosts(paths, os.environ), dict(os.environ), {}, {})
 

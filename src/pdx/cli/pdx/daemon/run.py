@@ -1,7 +1,7 @@
 import os
 import sys
 
-from pdx.cli.shared import context
+from pdx.cli.framework import light_imports
 from pdx.cli.shared.opening import Interval, MaxAfk, overrides, ready_store
 
 HIDDEN = True
@@ -20,8 +20,9 @@ def command(max_afk: MaxAfk = None, interval_seconds: Interval = None) -> None:
     Example:
       pdx daemon run
     """
-    from pdx.cli.framework import light_imports
+    light_imports.begin()
     from pdx.cli.framework.reference import command_reference
+    from pdx.cli.shared import context
     from pdx.daemon import lifecycle, warm_server
     from pdx.daemon.service.definition import is_served, own_variables
     from pdx.hosts import daemon_session
@@ -33,7 +34,6 @@ def command(max_afk: MaxAfk = None, interval_seconds: Interval = None) -> None:
     # A `pdx open` that holds this daemon has just looked.
     if not daemon_session.is_held(context.paths()):
         programs.refuse_old(os.environ)
-    light_imports.skip_pydantic_plugins()
     forked = warm_server.fork()
     # The warm server needs no event loop and no logger, so they come after the fork.
     light_imports.load_structlog()
