@@ -42,8 +42,8 @@ def opening(size):
         steps = {"B": box.bare, "again": again, "B too": box.bare, "first": first_time}
         samples = in_turns(size(8), steps)
     bare = samples["B"] + samples["B too"]
-    yield against(bare, "`pdx open --detach`", samples["again"], 150, 60)
-    yield against(bare, "`pdx open --detach`, making a new box", samples["first"], 150, 60)
+    yield against(bare, "`pdx open --detach`", samples["again"], 60, 40)
+    yield against(bare, "`pdx open --detach`, making a new box", samples["first"], 60, 40)
 
 
 def _open(box):

@@ -48,7 +48,7 @@ def _at_rest(box, size, count, alone):
     if box.value("SELECT max(seq) FROM events") != events:
         raise Broken("An idle box launched or woke an agent, or recorded something else.")
     yield Figure(f"idle with {count} agents", 100 * share, "% of a core", 0.5, 0.1)
-    yield Figure("memory of an open box", alone, "MB", 150, 100)
+    yield Figure("memory of an open box", alone, "MB", 90, 75)
     yield Figure("memory for each run", (usage.megabytes(processes) - alone) / count, "MB", 5, 1)
 
 
