@@ -35,6 +35,7 @@ def waits_for(box, queued):
     [
         ("feature", {"goal": "Gift cards"}, ["design", "execute", "review", "land"]),
         ("bugfix", {"bug": "NaN"}, ["execute", "execute", "land"]),
+        ("quick", {"request": "Fix the typo"}, ["execute", "land"]),
         ("review", {}, ["clarify", "review"]),
     ],
 )
@@ -44,6 +45,25 @@ def test_a_bundled_recipe_is_one_chain_that_shares_one_scope(driver, name, value
     assert [task.claimable for task in queued] == [True] + [False] * (len(queued) - 1)
     assert len({task.chain_id for task in queued}) == 1
     assert len({task.scope_id for task in queued if task.capability != "land"}) == 1
+
+
+@pytest.mark.parametrize(
+    ("request_", "title"),
+    [
+        ("Fix the typo", "Fix the typo"),
+        ("Bump it to 1.2. Then run `make test`.", "Bump it to 1.2"),
+        ("Sort the list, e.g. By name.\nKeep ties.", "Sort the list, e.g. By name"),
+        ("\n Why is cart.py slow? Find out.", "Why is cart.py slow?"),
+        ("word " * 40, "word " * 13 + "word…"),
+        ("語" * 200, "語" * 71 + "…"),
+        (".", "."),
+    ],
+)
+def test_a_title_takes_the_first_sentence_and_the_body_takes_all(driver, request_, title):
+    change, _ = run(driver, "quick", request=request_)
+    with driver.store.read() as tx:
+        body = tasks.body(tx, change.id)
+    assert (change.title, body) == (title, request_)
 
 
 def test_the_manuals_recipe_fans_out_and_waits_for_every_landing(driver, box):
@@ -163,6 +183,6 @@ def test_one_broken_recipe_does_not_hide_the_others(driver, box, capsys):
     box.write_config("recipes/review.toml", {"description": "Mine.", "steps": [step("a")]})
     assert main.run("pdx", ["recipe", "list", "--json"]) == 0
     found = {each["name"]: each for each in json.loads(capsys.readouterr().out)["recipes"]}
-    assert list(found) == ["broken", "bugfix", "feature", "review"]
+    assert list(found) == ["broken", "bugfix", "feature", "quick", "review"]
     assert "not valid TOML" in found["broken"]["error"]
     assert found["review"]["description"] == "Mine."

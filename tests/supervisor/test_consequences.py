@@ -178,3 +178,41 @@ def test_a_message_whose_retry_is_cancelled_goes_to_pandora(recorded):
     assert recorded.do(forwarding.stranded) == []
     recorded.do(repair.cancel, recorded.launch("escalate"), task, "Not needed")
     assert recorded.do(forwarding.stranded) == [message]
+
+
+@pytest.mark.parametrize(
+    ("reason", "answered", "status", "alert"),
+    [
+        ("exited", False, "queued", "launch_failure"),
+        ("no_claim", False, "queued", "launch_failure"),
+        ("exited", True, "dead_letter", "dead_letter"),
+    ],
+)
+def test_a_task_claimed_at_launch_pays_only_once_a_model_has_answered(
+    recorded, reason, answered, status, alert
+):
+    task = recorded.add()
+    remains = consequences.Remains(1, Verdict("crash"), "No such flag", answered=answered)
+    for _ in range(20):
+        run = recorded.launch("triage", task_id=task)
+        recorded.do(claims.claim, run, "global", "triage", at_launch=True)
+        recorded.clock.advance(1)
+        launch = recorded.do(launches.get, run)
+        recorded.do(consequences.settle, launch, reason, remains, Supervision())
+        recorded.do(launches.gone, run, 1)
+        recorded.clock.advance(60)
+        if recorded.alerts():
+            break
+
+    assert [each["kind"] for each in recorded.alerts()] == [alert]
+    assert (recorded.task(task).status, recorded.task(task).attempts > 0) == (status, answered)
+
+
+def test_what_pandora_queues_is_not_charged_to_an_alert_kept_from_an_earlier_turn(recorded):
+    alert = recorded.add("escalate")
+    run, *_ = recorded.start("escalate")
+    at_once = recorded.enqueue(by=run, chain="none").task
+    recorded.report(run, "idle")
+    recorded.report(run, "working")
+    later = recorded.enqueue(by=run, chain="none").task
+    assert (at_once.chain_id, later.chain_id) == (alert, later.id)

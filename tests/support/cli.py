@@ -33,6 +33,8 @@ class InProcess:
             code = run(tool, [str(arg) for arg in args])
         out, err = (stream.buffer.getvalue().decode() for stream in streams[1:])
         assert not check or code == 0, f"{tool} {args}: {out}{err}"
+        # Or the next command of a line would start in the middle of it.
+        assert {out[-1:], err[-1:]} <= {"", "\n"}, f"{tool} {args} ends in mid-line"
         return CompletedProcess([tool, *args], code, out, err)
 
     def register(self, role, scope="global", run=None):

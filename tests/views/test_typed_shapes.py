@@ -30,7 +30,7 @@ EXEMPT = {
         ANY,
         "client.py cli/framework/tree.py cli/framework/typer_private.py hosts/shim/launch.py "
         "integrations/discord/posting.py store/transaction.py store/scheduling/timetable.py "
-        "workspace/work.py",
+        "workspace/work.py cli/pithos/task/_holding.py",
     ),
     "a record on its way to a row, a template or a private file": (
         ("asdict",),

@@ -22,6 +22,7 @@ class Reply:
     # The body of a refusal.
     error: Json = field(default_factory=dict)
     headers: Mapping[str, object] = field(default_factory=dict)
+    input_tokens: int = INPUT_TOKENS
 
 
 def say(text: str) -> Reply:
@@ -120,7 +121,7 @@ def _stream(request: Request, reply: Reply) -> Iterator[Json]:
         "role": "assistant",
         "model": request.body.get("model"),
         "content": [],
-        "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": 1},
+        "usage": {"input_tokens": reply.input_tokens, "output_tokens": 1},
     }
     yield {"type": "message_start", "message": message}
     names = {name.lower(): name for name in request.tools}

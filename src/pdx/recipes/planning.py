@@ -14,7 +14,7 @@ Values = Mapping[str, str | list[str]]
 
 _LONGEST_TITLE, _LONGEST_HEADLINE = 120, 72
 # Not the dot of "e.g." or of "vs.".
-_SENTENCE_END = re.compile(r"\n|(?<!\b\w\.\w)(?<!\bvs)\.(?=\s+[^\sa-z]|$)|(?<=[?!])\s")
+_SENTENCE_END = re.compile(r"\n|(?<!\b[a-z]\.[a-z])(?<!\bvs)\.(?=\s+[^\sa-z]|$)|(?<=[?!])\s")
 _MOST_BYTES = Sizes().recipe_bytes
 
 
@@ -78,7 +78,7 @@ def plan(
 def _headline(value: str) -> str:
     """What a title takes of a value: its first sentence, or as many words of it as fit."""
     sentence = _SENTENCE_END.split(value.strip()[: _LONGEST_TITLE * 2], maxsplit=1)[0]
-    words = one_line(sentence)
+    words = one_line(sentence or value)
     if len(words) <= _LONGEST_HEADLINE:
         return words
     cut = words[:_LONGEST_HEADLINE]

@@ -47,9 +47,14 @@ def test_the_installed_command_has_the_originals_shape_and_makes_nothing(box):
     ]
     assert shown["logicalName"] == "pdx--greed__worktree-srv-w--123e4567"
     assert shown["sessionLogPath"] == f"{box.home}/.claude/projects/-srv-w/{SESSION}.jsonl"
-    assert "pithos task claim --scope worktree:/srv/w --capability review" in shown["prompt"]
+    assert shown["prompt"].startswith("# You are Greed")
     argv, env = shown["harness"]["argv"], shown["harness"]["env"]
-    assert (argv[0], argv[argv.index("--model") + 1], argv[-1]) == ("claude", "opus", "begin")
+    assert (argv[0], argv[argv.index("--model") + 1], argv[-1]) == (
+        "claude",
+        "opus",
+        "Do this task.",
+    )
+    assert "first-message.md" in shown["notes"][0]
     assert env["PDX_PROMPT_FILE"] in argv
     assert (env["PITHOS_RUN_ID"], env["PITHOS_PARENT_REPO_PATH"]) == ("run_x", "/srv/shop")
     assert "dummy-secret" not in json.dumps(shown)

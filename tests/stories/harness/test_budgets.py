@@ -46,7 +46,7 @@ def test_pausing_by_hand_stops_a_run_and_keeps_its_attempt(scripted, box):
     first_war_loops(scripted)
     scripted.open()
     task = scripted.execute()
-    scripted.wait(lambda: box.task(task)["status"] != "queued", "the claim")
+    scripted.wait(lambda: scripted.cast("war"), "War's first request")
 
     box.run("pdx", "pause")
     scripted.wait_for_exit(scripted.cast("war")[0])

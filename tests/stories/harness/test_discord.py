@@ -25,6 +25,7 @@ def test_a_busy_pandora_is_steered_and_answers_as_the_message_tells_her(scripted
         box.env |= loopback.environment(box.root, server.url) | {"PDX_DISCORD_TOKEN": TOKEN}
         box.write_config("supervisor.toml", {"discord": {"users": [OWNER]}})
         box.open()
+        scripted.ask("Keep busy.")
         scripted.wait(lambda: server.handshakes and scripted.cast("pandora"), "the bot and Pandora")
 
         said = server.say("What is the token?")

@@ -141,6 +141,7 @@ def test_a_skill_and_an_mcp_server_reach_the_role_that_config_names(scripted, bo
         results.append((yield call("mcp__weather__get_forecast")).news)
         yield from me.finish()
 
+    scripted.parts["pandora"] = lambda me: me.sh("true")
     pandora = scripted.open()
     scripted.wait_for_task(scripted.execute())
 

@@ -168,6 +168,7 @@ def test_no_key_reaches_a_dialog_and_the_message_follows_it(scripted, box):
         yield shell(f"cd {marker.parent} && touch shipped")
 
     box.open()
+    scripted.ask("Go ahead.")
     scripted.wait(lambda: "Ship it?" in box.screen(), "the dialog")
     (her,) = scripted.cast("pandora")
     scripted.wait_for_activity(her, "waiting")

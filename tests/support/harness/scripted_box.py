@@ -23,6 +23,8 @@ from tests.support.harness.model import call, say, shell
 from tests.support.store import RULES
 
 _GIVEN = re.compile(r'^\{"role":"\w+","run":.*\}$', re.MULTILINE)
+_GIVEN_BY_RELEASE = re.compile(r'^\{"role": .*"run": .*\}$', re.MULTILINE)
+_CLAIM = re.compile(r"Your claim command:\s+```sh\n([^$\n]*)\n")
 _MOVED = re.compile(r"moved to a new run, (\S+),")
 
 
@@ -53,7 +55,9 @@ class Actor:
         return json.loads(printed.splitlines()[0])
 
     def claim(self):
-        self.task = (yield from self.pithos("task", "claim"))["task"]
+        told = _CLAIM.search(self.request.system)
+        flags = shlex.split(told[1])[3:] if told else []
+        self.task = (yield from self.pithos("task", "claim", *flags))["task"]
         return self.task
 
     def finish(self, verb="complete", *flags):
@@ -181,6 +185,9 @@ class ScriptedBox:
         return next((row["id"] for row in self.box.sql(sql)), None)
 
     def _who_asks(self, request):
+        # The release named the run in its system prompt.
+        if found := _GIVEN_BY_RELEASE.search(request.system):
+            return json.loads(found[0])
         if "# The box\n" not in request.system:
             return {"role": "subagent", "run": None}
         given = list(_GIVEN.finditer(request.conversation))

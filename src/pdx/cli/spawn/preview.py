@@ -139,9 +139,15 @@ def command(
         "sessionLogPath": built.session_log_path,
         "prompt": text,
         "provenance": resolved.provenance,
-        "notes": built.notes,
+        "notes": (*_about_its_task(assignment), *built.notes),
     }
     print(known.masked(json.dumps(preview, indent=2)))
+
+
+def _about_its_task(assignment: Assignment) -> list[str]:
+    if path := assignment.first_message:
+        return [f"A launch claims its task, and gives it in {path}."]
+    return []
 
 
 def _paths() -> Paths:

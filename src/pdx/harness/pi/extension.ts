@@ -41,6 +41,9 @@ async function hook(event: string, ctx: any, facts: object = {}): Promise<any> {
 const report = (event: string, ctx: any, facts: object = {}) =>
   hook(event, ctx, facts).catch(() => ({}));
 
+const addedTo = async (prompt: string, ctx: any): Promise<string> =>
+  (await report("UserPromptSubmit", ctx, { prompt })).hookSpecificOutput?.additionalContext ?? "";
+
 const notice = (content: string) => ({ customType: "pdx", content, display: true });
 
 // As one word, in a way that fish reads like the others.
@@ -100,16 +103,18 @@ export default function (pi: any) {
     waiter = undefined;
   }
 
-  async function waitForWake() {
+  async function waitForWake(ctx: any) {
     if (!box.waiter) return;
     stopWaiting();
     const [program, ...args] = box.waiter;
     const mine = (waiter = spawn(program, args, { stdio: ["ignore", "ignore", "pipe"] }));
     const exit = await finish(mine);
     if (exit.status !== 2 || waiter !== mine) return;
+    const prompt = exit.stderr.trim();
+    const text = `${prompt}\n${await addedTo(prompt, ctx)}`.trim();
     // An old Pi gives a new session its system prompt only with a user's message.
-    if (prompted) pi.sendMessage(notice(exit.stderr.trim()), { triggerTurn: true });
-    else pi.sendUserMessage(exit.stderr.trim(), { deliverAs: "followUp" });
+    if (prompted) pi.sendMessage(notice(text), { triggerTurn: true });
+    else pi.sendUserMessage(text, { deliverAs: "followUp" });
   }
 
   pi.on("tool_call", async (event: any, ctx: any) => {
@@ -143,7 +148,7 @@ export default function (pi: any) {
     const answer = await report("SessionStart", ctx, { source: event.reason, shell_withheld_by });
     if (answer.systemMessage) ctx.ui.notify(answer.systemMessage, "info");
     // If an opening message follows, the end of its turn starts the wait.
-    if (event.reason !== "startup" || !box.opens) waitForWake();
+    if (event.reason !== "startup" || !box.opens) waitForWake(ctx);
   });
 
   pi.on("input", (event: any) => {
@@ -154,8 +159,7 @@ export default function (pi: any) {
     const prompt = typed;
     typed = "";
     if (!prompt || !box.waiter) return;
-    const answer = await report("UserPromptSubmit", ctx, { prompt });
-    const text = answer.hookSpecificOutput?.additionalContext;
+    const text = await addedTo(prompt, ctx);
     if (text) return { message: { ...notice(text), display: false } };
   });
 
@@ -191,8 +195,8 @@ export default function (pi: any) {
       await report("StopFailure", ctx, { last_assistant_message: failure, ...response });
     }
     const tokens = ctx.getContextUsage()?.tokens ?? 0;
-    if (!box.contextTokens || tokens < box.contextTokens || failure !== undefined) waitForWake();
-    else ctx.compact({ onComplete: () => waitForWake(), onError: () => waitForWake() });
+    if (!box.contextTokens || tokens < box.contextTokens || failure !== undefined) waitForWake(ctx);
+    else ctx.compact({ onComplete: () => waitForWake(ctx), onError: () => waitForWake(ctx) });
   });
 
   pi.on("session_compact", (_: any, ctx: any) =>

@@ -152,7 +152,9 @@ def _heading(message: discord.Message, direct: bool, message_id: str) -> str:
     return (
         f"[From {one_line(message.author.name, 40)} on Discord, in {place}{sent}. They cannot see "
         f"your terminal. Answer briefly with `pithos reply {message_id} --stdin`, now and again "
-        "when there is more to tell. Add `--attach FILE` to send a file.]"
+        "when there is more to tell. Add `--attach FILE` to send a file. They have no status line, "
+        "so for work that you queue, add a reminder to tell them the result: `pithos task enqueue "
+        "--scope global --capability escalate --chain none --gate-on TASK --title TITLE --stdin`.]"
     )
 
 

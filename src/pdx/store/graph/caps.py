@@ -14,13 +14,23 @@ UNITS = {"chain_depth": "levels of agents queueing for agents", "chain_tasks": "
 
 def cause(tx: Tx, run: Run) -> Task | None:
     """The task that a run is queueing work for. With none, it speaks for a person."""
-    if run.task_id:
+    if run.task_id and not _kept_from_an_earlier_turn(tx, run):
         return tasks.get(tx, run.task_id)
     # An agent that the box launched does not escape by queueing before its claim, or after.
     launched_for = tx.value("SELECT for_task_id FROM launches WHERE run_id = ?", (run.id,))
     if launched_for and not validation.role(tx, run.agent).resident:
         return tasks.get(tx, run.last_task_id or launched_for)
     return None
+
+
+def _kept_from_an_earlier_turn(tx: Tx, run: Run) -> bool:
+    """A resident may hold an alert for hours, and meanwhile queue unrelated work."""
+    if not validation.role(tx, run.agent).resident:
+        return False
+    sql = """SELECT type FROM events WHERE run_id = ? AND (type = 'task.claimed'
+             OR (type = 'run.activity' AND json_extract(payload_json, '$.activity') = 'idle'))
+             ORDER BY seq DESC LIMIT 1"""
+    return bool(tx.value(sql, (run.id,)) == "run.activity")
 
 
 def check_intake(tx: Tx) -> None:

@@ -29,8 +29,9 @@ def finished(tx: Tx, since: str, most: int) -> list[Finished]:
         f"""SELECT id, title, capability, completed_at, result_json, {UNCHECKED} AS unchecked
             FROM tasks t INDEXED BY tasks_completed
             WHERE completed_at >= ? AND status = 'done' AND capability != ?
-            AND (capability = 'land' OR NOT EXISTS (
-                SELECT 1 FROM task_edges WHERE target_task_id = t.id AND kind = 'after'))
+            AND (capability = 'land' OR NOT (
+                EXISTS (SELECT 1 FROM task_edges WHERE target_task_id = t.id AND kind = 'after')
+                OR EXISTS (SELECT 1 FROM landings WHERE scope_id = t.scope_id)))
             ORDER BY completed_at DESC, seq DESC LIMIT ?""",
         (since, ESCALATE, most),
     )

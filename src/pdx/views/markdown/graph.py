@@ -64,7 +64,7 @@ def _targets_first(outgoing: dict[str, list[GraphEdge]]) -> Iterator[tuple[str, 
 def _notes(node: Node, edges: list[GraphEdge], parent: str | None) -> list[str]:
     """What the line's place in the tree does not already say."""
     links = [
-        f"gate on {edge['to_task_id']}: {edge['state']}"
+        parts.gate_words(edge["to_task_id"], edge["state"])
         if edge["kind"] == "gate"
         else f"{edge['kind']} {edge['to_task_id']}"
         for edge in edges

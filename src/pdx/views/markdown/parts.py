@@ -21,9 +21,14 @@ def artifact_line(artifact: ArtifactRef) -> str:
     return f"{artifact['id']} [{artifact['kind']}] {one_line(artifact['title'], TITLE_WIDTH)}"
 
 
+def gate_words(target_id: str, state: str) -> str:
+    # Alone, "open" would read as "may pass".
+    return f"gate on {target_id}: {'still waits for open work' if state == 'open' else state}"
+
+
 def gate_lines(gate: GateEdgeShape, done_too: bool = False) -> list[str]:
     """The gate edge's state, and the members that it waits for."""
-    lines = [f"- gate on {gate['target_task_id']}: {gate['state']}"]
+    lines = [f"- {gate_words(gate['target_task_id'], gate['state'])}"]
     statuses = {member["canonical_task_id"]: member["status"] for member in gate["members"]}
     shown = [f"  - {id} [{now}]" for id, now in statuses.items() if done_too or now != "done"]
     lines += shown

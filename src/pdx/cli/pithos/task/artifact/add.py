@@ -2,7 +2,8 @@ from typing import Annotated, TypedDict
 
 from typer import Option
 
-from pdx.cli.shared import context, holding, output, stdin
+from pdx.cli.pithos.task import _holding as holding
+from pdx.cli.shared import context, output, stdin
 from pdx.cli.shared.task_flags import ActingRun
 from pdx.store.graph import artifacts
 from pdx.views import shapes

@@ -1,6 +1,7 @@
 from typing import TypedDict
 
-from pdx.cli.shared import context, holding, output
+from pdx.cli.pithos.task import _holding as holding
+from pdx.cli.shared import context, output
 from pdx.cli.shared.task_flags import ActingRun, ArtifactId, Reason
 from pdx.store.graph import artifacts
 from pdx.views import shapes
