@@ -125,7 +125,7 @@ def test_a_reason_typed_with_approve_reaches_the_agent(recorded, server, page):
     page.get_by_label("A reason, for the agent").fill("Tag it as beta.")
     button(page, "Approve").click()
 
-    page.get_by_text("Calls answered lately").click()
+    page.get_by_text("Earlier calls").click()
     expect(page.locator("#answered")).to_contain_text("Tag it as beta.")
     (heard,) = recorded.do(messages.read, recorded.do(runs.get, asked.run_id))
     assert heard.text == "I approved 'npm publish', and add:\n\nTag it as beta."

@@ -6,7 +6,7 @@ export function toast(text) {
   const line = document.getElementById("toast");
   line.textContent = text;
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (line.textContent = ""), 8000);
+  toastTimer = setTimeout(() => (line.textContent = ""), Math.max(8000, text.length * 100));
 }
 
 const sending = new WeakSet();

@@ -175,3 +175,12 @@ def test_very_many_files_and_lines_come_in_pages(driver, server, page):
     for link in ("1 more file", "Read all of it", "The next lines"):
         page.get_by_role("link", name=link).click()
     expect(page.locator(".added").last).to_have_text("5999")
+
+
+def test_colouring_does_not_let_a_secret_through(box, driver, page):
+    box.env["SHOP_API_KEY"] = secret = "sk-live-4f9a-77c1-b2d8-e6a0"
+    land = driver.held(files={"keys.py": f"key = {secret}\n"})
+    with serving(box) as server:
+        for query in ({}, {"file": "keys.py"}):
+            visit(page, server.link(f"/change/{land.id}", **query))
+            expect(page.locator(".added")).to_have_text("key = [secret]")
