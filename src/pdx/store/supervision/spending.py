@@ -147,9 +147,10 @@ def after(tx: Tx, moment: float) -> Spent:
     first = local_day(moment)
     rows = tx.all(
         f"""SELECT run_id, role, sum(cost_usd) AS usd, sum({_TOKENS}) AS tokens,
-                min(day) = :day AS straddles
-            FROM spending WHERE day >= :day GROUP BY +run_id""",
-        {"day": first},
+                min(day) = :day AND NOT coalesce(launched_at >= :at, 0) AS straddles
+            FROM spending LEFT JOIN launches USING (run_id)
+            WHERE day >= :day AND NOT coalesce(ended_at < :at, 0) GROUP BY +run_id""",
+        {"day": first, "at": moment},
     )
     shares = []
     for run_id, role, usd, tokens, straddles in rows:

@@ -15,6 +15,7 @@ from pdx.views.overview.shapes import (
 # A state, and the evidence for it.
 Lamp = tuple[LampState, str]
 NAMES = ("claimed", "gate", "artifacts", "check", "landed")
+NOT_STARTED, ONLY_CLAIMED = "not started", "claimed"
 _PROPOSED = "proposed in"
 _NO_CHECK = "unchecked: no check ran"
 _NOT_EXACTLY = "unchecked: the check did not pass on exactly these files"
@@ -35,8 +36,9 @@ def say_unchecked(lit: Mapping[str, Lamp]) -> bool:
 def in_words(lit: Mapping[str, Lamp]) -> str:
     """What the lamps say, furthest step first, since a narrow place cuts off the end."""
     said = []
-    if lit["claimed"][0] == "dark":
-        return "not started"
+    # A landing that is held or sent back is queued again, with its check behind it.
+    if lit["claimed"][0] == "dark" and lit["check"][0] == "unobserved":
+        return NOT_STARTED
     state, evidence = lit["landed"]
     if state != "unobserved":
         said.append("landed" if state == "lit" else "not landed")
@@ -51,7 +53,7 @@ def in_words(lit: Mapping[str, Lamp]) -> str:
         said.append("artifacts in" if state == "lit" else evidence)
     if (state := lit["gate"][0]) != "unobserved":
         said.append("gated" if state == "lit" else "gate silent")
-    return ", ".join(said) or "claimed"
+    return ", ".join(said) or ONLY_CLAIMED
 
 
 def _claimed(task: Task, run: Agent | None) -> Lamp:

@@ -5,10 +5,11 @@ import time
 from collections.abc import Iterable
 
 from pdx.domain.records import HELD
-from pdx.domain.text import one_line
+from pdx.domain.text import both_ends, one_line
 from pdx.domain.times import epoch, span
 from pdx.store.reports.overview import MOST_COUNTED
 from pdx.store.supervision.spending import SpentShape
+from pdx.views.overview.lamps import NOT_STARTED, ONLY_CLAIMED
 from pdx.views.overview.shapes import (
     Agent,
     Moment,
@@ -45,7 +46,7 @@ def state(row: Row, now: str) -> str:
 
 def progress(row: Row) -> str:
     """The lamps in words, less what the row's state already says."""
-    return "" if row["status"] == "queued" or row["progress"] == "claimed" else row["progress"]
+    return "" if row["progress"] in (NOT_STARTED, ONLY_CLAIMED) else row["progress"]
 
 
 def activity(run: Agent, now: str) -> str:
@@ -94,6 +95,11 @@ def today(spent: SpentShape) -> str:
         return "cost today unknown" if spent["runs"] else "no cost reported today"
     unpriced = f" + {count(spent['unpriced_runs'], 'unpriced run')}" * bool(spent["unpriced_runs"])
     return f"{money(spent['usd'])}{unpriced} today"
+
+
+def cause(reason: str) -> str:
+    """Why a task broke, in one line. A reason may quote a log, whose end says most."""
+    return both_ends(one_line(both_ends(reason, 4000)), 300)
 
 
 def count(number: int, noun: str) -> str:

@@ -5,10 +5,10 @@ import shlex
 from dataclasses import dataclass
 
 from pdx.domain.records import Task
-from pdx.domain.text import one_line
 from pdx.store.graph import alerts, caps
 from pdx.store.reports import escalations
 from pdx.store.transaction import Tx
+from pdx.views.overview import phrases
 from pdx.views.overview.shapes import Action
 from pdx.workspace import land_tasks
 
@@ -39,7 +39,7 @@ def of(tx: Tx, alert: Task, kind: str) -> Remedy:
 
 def _for_broken(tx: Tx, broken: Task, kind: str) -> Remedy:
     reason, evidence = escalations.how_broken(tx, broken.id)
-    cause = one_line(reason[:1000], 300)
+    cause = phrases.cause(reason)
     if broken.capability == land_tasks.LAND:
         is_empty = land_tasks.had_nothing(tx, broken)
         actions: tuple[Action, ...] = ("dismiss",) if is_empty else ("land", "dismiss")

@@ -7,7 +7,7 @@ from pdx.store.records.events import DAY
 from pdx.store.reports import escalations, outcomes
 from pdx.store.supervision import approvals, spending
 from pdx.store.transaction import Tx
-from pdx.views.overview import needs_person
+from pdx.views.overview import needs_person, phrases
 from pdx.views.report.shapes import Change, Failed, Report, Unanswered
 
 # Beyond this many escalations, the rest are counted and not listed.
@@ -60,7 +60,7 @@ def _failed(tx: Tx, since: float) -> list[Failed]:
             "at": task.completed_at or task.updated_at,
             "cost": costs.get(task.id, spending.NO_RUNS).as_json(),
             "status": task.status,
-            "cause": one_line(escalations.why_broken(tx, task.id)[:1000], 300),
+            "cause": phrases.cause(escalations.why_broken(tx, task.id)),
         }
         for task, repo in found
     ]
