@@ -101,3 +101,13 @@ def test_a_session_that_is_only_starting_is_not_worth_telling(chat, monkeypatch)
     found = chat.do(interruptions.worth_telling, None)
     assert found.items == items[1:]
     assert 0 < found.more_in <= 49
+
+
+def test_one_post_replays_all_that_broke_of_one_cause(chat, server):
+    broken = [chat.add() and chat.fail() for _ in range(2)]
+    chat.connect()
+    (post,) = chat.posts(1)
+
+    assert chat.outcome(server.press(buttons(post)["Replay"])) == f"Requeued {', '.join(broken)}."
+
+    assert chat.open_alerts() == []

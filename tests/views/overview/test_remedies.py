@@ -257,6 +257,7 @@ def lands(box, driver, file):
 @covers("held")
 def test_held_work(box, driver, kind):
     driver.held()
+    assert ": unchecked, see pdx diff" in InProcess(box).run("pdx", "status").stdout
     obey(box, kind)
     lands(box, driver, "a.txt")
 
@@ -270,6 +271,8 @@ def test_a_change_that_cannot_land_is_mended_and_never_just_replayed(box, driver
     driver.drain()
     (item,), (alert,) = waiting(box), box.alerts()
     assert "replay" not in f"{item['command']} {item['actions']} {alert['body']}"
+    assert driver.sweep()
+    assert "replay" not in InProcess(box).run("pdx", "status").stdout
     with driver.store.write() as tx, pytest.raises(Invalid, match="pdx land"):
         alert_answers.replay(tx, alert["id"])
 

@@ -140,6 +140,20 @@ def test_a_picker_searches_in_a_terminal_and_lists_without_one(box, recorded):
     assert [row["status"] for row in statuses] == ["pending", "approved"]
 
 
+def test_twelve_waiting_items_fit_a_small_screen_and_more_say_where_they_are(recorded):
+    def drawn(failures):
+        for number in failures:
+            recorded.add(title=f"Change {number} " * 9)
+            recorded.fail(reason=f"Cause {number}")
+        view = recorded.view()
+        text = "\n".join(line.plain for line in screen.draw(view, 80, 23))
+        return sum(item["command"] in text for item in view["waiting"]), text
+
+    assert drawn(range(12))[0] == 12
+    shown, text = drawn(range(12, 40))
+    assert f"Waiting on you (40)  {40 - shown} not shown: pdx status --all" in text
+
+
 def test_a_command_that_takes_a_task_lists_tasks_in_columns(box, recorded):
     held = {recorded.add(kind, title=f"Do {kind}"): kind for kind in ("triage", "intake")}
     for kind in held.values():

@@ -146,6 +146,8 @@ def notes_with_commands(view: Overview, clash_mark: str) -> list[tuple[str, str 
         for each in view["trunks_behind"]
     ]
     found = pruning(view)
+    # A worktree that is kept for a broken task is no news beside that task's alert.
+    named = {word for item in view["waiting"] for word in item["command"].split() if "task_" in word}
     found += [
         f"{clash_mark}{len(each['run_ids'])} live runs wrote {place(each['path'])}"
         for each in view["clashes"]
@@ -158,6 +160,7 @@ def notes_with_commands(view: Overview, clash_mark: str) -> list[tuple[str, str 
     found += [
         f"Kept worktree {os.path.basename(each['path'])}: {each['reason']}"
         for each in view["kept_worktrees"]
+        if named.isdisjoint((each["reason"] or "").split())
     ]
     if unread := view["unread_messages"]:
         found.append("Unread messages: " + ", ".join(f"{n} for {who}" for who, n in unread.items()))

@@ -40,7 +40,7 @@ def draw(view: Overview, width: int, height: int | None) -> list[Text]:
     room = height or 10**9
     notes = [*_notes(view, width, height and 2)]
     rows = [*view["moving"], *view["planned"], *view["finished"]]
-    most_notes = max(room // 5, 2)
+    most_notes = 1 if len(view["waiting"]) > room // 3 else max(room // 5, 2)
     if len(notes) > most_notes:
         notes[most_notes - 1 :] = [Text("More notes: pdx status --all", "yellow")]
     # The heading, and under the rows a blank line, what was left out, and the key to the lamps.
@@ -167,7 +167,9 @@ def _table(rows: Sequence[Row], view: Overview, width: int) -> list[Text]:
 
 def _next(view: Overview, repo: str | None, shown: Sequence[Row]) -> str:
     """What a repo will start next, if that has no row. A full screen still shows the plan."""
-    ready = (row for row in view["planned"] if row["repo"] == repo and not row["blocked"])
+    held = {item["id"] for item in view["waiting"] if item["kind"] == "held"}
+    planned = (row for row in view["planned"] if row["repo"] == repo and row["id"] not in held)
+    ready = (row for row in planned if not row["blocked"])
     row = min(ready, key=lambda row: row["seq"], default=None)
     return "" if row is None or row in shown else f"  next: {row['title']}"
 
