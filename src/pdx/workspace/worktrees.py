@@ -150,7 +150,7 @@ def _clear(store: Store, config: Config, worktree: Worktree, spare_branch: bool)
             if ahead := max(ahead, _ahead(worktree.path, tips, "HEAD") if present else 0):
                 return _unlanded(store, worktree, ahead, broken)
             if present and (broken or queued):
-                return f"{(broken or queued)[0]} cannot go on until a broken task is replayed"
+                return f"{(broken or queued)[0]} cannot go on until a broken task is repaired"
         if present and (names := _inner_repos_with_work(worktree.path)):
             return f"it holds other repos with work that is on no remote: {name_files(names)}"
         # From here on, a launch waits for the lock and then makes the worktree afresh.

@@ -195,10 +195,10 @@ def wind_down(tour):
     call("pdx task show {design}", env=inside)
     tour.calls("""
         pdx deny {approval} --json
-        pdx task cancel {spend} --reason Dear --json
         pdx task cancel {ready} --reason No --json
         pdx budget raise day_usd 200 --json
         pdx resume --json
+        pdx task cancel {spend} --reason Dear --json
         pdx task kill {build} --reason Enough --json
     """)
     ids["moved"] = call("pdx demote {design_run} --json")["run"]["id"]

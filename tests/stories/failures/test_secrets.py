@@ -34,7 +34,7 @@ def test_no_secret_is_stored_exported_posted_or_shown(box, server):  # noqa: F81
         },
     )
     prints = do("run", argv=["sh", "-c", PRINT], check=False)
-    crashes = (prints, do("say", text="{output}"), do("exit", code=1, stderr="{output}"))
+    says = (prints, do("say", text="{output}"))
     fagent.install(
         box,
         on(
@@ -45,8 +45,9 @@ def test_no_secret_is_stored_exported_posted_or_shown(box, server):  # noqa: F81
             do("write", path="a.txt"),
             do("commit"),
         ),
-        on("triage", *crashes),
-        on("design", *crashes),
+        # With one cause, the two would make one post.
+        on("triage", *says, do("exit", code=1, stderr="{output}")),
+        on("design", *says, do("exit", code=3, stderr="{output}")),
     )
     given = {"PROVIDER_API_KEY": KEY, "DATABASE_URL": f"postgres://app:{SECRETS[2]}@db/shop"}
 

@@ -147,7 +147,9 @@ def notes_with_commands(view: Overview, clash_mark: str) -> list[tuple[str, str 
     ]
     found = pruning(view)
     # A worktree that is kept for a broken task is no news beside that task's alert.
-    named = {word for item in view["waiting"] for word in item["command"].split() if "task_" in word}
+    named = {
+        word for item in view["waiting"] for word in item["command"].split() if "task_" in word
+    }
     found += [
         f"{clash_mark}{len(each['run_ids'])} live runs wrote {place(each['path'])}"
         for each in view["clashes"]
