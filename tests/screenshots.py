@@ -25,8 +25,8 @@ from pdx.store.supervision import approvals, launches
 from pdx.views.overview import screen
 from pdx.views.overview.source import Source
 from tests.support.fagent import do, on
-from tests.support.ui import chromium, serving
 from tests.support.waiting import wait_until
+from tests.support.web.ui import chromium, serving
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
 _MORE_WORK = {

@@ -20,7 +20,7 @@ from tests.support import fagent, original
 from tests.support.box import Box
 from tests.support.cli import InProcess
 from tests.support.store import fresh_store
-from tests.support.ui import serving
+from tests.support.web.ui import serving
 
 MEMORY_CAP = 10**9
 ROOT = Path(__file__).parents[2]

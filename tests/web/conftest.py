@@ -2,9 +2,9 @@ import time
 
 import pytest
 
-from tests.support.browser import browser, page  # noqa: F401
 from tests.support.recorded_box import RecordedBox
-from tests.support.ui import serving
+from tests.support.web.browser import browser, page  # noqa: F401
+from tests.support.web.ui import serving
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from pdx.store.messaging import messages
 from pdx.store.records import runs
 from pdx.store.supervision import approvals
 from pdx.views.overview import phrases
-from tests.support.browser import button, visit
+from tests.support.web.browser import button, visit
 
 pytestmark = pytest.mark.browser
 

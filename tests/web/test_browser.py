@@ -13,10 +13,10 @@ from pdx.store.db import Store
 from pdx.store.records import runs
 from pdx.system import bundle
 from tests.support import fagent
-from tests.support.browser import assert_usable, visit
 from tests.support.fagent import do, on
 from tests.support.recorded_box import RecordedBox, busy
-from tests.support.ui import serving
+from tests.support.web.browser import assert_usable, visit
+from tests.support.web.ui import serving
 
 pytestmark = pytest.mark.browser
 

@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from pdx.store import claims
 from pdx.store.graph import artifacts
-from tests.support.browser import button, visit
-from tests.support.ui import serving
+from tests.support.web.browser import button, visit
+from tests.support.web.ui import serving
 
 pytestmark = pytest.mark.browser
 
@@ -144,4 +144,4 @@ def test_settled_alerts_do_not_push_work_out_of_finished_lately(recorded, server
 
     visit(page, server.link("/", limit=18))
     expect(page.locator(f"#row-{work}")).to_be_visible()
-    assert counts(page)[3] == "6"
+    expect(page.locator(".row")).to_have_count(6)

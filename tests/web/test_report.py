@@ -8,9 +8,9 @@ from playwright.sync_api import expect
 
 from pdx.store import claims
 from pdx.store.supervision import approvals, endings
-from tests.support.browser import button, visit
 from tests.support.cli import InProcess
-from tests.support.ui import serving
+from tests.support.web.browser import button, visit
+from tests.support.web.ui import serving
 
 pytestmark = pytest.mark.browser
 

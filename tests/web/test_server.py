@@ -20,7 +20,7 @@ from pdx.web.app import build
 from tests.support.box import Box
 from tests.support.cli import InProcess
 from tests.support.recorded_box import RecordedBox, busy
-from tests.support.ui import serving
+from tests.support.web.ui import serving
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ from tests.bench import browser
 from tests.bench.box import BenchBox, queue
 from tests.bench.figures import against
 from tests.bench.timing import Broken, in_turns
-from tests.support.ui import chromium, serving
+from tests.support.web.ui import chromium, serving
 
 
 def page(size):

@@ -10,7 +10,7 @@ from tests.bench import browser, history
 from tests.bench.box import BenchBox, queue
 from tests.bench.figures import against
 from tests.bench.timing import Broken, clocked, in_turns
-from tests.support.ui import chromium, serving
+from tests.support.web.ui import chromium, serving
 
 
 def finished(size):

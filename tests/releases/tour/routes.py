@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from websockets.sync.client import connect as connect_websocket
 
-from tests.support.ui import Server
+from tests.support.web.ui import Server
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from tests.support import fagent
 from tests.support.fagent import do, on
 from tests.support.services.discord_server import OWNER
 from tests.support.services.webhook import webhook
-from tests.support.ui import serving
+from tests.support.web.ui import serving
 
 KEY, PASSWORD, IN_DOTENV = "dummy-provider-9f3Kq7", "dummy/p@ss-5Xw2", "dummy-stripe-Zt81mm"
 SECRETS = (KEY, PASSWORD, "dummy%2Fp%40ss-5Xw2", IN_DOTENV)

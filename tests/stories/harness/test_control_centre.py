@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import browser, button, page, visit  # noqa: F401
-from tests.support.ui import serving
+from tests.support.web.browser import browser, button, page, visit  # noqa: F401
+from tests.support.web.ui import serving
 
 pytestmark = [pytest.mark.harness, pytest.mark.browser]
 

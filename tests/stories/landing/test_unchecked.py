@@ -7,7 +7,7 @@ import pytest
 from tests.support import fagent
 from tests.support.cli import InProcess
 from tests.support.fagent import do, on
-from tests.support.ui import serving
+from tests.support.web.ui import serving
 
 
 def land(box, repo):

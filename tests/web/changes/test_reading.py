@@ -5,9 +5,9 @@ import os
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import assert_usable, button, visit
 from tests.support.repos.workspace import WorkspaceDriver
-from tests.support.ui import serving
+from tests.support.web.browser import assert_usable, button, visit
+from tests.support.web.ui import serving
 
 pytestmark = pytest.mark.browser
 

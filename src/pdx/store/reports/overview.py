@@ -113,15 +113,18 @@ def planned(tx: Tx, wanted: Filter) -> tuple[list[str], int]:
 
 
 def finished(tx: Tx, wanted: Filter) -> tuple[list[str], int]:
-    """The latest first, and how many there are. A settled alert is not work, so it is left out."""
+    """The latest first, and how many there are. Settled alerts get only the room that is left."""
     where, values = wanted.sql(tx)
     since = stamp(tx.now - _RECENT_SECONDS if wanted.since is None else wanted.since)
-    recent = f"""tasks INDEXED BY tasks_completed WHERE completed_at >= ? {where}
-        AND NOT EXISTS (SELECT 1 FROM repair_alerts WHERE task_id = tasks.id)"""
+    recent = f"tasks INDEXED BY tasks_completed WHERE completed_at >= ? {where}"
     values = [since, *values]
-    latest = f"SELECT id FROM {recent} ORDER BY completed_at DESC, seq DESC LIMIT ?"
+    latest = f"""SELECT id FROM {recent}
+        AND EXISTS (SELECT 1 FROM repair_alerts WHERE task_id = tasks.id) = ?
+        ORDER BY completed_at DESC, seq DESC LIMIT ?"""
     count = f"SELECT count(*) FROM (SELECT 1 FROM {recent} LIMIT ?)"
-    shown = _ids(tx, latest, [*values, max(wanted.limit // 3, 1)])
+    room = max(wanted.limit // 3, 1)
+    shown = _ids(tx, latest, [*values, False, room])
+    shown += _ids(tx, latest, [*values, True, room - len(shown)])
     return shown, max(tx.value(count, [*values, MOST_COUNTED]), len(shown))
 
 

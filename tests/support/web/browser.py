@@ -4,7 +4,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.support.ui import chromium
+from tests.support.web.ui import chromium
 
 expect.set_options(timeout=90_000)
 
