@@ -43,7 +43,9 @@ def work_by_agents(tour, discord):
         ("Endless", ""),
     ):
         task = add(name, flags)["task"]["id"]
-        ids[f"{name.lower()}_run"] = agents.wait_for("claim", task_id=task)["run_id"]
+        # A run with hooks starts with its task claimed, and logs no claim.
+        first_step = box.wait(lambda task=task: agents.log(task_id=task), f"work on {name}")[0]
+        ids[f"{name.lower()}_run"] = first_step["run_id"]
     add("Waiting", "--after {design}")
     add("Ready", "--to design")
 
