@@ -1,5 +1,7 @@
 """The Repair Alerts that the supervisor raises about its own failures."""
 
+import time
+
 import anyio
 import pytest
 
@@ -7,6 +9,7 @@ from pdx.domain.errors import ProcessError
 from pdx.store.supervision import launches
 from pdx.supervisor import ending, loop
 from pdx.supervisor.box import Box
+from pdx.supervisor.observe import Snapshot
 from tests.support import fagent
 from tests.support.cli import InProcess
 from tests.support.fagent import do, on
@@ -52,3 +55,20 @@ def test_a_pass_that_keeps_failing_raises_one_alert_and_the_loop_goes_on(box, mo
     supervisor.box.store.close()
     assert raised == [0, 0, 0, 1, 1, 1]
     assert "tmux did not answer." in box.alerts("reconciler_stuck")[0]["body"]
+
+
+def test_that_alert_goes_once_the_pass_works_again(box, monkeypatch):
+    InProcess(box).run("pdx", "init")
+    supervisor = loop.Supervisor(Box.at(box.paths, box.env))
+
+    def observe(_):
+        if not box.alerts():
+            raise ProcessError("tmux did not answer.")
+        supervisor.stop()
+        return Snapshot(time.time(), [])
+
+    monkeypatch.setattr(loop, "observe", observe)
+    monkeypatch.setattr(loop, "_COOL_DOWN_SECONDS", 0)
+    anyio.run(supervisor.run)
+    supervisor.box.store.close()
+    assert [alert["status"] for alert in box.alerts("reconciler_stuck")] == ["done"]

@@ -60,6 +60,8 @@ class Supervisor:
         self._passed_at = self._timing.steady_since
         # Lasting failures that no alert can be relied on to tell, by step.
         self._untold: dict[str, str] = {}
+        # The key of the alert about each step that keeps failing.
+        self._alerted: dict[str, str] = {}
 
     def trouble(self) -> str | None:
         """Why the box makes no progress, if it makes none."""
@@ -84,8 +86,7 @@ class Supervisor:
                 began = time.monotonic()
                 try:
                     wait = self._pass(actions)
-                    self._failures.pop("pass", None)
-                    self._untold.pop("pass", None)
+                    await self._succeeded("pass")
                 except Exception as error:
                     await self._failed("pass", error)
                     continue
@@ -141,8 +142,7 @@ class Supervisor:
             landed = await anyio.to_thread.run_sync(
                 self._apply, action, abandon_on_cancel=True, limiter=self._threads
             )
-            self._failures.pop(action.key, None)
-            self._untold.pop(action.key, None)
+            await self._succeeded(action.key)
             if isinstance(action, Wake):
                 last = self._woken.get(action.key)
                 times = last.times + 1 if last and last.landed == landed else 1
@@ -186,6 +186,19 @@ class Supervisor:
                 assert_never(action)
         return True
 
+    async def _succeeded(self, key: str) -> None:
+        self._failures.pop(key, None)
+        self._untold.pop(key, None)
+        alert_key = self._alerted.pop(key, None)
+        if alert_key and alert_key not in self._alerted.values():
+            await anyio.to_thread.run_sync(self._put_away, alert_key)
+
+    def _put_away(self, alert_key: str) -> None:
+        """Its key stays, so a step that fails off and on still raises one alert a day."""
+        with self.box.store.write() as tx:
+            if alert := alerts.keyed(tx, alert_key):
+                alerts.put_away(tx, alert, "the step works again")
+
     async def _failed(self, key: str, error: Exception) -> None:
         """Log it, tell a person if it persists, and keep the key busy to delay the next try."""
         count = self._failures[key] = self._failures.get(key, 0) + 1
@@ -203,6 +216,7 @@ class Supervisor:
 
     def _raise_stuck(self, key: str, error: Exception) -> None:
         with self.box.store.write() as tx:
+            self._alerted[key] = f"{_STUCK}:{type(error).__name__}:{tx.stamp[:10]}"
             alerts.raise_alert(
                 tx,
                 _STUCK,
@@ -210,5 +224,5 @@ class Supervisor:
                 f"The step {key!r} failed {_FAILURES_TO_ALERT} times in a row:\n\n{error}\n\n"
                 "The supervisor carries on with the rest and keeps trying.\n"
                 "For the details, run: pdx daemon logs\nTo check the set-up, run: pdx doctor",
-                key=f"{_STUCK}:{type(error).__name__}:{tx.stamp[:10]}",
+                key=self._alerted[key],
             )

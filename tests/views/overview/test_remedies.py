@@ -321,14 +321,29 @@ def test_a_worktree_that_was_deleted(box, driver, kind):
     lands(box, driver, "a.txt")
 
 
+def strand(driver):
+    """Returns a land task, and the cancelled task that it waits for."""
+    first = driver.add(land=True)
+    path = driver.do(first.task, {"a.txt": "a\n"})
+    driver.cancel(more := driver.add("More", path, after=[first.task.id]).task)
+    driver.sweep()
+    return first.land, more
+
+
 @covers("landing_stuck")
 def test_a_landing_behind_cancelled_work(box, driver, kind):
-    first = driver.add(land=True).task
-    path = driver.do(first, {"a.txt": "a\n"})
-    driver.cancel(driver.add("More", path, after=[first.id]).task)
-    driver.sweep()
+    strand(driver)
     obey(box, kind)
     lands(box, driver, "a.txt")
+
+
+@pytest.mark.parametrize("how", ["replay", "cancel", "drop"])
+def test_its_alert_also_goes_when_the_work_returns_or_the_landing_is_given_up(box, driver, how):
+    land, cancelled = strand(driver)
+    assert shown(box, "landing_stuck")
+    InProcess(box).run("pdx", "task", how, (cancelled if how == "replay" else land).id)
+    driver.sweep()
+    assert waiting(box) == []
 
 
 @covers("launch_precondition")

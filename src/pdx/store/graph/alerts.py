@@ -7,7 +7,7 @@ from pdx.domain.moves import CANCEL, SETTLE
 from pdx.domain.records import BROKEN, GLOBAL, HELD, SYSTEM_RUN, Edge, Run, Task
 from pdx.domain.roles import ESCALATE
 from pdx.domain.text import one_line
-from pdx.store.graph import branches, edges, moves
+from pdx.store.graph import branches, edges, gate_edges, moves
 from pdx.store.records import runs, tasks
 from pdx.store.transaction import Tx
 
@@ -103,12 +103,25 @@ def retire_repairs(tx: Tx, target_id: str, resolution: str) -> None:
              WHERE target_task_id = ? AND e.kind = 'repair'"""
     for row in tx.all(sql, (target_id,)):
         _retire(tx, tasks.get(tx, row[0]), resolution)
-    settle(tx, f"landing_stuck:{target_id}", resolution)
+    _settle_unstuck(tx, resolution)
+
+
+def _settle_unstuck(tx: Tx, resolution: str) -> None:
+    """The alerts of landings that were given up, or that wait for no cancelled work any more."""
+    for key in keys(tx, "landing_stuck:"):
+        land = tasks.get(tx, key.partition(":")[2])
+        members = (each for gate in gate_edges.of(tx, land.id) for each in gate.members)
+        if land.status != "queued" or all(each.status != "cancelled" for each in members):
+            settle(tx, key, resolution)
 
 
 def _retire(tx: Tx, alert: Task, resolution: str) -> None:
-    """Whoever has taken it up still completes it, but it waits on no person."""
     tx.run("UPDATE repair_alerts SET key = NULL WHERE task_id = ?", (alert.id,))
+    put_away(tx, alert, resolution)
+
+
+def put_away(tx: Tx, alert: Task, resolution: str) -> None:
+    """Whoever has taken it up still completes it, but it waits on no person. Its key stays."""
     if alert.status == "queued":
         _complete(tx, alert, SYSTEM_RUN, {"resolution": resolution})
     elif alert.status in HELD:
@@ -138,6 +151,7 @@ def settle_repairs(tx: Tx, target_id: str, actor_run_id: str, result: Mapping[st
         tx.run("UPDATE repair_alerts SET key = NULL WHERE task_id = ?", (row[0],))
         if (alert := tasks.get(tx, row[0])).status in SETTLE.sources:
             _complete(tx, alert, actor_run_id, result)
+    _settle_unstuck(tx, str(result["resolution"]))
 
 
 def dismiss(tx: Tx, alert: Task, reason: str) -> None:
