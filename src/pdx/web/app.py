@@ -69,7 +69,9 @@ def _static(request: Request) -> Response:
     if name not in {file.name for file in bundle.resource("web", "static").iterdir()}:
         raise HTTPException(404)
     kind = _STATIC.get(name.rpartition(".")[2])
-    return Response(bundle.read("web", "static", name), media_type=kind)
+    # Its URL holds the token, so each launch has its own copy.
+    keep = {"Cache-Control": "private, max-age=86400"}
+    return Response(bundle.read("web", "static", name), headers=keep, media_type=kind)
 
 
 def _refuse(request: Request, error: Exception) -> Response:
