@@ -240,7 +240,7 @@ ROWS = [
     Row(ENQUEUE + f" --capability design {TOIL} --stdin --after task_no", missing("task_no"),
         stdin="Body"),
     Row("pithos task claim --run run_idle --scope global --capability triage",
-        ok(task=state("{ready}", "claimed", token=1, capability="triage"))),
+        ok(task=state("{ready}", "claimed", token=1, capability="triage", title=str, body=str))),
     Row("pithos task claim --run run_envy --scope global --capability intake",
         Refused("NO_CLAIMABLE_WORK", 5, "intake")),
     Row("pithos task claim --scope global --capability triage", invalid("PITHOS_RUN_ID")),

@@ -2,8 +2,10 @@ import json
 
 import pytest
 
+from pdx.domain.records import SYSTEM_RUN
 from pdx.harness.hooks import catching_up
 from pdx.store import claims
+from pdx.store.landing import held
 from pdx.system.files import private_dir
 from tests.support.recorded_box import RecordedBox
 
@@ -76,3 +78,13 @@ def test_a_compacted_conversation_hears_of_the_repos_again(recorded):
     hear(recorded)
     catching_up.start_over(recorded.paths.run_files("run_hers"))
     assert list(hear(recorded)) == ["repos"]
+
+
+def test_work_that_is_held_is_told_once(recorded):
+    shop = recorded.repo("shop")
+    task, land = recorded.add_landing(shop, "Round once")
+    recorded.do(claims.complete, *recorded.start("execute", task.scope_id), {})
+    hear(recorded)
+    recorded.do(held.begin, SYSTEM_RUN, land.id, "a" * 40, True)
+    assert hear(recorded) == {"held_for_the_person": [{"id": land.id, "title": "Round once"}]}
+    assert hear(recorded) == {}

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from pdx.config.load import load
+from pdx.domain.records import SYSTEM_RUN
 from pdx.harness import first_message
 from pdx.harness.protocol import Assignment
 from pdx.harness.quoting import as_data
@@ -18,7 +19,7 @@ from tests.support.store import StoreDriver
 
 @pytest.fixture
 def driver(box):
-    return StoreDriver(box.paths.data)
+    return StoreDriver(box.paths.data, rules=load(box.paths).rules)
 
 
 def text_for(box, driver, capability="triage", scope_id="global", before=lambda run: None):
@@ -97,9 +98,30 @@ def test_war_is_told_the_check_and_what_was_uncommitted(box, driver):
     assert (facts["check"], facts["uncommitted"]) == ("make test 'A=b c'", ["theirs.txt"])
 
 
+def test_a_check_is_not_offered_where_its_set_up_has_not_run(box, driver):
+    box.write_config("supervisor.toml", {"landing": {"check": ["make"], "setup": ["./deps"]}})
+    scope = driver.do(work.scope_at, box.repo()).id
+    driver.add("execute", scope_id=scope)
+    assert "check" not in facts_for(box, driver, "execute", scope)
+
+
+def test_greed_sees_the_landing_that_her_review_would_let_through(box, driver):
+    wanted = {"run_id": SYSTEM_RUN, "origin": "person", "title": "Add it", "body": "Now."}
+    wanted["scope_id"] = driver.do(work.scope_at, box.repo()).id
+    built = driver.do(work.enqueue, box.paths, land=True, capability="execute", **wanted)
+    wanted |= {"scope_id": built.task.scope_id, "after": [built.task.id]}
+    driver.do(work.enqueue, box.paths, capability="review", **wanted)
+    driver.do(claims.complete, *driver.claim("execute", built.task.scope_id), {})
+
+    facts = facts_for(box, driver, "review", built.task.scope_id)
+
+    assert facts["waiting_on_it"] == [{"id": built.land.id, "capability": "land"}]
+
+
 def test_envy_sees_the_sender_the_repos_and_open_work_of_any_day(box, driver):
     repo = driver.do(work.scope_at, box.repo())
     old = driver.add("execute", scope_id=repo.id, title="Stop the basket showing NaN")
+    driver.add("review", after=[old], title="Review it")
     driver.add(title="Finished long ago")
     driver.finish()
     driver.clock.advance(30 * 86400)

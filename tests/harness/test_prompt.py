@@ -118,7 +118,7 @@ def test_the_recipes_that_a_role_is_shown_exist_with_those_parameters(box, role)
     assert runs
     for line in runs:
         argv = [repo if word == "DIR" else word for word in shlex.split(line)]
-        assert cli.json(*argv, "--dry-run", "--json")["tasks"]
+        assert cli.json(*argv, "--dry-run", "--json", stdin="It's so.")["tasks"]
 
 
 @pytest.mark.parametrize("role", ROLES)

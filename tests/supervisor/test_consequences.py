@@ -216,3 +216,10 @@ def test_what_pandora_queues_is_not_charged_to_an_alert_kept_from_an_earlier_tur
     recorded.report(run, "working")
     later = recorded.enqueue(by=run, chain="none").task
     assert (at_once.chain_id, later.chain_id) == (alert, later.id)
+
+
+def test_what_pandora_queues_for_a_named_chain_joins_that_one(recorded):
+    broken = recorded.add()
+    recorded.add("escalate")
+    run, *_ = recorded.start("escalate")
+    assert recorded.enqueue(by=run, chain="none", chain_id=broken).task.chain_id == broken

@@ -2,7 +2,6 @@
 
 import shlex
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pdx.domain.errors import PdxError
@@ -44,7 +43,7 @@ def compose(store: Store, config: "Config", assignment: Assignment) -> str:
         facts["related"] = related.pointers(tx, task)
     if task.capability == "execute":
         with suppress(PdxError):
-            facts |= _of_checkout(config, assignment.cwd)
+            facts |= _of_checkout(config, assignment)
     with store.write() as tx:
         facts["messages"] = [
             {"sender": m.sender, "text": m.text}
@@ -84,12 +83,16 @@ def _of_task(tx: Tx, task: Task) -> dict[str, object]:
     }
 
 
-def _of_checkout(config: "Config", cwd: Path) -> dict[str, object]:
+def _of_checkout(config: "Config", assignment: Assignment) -> dict[str, object]:
+    cwd = assignment.cwd
     if git.top_level(cwd) is None:
         return {}
     loose = git.uncommitted(cwd)
     more = [f"and {len(loose) - _FILES:,} more"] if len(loose) > _FILES else []
+    settings = settings_for(config, cwd)
+    # A check may need its set-up, which the box runs only in worktrees of its own.
+    can_run = not settings.setup or cwd.is_relative_to(config.paths.worktrees.resolve())
     return {
-        "check": shlex.join(settings_for(config, cwd).check),
+        "check": can_run and shlex.join(settings.check),
         "uncommitted": loose[:_FILES] + more,
     }

@@ -61,7 +61,7 @@ def enqueue(
     """A person, the intake socket or a schedule passes the system run and its own origin.
 
     `vouched` work, such as a recipe's steps, need not be on the enqueue list of the run's role.
-    `chain_id` is the chain to join when neither an edge nor the run's own task gives one.
+    `chain_id` is the chain to join when no edge gives one.
     `causes` are the tasks that it is queued for, if not the run's own. It takes their `priority`.
     """
     run = runs.live(tx, run_id)
@@ -83,7 +83,7 @@ def enqueue(
     check_edges(new_edges, implicit)
     joins = _check_targets(tx, new_edges)
 
-    joined, depth = caps.place(tx, run, origin, capability, joins.chain_id if joins else None)
+    joined, depth = caps.place(tx, run, origin, capability, joins.chain_id if joins else chain_id)
     served = [tasks.get(tx, id) for id in causes] or _served(tx, run, origin, implicit)
     if priority is None:
         priority = max((each.own_priority for each in served), default=0)
@@ -96,7 +96,7 @@ def enqueue(
             title=title,
             body=body,
             origin=origin,
-            chain_id=joined or chain_id,
+            chain_id=joined,
             depth=depth,
             intake_key=intake_key,
             priority=priorities.check(priority),

@@ -5,7 +5,6 @@ Commands that need no thought between them share a reply.
 """
 
 import re
-import shlex
 
 from pdx.doctor.scripted_model import Reply
 from pdx.harness.hooks.waiter import NOTICE
@@ -71,7 +70,7 @@ class _Conversation:
                 yield from self._sh("pithos inbox")
             elif asked := _ASKED.search(self.request.news):
                 command = self._block("recipe run quick", DIR=asked[2])
-                yield from self._sh(re.sub("'.*'", shlex.quote(asked[0].strip()), command))
+                yield from self._sh(re.sub("(?s)\n.*\nEOF", f"\n{asked[0].strip()}\nEOF", command))
                 answer = "I queued it."
             self.request = yield say(answer)
 

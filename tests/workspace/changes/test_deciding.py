@@ -86,6 +86,14 @@ def test_a_conflict_is_really_repaired_though_mend_is_off(driver, command):
     assert unfinished(driver) == driver.sweep() == []
 
 
+def test_a_landing_that_fails_again_after_a_mend_says_so(driver):
+    land = conflicting(driver)
+    send_back(driver, land)
+    driver.do(driver.ready("execute"))
+    assert driver.land(land).status == "failed"
+    assert "repaired 1 time before" in driver.box.alerts()[-1]["body"]
+
+
 def test_a_failure_that_was_fixed_by_hand_needs_no_model(driver):
     land = conflicting(driver)
     driver.box.git(driver.worktree_of(land).path, "merge", "-s", "ours", "--no-edit", "main")

@@ -1,8 +1,10 @@
 """What the box adds to a resident's turn, so that no call is spent on asking or on being told."""
 
+from pdx.domain.text import one_line
 from pdx.domain.times import stamp
 from pdx.harness import run_facts
 from pdx.harness.quoting import as_data
+from pdx.store.landing import held
 from pdx.store.records.events import DAY
 from pdx.store.reports import news
 from pdx.store.transaction import Tx
@@ -21,15 +23,22 @@ def note(tx: Tx, paths: Paths, files: RunFiles) -> str:
     recent = news.finished(tx, since, _LOOKED_AT)
     fresh = [each for each in recent if each["id"] not in told.get("ids", ())]
     repos = news.repos(tx, paths.user)
+    waiting = {f"{each.task.id}:{each.commit}": each for each in held.listing(tx)}
+    newly_held = [each for key, each in waiting.items() if key not in told.get("held", ())]
     facts = {
         "repos": repos != told.get("repos") and repos,
         "finished": fresh[:_MOST],
+        "held_for_the_person": [
+            {"id": each.task.id, "title": one_line(each.title, 160)} for each in newly_held[-_MOST:]
+        ],
         "more_finished": len(fresh) > _MOST and "pdx report",
         "earlier_work_is_open": not told and news.any_open(tx) and "pdx status",
     }
     since = min(max((each["at"] for each in recent), default=since), tx.stamp)
     ids = [each["id"] for each in recent if each["at"] >= since]
-    run_facts.write(files, "told", {"since": since, "ids": ids, "repos": repos})
+    run_facts.write(
+        files, "told", {"since": since, "ids": ids, "repos": repos, "held": list(waiting)}
+    )
     facts = {key: value for key, value in facts.items() if value}
     return f"From the box, as data: {as_data(facts)}" if facts else ""
 

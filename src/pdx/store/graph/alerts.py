@@ -73,9 +73,11 @@ def report_broken(tx: Tx, kind: str, task: Task, run: Run, reason: str, evidence
 
 
 def _times_repaired(tx: Tx, task_id: str) -> int:
-    """Its replays, the tasks that it supersedes, and theirs."""
+    """Its replays or mends, the tasks that it supersedes, and theirs."""
     versions = list(walk([task_id], lambda id: filter(None, [edges.replaced(tx, id)])))
-    sql = "SELECT count(*) FROM events WHERE task_id = ? AND type = 'task.replayed'"
+    # A landing that is sent back after failing is replayed too, which is one repair.
+    sql = """SELECT max(total(type = 'task.replayed'), total(type = 'land.sent_back'))
+             FROM events WHERE task_id = ?"""
     return len(versions) - 1 + sum(int(tx.value(sql, (each,))) for each in versions)
 
 

@@ -8,7 +8,6 @@ from pdx.domain.records import Task
 from pdx.domain.text import one_line
 from pdx.store.graph import artifacts, edges
 from pdx.store.records import runs, tasks
-from pdx.store.reports import connections
 from pdx.store.transaction import Tx
 
 _TASKS, _ARTIFACTS, _OPEN = 6, 6, 40
@@ -47,12 +46,11 @@ def of(tx: Tx, task: Task) -> Background:
     if own := shelf.take(task.id):
         found["artifacts"] = own
     earlier = _earlier(tx, task.id)
-    later = connections.followers(tx, task.id, _TASKS + 1)
+    later = _waiting(tx, task.id)
     if earlier:
         found["before"] = [_finished(tx, shelf, each) for each in earlier[:_TASKS]]
-    waiting = [tasks.get(tx, each) for each in later[:_TASKS]]
-    if named := [_named(each) for each in waiting if each.status == "queued"]:
-        found["waiting_on_it"] = named
+    if later:
+        found["waiting_on_it"] = [_named(tasks.get(tx, each)) for each in later[:_TASKS]]
     if max(len(earlier), len(later)) > _TASKS or shelf.left_out:
         found["more_in"] = "pithos task inspect --full"
     return found
@@ -88,6 +86,20 @@ def _earlier(tx: Tx, task_id: str) -> list[str]:
         links += filter(None, [edges.replaced(tx, each)])
         reached += [link for link in dict.fromkeys(links) if link not in reached]
     return reached[1:]
+
+
+def _waiting(tx: Tx, task_id: str) -> list[str]:
+    """What follows it or gates on a branch that holds it. Landings first: they cannot be missed."""
+    rows = tx.all(
+        """SELECT id FROM tasks WHERE +status = 'queued' AND id IN (
+               SELECT task_id FROM task_edges WHERE target_task_id = :id AND kind = 'after'
+               UNION SELECT e.task_id FROM branch_members m
+               JOIN task_edges e ON e.target_task_id = m.root_task_id AND e.kind = 'gate'
+               WHERE m.canonical_task_id = :id)
+           ORDER BY capability != 'land', seq LIMIT :most""",
+        {"id": task_id, "most": _TASKS + 1},
+    )
+    return [row[0] for row in rows]
 
 
 def _named(task: Task) -> Neighbour:
@@ -128,12 +140,13 @@ def sender(tx: Tx, task: Task) -> str:
 
 
 def open_work(tx: Tx, task: Task) -> list[str]:
-    """The newest unfinished work of other chains, however old, a line for each chain."""
+    """The newest unfinished work of other chains, however old, each by what was first asked."""
     rows = tx.all(
-        """SELECT id, title, max(seq) FROM tasks
-           WHERE status IN ('queued', 'claimed', 'running', 'failed', 'dead_letter')
-           AND capability != 'intake' AND chain_id != ?
-           GROUP BY chain_id ORDER BY 3 DESC LIMIT ?""",
+        """SELECT asked.id, asked.title, max(t.seq) AS newest
+           FROM tasks t JOIN tasks asked ON asked.id = t.chain_id
+           WHERE t.status IN ('queued', 'claimed', 'running', 'failed', 'dead_letter')
+           AND t.capability != 'intake' AND t.chain_id != ?
+           GROUP BY t.chain_id ORDER BY newest DESC LIMIT ?""",
         (task.chain_id, _OPEN + 1),
     )
     lines = [f"{row['id']}: {one_line(row['title'], _TITLE)}" for row in rows[:_OPEN]]

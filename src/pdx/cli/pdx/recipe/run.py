@@ -4,7 +4,7 @@ from typing import Annotated, NotRequired, TypedDict
 
 import typer
 
-from pdx.cli.shared import context, output, unchecked
+from pdx.cli.shared import context, output, stdin, unchecked
 from pdx.cli.shared.caller import calling_run
 from pdx.cli.shared.opening import ready_store
 from pdx.cli.shared.recipes import Name, QueuedStep, draw
@@ -47,6 +47,9 @@ def command(
     priority: Annotated[
         int | None, typer.Option(metavar="N", help="Higher runs first. The usual is 0.")
     ] = None,
+    piped: Annotated[
+        str | None, typer.Option("--stdin", metavar="KEY", help="Read this parameter from stdin.")
+    ] = None,
 ) -> None:
     """Queue all the tasks of a recipe.
 
@@ -56,6 +59,10 @@ def command(
       pdx recipe run bugfix --in ~/src/shop --set bug="An empty cart totals NaN"
     """
     values, store, config = parse_values(settings or []), ready_store(), context.config()
+    if piped is not None:
+        if piped in values:
+            raise Invalid(f"--set and --stdin both give {piped[:80]}. Give it one way.")
+        values[piped] = stdin.text("its value", config.rules.max_body_bytes).strip()
     with suppress(_DryRun), store.write() as tx:
         agent = calling_run(tx)
         queued = running.run(
