@@ -7,7 +7,7 @@ import shlex
 
 from pdx.gate import repository
 from pdx.gate.call import Call, Options, options
-from pdx.gate.programs import git_settings
+from pdx.gate.programs import git_settings, git_trunk
 from pdx.gate.programs.registry import knows, name_set
 from pdx.gate.shell.state import SOME, UNKNOWN, exact, known
 from pdx.gate.situation import within
@@ -37,8 +37,6 @@ _LISTERS = ("branch", "tag", "remote", "reflog", "worktree", "submodule", "confi
 _VALUED = "-m -F -b -B -C -o -x -X --message --file --output --exec --author --source --depth"
 # These print only names of files or commits.
 _NAMES = ("ls-files", "describe", "merge-base", "rev-parse")
-# Kept among the variables, under a name that no variable can have.
-_BRANCH = "git branch"
 
 
 @knows("git")
@@ -72,8 +70,8 @@ def _git(call: Call) -> None:
         trees = own.values("--work-tree")
         trees += [v for k, v in call.state.variables.items() if k in ("GIT_DIR", "GIT_WORK_TREE")]
         _change(call, verb, args, parsed, [tree.removesuffix(".git") or "." for tree in trees])
-        if verb in ("checkout", "switch") and (now := parsed.values("-b -B") or parsed.operands):
-            call.ends = [shell_state.set(_BRANCH, now[0])] if "--" not in args else None
+        if now := git_trunk.switched_to(call, verb, args, parsed):
+            call.ends = [shell_state.set(git_trunk.BRANCH, now)]
     else:
         _alias(call, verb, args, settings)
 
@@ -100,17 +98,6 @@ def _top(call: Call) -> str:
     return (repository.top(here) or here) if known(here) else UNKNOWN
 
 
-def _branch(call: Call) -> str:
-    directory, switched = git_settings.repository_directory(call), call.state.variables.get(_BRANCH)
-    if switched or not known(directory):
-        return switched or UNKNOWN
-    return repository.branch(directory, call.inquiry.probes) or UNKNOWN
-
-
-def trunks(call: Call) -> set[str]:
-    return repository.trunks(git_settings.repository_directory(call), call.inquiry.probes)
-
-
 def _read(call: Call, verb: str, parsed: Options) -> None:
     call.touch("write", *parsed.values("--output -o" if verb == "archive" else "--output"))
     if verb in ("show", "cat-file", "blame") or parsed.has("--no-index -p"):
@@ -126,7 +113,7 @@ def _read(call: Call, verb: str, parsed: Options) -> None:
     elif verb == "rev-parse" and any(re.match("--(show|git)", flag) for flag in parsed.flags):
         return
     elif parsed.has("--abbrev-ref") and parsed.operands == ["HEAD"]:
-        call.output = _branch(call)
+        call.output = git_trunk.branch(call)
     elif verb in _NAMES or parsed.has("--name-only") or (verb == "grep" and parsed.has("-l")):
         call.output = SOME
 
@@ -135,7 +122,7 @@ def _change(call: Call, verb: str, args: list[str], parsed: Options, trees: list
     operands, where = parsed.operands, call.where
     action = "".join(operands[:1])
     if parsed.has("--show-current"):
-        call.output = _branch(call)
+        call.output = git_trunk.branch(call)
     if verb == "config":
         git_settings.config(call, args)
         return
@@ -177,6 +164,7 @@ def _change(call: Call, verb: str, args: list[str], parsed: Options, trees: list
     if (verb, action) in (("bisect", "run"), ("submodule", "foreach")):
         rest = [arg for arg in args[args.index(action) + 1 :] if arg != "--recursive"]
         call.shell(rest[0] if len(rest) == 1 else shlex.join(rest))
+    git_trunk.judge(call, verb, args, parsed)
     if _loses_history(call, verb, action, parsed):
         call.flag("discard")
     # In a worktree that the box made, or a scratch clone, nothing uncommitted is a person's.
@@ -188,23 +176,12 @@ def _change(call: Call, verb: str, args: list[str], parsed: Options, trees: list
 def _loses_history(call: Call, verb: str, action: str, parsed: Options) -> bool:
     if verb == "branch" and parsed.has("-D -d -f --delete --force"):
         named = parsed.operands if parsed.has("-D -d --delete") else parsed.operands[:1]
-        return _names_trunk(call, named)
-    # Each puts a commit on trunk with no check, and past any hold.
-    if verb == "fetch" and action == ".":
-        moved = (spec.rpartition(":")[2] for spec in parsed.operands if ":" in spec)
-        return _names_trunk(call, [name.removeprefix("refs/heads/") for name in moved])
-    if verb in ("checkout", "switch") and (reset := parsed.values("-B -C")):
-        return _names_trunk(call, reset)
+        return git_trunk.names_trunk(call, named)
     return (
         (verb in ("stash", "reflog") and action in ("clear", "drop", "expire", "delete"))
         or (verb == "gc" and bool({"now", "all"} & set(parsed.values("--prune"))))
         or verb in ("prune", "update-ref")
     )
-
-
-def _names_trunk(call: Call, branches: list[str]) -> bool:
-    # A branch is a file, and a disk may ignore case.
-    return bool({*map(str.lower, trunks(call))} & {*map(str.lower, branches)})
 
 
 def _loses_files(verb: str, parsed: Options) -> bool:
@@ -239,10 +216,10 @@ def _push(call: Call, args: list[str], settings: dict[str, str]) -> None:
         specs, forced = ["*"], True
     for spec in specs or ([] if parsed.has("--tags") else ["HEAD"]):
         source, _, target = spec.removeprefix("+").rpartition(":")
-        target = _branch(call) if target in ("HEAD", "@") else target or source or "*"
+        target = git_trunk.branch(call) if target in ("HEAD", "@") else target or source or "*"
         target = re.sub(r"^(refs/)?(heads/)?", "", target)
         if forced or spec.startswith("+") or re.match(r":.", spec):
-            if fnmatch.filter(trunks(call), target):
+            if fnmatch.filter(git_trunk.trunks(call), target):
                 call.flag("trunk", target)
             elif not exact(target):
                 call.flag("unclear", "the branch that it would overwrite is not known")

@@ -4,7 +4,7 @@ import re
 
 from pdx.gate import places, started_containers
 from pdx.gate.call import Call, Options, options
-from pdx.gate.programs import git
+from pdx.gate.programs import git_trunk
 from pdx.gate.programs.registry import always, by_name, knows, name_set
 from pdx.gate.shell.state import JOB, known
 
@@ -70,7 +70,7 @@ def _api(call: Call) -> None:
     if method != "GET" and (method or fields):
         call.flag("remote")
         for ref in re.findall(r"git/refs/heads/(\S+)", " ".join(parsed.operands)):
-            if ref in git.trunks(call):
+            if ref in git_trunk.trunks(call):
                 call.flag("trunk", ref)
 
 
