@@ -32,6 +32,11 @@ def tone(row: Row) -> str:
     return status if status in ("done", "cancelled") else "broken"
 
 
+def title(row: Row) -> str:
+    """The priority comes first, where a narrow screen does not cut it off."""
+    return f"[priority {row['priority']}] {row['title']}" if "priority" in row else row["title"]
+
+
 def state(row: Row, now: str) -> str:
     """What a row is doing, in a few words."""
     if row["status"] == "queued":

@@ -76,4 +76,6 @@ class Rows:
         }
         if say_unchecked(lit):
             row["unchecked"] = True
+        if task.priority and task.status in ("queued", *HELD):
+            row["priority"] = task.priority
         return row

@@ -145,7 +145,7 @@ def _fitting(rows: Sequence[Row], room: int) -> list[Row]:
     shown: list[Row] = []
     repos: set[str | None] = set()
     # Of the plans, what can start comes before what only follows another row.
-    for row in sorted(sorted(rows, key=lambda row: row["blocked"]), key=rank):
+    for row in sorted(sorted(rows, key=lambda row: (row["blocked"], _turn(row)[0])), key=rank):
         if 1 + len(shown) + 1 + len(repos | {row["repo"]}) <= room:
             shown.append(row)
             repos.add(row["repo"])
@@ -170,8 +170,13 @@ def _next(view: Overview, repo: str | None, shown: Sequence[Row]) -> str:
     held = {item["id"] for item in view["waiting"] if item["kind"] == "held"}
     planned = (row for row in view["planned"] if row["repo"] == repo and row["id"] not in held)
     ready = (row for row in planned if not row["blocked"])
-    row = min(ready, key=lambda row: row["seq"], default=None)
+    row = min(ready, key=_turn, default=None)
     return "" if row is None or row in shown else f"  next: {row['title']}"
+
+
+def _turn(row: Row) -> tuple[int, int]:
+    """Sorts queued rows as they will start."""
+    return -row.get("priority", 0), row["seq"]
 
 
 def _joints(length: int) -> str:
@@ -199,7 +204,9 @@ def _row(row: Row, joint: str, now: str, width: int, ids: int) -> Text:
         cell(row["id"], ids, "dim") if ids else "",
         cell(row["capability"], 8, "dim"),
         " ",
-        cell(row["title"], free - state_width, "dim" if tone in ("done", "cancelled") else ""),
+        cell(
+            phrases.title(row), free - state_width, "dim" if tone in ("done", "cancelled") else ""
+        ),
         ("!", "bold red") if clash else " ",
         lamps(row),
         " ",

@@ -78,6 +78,8 @@ class Row(TypedDict):
     progress: str
     # Its work landed, or was proposed, without the check passing on exactly that.
     unchecked: NotRequired[bool]
+    # Of unfinished work, unless it is 0.
+    priority: NotRequired[int]
 
 
 class Wait(TypedDict):
