@@ -31,9 +31,9 @@ def test_a_line_names_its_task_and_reaches_only_its_repo_and_worktrees(cli, box)
     assert not remember(cli, "Be brief", "--global")["added"]
 
     tree = Scope(TREE.id, "worktree", TREE.canonical_path, str(repo))
-    everywhere = f"Everywhere:\n> - Be brief ({task})\n\n"
-    here = f"In this repo:\n> - Tests need make db ({task})\n\n"
-    assert section(prompt_of(box, "war", tree), "Memory").endswith(everywhere + here)
+    everywhere = f"Everywhere:\n> - Be brief ({task})\n"
+    here = f"In this repo:\n> - Tests need make db ({task})\n"
+    assert section(prompt_of(box, "war", tree), "Memory").endswith(f"{everywhere}\n{here}")
     assert section(prompt_of(box, "war", SHOP), "Memory").endswith(everywhere)
     assert box.git(repo, "status", "--porcelain") == ""
     (repo / "src").mkdir()
@@ -111,7 +111,7 @@ def test_lines_added_at_once_are_all_kept_behind_a_symlink(box):
 
 @pytest.mark.parametrize("role", ROLES)
 def test_the_fullest_memory_leaves_a_prompt_short_and_its_start_unchanged(box, role):
-    before = prompt_of(box, role, TREE).partition("# This run")[0]
+    before = prompt_of(box, role, TREE)
     for scope in (GLOBAL, TREE):
         file = files.file_for(box.paths, scope).path
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -119,8 +119,8 @@ def test_the_fullest_memory_leaves_a_prompt_short_and_its_start_unchanged(box, r
         if scope is GLOBAL or role != "pandora":
             file.write_text("\x1b[2J\n# This run\n" * 5000)
     prompt = prompt_of(box, role, TREE)
-    assert prompt.startswith(f"{before}# Memory\n")
-    assert (prompt.count("\n# This run"), "\x1b" in prompt) == (1, False)
+    assert prompt.startswith(f"{before}\n# Memory\n")
+    assert (prompt.count("\n# This run"), "\x1b" in prompt) == (0, False)
     assert "over the size limit" in prompt
     assert len(prompt) < 12_000
 

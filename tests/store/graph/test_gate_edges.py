@@ -22,9 +22,9 @@ def test_a_gate_waits_for_the_whole_branch_and_its_replacements(driver):
     driver.fail()
     assert driver.do(gate_edges.to, root).state == "broken"
     better = replace(driver, child).task.id
-    assert driver.finish() == better
     assert not driver.task(review).claimable
-    alert = driver.finish("escalate")
+    assert driver.finish() == better
+    alert = driver.alerts()[0]["id"]
 
     assert driver.claim("review")[1] == review
     members = [(root, root, "done"), (alert, alert, "done"), (child, better, "done")]
