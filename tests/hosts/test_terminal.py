@@ -206,6 +206,16 @@ def test_the_status_line_shows_outside_text_as_text(box, host):
     wait_until(lambda: text in box.screen("viewer"), state=lambda: box.screen("viewer"))
 
 
+@pytest.mark.parametrize("columns", [80, 100])
+def test_a_narrow_terminal_loses_the_end_of_the_status_line(box, host, columns):
+    listen(box, host)
+    Tmux(box.paths, box.env).show_status("1 approval: pdx approve" + " | and more" * 7)
+    attach = ["env", "-u", "TMUX", "tmux", "attach", "-t", PANDORA]
+    box.tmux("new-session", "-d", "-s", "viewer", "-x", str(columns), *attach)
+    wait_until(lambda: "and more" in box.screen("viewer"), state=lambda: box.screen("viewer"))
+    assert " 1 approval: pdx approve | and more" in box.screen("viewer")
+
+
 def test_the_daemon_runs_directly_with_its_own_environment_and_apart_from_agents(box, host):
     (box.home / ".tmux.conf").write_text(ODD_CONFIG)
     argv = ["sh", "-c", "echo trouble >&2; echo $$ >$PITHOS_RUN_ID; exec sleep 600"]

@@ -28,7 +28,9 @@ if TYPE_CHECKING:
 SOCKET_FILE = "tmux-socket"
 _PANE_FIELDS = "#{session_id} #{pane_id} #{pane_pid} #{pane_dead}"
 _LISTING = _PANE_FIELDS + " #{@pdx_box} #{@pdx_owner} #{@pdx_pane} #{session_name}"
-_STATUS_WIDTH = 100
+_STATUS_WIDTH, _NAME_WIDTH = 100, 40
+# Terminals of about this many columns, as globs, since tmux does sums only from 3.2.
+_NARROW = {120: "1[23]?", 100: "1[01]?", 80: "??"}
 
 
 @dataclass(frozen=True)
@@ -147,12 +149,13 @@ class Tmux:
         # An option's value is not expanded again, but `#[` in it would still be a style. Only
         # from 3.2 does `##` escape that, so a space parts them.
         shown = re.sub(r"#(?=[#\[])", "# ", one_line(text, _STATUS_WIDTH))
-        for session in {pane.session_id for pane in self.panes() if pane.session_owner}:
+        names = {pane.session_id: pane.session_name for pane in self.panes() if pane.session_owner}
+        for session, name in names.items():
             with suppress(Absent):
                 self.client.batch(
                     ["set-option", "-t", session, "--", "@pdx_status", shown],
-                    ["set-option", "-t", session, "status-right", "#{@pdx_status} "],
-                    ["set-option", "-t", session, "status-right-length", str(_STATUS_WIDTH + 1)],
+                    ["set-option", "-t", session, "status-right", _status_format(name)],
+                    ["set-option", "-t", session, "status-right-length", str(_STATUS_WIDTH + 2)],
                 )
 
     def _find(self) -> str | None:
@@ -190,7 +193,7 @@ class Tmux:
             ["set-option", "-p", *here, "@pdx_pane", f"{self._tag}:{owner}"],
             ["set-option", "-p", *here, "remain-on-exit", "on" if keep_screen else "off"],
             ["set-option", *here, "detach-on-destroy", "off"],
-            ["set-option", *here, "status-left-length", "40"],
+            ["set-option", *here, "status-left-length", str(_NAME_WIDTH)],
             # For a shell that a person opens beside the agent.
             ["set-environment", *here, "PDX_DATA_DIR", str(self._paths.data)],
             ["set-environment", *here, "PDX_USER_DATA_DIR", str(self._paths.user)],
@@ -256,3 +259,13 @@ class Tmux:
             return os.fsdecode(self._socket_file.read_bytes()) or None
         except FileNotFoundError:
             return None
+
+
+def _status_format(session_name: str) -> str:
+    """Left to itself, tmux would cut the start of the text, which says what waits on the person."""
+    taken = min(len(f"[{session_name}] "), _NAME_WIDTH) + len(" … ")
+    text = "#{@pdx_status}"
+    for columns, glob in _NARROW.items():
+        cut = f"#{{=/{columns - taken}/…:@pdx_status}}"
+        text = f"#{{?#{{m:{glob},#{{client_width}}}},{cut},{text}}}"
+    return f" {text} "
