@@ -78,6 +78,18 @@ def test_every_role_keeps_the_safety_rules(box, role):
     assert [rule for rule in SAFETY if rule not in prompt] == []
 
 
+def test_no_task_can_lift_wars_rules_for_git_and_he_may_commit_what_he_mends(box):
+    prompt = prompt_of(box, "war")
+    assert "Never switch branches, skip hooks or merge into trunk." in prompt
+    assert "Never weaken, skip or delete a check." in prompt
+    assert "never stash, reset, clean or commit them" in prompt
+    assert "the work that you mend left them" in prompt
+
+
+def test_a_run_without_hooks_is_told_not_to_stop_holding_its_task(box):
+    assert "complete or fail it before you stop" in prompt_of(box, "war", hooked=False)
+
+
 def test_a_bundled_role_has_a_reference_only_for_what_config_adds(box):
     assert "# Command reference" not in prompt_of(box, "war")
     box.write_config("agents.toml", {"agents": {"war": {"commands": {"add": ["pithos zoom"]}}}})
@@ -163,6 +175,7 @@ def test_artifact_rules_are_those_of_the_capability(box):
     box.write_config("artifacts.toml", {"artifacts": rules})
     shown = section(prompt_of(box, "greed", capability="review"), "Artifact rules")
     assert json.loads(shown.split("```json")[1].split("```")[0]) == rules[1:]
+    assert [parse(line)[0] for line in mentioned(shown)] == ["pithos task artifact add"]
     assert "# Artifact rules" not in prompt_of(box, "war")
 
 
@@ -188,6 +201,7 @@ def test_a_custom_role_gets_the_shared_rules_and_others_learn_of_it(box):
     assert prompt.startswith("# You are Sloth")
     assert SAFETY[0] in prompt
     assert "pithos events tail" in section(prompt, "Command reference")
+    assert "pithos task artifact add" in section(prompt, "Command reference")
     assert "`docs`: for Sloth. Writes docs." in prompt_of(box, "toil")
 
 

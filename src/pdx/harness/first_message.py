@@ -29,7 +29,7 @@ _NOTES = {
     "previous_attempt": "It was tried before. Check what that attempt changed or queued, carry on "
     "from there, and do not repeat what failed.",
     "messages": "`messages` were sent for this task, and are newer than its body.",
-    "related": "Open what bears on it in `related` with `pithos task inspect TASK --full`.",
+    "related": "If you need more of `related`, `pithos task inspect TASK --full` has it.",
 }
 
 

@@ -20,11 +20,12 @@ if TYPE_CHECKING:
 
 # A command starts a line or a code span. Its name is some of the lower-case words that follow.
 _MENTION = re.compile(r"(?:^|`)((?:pithos|pdx)(?: [a-z][a-z-]*)+)", re.MULTILINE)
-_CLAIM = "pithos task claim"
+_CLAIM, _ATTACH = "pithos task claim", "pithos task artifact add"
 # By whether the role is resident.
 _CLAIM_RULES = {
     False: "Claim first. That gives the task, and any `previous_attempt` to carry on from. "
-    "`NO_CLAIMABLE_WORK` means that there is nothing to do.",
+    "`NO_CLAIMABLE_WORK` means that there is nothing to do. Take one task, and complete or fail "
+    "it before you stop for good, or the work is run again.",
     True: "When you start, run `pithos inbox` and `pithos briefing`, and say what waits.",
 }
 
@@ -66,7 +67,9 @@ def _mentions(instructions: tuple[str, ...]) -> frozenset[str]:
 
 def _commands(agent: Agent, instructions: tuple[str, ...], reference: Mapping[str, str]) -> str:
     """A bundled prompt spells out each line that it needs, so it gets only what config adds."""
-    names = {*agent.commands, *(_mentions(instructions) | {_CLAIM} if agent.own_prompt else ())}
+    names = {*agent.commands}
+    if agent.own_prompt:
+        names |= {*_mentions(instructions), _CLAIM, _ATTACH}
     usage = "\n".join(reference[name] for name in sorted(names) if name in reference)
     return usage and f"# Command reference\n\n```text\n{usage}\n```"
 
@@ -89,7 +92,8 @@ def _artifact_rules(rules: Iterable[ArtifactRule], capability: str) -> str:
     return (
         "# Artifact rules\n\n"
         "The person wants these artifacts on your task; `title` and `body` say what to write. "
-        "You cannot complete while a required one is missing.\n\n"
+        "You cannot complete while a required one is missing. Add each with "
+        f"`{_ATTACH} --kind KIND --title 'TITLE' --stdin`.\n\n"
         f"```json\n{json.dumps(matching, ensure_ascii=False)}\n```"
     )
 

@@ -40,6 +40,9 @@ def _overhead(kind, title, edits, dump):
     for route in boxed:
         label = f"{title}, {route.name}"
         yield from _added(label, route.edits[0], first, *_BOUNDS[type(route)])
+        # By then there is earlier work to point at, and Pandora's conversation has a past.
+        again = _size(route.edits[1]) / _size(bare.edits[1])
+        yield Figure(f"{label}: input, next edit", again, "x bare")
         yield from _uncached(label, route)
         yield against(times[bare], f"{label}: request to trunk", times[route], unit="x bare")
 
