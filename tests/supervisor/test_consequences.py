@@ -6,12 +6,13 @@ from itertools import pairwise
 import pytest
 
 from pdx.config.sections.supervisor import Supervision
+from pdx.domain.errors import Invalid
 from pdx.domain.launches import Verdict
 from pdx.store import claims, repair
 from pdx.store.messaging import forwarding, messages
 from pdx.store.records import runs
 from pdx.store.supervision import endings, launches, pauses, setbacks
-from pdx.supervisor import consequences
+from pdx.supervisor import consequences, requests, starting
 from tests.support.recorded_box import RecordedBox
 
 HERS = pauses.launch_key("pandora", "global")
@@ -206,6 +207,55 @@ def test_a_task_claimed_at_launch_pays_only_once_a_model_has_answered(
 
     assert [each["kind"] for each in recorded.alerts()] == [alert]
     assert (recorded.task(task).status, recorded.task(task).attempts > 0) == (status, answered)
+
+
+def claimed_at_launch(recorded, task):
+    run = recorded.launch("triage", task_id=task)
+    recorded.do(claims.claim, run, "global", "triage", at_launch=True)
+    return run
+
+
+@pytest.mark.parametrize("verdict", ["crash", "limit", "login"])
+def test_a_launch_that_no_model_answered_hides_neither_the_last_attempt_nor_a_message(
+    recorded, verdict
+):
+    task = recorded.add()
+    recorded.do(claims.fail, *recorded.start("triage"), "Which currency?")
+    recorded.do(repair.replay_by_person, task, "Euros")
+    run = claimed_at_launch(recorded, task)
+    recorded.do(messages.send, text="Mind the tax", sender="person", run_id=run)
+    assert inbox(recorded, run)
+
+    remains = consequences.Remains(1, Verdict(verdict), "Refused", answered=False)
+    launch = recorded.do(launches.get, run)
+    recorded.do(consequences.settle, launch, "exited", remains, Supervision())
+
+    assert recorded.do(endings.previous_attempt, task)["reason"] == "Which currency?"
+    assert [each.text for each in inbox(recorded, claimed_at_launch(recorded, task))] == [
+        "Mind the tax"
+    ]
+
+
+def before_its_session(recorded, task):
+    run = claimed_at_launch(recorded, task)
+    recorded.do(lambda tx: tx.run("UPDATE launches SET session_began_at = NULL"))
+    return run
+
+
+def test_a_crash_between_the_claim_and_the_spawn_leaves_the_task_as_it_was(recorded):
+    task = recorded.add()
+    recorded.do(starting.abandon, before_its_session(recorded, task), "the supervisor stopped")
+    assert (recorded.task(task).status, recorded.task(task).attempts) == ("queued", 0)
+    assert recorded.do(endings.previous_attempt, task) is None
+
+
+def test_a_run_cannot_be_moved_before_it_has_a_conversation(recorded):
+    run = recorded.do(runs.get, before_its_session(recorded, recorded.add()))
+    with pytest.raises(Invalid, match="no conversation to move"):
+        recorded.do(requests.move, run, "hitl")
+    recorded.report(run.id, "working")
+    recorded.do(requests.move, run, "hitl")
+    assert recorded.do(launches.get, run.id).move_to == "hitl"
 
 
 def test_what_pandora_queues_is_not_charged_to_an_alert_kept_from_an_earlier_turn(recorded):

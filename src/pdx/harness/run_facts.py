@@ -28,6 +28,8 @@ Name = Literal[
     "unprompted",
     # It has been kept from stopping once, as it still held its task.
     "reminded",
+    # It had more to read once its task was complete, so the box does not end its turn.
+    "went-on",
     # How far a resident has been told of what finished.
     "told",
     # Usage so far, and how far the logs were read for it.

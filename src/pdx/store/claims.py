@@ -66,6 +66,12 @@ def made_at_launch(tx: Tx, run: Run) -> bool:
     return bool(tx.value(sql, (run.last_task_id, run.id)))
 
 
+def awaits_session(tx: Tx, run: Run) -> bool:
+    """Whether the box has claimed for a run whose session has not begun."""
+    sql = "SELECT 1 FROM launches WHERE run_id = ? AND session_began_at IS NULL"
+    return tx.one(sql, (run.id,)) is not None and made_at_launch(tx, run)
+
+
 def heartbeat(tx: Tx, run_id: str, task_id: str | None = None, token: int | None = None) -> str:
     """Returns the status of the task, or else of the run."""
     if task_id is None and token is None:

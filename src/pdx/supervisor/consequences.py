@@ -147,7 +147,10 @@ def _never_claimed(
 
 
 def _release(tx: Tx, run: Run, reason: str, remains: Remains, *, spend: bool) -> None:
-    endings.cleanup(tx, run.id, reason, spend_attempt=spend, evidence=remains.evidence)
+    untried = not (spend or remains.answered) and claims.made_at_launch(tx, run)
+    endings.cleanup(
+        tx, run.id, reason, spend_attempt=spend, evidence=remains.evidence, untried=untried
+    )
 
 
 def _count_failure(

@@ -50,7 +50,7 @@ def end(box: Box, launch: Launch, reason: EndReason) -> None:
     remains = _examine(box, launch, exit_status, output)
     if reason in ("exited", "no_claim"):
         remains = replace(remains, shortage=_shortage(box, launch, remains.evidence))
-    usage = spending.measure(box.paths, launch.run)
+    usage = spending.at_end(box.paths, launch)
     answered = usage.responses > 0 or verdicts.of_one_conversation(remains.verdict)
     remains = replace(remains, answered=answered)
     successor = _successor(box, launch) if reason == "moved" else None

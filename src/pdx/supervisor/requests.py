@@ -5,6 +5,7 @@ from pdx.domain.launches import Launch
 from pdx.domain.records import Run
 from pdx.domain.roles import Mode
 from pdx.domain.text import nearest
+from pdx.store import claims
 from pdx.store.records import runs, tasks
 from pdx.store.supervision import endings, launches
 from pdx.store.transaction import Tx
@@ -52,4 +53,9 @@ def move(tx: Tx, run: Run, mode: Mode) -> None:
         raise Invalid(f"{run.id} is already {_PLACES[mode]}. See: pdx run list")
     if run.task_id is None:
         raise Invalid(f"{run.id} holds no task, so there is nothing to move. See: pdx run list")
+    if claims.awaits_session(tx, run):
+        raise Invalid(
+            f"{run.id} has not begun, so it has no conversation to move. "
+            "Try again once it has. To see what it waits for, run: pdx status"
+        )
     launches.request_move(tx, launch, mode)

@@ -239,7 +239,8 @@ def abandon(tx: Tx, run_id: str, reason: str) -> None:
     if run.status == "live" and not run.has_claimed_task:
         endings.abort_launch(tx, run_id, reason)
     else:
-        endings.cleanup(tx, run_id, reason, spend_attempt=False)
+        untried = claims.awaits_session(tx, run)
+        endings.cleanup(tx, run_id, reason, spend_attempt=False, untried=untried)
 
 
 def _post_create_hook(prepared: Prepared, started: Started) -> None:

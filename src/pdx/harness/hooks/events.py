@@ -185,9 +185,12 @@ class Hook:
                 self._record_write(tx)
             unread = listening and messages.count_unread(tx, self.run)
             finished = self.run.mode == "afk" and claims.finished_with_report(tx, self.run)
+        if listening and finished and (unread or name != "PostToolUse"):
+            # It has something to read after all, so it ends its turn for itself.
+            run_facts.write(self.files, "went-on", {"at": self.store.clock()})
         if unread:
             return _with_context(name, NOTICE)
-        if listening and finished:
+        if listening and finished and not run_facts.read(self.files, "went-on"):
             # Nobody would read a closing reply, and it would cost the dearest call of the run.
             return {"continue": False, "stopReason": "The task is complete."}
         return None
@@ -207,7 +210,9 @@ class Hook:
         wakes.withdraw(self.files)
         with self.store.read() as tx:
             newest = messages.newest_unread(tx, self.run)
-            holding = self.run.task_id and claims.made_at_launch(tx, self.run)
+            launch = launches.get(tx, self.run.id)
+            was_handed = launch and launch.resumes_run_id
+            holding = self.run.task_id and (was_handed or claims.made_at_launch(tx, self.run))
         # Once for each new message, so that an agent which ignores it can still stop.
         if newest > logs.number(run_facts.read(self.files, "held-for").get("seq")):
             run_facts.write(self.files, "held-for", {"seq": newest})

@@ -7,7 +7,7 @@ from pdx.config.harnesses import gather
 from pdx.config.sections.budgets import Budgets
 from pdx.domain.launches import Launch
 from pdx.domain.records import Run
-from pdx.harness import registry
+from pdx.harness import registry, sessions
 from pdx.harness.hooks.waiter import NOTICE
 from pdx.harness.protocol import Usage
 from pdx.store.db import Store
@@ -25,6 +25,13 @@ RESIDENT_CALLS = 20
 
 def measure(paths: Paths, run: Run) -> Usage:
     return registry.harness(run.harness_kind).usage(run, paths.run_files(run.id))
+
+
+def at_end(paths: Paths, launch: Launch) -> Usage:
+    """If a resumed session never began, all of its transcript is an earlier run's."""
+    if launch.resumes_run_id and not sessions.began(paths.run_files(launch.run.id)):
+        return Usage()
+    return measure(paths, launch.run)
 
 
 def account(tx: Tx, config: "Config", launch: Launch, usage: Usage) -> budgets.BudgetStop | None:

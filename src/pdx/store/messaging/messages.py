@@ -162,6 +162,15 @@ def acknowledge(tx: Tx, run: Run, message: Message) -> None:
     tx.event("message.read", run_id=run.id, actor_run_id=run.id, message_id=message.id)
 
 
+def put_back(tx: Tx, run: Run) -> None:
+    """What the box read on behalf of a run that never got to it."""
+    tx.run(
+        """UPDATE messages SET state = 'unread', read_at = NULL, read_by_run_id = NULL
+           WHERE read_by_run_id = ?""",
+        (run.id,),
+    )
+
+
 def unread_by_role(tx: Tx) -> dict[str, int]:
     rows = tx.all(f"SELECT role, count(*) FROM messages WHERE {_UNREAD} GROUP BY role")
     return {row[0]: row[1] for row in rows}

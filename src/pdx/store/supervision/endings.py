@@ -9,7 +9,7 @@ from pdx.domain.moves import DEAD_LETTER, HAND_OVER, INTERRUPT, RECLAIM
 from pdx.domain.records import SYSTEM_RUN, Run, RunStatus, Task
 from pdx.domain.roles import PANDORA, SYSTEM_ROLE
 from pdx.store.graph import alerts, moves
-from pdx.store.messaging import forwarding
+from pdx.store.messaging import forwarding, messages
 from pdx.store.records import runs, tasks, validation
 from pdx.store.transaction import Tx
 
@@ -27,9 +27,19 @@ class PreviousAttempt(TypedDict):
 
 
 def cleanup(
-    tx: Tx, run_id: str, reason: str, *, spend_attempt: bool = True, evidence: str = ""
+    tx: Tx,
+    run_id: str,
+    reason: str,
+    *,
+    spend_attempt: bool = True,
+    evidence: str = "",
+    untried: bool = False,
 ) -> Run:
-    """The run's process has gone. Its task is requeued, or dead-lettered if out of attempts."""
+    """The run's process has gone. Its task is requeued, or dead-lettered if out of attempts.
+
+    An `untried` task was claimed for a model that never answered. The next run is told nothing of
+    that, or it would take what the person left uncommitted for an earlier attempt's work.
+    """
     run = _get(tx, run_id, reason)
     if run.status != "live":
         return run
@@ -40,7 +50,10 @@ def cleanup(
     move = partial(
         moves.apply, actor_run_id=SYSTEM_RUN, run_id=run.id, reason=reason, evidence=evidence
     )
-    if not spend_attempt:
+    if untried:
+        move(tx, task, RECLAIM, attempts=max(task.attempts - 1, 0), untried=True)
+        messages.put_back(tx, run)
+    elif not spend_attempt:
         move(tx, task, RECLAIM, attempts=max(task.attempts - 1, 0))
     elif task.attempts < task.max_attempts:
         move(tx, task, RECLAIM)
@@ -116,7 +129,8 @@ def previous_attempt(tx: Tx, task_id: str) -> PreviousAttempt | None:
     """What a retry should know: how the last attempt ended, why it was replayed, what it heard."""
     rows = tx.all(
         """SELECT type, run_id, payload_json FROM events
-           WHERE task_id = ? AND type IN ('task.replayed', ?, ?, ?, ?) ORDER BY seq DESC""",
+           WHERE task_id = ? AND type IN ('task.replayed', ?, ?, ?, ?)
+           AND json_extract(payload_json, '$.untried') IS NULL ORDER BY seq DESC""",
         (task_id, *_SETBACKS),
     )
     if not rows:

@@ -143,6 +143,71 @@ def test_a_run_that_stops_holding_its_task_is_reminded_before_it_is_run_again(sc
     assert scripted.wait_for_task(scripted.execute())["attempts"] == 1
 
 
+def test_a_demoted_run_is_reminded_too_and_needs_no_token(scripted, box):
+    @scripted.part
+    def greed(me):
+        reminded = yield say("Here is my proposal.")
+        if "You still hold your task" in reminded.news:
+            yield shell("pithos task complete --report Done")
+
+    scripted.open()
+    task = box.add("Design it", "--to", "design", "--in", scripted.repo)
+    (first,) = scripted.wait(lambda: scripted.cast("greed"), "Greed")
+    scripted.wait_for_activity(first, "idle")
+    box.run("pdx", "demote", first.run)
+
+    assert scripted.wait_for_task(task)["attempts"] == 1
+    assert scripted.events("task.reclaimed") == []
+
+
+def test_a_message_that_comes_with_the_last_call_reaches_the_model(scripted, box):
+    @scripted.part
+    def war(me):
+        box.run("pdx", "tell", me.run, "That key was a real one")
+        yield shell("pithos task complete --report Done")
+
+    scripted.open()
+    scripted.wait_for_task(scripted.execute())
+
+    (actor,) = scripted.cast("war")
+    scripted.wait_for_exit(actor)
+    assert actor.heard == ["That key was a real one"]
+
+
+def test_a_failure_on_the_line_that_completes_reaches_the_model(scripted, box):
+    @scripted.part
+    def war(me):
+        yield shell("pithos task complete --report Done && ls no-such-file")
+        yield from me.sh("echo seen$((6 * 7))")
+        yield say("Done.")
+
+    scripted.open()
+    scripted.wait_for_task(scripted.execute())
+
+    (actor,) = scripted.cast("war")
+    scripted.wait_for_exit(actor)
+    assert "seen42" in actor.request.conversation
+
+
+def test_a_launch_that_no_model_answered_is_no_earlier_attempt(scripted, box):
+    """Else War would take the person's uncommitted files for that attempt's."""
+    box.write_config("supervisor.toml", {"supervisor": {"backoff_seconds": 0.1}})
+    scripted.parts["war"] = lambda me: me.finish()
+    scripted.open()
+    once = box.root / "failed-once"
+    pinned.wrap(box, scripted.kind, f'case "$*" in *--print*) mkdir {once} && exit 1;; esac')
+    box.run("pdx", "pause")
+    task = scripted.execute()
+    box.run("pdx", "tell", task, "Mind the tax")
+    box.run("pdx", "resume")
+
+    assert scripted.wait_for_task(task)["attempts"] == 1
+    (actor,) = scripted.cast("war")
+    assert len(scripted.events("task.reclaimed")) == 1
+    assert "previous_attempt" not in actor.given
+    assert [each["text"] for each in actor.given["messages"]] == ["Mind the tax"]
+
+
 def test_pandoras_conversation_is_compacted_once_it_is_long(scripted, box):
     pandora, sizes = scripted.open(), iter([1000, 1000, 99_000, 120_000])
 

@@ -127,6 +127,24 @@ def test_a_resume_that_fails_costs_no_attempt_and_the_next_run_starts_cold(scrip
     rows = box.sql("SELECT resumes_run_id FROM launches WHERE for_task_id = ? ORDER BY rowid", task)
     assert [row["resumes_run_id"] for row in rows] == [None, first.run, None]
     assert not remembers(scripted.cast("war")[-1])
+    sql = """SELECT 1 FROM spending JOIN launches USING (run_id)
+             WHERE resumes_run_id = ? AND (cost_usd > 0 OR input_tokens > 0)"""
+    assert box.sql(sql, first.run) == []
+
+
+def test_a_resumed_run_gets_all_that_is_left_of_the_budget(scripted, box):
+    """The first run spends more than is left after it, which must not count twice."""
+    box.write_config("supervisor.toml", {"budgets": {"chain_usd": 9.5 * scripted.price}})
+
+    def works(me):
+        for _ in range(5):
+            yield from me.sh("true")
+
+    task, _ = limited_once(scripted, box, works)
+    box.run("pdx", "resume")
+
+    scripted.wait_for_task(task)
+    assert [remembers(each) for each in scripted.cast("war")] == [False, True]
 
 
 def test_a_run_that_stopped_with_its_task_unfinished_is_not_resumed(scripted, box):
