@@ -82,9 +82,13 @@ def start(box: Box, action: Start, run_id: str) -> None:
             record_intent(tx, prepared, task_id)
             setbacks.harness_accepted(tx, prepared.built.kind)
             if starts_claimed:
-                claims.claim(tx, run_id, scope.id, action.capability, at_launch=True)
+                claimed = claims.claim(tx, run_id, scope.id, action.capability, at_launch=True)
             elif role.resident and prepared.assignment.opening:
                 announcements.welcome_back(tx, role.name, run_id)
+        if starts_claimed and scope.kind == "repo":
+            from pdx.workspace.changes import in_checkout
+
+            in_checkout.look(box.store, claimed)
     except versions.Outdated as error:
         with box.store.write() as tx:
             wait = box.settings.backoff_seconds

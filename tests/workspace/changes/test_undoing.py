@@ -48,7 +48,9 @@ def test_the_whole_change_goes_and_later_work_stays(driver, team, checked, metho
     assert driver.branches() == ["main"]
 
 
-def test_an_undo_is_queued_once_and_can_itself_be_undone(driver):
+def test_an_undo_is_queued_once_and_can_itself_be_undone(driver, monkeypatch):
+    for name in ("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"):
+        monkeypatch.setenv(name, "2026-01-01T00:00:00Z")
     queued = landed(driver)
     [revert] = undo(driver, queued.task)
     with pytest.raises(Invalid, match="already being undone"):

@@ -64,12 +64,11 @@ def command(
     from pdx.workspace.changes import diffs, finding
 
     store = context.store()
-    with store.read() as tx:
-        finding.require(tx, task)
-    found = [
-        (each, None if stat else diffs.patch(each))
-        for each in diffs.of(store, context.config(), task)
-    ]
+    changes = [*diffs.in_the_checkout(store, task), *diffs.of(store, context.config(), task)]
+    if not changes:
+        with store.read() as tx:
+            finding.require(tx, task, finding.NO_COMMITS)
+    found = [(each, None if stat else diffs.patch(each)) for each in changes]
     if as_json:
         output.ok(**Answer(changes=[_shape(*each) for each in found]))
         return

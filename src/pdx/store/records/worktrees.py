@@ -53,7 +53,7 @@ class Landing:
     owed_mend: bool = False
     # Only a hold made it, so work that changes nothing is no failure.
     is_implied: bool = False
-    # The land task whose change it reverts.
+    # The land task whose change it reverts, or BASE..TIP for work that had no worktree.
     undoes: str | None = None
 
 

@@ -9,10 +9,11 @@ from tempfile import TemporaryDirectory
 from typing import Literal
 
 from pdx.config.load import Config
+from pdx.domain.records import HELD
 from pdx.store.db import Store
 from pdx.store.reports import landings
 from pdx.workspace import git
-from pdx.workspace.changes import finding, reverting
+from pdx.workspace.changes import finding, in_checkout, reverting
 from pdx.workspace.changes.finding import Found
 from pdx.workspace.landing import ownership
 from pdx.workspace.landing.source import Source
@@ -69,6 +70,18 @@ def of(store: Store, config: Config, task_id: str) -> list[Diff]:
     diffs = [replace(each, files=tuple(_files(each))) for each in diffs]
     # The worktree of a request that was split holds nothing itself.
     return [each for each in diffs if each.files or each.state == "held"] or diffs[-1:]
+
+
+def in_the_checkout(store: Store, task_id: str) -> list[Diff]:
+    """What its work committed without a worktree. No check ran on that."""
+    found = []
+    for each in in_checkout.of(store, task_id):
+        state: State = "running" if each.task.status in HELD else "landed"
+        note = f"These commits were made in your checkout while it ran: {'; '.join(each.commits)}"
+        repo = git.top_level(each.directory) or each.directory
+        diff = Diff(state, each.task.title, None, each.tip, False, note, repo, each.base, each.tip)
+        found.append(replace(diff, files=tuple(_files(diff))))
+    return found
 
 
 def patch(diff: Diff, *files: File) -> str:

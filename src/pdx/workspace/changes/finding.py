@@ -13,6 +13,8 @@ from pdx.store.records.worktrees import Landing, Worktree
 from pdx.store.transaction import Tx
 from pdx.workspace import git, land_tasks
 
+NO_COMMITS = ", or has made a commit in your checkout"
+
 
 @dataclass(frozen=True)
 class Found:
@@ -33,9 +35,7 @@ class Found:
 
     @property
     def repo(self) -> Path:
-        if root := git.top_level(self.directory):
-            return root
-        raise Invalid(f"{self.directory} is not a git repository. Put it back.")
+        return repo_of(self.directory)
 
     @property
     def has_arrived(self) -> bool:
@@ -59,6 +59,12 @@ class Found:
         return git.commit_of(self.repo, f"refs/heads/{self.ours.branch}") if self.ours else None
 
 
+def repo_of(directory: Path) -> Path:
+    if root := git.top_level(directory):
+        return root
+    raise Invalid(f"{directory} is not a git repository. Put it back.")
+
+
 def of(tx: Tx, task_id: str) -> list[Found]:
     """Oldest first. `task_id` may be a prefix."""
     task = tasks.resolve(tx, task_id)
@@ -73,12 +79,12 @@ def of(tx: Tx, task_id: str) -> list[Found]:
     return found
 
 
-def require(tx: Tx, task_id: str) -> list[Found]:
+def require(tx: Tx, task_id: str, or_else: str = "") -> list[Found]:
     if found := of(tx, task_id):
         return found
     raise Invalid(
         f"{tasks.resolve(tx, task_id).id} has no change of its own: neither it nor anything that "
-        "it has queued has a worktree. Work gets one with --land, --hold or --worktree."
+        f"it has queued has a worktree{or_else}. Work gets one with --land, --hold or --worktree."
     )
 
 

@@ -21,12 +21,12 @@ def prepare(store: Store, config: Config, record: Landing, title: str) -> None:
         worktree, scope = worktrees.get(tx, record.scope_id), scopes.get(tx, record.scope_id)
         # A land task that took another's place has a record of its own.
         undoes = next(filter(None, (e.undoes for e in worktrees.landings(tx, scope.id))), None)
-        undone = worktrees.landing(tx, undoes) if undoes else None
+        undone = worktrees.landing(tx, undoes) or of_commits(undoes) if undoes else None
     if undone is None or worktree is None or worktree.state not in ("planned", "removed"):
         return
     repo, landed = worktree.repo, str(undone.merge_commit)
     if git.commit_of(repo, f"refs/heads/{worktree.branch}") is None:
-        commit = _inverse(repo, undone, title)
+        commit = _inverse(repo, undone, title, record.task_id)
         with store.write() as tx:
             worktrees.note_base(tx, scope.id, landed)
             if record.released_commit == landed:
@@ -35,14 +35,23 @@ def prepare(store: Store, config: Config, record: Landing, title: str) -> None:
     making.make(store, config, worktree, Path(scope.canonical_path or worktree.path))
 
 
+def of_commits(commits: str) -> Landing:
+    """BASE..TIP, made in the person's checkout, as if it had been landed."""
+    base, _, tip = commits.partition("..")
+    return Landing(commits, "", None, tip, None, None, base)
+
+
 def before(landing: Landing) -> str:
     """Trunk as it was. Store version 9 did not record that, and made only merge commits."""
     return landing.base_commit or f"{landing.merge_commit}^1"
 
 
-def _inverse(repo: Path, undone: Landing, title: str) -> str:
+def _inverse(repo: Path, undone: Landing, title: str, land_id: str) -> str:
     landed, base = str(undone.merge_commit), git.run(repo, "rev-parse", before(undone))
-    message = f"{title}\n\nThis reverts {base[:12]}..{landed[:12]}, landed by {undone.task_id}."
+    by = f", landed by {undone.task_id}" if undone.scope_id else ""
+    message = f"{title}\n\nThis reverts {base[:12]}..{landed[:12]}{by}."
+    # Or a second undo of the change within a second would be the very commit that trunk has.
+    message += f"\nThe undo is {land_id}."
     # commit-tree does not read this setting itself.
     signs = git.ask(repo, "config", "--type=bool", "commit.gpgSign") == "true"
     args = ("commit-tree", *["-S"] * signs, "-p", landed, "-m", message, f"{base}^{{tree}}")

@@ -4,6 +4,7 @@ from typing import Annotated, NotRequired, TypedDict
 
 from typer import Option
 
+from pdx.cli.pithos.task import _holding as holding
 from pdx.cli.shared import context, output
 from pdx.cli.shared.task_flags import ActingRun
 from pdx.config.harnesses import declared
@@ -68,6 +69,7 @@ def command(
         body = tasks.body(tx, task.id)
         previous = endings.previous_attempt(tx, task.id)
         told = _deliver(tx, run_id, task.id)
+    holding.look_at_checkout(task)
     answer = Answer(
         task={
             **shapes.state(task),

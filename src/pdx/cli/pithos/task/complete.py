@@ -46,4 +46,5 @@ def command(
         if text is not None:
             result = {**claims.report(tx, run_id, task_id, token, kind or "report", text), **result}
         task = claims.complete(tx, run_id, task_id, token, result, contract)
+    holding.look_at_checkout(task)
     output.ok(**Answer(task=shapes.state(task)))
