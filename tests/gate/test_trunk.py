@@ -64,5 +64,8 @@ def test_a_switch_in_an_earlier_call_counts(box, worktree, trunk):
     assert [*rules(box, worktree, ["git commit -am Fix"]).values()] == ["skips-landing"]
 
 
-def test_in_the_persons_checkout_a_commit_on_trunk_is_the_job(box):
-    assert [*rules(box, box.repo(), ["git commit -am Fix"], "repo").values()] == ["ordinary"]
+@pytest.mark.parametrize(("hold", "rule"), [(False, "ordinary"), (True, "skips-landing")])
+def test_in_the_persons_checkout_a_commit_is_the_job_unless_the_repo_is_held(box, hold, rule):
+    repo = box.repo()
+    box.write_config("supervisor.toml", {"landing": {"repos": {str(repo): {"hold": hold}}}})
+    assert [*rules(box, repo, ["git commit -am Fix"], "repo").values()] == [rule]

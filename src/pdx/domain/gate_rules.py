@@ -23,7 +23,7 @@ ASKS = {
     "box-config": "changes how agents are launched or checked",
     "outside-scope": "writes outside the scope",
     "git-internals": "changes git's own files or settings",
-    "skips-landing": "moves trunk from a worktree, past the landing's check and any hold",
+    "skips-landing": "moves trunk itself, past the landing's check and any hold",
     "discard": "throws away work that git cannot bring back",
     "remote": "sends data to another machine, or changes something there",
     "database": "drops or empties a database",

@@ -9,7 +9,7 @@ from pathlib import Path
 from pdx.config import secrets
 from pdx.config.load import Config
 from pdx.config.sections.gate import Gate
-from pdx.config.sections.landing import Landing
+from pdx.config.sections.landing import Landing, RepoSettings
 from pdx.config.sections.limits import Limits
 from pdx.domain.records import Scope
 from pdx.gate import logins
@@ -27,10 +27,9 @@ def _skills(config: Config, role: str, scope: Scope) -> Iterable[Path]:
     return config.agent(role, scope, config.paths.data).skills
 
 
-def _set_trunks(config: Config, scope: Scope) -> frozenset[str]:
-    parent = scope.parent_repo_path
-    trunk = parent and config.section(Landing).for_repo(Path(parent)).trunk
-    return frozenset([trunk] if trunk else [])
+def _landing(config: Config, scope: Scope) -> RepoSettings:
+    place = scope.parent_repo_path or scope.canonical_path
+    return config.section(Landing).for_repo(*[Path(place)] if place else [])
 
 
 @dataclass(frozen=True)
@@ -48,8 +47,7 @@ class Situation:
     limits: Limits = field(default_factory=Limits)
     # Gives the folders of the role's skills. Few calls need them.
     find_skills: Callable[[], Iterable[Path]] = tuple
-    # What the person has set as the trunk of its worktree's repo, which git does not know.
-    set_trunks: frozenset[str] = frozenset()
+    landing: RepoSettings = field(default_factory=RepoSettings)
 
     @classmethod
     def of(cls, config: Config, role: str, scope: Scope, run_id: str = run_id) -> "Situation":
@@ -65,7 +63,7 @@ class Situation:
             secret_files=hidden,
             limits=config.section(Limits),
             find_skills=partial(_skills, config, role, scope),
-            set_trunks=_set_trunks(config, scope),
+            landing=_landing(config, scope),
         )
 
     def in_a_skill(self, path: str) -> bool:

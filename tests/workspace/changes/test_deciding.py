@@ -5,6 +5,7 @@ import pytest
 from pdx.domain.errors import Invalid
 from pdx.store import claims
 from pdx.store.records import tasks
+from pdx.store.supervision import endings
 from pdx.workspace import land_tasks, worktrees
 from pdx.workspace.changes import deciding
 
@@ -203,3 +204,13 @@ def test_what_waited_for_a_cancelled_landing_goes_on_once_it_is_landed_after_all
     driver.release(land)
     driver.drain()
     assert driver.task(later).claimable
+
+
+def test_unfinished_work_that_is_sent_back_keeps_what_was_asked(driver, box):
+    queued = driver.add("Add a", land=True, body="In capitals.")
+    run_id = driver.claim(queued.task)
+    with driver.store.write() as tx:
+        endings.interrupt(tx, run_id, "killed")
+    sent = deciding.send_back(driver.store, driver.config, queued.task.id, "Try again")
+    command = box.task(sent.task.id)["body"].rpartition("Read it: ")[2]
+    assert "In capitals." in box.run(*command.split()).stdout

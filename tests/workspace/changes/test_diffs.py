@@ -103,3 +103,8 @@ def test_a_request_that_was_split_shows_each_part(driver):
 
 def test_work_with_no_worktree_has_none(driver):
     assert diffs.of(driver.store, driver.config, driver.add().task.id) == []
+
+
+def test_queued_work_says_that_it_has_not_started(driver):
+    [diff] = diffs.of(driver.store, driver.config, driver.add(land=True).task.id)
+    assert (diff.note, diff.files) == ("It has not started.", ())

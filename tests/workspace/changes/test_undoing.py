@@ -48,9 +48,7 @@ def test_the_whole_change_goes_and_later_work_stays(driver, team, checked, metho
     assert driver.branches() == ["main"]
 
 
-def test_an_undo_is_queued_once_and_can_itself_be_undone(driver, monkeypatch):
-    for name in ("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"):
-        monkeypatch.setenv(name, "2026-01-01T00:00:00Z")
+def test_an_undo_is_queued_once_and_can_itself_be_undone(driver):
     queued = landed(driver)
     [revert] = undo(driver, queued.task)
     with pytest.raises(Invalid, match="already being undone"):
@@ -60,6 +58,8 @@ def test_an_undo_is_queued_once_and_can_itself_be_undone(driver, monkeypatch):
     driver.drain()
     with pytest.raises(Invalid, match=f"To bring it back: pdx undo {revert.id}"):
         undo(driver, queued.task)
+    # Its name makes it another commit than the next undo's, even within one second.
+    assert revert.id in driver.git("log", "-1", "--format=%b", "main^2")
     undo(driver, revert)
     driver.drain()
     assert driver.git("show", "main:a") == "a"

@@ -5,6 +5,7 @@ from pdx.gate.call import Call, Options
 from pdx.gate.programs import git_settings
 from pdx.gate.programs.registry import name_set
 from pdx.gate.shell.state import UNKNOWN, known
+from pdx.gate.situation import within
 
 _COMMITS = name_set("commit merge rebase cherry-pick revert am pull reset")
 # Kept among the variables, under a name that no variable can have.
@@ -25,7 +26,8 @@ def trunks(call: Call) -> set[str]:
 def names_trunk(call: Call, branches: list[str]) -> bool:
     # A branch is a file, and a disk may ignore case.
     names = {name.removeprefix("refs/heads/").lower() for name in branches}
-    return bool(names and names & {*map(str.lower, trunks(call) | call.where.set_trunks)})
+    configured = filter(None, [call.where.landing.trunk])
+    return bool(names and names & {*map(str.lower, [*trunks(call), *configured])})
 
 
 def switched_to(call: Call, verb: str, args: list[str], parsed: Options) -> str | None:
@@ -47,15 +49,17 @@ def switched_to(call: Call, verb: str, args: list[str], parsed: Options) -> str 
 
 
 def judge(call: Call, verb: str, args: list[str], parsed: Options) -> None:
-    if _in_the_repo_of_its_worktree(call) and names_trunk(call, _moved(call, verb, args, parsed)):
+    if _is_for_hope(call) and names_trunk(call, _moved(call, verb, args, parsed)):
         call.flag("skips-landing")
 
 
-def _in_the_repo_of_its_worktree(call: Call) -> bool:
-    """In the person's own checkout, committing to trunk is the job. A scratch repo is nobody's."""
+def _is_for_hope(call: Call) -> bool:
+    """In the person's checkout, committing is the job unless the repo is held."""
     where = call.where
-    if where.scope.kind != "worktree":
+    is_held = where.scope.kind == "repo" and where.landing.hold
+    if (where.scope.kind != "worktree" and not is_held) or within(where.root, where.user):
         return False
+    # A scratch repo's trunk is nobody's.
     return git_settings.common_dir(call) == call.resolve(repository.common_dir(where.root))
 
 

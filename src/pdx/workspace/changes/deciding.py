@@ -234,6 +234,9 @@ def _brief(tx: Tx, found: Found, comment: str, who: str) -> str:
         f'{who} has sent back the work in this worktree, "{found.title}". Read its commits, '
         f"make the changes that this comment asks for, and commit them.\n\n{comment}"
     )
+    # Sending it back cancels these, and the commits may show little of what they were for.
+    for task_id in _stuck_work(tx, found):
+        asked += f"\n\n{task_id} was not finished, and is now yours. Read it: pdx show {task_id}"
     if failed is None:
         return asked
     problem = mending.brief(failed, f"{who} has asked you", escalations.why_broken(tx, failed.id))

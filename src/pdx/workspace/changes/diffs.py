@@ -131,7 +131,8 @@ def _diff(config: Config, found: Found, was_checked: bool) -> Diff:
 def _unfinished(config: Config, found: Found, diff: Diff) -> Diff:
     diff = replace(diff, state="running" if found.is_in_use else "kept", commit=found.head())
     if diff.commit is None:
-        return diff
+        is_planned = found.ours and found.ours.state == "planned"
+        return replace(diff, note="It has not started.") if is_planned else diff
     diff = replace(diff, base=own_base(config, found, diff.commit))
     if not (found.path / ".git").exists():
         return replace(diff, tip=diff.commit)
