@@ -19,6 +19,10 @@ def counts(page):
     return page.locator("#counts dd").all_inner_texts()[:4]
 
 
+SHOWS_ITS_END = """(box) =>
+    box.firstChild.getBoundingClientRect().bottom <= box.getBoundingClientRect().bottom + 1"""
+
+
 def read_all_of(page, part):
     part.get_by_role("link", name="Read all of it").click()
     text = page.locator("#whole").text_content()
@@ -41,8 +45,19 @@ def test_a_log_keeps_its_end_and_leads_to_the_whole(recorded, server, page):
         expect(page.locator(part)).to_contain_text("FAILED test_checkout")
         assert len(page.locator(part).text_content()) < len(whole)
         assert read_all_of(page, page.locator(part)) == whole
+    # The failing line is in sight, and the log pushes nothing far down the page.
+    assert page.locator("#reason").bounding_box()["height"] < 600
+    assert page.locator("#reason .log").evaluate(SHOWS_ITS_END)
     page.get_by_role("link", name="52 earlier steps").click()
     expect(page.locator(".steps pre").first).to_have_text("The first line")
+
+
+def test_the_output_of_trunks_own_check_is_not_read_as_markdown(recorded, server, page):
+    task = recorded.add()
+    held = recorded.start("triage", kind="command")
+    recorded.do(artifacts.add, *held, "trunk_check_output", "On main", "# ok\n__init__.py")
+    visit(page, server.link(f"/task/{task}"))
+    assert page.locator("#artifacts .padded").inner_text().strip() == "# ok\n__init__.py"
 
 
 def test_a_long_question_keeps_its_last_sentence_where_it_is_answered(recorded, server, page):

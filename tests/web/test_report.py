@@ -79,6 +79,7 @@ def test_one_answer_settles_the_items_that_its_card_stood_for(recorded, server, 
         recorded.ask(recorded.start("triage")[0], "npm publish")
     visit(page, server.url)
     expect(page.locator(".item")).to_have_count(2)
+    expect(page.get_by_text("The others:")).to_have_text("The others: Two failed")
 
     button(page, "Deny").click()
     button(page, "Dismiss").click()

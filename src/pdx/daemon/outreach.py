@@ -5,6 +5,7 @@ from importlib import import_module
 
 import anyio
 
+from pdx.config.secrets import files
 from pdx.config.sections.discord import Discord
 from pdx.config.sections.notify import Notify
 from pdx.integrations import async_store, outages
@@ -34,8 +35,11 @@ async def _follow(
     box: Box, secrets: Mapping[str, str], settings: Callable[[], object], module: str, keys: str
 ) -> None:
     """Start the module's `serve` afresh after each edit to its settings."""
+    has_secret = bool(secrets)
     while True:
         current = settings()
+        if has_secret:
+            await async_store.write(box.store, outages.report, outages.SECRET_LOST, {})
         async with anyio.create_task_group() as running:
             if current is None:
                 await async_store.write(box.store, outages.report, keys, {})
@@ -45,3 +49,4 @@ async def _follow(
             while settings() == current:
                 await box.changes.wait()
             running.cancel_scope.cancel()
+        has_secret = bool(files(box.config))

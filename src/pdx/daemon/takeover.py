@@ -39,7 +39,7 @@ _SECRET_LOST = (
     f"A new daemon has taken over the box. The old one had {' or '.join(secrets.VARIABLES)}, and "
     "the command that replaced it did not, so Discord or notifications have stopped.\n"
     "Name a file instead, as discord.token_file or notify.urls_file in supervisor.toml. "
-    "Or, in a shell that has the variable, run: pdx close && pdx open"
+    "Or, in a shell that has the variable, run: pdx daemon restart"
 )
 
 
@@ -54,7 +54,7 @@ class Predecessor:
     trouble: Trouble | None
 
 
-def due(paths: Paths, *, if_stuck: bool = True) -> Predecessor | None:
+def due(paths: Paths, *, if_stuck: bool = True, always: bool = False) -> Predecessor | None:
     """The daemon that should give way to ours. Raises if ours would not help."""
     wait_for(lambda: not _is_busy(paths), daemon_health.BUSY_SECONDS, 0.01)
     trouble = daemon_health.trouble(paths, 2 * daemon_health.ANSWER_SECONDS)
@@ -64,7 +64,7 @@ def due(paths: Paths, *, if_stuck: bool = True) -> Predecessor | None:
     theirs = daemon.installation
     if trouble and (trouble["kind"] == "moved" or (theirs and theirs.rank > ours)):
         raise ProcessError(f"{trouble['cause']} Run: {trouble['command']}")
-    if not (installation.supersedes(theirs) or (trouble and if_stuck)):
+    if not (always or installation.supersedes(theirs) or (trouble and if_stuck)):
         return None
     with suppress(psutil.Error):
         # `pdx restore` holds the lock too, under the last daemon's signature.
@@ -100,9 +100,29 @@ def take_over(
         lifecycle.start_daemon(paths, given, box.env)
     if old.had_secrets and not any(map(box.env.get, secrets.VARIABLES)):
         with box.store.write() as tx:
-            alerts.raise_alert(tx, outages.KIND, "The new daemon lacks a secret", _SECRET_LOST)
+            title = "The new daemon lacks a secret"
+            alerts.raise_alert(tx, outages.KIND, title, _SECRET_LOST, key=outages.SECRET_LOST)
     if old.trouble and old.trouble["kind"] == "failing":
         wait_for(lambda: lifecycle.require_progress(paths), _PROOF_SECONDS, 0.2)
+
+
+def restart(paths: Paths, env: Mapping[str, str]) -> None:
+    """Replace the daemon although it seems well, since a person asks."""
+    closed = ProcessError("The box is closed, so there is no daemon to restart. Run: pdx open")
+    if not presence.find(paths):
+        raise closed
+    with lifecycle.turn(paths):
+        lifecycle.require_not_older(paths)
+        if (old := due(paths, always=True)) is None:
+            raise closed
+        # A service has its own.
+        is_given = definition.is_served(old.env) or any(map(env.get, secrets.VARIABLES))
+        if old.had_secrets and not is_given:
+            raise ProcessError(
+                f"The daemon was given {' or '.join(secrets.VARIABLES)}, and this shell has "
+                "neither, so a new one would lose it. Set it here, and run this again."
+            )
+        take_over(Box.at(paths, old.env), old, {}, env)
 
 
 def _is_busy(paths: Paths) -> bool:

@@ -136,6 +136,9 @@ class _Notifier:
         await self._report(dict(filter(None, map(_fault, failing, failing.values()))))
         retries = [trouble.retry_at for place, trouble in failing.items() if place in unsent]
         retry_in = min(retries, default=math.inf) - anyio.current_time()
+        if self._reported:
+            # Nothing tells of an edit to the file, which is how such an alert is repaired.
+            retry_in = min(retry_in, RETRY_SECONDS)
         return min(waits.more_in, retry_in, daily_report.look_in(self._box.config))
 
     def _look(self, tx: Tx) -> tuple[Waits, set[tuple[str, str]]]:

@@ -6,6 +6,8 @@ from pdx.store.graph import alerts
 from pdx.store.transaction import Tx
 
 KIND = "outreach_error"
+# The key of the alert that a new daemon was not given the secrets of the old one.
+SECRET_LOST = "secret_lost"
 # A laptop that is briefly offline is no fault.
 PATIENCE_SECONDS = 600.0
 

@@ -81,6 +81,9 @@ class Supervisor:
             raise
 
     async def _run(self) -> None:
+        # A store that cannot be used is the first pass's to report.
+        with suppress(Exception):
+            self._forget_stuck()
         async with anyio.create_task_group() as actions:
             while not self._stopping:
                 began = time.monotonic()
@@ -192,6 +195,14 @@ class Supervisor:
         alert_key = self._alerted.pop(key, None)
         if alert_key and alert_key not in self._alerted.values():
             await anyio.to_thread.run_sync(self._put_away, alert_key)
+
+    def _forget_stuck(self) -> None:
+        """Only the last daemon knew which steps those were. One that still fails is told anew."""
+        with self.box.store.read() as tx:
+            keys = alerts.keys(tx, f"{_STUCK}:")
+        for key in keys:
+            with self.box.store.write() as tx:
+                alerts.settle(tx, key, "a new daemon tries again")
 
     def _put_away(self, alert_key: str) -> None:
         """Its key stays, so a step that fails off and on still raises one alert a day."""

@@ -3,6 +3,7 @@
 import ast
 import shlex
 import shutil
+import sys
 import time
 from importlib import import_module
 from pathlib import Path
@@ -15,22 +16,25 @@ from pdx.config.sections.budgets import Budgets
 from pdx.domain.errors import Invalid, ProcessError
 from pdx.domain.launches import Verdict
 from pdx.domain.records import SYSTEM_RUN
+from pdx.integrations import outages
 from pdx.store import alert_answers, claims, supersede
 from pdx.store.graph import alerts
 from pdx.store.records import tasks
 from pdx.store.supervision import approvals, budgets, endings, holdups, setbacks
 from pdx.views.overview.shapes import WaitKind
+from tests.releases.installed import Installation
 from tests.support import fagent
 from tests.support.cli import InProcess
 from tests.support.fagent import do, on
 from tests.support.recorded_box import RecordedBox
 from tests.support.scheduling import ScheduledBox
+from tests.support.services.webhook import webhook
 from tests.workspace.conftest import driver, inside  # noqa: F401
 
 # ruff: noqa: F811
 COVERED = set()
-# Their causes are mended by hand or pass by themselves, which the tests of each feature show.
-BY_HAND = ("config_error", "outreach_error", "kill_failure", "reconciler_stuck", "upgrade_failure")
+# A URL is first tried when there is something to send.
+SEND_A_REPORT = {"report": {"at": "07:30"}}
 
 
 def covers(*kinds):
@@ -218,12 +222,134 @@ def test_what_fails_at_each_turn(box, kind):
     assert waiting(box) == cli.listed(kind.removesuffix("_failed")) == []
 
 
-@covers(*BY_HAND)
-def test_what_no_command_can_mend(box, recorded, kind):
-    recorded.do(alerts.raise_alert, kind, "It is broken", "Mend it by hand.", key="it:broke")
-    assert "see pdx show" in InProcess(box).run("pdx", "status").stdout
+def edit_as_shown(box, kind, text):
+    """The person's editor writes `text` in whatever file it is given."""
+    editor = f"{sys.executable} {box.root / 'editor.py'}"
+    (box.root / "editor.py").write_text(f"import sys\nopen(sys.argv[1], 'w').write({text!r})\n")
+    shown(box, kind)
+    (item,) = box.json("pdx", "status", "--json", env={"EDITOR": editor})["waiting"]
+    box.run("sh", "-c", item["command"])
+    box.wait(lambda: waiting(box) == [], "the item to go")
+    return item
+
+
+@covers("config_error")
+@pytest.mark.parametrize("is_open", [True, False])
+def test_an_edit_that_broke_the_config(box, kind, is_open):
+    fagent.install(box)
+    box.write_config("supervisor.toml", {})
+    good = (box.paths.user / "agents.toml").read_text()
+    box.open()
+    box.write_config("agents.toml", f"colour = 1\n{good}")
+    shown(box, kind)
+    then = str(time.time())
+    if not is_open:
+        box.close()
+
+    assert "agents.toml, line 1: colour" in edit_as_shown(box, kind, good)["cause"]
+
+    assert (box.paths.user / "agents.toml").read_text() == good
+    assert len(InProcess(box).json("pdx", "status", "--json", "--at", then)["waiting"]) == 1
+
+
+@covers("outreach_error")
+def test_a_misspelt_notification_url(box, kind):
+    fagent.install(box)
+    box.write_config("urls", "nonesuch://127.0.0.1")
+    box.write_config("supervisor.toml", {"notify": {"urls_file": "urls"}, **SEND_A_REPORT})
+    box.open()
+    with webhook() as endpoint:
+        edit_as_shown(box, kind, endpoint.url)
+        box.wait(lambda: "Nothing landed" in str(endpoint.taken), "the report")
+
+
+def test_a_misspelt_url_in_the_environment_and_no_secret_is_lost_on_the_way(box):
+    fagent.install(box)
+    box.write_config("supervisor.toml", SEND_A_REPORT)
+    box.run("pdx", "open", "--detach", env={"PDX_NOTIFY_URLS": "nonesuch://127.0.0.1"})
+    argv = shlex.split(shown(box, "outreach_error"))
+    assert "would lose it" in box.error(*argv)["message"]
+    with webhook() as endpoint:
+        box.run(*argv, env={"PDX_NOTIFY_URLS": endpoint.url})
+        box.wait(lambda: waiting(box) == [], "the item to go")
+
+
+def test_a_secret_that_a_new_daemon_lacks(box, recorded):
+    fagent.install(box)
+    box.open()
+    recorded.do(alerts.raise_alert, outages.KIND, "No secret", "Name it.", key=outages.SECRET_LOST)
+    with webhook() as endpoint:
+        box.write_config("urls", endpoint.url)
+        edit_as_shown(box, outages.KIND, '[notify]\nurls_file = "urls"\n')
+
+
+@covers("kill_failure")
+def test_a_run_that_the_daemons_own_tmux_cannot_end(box, kind):
+    agents = fagent.install(box, on("design", do("hold")))
+    tmux = box.root / "tools/tmux"
+    tmux.parent.mkdir()
+    tmux.symlink_to(shutil.which("tmux"))
+    box.run("pdx", "open", "--detach", env={"PATH": f"{tmux.parent}:{box.env['PATH']}"})
+    task = box.add("Design", "--to", "design")
+    run = agents.wait_for("hold")["run_id"]
+    tmux.unlink()
+    tmux.write_text("#!/bin/sh\nexit 1\n")
+    tmux.chmod(0o755)
+    box.run("pdx", "run", "kill", run)
+    box.wait(lambda: box.alerts(kind), "the alert")
+    InProcess(box).run("pdx", "task", "cancel", task)
+
     obey(box, kind)
-    assert recorded.do(alerts.raise_alert, kind, "It is broken", "Again.", key="it:broke") is None
+
+    box.wait(lambda: waiting(box) == [], "the item to go")
+    assert run not in str(box.sql("SELECT run_id FROM launches WHERE ended_at IS NULL"))
+
+
+@covers("reconciler_stuck")
+def test_a_step_that_keeps_failing_is_told_anew_until_it_works(box, kind):
+    fagent.install(box)
+    box.open()
+    refuse = "BEFORE UPDATE OF ended_at ON launches BEGIN SELECT raise(ABORT, 'bad sector'); END"
+    box.sql(f"CREATE TRIGGER no_ending {refuse}")
+    box.add("Its run cannot be closed")
+
+    obey(box, kind)
+
+    box.wait(lambda: [e["status"] for e in box.alerts(kind)] == ["done", "queued"], "a new alert")
+    assert "bad sector" in waiting(box)[0]["cause"]
+    box.sql("DROP TRIGGER no_ending")
+    box.wait(lambda: waiting(box) == [], "the item to go")
+    assert [each["role"] for each in fagent.Fagent(box).log("start")].count("pandora") == 1
+
+
+@covers("upgrade_failure")
+def test_a_version_that_could_not_take_over(box, kind):
+    ours = Installation(box.root / "ours").install()
+    fagent.install(box, python=ours.python)
+    box.run(ours.pdx, "open", "--detach")
+    new = shutil.copytree(ours.package, box.root / "new")
+    with (new / "daemon/chores.py").open("a") as chores:
+        chores.write("import os\nassert 'NEEDED' in os.environ, 'NEEDED is not set'\n")
+    ours.install(new)
+    box.wait(lambda: box.alerts(kind), "the alert")
+
+    box.run(ours.pdx, *shlex.split(shown(box, kind))[1:], env={"NEEDED": "1"})
+
+    assert box.json(ours.pdx, "status", "--json")["waiting"] == []
+
+
+def test_a_restart_is_for_a_person_with_an_open_box(box, recorded):
+    assert "pdx open" in box.error("pdx", "daemon", "restart")["message"]
+    agent = {"PITHOS_RUN_ID": recorded.run()}
+    assert "Only a person" in box.error("pdx", "daemon", "restart", env=agent)["message"]
+
+
+def test_a_post_that_was_dropped_is_past_repair(box, recorded):
+    alert = (alerts.raise_alert, outages.KIND, "Discord refused a post", "That post is dropped.")
+    recorded.do(*alert, key="discord:dropped:1")
+    assert "see pdx show" in InProcess(box).run("pdx", "status").stdout
+    obey(box, outages.KIND)
+    assert recorded.do(*alert, key="discord:dropped:1") is None
     assert waiting(box) == []
 
 
@@ -282,6 +408,23 @@ def test_a_change_that_cannot_land_is_mended_and_never_just_replayed(box, driver
     box.git(driver.worktree_of(land).path, "merge", "-q", "-X", "theirs", "-m", "Catch up", "main")
     driver.do(titled(driver, "Mend: "), {"README.md": "Good\n", "mended": ""})
     lands(box, driver, "mended")
+
+
+def test_a_held_row_says_that_its_check_passed(box, driver):
+    driver.configure(check=["true"])
+    driver.held()
+    (row,) = InProcess(box).json("pdx", "status", "--json")["planned"]
+    assert row["progress"] == "not landed, check passed"
+
+
+def test_the_line_at_which_a_check_failed_is_on_the_screen(box, driver):
+    driver.configure(check=["sh", "-c", "seq 900; test ! -e a.txt || { echo No' 'way; exit 1; }"])
+    driver.finished()
+    driver.drain()
+    for command, times in (("status", 1), ("report", 2)):
+        screen = InProcess(box).run("pdx", command).stdout
+        assert screen.count("900 No way") == times, screen
+        assert "The check failed" in screen
 
 
 def test_a_landing_with_nothing_in_it(box, driver):

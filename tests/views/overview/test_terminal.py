@@ -188,3 +188,22 @@ def test_watch_and_the_status_line_follow_an_open_box(box):
     assert box.json("pdx", "status", "--json")["daemon_pid"]
     box.close()
     shows("Pandora's Box closed")
+
+
+def test_the_status_line_counts_work_as_it_moves(box):
+    hang = fagent.on("execute", fagent.do("hang"), title="Slow")
+    write = fagent.do("write", path="{title}")
+    fagent.install(box, hang, fagent.on("execute", write, fagent.do("commit")))
+    check = ["sh", "-c", "test ! -e Stuck || exec sleep 600"]
+    box.write_config("supervisor.toml", {"landing": {"check": check}})
+    box.open()
+    place = ("--to", "execute", "--in", box.repo(), "--land")
+    box.add("Round the totals once", *place)
+    shows = terminal(box, f"env -u TMUX TMUX_TMPDIR={box.tmux_dir} pdx attach")
+    shows("nothing waits on you | 1 landed, last: Round the totals once")
+
+    for title in ("Slow one", "Slow two", "Stuck"):
+        box.add(title, *place)
+    box.add("Which colour?", "--to", "escalate")
+
+    shows("1 waiting on you: pdx status | 2 at work | 1 landing | 1 land")

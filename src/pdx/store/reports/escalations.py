@@ -35,6 +35,10 @@ def due_since(tx: Tx, task: Task) -> float:
     return epoch(max(task.created_at, last or ""))
 
 
+def is_rewound(tx: Tx) -> bool:
+    return tx.one("SELECT 1 FROM sqlite_temp_master WHERE name = 'events'") is not None
+
+
 def why_broken(tx: Tx, task_id: str) -> str:
     return how_broken(tx, task_id)[0]
 

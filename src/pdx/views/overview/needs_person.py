@@ -42,6 +42,7 @@ _ORDER = (
 )
 # The box tries again by itself after these too, but to no end until a person has acted.
 _LASTING_REFUSALS = ("login", "model", "outdated")
+_ANSWER_HER = Remedy("pdx attach", ())
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ class Item:
     actions: tuple[Action, ...] = ()
     # The ids of the other approvals or alerts that have the same cause.
     also: tuple[str, ...] = ()
+    also_titles: tuple[str, ...] = ()
     # Equal for those. Their commands differ only in the id that they end with.
     sameness: tuple[str, ...] | None = None
 
@@ -91,6 +93,7 @@ class Item:
             "target_task_id": self.target_task_id,
             "actions": list(self.actions),
             "also": list(self.also),
+            "also_titles": list(self.also_titles),
         }
 
 
@@ -98,7 +101,7 @@ def waiting(tx: Tx, config: Config, most: int = MOST) -> list[Item]:
     """Most urgent first. Of queued escalations and of queued reviews, only the oldest `most`."""
     live = {each.run.id: each for each in launches.current(tx) if each.run.status == "live"}
     asked = list(_approvals(tx))
-    due = [*_escalations(tx, most), *_reviews(tx, most)]
+    due = [*_escalations(tx, config, most), *_reviews(tx, most)]
     covered = {item.run_id for item in (*asked, *due) if item.kind != "escalation"}
     found = {item.key: item for item in (*asked, *due, *_sessions(tx, live, covered), *_held(tx))}
     for stop in (*_stops(tx, config), *_landings(tx)):
@@ -117,9 +120,10 @@ def left_out(tx: Tx, most: int = MOST) -> int:
 
 def alike(tx: Tx, alert_id: str) -> list[str]:
     """An alert, and the others that wait for the same cause."""
-    items = list(_escalations(tx, MOST))
-    same = next((each.sameness for each in items if each.id == alert_id), None)
-    return [each.id for each in items if each.sameness == same] if same else [alert_id]
+    due = (each for each in escalations.due(tx, ESCALATE, MOST) if not alerts.is_retired(tx, each))
+    causes = {each.id: remedies.sameness(tx, each) for each in due}
+    same = causes.get(alert_id)
+    return [id for id, cause in causes.items() if cause == same] if same else [alert_id]
 
 
 def _one_for_each_cause(items: list[Item]) -> Iterator[Item]:
@@ -132,6 +136,7 @@ def _one_for_each_cause(items: list[Item]) -> Iterator[Item]:
             title=f"({len(others) + 1:,} alike) " * bool(others) + first.title,
             command=" ".join([first.command, *(each.command.split()[-1] for each in others)]),
             also=tuple(each.id for each in others),
+            also_titles=tuple(each.title for each in others),
         )
 
 
@@ -151,12 +156,15 @@ def _approvals(tx: Tx) -> Iterator[Item]:
         )
 
 
-def _escalations(tx: Tx, most: int) -> Iterator[Item]:
+def _escalations(tx: Tx, config: Config, most: int) -> Iterator[Item]:
     for task in escalations.due(tx, ESCALATE, most):
         alert_kind = alerts.kind_of(tx, task.id)
         if alert_kind and alerts.is_retired(tx, task):
             continue
-        remedy = remedies.of(tx, task, alert_kind) if alert_kind else Remedy("pdx attach", ())
+        # Only a daemon settles it, and the file may be mended while the box is closed.
+        if alert_kind == "config_error" and not config.problem and not escalations.is_rewound(tx):
+            continue
+        remedy = remedies.of(tx, config, task, alert_kind) if alert_kind else _ANSWER_HER
         holder = runs.holder(tx, task.id) if task.status in HELD else None
         yield Item(
             f"task:{task.id}",

@@ -1,6 +1,7 @@
 """The phrases and the grouping that the terminal and the page share."""
 
 import os
+import re
 import time
 from collections.abc import Iterable
 
@@ -20,6 +21,11 @@ from pdx.views.overview.shapes import (
 # Most urgent first.
 TONES = ("waiting", "moving", "broken", "stuck", "planned", "done", "cancelled")
 _STATES = {"waiting": "waits on a decision", "starting": "starting", "unobserved": "holds it"}
+
+# In a cause, it stands before the end of a log.
+GAP = " … "
+# Hope's last paragraph, on mending a change by hand. It would hide the line that failed.
+_ADVICE = re.compile(r"\n\nRun `git [^\n]*\Z")
 
 
 def tone(row: Row) -> str:
@@ -104,7 +110,10 @@ def today(spent: SpentShape) -> str:
 
 def cause(reason: str) -> str:
     """Why a task broke, in one line. A reason may quote a log, whose end says most."""
-    return both_ends(one_line(both_ends(reason, 4000)), 300)
+    first, _, rest = _ADVICE.sub("", both_ends(reason, 4000).strip()).partition("\n")
+    if not (end := one_line(rest)):
+        return both_ends(one_line(first), 300, GAP)
+    return f"{one_line(first, 100)}{GAP}{end[-200:].lstrip()}"
 
 
 def count(number: int, noun: str) -> str:

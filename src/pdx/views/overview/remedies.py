@@ -4,11 +4,13 @@ import os
 import shlex
 from dataclasses import dataclass
 
+from pdx.config.load import Config
 from pdx.domain.records import Task
 from pdx.store.graph import alerts, caps
+from pdx.store.records import tasks
 from pdx.store.reports import escalations
 from pdx.store.transaction import Tx
-from pdx.views.overview import phrases
+from pdx.views.overview import own_faults, phrases
 from pdx.views.overview.shapes import Action
 from pdx.workspace import land_tasks
 
@@ -27,14 +29,25 @@ class Remedy:
     sameness: tuple[str, ...] | None = None
 
 
-def of(tx: Tx, alert: Task, kind: str) -> Remedy:
+def of(tx: Tx, config: Config, alert: Task, kind: str) -> Remedy:
     if broken := alerts.to_repair(tx, alert.id):
         return _for_broken(tx, broken, kind)
     if kind in _RESUMED:
         return Remedy(RESUME)
-    key = alerts.key_of(tx, alert.id)
-    # What no command can mend is mended by hand, as the alert says, or else dismissed.
-    return Remedy((key and _for_key(kind, key)) or f"pdx dismiss {alert.id}")
+    key = alerts.key_of(tx, alert.id) or ""
+    if command := key and _for_key(kind, key):
+        return Remedy(command)
+    body = tasks.body(tx, alert.id)
+    if command := key and own_faults.command(config, kind, key, body):
+        # Its last paragraph is advice.
+        return Remedy(command, cause=phrases.cause(body.rpartition("\n\n")[0] or body))
+    return Remedy(f"pdx dismiss {alert.id}")
+
+
+def sameness(tx: Tx, alert: Task) -> tuple[str, ...] | None:
+    kind = alerts.kind_of(tx, alert.id)
+    broken = alerts.to_repair(tx, alert.id)
+    return _for_broken(tx, broken, kind).sameness if kind and broken else None
 
 
 def _for_broken(tx: Tx, broken: Task, kind: str) -> Remedy:

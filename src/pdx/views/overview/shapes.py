@@ -106,6 +106,7 @@ class Wait(TypedDict):
     actions: list[Action]
     # The other approvals or alerts that have the same cause.
     also: list[str]
+    also_titles: list[str]
 
 
 class Counts(TypedDict):
