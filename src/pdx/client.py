@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 # These `pdx` commands own the terminal, live long, or start, stop or examine the server itself.
 IN_PROCESS = (
     *("open", "close", "init", "attach", "demo", "doctor", "restore", "import"),
-    *("ui", "mcp", "service", "repo add", "daemon run", "daemon stop"),
+    *("ui", "mcp", "service", "repo add", "daemon run", "daemon stop", "daemon restart"),
 )
 # So does any command with one of these.
 IN_PROCESS_FLAGS = ("--watch", "--follow", "--show-completion", "--install-completion")
