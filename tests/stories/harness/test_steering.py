@@ -44,3 +44,19 @@ def test_pandora_edits_tells_and_drops_without_asking_anyone(scripted, box):
         {"id": asked["id"], "status": "abandoned"}
     ]
     assert box.json("pdx", "status", "--json")["waiting"] == []
+
+
+def test_a_run_that_starts_claimed_in_the_checkout_has_its_commit_read(scripted, box):
+    @scripted.part
+    def war(me):
+        yield from me.sh("touch made && git add made && git commit -qm Make")
+        yield from me.finish()
+
+    scripted.open()
+    before = box.git(scripted.repo, "rev-parse", "HEAD")
+    task = scripted.execute()
+    scripted.wait_for_task(task)
+
+    [change] = box.json("pdx", "diff", task, "--json")["changes"]
+    assert [file["path"] for file in change["files"]] == ["made"]
+    assert before in box.sql("SELECT * FROM events WHERE type = 'checkout.seen'")[0]["payload_json"]

@@ -89,3 +89,19 @@ def test_an_undo_does_not_push_what_was_only_in_the_checkout(box, repo):
 
     assert not (repo / "local").exists()
     assert team.tip() == tip
+
+
+@pytest.mark.parametrize("flags", [[], ["--land"]])
+def test_undoing_a_follow_up_leaves_the_work_that_queued_it(box, repo, flags):
+    box.write_config("agents.toml", {"agents": {"war": {"enqueues": ["execute", "escalate"]}}})
+    follow = do("enqueue", capability="execute", title="next", flags=flags)
+    fagent.install(box, on("execute", *WRITE, follow, title="first"), on("execute", *WRITE))
+    box.open()
+    add(box, repo, "first")
+    assert_at_rest(box)
+    [task] = box.sql("SELECT id FROM tasks WHERE title = 'next'")
+
+    box.run("pdx", "undo", task["id"])
+
+    assert_at_rest(box)
+    assert box.git(repo, "ls-files").split() == ["README.md", "first"]

@@ -53,13 +53,19 @@ def look(store: Store, task: Task) -> None:
 
 
 def of(store: Store, task_id: str) -> list[Stretch]:
-    """For the whole piece of work, oldest first. `task_id` may be a prefix."""
+    """Of the task and what it queued, but not what led to it. Oldest first.
+
+    `task_id` may be a prefix.
+    """
     with store.read() as tx:
-        piece = pieces.of(tx, tasks.resolve(tx, task_id).id)
+        named = tasks.resolve(tx, task_id)
+        piece = pieces.of(tx, named.id)
+        # An alert stands for the task that broke.
+        first = piece.first if named.capability == ESCALATE else named
         worked = [
             (task, directory, stay)
             for task in piece.tasks
-            if (directory := _directory(task))
+            if task.seq >= first.seq and (directory := _directory(task))
             for stay in stays.of(tx, task.id)
         ]
     found: list[Stretch] = []
