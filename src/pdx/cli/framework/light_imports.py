@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import cache, partial
 from importlib import import_module
 from types import ModuleType
-from typing import Any
 
 _PLUGIN_FINDER = "pydantic.plugin._loader"
 _CONSOLE_EXTRAS = ("rich", "greenlet")
@@ -65,11 +64,11 @@ def _skip_pydantic_plugins() -> None:
 
 def load_structlog() -> None:
     """It loads its extras if it can, which triples its cost. Call this before starting a thread."""
-    modules: dict[str, Any] = sys.modules
-    hidden = [name for name in _CONSOLE_EXTRAS if name not in modules]
-    modules.update(dict.fromkeys(hidden))
+    hidden = [name for name in _CONSOLE_EXTRAS if name not in sys.modules]
+    # None there makes an import fail.
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:
         import_module("structlog")
     finally:
         for name in hidden:
-            del modules[name]
+            del sys.modules[name]
