@@ -66,7 +66,7 @@ def test_an_alert_is_posted_once_and_its_button_outlives_a_restart(chat, server)
 @pytest.mark.parametrize(("held", "status"), [(False, "cancelled"), (True, "done")])
 def test_an_alert_is_dismissed_even_while_pandora_holds_it(chat, server, held, status):
     chat.set(channel=CHANNEL)
-    alert = chat.do(alerts.raise_alert, "config_error", "Broken", "🙂" * 9000)
+    alert = chat.do(alerts.raise_alert, "test", "Broken", "🙂" * 9000)
     if held:
         chat.claim("escalate", run=chat.pandora)
     chat.connect()

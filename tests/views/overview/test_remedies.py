@@ -135,6 +135,7 @@ def test_an_alert_is_written_for_pandora_too(recorded):
     recorded.fail()
     first, second = (alert["body"] for alert in recorded.alerts())
     assert "Pandora" not in first
+    assert recorded.row(recorded.alerts()[0]["id"])["progress"] == "needed no run"
     assert ("repaired" in first, "repaired 1 time before" in second) == (False, True)
 
 

@@ -16,6 +16,7 @@ from pdx.views.overview.shapes import (
 Lamp = tuple[LampState, str]
 NAMES = ("claimed", "gate", "artifacts", "check", "landed")
 NOT_STARTED, ONLY_CLAIMED = "not started", "claimed"
+_SETTLED = "needed no run"
 _PROPOSED = "proposed in"
 _NO_CHECK = "unchecked: no check ran"
 _NOT_EXACTLY = "unchecked: the check did not pass on exactly these files"
@@ -38,7 +39,7 @@ def in_words(lit: Mapping[str, Lamp]) -> str:
     said = []
     # A landing that is held or sent back is queued again, with its check behind it.
     if lit["claimed"][0] == "dark" and lit["check"][0] == "unobserved":
-        return NOT_STARTED
+        return _SETTLED if lit["claimed"][1] == _SETTLED else NOT_STARTED
     state, evidence = lit["landed"]
     if state != "unobserved":
         said.append("landed" if state == "lit" else "not landed")
@@ -59,6 +60,8 @@ def in_words(lit: Mapping[str, Lamp]) -> str:
 def _claimed(task: Task, run: Agent | None) -> Lamp:
     if run:
         return "lit", f"claimed by {run['agent']}"
+    if task.status == "done" and not task.attempts:
+        return "dark", _SETTLED
     if task.status == "queued" or not task.attempts:
         return "dark", "not claimed"
     return "unobserved", "the record of its claim was pruned"
