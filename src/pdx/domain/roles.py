@@ -10,6 +10,8 @@ ScopeKind = Literal["global", "repo", "worktree"]
 SYSTEM_ROLE = "pdx"
 PANDORA = "pandora"
 HOPE = "hope"
+# Work that changes no file.
+READING = frozenset({"intake", "clarify", "triage", "design", "review"})
 ESCALATE = "escalate"
 INTAKE = "intake"
 

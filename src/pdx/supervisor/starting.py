@@ -27,6 +27,7 @@ from pdx.supervisor.box import Box
 from pdx.supervisor.observe import workdir
 from pdx.system import commands
 from pdx.system.masking import known
+from pdx.workspace.changes import heads
 from pdx.workspace.disks import shortages
 
 log = structlog.get_logger(span="launch")
@@ -72,7 +73,7 @@ def start(box: Box, action: Start, run_id: str) -> None:
             box, role.name, role.mode, scope, action.capability, run_id, action.for_task_id, resumes
         )
         starts_claimed = prepared.assignment.first_message is not None
-        with box.store.write() as tx:
+        with heads.writing(box.store) as (tx, look_at_checkout):
             task_id = action.for_task_id
             if starts_claimed and not (task_id := queue.first(tx, scope.id, action.capability)):
                 return
@@ -82,13 +83,10 @@ def start(box: Box, action: Start, run_id: str) -> None:
             record_intent(tx, prepared, task_id)
             setbacks.harness_accepted(tx, prepared.built.kind)
             if starts_claimed:
-                claimed = claims.claim(tx, run_id, scope.id, action.capability, at_launch=True)
+                task = claims.claim(tx, run_id, scope.id, action.capability, at_launch=True)
+                look_at_checkout(task)
             elif role.resident and prepared.assignment.opening:
                 announcements.welcome_back(tx, role.name, run_id)
-        if starts_claimed and scope.kind == "repo":
-            from pdx.workspace.changes import in_checkout
-
-            in_checkout.look(box.store, claimed)
     except versions.Outdated as error:
         with box.store.write() as tx:
             wait = box.settings.backoff_seconds

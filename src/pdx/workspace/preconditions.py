@@ -6,7 +6,7 @@ from pdx.config.load import Config
 from pdx.config.sections.launch_preconditions import LaunchPreconditions
 from pdx.domain.errors import Invalid, ProcessError
 from pdx.domain.records import Scope
-from pdx.domain.roles import Role
+from pdx.domain.roles import READING, Role
 from pdx.store.db import Store
 from pdx.store.graph import queue
 from pdx.store.records import tasks, worktrees
@@ -16,7 +16,7 @@ from pdx.system.commands import TimedOut
 from pdx.workspace import making, trunk
 from pdx.workspace.disks import mounts, shortages
 from pdx.workspace.settings import settings_for
-from pdx.workspace.trunk import READING, Refusal
+from pdx.workspace.trunk import Refusal
 
 __all__ = ["Refusal", "check"]
 

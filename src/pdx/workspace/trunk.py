@@ -10,8 +10,6 @@ from pdx.workspace import git
 
 # Branches that the box makes. They are never the trunk.
 OURS = "pdx/"
-# Work of these kinds commits nothing.
-READING = frozenset({"intake", "clarify", "triage", "design", "review"})
 _USUAL = ("main", "master", "trunk")
 _REMOTE_HEAD = "refs/remotes/origin/HEAD"
 _WAYS_ROUND = (

@@ -11,7 +11,7 @@ from typing import Any
 from pdx.config.load import effective
 from pdx.domain.errors import Invalid
 from pdx.domain.records import HELD, Scope, Task
-from pdx.domain.roles import ESCALATE
+from pdx.domain.roles import ESCALATE, READING
 from pdx.domain.text import one_line
 from pdx.store.enqueue import Enqueued
 from pdx.store.enqueue import enqueue as enqueue_task
@@ -107,7 +107,7 @@ def _would_pass_a_hold(tx: Tx, paths: Paths, scope: Scope, hold: bool, wanted: W
 
 def _commits_unheld(paths: Paths, scope: Scope, capability: str, is_held: bool) -> bool:
     """An agent in the repo's own checkout commits to trunk itself, where nothing can hold it."""
-    if scope.kind != "repo" or capability in (*trunk.READING, ESCALATE, LAND):
+    if scope.kind != "repo" or capability in (*READING, ESCALATE, LAND):
         return False
     directory = Path(scope.canonical_path or "")
     if git.top_level(directory) is None or directory.is_relative_to(paths.user.resolve()):

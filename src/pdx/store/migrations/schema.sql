@@ -478,4 +478,5 @@ CREATE TABLE hold_marks (
 	PRIMARY KEY (task_id), 
 	FOREIGN KEY(task_id) REFERENCES tasks (id)
 );
-PRAGMA user_version=14;
+CREATE INDEX tasks_landed ON tasks (completed_at) WHERE capability = 'land' AND status = 'done';
+PRAGMA user_version=15;

@@ -75,7 +75,8 @@ def _arrivals(tx: Tx, since: float, on_trunk: bool) -> list[Arrival]:
                 {_REPO} AS repo, {UNCHECKED} AS unchecked,
                 (SELECT max(e.completed_at) FROM landings o JOIN tasks e ON e.id = o.task_id
                  WHERE o.scope_id = l.scope_id AND e.status = 'done' AND e.seq < t.seq) AS previous
-            FROM {_ENDED} JOIN landings l ON l.task_id = t.id
+            FROM tasks t INDEXED BY tasks_landed JOIN scopes s ON s.id = t.scope_id
+            JOIN landings l ON l.task_id = t.id
             WHERE completed_at >= ? AND capability = 'land' AND status = 'done'
             AND json_extract(result_json, '$.commit') IS NOT NULL
             AND json_extract(result_json, '$.landed') = ?

@@ -63,6 +63,11 @@ class TaskRow(SQLModel, table=True):
         Index("tasks_status", "status"),
         Index("tasks_scope", "scope_id", "status"),
         Index("tasks_chain", "chain_id", "origin", "depth"),
+        Index(
+            "tasks_landed",
+            "completed_at",
+            sqlite_where=text("capability = 'land' AND status = 'done'"),
+        ),
         Index("tasks_completed", "completed_at", sqlite_where=text("completed_at IS NOT NULL")),
         Index("tasks_key", "intake_key", unique=True, sqlite_where=text("intake_key IS NOT NULL")),
     )

@@ -6,22 +6,20 @@ tells the agent's from one that the person made there at the same time.
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from pdx.domain.errors import PdxError
 from pdx.domain.records import Task
 from pdx.domain.roles import ESCALATE
 from pdx.store.db import Store
 from pdx.store.graph import pieces
 from pdx.store.landing import stays
 from pdx.store.records import tasks
-from pdx.workspace import git, trunk
+from pdx.workspace import git
+from pdx.workspace.changes import heads
 
 _MAKES_A_COMMIT = re.compile(r"commit|cherry-pick|revert|am:|[^:]*\((pick|reword|squash|fixup)\)")
-_NO_EDITS = (*trunk.READING, ESCALATE, "land")
 
 
 @dataclass(frozen=True)
@@ -43,15 +41,6 @@ class _Move(NamedTuple):
     what: str
 
 
-def look(store: Store, task: Task) -> None:
-    """Just after a claim or a completion, since the reflog's whole seconds are too coarse."""
-    if directory := _directory(task):
-        with suppress(PdxError, OSError):
-            if commit := git.commit_of(directory, "HEAD"):
-                with store.write() as tx:
-                    stays.note(tx, task.id, commit)
-
-
 def of(store: Store, task_id: str) -> list[Stretch]:
     """Of the task and what it queued, but not what led to it. Oldest first.
 
@@ -65,7 +54,7 @@ def of(store: Store, task_id: str) -> list[Stretch]:
         worked = [
             (task, directory, stay)
             for task in piece.tasks
-            if task.seq >= first.seq and (directory := _directory(task))
+            if task.seq >= first.seq and (directory := heads.directory_of(task))
             for stay in stays.of(tx, task.id)
         ]
     found: list[Stretch] = []
@@ -76,11 +65,6 @@ def of(store: Store, task_id: str) -> list[Stretch]:
                 one = replace(one, base=last.base, commits=last.commits + one.commits)
             found += [] if any(set(one.commits) <= set(e.commits) for e in found) else [one]
     return found
-
-
-def _directory(task: Task) -> Path | None:
-    kind, _, path = task.scope_id.partition(":")
-    return Path(path) if kind == "repo" and task.capability not in _NO_EDITS else None
 
 
 def _commits(task: Task, directory: Path, stay: stays.Stay) -> Iterator[Stretch]:

@@ -7,7 +7,6 @@ from typer import Argument, Option
 
 from pdx.cli.shared import context, stdin
 from pdx.domain.errors import Invalid
-from pdx.domain.records import Task
 from pdx.store.graph import fencing
 from pdx.store.transaction import Tx
 
@@ -38,10 +37,3 @@ def report_text(given: str | None) -> str | None:
     if given == "-":
         return stdin.text("the report", context.pithos_rules().max_body_bytes, flag="--report -")
     return given
-
-
-def look_at_checkout(task: Task) -> None:
-    if task.scope_id.startswith("repo:"):
-        from pdx.workspace.changes import in_checkout
-
-        in_checkout.look(context.pithos_store(), task)

@@ -4,7 +4,6 @@ from typing import Annotated, NotRequired, TypedDict
 
 from typer import Option
 
-from pdx.cli.pithos.task import _holding as holding
 from pdx.cli.shared import context, output
 from pdx.cli.shared.task_flags import ActingRun
 from pdx.config.harnesses import declared
@@ -17,6 +16,7 @@ from pdx.store.searching import related
 from pdx.store.supervision import endings
 from pdx.store.transaction import Tx
 from pdx.views import shapes
+from pdx.workspace.changes import heads
 
 
 class Claimed(shapes.TaskState):
@@ -63,13 +63,13 @@ def command(
             "Give --scope and --capability. Only a run that the box launched has its own."
         )
     store = context.pithos_store()
-    with store.write() as tx:
+    with heads.writing(store) as (tx, look_at_checkout):
         named = wanted and tasks.resolve(tx, wanted).id
         task = claims.claim(tx, run_id, scope, capability, wanted=named)
         body = tasks.body(tx, task.id)
         previous = endings.previous_attempt(tx, task.id)
         told = _deliver(tx, run_id, task.id)
-    holding.look_at_checkout(task)
+        look_at_checkout(task)
     answer = Answer(
         task={
             **shapes.state(task),

@@ -8,6 +8,7 @@ from pdx.cli.shared.task_flags import ActingRun
 from pdx.domain.errors import Invalid
 from pdx.store import claims
 from pdx.views import shapes
+from pdx.workspace.changes import heads
 
 
 class Answer(TypedDict):
@@ -41,10 +42,10 @@ def command(
         raise Invalid("--kind is the kind of the report. Add --report, or drop it.")
     result = stdin.json_object("the result", context.pithos_rules().max_body_bytes) if piped else {}
     text, contract = holding.report_text(report), context.contract()
-    with context.pithos_store().write() as tx:
+    with heads.writing(context.pithos_store()) as (tx, look_at_checkout):
         task_id, token = holding.claim_of(tx, run_id, task_id, token)
         if text is not None:
             result = {**claims.report(tx, run_id, task_id, token, kind or "report", text), **result}
         task = claims.complete(tx, run_id, task_id, token, result, contract)
-    holding.look_at_checkout(task)
+        look_at_checkout(task)
     output.ok(**Answer(task=shapes.state(task)))
