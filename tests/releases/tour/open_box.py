@@ -199,8 +199,8 @@ def wind_down(tour):
         pdx deny {approval} --json
         pdx task cancel {ready} --reason No --json
         pdx budget raise day_usd 200 --json
-        pdx resume --json
         pdx task cancel {spend} --reason Dear --json
+        pdx resume --json
         pdx task kill {build} --reason Enough --json
     """)
     ids["moved"] = call("pdx demote {design_run} --json")["run"]["id"]

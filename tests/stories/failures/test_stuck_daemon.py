@@ -8,10 +8,11 @@ import psutil
 from pdx.supervisor import presence
 from pdx.system import sockets
 from pdx.views import daemon_health
-from tests.support import fagent, ui
+from tests.support import fagent
 from tests.support.cli import InProcess
 from tests.support.fagent import do, on
 from tests.support.hosts import runs
+from tests.support.web import ui
 
 
 def open_with_work(box):
