@@ -16,8 +16,6 @@ from pdx.store.reports import background, news
 from pdx.store.searching import related
 from pdx.store.supervision import endings
 from pdx.store.transaction import Tx
-from pdx.workspace import git
-from pdx.workspace.settings import settings_for
 
 if TYPE_CHECKING:
     from pdx.config.load import Config
@@ -84,6 +82,10 @@ def _of_task(tx: Tx, task: Task) -> dict[str, object]:
 
 
 def _of_checkout(config: "Config", assignment: Assignment) -> dict[str, object]:
+    # Not at the top: Pandora's launch loads this module, and needs nothing of git.
+    from pdx.workspace import git
+    from pdx.workspace.settings import settings_for
+
     cwd = assignment.cwd
     if git.top_level(cwd) is None:
         return {}

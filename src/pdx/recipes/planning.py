@@ -57,21 +57,13 @@ def plan(
                 # Two steps over one list pair up, item by item.
                 if not step.for_each or earlier.step.for_each != step.for_each or position == index
             ]
-            body = _fill(step.body, texts | {ITEM: item})
+            whole = texts | {ITEM: item}
+            body = _fill(step.body, whole) or _fill(step.title, whole)
             gists = headlines | {ITEM: _headline(mask(item))}
             title, land_title = _fill(step.title, gists), _fill(step.land_title, gists)
             label = f"{step.name}[{index + 1}]" if step.for_each else step.name
             short = one_line(mask(title), _LONGEST_TITLE)
-            made[step.name].append(
-                Planned(
-                    label,
-                    step,
-                    short,
-                    body or _fill(step.title, texts | {ITEM: item}),
-                    mask(land_title),
-                    after,
-                )
-            )
+            made[step.name].append(Planned(label, step, short, body, mask(land_title), after))
     return [planned for each in made.values() for planned in each]
 
 

@@ -47,7 +47,7 @@ def landing_of(tx: Tx, task: Task) -> worktrees.Landing:
 
 def scope_of(tx: Tx, land: Task) -> str:
     """The worktree of a land task. Unlike `landing_of`, it writes nothing."""
-    versions = walk([land.id], lambda id: filter(None, [edges.replaced(tx, id)]))
+    versions = edges.versions(tx, land.id)
     return next(found.scope_id for id in versions if (found := worktrees.landing(tx, id)))
 
 

@@ -5,6 +5,7 @@ from pdx.domain.times import stamp
 from pdx.harness import run_facts
 from pdx.harness.quoting import as_data
 from pdx.store.landing import held
+from pdx.store.records import tasks
 from pdx.store.records.events import DAY
 from pdx.store.reports import news
 from pdx.store.transaction import Tx
@@ -32,7 +33,7 @@ def note(tx: Tx, paths: Paths, files: RunFiles) -> str:
             {"id": each.task.id, "title": one_line(each.title, 160)} for each in newly_held[-_MOST:]
         ],
         "more_finished": len(fresh) > _MOST and "pdx report",
-        "earlier_work_is_open": not told and news.any_open(tx) and "pdx status",
+        "earlier_work_is_open": not told and tasks.any_open(tx) and "pdx status",
     }
     since = min(max((each["at"] for each in recent), default=since), tx.stamp)
     ids = [each["id"] for each in recent if each["at"] >= since]

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from pdx.domain.graph import walk
 from pdx.domain.moves import CANCEL, SETTLE
 from pdx.domain.records import BROKEN, GLOBAL, HELD, SYSTEM_RUN, Edge, Run, Task
 from pdx.domain.roles import ESCALATE
@@ -74,7 +73,7 @@ def report_broken(tx: Tx, kind: str, task: Task, run: Run, reason: str, evidence
 
 def _times_repaired(tx: Tx, task_id: str) -> int:
     """Its replays or mends, the tasks that it supersedes, and theirs."""
-    versions = list(walk([task_id], lambda id: filter(None, [edges.replaced(tx, id)])))
+    versions = list(edges.versions(tx, task_id))
     # A landing that is sent back after failing is replayed too, which is one repair.
     sql = """SELECT max(total(type = 'task.replayed'), total(type = 'land.sent_back'))
              FROM events WHERE task_id = ?"""

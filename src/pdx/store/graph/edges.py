@@ -50,6 +50,11 @@ def replaced(tx: Tx, task_id: str) -> str | None:
     return found
 
 
+def versions(tx: Tx, task_id: str) -> Iterable[str]:
+    """The task, then each that it has taken the place of."""
+    return walk([task_id], lambda id: filter(None, [replaced(tx, id)]))
+
+
 def canonical(tx: Tx, task_id: str) -> str:
     """A task's latest replacement, or the task itself."""
     *_, latest = walk([task_id], lambda id: filter(None, [replacement(tx, id)]))

@@ -187,5 +187,5 @@ def _mates(tx: Tx, task_id: str) -> list[str]:
 
 def _landed_scope(tx: Tx, task_id: str) -> str | None:
     """The worktree of a land task. A replacement has no record of its own until Hope claims it."""
-    versions = walk([task_id], lambda id: filter(None, [edges.replaced(tx, id)]))
+    versions = edges.versions(tx, task_id)
     return next((found.scope_id for id in versions if (found := worktrees.landing(tx, id))), None)

@@ -3,6 +3,7 @@
 from pdx.domain.records import GLOBAL
 from pdx.domain.text import one_line
 from pdx.store.messaging import messages
+from pdx.store.records import tasks
 from pdx.store.transaction import Tx
 
 
@@ -43,7 +44,7 @@ def welcome_back(tx: Tx, role: str, run_id: str) -> None:
         "SELECT 1 FROM messages WHERE state = 'unread' AND role = ? AND key GLOB 'welcome:*'",
         (role,),
     )
-    left_open = tx.one("SELECT 1 FROM tasks WHERE status IN ('queued', 'claimed', 'running')")
+    left_open = tasks.any_open(tx)
     served_before = tx.one(
         "SELECT 1 FROM runs WHERE agent_kind = ? AND id != ? LIMIT 1", (role, run_id)
     )

@@ -54,6 +54,12 @@ def newest_seq(tx: Tx) -> int:
     return tx.value("SELECT max(seq) FROM tasks") or 0
 
 
+def any_open(tx: Tx) -> bool:
+    return (
+        tx.one("SELECT 1 FROM tasks WHERE status IN ('queued', 'claimed', 'running')") is not None
+    )
+
+
 def park(tx: Tx, task_id: str, reason: str | None) -> None:
     """Keep a task from being claimed, or with None let it go."""
     task = get(tx, task_id)

@@ -56,9 +56,3 @@ def repos(tx: Tx, user_dir: Path) -> list[str]:
     sql = """SELECT canonical_path FROM scopes WHERE kind = 'repo' AND archived_at IS NULL
              ORDER BY rowid DESC LIMIT ?"""
     return sorted(row[0] for row in tx.all(sql, (_REPOS,)) if row[0] != str(user_dir.resolve()))
-
-
-def any_open(tx: Tx) -> bool:
-    return (
-        tx.one("SELECT 1 FROM tasks WHERE status IN ('queued', 'claimed', 'running')") is not None
-    )

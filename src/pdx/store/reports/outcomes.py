@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pdx.domain.records import Task
 from pdx.domain.roles import ESCALATE
 from pdx.domain.times import stamp
+from pdx.store.landing.held import TITLE_PREFIX
 from pdx.store.records import tasks
 from pdx.store.reports.landings import UNCHECKED
 from pdx.store.transaction import Tx
 
 _REPO = "coalesce(s.parent_repo_path, s.canonical_path)"
 _ENDED = "tasks t INDEXED BY tasks_completed JOIN scopes s ON s.id = t.scope_id"
-_LAND_PREFIX = "Land: "
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def _arrival(row: sqlite3.Row) -> Arrival:
     return Arrival(
         task_id=row["id"],
         chain_id=row["chain_id"],
-        title=row["title"].removeprefix(_LAND_PREFIX),
+        title=row["title"].removeprefix(TITLE_PREFIX),
         repo=row["repo"],
         commit=result["commit"],
         checked=not row["unchecked"],

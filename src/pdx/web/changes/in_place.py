@@ -9,6 +9,7 @@ from pdx.domain.records import Scope, Task
 from pdx.domain.times import epoch
 from pdx.web.changes import tree
 from pdx.workspace import git
+from pdx.workspace.changes import in_checkout
 from pdx.workspace.changes.diffs import File
 
 _MOST_MOVES = 1000
@@ -27,12 +28,11 @@ def of(task: Task, scope: Scope, began: float) -> tree.Tree | None:
 
 def _committed(repo: Path, began: float, ended: float) -> list[str]:
     """The reflog tells a commit made here from one that was landed or pulled meanwhile."""
-    flags = (f"-{_MOST_MOVES}", "--no-show-signature", "--date=unix", "--format=%H %gd %gs")
-    commits = []
-    for move in git.run(repo, "log", "--walk-reflogs", *flags, "HEAD", "--").split("\n"):
-        commit, when, what = (*move.split(" ", 2), "", "")[:3]
-        if what.startswith("commit") and began <= int(when.strip("HEAD@{}")) <= ended:
-            commits.append(f"{commit}\n")
+    commits = [
+        f"{move.commit}\n"
+        for move in in_checkout.reflog(repo, _MOST_MOVES)
+        if move.what.startswith("commit") and began <= move.at <= ended
+    ]
     names = ("diff-tree", "--stdin", "-r", "-z", "--root", "--no-commit-id", "--name-only")
     return git.run(repo, *names, stdin="".join(commits).encode()).split("\0")[:-1]
 

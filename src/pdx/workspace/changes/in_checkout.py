@@ -35,7 +35,7 @@ class Stretch:
     commits: tuple[str, ...]
 
 
-class _Move(NamedTuple):
+class Move(NamedTuple):
     commit: str
     at: int
     what: str
@@ -68,7 +68,7 @@ def of(store: Store, task_id: str) -> list[Stretch]:
 
 
 def _commits(task: Task, directory: Path, stay: stays.Stay) -> Iterator[Stretch]:
-    moves = _reflog(directory)
+    moves = reflog(directory)
     during = [move for move in moves if int(stay.began) <= move.at <= (stay.ended or move.at)]
     made = {move.commit for move in during if _MAKES_A_COMMIT.match(move.what)}
     if not made:
@@ -84,11 +84,11 @@ def _commits(task: Task, directory: Path, stay: stays.Stay) -> Iterator[Stretch]
             yield Stretch(task, directory, parents[0], commit, (named,))
 
 
-def _reflog(directory: Path) -> list[_Move]:
+def reflog(directory: Path, most: int | None = None) -> list[Move]:
     """Newest first."""
     if git.top_level(directory) is None or git.commit_of(directory, "HEAD") is None:
         return []
     flags = ("--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gd %gs")
-    said = git.run(directory, "log", *flags, "HEAD", "--")
+    said = git.run(directory, "log", *[f"-{most}"] * bool(most), *flags, "HEAD", "--")
     found = re.findall(r"(?m)^(\w+) HEAD@\{(\d+)\} (.*)", said)
-    return [_Move(commit, int(at), what) for commit, at, what in found]
+    return [Move(commit, int(at), what) for commit, at, what in found]
