@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat
 
@@ -31,6 +32,16 @@ def _argv(words: tuple[str, ...]) -> tuple[str, ...]:
     return words
 
 
+def _web_address(spelling: str) -> str:
+    parts = urlsplit(spelling)
+    if "@" in parts.netloc:
+        raise ValueError("cannot hold a user or a token. Give the address alone")
+    is_plain = spelling.isprintable() and not {" ", "?", "#"} & set(spelling)
+    if parts.scheme not in ("http", "https") or not parts.hostname or not is_plain:
+        raise ValueError('must be a web address, such as "https://git.example.com"')
+    return spelling.rstrip("/")
+
+
 Directory = Annotated[str, AfterValidator(_rooted)]
 Command = Annotated[tuple[str, ...], AfterValidator(_argv)]
 Name = Annotated[str, Field(min_length=1)]
@@ -54,6 +65,18 @@ class RepoSettings(Table):
     parallel: Annotated[int, Field(ge=1, le=64)] = 1
     mend: NonNegativeInt = 0
     hold: bool = False
+    forge: Literal["github", "gitea"] | None = None
+    forge_url: Annotated[str, AfterValidator(_web_address)] | None = None
+    push_remote: Name | None = None
+    draft: bool = False
+    wait_for_merge: bool = False
+    auto_merge: bool = False
+    issue_label: Name | None = None
+
+    @property
+    def head_remote(self) -> str:
+        """Where the git branch of a pull request goes."""
+        return self.push_remote or self.remote
 
     @property
     def lands_on_remote(self) -> bool:
