@@ -72,6 +72,7 @@ class RepoSettings(Table):
     wait_for_merge: bool = False
     auto_merge: bool = False
     issue_label: Name | None = None
+    poll_seconds: PositiveFloat = 30
 
     @property
     def head_remote(self) -> str:

@@ -9,7 +9,10 @@ from pdx.store.records import tasks
 from pdx.store.transaction import Tx
 
 # "behind" parks nothing: it says that the person's trunk cannot follow the remote's.
-Cause = Literal["checkout", "remote", "refused", "red_trunk", "settings", "passing", "behind"]
+# Nor does "forge": it says why pull requests cannot be followed, and only the watcher ends it.
+Cause = Literal[
+    "checkout", "remote", "refused", "red_trunk", "settings", "passing", "behind", "forge"
+]
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,7 @@ def end(tx: Tx, key: str) -> None:
 def unneeded(tx: Tx) -> list[str]:
     """The waits whose tasks have all landed, failed, been cancelled or met another cause."""
     rows = tx.all(
-        """SELECT key FROM landing_waits WHERE cause != 'behind' AND NOT EXISTS (
+        """SELECT key FROM landing_waits WHERE cause NOT IN ('behind', 'forge') AND NOT EXISTS (
                SELECT 1 FROM landings JOIN tasks ON id = task_id
                WHERE wait_key = landing_waits.key AND status IN ('queued', 'claimed', 'running'))"""
     )

@@ -479,4 +479,55 @@ CREATE TABLE hold_marks (
 	FOREIGN KEY(task_id) REFERENCES tasks (id)
 );
 CREATE INDEX tasks_landed ON tasks (completed_at) WHERE capability = 'land' AND status = 'done';
-PRAGMA user_version=15;
+CREATE TABLE pull_requests (
+	id VARCHAR NOT NULL, 
+	scope_id VARCHAR NOT NULL, 
+	task_id VARCHAR NOT NULL, 
+	number INTEGER NOT NULL, 
+	url VARCHAR NOT NULL, 
+	branch VARCHAR NOT NULL, 
+	pushed_commit VARCHAR NOT NULL, 
+	head_commit VARCHAR NOT NULL, 
+	state VARCHAR NOT NULL, 
+	ci VARCHAR NOT NULL, 
+	review VARCHAR NOT NULL, 
+	checked BOOLEAN NOT NULL, 
+	draft BOOLEAN NOT NULL, 
+	conflicts BOOLEAN NOT NULL, 
+	given_up BOOLEAN NOT NULL, 
+	followed BOOLEAN NOT NULL, 
+	opened_at FLOAT NOT NULL, 
+	merge_commit VARCHAR, 
+	ended_at FLOAT, 
+	PRIMARY KEY (id), 
+	FOREIGN KEY(scope_id) REFERENCES scopes (id), 
+	FOREIGN KEY(task_id) REFERENCES tasks (id)
+);
+CREATE INDEX pull_requests_scope ON pull_requests (scope_id);
+CREATE INDEX pull_requests_followed ON pull_requests (opened_at) WHERE followed = 1;
+CREATE TABLE findings (
+	pull_id VARCHAR NOT NULL, 
+	"key" VARCHAR NOT NULL, 
+	kind VARCHAR NOT NULL, 
+	title VARCHAR NOT NULL, 
+	head_commit VARCHAR NOT NULL, 
+	state VARCHAR NOT NULL, 
+	since FLOAT NOT NULL, 
+	task_id VARCHAR, 
+	evidence VARCHAR NOT NULL, 
+	PRIMARY KEY (pull_id, "key"), 
+	FOREIGN KEY(pull_id) REFERENCES pull_requests (id), 
+	FOREIGN KEY(task_id) REFERENCES tasks (id)
+);
+CREATE INDEX findings_state ON findings (state);
+CREATE TABLE issues (
+	url VARCHAR NOT NULL, 
+	repo VARCHAR NOT NULL, 
+	number INTEGER NOT NULL, 
+	task_id VARCHAR NOT NULL, 
+	answered BOOLEAN NOT NULL, 
+	PRIMARY KEY (url), 
+	FOREIGN KEY(task_id) REFERENCES tasks (id)
+);
+CREATE INDEX issues_task ON issues (task_id);
+PRAGMA user_version=16;

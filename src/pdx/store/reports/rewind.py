@@ -59,6 +59,7 @@ class _Rewind:
         self._evidence()
         self._stops()
         self._landing_waits()
+        self._pull_requests()
         self._worktrees()
         self._spending()
 
@@ -273,6 +274,21 @@ class _Rewind:
             self.tx.run("DELETE FROM temp.landing_waits WHERE key = ?", (event.payload["key"],))
             if event.type == "landing_wait.began":
                 self.tx.insert("temp.landing_waits", **event.payload)
+
+    def _pull_requests(self) -> None:
+        def put(table: str, row: dict[str, Any]) -> None:
+            names, marks = ", ".join(row), ", ".join("?" * len(row))
+            self.tx.run(f"REPLACE INTO temp.{table} ({names}) VALUES ({marks})", [*row.values()])
+
+        self._hide(
+            "pull_requests", "opened_at <= :at AND scope_id IN (SELECT scope_id FROM landings)"
+        )
+        self._hide("findings")
+        for event in self._events("type IN ('pull_request.changed', 'finding.changed')"):
+            if event.type == "finding.changed":
+                put("findings", event.payload["finding"])
+            else:
+                put("pull_requests", {"task_id": event.task_id, **event.payload})
 
     def _worktrees(self) -> None:
         self._hide("worktrees", "created_at <= :stamp")

@@ -61,7 +61,7 @@ def review(store: Store, config: Config) -> float | None:
     """Look at each cause that is due. Returns the seconds until the next is, if there is one."""
     moving.recover(config.paths)
     with store.read() as tx:
-        unneeded, found = waits.unneeded(tx), waits.listing(tx)
+        unneeded, found = waits.unneeded(tx), _ours(tx)
     if not found:
         return None
     if unneeded:
@@ -71,7 +71,11 @@ def review(store: Store, config: Config) -> float | None:
         if wait.key not in unneeded:
             _review(store, config, wait)
     with store.read() as tx:
-        return min((max(each.retry_at - tx.now, 0) for each in waits.listing(tx)), default=None)
+        return min((max(each.retry_at - tx.now, 0) for each in _ours(tx)), default=None)
+
+
+def _ours(tx: Tx) -> list[Wait]:
+    return [each for each in waits.listing(tx) if each.cause != "forge"]
 
 
 def _note(tx: Tx, wait: Wait, why: MustWait | None) -> Wait:
