@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ from pdx.config.harnesses import declared
 from pdx.config.sections.supervisor import Supervision
 from pdx.domain.errors import HarnessError
 from pdx.harness import environment, registry, run_facts, versions
-from pdx.harness.protocol import Assignment
+from pdx.harness.protocol import Assignment, Needs
 from pdx.system.files import private_dir, write_atomic
 
 if TYPE_CHECKING:
@@ -31,6 +31,8 @@ class Built:
     session_log_path: str
     notes: tuple[str, ...]
     stdin: Path | None = None
+    # Empty unless it is confined.
+    needs: Needs = field(default_factory=Needs)
 
 
 def fitted(

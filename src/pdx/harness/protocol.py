@@ -60,6 +60,8 @@ class Assignment:
     hooked: bool = False
     # The size at which its conversation is compacted. None leaves that to the harness.
     context_tokens: int | None = None
+    # It runs in the sandbox.
+    confined: bool = False
 
     @property
     def files(self) -> RunFiles:
@@ -90,6 +92,18 @@ class Assignment:
             setting=_SETTINGS[self.mode],
             task_id=self.resumes.task_id or "TASK_ID",
         )
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a confined run needs for its harness, beyond what every confined program gets."""
+
+    read: tuple[Path, ...] = ()
+    write: tuple[Path, ...] = ()
+    # The names of those that pass.
+    variables: tuple[str, ...] = ()
+    # Its provider's, each as HOST, HOST:PORT or *.SUFFIX.
+    hosts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

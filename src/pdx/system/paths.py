@@ -12,6 +12,7 @@ from pdx.system.files import absolute
 DATABASE = "pithos.sqlite"
 DOORBELL = "doorbell.sock"
 CONTROL_SOCKET = "pdx.sock"
+HARNESS_HOME = "harness-home"
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,11 @@ class RunFiles:
     @property
     def first_message(self) -> Path:
         return self.dir / "first-message.md"
+
+    @property
+    def harness_home(self) -> Path:
+        """A confined run's, which that run can write. Nothing in it is to be trusted."""
+        return self.dir / HARNESS_HOME
 
 
 @dataclass(frozen=True)
