@@ -5,12 +5,12 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto
 # More workers than cores, since a test of a whole box spends much of its time waiting.
 WORKERS ?= $(shell echo $$(($$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 2)))
-NEEDS_TOOLS := harness or container or browser or toolchain
+NEEDS_TOOLS := harness or container or browser or toolchain or forge
 
 # Or each worker would compile every test and module again, on every run.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help run demo local quick test verify versions lint format bench soak team-soak screenshots docs schema save-release setup dev harnesses project-tools
+.PHONY: help run demo local quick test verify versions lint format bench soak team-soak screenshots docs schema save-release setup dev harnesses project-tools gitea
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -29,11 +29,11 @@ local: ## Put pdx, pithos and pandora-spawn on PATH (FORCE=1 replaces others of 
 quick: dev ## Run the tests that need no box, in under a minute
 	$(PYTEST) --dist worksteal -m "not (box or slow or $(NEEDS_TOOLS))" $(ARGS)
 
-test: dev ## Run the tests that need no harness, container, browser or toolchain
+test: dev ## Run the tests that need no harness, container, browser, toolchain or forge
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal -m "not ($(NEEDS_TOOLS))" $(ARGS)
 
 # pytest exits 5 when it selects nothing.
-verify: lint test harnesses project-tools ## Run every check and every test
+verify: lint test harnesses project-tools gitea ## Run every check and every test
 	PDX_REQUIRE_TOOLS=1 $(PYTEST) --dist loadfile -m "$(NEEDS_TOOLS)" $(ARGS) || test $$? -eq 5
 
 versions: dev ## Run the box on the oldest and newest versions that it accepts (needs micromamba)
@@ -86,3 +86,6 @@ harnesses:
 
 project-tools: dev
 	@scripts/install-project-tools
+
+gitea:
+	@scripts/install-gitea

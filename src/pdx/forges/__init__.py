@@ -1,0 +1,1 @@
+"""Where a team keeps its repos: GitHub, or Gitea and Forgejo. One protocol serves both."""
