@@ -10,7 +10,8 @@ from pdx.store.graph import alerts
 from pdx.store.landing import pull_requests
 from pdx.store.transaction import Tx
 
-Kind = Literal["ci", "review", "conflict"]
+# "push" is somebody else's commit, which Hope must check before the box may merge it.
+Kind = Literal["ci", "review", "conflict", "push"]
 # "new" waits for its worktree to be free, and "waiting" for the person. "sent" is with War or
 # Hope, or is a review that is still owed its answer.
 State = Literal["new", "waiting", "sent", "over"]

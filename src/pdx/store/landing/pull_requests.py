@@ -115,8 +115,11 @@ def followed(tx: Tx) -> list[PullRequest]:
     return _read(tx, "followed = 1")
 
 
-def any_followed(tx: Tx) -> bool:
-    return tx.one("SELECT 1 FROM pull_requests WHERE followed = 1") is not None
+def is_anything_followed(tx: Tx) -> bool:
+    """Trouble with a forge counts, since only the watcher ends that."""
+    sql = """SELECT 1 FROM pull_requests WHERE followed = 1
+             UNION ALL SELECT 1 FROM landing_waits WHERE cause = 'forge'"""
+    return tx.one(sql) is not None
 
 
 def _settle(tx: Tx, pull: PullRequest, why: str) -> None:

@@ -85,7 +85,9 @@ def release_all(tx: Tx) -> list[str]:
     verdicts.forget_failures(tx)
     for key in keys:
         release(tx, key)
-    return keys
+    # The watcher takes no tries to mean that it should ask the forge now.
+    tx.run("UPDATE landing_waits SET tries = 0, retry_at = ? WHERE cause = 'forge'", (tx.now,))
+    return keys + [wait.key for wait in listing(tx) if wait.cause == "forge"]
 
 
 def end(tx: Tx, key: str) -> None:

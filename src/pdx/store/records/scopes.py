@@ -134,6 +134,12 @@ def listing(tx: Tx, all: bool = False) -> list[Usage]:
     return [usage(tx, from_row(row)) for row in tx.all(sql, (all,))]
 
 
+def repo_paths(tx: Tx) -> list[Path]:
+    """The directories of the repo scopes that are in use."""
+    rows = tx.all("SELECT * FROM scopes WHERE kind = 'repo' AND archived_at IS NULL")
+    return [Path(from_row(row).canonical_path or "") for row in rows]
+
+
 def usage(tx: Tx, scope: Scope) -> Usage:
     return Usage(
         scope,
