@@ -3,7 +3,9 @@ import signal
 
 import pytest
 
+from tests.support import sandboxes
 from tests.support.box import Box
+from tests.support.harness.pinned import lacking
 from tests.support.head_start.box import HeadStartBox
 
 
@@ -31,6 +33,11 @@ def pytest_collection_modifyitems(items):
             item.add_marker("box")
     # One that began last would leave the other workers idle.
     items.sort(key=lambda item: not item.get_closest_marker("slow"))
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("sandbox") and (reason := sandboxes.refusal()):
+        lacking(reason)
 
 
 def pytest_collection_finish():

@@ -12,6 +12,7 @@ from pdx.system.paths import Paths
 
 if TYPE_CHECKING:
     from pdx.config.load import Config
+    from pdx.sandbox.confinement import Confinement
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Program:
     files: Mapping[Path, str | Path] = field(default_factory=dict)
     # One of those files, to be its standard input.
     stdin: Path | None = None
+    # If set, it must run in the sandbox or not at all. Only a host that `confines` is given one.
+    confinement: "Confinement | None" = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,8 @@ class Whereabouts:
 
 
 class Host(Protocol):
+    confines: bool = False
+
     def start(self, program: Program) -> Started:
         """Return once the program is running, or raise with nothing left behind."""
 

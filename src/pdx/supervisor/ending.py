@@ -45,6 +45,7 @@ def end(box: Box, launch: Launch, reason: EndReason) -> None:
         _kill_failed(box, launch, reason)
         raise Unconfirmed(f"Could not confirm that {run_id} has ended.")
     exit_status = host.look(run_id).exit_status
+    starting.after_end(box, run_id)
     with box.store.read() as tx:
         launch = launches.get(tx, run_id) or launch
     remains = _examine(box, launch, exit_status, output)
@@ -119,6 +120,11 @@ def _shortage(box: Box, launch: Launch, evidence: str) -> Holdup | None:
         trusted = run.task_id and len(earlier) < box.settings.launch_tries
         if found := shortages.behind(box.paths, evidence if trusted else "", Path(run.cwd)):
             box.shortages[run.id] = found
+        elif box.paths.run_files(run.id).confinement.exists():
+            from pdx.supervisor.confined import launching
+
+            if lost := launching.lost_sandbox(box):
+                box.shortages[run.id] = lost
     return box.shortages.get(run.id)
 
 

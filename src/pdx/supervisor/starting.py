@@ -2,14 +2,16 @@
 
 import uuid
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import structlog
 
 from pdx.config.sections.limits import Limits
+from pdx.config.sections.sandbox import Sandbox
 from pdx.domain.errors import LaunchError, PdxError
 from pdx.domain.launches import Launch, logical_name
 from pdx.domain.records import SYSTEM_RUN, Run, Scope
-from pdx.domain.roles import Mode
+from pdx.domain.roles import HOPE, Mode
 from pdx.harness import first_message, prompt, registry, resuming, versions
 from pdx.harness import launch as harness_launch
 from pdx.harness.protocol import Assignment
@@ -30,6 +32,9 @@ from pdx.system.masking import known
 from pdx.workspace.changes import heads
 from pdx.workspace.disks import shortages
 
+if TYPE_CHECKING:
+    from pdx.sandbox.confinement import Confinement
+
 log = structlog.get_logger(span="launch")
 _HOOK_SECONDS = 60
 
@@ -43,6 +48,7 @@ class Prepared:
     name: str
     # None stands for the default host of its mode.
     host: str | None = None
+    confinement: "Confinement | None" = None
 
 
 def start(box: Box, action: Start, run_id: str) -> None:
@@ -53,6 +59,9 @@ def start(box: Box, action: Start, run_id: str) -> None:
         with box.store.read() as tx:
             scope = scopes.get(tx, action.scope_id)
         refusal = None
+        if _is_confined(box, role.name, role.mode):
+            # First, so that no worktree is made and set up for a run that cannot start.
+            _require_sandbox(box)
         if scope.canonical_path:
             # Not at the top: Pandora's launch, which `pdx open` waits for, needs nothing of git.
             from pdx.workspace import preconditions
@@ -137,6 +146,7 @@ def prepare(
         session_id,
         resumes,
         max_cost_usd=budgeting.money_left(box, task_id),
+        confined=_is_confined(box, role, mode, resumes),
     )
     assignment = harness_launch.fitted(assignment, config, box.env)
     text = prompt.render(assignment, config, box.reference)
@@ -147,7 +157,35 @@ def prepare(
         env |= checkouts.agent_variables(box.paths, cwd, env)
     built = harness_launch.build(assignment, text, env)
     name = logical_name(agent.role, scope, session_id, box.env.get("HOME", ""))
-    return Prepared(assignment, built, name, host_registry.choose(config, role, mode, scope))
+    prepared = Prepared(assignment, built, name, host_registry.choose(config, role, mode, scope))
+    return _with_confinement(box, prepared) if assignment.confined else prepared
+
+
+def _is_confined(box: Box, role: str, mode: Mode, resumes: Run | None = None) -> bool:
+    # What a confined run has read may steer whichever run carries its conversation on.
+    if resumes and box.paths.run_files(resumes.id).confinement.exists():
+        return True
+    # Hope is the box's own program. She confines the checks that she runs.
+    return role != HOPE and box.config.section(Sandbox).confines(role, mode)
+
+
+def _require_sandbox(box: Box) -> None:
+    from pdx.sandbox import availability
+
+    availability.require(box.config, box.env)
+
+
+def _with_confinement(box: Box, prepared: Prepared) -> Prepared:
+    from pdx.supervisor.confined import launching
+
+    assignment = prepared.assignment
+    if not host_registry.find(box.hosts, prepared.host, assignment.mode).confines:
+        raise LaunchError(
+            f"The host {prepared.host} has no sandbox for {assignment.agent.role.name}. Give the "
+            "role another host, or leave it out of `roles` under [sandbox]."
+        )
+    _require_sandbox(box)
+    return replace(prepared, confinement=launching.plan(box, assignment, prepared.built))
 
 
 def record_intent(tx: Tx, prepared: Prepared, for_task_id: str | None) -> Run:
@@ -187,6 +225,13 @@ def spawn(box: Box, prepared: Prepared) -> None:
             message = first_message.compose(box.store, box.config, assignment)
             built = replace(built, files={**built.files, path: message})
         harness_launch.write_files(built)
+        if prepared.confinement:
+            from pdx.sandbox import record
+            from pdx.supervisor.confined import launching
+
+            # First, so that whoever finds this launch cut short knows to clear up after it.
+            record.write(assignment.files, prepared.confinement)
+            launching.before(box, assignment, built, prepared.confinement)
         log_bytes = box.config.section(Limits).run_log_bytes
         started = host.start(
             Program(
@@ -198,12 +243,14 @@ def spawn(box: Box, prepared: Prepared) -> None:
                 log_bytes,
                 built.files,
                 built.stdin,
+                prepared.confinement,
             )
         )
         _post_create_hook(prepared, started)
     except (PdxError, OSError) as error:
         # Until the host is sure that nothing is left, the record stays for a later pass.
         if host.stop(run_id, box.settings.stop_grace_seconds):
+            after_end(box, run_id)
             with box.store.write() as tx:
                 abandon(tx, run_id, str(error))
                 launches.gone(tx, run_id, None)
@@ -217,6 +264,16 @@ def spawn(box: Box, prepared: Prepared) -> None:
         reports = registry.declaration(built.kind).reports_activity
         launches.started(tx, run_id, started.pid, started.name, has_hooks=reports)
     log.info("launched", run_id=run_id, name=started.name, pid=started.pid, harness=built.kind)
+
+
+def after_end(box: Box, run_id: str) -> None:
+    """For a run whose processes have all gone, before its task is given back."""
+    if box.paths.run_files(run_id).confinement.exists():
+        from pdx.supervisor.confined import launching
+
+        with box.store.read() as tx:
+            run = runs.get(tx, run_id)
+        launching.after(box, run)
 
 
 def adopt(box: Box, launch: Launch, pid: int | None) -> None:
@@ -285,7 +342,10 @@ def _refuse(tx: Tx, action: Start, reason: str, detail: str) -> None:
 
 def _held_up(box: Box, task_id: str | None, error: Exception) -> bool:
     """Whether the machine is at fault. The task then waits for it."""
-    if not task_id or not (why := shortages.behind(box.paths, str(error), box.paths.runs)):
+    if not task_id:
+        return False
+    met = error if isinstance(error, holdups.Holdup) else None
+    if not (why := met or shortages.behind(box.paths, str(error), box.paths.runs)):
         return False
     with box.store.write() as tx:
         holdups.meet(tx, why, task_id, box.settings.backoff_seconds)

@@ -1,13 +1,17 @@
 """A host whose run is a program under the shim, known by its files."""
 
+import errno
 import os
 import selectors
+import shutil
 import signal
 import sys
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pdx.domain.errors import LaunchError, PdxError
 from pdx.domain.launches import Launch
@@ -21,6 +25,9 @@ from pdx.system.files import on_disk, private_dir, write_atomic
 from pdx.system.paths import Paths, RunFiles
 from pdx.system.waiting import Stopwatch, wait_for
 
+if TYPE_CHECKING:
+    from pdx.sandbox.confinement import Confinement
+
 # Whether a shim can have the orphans below it handed to it.
 ADOPTS_ORPHANS = sys.platform == "linux"
 _START_SECONDS = 60.0
@@ -30,6 +37,7 @@ _STOPPED = "stopped"
 
 
 class LocalHost(Host):
+    confines = True
     has_terminal: bool
 
     def __init__(self, paths: Paths) -> None:
@@ -87,6 +95,8 @@ class LocalHost(Host):
 
     def _start(self, program: Program, files: RunFiles) -> Started:
         private_dir(files.runs)
+        if program.confinement:
+            program = _confined(program, program.confinement, files)
         pipe = private_dir(files.dir) / shim.READY
         pipe.unlink(missing_ok=True)
         os.mkfifo(pipe, 0o600)
@@ -134,6 +144,23 @@ def note_descendants(runs: Sequence[RunFiles]) -> None:
             if {each.pid for each in members} - {each.pid for each in noted}:
                 lines = (f"{each.pid} {birth(each.pid)}\n" for each in members)
                 write_atomic(files.dir / shim.DESCENDANTS, "".join(lines))
+
+
+def _confined(program: Program, confinement: "Confinement", files: RunFiles) -> Program:
+    from pdx.sandbox import entering, record
+
+    # The shim would find only that the sandbox's own first program can run.
+    if any("\0" in word for word in program.argv):
+        raise LaunchError(f"Cannot run {program.argv[0]}: embedded null byte.")
+    name = program.argv[0]
+    if os.sep not in name and not shutil.which(name, path=program.env.get("PATH", os.defpath)):
+        raise LaunchError(f"Cannot run {name}: it is not on PATH.")
+    if os.sep in name and not shutil.which(file := Path(program.cwd, name)):
+        cause = os.strerror(errno.EACCES if file.exists() else errno.ENOENT)
+        raise LaunchError(f"Cannot run {name}: {cause}.")
+    record.write(files, confinement)
+    confined = entering.confine(confinement, program.argv, program.env)
+    return replace(program, argv=confined.argv, env=confined.env)
 
 
 def _await_report(ready: int, shim_lives: Callable[[], bool]) -> str | None:

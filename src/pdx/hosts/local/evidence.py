@@ -1,6 +1,7 @@
 """What a run's files and the kernel say about it. Any process can read this, at any time."""
 
 import os
+import signal
 from dataclasses import dataclass
 
 from pdx.hosts import shim
@@ -40,10 +41,16 @@ def _look(files: RunFiles) -> Sighting:
         return Sighting("unknown" if watched else "gone")
     pid = record.program.pid
     if ending := _words(files, shim.EXIT):
-        return Sighting("gone", pid, int(ending[0]))
+        return Sighting("gone", pid, _status(files, int(ending[0])))
     # While its shim lives, the program runs, or the shim is about to write the status and ring.
     alive = watched or record.program.is_alive() or is_watched(files)
     return Sighting("alive" if alive else "gone", pid)
+
+
+def _status(files: RunFiles, status: int) -> int:
+    """A sandbox reports a signal as a shell does."""
+    by_signal = 128 < status < 128 + signal.NSIG and files.confinement.exists()
+    return 128 - status if by_signal else status
 
 
 def is_watched(files: RunFiles) -> bool:
