@@ -55,7 +55,7 @@ def try_one(config: "Config", env: Mapping[str, str], settings: Sandbox | None =
     """Start a real one. Returns what made it, such as "bubblewrap 0.9.0"."""
     _proven.clear()
     maker = "sandbox-exec" if sys.platform == "darwin" else _bubblewrap()
-    none = config.paths.sandbox / "none"
+    none = config.paths.data.joinpath("sandbox") / "none"
     usual = policy.build(config, env, cwd=none, scratch=none, cache=none, settings=settings)
     trial = replace(usual, cwd=Path("/"), write=())
     confined = entering.confine(trial, ["/bin/sh", "-c", ":"], env)

@@ -17,6 +17,7 @@ from pdx.harness import launch as harness_launch
 from pdx.harness.protocol import Assignment
 from pdx.hosts import registry as host_registry
 from pdx.hosts.protocol import Program, Started
+from pdx.sandbox import RECORD
 from pdx.store import claims, repair
 from pdx.store.graph import alerts, queue
 from pdx.store.messaging import announcements
@@ -163,7 +164,7 @@ def prepare(
 
 def _is_confined(box: Box, role: str, mode: Mode, resumes: Run | None = None) -> bool:
     # What a confined run has read may steer whichever run carries its conversation on.
-    if resumes and box.paths.run_files(resumes.id).confinement.exists():
+    if resumes and (box.paths.run_files(resumes.id).dir / RECORD).exists():
         return True
     # Hope is the box's own program. She confines the checks that she runs.
     return role != HOPE and box.config.section(Sandbox).confines(role, mode)
@@ -268,7 +269,7 @@ def spawn(box: Box, prepared: Prepared) -> None:
 
 def after_end(box: Box, run_id: str) -> None:
     """For a run whose processes have all gone, before its task is given back."""
-    if box.paths.run_files(run_id).confinement.exists():
+    if (box.paths.run_files(run_id).dir / RECORD).exists():
         from pdx.supervisor.confined import launching
 
         with box.store.read() as tx:

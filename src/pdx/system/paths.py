@@ -47,11 +47,6 @@ class RunFiles:
         return self.dir / "first-message.md"
 
     @property
-    def confinement(self) -> Path:
-        """There only if the run is in the sandbox."""
-        return self.dir / "confinement.json"
-
-    @property
     def harness_home(self) -> Path:
         """A confined run's, which that run can write. Nothing in it is to be trusted."""
         return self.dir / HARNESS_HOME
@@ -133,11 +128,6 @@ class Paths:
     @property
     def worktrees(self) -> Path:
         return self.data / "worktrees"
-
-    @property
-    def sandbox(self) -> Path:
-        """The scratch space, caches and proxies of confined programs."""
-        return self.data / "sandbox"
 
     def run_files(self, run_id: str) -> RunFiles:
         return RunFiles(self.runs, run_id)
