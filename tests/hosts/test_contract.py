@@ -1,11 +1,14 @@
-"""What every host promises."""
+"""What every host promises, with the sandbox and without."""
 
 import json
 import os
+import re
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 
 import psutil
 import pytest
@@ -14,9 +17,11 @@ from pdx.domain.errors import LaunchError
 from pdx.hosts import shim
 from pdx.hosts.protocol import Sighting
 from pdx.hosts.registry import hosts
+from pdx.sandbox import record
 from pdx.system import sockets
+from tests.support import sandboxes
 from tests.support.box import Box
-from tests.support.hosts import process_in, program, runs, wait_gone, wait_said, written
+from tests.support.hosts import program, runs, wait_gone, wait_said, written
 from tests.support.waiting import wait_until
 
 STUBBORN = """
@@ -38,9 +43,35 @@ def mode(request):
     return request.param
 
 
+@pytest.fixture(params=["open", pytest.param("confined", marks=pytest.mark.sandbox)])
+def confined(request):
+    return request.param == "confined"
+
+
 @pytest.fixture
-def host(box, mode):
-    return hosts(box.paths, box.env)[mode]
+def host(box, mode, confined):
+    return made(box, box.env, mode, confined)
+
+
+def made(box, env, mode, confined):
+    host = hosts(box.paths, env)[mode]
+    if confined:
+        start = host.start
+        usual = sandboxes.usual(box, box.root).plus(variables=["BIG"])
+        host.start = lambda it: start(replace(it, confinement=replace(usual, cwd=Path(it.cwd))))
+    return host
+
+
+def process_in(box, name, confined):
+    """The process whose pid is in this file. A sandbox numbers its processes apart."""
+    pid = written(box.root / name)
+    if not confined:
+        return psutil.Process(int(pid))
+    for process in box.processes():
+        with suppress(OSError):
+            if re.search(rf"NSpid:\t.+\t{pid}\n", Path(f"/proc/{process.pid}/status").read_text()):
+                return process
+    pytest.fail(f"No sandbox has a process {pid}.")
 
 
 def assert_nothing_left(box):
@@ -53,7 +84,8 @@ def assert_nothing_left(box):
 
 
 def test_a_run_is_alive_until_it_is_stopped_politely(box, host):
-    started = host.start(program(box, "exec sleep 600"))
+    started = host.start(program(box, "echo >up; exec sleep 600"))
+    written(box.root / "up")
     assert started.name == "pdx--run_a"
     assert host.look("run_a") == Sighting("alive", started.pid)
     assert written(box.paths.run_files("run_a").pid) == str(started.pid)
@@ -63,8 +95,16 @@ def test_a_run_is_alive_until_it_is_stopped_politely(box, host):
     assert_nothing_left(box)
 
 
+def test_a_run_that_is_stopped_has_its_say_and_its_own_status(box, host):
+    host.start(program(box, "trap 'echo tidied >&2; exit 3' TERM; echo >up; sleep 600 & wait"))
+    written(box.root / "up")
+    assert host.stop("run_a", 60)
+    assert host.look("run_a").exit_status == 3
+    assert "tidied" in host.output("run_a")
+
+
 def test_an_exit_rings_and_leaves_its_status_and_last_words(box, host):
-    box.paths.data.mkdir()
+    box.paths.data.mkdir(exist_ok=True)
     with sockets.bind(box.paths.doorbell, socket.SOCK_DGRAM) as bell:
         bell.settimeout(90)
         pid = host.start(program(box, "echo no such model >&2; exit 7")).pid
@@ -76,14 +116,14 @@ def test_an_exit_rings_and_leaves_its_status_and_last_words(box, host):
     assert_nothing_left(box)
 
 
-def test_any_path_and_any_size_of_arguments_and_environment_arrive_intact(tmp_path, mode):
+def test_any_path_and_any_size_of_arguments_and_environment_arrive_intact(tmp_path, mode, confined):
     box = Box(tmp_path, tmp_path / ("d" * 150) / "a b#{pid}$(x)'\n␞é;")
     cwd = box.root / "c #(x) \udcff;"
     cwd.mkdir()
     words = ["p" * 65536, "-t", ";", "a;", "#{pane_id}", "$HOME", "", "\n\udcff"]
     code = "import json,os,sys; print(json.dumps([sys.argv[1:], dict(os.environ), os.getcwd()]),"
     argv = [sys.executable, "-c", code + "file=open('seen','w'))", *words]
-    host = hosts(box.paths, {**box.env, "LC_ALL": "C", "ONLY_THE_HOST": "1"})[mode]
+    host = made(box, {**box.env, "LC_ALL": "C", "ONLY_THE_HOST": "1"}, mode, confined)
     try:
         host.start(program(box, "", argv=argv, cwd=cwd, env={"BIG": "e" * 32768}))
         assert wait_gone(host).exit_status == 0
@@ -147,12 +187,14 @@ def test_stops_that_race_starts_leave_nothing(box, host):
 
 
 @pytest.mark.parametrize("parent", ["stay", "leave"])
-def test_stop_ends_a_stubborn_child_in_its_own_session_with_no_environment(box, host, parent):
+def test_stop_ends_a_stubborn_child_in_its_own_session_with_no_env(
+    box, host, parent, confined
+):
     if parent == "leave" and sys.platform != "linux":
         pytest.skip("Only Linux can hold on to an orphan that has dropped its environment.")
     argv = ["env", "-i", f"HOME={box.home}", sys.executable, "-c", STUBBORN, parent]
     host.start(program(box, "", argv=argv))
-    child = process_in(box.root / "child")
+    child = process_in(box, "child", confined)
     if parent == "leave":
         assert wait_gone(host).exit_status == 0
     assert host.stop("run_a", 0.2)
@@ -160,11 +202,11 @@ def test_stop_ends_a_stubborn_child_in_its_own_session_with_no_environment(box, 
     assert_nothing_left(box)
 
 
-def test_a_run_outlives_its_shim_and_is_still_stopped_whole(box, host):
+def test_a_run_outlives_its_shim_and_is_still_stopped_whole(box, host, confined):
     script = "trap '' HUP; (sleep 600 & echo $! >orphan); echo >up; exec sleep 600"
     pid = host.start(program(box, script)).pid
     written(box.root / "up")
-    orphan, watcher = process_in(box.root / "orphan"), psutil.Process(pid).parent()
+    orphan, watcher = process_in(box, "orphan", confined), psutil.Process(pid).parent()
     watcher.kill()
     wait_until(lambda: not runs(watcher))
     assert host.look("run_a") == Sighting("alive", pid)
@@ -174,28 +216,34 @@ def test_a_run_outlives_its_shim_and_is_still_stopped_whole(box, host):
     assert_nothing_left(box)
 
 
-def test_stop_spares_other_runs_and_a_tmux_server_that_the_run_started(box, host):
+def test_stop_spares_other_runs_and_a_tmux_server_that_the_run_started(box, host, confined):
     other = host.start(program(box, "exec sleep 600", "run_b"))
     script = "tmux -L own new-session -d 'echo $$ >pane; exec sleep 600'; echo >up; exec sleep 600"
     host.start(program(box, script))
     written(box.root / "up")
-    pane = process_in(box.root / "pane")
-    assert host.stop("run_a", 60)
-    assert runs(pane)
-    assert runs(pane.parent())
+    pane = process_in(box, "pane", confined)
+    server = pane.parent()
+    assert host.stop("run_a", 0.2 if confined else 60)
+    # No person can have a shell in a server that is in the sandbox.
+    wait_until(lambda: runs(pane) == runs(server) == (not confined))
     assert host.look("run_b") == Sighting("alive", other.pid)
 
 
-def test_a_new_supervisor_adopts_runs_from_any_environment(box, mode):
+def test_a_new_supervisor_adopts_runs_from_any_environment(box, mode, confined):
     code = (
         "import os, sys; from pdx.hosts.registry import hosts; from pdx.hosts.protocol import *;"
         "from pdx.system.paths import Paths; env = dict(os.environ);"
         "host = hosts(Paths.from_env(env), env)[sys.argv[1]];"
-        "host.start(Program('run_a', 'pdx--a', ['sleep', '600'], '/', env, 999))"
+        "from pdx.sandbox import record; walls = record.read(host.paths.run_files('run_a'));"
+        "argv = ['sh', '-c', 'echo up >&2; exec sleep 600'];"
+        "host.start(Program('run_a', 'pdx--a', argv, '/', env, 999, confinement=walls))"
     )
+    if confined:
+        record.write(box.paths.run_files("run_a"), sandboxes.usual(box, box.root))
     box.run(sys.executable, "-c", code, mode)
     host = hosts(box.paths, {**box.env, "TMUX_TMPDIR": str(box.root)})[mode]
     assert host.look("run_a").liveness == "alive"
+    wait_said(host, "up")
     assert host.stop("run_a", 60)
     assert host.look("run_a").exit_status == -15
     assert_nothing_left(box)

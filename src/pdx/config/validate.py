@@ -17,11 +17,13 @@ from pdx.config.section import Table
 from pdx.config.sections import every_section
 from pdx.config.sections.limits import Limits
 from pdx.config.settings import Settings
-from pdx.domain.roles import ArtifactRule, Rules
+from pdx.domain.roles import HOPE, ArtifactRule, Rules
+from pdx.domain.text import nearest
 
 
 def read_settings(reader: Reader) -> Settings:
-    tables = _supervisor_tables(reader.toml("supervisor.toml"))
+    supervisor = reader.toml("supervisor.toml")
+    tables = _supervisor_tables(supervisor)
     limits = as_model(Limits, tables.get(Limits.table, {}))
     reader.limit = limits.config_bytes
 
@@ -34,6 +36,7 @@ def read_settings(reader: Reader) -> Settings:
     packs.check_skills(reader, changes)
     packs.check_commands(changes)
     check(changes, roster.prompted)
+    _check_confined_roles(supervisor, tables.get("sandbox", {}).get("roles", ()), roster)
     for role in roster.prompted:
         _check_program([change for change in changes if change.role in (None, role)], role)
 
@@ -63,6 +66,14 @@ def _supervisor_tables(file: TomlFile) -> dict[str, Any]:
     file.validate(create_model("SupervisorFile", __base__=Table, **fields))
     tables: dict[str, Any] = json.loads(json.dumps(file.data, default=str))
     return tables
+
+
+def _check_confined_roles(file: TomlFile, names: list[str], roster: Roster) -> None:
+    """A misspelt one would leave the role unconfined."""
+    for name in names:
+        if name not in (*roster.prompted, HOPE):
+            problem = f"names {name!r}, which is not a role. {nearest(name, roster.prompted)}"
+            raise file.error(("sandbox", "roles"), problem)
 
 
 def _check_program(changes: list[Change], role: str) -> None:

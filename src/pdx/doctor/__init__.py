@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 from pdx.config.load import effective, load
-from pdx.doctor import harnesses, outreach, programs, repos, state
+from pdx.doctor import harnesses, outreach, programs, repos, sandbox, state
 from pdx.doctor.check import Check
 from pdx.domain.errors import ConfigError
 from pdx.system.paths import Paths
@@ -45,5 +45,6 @@ def _config_and_harnesses(paths: Paths, env: Mapping[str, str], prove: bool) -> 
             yield Check("harness", "warn", detail, "Correct the config, then run: pdx doctor")
             return
     yield from harnesses.harnesses(config, env, prove)
+    yield from sandbox.checks(config, env)
     yield from outreach.checks(config, env)
     yield from repos.checks(config)

@@ -16,6 +16,8 @@ Activity = Literal["starting", "working", "idle", "waiting"]
 
 DAEMON_SESSION = "pdx--daemon"
 _LONGEST_PATH = 80
+# After the name of its host, in the launch of a confined run.
+IN_SANDBOX = "+sandbox"
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,10 @@ class Launch:
     move_to: Mode | None
     # The name of the host that it was given to. None stands for the default host of its mode.
     host: str | None = None
+
+    @property
+    def confined(self) -> bool:
+        return (self.host or "").endswith(IN_SANDBOX)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from pdx.domain.errors import ProcessError
+from pdx.domain.launches import IN_SANDBOX
 from pdx.domain.records import Scope
 from pdx.domain.roles import Mode
 from pdx.hosts.protocol import Host, HostKind
@@ -25,6 +26,7 @@ def hosts(paths: Paths, env: Mapping[str, str]) -> Mapping[str, Host]:
 
 def find(among: Mapping[str, Host], name: str | None, mode: Mode) -> Host:
     """The host that a launch recorded, or the default of its mode if it recorded none."""
+    name = name and name.removesuffix(IN_SANDBOX)
     modes = [each for each, default in _defaults().items() if default == name]
     for key in [name, *modes] if name else [mode]:
         if key in among:

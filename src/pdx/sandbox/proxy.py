@@ -9,6 +9,9 @@ from pdx.sandbox.variables import PROXIES
 _LOOPBACK = ("localhost", "127.0.0.1")
 _PLAIN = re.compile(r"[\w.-]+", re.ASCII)
 _HOST = re.compile(r"(?P<any>\*\.)?(?P<name>[\w.-]+)(:(?P<port>\d+))?", re.ASCII)
+# With no port in it. tinyproxy makes an address of a Host header too, and a header with a slash
+# would pass for an allowed host and a path.
+_PATH = "(/([^:]|:+[^0-9:])*)?"
 # A model may think for a long time before it says anything.
 IDLE_SECONDS = 3600
 
@@ -25,7 +28,7 @@ def allowed(hosts: Iterable[str]) -> str:
     for host in filter(None, map(_HOST.fullmatch, dict.fromkeys(hosts))):
         name = ("[a-z0-9_.-]+[.]" if host["any"] else "") + host["name"].replace(".", "[.]")
         port = {None: "(:80|:443)?", "80": "(:80)?"}.get(host["port"], f":{host['port']}")
-        lines.append(f"^({name}{port}$|http://{name}{port}(/|$))\n")
+        lines.append(f"^({name}{port}|http://{name}{port}{_PATH})$\n")
     # An empty list would have tinyproxy filter nothing.
     return "".join(lines) or "^$\n"
 

@@ -34,6 +34,7 @@ class ListedRun(shapes.RunShape):
     phase: Phase | None
     activity: Activity | None
     exit_status: int | None
+    confined: NotRequired[bool]
 
 
 def task_shape(tx: Tx, task: Task) -> ListedTask:
@@ -60,7 +61,7 @@ def task_shape(tx: Tx, task: Task) -> ListedTask:
 
 def run_shape(run: Run, launch: Launch | None) -> ListedRun:
     """A run that someone else registered has no launch, so those fields are null."""
-    return {
+    shape: ListedRun = {
         **shapes.run(run),
         "last_task_id": run.last_task_id,
         "pid": launch.pid if launch else None,
@@ -69,3 +70,6 @@ def run_shape(run: Run, launch: Launch | None) -> ListedRun:
         "activity": launch.activity if launch and launch.activity != "starting" else None,
         "exit_status": launch.exit_status if launch else None,
     }
+    if launch and launch.confined:
+        shape["confined"] = True
+    return shape

@@ -152,6 +152,8 @@ def _confined(program: Program, confinement: "Confinement", files: RunFiles) -> 
     # The shim would find only that the sandbox's own first program can run.
     if any("\0" in word for word in program.argv):
         raise LaunchError(f"Cannot run {program.argv[0]}: embedded null byte.")
+    if not os.path.isdir(program.cwd):
+        raise LaunchError(f"Cannot enter {program.cwd}: {os.strerror(errno.ENOENT)}.")
     name = program.argv[0]
     if os.sep not in name and not shutil.which(name, path=program.env.get("PATH", os.defpath)):
         raise LaunchError(f"Cannot run {name}: it is not on PATH.")

@@ -37,7 +37,7 @@ def command(
             [
                 run["id"],
                 run["agent"],
-                run["mode"],
+                run["mode"] + (", confined" if run.get("confined") else ""),
                 (run["status"] == "live" and run["activity"]) or run["status"],
                 titles.get(run["task_id"] if run["status"] == "live" else run["last_task_id"], ""),
             ]
