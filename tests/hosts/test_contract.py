@@ -187,9 +187,7 @@ def test_stops_that_race_starts_leave_nothing(box, host):
 
 
 @pytest.mark.parametrize("parent", ["stay", "leave"])
-def test_stop_ends_a_stubborn_child_in_its_own_session_with_no_env(
-    box, host, parent, confined
-):
+def test_stop_ends_a_stubborn_child_in_its_own_session_with_no_env(box, host, parent, confined):
     if parent == "leave" and sys.platform != "linux":
         pytest.skip("Only Linux can hold on to an orphan that has dropped its environment.")
     argv = ["env", "-i", f"HOME={box.home}", sys.executable, "-c", STUBBORN, parent]

@@ -37,11 +37,20 @@ def test_only_the_work_the_system_and_our_own_install_are_within_reach(box):
 
 
 def test_showing_a_wide_folder_shows_no_login_unless_that_is_named(box):
-    sandboxes.enable(box, read=[box.root, "~", "~/.npmrc"], write=["~/out"], hide=["~/out/own"])
+    sandboxes.enable(box, read=[box.root, "~/", "~/.npmrc"], write=["~/out"], hide=["~/out/own"])
     moved = {"KUBECONFIG": f"{box.root}/kube", "XDG_CONFIG_HOME": f"{box.root}/xdg"}
-    access = sandboxes.usual(box, box.root / "work", moved | {"SSH_AUTH_SOCK": f"{box.root}/a"}).access
+    access = sandboxes.usual(
+        box, box.root / "work", moved | {"SSH_AUTH_SOCK": f"{box.root}/a"}
+    ).access
     shown = ("home/notes", "home/.npmrc", "xdg/ruff")
-    hidden = ("home/.ssh/id", "home/.claude.json", "home/out/own/x", "kube", "xdg/gh/hosts.yml", "a")
+    hidden = (
+        "home/.ssh/id",
+        "home/.claude.json",
+        "home/out/own/x",
+        "kube",
+        "xdg/gh/hosts.yml",
+        "a",
+    )
     assert {access(box.root / name) for name in shown} == {"read"}
     assert {access(box.root / name) for name in (*hidden, "data/pithos.sqlite")} == {"none"}
     assert access(box.home / "out/x") == "write"

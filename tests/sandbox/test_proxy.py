@@ -102,7 +102,9 @@ def test_the_persons_own_proxy_is_the_way_out_and_its_login_stays_outside(box, s
     assert [line.split()[0] for line in ask(box, listed, other, env=env)] == ["200", "403"]
     assert theirs.asked == [(f"http://{listed.host}/v1?a=b", "Basic bWU6aHVudGVyMg==")]
     confinement = sandboxes.usual(box, box.root / "work")
-    seen = sandboxes.run(box, confinement, "cat", "/proc/1/environ", "/proc/1/cmdline", env=env)
+    seen = sandboxes.run(
+        box, confinement, "sh", "-c", "cat /proc/*/environ /proc/1/cmdline", env=env
+    )
     assert "https_proxy" in seen.stdout
     assert "hunter2" not in seen.stdout
 

@@ -37,7 +37,10 @@ def profile(confined):
 def test_all_is_denied_and_each_deeper_path_has_a_later_rule(confine, tmp_path):
     confined, work = confine(), f'{tmp_path}/w") (allow default'
     text = profile(confined)
-    assert (confined.argv[0], confined.argv[-3:]) == ("/usr/bin/sandbox-exec", [work, "make", "test"])
+    assert (confined.argv[0], confined.argv[-3:]) == (
+        "/usr/bin/sandbox-exec",
+        [work, "make", "test"],
+    )
     assert text.startswith("(version 1)\n(deny default)\n")
     assert text.count("(") == text.count(")")
     assert "allow default" not in text
