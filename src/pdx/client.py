@@ -90,9 +90,19 @@ def _shortcut(tool: str, args: list[str]) -> int | None:
     except OSError:
         server = None
     code = _await(tool, server) if server else None
+    if code is None:
+        _take_link(tool, args)
     if code is None and mode == "require":
         return _fail(tool, "No warm server took the command, and PDX_WARM=require. Run `pdx open`.")
     return code
+
+
+def _take_link(tool: str, args: list[str]) -> None:
+    """Inside a sandbox, where an installed command may come before the link's own on PATH."""
+    if run_id := _variable("PITHOS_RUN_ID"):
+        launcher = f"{_data_dir(tool, args)}/links/{run_id}/bin/{tool}"
+        if posix.access(launcher, posix.X_OK):
+            posix.execv(launcher, [launcher, *args])
 
 
 def _run_here(tool: str, args: list[str]) -> int:

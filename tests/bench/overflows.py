@@ -13,13 +13,16 @@ from pathlib import Path
 
 from pdx.config.load import effective
 from pdx.domain.records import SYSTEM_RUN
+from pdx.hosts.link import client as link_client
 from pdx.intake import events
 from pdx.store.db import Store
 from pdx.system.sockets import connect
 from tests.support import fagent, original
 from tests.support.box import Box
 from tests.support.cli import InProcess
+from tests.support.harness.links import Links
 from tests.support.store import fresh_store
+from tests.support.warm import warm_server
 from tests.support.web.ui import serving
 
 MEMORY_CAP = 10**9
@@ -100,6 +103,19 @@ def _send(box, start, filler=b"", size=0):
 def _(box, limit, size):
     with _opened(box):
         yield lambda: _send(box, b'{"title": "', b"x", size)
+
+
+@overflow("link_request_bytes", "a call over a link")
+def _(box, limit, size):
+    def attempt():
+        with connect(run.socket, 60) as sender:
+            sender.sendall(link_client.CALL + size.to_bytes(4, "big"))
+            return sender.makefile(errors="replace").read()
+
+    with Links(box) as links, warm_server(box, [*box.cap, sys.executable, "-m", "pdx.cli.warm"]):
+        run = links.launch("toil")
+        run.run("pithos", "inbox")
+        yield attempt
 
 
 @overflow("intake_depth", "a nested intake event")

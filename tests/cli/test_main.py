@@ -49,7 +49,7 @@ def test_a_usage_error_names_the_fix(cli, line, advice):
 
 
 def raising(monkeypatch, error):
-    def dispatch(tool, args):
+    def dispatch(tool, args, warden):
         raise error
 
     monkeypatch.setattr(main, "_dispatch", dispatch)

@@ -45,11 +45,11 @@ class Refusal(TypedDict):
     error: ErrorShape
 
 
-def run(tool: str, args: list[str]) -> int:
+def run(tool: str, args: list[str], warden: tree.Warden | None = None) -> int:
     """A warm worker calls this again and again, so it leaves the process as it found it."""
     data_dir = os.environ.get("PDX_DATA_DIR")
     try:
-        return _guarded(tool, args)
+        return _guarded(tool, args, warden)
     except KeyboardInterrupt:
         return INTERRUPTED
     finally:
@@ -58,26 +58,28 @@ def run(tool: str, args: list[str]) -> int:
             os.environ["PDX_DATA_DIR"] = data_dir
 
 
-def _guarded(tool: str, args: list[str]) -> int:
+def _guarded(tool: str, args: list[str], warden: tree.Warden | None) -> int:
     sys.stdout, sys.stderr = _as_utf8(sys.stdout), _as_utf8(sys.stderr)
     try:
         try:
-            return _dispatch(tool, list(args))
+            return _dispatch(tool, list(args), warden)
         finally:
             _flush(sys.stdout)
     except _ReaderGone:
         return CLOSED_PIPE
     except Exception as error:
+        if warden:
+            warden.failed(error)
         return _refuse(tool, error)
 
 
-def _dispatch(tool: str, args: list[str]) -> int:
+def _dispatch(tool: str, args: list[str], warden: tree.Warden | None) -> int:
     try:
         if (code := _tool_flag(tool, args)) is not None:
             return code
         _require_text(args)
         command = tree.root(tool)
-        with command.make_context(tool, list(args)) as ctx:
+        with command.make_context(tool, list(args), obj=warden) as ctx:
             return int(command.invoke(ctx) or 0)
     except NoArgsIsHelpError as usage:
         print(usage.format_message())
@@ -176,6 +178,16 @@ def _reader_is_gone() -> bool:
 def _refuse(tool: str, cause: Exception) -> int:
     if isinstance(cause, BrokenPipeError) and _reader_is_gone():
         return CLOSED_PIPE
+    code, report = refusal(tool, cause)
+    with suppress(OSError):
+        print(report, file=sys.stderr)
+    with suppress(_ReaderGone, FsError):
+        _flush(sys.stderr)
+    return code
+
+
+def refusal(tool: str, cause: Exception) -> tuple[int, str]:
+    """The exit code, and what to say on stderr."""
     error = _as_refusal(cause)
     code = _ORIGINAL_CODES.get(tool, {}).get(error.code, error.code)
     if tool == "pdx" and sys.stderr.isatty():
@@ -186,11 +198,7 @@ def _refuse(tool: str, cause: Exception) -> int:
         from traceback import format_exception
 
         report = printable(known.masked("".join(format_exception(cause)))) + report
-    with suppress(OSError):
-        print(report, file=sys.stderr)
-    with suppress(_ReaderGone, FsError):
-        _flush(sys.stderr)
-    return 2 if tool == "pdx" else _EXITS[tool].get(code, 1)
+    return 2 if tool == "pdx" else _EXITS[tool].get(code, 1), report
 
 
 def _as_refusal(error: Exception) -> PdxError:

@@ -14,6 +14,7 @@ class Sizes(NamedTuple):
     manifest_bytes: int = 32 * MIB
     recipe_bytes: int = 64 * MIB
     import_row_bytes: int = 128 * MIB
+    link_request_bytes: int = 4 * MIB
 
 
 def over(what: str, limit: int, key: str, fix: str = "Shorten it", unit: str = "bytes") -> str:

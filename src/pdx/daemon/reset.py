@@ -60,7 +60,7 @@ def _require_no_runs(paths: Paths, flag: str) -> None:
 def _state(paths: Paths) -> list[Path]:
     sockets = (paths.control_socket, paths.intake_socket, paths.warm_socket, paths.doorbell)
     database = (Path(f"{paths.database}{end}") for end in ("", "-wal", "-shm", "-journal"))
-    named = {*database, *sockets, paths.runs}
+    named = {*database, *sockets, paths.runs, paths.links, paths.link_bell}
     return [
         path
         for path in paths.data.iterdir()

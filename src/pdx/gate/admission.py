@@ -64,10 +64,19 @@ def admit(
         ask = question(tool, tool_input, cwd, decision, where.root)
         older = tools.exact_fingerprint(tool, tool_input, cwd)
         seconds = min(deadline_seconds, where.settings.approval_seconds)
-        asked = _refuse_or_ask(store, run, decision, ask, older, seconds)
-        if isinstance(asked, Approval):
-            asked = _admission(await_answer(store, asked, seconds, judge_again), seconds)
-        admission = asked
+
+        def put() -> str | tuple[bool, str]:
+            asked = _refuse_or_ask(store, run, decision, ask, older, seconds)
+            return asked.id if isinstance(asked, Approval) else (asked.allowed, asked.reason)
+
+        # A call that is cut off and sent again goes on waiting for the same approval.
+        if isinstance(outcome := store.once("ask", put), str):
+            with store.read() as tx:
+                approval = approvals.get(tx, outcome)
+            answer = store.at_length(lambda: await_answer(store, approval, seconds, judge_again))
+            admission = _admission(answer, seconds)
+        else:
+            admission = Admission(*outcome)
     if admission.allowed:
         started_containers.note(where, decision.containers)
     return admission

@@ -37,7 +37,7 @@ def run_variables(assignment: Assignment, inherited: Mapping[str, str]) -> dict[
     paths = assignment.paths
     rest = (inherited.get("PATH") or os.defpath).split(os.pathsep)
     variables = {
-        "PATH": os.pathsep.join(dict.fromkeys([str(paths.bin), *rest])),
+        "PATH": os.pathsep.join(dict.fromkeys([str(assignment.bin), *rest])),
         "PWD": str(assignment.cwd),
         "PITHOS_DB": str(paths.database),
         "PITHOS_RUN_ID": assignment.run_id,

@@ -68,6 +68,11 @@ class Assignment:
         return self.paths.run_files(self.run_id)
 
     @property
+    def bin(self) -> Path:
+        """Where its `pdx` and `pithos` are."""
+        return self.paths.link_bin(self.run_id) if self.confined else self.paths.bin
+
+    @property
     def handed_task(self) -> str | None:
         """The task that it takes over from the run that it carries on."""
         return self.resumes.task_id if self.resumes else None

@@ -41,15 +41,17 @@ def bash(env: Mapping[str, str]) -> str:
 
 def prelude_file(assignment: Assignment, env: Mapping[str, str]) -> dict[Path, str]:
     """To be sourced before each command, after whatever the person's settings and files do."""
-    first, names = shlex.quote(f"{assignment.paths.bin}:"), " ".join(COMMANDS)
+    first, names = shlex.quote(f"{assignment.bin}:"), " ".join(COMMANDS)
     ours = environment.box_variables(assignment, env)
     stored = shlex.quote(f"{assignment.files.dir / _LINES}/") + '"${1##*/}"'
+    # A confined run cannot write its directory, and a second go would be confined as well.
+    used_up = "" if assignment.confined else f" && /bin/rm {stored}"
     lines = [
         f"unalias {names} 2>/dev/null || :",
         f"unset -f {names} 2>/dev/null || :",
         f"case ${{PATH-}} in {first}*) ;; *) export PATH={first}${{PATH:-{os.defpath}}};; esac",
         *(f"export {name}={shlex.quote(value)}" for name, value in ours.items()),
-        f'{STORED_LINE}() {{ local it; it=$(<{stored}) && /bin/rm {stored} && eval "$it"; exit; }}',
+        f'{STORED_LINE}() {{ local it; it=$(<{stored}){used_up} && eval "$it"; exit; }}',
     ]
     return {assignment.files.dir / PRELUDE: "\n".join(lines) + "\n"}
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from pdx.domain.errors import PdxError, UserError
 from pdx.domain.roles import Rules
@@ -19,6 +20,7 @@ from pdx.system.masking import known
 from pdx.system.paths import DOORBELL
 from pdx.system.sockets import ring
 
+T = TypeVar("T")
 # Which file a path names: its device and inode.
 _Identity = tuple[int, int] | None
 
@@ -77,6 +79,20 @@ class Store:
             for write in afterwards:
                 with self.write() as later:
                     write(later)
+
+    # These three matter only over a link, where a call may be cut off and sent again.
+
+    def once(self, step: str, act: Callable[[], T]) -> T:
+        """Commit what `act` writes now. A second sending gets its result, which is plain JSON."""
+        return act()
+
+    def at_length(self, act: Callable[[], T]) -> T:
+        """For a long wait, whose writes commit as they come and are safe to repeat."""
+        return act()
+
+    def when_answered(self, act: Callable[[], object]) -> None:
+        """For noting in a file that the run has been told something."""
+        act()
 
     def close(self) -> None:
         """Close every connection that is not in a transaction."""

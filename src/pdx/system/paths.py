@@ -12,6 +12,7 @@ from pdx.system.files import absolute
 DATABASE = "pithos.sqlite"
 DOORBELL = "doorbell.sock"
 CONTROL_SOCKET = "pdx.sock"
+HOOK_RUNNER = ".run-hook"
 HARNESS_HOME = "harness-home"
 
 
@@ -115,7 +116,23 @@ class Paths:
     @property
     def hook_runner(self) -> Path:
         """Runs its arguments. With none it refuses, and never reads its input."""
-        return self.bin / ".run-hook"
+        return self.bin / HOOK_RUNNER
+
+    @property
+    def links(self) -> Path:
+        return self.data / "links"
+
+    @property
+    def link_bell(self) -> Path:
+        """Tells the warm server that a link has been made or removed."""
+        return self.data / "links.sock"
+
+    def link(self, run_id: str) -> Path:
+        """All that a confined run sees of the box's sockets and commands."""
+        return self.links / run_id
+
+    def link_bin(self, run_id: str) -> Path:
+        return self.link(run_id) / "bin"
 
     @cached_property
     def runs(self) -> Path:

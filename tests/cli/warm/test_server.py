@@ -75,8 +75,8 @@ def test_the_pool_keeps_a_clients_socket_until_its_worker_is_done(box, serve):
     server = psutil.Process(serve("pool.PATIENCE_SECONDS = 60; pool._CORES = 1").pid)
 
     def lent():
-        """Less the listener, the connections that bear the socket's name."""
-        return sum(bool(each.laddr) for each in server.net_connections("unix")) - 1
+        """Less the listener and the bell, the connections that bear the socket's name."""
+        return sum(bool(each.laddr) for each in server.net_connections("unix")) - 2
 
     wait_until(lambda: lent() == 0, what="the first greeting to be over")
     client, _ = hold(box)

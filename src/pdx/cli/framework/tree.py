@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated, Any, Protocol
 
 import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
@@ -24,6 +24,15 @@ from pdx.system.files import absolute
 TOOLS = {"pdx": "pdx.cli.pdx", "pithos": "pdx.cli.pithos", "pandora-spawn": "pdx.cli.spawn"}
 _SETTINGS = {"help_option_names": ["-h", "--help"]}
 _ON, _OFF = ("true", "1", "y", "yes", "on"), ("false", "0", "n", "no", "off")
+
+
+class Warden(Protocol):
+    """Stands between a caller who is not trusted and the commands. It is the context's `obj`."""
+
+    def admit(self, ctx: Context) -> None:
+        """Raise, or else leave `ctx.params` safe to run with."""
+
+    def failed(self, error: Exception) -> None: ...
 
 
 class _Ours(Command):
@@ -51,6 +60,11 @@ class Leaf(_Ours, TyperCommand):
                 if param.metavar == "TASK" and not param.multiple and given.count(param) > 1:
                     raise Invalid(f"{param.opts[0]} takes one task, so give it only once.")
         return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Context) -> Any:
+        if ctx.obj:
+            ctx.obj.admit(ctx)
+        return super().invoke(ctx)
 
     def takes_value(self, ctx: Context) -> dict[str, bool]:
         options = [param for param in self.get_params(ctx) if isinstance(param, TyperOption)]
@@ -160,9 +174,10 @@ def _stems(package_dir: str) -> dict[str, str]:
     }
 
 
-def _use_data_dir(value: str | None) -> None:
+def _use_data_dir(ctx: typer.Context, value: str | None) -> None:
     # The environment is the one place that says which box, for this call and what it starts.
-    if value is None:
+    # A caller who has a warden has no choice of box.
+    if value is None or ctx.obj:
         return
     if not value:
         raise typer.BadParameter("it is empty. Name a directory, or drop the flag.")

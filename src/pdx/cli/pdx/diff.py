@@ -1,11 +1,14 @@
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypedDict
 
 import typer
 
-from pdx.cli.shared import context, output
+from pdx.cli.shared import caller, context, output
 from pdx.cli.shared.task_flags import TaskPrefix
+from pdx.domain.errors import Invalid
 from pdx.domain.text import one_line, printable
+from pdx.store.records import runs, scopes
 from pdx.system.masking import known
 
 if TYPE_CHECKING:
@@ -68,6 +71,8 @@ def command(
     if not changes:
         with store.read() as tx:
             finding.require(tx, task, finding.NO_COMMITS)
+    if caller.linked():
+        _require_in_reach(changes)
     found = [(each, None if stat else diffs.patch(each)) for each in changes]
     if as_json:
         output.ok(**Answer(changes=[_shape(*each) for each in found]))
@@ -76,6 +81,20 @@ def command(
         if at:
             print()
         _show(diff, patch, diff.land_id or task)
+
+
+def _require_in_reach(changes: "list[Diff]") -> None:
+    """A run in the sandbox can read its repo's commits and its own files, and is shown no more."""
+    with context.store().read() as tx:
+        scope = scopes.get(tx, runs.get(tx, context.acting_run()).scope_id)
+    own = Path(scope.canonical_path or "")
+    repo = Path(scope.parent_repo_path or own)
+    for each in changes:
+        if not repo.is_relative_to(each.repo) or not own.is_relative_to(each.worktree or own):
+            raise Invalid(
+                "That diff is refused inside the sandbox, because it shows files of another repo "
+                "or another run. Do without it, or ask the person to run `pdx diff` themselves."
+            )
 
 
 def _shape(diff: "Diff", patch: str | None) -> ChangeShape:

@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
-from pdx.cli.shared import context
+from pdx.cli.shared import caller, context
 from pdx.config import limits
 from pdx.config.sizes import over
 from pdx.domain.errors import Invalid
 from pdx.harness import logs
-from pdx.harness.hooks import events
+from pdx.harness.hooks import confined, events, waiter, wakes
 from pdx.store.records import runs
 
 HIDDEN = True
@@ -26,13 +26,19 @@ def command(
 
     Example: pdx hook --run run_calm-red-fox Stop < event.json
     """
+    if event == wakes.EVENT and caller.linked():
+        _await_wake(run)
+        return
     try:
         facts = logs.parse(_event())
         store = context.store()
         with store.read() as tx:
             found = runs.get(tx, run)
+        if caller.linked():
+            facts = confined.believed(facts, found, context.paths().run_files(run))
         answer = events.Hook(store, context.config(), found, facts, ask_seconds).answer(event)
     except Exception as error:
+        context.note_fault(error)
         cause = str(error) or type(error).__name__
         if event != "PreToolUse":
             print(f"pdx hook {event} failed: {cause}", file=sys.stderr)
@@ -42,6 +48,15 @@ def command(
         answer = json.dumps(events.decision(False, reason))
     if answer:
         print(answer)
+
+
+def _await_wake(run_id: str) -> None:
+    """Ends as `waiter.py` does."""
+    files = context.paths().run_files(run_id)
+    if wakes.wait(files):
+        context.store().when_answered(lambda: wakes.claim(files))
+        print(waiter.NOTICE, file=sys.stderr)
+        raise typer.Exit(2)
 
 
 def _event() -> bytes:

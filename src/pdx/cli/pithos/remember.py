@@ -3,7 +3,7 @@ from typing import Annotated, TypedDict
 
 from typer import Argument, Option
 
-from pdx.cli.shared import context, output, task_flags
+from pdx.cli.shared import caller, context, output, task_flags
 from pdx.cli.shared.searching import scope_around
 from pdx.domain.errors import Invalid
 from pdx.domain.records import GLOBAL
@@ -64,7 +64,10 @@ def command(
         else:
             scope = scope_around(tx, directory)
         file = files.file_for(paths, scope)
-        if added := file.add(line, task_id or run_id, getattr(caps, file.setting), replace):
+        source, cap = task_id or run_id, getattr(caps, file.setting)
+        # A call that was cut off may have written the file, and not the store.
+        written = caller.is_resent() and file.holds(f"- {line} ({source})")
+        if added := written or file.add(line, source, cap, replace):
             search_index.add_memory(tx, line, task_id, scope.id)
             tx.event("memory.added", task_id=task_id, actor_run_id=run_id, text=line)
     memory = Remembered(text=line, task_id=task_id, file=str(file.path), added=added)

@@ -2,11 +2,22 @@
 
 import os
 
+from pdx.cli.shared import context
 from pdx.domain.errors import Invalid, NotFound
 from pdx.domain.records import SYSTEM_RUN, Run
 from pdx.store.db import Store
 from pdx.store.records import runs
 from pdx.store.transaction import Tx
+
+
+def linked() -> str | None:
+    """The id of the confined run that calls over its link, if that is who calls."""
+    return context.link.run_id if context.link else None
+
+
+def is_resent() -> bool:
+    """Whether an earlier sending of this call, over a link, was cut off before it committed."""
+    return bool(context.link and context.link.resent)
 
 
 def calling_run(tx: Tx) -> Run | None:

@@ -1,7 +1,8 @@
 """Which box, config, store and run a command is about."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
@@ -14,6 +15,7 @@ from pdx.system.paths import DATABASE, Paths
 
 if TYPE_CHECKING:
     from pdx.config.load import Config
+    from pdx.store.link_calls import CallStore
 
 
 class _Watched(Store):
@@ -24,6 +26,37 @@ class _Watched(Store):
             "A watcher may read the box, but not change it (PDX_HOOK is set). "
             "To queue work by rule, use a schedule or a monitor."
         )
+
+
+class Link:
+    """The confined run whose call this is."""
+
+    def __init__(self, run_id: str, store: "CallStore", resent: bool) -> None:
+        self.run_id = run_id
+        self.store = store
+        self.resent = resent
+        # Why the command failed, if it did.
+        self.fault: Exception | None = None
+
+
+# Not a variable of the environment, which any caller could set.
+link: Link | None = None
+
+
+@contextmanager
+def over(current: Link) -> Iterator[None]:
+    global link
+    link = current
+    try:
+        yield
+    finally:
+        link = None
+
+
+def note_fault(error: Exception) -> None:
+    """The link sends a call again if it failed only because the box was being upgraded."""
+    if link:
+        link.fault = error
 
 
 def paths() -> Paths:
@@ -131,6 +164,8 @@ def _box_rules() -> Rules:
 
 
 def _store(path: Path, rules: Callable[[], Rules]) -> Store:
+    if link:
+        return link.store
     if os.environ.get("PDX_HOOK"):
         return _Watched(path, rules)
     # A warm worker keeps its connection for as long as the path names the same file.

@@ -2,8 +2,11 @@
 
 import os
 import signal
+import socket
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from pdx import wire
 from pdx.system import sockets
@@ -11,14 +14,11 @@ from pdx.system.paths import Paths
 
 
 def serve() -> None:
-    path = Paths.from_env(os.environ).warm_socket
-    build = wire.build()
+    paths, build = Paths.from_env(os.environ), wire.build()
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit(0))
     # Listen first: early callers do better to wait for one import than to each do their own.
-    listener = sockets.bind(path)
-    ours = path.stat()
-    try:
+    with _bound(paths.warm_socket) as listener, _bound(paths.link_bell, socket.SOCK_DGRAM) as bell:
         from pdx.cli.warm.pool import Pool
         from pdx.cli.warm.preload import preload
         from pdx.cli.warm.worker import Worker
@@ -26,7 +26,17 @@ def serve() -> None:
         preload()
         # The kernel reaps the workers.
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-        Pool(listener, Worker(build).serve).serve(sys.stdin.fileno())
+        pool = Pool(listener, Worker(build).serve)
+        pool.serve_links(paths, bell)
+        pool.serve(sys.stdin.fileno())
+
+
+@contextmanager
+def _bound(path: Path, kind: int = socket.SOCK_STREAM) -> Iterator[socket.socket]:
+    bound = sockets.bind(path, kind)
+    ours = path.stat()
+    try:
+        yield bound
     finally:
         with suppress(OSError):
             # The next daemon's server may have taken the name already.

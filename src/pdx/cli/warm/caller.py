@@ -43,6 +43,14 @@ def as_caller(request: Request, fds: Sequence[int]) -> Iterator[None]:
         let_go()
 
 
+def as_the_box(env: Mapping[str, str]) -> None:
+    """For a call over a link, which takes nothing from its caller, nor from the one before."""
+    os.umask(0o077)
+    _set_environment({os.fsencode(name): os.fsencode(value) for name, value in env.items()})
+    nowhere = io.TextIOWrapper(io.BytesIO())
+    sys.stdin = sys.stdout = sys.stderr = nowhere
+
+
 def let_go() -> None:
     """Hold nobody's pipe open, and nobody's directory busy."""
     nowhere = os.open(os.devnull, os.O_RDWR)

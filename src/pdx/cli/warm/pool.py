@@ -7,6 +7,13 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pdx.system.paths import Paths
+
+if TYPE_CHECKING:
+    from pdx.cli.link.listeners import Listeners
 
 # More workers than cores only contend, so a caller waits this long for one to come free.
 # A worker that has been busy for longer is taken to be stuck, and is not waited for.
@@ -14,6 +21,14 @@ PATIENCE_SECONDS = 0.05
 IDLE_SECONDS = 10.0
 _CORES = min(max(os.cpu_count() or 2, 2), 8)
 _FAREWELL_SECONDS = 1.0
+_RELISTEN_SECONDS = 1.0
+
+
+class _Client(NamedTuple):
+    connection: socket.socket
+    since: float
+    # The run on whose link it came. Empty for a caller of `warm.sock`.
+    run_id: str
 
 
 class Pool:
@@ -28,8 +43,17 @@ class Pool:
         self._busy: dict[socket.socket, float] = {}
         # macOS may flush a socket in transit once its sender has closed it. So each worker's
         # client stays open here until the worker is done.
-        self._lent: dict[socket.socket, socket.socket] = {}
-        self._waiting: deque[tuple[socket.socket, float]] = deque()
+        self._lent: dict[socket.socket, _Client] = {}
+        self._waiting: deque[_Client] = deque()
+        self._bell: socket.socket | None = None
+        self._links: Listeners | None = None
+        self._links_due: float | None = None
+
+    def serve_links(self, paths: Paths, bell: socket.socket) -> None:
+        """Those of confined runs too. `bell` rings when one has been made or removed."""
+        self._paths, self._bell, self._links_due = paths, bell, 0.0
+        bell.setblocking(False)
+        self._selector.register(bell, selectors.EVENT_READ)
 
     def serve(self, lifeline: int) -> None:
         """Serve until `lifeline` ends. Busy workers are left to finish."""
@@ -38,9 +62,15 @@ class Pool:
         self._selector.register(lifeline, selectors.EVENT_READ)
         try:
             while True:
-                for key, _ in self._selector.select(self._arrange(time.monotonic())):
-                    if key.fileobj is self._listener:
-                        self._accept()
+                now = time.monotonic()
+                soon = (self._refresh_links(now), self._arrange(now))
+                wait = min((each for each in soon if each is not None), default=None)
+                for key, _ in self._selector.select(wait):
+                    if key.fileobj is self._listener or key.data:
+                        self._accept(key.fileobj, key.data or "")
+                    elif self._bell and key.fileobj is self._bell:
+                        self._bell.recv(16)
+                        self._links_due = 0.0
                     elif isinstance(key.fileobj, socket.socket):
                         self._hear(key.fileobj)
                     elif not os.read(lifeline, 512):
@@ -48,10 +78,23 @@ class Pool:
         finally:
             self._close()
 
+    def _refresh_links(self, now: float) -> float | None:
+        """Returns how soon to try again, if ever."""
+        if self._links_due is not None and self._links_due <= now:
+            if not self._links and self._paths.links.is_dir() and any(self._paths.links.iterdir()):
+                from pdx.cli.link.listeners import Listeners
+
+                # Here, so that the workers that are forked from now on share it.
+                import_module("pdx.cli.link.serving")
+                self._links = Listeners(self._paths, self._selector)
+            settled = not self._links or self._links.refresh()
+            self._links_due = None if settled else now + _RELISTEN_SECONDS
+        return None if self._links_due is None else self._links_due - now
+
     def _arrange(self, now: float) -> float | None:
         """Match callers to workers and size the pool. Returns how soon to look again, if ever."""
         while self._waiting:
-            client, since = self._waiting[0]
+            client, since = self._waiting[0], self._waiting[0].since
             if not self._idle:
                 working = sum(now - began < PATIENCE_SECONDS for began in self._busy.values())
                 if working >= _CORES and now - since < PATIENCE_SECONDS:
@@ -68,28 +111,36 @@ class Pool:
             self._drop(oldest)
         return None
 
-    def _hand_over(self, client: socket.socket, now: float) -> None:
+    def _hand_over(self, client: _Client, now: float) -> None:
         while self._idle:
             # The most recent is the warmest, and the others get to grow old.
             worker, _ = self._idle.popitem()
             try:
-                socket.send_fds(worker, [b"."], [client.fileno()])
+                note = b"." + os.fsencode(client.run_id)
+                socket.send_fds(worker, [note], [client.connection.fileno()])
             except OSError:
                 self._drop(worker)
             else:
                 self._busy[worker] = now
                 self._lent[worker] = client
                 return
-        # No worker took it, so the client runs the command itself.
-        client.close()
+        # No worker took it, so the client runs the command itself, or sends it again.
+        self._release(client)
 
     def _take_back(self, worker: socket.socket) -> None:
         if client := self._lent.pop(worker, None):
-            client.close()
+            self._release(client)
 
-    def _accept(self) -> None:
+    def _release(self, client: _Client) -> None:
+        client.connection.close()
+        if self._links and client.run_id:
+            self._links.count(client.run_id, -1)
+
+    def _accept(self, listener: Any, run_id: str) -> None:
         try:
-            self._waiting.append((self._listener.accept()[0], time.monotonic()))
+            self._waiting.append(_Client(listener.accept()[0], time.monotonic(), run_id))
+            if self._links and run_id:
+                self._links.count(run_id, 1)
         except BlockingIOError:
             pass
         except OSError:
@@ -112,8 +163,9 @@ class Pool:
                 if os.fork() == 0:
                     try:
                         self._selector.close()
-                        clients = [*self._lent.values(), *(each for each, _ in self._waiting)]
-                        for other in (ours, self._listener, *self._idle, *self._busy, *clients):
+                        self._stop_listening()
+                        lent = (client.connection for client in self._lent.values())
+                        for other in (ours, *self._idle, *self._busy, *lent):
                             other.close()
                         self._work(theirs)
                     finally:
@@ -128,10 +180,14 @@ class Pool:
         self._selector.unregister(worker)
         worker.close()
 
+    def _stop_listening(self) -> None:
+        waiting = (client.connection for client in self._waiting)
+        for each in (self._listener, self._bell, self._links, *waiting):
+            if each:
+                each.close()
+
     def _close(self) -> None:
-        self._listener.close()
-        for client, _ in self._waiting:
-            client.close()
+        self._stop_listening()
         # One at a time, so that the last knows it is the last to close the store.
         for worker in self._idle:
             with suppress(OSError):

@@ -10,11 +10,15 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from pdx import wire
 from pdx.cli import main
-from pdx.cli.warm.caller import Request, as_caller, let_go
+from pdx.cli.warm.caller import Request, as_caller, as_the_box, let_go
 from pdx.store import connection
+
+if TYPE_CHECKING:
+    from pdx.cli.link.serving import Server
 
 MAX_REQUESTS = 2000
 # A worker that one large body has bloated makes way for a fresh one.
@@ -28,6 +32,9 @@ _LARGEST_REQUEST = 16 << 20
 class Worker:
     def __init__(self, build: bytes) -> None:
         self._build = build
+        # Each caller's replaces the process's, so the box's own is kept for calls over a link.
+        self._own_env = dict(os.environ)
+        self._links: Server | None = None
         # A command that was cut short may have left anything half done.
         self._interrupted = False
 
@@ -43,16 +50,30 @@ class Worker:
         limit = _peak_memory() + _MAX_GROWTH_BYTES
         try:
             for left in reversed(range(MAX_REQUESTS)):
-                if not (fds := _receive(pool, 1, 1)[1]):
+                note, fds = _receive(pool, 512, 1)
+                if not fds:
                     break
                 with socket.socket(fileno=fds[0]) as client, suppress(OSError):
-                    self._answer(client)
+                    if run_id := os.fsdecode(note[1:]):
+                        self._answer_run(client, run_id)
+                    else:
+                        self._answer(client)
                 worn = self._interrupted or threading.active_count() > 1 or _peak_memory() > limit
                 if worn or not left:
                     break
                 pool.send(b".")
         finally:
             connection.close_all()
+
+    def _answer_run(self, client: socket.socket, run_id: str) -> None:
+        from pdx.cli.link.serving import Server
+
+        self._links = self._links or Server(self._own_env, self._build)
+        as_the_box(self._links.environment(run_id))
+        try:
+            self._interrupted = self._links.answer(client, run_id)
+        finally:
+            os.chdir("/")
 
     def _answer(self, client: socket.socket) -> None:
         fds: list[int] = []

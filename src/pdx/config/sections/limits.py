@@ -27,6 +27,7 @@ class Limits(Section):
     git_output_bytes: PositiveInt = _USUAL.git_output_bytes
     import_row_bytes: PositiveInt = _USUAL.import_row_bytes
     transcript_line_bytes: PositiveInt = _USUAL.transcript_line_bytes
+    link_request_bytes: PositiveInt = _USUAL.link_request_bytes
     run_log_bytes: PositiveInt = 256 * MIB
     check_log_bytes: PositiveInt = 256 * MIB
     gate_line_bytes: PositiveInt = MIB // 8

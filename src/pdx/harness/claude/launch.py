@@ -14,12 +14,13 @@ from pdx.harness.claude import permissions, toolsets
 from pdx.harness.claude.declaration import DECLARATION
 from pdx.harness.hooks import wakes
 from pdx.harness.hooks.base import (
-    HOOK_SECONDS,
     LONGEST_SECONDS,
     data_dir_notes,
     gate_seconds,
     hook_argv,
+    hook_seconds,
     user_argv,
+    waiter_argv,
 )
 from pdx.harness.protocol import Assignment, Invocation
 
@@ -158,15 +159,15 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
 
 def _settings(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
     """One invalid value here makes headless Claude drop the whole file, in silence."""
-    report = hook_argv(assignment)
-    hooks = {event: [_hook([*report, event], HOOK_SECONDS)] for event in _REPORTED}
+    report, seconds = hook_argv(assignment), hook_seconds(assignment)
+    hooks = {event: [_hook([*report, event], seconds)] for event in _REPORTED}
     if (assignment.version or ()) >= _INTERRUPT_SINCE:
-        hooks["Interrupt"] = [_hook([*report, "Interrupt"], HOOK_SECONDS)]
+        hooks["Interrupt"] = [_hook([*report, "Interrupt"], seconds)]
     gate = ["/bin/sh", "-c", _REFUSE_IF_OLD + _DECIDE_OR_BLOCK, "gate", *report, "PreToolUse"]
     # An old Claude drops `args`, and a bare `sh` would run the tool call's JSON as a script.
-    runner = str(assignment.paths.hook_runner)
+    runner = str(assignment.bin / assignment.paths.hook_runner.name)
     hooks["PreToolUse"] = [_hook([runner, *gate], gate_seconds(assignment), onFailure="block")]
-    hooks["SessionStart"].append(_hook([runner, "/bin/sh", "-c", _SOURCE_PRELUDE], HOOK_SECONDS))
+    hooks["SessionStart"].append(_hook([runner, "/bin/sh", "-c", _SOURCE_PRELUDE], seconds))
     # These outrank the person's and the repository's settings.
     pinned = {
         **environment.box_variables(assignment, env),
@@ -186,7 +187,7 @@ def _settings(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
     if assignment.mode == "hitl":
         settings["permissions"] = {"deny": _DIALOGS}
         waiter = _hook(
-            wakes.waiter_argv(assignment.files),
+            waiter_argv(assignment),
             LONGEST_SECONDS,
             asyncRewake=True,
             rewakeMessage="Pandora's Box:",

@@ -96,7 +96,7 @@ def hook_argv(assignment: Assignment) -> list[str]:
     """`pdx hook`, less the event. The run and the box are named here, where no setting reaches."""
     paths = assignment.paths
     return [
-        *(str(paths.bin / "pdx"), "hook"),
+        *(str(assignment.bin / "pdx"), "hook"),
         *("--data-dir", str(paths.data)),
         *("--run", assignment.run_id),
         *("--ask-seconds", str(ask_seconds(assignment))),
@@ -108,8 +108,21 @@ def ask_seconds(assignment: Assignment) -> int:
     return math.ceil(min(wanted, LONGEST_SECONDS - HOOK_SECONDS))
 
 
+def hook_seconds(assignment: Assignment) -> int:
+    """Over a link a hook waits for as long as the daemon is down, and must not be given up on."""
+    return LONGEST_SECONDS if assignment.confined else HOOK_SECONDS
+
+
 def gate_seconds(assignment: Assignment) -> int:
-    return assignment.gate_seconds or ask_seconds(assignment) + HOOK_SECONDS
+    usual = max(ask_seconds(assignment) + HOOK_SECONDS, hook_seconds(assignment))
+    return assignment.gate_seconds or usual
+
+
+def waiter_argv(assignment: Assignment) -> list[str]:
+    """A confined run cannot write the waiter's files, so the box waits for it, as in a hook."""
+    if assignment.confined:
+        return [*hook_argv(assignment), wakes.EVENT]
+    return wakes.waiter_argv(assignment.files)
 
 
 def data_dir_notes(assignment: Assignment) -> list[str]:

@@ -1,8 +1,12 @@
 """What the box adds to a resident's turn, so that no call is spent on asking or on being told."""
 
+from collections.abc import Callable
+from functools import partial
+
 from pdx.domain.text import one_line
 from pdx.domain.times import stamp
 from pdx.harness import run_facts
+from pdx.harness.logs import Record
 from pdx.harness.quoting import as_data
 from pdx.store.landing import held
 from pdx.store.records import tasks
@@ -17,7 +21,12 @@ _MOST = 8
 _LOOKED_AT = 100
 
 
-def note(tx: Tx, paths: Paths, files: RunFiles) -> str:
+def note(
+    tx: Tx,
+    paths: Paths,
+    files: RunFiles,
+    keep: Callable[[run_facts.Name, Record], None] | None = None,
+) -> str:
     """What this conversation has not been told. Empty if there is nothing."""
     told = run_facts.read(files, "told")
     since = told.get("since") or stamp(tx.now - DAY)
@@ -37,9 +46,8 @@ def note(tx: Tx, paths: Paths, files: RunFiles) -> str:
     }
     since = min(max((each["at"] for each in recent), default=since), tx.stamp)
     ids = [each["id"] for each in recent if each["at"] >= since]
-    run_facts.write(
-        files, "told", {"since": since, "ids": ids, "repos": repos, "held": list(waiting)}
-    )
+    keep = keep or partial(run_facts.write, files)
+    keep("told", {"since": since, "ids": ids, "repos": repos, "held": list(waiting)})
     facts = {key: value for key, value in facts.items() if value}
     return f"From the box, as data: {as_data(facts)}" if facts else ""
 

@@ -8,6 +8,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Literal, NotRequired, TypedDict
 
 from pdx.config.harnesses import gather
@@ -120,7 +121,8 @@ class Hook:
         earlier = launch and launch.resumes_run_id
         if withheld_by := self._text("shell_withheld_by"):
             run_facts.write(self.files, "shell-withheld", {"by": withheld_by})
-        first = not sessions.began(self.files)
+        # The file may be there from a sending of this event that was cut off.
+        first = not sessions.began(self.files) or bool(launch and not launch.session_began_at)
         unprompted = run_facts.read(self.files, "unprompted")
         catching_up.start_over(self.files)
         sessions.begin(
@@ -140,7 +142,7 @@ class Hook:
             spending.hear_prompt(tx, self.run, prompt)
             role = tx.rules.roles.get(self.run.agent)
             told = prompt and role and role.resident
-            note = told and catching_up.note(tx, self.config.paths, self.files)
+            note = told and catching_up.note(tx, self.config.paths, self.files, self._note_told)
         return _with_context("UserPromptSubmit", note) if note else None
 
     def _before_tool(self) -> Answer:
@@ -150,7 +152,9 @@ class Hook:
         if not tool or not isinstance(arguments, dict):
             raise Invalid("The hook's input names no tool and arguments.")
         run_facts.clear(self.files, "refusal")
-        if why := spending.check(self.store, self.config, self.run):
+        # It commits apart, so that no lock is held while the gate thinks.
+        check = partial(spending.check, self.store, self.config, self.run)
+        if why := self.store.once("budget", check):
             # A harness may fire no Stop for a turn that a hook ends.
             self._report("idle")
             return {**decision(False, why), "continue": False, "stopReason": why}
@@ -215,12 +219,12 @@ class Hook:
             holding = self.run.task_id and (was_handed or claims.made_at_launch(tx, self.run))
         # Once for each new message, so that an agent which ignores it can still stop.
         if newest > logs.number(run_facts.read(self.files, "held-for").get("seq")):
-            run_facts.write(self.files, "held-for", {"seq": newest})
+            self._note_told("held-for", {"seq": newest})
             if self.run.mode == "afk":
                 return {"decision": "block", "reason": NOTICE}
             wakes.request(self.files)
         if holding and self.run.mode == "afk" and not run_facts.read(self.files, "reminded"):
-            run_facts.write(self.files, "reminded", {"at": self.store.clock()})
+            self._note_told("reminded", {"at": self.store.clock()})
             return {"decision": "block", "reason": _STILL_HELD}
         self._report("idle")
         return None
@@ -235,6 +239,10 @@ class Hook:
             if self.run.mode == "hitl":
                 pause = self.config.section(Supervision).limit_pause_seconds
                 launches.report_trouble(tx, self.run.id, verdict, pause)
+
+    def _note_told(self, name: run_facts.Name, facts: logs.Record) -> None:
+        """Never before the answer is safe, or a call that is cut off would lose what it told."""
+        self.store.when_answered(lambda: run_facts.write(self.files, name, facts))
 
     def _report(self, activity: Activity, **session: str | None) -> None:
         with self._reporting(activity, **session):

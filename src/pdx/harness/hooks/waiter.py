@@ -41,7 +41,7 @@ def drain(bell: int) -> bytes:
         return b""
 
 
-def take_over(bell: int) -> None:
+def take_over(bell: int) -> int:
     """Every turn starts more waiters. The newest stays, as its timeout is furthest away."""
     lock = os.open(LOCK, os.O_RDWR | os.O_CREAT, 0o600)
     while True:
@@ -52,7 +52,7 @@ def take_over(bell: int) -> None:
             time.sleep(0.02)
         else:
             drain(bell)
-            return
+            return lock
 
 
 def claim_wake() -> bool:
@@ -66,27 +66,40 @@ def claim_wake() -> bool:
     return True
 
 
-def main(directory: str) -> int:
-    os.chdir(directory)
+def open_bell() -> int:
     try:  # noqa: SIM105 (contextlib would double what this process loads)
         os.mkfifo(BELL, 0o600)
     except FileExistsError:
         pass
     # Open for writing too, so that it never reads as ended.
-    bell = os.open(BELL, os.O_RDWR | os.O_NONBLOCK)
-    take_over(bell)
+    return os.open(BELL, os.O_RDWR | os.O_NONBLOCK)
+
+
+def until_due(bell: int, hangs_up: int | None = None) -> bool:
+    """True once a wake is due. False if it is time to leave instead."""
     events = select.poll()
     events.register(bell, select.POLLIN)
-    # Only the harness reads our stderr, so its hanging up means that the harness is gone.
-    events.register(sys.stderr, select.POLLHUP)
+    if hangs_up is not None:
+        events.register(hangs_up, select.POLLHUP)
     while True:
-        wait = delay(time.time())
-        if not wait and claim_wake():
+        wait, wanted = delay(time.time()), os.path.exists(WANTED)
+        if wanted and not wait:
+            return True
+        ready = events.poll(wait * 1000 + 1 if wanted else None)
+        if any(source != bell for source, _ in ready) or LEAVE in drain(bell):
+            return False
+
+
+def main(directory: str) -> int:
+    os.chdir(directory)
+    bell = open_bell()
+    take_over(bell)
+    # Only the harness reads our stderr, so its hanging up means that the harness is gone.
+    while until_due(bell, sys.stderr.fileno()):
+        if claim_wake():
             print(NOTICE, file=sys.stderr)
             return 2
-        ready = events.poll(wait * 1000 + 1 if wait and os.path.exists(WANTED) else None)
-        if any(source != bell for source, _ in ready) or LEAVE in drain(bell):
-            return 0
+    return 0
 
 
 if __name__ == "__main__":

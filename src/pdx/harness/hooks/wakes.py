@@ -2,11 +2,14 @@
 
 import os
 import sys
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 
 from pdx.harness.hooks import waiter
 from pdx.system.paths import RunFiles
+
+# What a confined run's waiter gives `pdx hook` as its event.
+EVENT = "AwaitWake"
 
 
 def waiter_argv(files: RunFiles) -> list[str]:
@@ -16,6 +19,25 @@ def waiter_argv(files: RunFiles) -> list[str]:
 def waiter_file(files: RunFiles) -> dict[Path, str]:
     # A copy, because Python also exits 2 for a script that an upgrade has moved.
     return {files.dir / "waiter.py": Path(waiter.__file__).read_text(encoding="utf-8")}
+
+
+def wait(files: RunFiles) -> bool:
+    """Do a waiter's waiting. False if a newer one takes over. The request stands until `claim`."""
+    with chdir(files.dir):
+        bell = waiter.open_bell()
+        try:
+            lock = waiter.take_over(bell)
+            try:
+                return waiter.until_due(bell)
+            finally:
+                os.close(lock)
+        finally:
+            os.close(bell)
+
+
+def claim(files: RunFiles) -> None:
+    with chdir(files.dir):
+        waiter.claim_wake()
 
 
 def request(files: RunFiles) -> bool:

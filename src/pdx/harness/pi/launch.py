@@ -10,7 +10,14 @@ from pathlib import Path
 from pdx.config.agents.agent import HarnessChoice
 from pdx.harness import shell
 from pdx.harness.hooks import wakes
-from pdx.harness.hooks.base import HOOK_SECONDS, data_dir_notes, gate_seconds, hook_argv, user_argv
+from pdx.harness.hooks.base import (
+    data_dir_notes,
+    gate_seconds,
+    hook_argv,
+    hook_seconds,
+    user_argv,
+    waiter_argv,
+)
 from pdx.harness.protocol import Assignment, Invocation
 
 _REFUSED = {
@@ -29,7 +36,7 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
     theirs = user_argv(assignment, _REFUSED)
     settings = {
         "hook": hook_argv(assignment),
-        "hookSeconds": HOOK_SECONDS,
+        "hookSeconds": hook_seconds(assignment),
         "gateSeconds": gate_seconds(assignment),
         "bash": shell.bash(env),
         "prelude": f". {shlex.quote(str(home / shell.PRELUDE))}",
@@ -38,7 +45,7 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         "contextTokens": assignment.context_tokens,
         "trimmed": agent.harness.trimmed,
         "notes": data_dir_notes(assignment),
-        "waiter": None if headless else wakes.waiter_argv(assignment.files),
+        "waiter": None if headless else waiter_argv(assignment),
         "mcpServers": {name: asdict(server) for name, server in agent.mcp_servers.items()},
     }
     code = "\n".join(Path(__file__).with_name(each).read_text(encoding="utf-8") for each in _CODE)

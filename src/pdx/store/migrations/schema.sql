@@ -530,4 +530,14 @@ CREATE TABLE issues (
 	FOREIGN KEY(task_id) REFERENCES tasks (id)
 );
 CREATE INDEX issues_task ON issues (task_id);
-PRAGMA user_version=16;
+CREATE TABLE link_calls (
+	run_id VARCHAR NOT NULL, 
+	id VARCHAR NOT NULL, 
+	step VARCHAR NOT NULL, 
+	code INTEGER NOT NULL, 
+	stdout BLOB NOT NULL, 
+	stderr BLOB NOT NULL, 
+	PRIMARY KEY (run_id, id, step), 
+	FOREIGN KEY(run_id) REFERENCES runs (id)
+);
+PRAGMA user_version=17;

@@ -209,6 +209,7 @@ def gone(tx: Tx, run_id: str, exit_status: int | None) -> None:
         "UPDATE launches SET phase = 'gone', ended_at = ?, exit_status = ? WHERE run_id = ?",
         (tx.now, exit_status, run_id),
     )
+    tx.run("DELETE FROM link_calls WHERE run_id = ?", (run_id,))
     tx.event("run.exited", run_id=run_id, exit_status=exit_status)
 
 

@@ -81,3 +81,17 @@ class HoldupRow(SQLModel, table=True):
     place: str | None
     # The task met it after its claim, so another claim does not show that it has passed.
     at_work: bool
+
+
+class LinkCallRow(SQLModel, table=True):
+    """Kept until the run is gone."""
+
+    __tablename__ = "link_calls"
+
+    run_id: str = Field(primary_key=True, foreign_key="runs.id")
+    id: str = Field(primary_key=True)
+    # Empty for the call's answer. Any other is a step on the way, with its result as `stdout`.
+    step: str = Field(primary_key=True)
+    code: int
+    stdout: bytes
+    stderr: bytes

@@ -1,0 +1,1 @@
+"""The box's end of the links of confined runs. The warm server loads it with the first link."""

@@ -1,0 +1,153 @@
+"""Keeps a served command within its run's reach. It runs outside the sandbox, on the run's word.
+
+`limit` judges the arguments before the command starts, and `review` what it is about to commit.
+"""
+
+import os
+from collections.abc import Callable
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from pdx.cli.framework.typer_private import Context
+from pdx.cli.link.served import is_resident, refusal
+from pdx.cli.shared import context
+from pdx.config.sections.sandbox import Sandbox
+from pdx.domain.errors import Invalid
+from pdx.domain.records import GLOBAL, Run, Scope, Task
+from pdx.domain.roles import ESCALATE, HOPE
+from pdx.store import link_calls
+from pdx.store.records import runs, scopes, tasks
+from pdx.store.transaction import Tx
+
+Params = dict[str, Any]
+# The events of a task that is to be run on this run's word.
+_ORDERS = ("task.created", "edit.reworded", "task.replayed")
+
+
+def limit(tx: Tx, run: Run, ctx: Context, cwd: str) -> None:
+    """Raises, or leaves each path in `ctx.params` as one that the box had on record."""
+    params = ctx.params
+    for param in ctx.command.params:
+        name = param.name or ""
+        if (given := params.get(name)) is None or given in ((), []):
+            continue
+        if param.metavar == "FILE":
+            raise refusal(f"`{param.opts[0]}`", "names a file for the box to open")
+        if param.metavar == "DIR":
+            params[name] = _known_directory(tx, cwd, given).canonical_path
+        elif param.metavar == "SCOPE":
+            params[name] = _scope_id(tx, cwd, given)
+    if check := _CHECKS.get(ctx.command_path):
+        check(tx, run, params)
+
+
+def review(run_id: str, tx: Tx, after_event: int) -> None:
+    """Whichever command queued or reworded a task, it must stay in reach and run confined."""
+    for task_id in link_calls.touched_tasks(tx, after_event, *_ORDERS):
+        task = tasks.get(tx, task_id)
+        if task.capability != ESCALATE:
+            _require_place(tx, runs.get(tx, run_id), scopes.get(tx, task.scope_id), "Queueing work")
+            _require_confined(tx, task)
+
+
+def _known_directory(tx: Tx, cwd: str, given: str) -> Scope:
+    """The scope at or above it. The refusal is the same whatever is on the disk there."""
+    start = Path(scopes.real_path(_absolute(cwd, given)))
+    named = scopes.find(tx, _scope_id(tx, cwd, given))
+    for scope in chain([named], (scopes.at(tx, place) for place in (start, *start.parents))):
+        # A worktree is archived whenever it is swept away, but a repo only by the person.
+        if scope and scope.canonical_path and (scope.parent_repo_path or not scope.archived_at):
+            return scope
+    raise Invalid(
+        f"The box knows no repo at {given[:200]}, and a run in the sandbox cannot add one. "
+        "See those it does with `pithos scope list`, or ask the person to run: pdx repo add DIR"
+    )
+
+
+def _scope_id(tx: Tx, cwd: str, given: str) -> str:
+    kind, colon, path = given.partition(":")
+    found = scopes.find(tx, f"{kind}:{_absolute(cwd, path)}" if colon and path else given)
+    return found.id if found else given
+
+
+def _absolute(cwd: str, path: str) -> str:
+    return path if path.startswith("~") else os.path.join(os.sep, cwd, path)
+
+
+def _repo_of(scope: Scope) -> str | None:
+    return scope.parent_repo_path or scope.canonical_path
+
+
+def _require_place(tx: Tx, run: Run, scope: Scope, doing: str) -> None:
+    """A run in a repo stays in that repo. One in the global scope routes work to any."""
+    own, repo = _repo_of(scopes.get(tx, run.scope_id)), _repo_of(scope)
+    if own is not None and repo != own:
+        raise refusal(f"{doing} in {scope.id}", f"lies outside this run's repo, {own}")
+    paths = context.paths()
+    if repo and repo != own:
+        for ours in (paths.user.resolve(), paths.data.resolve()):
+            if Path(repo).is_relative_to(ours) or ours.is_relative_to(repo):
+                raise refusal(f"{doing} in {scope.id}", "reaches the box's own config")
+
+
+def _require_confined(tx: Tx, task: Task) -> None:
+    """An interactive role has a person to watch it, and Hope is a program that confines checks."""
+    sandbox = context.config().section(Sandbox)
+    for role in tx.rules.claimants(task.capability):
+        if role.mode == "afk" and role.name != HOPE and not sandbox.confines(role.name, role.mode):
+            raise Invalid(
+                f"A run in the sandbox cannot queue {task.capability} work, because {role.name} "
+                f"would do it outside. Nothing was queued. Escalate, so that the person can queue "
+                f"it, or add {role.name} to sandbox.roles in supervisor.toml."
+            )
+
+
+def _as_itself(tx: Tx, run: Run, params: Params) -> None:
+    params["run"] = run.id
+
+
+def _own_task(tx: Tx, run: Run, params: Params) -> None:
+    """One that this run queued, or an earlier attempt at the same task."""
+    task = tasks.get(tx, params["task_id"])
+    author = runs.get(tx, task.created_by_run_id)
+    same_work = run.last_task_id is not None and author.last_task_id == run.last_task_id
+    if not (author.id == run.id or same_work or is_resident(tx, run)):
+        raise refusal(f"Changing {task.id}", f"is not {run.id}'s own: {author.agent} queued it")
+
+
+def _known_scope(tx: Tx, run: Run, params: Params) -> None:
+    """It may look a scope up, as prompts do before they queue work, and change none."""
+    path = params["path"]
+    scope = scopes.at(tx, path) if path and params["kind"] != GLOBAL else scopes.get(tx, GLOBAL)
+    if scope is None or scope.archived_at or scope.kind != params["kind"]:
+        raise refusal("Adding a scope", "would let agents work in a directory that the run chose")
+    params |= {"parent_repo": scope.parent_repo_path, "description": None}
+
+
+def _own_memory(tx: Tx, run: Run, params: Params) -> None:
+    if params["everywhere"] or params["directory"]:
+        scope = scopes.at(tx, params["directory"]) if params["directory"] else None
+        _require_place(tx, run, scope or scopes.get(tx, GLOBAL), "Remembering")
+
+
+def _own_transcript(tx: Tx, run: Run, params: Params) -> None:
+    if runs.resolve(tx, params["run_id"] or run.id).id != run.id:
+        raise refusal("Another run's transcript", "is one of that run's files")
+    params["run_id"] = run.id
+
+
+def _no_revoking(tx: Tx, run: Run, params: Params) -> None:
+    if params["revoke"] is not None:
+        raise refusal("`--revoke`", "is the person's to run")
+
+
+_CHECKS: dict[str, Callable[[Tx, Run, Params], None]] = {
+    "pdx approvals": _no_revoking,
+    "pdx hook": _as_itself,
+    "pdx run transcript": _own_transcript,
+    "pithos remember": _own_memory,
+    "pithos scope upsert": _known_scope,
+    "pithos task cancel": _own_task,
+    "pithos task supersede": _own_task,
+}

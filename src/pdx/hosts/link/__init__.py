@@ -1,0 +1,1 @@
+"""The link: the one socket through which a confined run reaches the box."""

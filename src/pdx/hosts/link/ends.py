@@ -1,0 +1,62 @@
+"""A link's directory, which is the run's end of it. The run can read it and not write it."""
+
+import json
+import os
+import py_compile
+import shutil
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from pdx.hosts import launchers
+from pdx.hosts.link import client
+from pdx.system import sockets
+from pdx.system.files import private_dir, write_atomic
+from pdx.system.paths import Paths
+
+_IDENTITY = "identity.json"
+_OURS = ("PITHOS_", "PDX_")
+
+
+def make(paths: Paths, run_id: str, env: Mapping[str, str], python: str = sys.executable) -> None:
+    """`env` is the run's, as the box launches it. Calls wait until the warm server listens."""
+    private_dir(paths.links)
+    directory = private_dir(paths.link(run_id))
+    copy = directory / f"{client.MODULE}.py"
+    write_atomic(copy, Path(client.__file__).read_bytes())
+    # The run could not save the bytecode, and compiling would add a third to each call.
+    compiled = directory / "__pycache__" / f"{client.MODULE}.{sys.implementation.cache_tag}.pyc"
+    py_compile.compile(str(copy), str(compiled), optimize=0)
+    start = f"import sys; sys.path.append({str(directory)!a}); from {client.MODULE} import main"
+    launchers.write(
+        paths.link_bin(run_id), python, lambda tool: f"{start}; main({tool!r}, {str(directory)!a})"
+    )
+    identity = {name: value for name, value in env.items() if name.startswith(_OURS)}
+    # Last, since this is what makes it a link.
+    write_atomic(directory / _IDENTITY, json.dumps({**identity, "PITHOS_RUN_ID": run_id}))
+    sockets.ring(paths.link_bell)
+
+
+def remove(paths: Paths, run_id: str) -> None:
+    """Once the run is gone. Safe to repeat, and for a run that had no link."""
+    if (directory := paths.link(run_id)).exists():
+        (directory / _IDENTITY).unlink(missing_ok=True)
+        shutil.rmtree(directory, ignore_errors=True)
+        sockets.ring(paths.link_bell)
+
+
+def linked_runs(paths: Paths) -> set[str]:
+    try:
+        names = os.listdir(paths.links)
+    except FileNotFoundError:
+        return set()
+    return {name for name in names if (paths.link(name) / _IDENTITY).exists()}
+
+
+def identity(paths: Paths, run_id: str) -> dict[str, str]:
+    """The variables that name the box and the run, as they were at its launch."""
+    return dict(json.loads((paths.link(run_id) / _IDENTITY).read_bytes()))
+
+
+def socket_of(paths: Paths, run_id: str) -> Path:
+    return paths.link(run_id) / client.SOCKET
