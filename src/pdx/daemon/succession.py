@@ -21,6 +21,7 @@ from pdx.store.supervision import approvals, launches
 from pdx.store.transaction import Tx
 from pdx.supervisor import presence
 from pdx.supervisor.box import Box
+from pdx.system.paths import Paths
 
 log = structlog.get_logger(span="upgrade")
 _LOOK_SECONDS = 3
@@ -44,13 +45,16 @@ def move_in(box: Box, last: presence.Daemon | None) -> None:
             if run.agent in brains and brains[run.agent].module:
                 launches.terminating(tx, run.id, "upgrade")
         if not last.installation or last.installation.schema < migrations.head():
-            _drop_requests(tx)
+            _drop_requests(tx, box.paths)
     log.info("took over", from_version=last.version, from_pid=last.pid)
 
 
-def _drop_requests(tx: Tx) -> None:
+def _drop_requests(tx: Tx, paths: Paths) -> None:
     """The call that waited was old code, so it gave up at the migration and hears no answer."""
     for each in approvals.pending(tx):
+        if paths.link(each.run_id).exists():
+            # That call is sent again, to this daemon, and goes on waiting.
+            continue
         approvals.close(tx, each.id, "abandoned", "The box was upgraded before anyone answered.")
         text = (
             "The box was upgraded while a call of yours waited for approval, so that call was "

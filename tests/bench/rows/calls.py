@@ -6,6 +6,7 @@ from functools import partial
 
 from pdx.domain.harnesses import dotted
 from pdx.harness.claude.declaration import DECLARATION
+from pdx.hosts.link import ends
 from tests.bench.baselines import Spooler, plain_sqlite
 from tests.bench.box import AGENT, BenchBox
 from tests.bench.figures import Figure, against
@@ -40,6 +41,21 @@ def warm(size):
     yield against(bare, "B: `python -c pass`", bare)
     for names, bounds in ((baselines, ()), (steps, (3, 1.5)), (versions, (2, 1.2))):
         yield from (against(bare, name, samples[name], *bounds) for name in names)
+
+
+def link(size):
+    """The launchers that a confined run is given. A mount adds nothing to a call on a socket."""
+    with BenchBox() as box:
+        box.open_paused()
+        run_id = box.register()
+        ends.make(box.paths, run_id, {})
+        box.entry_points["link"] = box.paths.link_bin(run_id)
+        steps = dict(_commands(box, run_id, entry_point="link"))
+        del steps["`pdx status --json`"]
+        samples = in_turns(size(100), {"B": box.bare, **steps})
+        if not box.value("SELECT count(*) FROM link_calls"):
+            raise Broken("No call was recorded, so none went over the link.")
+    return [against(samples["B"], f"{name}, over a link", samples[name], 1.5) for name in steps]
 
 
 def cold(size):
@@ -80,8 +96,8 @@ def prompts(_):
             yield Figure(f"prompt of {role.title()}", len(prompt), "chars", 12_000)
 
 
-def _commands(box, **options):
-    run_id, held = box.register(), []
+def _commands(box, run_id=None, **options):
+    run_id, held = run_id or box.register(), []
     (inspected,) = box.queue(capability="design")
 
     def claim():

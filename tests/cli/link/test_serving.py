@@ -8,6 +8,7 @@ from contextlib import closing
 import psutil
 import pytest
 
+from pdx.daemon import succession
 from pdx.harness import run_facts
 from pdx.harness.hooks import wakes
 from pdx.harness.hooks.waiter import NOTICE, WANTED
@@ -169,6 +170,8 @@ def test_an_approval_outlives_the_server_and_is_asked_for_once(box, links):
         (asked,) = box.wait(lambda: box.sql("SELECT id FROM approvals"), "the request")
         assert war.json("pithos", "task", "heartbeat")["ok"], "the wait holds no lock"
         kill_all(server)
+        # As the daemon of a version with a newer schema does.
+        links.do(succession._drop_requests, box.paths)
         box.run("pdx", "approve", asked["id"])
         links.serve()
         answer = json.loads(gate.communicate(timeout=60)[0])["hookSpecificOutput"]
