@@ -16,6 +16,7 @@ from pdx.system.files import private_dir, write_atomic
 
 if TYPE_CHECKING:
     from pdx.config.load import Config
+    from pdx.harness.homes.plan import Home
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Built:
     stdin: Path | None = None
     # Empty unless it is confined.
     needs: Needs = field(default_factory=Needs)
+    home: "Home | None" = None
 
 
 def fitted(
@@ -56,13 +58,17 @@ def build(
     must_exist: bool = True,
 ) -> Built:
     """Changes nothing. Without `must_exist`, as for a preview, an unfit program is a note."""
-    inherited = environment.scrubbed(inherited_env)
-    kind = _kind(assignment, inherited)
+    inherited = outside = environment.scrubbed(inherited_env)
+    if assignment.confined:
+        from pdx.harness.homes import making
+
+        outside = making.outside(assignment, inherited)
+    kind = _kind(assignment, outside)
     declaration, outdated = registry.declaration(kind), None
-    path = declaration.program and shutil.which(declaration.program, path=inherited.get("PATH"))
+    path = declaration.program and shutil.which(declaration.program, path=outside.get("PATH"))
     if path:
         try:
-            version = versions.for_launch(declaration, path, inherited)
+            version = versions.for_launch(declaration, path, outside)
             assignment = replace(assignment, version=version)
         except versions.Outdated as error:
             if must_exist:
@@ -70,6 +76,10 @@ def build(
             outdated = error.message
     invocation = registry.harness(kind).invocation(assignment, inherited)
     own_env = {**environment.run_variables(assignment, inherited), **invocation.env}
+    home, needs, notes = None, Needs(), invocation.notes
+    if assignment.confined:
+        home, needs = making.plan(registry.harness(kind), assignment, invocation.argv, outside)
+        own_env, notes = own_env | home.env, (*notes, *home.notes)
     unfit = outdated or _missing(invocation.argv[0], assignment, own_env["PATH"])
     if unfit and must_exist:
         raise HarnessError(unfit)
@@ -83,8 +93,10 @@ def build(
         own_env=own_env,
         files=files,
         session_log_path=invocation.session_log_path,
-        notes=(*invocation.notes, unfit) if unfit else invocation.notes,
+        notes=(*notes, unfit) if unfit else notes,
         stdin=invocation.stdin,
+        needs=needs,
+        home=home,
     )
 
 
@@ -98,6 +110,10 @@ def write_files(built: Built) -> None:
         else:
             script = content.startswith("#!") and not path.suffix
             write_atomic(path, content, 0o700 if script else 0o600)
+    if built.home:
+        from pdx.harness.homes import making
+
+        making.make(built.kind, built.home)
 
 
 def _kind(assignment: Assignment, inherited: Mapping[str, str]) -> str:

@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 from pdx.config import limits
 from pdx.harness.protocol import Cursor
 from pdx.system.masking import known
+from pdx.system.paths import HARNESS_HOME
 
 Record = dict[str, Any]
 # The type of the record that stands in for a line over the limit. Its `text` says so.
@@ -20,6 +21,22 @@ class _Notice(bytes):
     """Our own words, in place of a line."""
 
 
+def open_log(path: Path) -> BinaryIO:
+    if HARNESS_HOME not in path.parts:
+        return path.open("rb")
+    from pdx.harness.homes import untrusted
+
+    return untrusted.open_file(path)
+
+
+def files_under(folder: Path) -> list[Path]:
+    if HARNESS_HOME not in folder.parts:
+        return sorted(folder.rglob("*"))
+    from pdx.harness.homes import untrusted
+
+    return list(untrusted.files_under(folder))
+
+
 def lines(
     path: Path, cursor: Cursor | None = None, end: int | None = None, *, finished: bool = False
 ) -> Iterator[bytes]:
@@ -30,7 +47,7 @@ def lines(
     cursor = {} if cursor is None else cursor
     limit, mask = limits.in_force().transcript_line_bytes, known.mask()
     try:
-        with path.open("rb") as log:
+        with open_log(path) as log:
             start = cursor.get(str(path), 0)
             # A log that has shrunk was trimmed or replaced.
             position = log.seek(start if start <= log.seek(0, 2) else 0)
@@ -84,7 +101,10 @@ def first(records: list[Record], type: str) -> Record:
 
 def size(path: Path) -> int:
     try:
-        return path.stat().st_size
+        if HARNESS_HOME not in path.parts:
+            return path.stat().st_size
+        with open_log(path) as log:
+            return log.seek(0, 2)
     except OSError:
         return 0
 

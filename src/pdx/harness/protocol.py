@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from pdx.config.agents.agent import Agent
 from pdx.config.harnesses import gather
@@ -13,6 +13,9 @@ from pdx.domain.launches import Verdict
 from pdx.domain.records import Run, Scope
 from pdx.domain.roles import Mode
 from pdx.system.paths import Paths, RunFiles
+
+if TYPE_CHECKING:
+    from pdx.harness.homes.plan import Home, Lent, Loan
 
 # An agent's first message. Scripts key on these two, so they stay exact.
 START = "Claim and process one task, then exit."
@@ -184,6 +187,14 @@ class Harness(Protocol):
 
     def invocation(self, assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         """Work out the launch, given the inherited environment. Changes nothing."""
+
+    def furnish(self, home: "Home", assignment: Assignment, env: Mapping[str, str]) -> None:
+        """Add what a confined run needs besides its program. Changes nothing on disk."""
+        return
+
+    def lend(self, login: Mapping[str, Any], loan: "Loan", folder: Path) -> "Lent":
+        """The part of the person's login file that a run gets, if `furnish` named such a file."""
+        raise NotImplementedError
 
     def wake(self, files: RunFiles) -> bool:
         """Ask an interactive session to run `pithos inbox`. Says only whether it was asked."""

@@ -34,6 +34,8 @@ Name = Literal[
     "told",
     # Usage so far, and how far the logs were read for it.
     "tally",
+    # What a confined run has been lent of the person's login, and when that must be renewed.
+    "login",
 ]
 
 

@@ -48,10 +48,8 @@ def with_subagents(transcript: Path) -> list[Path]:
     if not transcript.name:
         return []
     beside = transcript.with_suffix("")
-    return [
-        transcript,
-        *sorted(log for name in _FOLDERS for log in (beside / name).rglob("*.jsonl")),
-    ]
+    found = (file for name in _FOLDERS for file in logs.files_under(beside / name))
+    return [transcript, *sorted(file for file in found if file.suffix == ".jsonl")]
 
 
 def starts(files: RunFiles) -> Cursor:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from pdx.domain.launches import Verdict
 from pdx.domain.records import Run
@@ -13,12 +14,25 @@ from pdx.harness.hooks.base import DUMMY_KEY, Hooked, Scripted
 from pdx.harness.protocol import Assignment, Entry, Invocation, Usage
 from pdx.system.paths import RunFiles
 
+if TYPE_CHECKING:
+    from pdx.harness.homes.plan import Home, Lent, Loan
+
 
 class Claude(Hooked):
     declaration = DECLARATION
 
     def invocation(self, assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         return launch.invocation(assignment, env)
+
+    def furnish(self, home: "Home", assignment: Assignment, env: Mapping[str, str]) -> None:
+        from pdx.harness.claude.home import furnish
+
+        furnish(home, assignment, env)
+
+    def lend(self, login: Mapping[str, Any], loan: "Loan", folder: Path) -> "Lent":
+        from pdx.harness.claude.home import lend
+
+        return lend(login, loan)
 
     def scripted(self, url: str) -> Scripted:
         env = {

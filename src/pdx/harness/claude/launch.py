@@ -87,7 +87,13 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
     agent, choice, home = assignment.agent, assignment.agent.harness, assignment.files.dir
     headless = assignment.mode == "afk"
     theirs, settings = permissions.rules(assignment, env), _settings(assignment, env)
-    if theirs.sandboxed:
+    notes = []
+    if assignment.confined:
+        # One sandbox cannot be made inside another.
+        settings["sandbox"] = {"enabled": False}
+        notes += ["The box's sandbox takes the place of Claude's own."] * theirs.sandboxed
+        theirs.sandboxed = False
+    elif theirs.sandboxed:
         settings["sandbox"] = permissions.sandbox(assignment)
     if theirs.withheld_by:
         # A skill's own shell lines meet the rule that is lifted, and never the gate.
@@ -114,7 +120,6 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
     if theirs.sandboxed:
         fact = run_facts.path(assignment.files, "sandboxed")
         files[fact] = json.dumps({"denied": theirs.commands})
-    notes = []
     if theirs.withheld_by:
         fact = run_facts.path(assignment.files, "shell-withheld")
         files[fact] = json.dumps({"by": theirs.withheld_by})
@@ -150,7 +155,7 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         argv=[*argv, assignment.opening] if assignment.opening else argv,
         env=own_env,
         files=files,
-        session_log_path=_transcript(assignment, env),
+        session_log_path=transcript(assignment, env),
         notes=tuple(notes),
         # It joins this to the opening, in a terminal too.
         stdin=assignment.first_message,
@@ -211,9 +216,13 @@ def _hook(argv: list[str], seconds: int, **more: Any) -> dict[str, Any]:
     return {"type": "command", "command": argv[0], "args": argv[1:], "timeout": seconds, **more}
 
 
-def _transcript(assignment: Assignment, env: Mapping[str, str]) -> str:
+def transcript(assignment: Assignment, env: Mapping[str, str]) -> str:
     """Where it should be. The first hook says where it is."""
-    if assignment.resumes:
+    if assignment.resumes and not assignment.confined:
         return assignment.resumes.session_log_path
-    slug = re.sub(r"[^A-Za-z0-9]", "-", str(assignment.cwd.resolve()))
-    return str(permissions.config_dir(env) / "projects" / slug / f"{assignment.session_id}.jsonl")
+    root = assignment.files.harness_home if assignment.confined else permissions.config_dir(env)
+    return str(root / "projects" / slug(assignment.cwd) / f"{assignment.session_id}.jsonl")
+
+
+def slug(directory: Path) -> str:
+    return re.sub(r"[^A-Za-z0-9]", "-", str(directory.resolve()))

@@ -1,6 +1,8 @@
 """Launching Pi, and reading what it reports."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from pdx.domain.launches import Verdict
 from pdx.domain.records import Run
@@ -13,12 +15,25 @@ from pdx.harness.usage import tally
 from pdx.system.paths import RunFiles
 from pdx.system.text import tail
 
+if TYPE_CHECKING:
+    from pdx.harness.homes.plan import Home, Lent, Loan
+
 
 class Pi(Hooked):
     declaration = DECLARATION
 
     def invocation(self, assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         return launch.invocation(assignment, env)
+
+    def furnish(self, home: "Home", assignment: Assignment, env: Mapping[str, str]) -> None:
+        from pdx.harness.pi.home import furnish
+
+        furnish(home, assignment, env)
+
+    def lend(self, login: Mapping[str, Any], loan: "Loan", folder: Path) -> "Lent":
+        from pdx.harness.pi.home import lend
+
+        return lend(login, loan, folder)
 
     def scripted(self, url: str) -> Scripted:
         provider = {"baseUrl": url, "api": "anthropic-messages", "apiKey": DUMMY_KEY}

@@ -26,6 +26,9 @@ _REFUSED = {
         *("--session", "--session-id", "-r", "--resume", "-c", "--continue", "--fork"),
     ),
 }
+_REFUSED_INSIDE = {
+    "names a folder that a confined run cannot write": ("--agent-dir", "--session-dir"),
+}
 _CHOOSES_TOOLS = {"--tools", "-t", "--exclude-tools", "-xt"}
 _CODE = ("extension.ts", "prompt.ts")
 
@@ -33,7 +36,7 @@ _CODE = ("extension.ts", "prompt.ts")
 def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
     agent, home = assignment.agent, assignment.files.dir
     headless = assignment.mode == "afk"
-    theirs = user_argv(assignment, _REFUSED)
+    theirs = user_argv(assignment, _REFUSED | (_REFUSED_INSIDE if assignment.confined else {}))
     settings = {
         "hook": hook_argv(assignment),
         "hookSeconds": hook_seconds(assignment),
@@ -72,7 +75,7 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         argv=argv,
         env={},
         files=files,
-        session_log_path=_transcript(assignment, env),
+        session_log_path=transcript(assignment, env),
         notes=("harness.argv turns Pi's MCP support off, so no server starts.",) if no_mcp else (),
     )
 
@@ -93,11 +96,17 @@ def _only_reads(choice: HarnessChoice) -> bool:
     return choice.trimmed and "edit" not in choice.toolsets and not theirs
 
 
-def _transcript(assignment: Assignment, env: Mapping[str, str]) -> str:
+def transcript(assignment: Assignment, env: Mapping[str, str]) -> str:
     """Where it should be, less the time in its name. The first hook says where it is."""
+    if assignment.confined:
+        name = f"{'earlier_' if assignment.resumes else ''}{assignment.session_id}.jsonl"
+        return str(assignment.files.harness_home / "sessions" / name)
     if assignment.resumes:
         return assignment.resumes.session_log_path
-    home = Path(env.get("HOME") or Path.home())
-    root = Path(env.get("PI_CODING_AGENT_DIR") or home / ".pi" / "agent")
     slug = re.sub(r"[/:\\]", "-", str(assignment.cwd).removeprefix("/"))
-    return str(root / "sessions" / f"--{slug}--" / f"{assignment.session_id}.jsonl")
+    return str(agent_dir(env) / "sessions" / f"--{slug}--" / f"{assignment.session_id}.jsonl")
+
+
+def agent_dir(env: Mapping[str, str]) -> Path:
+    home = Path(env.get("HOME") or Path.home())
+    return Path(env.get("PI_CODING_AGENT_DIR") or home / ".pi" / "agent")
