@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -80,7 +81,7 @@ def _add_plugins(home: Home, theirs: Path, assignment: Assignment) -> None:
         if os.path.isabs(place := logs.string(logs.table(market).get("installLocation"))):
             home.read.append(Path(place))
     words = [part for word in assignment.agent.harness.argv for part in word.split("=", 1)]
-    for flag, value in zip(words, words[1:], strict=False):
+    for flag, value in pairwise(words):
         if flag in ("--plugin-dir", "--add-dir") and os.path.isabs(value):
             home.read.append(Path(value))
 

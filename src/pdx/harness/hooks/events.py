@@ -95,6 +95,11 @@ class Hook:
         """Act on the event, and return what to print."""
         if name == "StatusLine":
             return self._harness.status_line(self.run, self.files, self.event)
+        if run_facts.path(self.files, "login").exists():
+            from pdx.harness.homes import logins
+
+            # Before any write to the store, since a renewal takes a while.
+            logins.freshen(self.files)
         answer = None
         if name == "PreToolUse":
             answer = self._before_tool()

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -71,7 +72,7 @@ def _resource(home: Home, entry: Any, theirs: Path, env: Mapping[str, str]) -> A
 
 def _values(assignment: Assignment, flag: str) -> list[str]:
     words = assignment.agent.harness.argv
-    return [value for word, value in zip(words, words[1:], strict=False) if word == flag]
+    return [value for word, value in pairwise(words) if word == flag]
 
 
 def _chosen(assignment: Assignment, settings: logs.Record) -> str:
