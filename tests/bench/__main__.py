@@ -12,13 +12,25 @@ from functools import partial
 from pathlib import Path
 
 from tests.bench.figures import table
-from tests.bench.rows import calls, dispatch, drain, fleet, landing, limits, overhead, page, scale
+from tests.bench.rows import (
+    calls,
+    dispatch,
+    drain,
+    fleet,
+    landing,
+    limits,
+    overhead,
+    page,
+    sandbox,
+    scale,
+)
 
 ROWS = {
     "warm": calls.warm,
     "cold": calls.cold,
     "gate": calls.gate,
     "dispatch": dispatch.dispatch,
+    "sandbox": sandbox.launch,
     "open": dispatch.opening,
     "drain": drain.drain,
     "finished": scale.finished,

@@ -11,6 +11,7 @@ import pytest
 from pdx.sandbox import clearing, entering
 from pdx.sandbox.confinement import Mount
 from tests.support import sandboxes
+from tests.support.sandboxes.ordinary_user import ordinary_box  # noqa: F401
 
 pytestmark = pytest.mark.sandbox
 
@@ -105,7 +106,7 @@ def test_a_program_that_is_out_of_reach_says_how_to_show_it(box):
     assert "add that to `read` in [sandbox]" in done.stderr
 
 
-def test_what_it_leaves_can_be_removed_and_no_link_is_followed(ordinary_box):
+def test_what_it_leaves_can_be_removed_and_no_link_is_followed(ordinary_box):  # noqa: F811
     box = ordinary_box
     (kept := box.root / "kept").mkdir()
     (kept / "a").touch(0o400)

@@ -84,11 +84,12 @@ def scratch_dir(paths: Paths, run_id: str) -> Path:
 
 def _credentials(env: Mapping[str, str], home: Path) -> Iterator[Path]:
     of_harnesses = gather(lambda each: (*each.files.credentials, *each.files.credential_folders))
-    for name in (*_CREDENTIALS.split(), *of_harnesses):
-        yield from home.glob(name) if "*" in name else [home / name]
+    yield from (path for name in of_harnesses if "*" in name for path in home.glob(name))
+    names = [name.replace("*", "") for name in (*_CREDENTIALS.split(), *of_harnesses)]
+    yield from (home / name for name in names)
     yield from map(Path, _OF_THE_SYSTEM.split())
     for place, usual in logins.moved(env, str(home), str(home)):
-        for name in (*_CREDENTIALS.split(), *of_harnesses):
+        for name in names:
             if f"{home}/{name}/".startswith(f"{usual}/"):
                 yield Path(place + f"{home}/{name}"[len(usual) :])
             elif usual.startswith(f"{home}/{name}/"):

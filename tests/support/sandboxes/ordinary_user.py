@@ -9,6 +9,8 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
+import pytest
+
 import pdx
 from tests.support.box import BIN, Box, system_path
 from tests.support.harness.pinned import lacking
@@ -53,6 +55,13 @@ class OrdinaryBox(Box):
     def destroy(self):
         super().destroy()
         shutil.rmtree(self.root, ignore_errors=True)
+
+
+@pytest.fixture
+def ordinary_box():
+    box = OrdinaryBox()
+    yield box
+    box.destroy()
 
 
 def _install(venv):
