@@ -16,6 +16,22 @@ def box(tmp_path):
     scratch.destroy()
 
 
+@pytest.fixture(scope="session")
+def gitea():
+    from tests.support.forges.gitea import Gitea
+
+    return Gitea.shared()
+
+
+@pytest.fixture
+def github():
+    from tests.support.forges.github import GitHub
+
+    scripted = GitHub()
+    yield scripted
+    scripted.close()
+
+
 def pytest_configure(config):
     # Under nohup or `&` these are ignored, and the programs that tests signal would inherit it.
     for number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
@@ -31,6 +47,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "box" in item.fixturenames or _makes_its_own_box(item.module):
             item.add_marker("box")
+        if {"gitea", "github"} & set(item.fixturenames):
+            item.add_marker("forge")
     # One that began last would leave the other workers idle.
     items.sort(key=lambda item: not item.get_closest_marker("slow"))
 

@@ -1,4 +1,4 @@
-"""Finds the Discord token and the apprise URLs. Config names their files and never holds them."""
+"""Finds the box's own tokens and apprise URLs. Config names their files and never holds them."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -17,19 +17,30 @@ _SHORTEST = 12
 
 
 def files(config: Config) -> dict[str, Path]:
-    """Each file that config names, by the variable that it stands in for."""
+    """Each file that config names, by the variable that it stands in for or by its forge."""
     tables = config.settings.tables
-    return {
+    return token_files(config) | {
         variable: Path(located(spelling, config.paths))
         for variable, (table, key) in _KEYS.items()
         if (spelling := tables.get(table, {}).get(key))
     }
 
 
+def token_files(config: Config) -> dict[str, Path]:
+    """The file of each Gitea's token, by its site."""
+    named = config.settings.tables.get("landing", {}).get("token_files", {})
+    return {site: Path(located(spelling, config.paths)) for site, spelling in named.items()}
+
+
+def token_in(config: Config, file: Path) -> str:
+    if token := _token(_words_in(config, file, "landing.token_files")):
+        return token
+    raise ConfigError(f"{file} does not hold one token alone.")
+
+
 def discord_token(config: Config, env: Mapping[str, str]) -> str:
-    words = _words(config, env, DISCORD_TOKEN)
-    if len(words) == 1 and words[0].isascii() and words[0].isprintable():
-        return words[0]
+    if token := _token(_words(config, env, DISCORD_TOKEN)):
+        return token
     if file := files(config).get(DISCORD_TOKEN):
         raise ConfigError(f"{file} does not hold a Discord token. Put the token alone in it.")
     raise ConfigError(
@@ -56,7 +67,14 @@ def known(config: Config, env: Mapping[str, str]) -> list[str]:
         found += env.get(variable, "").split()
         with suppress(ConfigError):
             found += _words(config, {}, variable)
+    for file in token_files(config).values():
+        with suppress(ConfigError):
+            found.append(token_in(config, file))
     return sorted((each for each in found if len(each) >= _SHORTEST), key=len, reverse=True)
+
+
+def _token(words: list[str]) -> str | None:
+    return words[0] if len(words) == 1 and words[0].isascii() and words[0].isprintable() else None
 
 
 def _words(config: Config, env: Mapping[str, str], variable: str) -> list[str]:
@@ -64,7 +82,11 @@ def _words(config: Config, env: Mapping[str, str], variable: str) -> list[str]:
     file = files(config).get(variable)
     if file is None:
         return env.get(variable, "").split()
-    fix = f"Correct the file, or {'.'.join(_KEYS[variable])} in supervisor.toml."
+    return _words_in(config, file, ".".join(_KEYS[variable]))
+
+
+def _words_in(config: Config, file: Path, key: str) -> list[str]:
+    fix = f"Correct the file, or {key} in supervisor.toml."
     try:
         if not file.is_file():
             raise ConfigError(f"{file} is missing, or is not a small text file. {fix}")

@@ -20,10 +20,14 @@ class ForgeError(Invalid):
 
 
 class BadLogin(ForgeError):
-    """There is no token, or it is wrong, or it may not do this."""
+    """There is no token, or it is wrong."""
 
     cause = "login"
     needs_person = True
+
+
+class Forbidden(BadLogin):
+    """The login is good, and lacks a right."""
 
 
 class Missing(ForgeError):
@@ -58,6 +62,10 @@ class Refused(ForgeError):
     """The forge is well, and says no to this one request."""
 
     cause = "refused"
+
+    def __init__(self, title: str, detail: str, status: int = 0) -> None:
+        super().__init__(title, detail)
+        self.status = status
 
 
 class NotMergeable(Refused):

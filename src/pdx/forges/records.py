@@ -103,6 +103,8 @@ class LineComment:
     line: int | None
     # The line is one that the change removed, so its number is the old file's.
     on_old_side: bool = False
+    # The same for all the comments of one thread.
+    thread: str = ""
 
 
 @dataclass(frozen=True)

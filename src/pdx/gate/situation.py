@@ -42,7 +42,7 @@ class Situation:
     # The MCP servers that the user gave this role.
     mcp_servers: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))
-    # The files of the Discord token and the apprise URLs, wherever the user keeps them.
+    # The files of the box's tokens and apprise URLs, wherever the user keeps them.
     secret_files: tuple[str, ...] = ()
     limits: Limits = field(default_factory=Limits)
     # Gives the folders of the role's skills. Few calls need them.

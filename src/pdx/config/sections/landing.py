@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat
 
 from pdx.config.section import Section, Table
+from pdx.config.sections.notify import SecretFile
 from pdx.system.files import on_disk
 
 
@@ -36,7 +37,7 @@ def _web_address(spelling: str) -> str:
     parts = urlsplit(spelling)
     if "@" in parts.netloc:
         raise ValueError("cannot hold a user or a token. Give the address alone")
-    is_plain = spelling.isprintable() and not {" ", "?", "#"} & set(spelling)
+    is_plain = parts.port != 0 and spelling.isprintable() and not {" ", "?", "#"} & set(spelling)
     if parts.scheme not in ("http", "https") or not parts.hostname or not is_plain:
         raise ValueError('must be a web address, such as "https://git.example.com"')
     return spelling.rstrip("/")
@@ -89,6 +90,10 @@ class Landing(RepoSettings, Section):
     table: ClassVar[str] = "landing"
 
     repos: dict[Directory, RepoSettings] = Field(default_factory=dict)
+    # By site, so that a token goes to no forge but its own.
+    token_files: dict[Annotated[str, AfterValidator(_web_address)], SecretFile] = Field(
+        default_factory=dict
+    )
 
     def for_repo(self, *places: Path) -> RepoSettings:
         """These settings, under those of each entry that is one of the places or is above one."""

@@ -25,6 +25,8 @@ class Limits(Section):
     call_bytes: PositiveInt = _USUAL.call_bytes
     web_request_bytes: PositiveInt = _USUAL.web_request_bytes
     git_output_bytes: PositiveInt = _USUAL.git_output_bytes
+    forge_reply_bytes: PositiveInt = 32 * MIB
+    forge_seconds: PositiveFloat = 30
     import_row_bytes: PositiveInt = _USUAL.import_row_bytes
     transcript_line_bytes: PositiveInt = _USUAL.transcript_line_bytes
     link_request_bytes: PositiveInt = _USUAL.link_request_bytes

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator
 
 from pdx.config.section import Section
 
-_NO_PATH = re.compile(r"^$|://|[\0$]|^[\w-]{20,}\.[\w-]{5,}\.[\w-]{20,}$")
+_NO_PATH = re.compile(r"^$|://|[\0$]|^[\w-]{20,}\.[\w-]{5,}\.[\w-]{20,}$|^[0-9a-f]{40}$")
 
 
 def _a_path(spelling: object) -> str:
