@@ -60,14 +60,16 @@ def start(box: Box, action: Start, run_id: str) -> None:
         with box.store.read() as tx:
             scope = scopes.get(tx, action.scope_id)
         refusal = None
-        if _is_confined(box, role.name, role.mode):
+        if is_confined := _is_confined(box, role.name, role.mode, scope):
             # First, so that no worktree is made and set up for a run that cannot start.
             _require_sandbox(box)
         if scope.canonical_path:
             # Not at the top: Pandora's launch, which `pdx open` waits for, needs nothing of git.
             from pdx.workspace import preconditions
 
-            refusal = preconditions.check(box.store, box.config, role, scope)
+            if is_confined and (task_id := action.for_task_id):
+                refusal = preconditions.for_sandbox(box.store, box.config, scope, task_id)
+            refusal = refusal or preconditions.check(box.store, box.config, role, scope)
         if box.given_up.is_set():
             return
         if refusal:
@@ -147,7 +149,7 @@ def prepare(
         session_id,
         resumes,
         max_cost_usd=budgeting.money_left(box, task_id),
-        confined=_is_confined(box, role, mode, resumes),
+        confined=_is_confined(box, role, mode, scope, resumes),
     )
     assignment = harness_launch.fitted(assignment, config, box.env)
     text = prompt.render(assignment, config, box.reference)
@@ -162,10 +164,16 @@ def prepare(
     return _with_confinement(box, prepared) if assignment.confined else prepared
 
 
-def _is_confined(box: Box, role: str, mode: Mode, resumes: Run | None = None) -> bool:
+def _is_confined(box: Box, role: str, mode: Mode, scope: Scope, resumes: Run | None = None) -> bool:
     # What a confined run has read may steer whichever run carries its conversation on.
     if resumes and (box.paths.run_files(resumes.id).dir / RECORD).exists():
         return True
+    if role != HOPE and scope.canonical_path:
+        from pdx.workspace import git
+
+        # A harness would load whatever settings a confined run has left there.
+        if (loan := git.lent(workdir(box, scope))) and loan.branch:
+            return True
     # Hope is the box's own program. She confines the checks that she runs.
     return role != HOPE and box.config.section(Sandbox).confines(role, mode)
 
@@ -230,9 +238,11 @@ def spawn(box: Box, prepared: Prepared) -> None:
             from pdx.sandbox import record
             from pdx.supervisor.confined import launching
 
+            confinement = launching.with_repo(box, assignment, built, prepared.confinement)
+            prepared = replace(prepared, confinement=confinement)
             # First, so that whoever finds this launch cut short knows to clear up after it.
-            record.write(assignment.files, prepared.confinement)
-            launching.before(box, assignment, built, prepared.confinement)
+            record.write(assignment.files, confinement)
+            launching.before(box, assignment, built, confinement)
         log_bytes = box.config.section(Limits).run_log_bytes
         started = host.start(
             Program(
@@ -247,7 +257,7 @@ def spawn(box: Box, prepared: Prepared) -> None:
                 prepared.confinement,
             )
         )
-        _post_create_hook(prepared, started)
+        _post_create_hook(box, prepared, started)
     except (PdxError, OSError) as error:
         # Until the host is sure that nothing is left, the record stays for a later pass.
         if host.stop(run_id, box.settings.stop_grace_seconds):
@@ -303,19 +313,23 @@ def abandon(tx: Tx, run_id: str, reason: str) -> None:
         endings.cleanup(tx, run_id, reason, spend_attempt=False, untried=untried)
 
 
-def _post_create_hook(prepared: Prepared, started: Started) -> None:
+def _post_create_hook(box: Box, prepared: Prepared, started: Started) -> None:
     assignment = prepared.assignment
     hook = assignment.agent.tmux_post_create_hook
     if not hook or assignment.mode != "hitl":
         return
+    cwd, usual = assignment.cwd, prepared.built.env
+    if assignment.confined:
+        # The hook is not confined, so it must find no program or module among the run's files.
+        cwd, usual = box.paths.data, {**box.env, "PWD": str(box.paths.data)}
     env = {
-        **prepared.built.env,
+        **usual,
         "PDX_PANDORA_TMUX_TARGET": started.name,
         "PDX_PANDORA_RUN_ID": assignment.run_id,
         "PDX_PANDORA_SESSION_ID": assignment.session_id,
     }
     try:
-        done = commands.run([hook], timeout=_HOOK_SECONDS, cwd=assignment.cwd, env=env)
+        done = commands.run([hook], timeout=_HOOK_SECONDS, cwd=cwd, env=env)
     except PdxError as error:
         raise LaunchError(f"tmux_post_create_hook failed. {error.message}") from error
     if done.status:
@@ -326,7 +340,7 @@ def _post_create_hook(prepared: Prepared, started: Started) -> None:
 
 def _refuse(tx: Tx, action: Start, reason: str, detail: str) -> None:
     task = tasks.get(tx, action.for_task_id or "")
-    if task.status != "queued":
+    if task.status != "queued" or task.scope_id != action.scope_id:
         return
     repair.cancel(tx, SYSTEM_RUN, task.id, f"launch precondition failed: {reason}")
     alerts.raise_alert(

@@ -46,7 +46,7 @@ def run(
     timeout: float,
     cwd: Path | str | None = None,
     env: Mapping[str, str] | None = None,
-    stdin: bytes | None = None,
+    stdin: bytes | IO[bytes] | None = None,
     limit: int = _MOST_OUTPUT,
 ) -> Finished:
     """Run until it exits. Past the deadline, kill its process group and raise `TimedOut`.
@@ -59,7 +59,7 @@ def run(
             argv,
             cwd=cwd,
             env=env,
-            stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,
+            stdin=subprocess.PIPE if isinstance(stdin, bytes) else stdin or subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,
@@ -71,7 +71,7 @@ def run(
     out, errors, finished = bytearray(), bytearray(), False
     with process:
         try:
-            if stdin is not None:
+            if isinstance(stdin, bytes):
                 pipe, process.stdin = process.stdin, None
                 threading.Thread(target=_feed, args=(pipe, stdin), daemon=True).start()
             finished = _collect(process, timeout, limit, out, errors)

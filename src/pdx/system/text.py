@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import os
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -74,8 +75,9 @@ def read_limited(stream: BinaryIO, limit: int, what: str, setting: str) -> str:
 
 def start_of(path: Path, limit: int) -> bytes:
     """For a file that is only searched, where a huge one is no reason to refuse."""
-    with path.open("rb") as file:
-        return file.read(min(limit, path.stat().st_size))
+    # It may be a run's own, and a FIFO.
+    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY), "rb") as file:
+        return file.read(min(limit, os.fstat(file.fileno()).st_size))
 
 
 def tail(path: Path, limit: int = 4000) -> str:

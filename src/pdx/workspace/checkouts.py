@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import Invalid, ProcessError
+from pdx.system.commands import Finished
 from pdx.system.files import private_dir
 from pdx.system.paths import Paths
 from pdx.workspace import git, locks
@@ -47,6 +48,13 @@ def _registered(paths: Paths, repo: Path, path: Path, *start: str) -> Iterator[P
 
 def remove(paths: Paths, repo: Path, path: Path) -> None:
     """git itself refuses if anything there is uncommitted, and then nothing is ended."""
+    if git.lent(path) and path.exists():
+        # git's own look would not be confined.
+        if git.uncommitted(path):
+            raise Invalid(f"{path} has uncommitted changes.")
+        if (done := _drop(paths, repo, path, "--force")).status != 0:
+            raise git.failure(repo, ("worktree", "remove"), done)
+        return
     clean = path.exists() and not git.uncommitted(path)
     if clean or not path.exists():
         stop_commands(path)
@@ -60,10 +68,27 @@ def remove(paths: Paths, repo: Path, path: Path) -> None:
 
 def discard(paths: Paths, repo: Path, path: Path) -> None:
     """Drop a checkout that no agent has worked in, or git's record of one that is gone."""
+    _drop(paths, repo, path, "--force", "--force")
+
+
+def _drop(paths: Paths, repo: Path, path: Path, *flags: str) -> Finished:
     stop_commands(path)
-    with locks.turn(paths, "registry", repo):
-        git.attempt(repo, "worktree", "remove", "--force", "--force", str(path), timeout=git.SLOW)
+    with _ending_loan(path), locks.turn(paths, "registry", repo):
+        done = git.attempt(repo, "worktree", "remove", *flags, str(path), timeout=git.SLOW)
     Allotment.of(paths, path).release()
+    return done
+
+
+@contextmanager
+def _ending_loan(path: Path) -> Iterator[None]:
+    if (loan := git.lent(path)) is None:
+        yield
+        return
+    from pdx.workspace.clones import lending, side_work
+
+    side_work.save(loan)
+    yield
+    lending.end(loan)
 
 
 def furnish(repo: Path, path: Path, settings: RepoSettings, paths: Paths | None = None) -> None:

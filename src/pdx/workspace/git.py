@@ -1,11 +1,15 @@
-"""Running git: with a deadline, with no prompts, and only ever on the directory given."""
+"""Running git: with a deadline, with no prompts, and only ever on the directory given.
+
+In a checkout that has been lent to confined code, git sees the files only from inside a sandbox.
+"""
 
 import os
 import random
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pdx.config import limits
 from pdx.config.sizes import over
@@ -14,6 +18,9 @@ from pdx.system import commands
 from pdx.system.commands import Finished
 from pdx.system.requirements import programs
 from pdx.system.waiting import Stopwatch
+
+if TYPE_CHECKING:
+    from pdx.workspace.clones.loans import Loan
 
 # Reading refs is instant. Writing a large tree, or talking to a remote, is not.
 QUICK = 30.0
@@ -30,13 +37,22 @@ _KEPT = re.compile(
     r"GIT_(SSH.*|SSL_.*|ASKPASS|PROXY_COMMAND|EXEC_PATH|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)"
     r"|CONFIG_(COUNT|KEY_\d+|VALUE_\d+)|(AUTHOR|COMMITTER)_(NAME|EMAIL))"
 )
-_UNATTENDED = {
+UNATTENDED = {
     "GIT_TERMINAL_PROMPT": "0",
     "GCM_INTERACTIVE": "never",
     "GIT_EDITOR": "true",
     # A look at a checkout must not take the index lock from whoever is working there.
     "GIT_OPTIONAL_LOCKS": "0",
     "LANGUAGE": "en",
+}
+NO_HOOKS = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=")
+# Run in a git dir, this takes that for the work tree too. So no path of a checkout is read or run.
+NO_FILES = ("--git-dir=.", *NO_HOOKS)
+# These run no git hook, and would report the setting that turns hooks off.
+_OF_SETTINGS = {"config", "rev-parse", "var"}
+_OF_HISTORY = {
+    *("branch", "cat-file", "commit-tree", "for-each-ref", "log", "ls-tree", "merge-base"),
+    *("reflog", "remote", "rev-list", "symbolic-ref", "update-ref", "worktree"),
 }
 _HOPE = ("-c", "user.name=Hope", "-c", "user.email=hope@pandoras-box.invalid")
 _CONTENDED = re.compile(r"\.lock': File exists|could not lock config file|read .*/commondir")
@@ -50,7 +66,7 @@ _LISTED = re.compile(
 def environment() -> dict[str, str]:
     """For git, and for programs that may call it."""
     env = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or _KEPT.fullmatch(k)}
-    return env | _UNATTENDED
+    return env | UNATTENDED
 
 
 def overrides(checkout: Path) -> Path | None:
@@ -87,25 +103,90 @@ def attempt(
 ) -> Finished:
     """Run git and leave the exit status to the caller. Waits out another git's lock."""
     env, flags = environment(), ["-c", "core.quotePath=false"]
+    place, loan = repo, lent(repo)
+    if loan:
+        command = _command(args)
+        if command not in _OF_SETTINGS | _OF_HISTORY or is_nested(repo, loan):
+            from pdx.workspace.clones import inside
+
+            return inside.look(
+                loan, repo, args, timeout=timeout, stdin=stdin, limit=limit, index=index
+            )
+        place = loan.git_dir
+        flags += NO_FILES[:1] if command in _OF_SETTINGS else NO_FILES
     if index:
         env["GIT_INDEX_FILE"] = str(index)
     if overrides(repo):
         # What a git hook leaves running ends with the checkout. git's upkeep must not be among it.
         env |= {MARK: str(repo), **override_variables(repo, env)}
         flags += ["-c", "gc.auto=0", "-c", "maintenance.auto=false"]
-    argv = ["git", "-C", str(repo), *flags, *args]
-    waited = Stopwatch()
-    limit = limit or limits.in_force().git_output_bytes
+    argv = ["git", "-C", str(place), *flags, *args]
+    what, waited = f"`git {' '.join(args[:2])}` in {repo}", Stopwatch()
     while True:
-        try:
-            done = commands.run(argv, timeout=timeout, env=env, stdin=stdin, limit=limit)
-        except commands.TooMuchOutput as error:
-            what = f"The output of `git {' '.join(args[:2])}` in {repo}"
-            refusal = over(what, limit, "git_output_bytes", "Make the change smaller")
-            raise commands.TooMuchOutput(refusal, error.start) from None
+        done = bounded(argv, env, what, timeout=timeout, stdin=stdin, limit=limit)
         if done.status == 0 or not _CONTENDED.search(done.stderr) or waited.read() > _LOCK_PATIENCE:
             return done
         time.sleep(random.uniform(0.05, 0.25))
+
+
+def bounded(
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    what: str,
+    *,
+    timeout: float,
+    stdin: bytes | None,
+    limit: int | None,
+) -> Finished:
+    limit = limit or limits.in_force().git_output_bytes
+    try:
+        return commands.run(argv, timeout=timeout, env=env, stdin=stdin, limit=limit)
+    except commands.TooMuchOutput as error:
+        refusal = over(
+            f"The output of {what}", limit, "git_output_bytes", "Make the change smaller"
+        )
+        raise commands.TooMuchOutput(refusal, error.start) from None
+
+
+def _command(args: Sequence[str]) -> str | None:
+    """None if a flag before it is not known to be harmless."""
+    words = iter(args)
+    for word in words:
+        if word == "-c":
+            next(words, None)
+        elif word != "--literal-pathspecs":
+            return None if word.startswith("-") else word
+    return None
+
+
+def loan_file(checkout: Path) -> Path:
+    """Beside the checkout, where whoever works in it cannot reach."""
+    return checkout.with_name(f".{checkout.name}.lent")
+
+
+def lent(directory: Path) -> "Loan | None":
+    """The loan of the checkout that holds `directory`, if confined code has ever had that."""
+    root = _lent_root(directory) or _lent_root(Path(os.path.realpath(directory)))
+    if root is None:
+        return None
+    from pdx.workspace.clones import loans
+
+    return loans.read(root.resolve())
+
+
+def _lent_root(directory: Path) -> Path | None:
+    """The outermost, since a run can write anything further in."""
+    above = os.sep if directory.is_absolute() else ""
+    for name in directory.parts[bool(above) :]:
+        if os.access(f"{above}.{name}.lent", os.F_OK):
+            return Path(above + name)
+        above += name + os.sep
+    return None
+
+
+def is_nested(directory: Path, loan: "Loan") -> bool:
+    """Whether it is the root of another repo, within a lent checkout."""
+    return os.path.lexists(directory / ".git") and directory.resolve() != loan.checkout
 
 
 def run(repo: Path, *args: str, timeout: float = QUICK, stdin: bytes | None = None) -> str:
@@ -149,6 +230,15 @@ def uncommitted(checkout: Path) -> list[str]:
     """Changed and untracked files, whatever the user's own `status` settings hide."""
     flags = ("--porcelain", "-z", "--no-renames", "-unormal", "--ignore-submodules=none")
     return [entry[3:] for entry in run(checkout, "status", *flags).split("\0") if entry]
+
+
+def reset_keep(checkout: Path, commit: str) -> Finished:
+    """Move its branch and its files to `commit`, unless that would lose an edit."""
+    if loan := lent(checkout):
+        from pdx.workspace.clones import returning
+
+        return returning.reset_keep(loan, commit)
+    return attempt(checkout, "reset", "--quiet", "--keep", commit, timeout=SLOW)
 
 
 def unpushed_submodules(checkout: Path) -> list[str]:
@@ -208,6 +298,8 @@ def identity(checkout: Path) -> tuple[str, ...]:
 
 def linked_dir(checkout: Path) -> Path | None:
     """The git dir that a checkout's `.git` file names, if it is a file. Starts no process."""
+    if loan := lent(checkout):
+        return loan.git_dir if checkout.resolve() == loan.checkout else None
     try:
         link = os.fsdecode((checkout / ".git").read_bytes()).removeprefix("gitdir: ").rstrip("\n")
     except OSError:
@@ -229,4 +321,6 @@ def main_checkout(root: Path) -> Path:
 
 def top_level(directory: Path) -> Path | None:
     """The root of the checkout that holds `directory`. Starts no process."""
-    return next((d for d in (directory, *directory.parents) if (d / ".git").exists()), None)
+    # A run may have made a repo of the folder that it works in.
+    start = _lent_root(directory) or directory
+    return next((d for d in (start, *start.parents) if (d / ".git").exists()), None)

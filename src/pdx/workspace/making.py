@@ -84,7 +84,8 @@ def _build(store: Store, config: Config, worktree: Worktree, directory: Path) ->
                 has_commits = not git.contains(repo, tip, f"refs/heads/{worktree.branch}")
                 raise (error if has_commits else setup.broken(error.message)) from None
         # The scope may be a folder of the repo that the trunk does not have yet.
-        directory.mkdir(parents=True, exist_ok=True)
+        if directory.resolve().is_relative_to(worktree.path.resolve()):
+            directory.mkdir(parents=True, exist_ok=True)
     except Exception:
         _undo(config, worktree, tip)
         raise
@@ -128,6 +129,8 @@ def _undo(config: Config, worktree: Worktree, tip: str) -> None:
         shutil.rmtree(worktree.path, ignore_errors=True)
     if not worktree.path.exists():
         unmark(worktree.path)
+        if git.lent(worktree.path):
+            checkouts.discard(config.paths, worktree.repo, worktree.path)
     drop_branch(worktree.repo, worktree.branch, tip, worktree.base_commit or tip)
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pdx.config.load import Config
 from pdx.config.sections.launch_preconditions import LaunchPreconditions
+from pdx.config.sections.sandbox import Sandbox
 from pdx.domain.errors import Invalid, ProcessError
 from pdx.domain.records import Scope
 from pdx.domain.roles import READING, Role
@@ -13,12 +14,13 @@ from pdx.store.records import tasks, worktrees
 from pdx.store.records.worktrees import Worktree
 from pdx.store.supervision.holdups import Holdup
 from pdx.system.commands import TimedOut
-from pdx.workspace import making, trunk
+from pdx.system.files import absolute
+from pdx.workspace import git, making, trunk, work
 from pdx.workspace.disks import mounts, shortages
 from pdx.workspace.settings import settings_for
 from pdx.workspace.trunk import Refusal
 
-__all__ = ["Refusal", "check"]
+__all__ = ["Refusal", "check", "for_sandbox"]
 
 
 def check(store: Store, config: Config, role: Role, scope: Scope) -> Refusal | None:
@@ -53,6 +55,36 @@ def check(store: Store, config: Config, role: Role, scope: Scope) -> Refusal | N
     if refusal and refusal.reason != "not_git_repository" and _only_reads(store, role, scope):
         return None
     return refusal
+
+
+def for_sandbox(store: Store, config: Config, scope: Scope, task_id: str) -> Refusal | None:
+    """Why a confined run cannot do the task in `scope`. It can write only a worktree of ours.
+
+    A task in a repo's own checkout is moved to one, and is then refused here as "moved".
+    """
+    with store.read() as tx:
+        task, is_ours = tasks.get(tx, task_id), worktrees.is_awaited(tx, scope.id)
+    if scope.canonical_path is None or is_ours or not work.edits(task.capability):
+        return None
+    with store.write() as tx:
+        if work.move_to_worktree(tx, config.paths, tasks.get(tx, task_id)):
+            return Refusal("moved", "It now has a worktree.")
+    directory = Path(scope.canonical_path)
+    shown = (absolute(each).resolve() for each in config.section(Sandbox).write)
+    if not directory.is_dir() or any(map(directory.is_relative_to, shown)):
+        return None
+    if directory.is_relative_to(config.paths.user.resolve()):
+        what, fix = "holds the box's own settings", "Make the change yourself, or ask Pandora to"
+    elif git.top_level(directory):
+        what, fix = "is a worktree that you made", "Queue the work in its repo instead"
+    else:
+        what, fix = "is not a git repository", "Run `git init` and make a first commit there"
+    return Refusal(
+        "not_writable",
+        f"{directory} {what}, and a run in the sandbox can write only a worktree that the box has "
+        f"made. {fix}. Or add the directory to `write` under [sandbox] in supervisor.toml, which "
+        "lets every confined run change it.",
+    )
 
 
 def _shortage(

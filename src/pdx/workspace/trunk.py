@@ -10,6 +10,8 @@ from pdx.workspace import git
 
 # Branches that the box makes. They are never the trunk.
 OURS = "pdx/"
+# After the name of such a branch, it starts the name of one that was saved from its clone.
+SAVED = "-saved-"
 _USUAL = ("main", "master", "trunk")
 _REMOTE_HEAD = "refs/remotes/origin/HEAD"
 _WAYS_ROUND = (

@@ -10,11 +10,12 @@ from typing import Any
 
 from pdx.config.load import effective
 from pdx.domain.errors import Invalid
-from pdx.domain.records import HELD, Scope, Task
+from pdx.domain.records import HELD, SYSTEM_RUN, Edge, Scope, Task
 from pdx.domain.roles import ESCALATE, READING
 from pdx.domain.text import one_line
 from pdx.store.enqueue import Enqueued
 from pdx.store.enqueue import enqueue as enqueue_task
+from pdx.store.graph import branches, edges, editing
 from pdx.store.landing import held
 from pdx.store.records import runs, scopes, tasks, worktrees
 from pdx.store.transaction import Tx
@@ -65,7 +66,10 @@ def enqueue(
             if hold:
                 held.mark(tx, made.task.id)
             return made
-        is_implied = not (land or worktree) and _would_pass_a_hold(tx, paths, scope, hold, wanted)
+        is_implied = not (land or worktree) and (
+            _would_pass_a_hold(tx, paths, scope, hold, wanted)
+            or _needs_a_clone(paths, scope, wanted["capability"])
+        )
         land = land or is_implied
         if worktree or (land and scope.kind != "worktree"):
             scope = plan_worktree(tx, paths, scope, wanted["title"])
@@ -99,6 +103,43 @@ def refuse_passing_a_hold(tx: Tx, paths: Paths, task: Task) -> None:
         )
 
 
+def move_to_worktree(tx: Tx, paths: Paths, task: Task) -> bool:
+    """For a task that `enqueue` did not place, as one queued before the sandbox was turned on."""
+    scope = scopes.get(tx, task.scope_id)
+    if task.status != "queued" or not _needs_a_clone(paths, scope, task.capability):
+        return False
+    waiting = edges.sources(tx, task.id, "after")
+    scope = plan_worktree(tx, paths, scope, task.title)
+    editing.move(tx, task.id, scope.id, SYSTEM_RUN)
+    home = scope_at(tx, str(scope.parent_repo_path))
+    # With no edge yet, or it would wait for the tasks that are to wait for it.
+    wanted = _landing(scope, task, "", {"run_id": SYSTEM_RUN, "origin": "system"})
+    landing = enqueue_task(tx, scope_id=home.id, **wanted).task
+    worktrees.add_landing(tx, landing.id, scope.id)
+    held.inherit(tx, landing.id, [task.id])
+    worktrees.note_landing(tx, landing.id, is_implied=True)
+    editing.wait_instead(tx, waiting, task.id, landing.id)
+    if not land_tasks.wait_for_work(tx, landing, task.id, SYSTEM_RUN):
+        branches.attach(tx, landing.id, [Edge("after", task.id)], SYSTEM_RUN, urgent=True)
+    return True
+
+
+def _needs_a_clone(paths: Paths, scope: Scope, capability: str) -> bool:
+    """A confined run cannot write the person's checkout."""
+    if not _edits_a_checkout(paths, scope, capability):
+        return False
+    config = effective(paths)
+    # Queueing work should not load a table's validator for nothing.
+    if "sandbox" not in config.settings.tables:
+        return False
+    from pdx.config.sections.sandbox import Sandbox
+
+    sandbox = config.section(Sandbox)
+    return any(
+        sandbox.confines(role.name, role.mode) for role in config.rules.claimants(capability)
+    )
+
+
 def _would_pass_a_hold(tx: Tx, paths: Paths, scope: Scope, hold: bool, wanted: Wanted) -> bool:
     run, origin = runs.live(tx, wanted["run_id"]), wanted.get("origin", "agent")
     is_held = hold or held.passes_on(tx, run, origin, wanted.get("causes", ()))
@@ -107,12 +148,20 @@ def _would_pass_a_hold(tx: Tx, paths: Paths, scope: Scope, hold: bool, wanted: W
 
 def _commits_unheld(paths: Paths, scope: Scope, capability: str, is_held: bool) -> bool:
     """An agent in the repo's own checkout commits to trunk itself, where nothing can hold it."""
-    if scope.kind != "repo" or capability in (*READING, ESCALATE, LAND):
+    if not _edits_a_checkout(paths, scope, capability):
+        return False
+    return is_held or settings_for(effective(paths), Path(scope.canonical_path or "")).hold
+
+
+def _edits_a_checkout(paths: Paths, scope: Scope, capability: str) -> bool:
+    if scope.kind != "repo" or not edits(capability):
         return False
     directory = Path(scope.canonical_path or "")
-    if git.top_level(directory) is None or directory.is_relative_to(paths.user.resolve()):
-        return False
-    return is_held or settings_for(effective(paths), directory).hold
+    return bool(git.top_level(directory)) and not directory.is_relative_to(paths.user.resolve())
+
+
+def edits(capability: str) -> bool:
+    return capability not in (*READING, ESCALATE, LAND)
 
 
 def _enqueue_after_landings(tx: Tx, wanted: Wanted) -> Enqueued:
@@ -127,17 +176,20 @@ def _enqueue_after_landings(tx: Tx, wanted: Wanted) -> Enqueued:
 
 
 def _add_landing(tx: Tx, scope: Scope, task: Task, title: str, wanted: Wanted) -> Task:
+    landing = _landing(scope, task, title, wanted) | {"gate_on": [task.id]}
+    return _enqueue_landing(tx, scope, landing).task
+
+
+def _landing(scope: Scope, task: Task, title: str, wanted: Wanted) -> Wanted:
     # It follows the author's held task as the work does, so a gate on that waits for it as well.
     shared = {key: wanted[key] for key in ("run_id", "origin", "chain") if key in wanted}
-    landing = shared | {
+    return shared | {
         "capability": LAND,
         "title": land_tasks.TITLE_PREFIX + one_line(title or task.title, 200),
         "body": f"Land the commits in {scope.id} once {task.id} and all that follows it are done.",
-        "gate_on": [task.id],
         "vouched": True,
         "priority": task.own_priority,
     }
-    return _enqueue_landing(tx, scope, landing).task
 
 
 def _enqueue_landing(tx: Tx, scope: Scope, wanted: Wanted) -> Work:

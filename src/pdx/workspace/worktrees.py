@@ -98,6 +98,14 @@ def remove(store: Store, config: Config, worktree: Worktree) -> None:
         )
 
 
+def saved_branches(worktree: Worktree) -> list[str]:
+    """Those that hold the stashes and side branches of its clone, once that has gone."""
+    if not worktree.repo.is_dir():
+        return []
+    named = f"refs/heads/{worktree.branch}{trunk.SAVED}*"
+    return git.run(worktree.repo, "for-each-ref", "--format=%(refname:lstrip=2)", named).split()
+
+
 def with_unlanded_work(paths: Paths) -> list[Path]:
     """The worktrees on disk that hold anything unlanded, or might. Needs no store."""
     return [path for path in _on_disk(paths) if not _is_spare(path)]
@@ -138,6 +146,8 @@ def _clear(store: Store, config: Config, worktree: Worktree, spare_branch: bool)
                 if not worktrees.in_use(tx, worktree.scope_id):
                     _forget(tx, worktree)
             return None
+        if only_there := _only_in_clone(worktree.path, will_save=spare_branch):
+            return only_there
         settings = settings_for(config, Path(parent or repo))
         tips = _trunk_tips(repo, settings.trunk, settings.remote)
         tips += _accounted_for(store, worktree, tips)
@@ -224,6 +234,25 @@ def _unlanded(store: Store, worktree: Worktree, ahead: int, broken: list[str]) -
     return f"{commits} not landed"
 
 
+def _only_in_clone(path: Path, will_save: bool = False) -> str | None:
+    """Its clone's commits come back first, in case that failed when their run ended."""
+    if (loan := git.lent(path)) is None:
+        return None
+    from pdx.workspace.clones import returning, side_work
+
+    try:
+        returning.bring_back(loan)
+    except Invalid as error:
+        if not (will_save and isinstance(error, returning.Diverged)):
+            return one_line(f"its commits are still in the sandbox. {error.message}", 600)
+    if not will_save and (names := side_work.names(loan)):
+        return (
+            f"only its clone has {name_files(names)}; "
+            f"`pdx worktree remove {path.name}` saves that as branches"
+        )
+    return None
+
+
 def _loose_work(path: Path) -> str | None:
     """What exists only in this worktree, and would go with it."""
     if files := git.uncommitted(path) or _hidden_edits(path):
@@ -305,7 +334,9 @@ def _is_spare(path: Path) -> bool:
     try:
         if not (path / ".git").exists():
             return not any(path.iterdir())
-        unlanded = _loose_work(path) or _ahead(path, _trunk_tips(path), "HEAD")
+        unlanded = (
+            _only_in_clone(path) or _loose_work(path) or _ahead(path, _trunk_tips(path), "HEAD")
+        )
         return not unlanded and not _inner_repos_with_work(path)
     except (PdxError, OSError):
         return False

@@ -1,5 +1,6 @@
 """What a confined run may reach, what is made before it starts, and what follows its end."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from pdx.config.agents.agent import Agent
@@ -11,6 +12,7 @@ from pdx.sandbox import availability, clearing, policy
 from pdx.sandbox.confinement import Confinement
 from pdx.sandbox.errors import Unavailable
 from pdx.supervisor.box import Box
+from pdx.supervisor.confined import repos
 
 
 def plan(box: Box, assignment: Assignment, built: Built) -> Confinement:
@@ -20,11 +22,12 @@ def plan(box: Box, assignment: Assignment, built: Built) -> Confinement:
     confinement = policy.build(
         box.config,
         box.env,
-        cwd=assignment.cwd,
+        # Nothing of its directory yet: see `with_repo`.
+        cwd=box.paths.data,
         scratch=policy.scratch_dir(box.paths, assignment.run_id),
         cache=policy.cache_dir(box.paths, Path(repo) if repo else None, "runs"),
-        edits=edits(assignment.agent),
     )
+    confinement = replace(confinement, cwd=assignment.cwd)
     # The box trusts what is in the run's directory, so the run only reads it.
     confinement = confinement.plus(read=[assignment.files.dir, box.paths.bin])
     confinement = confinement.plus(
@@ -38,12 +41,22 @@ def plan(box: Box, assignment: Assignment, built: Built) -> Confinement:
     return confinement.plus(variables=added)
 
 
+def with_repo(
+    box: Box, assignment: Assignment, built: Built, confinement: Confinement
+) -> Confinement:
+    """Makes its clone, and adds what it may reach of its directory."""
+    if assignment.scope.canonical_path is None:
+        return confinement
+    return repos.provide(box, assignment, confinement, built.env, edits(assignment.agent))
+
+
 def before(box: Box, assignment: Assignment, built: Built, confinement: Confinement) -> None:
     """Just before the host starts it. If this raises, `after` follows."""
 
 
 def after(box: Box, run: Run) -> None:
     """All its processes have gone. This may come twice, or from a later daemon."""
+    repos.take_back(box, run)
     clearing.remove(policy.scratch_dir(box.paths, run.id))
 
 

@@ -63,8 +63,9 @@ def _variables(file: Path) -> dict[str, str]:
     try:
         if not file.is_file():
             return {}
-        with file.open("rb") as stream:
-            data = stream.read(_LARGEST_ENV_FILE)
+        # A run may be at work there, and have put a FIFO in its place since.
+        with open(os.open(file, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY), "rb") as stream:
+            data = stream.read(_LARGEST_ENV_FILE) or b""
     except OSError:
         return {}
     # The file is the repo's own, so nothing in it is refused. Its bytes are what a program prints.

@@ -15,7 +15,8 @@ from pdx.workspace.target import Target
 
 _REFLOG_ENTRIES = 2000
 # A rebase gives a commit a new id, and keeps these.
-_LIKENESS = "%ae %at %s"
+LIKENESS = "%ae %at %s"
+REFLOG_FORMAT = f"{LIKENESS}%x00%gs"
 
 
 @dataclass(frozen=True)
@@ -71,18 +72,22 @@ def former_tips(repo: Path, ref: str) -> list[str]:
 
 def _made_on_branch(source: Source) -> set[str]:
     """The likeness of each commit that was made on the branch itself."""
-    args = ("--walk-reflogs", "--no-show-signature", f"--format={_LIKENESS}%x00%gs")
+    args = ("--walk-reflogs", "--no-show-signature", f"--format={REFLOG_FORMAT}")
     done = git.attempt(source.repo, "log", *args, f"refs/heads/{source.branch}", "--")
+    return made_in(done.stdout)
+
+
+def made_in(reflog: str) -> set[str]:
     return {
         likeness
-        for likeness, _, what in (line.partition("\0") for line in done.stdout.split("\n"))
+        for likeness, _, what in (line.partition("\0") for line in reflog.split("\n"))
         if what.startswith(("commit", "cherry-pick", "revert")) or ": Merge made by" in what
     }
 
 
 def _walk(repo: Path, heads: Iterable[str], without: str) -> dict[str, _Commit]:
     """Oldest first."""
-    flags = ("--topo-order", "--reverse", f"--format=%H %P%x00{_LIKENESS}", "--ignore-missing")
+    flags = ("--topo-order", "--reverse", f"--format=%H %P%x00{LIKENESS}", "--ignore-missing")
     given = "".join(f"{each}\n" for each in (*heads, f"^{without}")).encode()
     found = {}
     for line in git.run(repo, "rev-list", *flags, "--stdin", stdin=given).split("\n"):

@@ -165,7 +165,7 @@ class _Landing:
             commit = merging.transplant(target, self.settings, work, tip, self._pushed(work))
             # So that the next push from this worktree builds on this one.
             if source.worktree.is_relative_to(target.paths.worktrees.resolve()):
-                moved = git.attempt(source.worktree, "reset", "--quiet", "--keep", commit)
+                moved = git.reset_keep(source.worktree, commit)
                 if moved.status == 0 and self.record.released_commit == source.commit:
                     # It is the change that the person read, so a retry must not hold it again.
                     with self.job.store.write() as tx:

@@ -1,4 +1,4 @@
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from pdx.cli.shared import context, output
 from pdx.cli.shared.caller import require_person
@@ -10,6 +10,7 @@ from pdx.workspace import git, worktrees
 class Answer(TypedDict):
     removed: str
     kept_branch: str | None
+    saved_branches: NotRequired[list[str]]
 
 
 def command(name: Name, as_json: output.Json = False) -> None:
@@ -26,10 +27,15 @@ def command(name: Name, as_json: output.Json = False) -> None:
         worktree = find(tx, name)
     worktrees.remove(store, context.config(), worktree)
     kept = worktree.repo.is_dir() and git.commit_of(worktree.repo, f"refs/heads/{worktree.branch}")
+    saved = worktrees.saved_branches(worktree)
     if as_json:
         answer = Answer(removed=str(worktree.path), kept_branch=worktree.branch if kept else None)
+        if saved:
+            answer["saved_branches"] = saved
         output.ok(**answer)
         return
     output.say(f"Removed {worktree.path}.")
     if kept:
         output.say(f"Its commits are kept on the branch {worktree.branch} of {worktree.repo}.")
+    if saved:
+        output.say(f"What only its clone had is saved there as: {', '.join(saved)}")

@@ -1,12 +1,13 @@
 """What the commands for a held task share: its task and token default to the run's own."""
 
 import os
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from pdx.cli.shared import context, stdin
 from pdx.domain.errors import Invalid
+from pdx.sandbox import RECORD
 from pdx.store.graph import fencing
 from pdx.store.transaction import Tx
 
@@ -31,6 +32,15 @@ def claim_of(tx: Tx, run_id: str, task_id: str | None, token: int | None) -> tup
             "where PITHOS_RUN_ID is set, may leave them out."
         )
     return fencing.own(tx, run_id, task_id, token)
+
+
+def see_to_clone(run_id: str, step: Literal["claim", "complete", "fail"]) -> None:
+    """A confined run's commits are in a private clone. Call this before the store is written."""
+    paths = context.pithos_box()
+    if paths and os.access(f"{paths.runs}/{run_id}/{RECORD}", os.F_OK):
+        from pdx.workspace.clones import of_runs
+
+        of_runs.BEFORE[step](context.pithos_store(), paths, run_id)
 
 
 def report_text(given: str | None) -> str | None:

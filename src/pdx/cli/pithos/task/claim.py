@@ -4,6 +4,7 @@ from typing import Annotated, NotRequired, TypedDict
 
 from typer import Option
 
+from pdx.cli.pithos.task import _holding as holding
 from pdx.cli.shared import context, output
 from pdx.cli.shared.task_flags import ActingRun
 from pdx.config.harnesses import declared
@@ -62,6 +63,7 @@ def command(
         raise Invalid(
             "Give --scope and --capability. Only a run that the box launched has its own."
         )
+    holding.see_to_clone(run_id, "claim")
     store = context.pithos_store()
     with heads.writing(store) as (tx, look_at_checkout):
         named = wanted and tasks.resolve(tx, wanted).id

@@ -42,6 +42,7 @@ def command(
         raise Invalid("--kind is the kind of the report. Add --report, or drop it.")
     result = stdin.json_object("the result", context.pithos_rules().max_body_bytes) if piped else {}
     text, contract = holding.report_text(report), context.contract()
+    holding.see_to_clone(run_id, "complete")
     with heads.writing(context.pithos_store()) as (tx, look_at_checkout):
         task_id, token = holding.claim_of(tx, run_id, task_id, token)
         if text is not None:

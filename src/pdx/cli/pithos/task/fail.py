@@ -29,6 +29,7 @@ def command(
     """
     run_id = context.acting_run(run)
     text = holding.report_text(report)
+    holding.see_to_clone(run_id, "fail")
     with context.pithos_store().write() as tx:
         task_id, token = holding.claim_of(tx, run_id, task_id, token)
         if text is not None:

@@ -1,0 +1,8 @@
+import pytest
+
+from tests.support.repos.clones import Lent
+
+
+@pytest.fixture
+def lent(driver):
+    return Lent(driver)
