@@ -51,7 +51,9 @@ def test_doctor_starts_a_real_one_and_only_if_it_is_asked_for(box):
     checks = doctor(box)
     assert checks["sandbox"]["status"] == "ok"
     assert checks["sandbox paths"]["detail"] == "Nothing is at ~/secerts."
-    sandboxes.enable(box, network="model")
+    sandboxes.enable(box, write=["~/.gitconfig/below"])
+    assert "below, which cannot be made" in doctor(box)["sandbox"]["detail"]
+    sandboxes.enable(box, write=[], network="model")
     assert "tinyproxy" in doctor(box)["sandbox"]["fix"]
 
 

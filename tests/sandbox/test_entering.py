@@ -50,6 +50,16 @@ def test_what_it_can_read_and_write_is_what_access_says(box):
     assert [each or "none" for each in found] == list(map(confinement.access, files))
 
 
+@pytest.mark.parametrize("key", ["read", "write"])
+def test_with_the_whole_disk_shown_the_box_and_the_logins_are_still_hidden(box, key):
+    files = [box.home / "a", box.home / ".netrc", box.paths.data / "a"]
+    sandboxes.enable(box, **{key: ["/", box.root, "~/"]})
+    for file in files:
+        file.write_text("dummy\n")
+    done = sandboxes.run(box, sandboxes.usual(box, box.repo()), "grep", "-l", "dummy", *files)
+    assert done.stdout.split() == [str(files[0])], done.stderr
+
+
 def test_a_path_resolves_inside_as_it_does_outside(box):
     (box.root / "disk/real").mkdir(parents=True)
     (box.root / "disk/real/a").write_text("found\n")

@@ -70,17 +70,22 @@ def test_a_toolchain_on_path_is_shown_and_what_is_near_it_is_not(box):
     (home / ".local/bin/notes").symlink_to(make(home / "notes.txt", mode=0o600))
     (home / "project/planted").symlink_to(make(home / "letters/a").parent)
     folders = (".cargo/bin", "miniforge/bin", "project/bin", "go/bin", ".pyenv/shims")
+    folders += ("tools/env/shims",)
     for folder in folders:
         make(home / folder / "program")
+    make(home / ".config/pip/pip.conf", "[global]\nindex-url = https://mirror/simple\n")
+    make(home / ".config/uv/uv.toml", 'index-url = "https://me:pw@mirror/simple"\n')
     make(home / ".rustup/settings.toml")
     make(home / "miniforge/.condarc")
     entries = [home / each for each in (*folders, ".local/bin", "project/planted", "project", "")]
     access = sandboxes.usual(box, box.root / "w", {"PATH": ":".join(map(str, entries))}).access
     shown = (*folders, *links, ".rustup/toolchains", ".pyenv/versions", "miniforge/lib")
     shown += ("pythons/3/lib", "pipx/tool/lib", "npm/lib/node_modules/dependency")
+    shown += (".config/pip/pip.conf", "tools/env/versions")
     assert [name for name in shown if access(home / name) != "read"] == []
     hidden = (".cargo/credentials.toml", ".cargo/registry", "miniforge/.condarc", "project/lib")
     hidden += ("go/src", "downloads/two", "notes.txt", "letters/a", ".local/share", ".bashrc")
+    hidden += (".config/uv/uv.toml",)
     assert [name for name in hidden if access(home / name) != "none"] == []
 
 
@@ -125,6 +130,7 @@ def test_which_roles_are_confined(keys, confined):
         ({"hide": ["~/*.key"]}, r"has a \*"),
         ({"hosts": ["https://pypi.org"]}, "no scheme or path"),
         ({"hosts": ["pypi.org:99999"]}, "no scheme or path"),
+        ({"hosts": ["localhost"]}, "needs a port from 1024 up"),
         ({"variables": ["TOKEN=hunter2"]}, "the name of a variable"),
         ({"network": "closed"}, "model"),
     ],

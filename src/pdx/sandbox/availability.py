@@ -39,14 +39,16 @@ _OTHERWISE = (
     "It needs user namespaces and a /proc of its own, which most containers refuse. Allow those, "
     "or set `enabled = false` under [sandbox] in supervisor.toml."
 )
+_SETTINGS = "Put that right, or correct the settings under [sandbox] in supervisor.toml."
 _proven: set[tuple[object, ...]] = set()
 
 
 def require(config: "Config", env: Mapping[str, str], settings: Sandbox | None = None) -> None:
-    """Raises `Unavailable`. A good try holds until one of the programs changes."""
+    """Raises `Unavailable`. A good try holds until the settings or one of the programs change."""
     settings = settings or config.section(Sandbox)
     needed = entering.needed_programs(settings.network)
-    if (key := tuple((path, os.stat(path).st_ctime_ns) for path in needed)) not in _proven:
+    key = (settings, *((path, os.stat(path).st_ctime_ns) for path in needed))
+    if key not in _proven:
         try_one(config, env, settings)
         _proven.add(key)
 
@@ -57,7 +59,11 @@ def try_one(config: "Config", env: Mapping[str, str], settings: Sandbox | None =
     maker = "sandbox-exec" if sys.platform == "darwin" else _bubblewrap()
     none = config.paths.data.joinpath("sandbox") / "none"
     usual = policy.build(config, env, cwd=none, scratch=none, cache=none, settings=settings)
-    trial = replace(usual, cwd=Path("/"), write=())
+    for path in (each for each in usual.write if each != none and not os.path.exists(each)):
+        above = next(filter(os.path.lexists, (path, *path.parents)))
+        if not (os.path.isdir(above) and os.access(above, os.W_OK)):
+            raise Unavailable(f"`write` names {path}, which cannot be made.", _SETTINGS)
+    trial = replace(usual, cwd=Path("/"), write=tuple(filter(os.path.exists, usual.write)))
     confined = entering.confine(trial, ["/bin/sh", "-c", ":"], env)
     try:
         done = commands.run(confined.argv, timeout=_SECONDS, cwd="/", env=confined.env)
@@ -71,7 +77,7 @@ def try_one(config: "Config", env: Mapping[str, str], settings: Sandbox | None =
 
 def fix_for(said: str, switches: Path = Path("/proc/sys")) -> str:
     if not said.startswith("bwrap:") or re.search(r"Can't (bind|find|mkdir|create|make)", said):
-        return "Put that right, or correct the settings under [sandbox] in supervisor.toml."
+        return _SETTINGS
     for (name, refusing), fix in _SWITCHES.items():
         with suppress(OSError):
             if (switches / name).read_text().strip() == refusing:

@@ -62,11 +62,11 @@ def build(
         cwd=cwd,
         home=home,
         files=paths.data.joinpath("sandbox"),
-        read=(*toolchains.system(), *tools, *read, *work),
+        read=(*toolchains.system(), *tools, *toolchains.mirror_settings(home), *read, *work),
         write=(*write, scratch, cache, *(work if edits else ())),
         hide=(paths.data, paths.user, *_sockets(env, paths), *sorted(secret), *hide),
         variables=settings.variables,
-        env={"TMPDIR": str(scratch), **variables.of_cache(cache)},
+        env={"TMPDIR": str(scratch), **variables.of_cache(cache, env, home)},
         network=settings.network,
         hosts=settings.hosts,
     )

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import unquote, urlsplit
 
+from pdx.config.sections.sandbox import LOOPBACK, LOWEST_LOCAL_PORT
 from pdx.sandbox.variables import PROXIES
 
-_LOOPBACK = ("localhost", "127.0.0.1")
 _PLAIN = re.compile(r"[\w.-]+", re.ASCII)
 _HOST = re.compile(r"(?P<any>\*\.)?(?P<name>[\w.-]+)(:(?P<port>\d+))?", re.ASCII)
 # With no port in it. tinyproxy makes an address of a Host header too, and a header with a slash
@@ -19,7 +19,8 @@ IDLE_SECONDS = 3600
 def local_ports(hosts: Iterable[str]) -> list[int]:
     """Those of this machine's loopback. Programs ask no proxy for them, so each is relayed."""
     named = (host.partition(":") for host in hosts)
-    return sorted({int(port) for name, _, port in named if name in _LOOPBACK and port.isdigit()})
+    ports = {int(port) for name, _, port in named if name in LOOPBACK and port.isdigit()}
+    return sorted(port for port in ports if port >= LOWEST_LOCAL_PORT)
 
 
 def allowed(hosts: Iterable[str]) -> str:
@@ -52,7 +53,7 @@ def settings(address: str, port: int, env: Mapping[str, str]) -> str:
 
 
 def variables(port: int) -> dict[str, str]:
-    direct = ",".join((*_LOOPBACK, "::1"))
+    direct = ",".join((*LOOPBACK, "::1"))
     named = {n: direct if n.lower() == "no_proxy" else f"http://127.0.0.1:{port}" for n in PROXIES}
     return named | {"NODE_USE_ENV_PROXY": "1"}
 

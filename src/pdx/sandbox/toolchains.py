@@ -7,6 +7,7 @@ from contextlib import suppress
 from glob import escape, glob
 from pathlib import Path
 
+from pdx.sandbox.variables import looks_secret
 from pdx.system.text import start_of
 
 _LINUX = """
@@ -22,8 +23,10 @@ _MACOS = """
 _MANAGERS = """
     .pyenv .rbenv .nodenv .goenv .nvm .volta .asdf .sdkman .rustup .ghcup .opam
     .local/share/mise .local/share/fnm .local/share/pnpm .local/share/uv/python
-    .local/share/uv/tools .tool-versions .config/mise/config.toml .cache/ms-playwright
+    .local/share/uv/tools .tool-versions .config/mise/config.toml
 """
+# These say which mirror to download from.
+_MIRRORS = ".config/pip/pip.conf .pip/pip.conf .config/uv/uv.toml .config/go/env"
 # Each names such a folder, or certificates that the machine's downloads need.
 _NAMED_BY = """
     PYENV_ROOT RBENV_ROOT NVM_DIR FNM_DIR VOLTA_HOME ASDF_DIR ASDF_DATA_DIR SDKMAN_DIR RUSTUP_HOME
@@ -36,7 +39,7 @@ _NAMED_BY = """
 _SIGNS = "pyvenv.cfg conda-meta Cellar lib/node_modules lib/rustlib pkg/tool lib/ruby lib/modules"
 # In an installation, these hold logins, or the data and sockets of servers.
 _PRIVATE = "etc/npmrc .condarc pip.conf var/run var/lib var/mysql var/postgres"
-_VENV_BYTES = 65536
+_SETTINGS_BYTES = 65536
 
 
 def system() -> list[Path]:
@@ -56,6 +59,15 @@ def find(env: Mapping[str, str], home: Path, data: Path) -> list[Path]:
     return [path for path in dict.fromkeys([*found, *_ours(home)]) if not _is_wide(path, home)]
 
 
+def mirror_settings(home: Path) -> Iterator[Path]:
+    """Those that hold no login."""
+    for file in (home / name for name in _MIRRORS.split()):
+        with suppress(OSError):
+            text = start_of(file, _SETTINGS_BYTES).decode("latin-1")
+            if len(text) < _SETTINGS_BYTES and not looks_secret(text, text):
+                yield file
+
+
 def private_parts(installations: list[Path]) -> list[Path]:
     parts = (f"{root}/{part}" for root in installations for part in _PRIVATE.split())
     return [Path(part) for part in parts if os.path.exists(part)]
@@ -72,6 +84,8 @@ def _of_folder(folder: Path, home: Path, known: tuple[str, ...]) -> Iterator[Pat
         return
     yield folder
     yield from _installation(folder, home)
+    if folder.name == "shims":
+        yield folder.parent
     if folder == home / ".local/bin":
         yield home / ".local/lib"
     with suppress(OSError), os.scandir(folder) as programs:
@@ -97,7 +111,7 @@ def _installation(programs: Path, home: Path) -> Iterator[Path]:
         return
     yield root
     with suppress(OSError, ValueError):
-        for line in start_of(root / "pyvenv.cfg", _VENV_BYTES).decode().splitlines():
+        for line in start_of(root / "pyvenv.cfg", _SETTINGS_BYTES).decode().splitlines():
             key, _, value = (part.strip() for part in line.partition("="))
             base = Path(value)
             if key == "home" and base.is_absolute() and not (base.parent / "pyvenv.cfg").exists():

@@ -1,6 +1,7 @@
 """The variables that reach a confined program."""
 
 import fnmatch
+import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -30,6 +31,7 @@ PROXIES = tuple(
 )
 _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|AUTH(?!OR)|(^|_)KEY", re.IGNORECASE)
 _LOGIN_IN_ADDRESS = re.compile(r"://[^/\s]*@")
+_UV_PYTHONS = "UV_PYTHON_INSTALL_DIR"
 # Each with its folder in a sandbox's own cache. Most tools follow the first.
 _CACHES = {
     "XDG_CACHE_HOME": "",
@@ -48,11 +50,18 @@ _CACHES = {
     "GOPATH": "go",
     "GOCACHE": "go-build",
     "GRADLE_USER_HOME": "gradle",
+    "NUGET_PACKAGES": "nuget",
+    # A set-up's virtualenv must still be there for the run, and the home is thrown away.
+    "WORKON_HOME": "pipenv",
+    "HATCH_DATA_DIR": "hatch",
 }
 
 
-def of_cache(cache: Path) -> dict[str, str]:
-    return {name: str(cache / folder) for name, folder in _CACHES.items()}
+def of_cache(cache: Path, env: Mapping[str, str], home: Path) -> dict[str, str]:
+    moved = {name: str(cache / folder) for name, folder in _CACHES.items()}
+    # uv keeps its Pythons in one folder: the person's, to read, or else one to download into.
+    theirs = Path(env.get(_UV_PYTHONS) or home / ".local/share/uv/python")
+    return moved if os.path.isdir(theirs) else moved | {_UV_PYTHONS: str(cache / "uv-python")}
 
 
 def inside(confinement: Confinement, env: Mapping[str, str]) -> dict[str, str]:
@@ -60,7 +69,7 @@ def inside(confinement: Confinement, env: Mapping[str, str]) -> dict[str, str]:
     passed = {
         name: value
         for name, value in env.items()
-        if asked.match(name) or (usual.match(name) and not _is_secret(name, value))
+        if asked.match(name) or (usual.match(name) and not looks_secret(name, value))
     }
     return {**passed, **confinement.env}
 
@@ -69,5 +78,5 @@ def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
     return re.compile("|".join(map(fnmatch.translate, patterns)))
 
 
-def _is_secret(name: str, value: str) -> bool:
+def looks_secret(name: str, value: str) -> bool:
     return bool(_SECRET_NAME.search(name) or _LOGIN_IN_ADDRESS.search(value))

@@ -9,6 +9,9 @@ from pdx.config.section import Section
 from pdx.config.sections.landing import Directory, Name
 from pdx.domain.roles import Mode
 
+LOOPBACK = ("localhost", "127.0.0.1")
+# Such a port is opened inside the sandbox too, where nothing may open a lower one.
+LOWEST_LOCAL_PORT = 1024
 _HOST = re.compile(r"(\*\.)?[\w-]+(\.[\w-]+)*(:(?P<port>\d{1,5}))?", re.ASCII)
 _VARIABLE = re.compile(r"[A-Za-z_][\w*]*", re.ASCII)
 
@@ -20,6 +23,9 @@ def _a_host(spelling: str) -> str:
             'must be a host with no scheme or path, such as "pypi.org", "*.npmjs.org" or '
             '"git.example.com:8443"'
         )
+    name, _, port = spelling.lower().partition(":")
+    if name in LOOPBACK and int(port or 0) < LOWEST_LOCAL_PORT:
+        raise ValueError(f'needs a port from {LOWEST_LOCAL_PORT} up, as in "{name}:5432"')
     return spelling.lower()
 
 
