@@ -1,3 +1,1 @@
 """Has the operating system confine a program: to its own work, and what that needs."""
-
-RECORD = "confinement.json"

@@ -57,7 +57,7 @@ def try_one(config: "Config", env: Mapping[str, str], settings: Sandbox | None =
     """Start a real one. Returns what made it, such as "bubblewrap 0.9.0"."""
     _proven.clear()
     maker = "sandbox-exec" if sys.platform == "darwin" else _bubblewrap()
-    none = config.paths.data.joinpath("sandbox") / "none"
+    none = config.paths.sandbox / "none"
     usual = policy.build(config, env, cwd=none, scratch=none, cache=none, settings=settings)
     for path in (each for each in usual.write if each != none and not os.path.exists(each)):
         above = next(filter(os.path.lexists, (path, *path.parents)))

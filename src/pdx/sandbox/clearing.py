@@ -1,10 +1,10 @@
 """Removes a folder that a confined program has had to itself."""
 
 import os
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from pdx.config import seed
 from pdx.domain.errors import ProcessError
 from pdx.system import commands
 
@@ -13,9 +13,9 @@ _SECONDS = 600
 
 def remove(folder: Path) -> None:
     """Follows no link. Call it only once the program's processes have gone."""
-    with suppress(RecursionError):
-        shutil.rmtree(folder, ignore_errors=True)
-    # Go makes its modules read-only, and a tree may be deeper than Python goes.
+    with suppress(OSError, RecursionError):
+        seed.remove(folder)
+    # A tree may be deeper than Python goes.
     if os.path.isdir(folder) and not os.path.islink(folder):
         with suppress(ProcessError):
             commands.run(["chmod", "-R", "u+rwX", str(folder)], timeout=_SECONDS)

@@ -61,7 +61,7 @@ def build(
     return Confinement(
         cwd=cwd,
         home=home,
-        files=paths.data.joinpath("sandbox"),
+        files=paths.sandbox,
         read=(*toolchains.system(), *tools, *toolchains.mirror_settings(home), *read, *work),
         write=(*write, scratch, cache, *(work if edits else ())),
         hide=(paths.data, paths.user, *_sockets(env, paths), *sorted(secret), *hide),
@@ -75,11 +75,11 @@ def build(
 def cache_dir(paths: Paths, repo: Path | None, user: Literal["runs", "checks"]) -> Path:
     """A run could put anything in a cache, so checks and other repos have their own."""
     name = hashlib.sha256(os.fsencode(os.path.realpath(repo))).hexdigest()[:12] if repo else "none"
-    return paths.data.joinpath("sandbox") / "caches" / f"{name}-{user}"
+    return paths.sandbox / "caches" / f"{name}-{user}"
 
 
 def scratch_dir(paths: Paths, run_id: str) -> Path:
-    return paths.data.joinpath("sandbox") / "runs" / run_id
+    return paths.sandbox / "runs" / run_id
 
 
 def _credentials(env: Mapping[str, str], home: Path) -> Iterator[Path]:

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from pathlib import Path
 
 from pdx.domain.errors import FsError
-from pdx.sandbox import RECORD
 from pdx.sandbox.confinement import Confinement, Mount
 from pdx.system.files import private_dir, write_atomic
 from pdx.system.paths import RunFiles
@@ -14,13 +13,13 @@ from pdx.system.paths import RunFiles
 def write(files: RunFiles, confinement: Confinement) -> None:
     private_dir(files.runs)
     private_dir(files.dir)
-    write_atomic((files.dir / RECORD), json.dumps(asdict(confinement), default=str, indent=1))
+    write_atomic(files.confinement, json.dumps(asdict(confinement), default=str, indent=1))
 
 
 def read(files: RunFiles) -> Confinement | None:
     """None if the run is not confined. A record that is damaged never reads as that."""
     try:
-        kept = json.loads((files.dir / RECORD).read_bytes())
+        kept = json.loads(files.confinement.read_bytes())
         return Confinement(
             cwd=Path(kept["cwd"]),
             home=Path(kept["home"]),
@@ -41,6 +40,6 @@ def read(files: RunFiles) -> Confinement | None:
         return None
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise FsError(
-            f"Cannot read {(files.dir / RECORD)}, which says how {files.run_id} is confined. "
+            f"Cannot read {files.confinement}, which says how {files.run_id} is confined. "
             f"To start the run afresh, run: pdx run kill {files.run_id}"
         ) from error

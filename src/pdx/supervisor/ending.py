@@ -12,7 +12,6 @@ from pdx.domain.launches import Launch, Verdict
 from pdx.domain.text import one_line, printable
 from pdx.harness import registry, verdicts
 from pdx.harness.usage import spending
-from pdx.sandbox import RECORD
 from pdx.store.graph import alerts
 from pdx.store.records import scopes
 from pdx.store.supervision import approvals, endings, launches, setbacks
@@ -121,7 +120,7 @@ def _shortage(box: Box, launch: Launch, evidence: str) -> Holdup | None:
         trusted = run.task_id and len(earlier) < box.settings.launch_tries
         if found := shortages.behind(box.paths, evidence if trusted else "", Path(run.cwd)):
             box.shortages[run.id] = found
-        elif (box.paths.run_files(run.id).dir / RECORD).exists():
+        elif launch.confined:
             from pdx.supervisor.confined import launching
 
             if lost := launching.lost_sandbox(box):

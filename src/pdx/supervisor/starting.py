@@ -9,7 +9,7 @@ import structlog
 from pdx.config.sections.limits import Limits
 from pdx.config.sections.sandbox import Sandbox
 from pdx.domain.errors import LaunchError, PdxError
-from pdx.domain.launches import Launch, logical_name
+from pdx.domain.launches import IN_SANDBOX, Launch, logical_name
 from pdx.domain.records import SYSTEM_RUN, Run, Scope
 from pdx.domain.roles import HOPE, Mode
 from pdx.harness import first_message, prompt, registry, resuming, versions
@@ -17,7 +17,6 @@ from pdx.harness import launch as harness_launch
 from pdx.harness.protocol import Assignment
 from pdx.hosts import registry as host_registry
 from pdx.hosts.protocol import Program, Started
-from pdx.sandbox import RECORD
 from pdx.store import claims, repair
 from pdx.store.graph import alerts, queue
 from pdx.store.messaging import announcements
@@ -166,7 +165,7 @@ def prepare(
 
 def _is_confined(box: Box, role: str, mode: Mode, scope: Scope, resumes: Run | None = None) -> bool:
     # What a confined run has read may steer whichever run carries its conversation on.
-    if resumes and (box.paths.run_files(resumes.id).dir / RECORD).exists():
+    if resumes and box.paths.run_files(resumes.id).confinement.exists():
         return True
     if role != HOPE and scope.canonical_path:
         from pdx.workspace import git
@@ -217,7 +216,7 @@ def record_intent(tx: Tx, prepared: Prepared, for_task_id: str | None) -> Run:
         name=prepared.name,
         for_task_id=for_task_id,
         resumes_run_id=assignment.resumes.id if assignment.resumes else None,
-        host=prepared.host,
+        host=f"{prepared.host}{IN_SANDBOX}" if prepared.confinement else prepared.host,
     )
     return run
 
@@ -240,7 +239,7 @@ def spawn(box: Box, prepared: Prepared) -> None:
 
             confinement = launching.with_repo(box, assignment, built, prepared.confinement)
             prepared = replace(prepared, confinement=confinement)
-            # First, so that whoever finds this launch cut short knows to clear up after it.
+            # Before its link, whose calls go by the record.
             record.write(assignment.files, confinement)
             launching.before(box, assignment, built, confinement)
         log_bytes = box.config.section(Limits).run_log_bytes
@@ -279,12 +278,12 @@ def spawn(box: Box, prepared: Prepared) -> None:
 
 def after_end(box: Box, run_id: str) -> None:
     """For a run whose processes have all gone, before its task is given back."""
-    if (box.paths.run_files(run_id).dir / RECORD).exists():
+    with box.store.read() as tx:
+        launch = launches.get(tx, run_id)
+    if launch and launch.confined:
         from pdx.supervisor.confined import launching
 
-        with box.store.read() as tx:
-            run = runs.get(tx, run_id)
-        launching.after(box, run)
+        launching.after(box, launch.run)
 
 
 def adopt(box: Box, launch: Launch, pid: int | None) -> None:

@@ -11,6 +11,7 @@ from pdx.system.files import absolute
 
 DATABASE = "pithos.sqlite"
 DOORBELL = "doorbell.sock"
+CONFINEMENT = "confinement.json"
 CONTROL_SOCKET = "pdx.sock"
 HOOK_RUNNER = ".run-hook"
 HARNESS_HOME = "harness-home"
@@ -46,6 +47,11 @@ class RunFiles:
     @property
     def first_message(self) -> Path:
         return self.dir / "first-message.md"
+
+    @property
+    def confinement(self) -> Path:
+        """There only if the run is in the sandbox."""
+        return self.dir / CONFINEMENT
 
     @property
     def harness_home(self) -> Path:
@@ -145,6 +151,11 @@ class Paths:
     @property
     def worktrees(self) -> Path:
         return self.data / "worktrees"
+
+    @property
+    def sandbox(self) -> Path:
+        """The scratch space, caches and proxies of confined programs."""
+        return self.data / "sandbox"
 
     def run_files(self, run_id: str) -> RunFiles:
         return RunFiles(self.runs, run_id)

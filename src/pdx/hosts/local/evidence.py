@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pdx.hosts import shim
 from pdx.hosts.protocol import Sighting
 from pdx.hosts.shim.identity import birth
-from pdx.sandbox import RECORD
 from pdx.system.locks import is_locked
 from pdx.system.paths import RunFiles
 
@@ -50,7 +49,7 @@ def _look(files: RunFiles) -> Sighting:
 
 def _status(files: RunFiles, status: int) -> int:
     """A sandbox reports a signal as a shell does."""
-    by_signal = 128 < status < 128 + signal.NSIG and (files.dir / RECORD).exists()
+    by_signal = 128 < status < 128 + signal.NSIG and files.confinement.exists()
     return 128 - status if by_signal else status
 
 

@@ -8,6 +8,7 @@ from pdx.domain.records import Run
 from pdx.domain.roles import READING
 from pdx.harness.launch import Built
 from pdx.harness.protocol import Assignment
+from pdx.hosts.link import ends
 from pdx.sandbox import availability, clearing, policy
 from pdx.sandbox.confinement import Confinement
 from pdx.sandbox.errors import Unavailable
@@ -29,7 +30,7 @@ def plan(box: Box, assignment: Assignment, built: Built) -> Confinement:
     )
     confinement = replace(confinement, cwd=assignment.cwd)
     # The box trusts what is in the run's directory, so the run only reads it.
-    confinement = confinement.plus(read=[assignment.files.dir, box.paths.bin])
+    confinement = confinement.plus(read=[assignment.files.dir, box.paths.link(assignment.run_id)])
     confinement = confinement.plus(
         read=needs.read,
         write=needs.write,
@@ -52,10 +53,12 @@ def with_repo(
 
 def before(box: Box, assignment: Assignment, built: Built, confinement: Confinement) -> None:
     """Just before the host starts it. If this raises, `after` follows."""
+    ends.make(box.paths, assignment.run_id, built.env)
 
 
 def after(box: Box, run: Run) -> None:
     """All its processes have gone. This may come twice, or from a later daemon."""
+    ends.remove(box.paths, run.id)
     repos.take_back(box, run)
     clearing.remove(policy.scratch_dir(box.paths, run.id))
 

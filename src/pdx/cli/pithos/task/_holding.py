@@ -7,9 +7,9 @@ from typer import Argument, Option
 
 from pdx.cli.shared import context, stdin
 from pdx.domain.errors import Invalid
-from pdx.sandbox import RECORD
 from pdx.store.graph import fencing
 from pdx.store.transaction import Tx
+from pdx.system.paths import CONFINEMENT
 
 HeldTask = Annotated[
     str | None, Argument(metavar="TASK", help="The task's id. Defaults to the one that you hold.")
@@ -37,7 +37,7 @@ def claim_of(tx: Tx, run_id: str, task_id: str | None, token: int | None) -> tup
 def see_to_clone(run_id: str, step: Literal["claim", "complete", "fail"]) -> None:
     """A confined run's commits are in a private clone. Call this before the store is written."""
     paths = context.pithos_box()
-    if paths and os.access(f"{paths.runs}/{run_id}/{RECORD}", os.F_OK):
+    if paths and os.access(f"{paths.runs}/{run_id}/{CONFINEMENT}", os.F_OK):
         from pdx.workspace.clones import of_runs
 
         of_runs.BEFORE[step](context.pithos_store(), paths, run_id)
