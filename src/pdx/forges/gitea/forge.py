@@ -10,7 +10,7 @@ from urllib.parse import urljoin
 from pdx.config.load import Config
 from pdx.config.sections.limits import Limits
 from pdx.forges import answering, rest, shapes
-from pdx.forges.errors import BadReply, Forbidden, Missing
+from pdx.forges.errors import BadReply, Forbidden, Missing, Unreachable
 from pdx.forges.gitea import shapes as own
 from pdx.forges.gitea import writers
 from pdx.forges.gitea.client import Client
@@ -18,6 +18,7 @@ from pdx.forges.records import (
     Access,
     Ci,
     CiState,
+    Comment,
     ForgeRepo,
     Glance,
     Head,
@@ -84,6 +85,14 @@ class Gitea(rest.RestForge):
             )
             for each in sorted(self._api.every(path, own.LineComment), key=lambda each: each.id)
         ]
+
+    def comments(self, number: int) -> list[Comment]:
+        try:
+            return super().comments(number)
+        except Unreachable:
+            # For an issue that was deleted, that answers 500, and this 404.
+            self._api.get(f"{self._root}/issues/{number}", object)
+            raise
 
     def thread(self, number: int, start: LineComment) -> list[LineComment]:
         reviews = [str(each.id) for each in self._reviews(number) if each.comments_count]

@@ -10,7 +10,7 @@ from pdx.store.transaction import Tx
 @dataclass(frozen=True)
 class Issue:
     url: str
-    # As the forge's client names it.
+    # The address of its repo on the forge, as the remote and the settings give it.
     repo: str
     number: int
     # The intake task.
@@ -22,6 +22,17 @@ class Issue:
 def get(tx: Tx, url: str) -> Issue | None:
     row = tx.one("SELECT * FROM issues WHERE url = ?", (url,))
     return None if row is None else Issue(**row)
+
+
+def find(tx: Tx, url: str, repo: str, number: int) -> Issue | None:
+    """When a repo is renamed, the forge's address for it changes first and the remote's later."""
+    query = "SELECT * FROM issues WHERE url = ? OR (repo = ? AND number = ?)"
+    row = tx.one(query, (url, repo, number))
+    return None if row is None else Issue(**row)
+
+
+def note_move(tx: Tx, old_url: str, url: str, repo: str) -> None:
+    tx.run("UPDATE issues SET url = ?, repo = ? WHERE url = ?", (url, repo, old_url))
 
 
 def take(tx: Tx, *, url: str, repo: str, number: int, task_id: str) -> None:
