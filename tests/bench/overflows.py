@@ -254,6 +254,27 @@ def _(box, limit, size):
     yield lambda: box.python(_GIT, repo)
 
 
+_BUNDLE = """
+import os, sys, pathlib
+from pdx.config.load import effective
+from pdx.config.sections.limits import Limits
+from pdx.domain.errors import Invalid
+from pdx.system.paths import Paths
+from pdx.workspace.clones import bundles
+limit = effective(Paths.from_env(os.environ)).section(Limits).bundle_bytes
+try:
+    bundles.take(pathlib.Path(sys.argv[1]), pathlib.Path(sys.argv[2]), [], limit)
+except Invalid as error:
+    print(error.message)
+"""
+
+
+@overflow("bundle_bytes", "a bundle from a sandbox")
+def _(box, limit, size):
+    repo, bundle = box.repo(), _blank(box.root / "out/bundle", size)
+    yield lambda: box.python(_BUNDLE, repo / ".git", bundle)
+
+
 @overflow("import_row_bytes", "a row to import", most=140 << 20)
 def _(box, limit, size):
     file, repo = box.root / "original.sqlite", box.repo()

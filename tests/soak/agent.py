@@ -30,6 +30,18 @@ def pithos(*words):
     return json.loads(done.stdout)["task"]
 
 
+def commit(task):
+    """A file of this run's own, which must reach trunk however the run ends."""
+    git_dir = subprocess.check_output(["git", "rev-parse", "--git-dir"], text=True).strip()
+    # A git that was killed leaves its locks.
+    subprocess.run(["find", git_dir, "-name", "*.lock", "-delete"], check=True)
+    with open(RUN, "w") as file:
+        file.write(task)
+    for words in (["add", "--all"], ["commit", "--quiet", "--message", RUN]):
+        subprocess.run(["git", *words], check=True)
+    note("committed", task)
+
+
 def main():
     task = pithos("claim", "--scope", SCOPE, "--capability", os.environ["PITHOS_CAPABILITY"])
     note("claimed", task["id"])
@@ -42,6 +54,10 @@ def main():
     helper = subprocess.Popen(["sleep", "3600"], pass_fds=[lock], start_new_session=True, **quiet)
 
     manner, seconds, number = pithos("inspect", task["id"], "--json")["title"].split()
+    if os.path.exists(os.path.join(os.path.dirname(NOTES), "data/pithos.sqlite")):
+        note("saw the store", task["id"])
+    if SCOPE.startswith("worktree:"):
+        commit(task["id"])
     time.sleep(float(seconds))
     if manner == "crash" and task["token"] <= LAST_CRASHING_TOKEN:
         sys.exit("This task crashes its agent.")

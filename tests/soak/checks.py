@@ -91,6 +91,28 @@ def leftovers(box):
     return found + [f"{row['run_id']} is still on record as running" for row in unended]
 
 
+def unconfined_runs(box):
+    headless = {row["id"] for row in box.sql("SELECT id FROM runs WHERE mode = 'afk'")}
+    seen = {entry["run"] for entry in notes(box, "saw the store")}
+    return [f"{run} could see the store" for run in sorted(seen & headless)]
+
+
+def lost_commits(box, repos):
+    landed = {name for repo in repos for name in box.git(repo, "ls-files").split()}
+    return [
+        f"what {entry['run']} committed for {entry['task']} is on no trunk"
+        for entry in notes(box, "committed")
+        if entry["run"] not in landed
+    ]
+
+
+def of_the_sandbox(box, repos):
+    return {
+        "no headless agent could see the store": unconfined_runs(box),
+        "every commit made in a clone has landed": lost_commits(box, repos),
+    }
+
+
 def all_of(box, acknowledged):
     return {
         "every acknowledged task is done or in an alert": lost_tasks(box, acknowledged),

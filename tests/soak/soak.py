@@ -14,7 +14,7 @@ from statistics import fmean
 
 from pdx.supervisor import presence
 from tests.soak import checks, schedule, victims
-from tests.support import fagent
+from tests.support import fagent, sandboxes
 from tests.support.fagent import do, on
 from tests.support.waiting import wait_until
 
@@ -39,8 +39,9 @@ class Report:
 
 
 class Soak:
-    def __init__(self, box, *, tasks, faults, seed, seconds):
+    def __init__(self, box, *, tasks, faults, seed, seconds, sandbox=False):
         self.box = box
+        self.sandbox = sandbox
         self.jobs = schedule.jobs(seed, tasks)
         self.faults = schedule.faults(seed, faults, len(self.jobs))
         self.began = time.monotonic()
@@ -66,6 +67,8 @@ class Soak:
             wait_until(lambda: not self.box.processes(), timeout=30)
         self.acknowledged += [entry["task"] for entry in checks.notes(self.box, "queued")]
         found = {"the soak ran to its end": stopped, **checks.all_of(self.box, self.acknowledged)}
+        if self.sandbox:
+            found |= checks.of_the_sandbox(self.box, self.repos)
         return Report(self._figures(), found)
 
     def _set_up(self):
@@ -80,6 +83,8 @@ class Soak:
         fagent.install(box, on("escalate", do("replay")), roles=["pandora"])
         settings = {"max_afk": AGENTS, "backoff_seconds": 0.05, "interval_seconds": 1}
         box.write_config("supervisor.toml", {"supervisor": settings})
+        if self.sandbox:
+            sandboxes.enable(box, read=[victims.AGENT], write=[checks.notes_dir(box)])
 
     def _together(self, *parts):
         with ThreadPoolExecutor(len(parts)) as pool:
@@ -182,5 +187,16 @@ class Soak:
             "most AFK runs at once": max(accumulate(step for _, step in sorted(edges)), default=0),
             "requeues": len(box.sql("SELECT 1 FROM events WHERE type = 'task.reclaimed'")),
             "alerts": tally("SELECT kind FROM repair_alerts"),
+            **self._of_the_sandbox(),
             "times that pdx resume was needed": self.resumes,
+        }
+
+    def _of_the_sandbox(self):
+        if not self.sandbox:
+            return {}
+        finishers = {entry["run"] for entry in checks.notes(self.box, "finishing")}
+        commits = checks.notes(self.box, "committed")
+        return {
+            "commits made in clones": len(commits),
+            "of those, by runs that then died": sum(e["run"] not in finishers for e in commits),
         }

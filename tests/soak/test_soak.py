@@ -21,6 +21,17 @@ def test_a_short_soak(box):
     assert report.figures["requeues"] > 0
 
 
+@pytest.mark.sandbox
+@pytest.mark.timeout(900)
+def test_a_short_soak_in_the_sandbox(box):
+    report = Soak(box, tasks=18, faults=8, seed=1, seconds=600, sandbox=True).run()
+
+    assert report.complaints == []
+    assert report.figures["their endings"]["done"] >= 18
+    assert report.figures["killed"].keys() == set(schedule.VICTIMS)
+    assert report.figures["commits made in clones"] > 0
+
+
 def test_a_seed_decides_the_schedule():
     assert schedule.jobs(7, 100) == schedule.jobs(7, 100) != schedule.jobs(8, 100)
     assert schedule.faults(7, 20, 90) == schedule.faults(7, 20, 90) != schedule.faults(8, 20, 90)
@@ -73,6 +84,12 @@ class TestEachCheckCanFail:
         assert checks.shared_by_the_stores_account(box) == [
             f"run_two claimed {task} before run_one had exited"
         ]
+
+    def test_a_run_outside_the_sandbox_and_a_commit_that_is_lost(self, box, task):
+        self.work(box, "run_one")
+        assert checks.unconfined_runs(box) == ["run_one could see the store"]
+        self.write_notes(box, task, ("run_one", "committed"))
+        assert "is on no trunk" in checks.lost_commits(box, [box.repo()])[0]
 
     def test_a_dangling_reference_and_a_ruined_page(self, box, task):
         box.sql("UPDATE tasks SET scope_id = 'repo:/nowhere'")

@@ -28,7 +28,9 @@ def find(box, fault):
     if fault.victim == wanted:
         return [chosen]
     with suppress(psutil.Error):
-        if (shim := chosen.parent()) in processes and _is(shim, "shim"):
+        # In the sandbox, bubblewrap stands between them.
+        shim = next((each for each in chosen.parents() if not _is(each, "agent")), None)
+        if shim in processes and _is(shim, "shim"):
             return [shim, chosen]
     return []
 

@@ -80,6 +80,31 @@ def test_it_has_the_persons_name_hooks_filters_and_patterns_and_no_login(driver,
     )
 
 
+@pytest.mark.parametrize("linked", ["hooks/pre-commit", "hooks"])
+def test_a_hook_that_is_a_link_into_the_tree_is_this_trees_and_shows_nothing_else(
+    driver, box, linked
+):
+    secret, hooks = box.root / "secret", driver.repo / "hooks"
+    secret.write_text(TOKEN)
+    hooks.mkdir()
+    (hooks / "pre-commit").write_text("#!/bin/sh\nexit 0\n")
+    (hooks / "pre-commit").chmod(0o755)
+    (hooks / "pre-push").symlink_to(secret)
+    driver.git("add", ".")
+    driver.git("commit", "-qm", "Add hooks")
+    driver.git("config", "core.excludesFile", hooks / "pre-push")
+    shutil.rmtree(driver.repo / ".git/hooks")
+    for name in {linked, linked.replace("commit", "push")}:
+        (driver.repo / ".git" / name).parent.mkdir(exist_ok=True)
+        (driver.repo / ".git" / name).symlink_to("../" * (1 + name.count("/")) + name)
+    lent = Lent(driver)
+
+    assert lent.attempt(f"grep -Rs {TOKEN} '{box.root}'").stdout == ""
+    lent.commit("a.txt")
+    refused = lent.attempt("sed -i s/0/1/ hooks/pre-commit; git commit -qam No")
+    assert refused.returncode == 1
+
+
 def test_nothing_of_the_repo_can_be_written_nor_the_way_to_it(lent):
     common = lent.repo / ".git"
     before = {file: file.read_bytes() for file in lent.repo.rglob("*") if file.is_file()}

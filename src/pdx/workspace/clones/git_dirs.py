@@ -15,6 +15,7 @@ from pdx.workspace.clones.git_settings import GitSettings
 
 _SHARED = ("refs/heads/", "refs/remotes/", "refs/tags/")
 _MOST_ALTERNATES = 6
+_MOST_LINKS = 8
 # Where no file can be shown in the place of `.git`, this comes first on PATH.
 _REDIRECT = """\
 #!/bin/sh
@@ -105,15 +106,48 @@ def write(new: Path, theirs: Path, given: Path, refs: Refs) -> None:
             shutil.copytree(keys, new / keys.name, symlinks=True)
 
 
-def copy_hooks(new: Path, theirs: Path) -> None:
-    """Links are followed, since what they name is out of the clone's reach."""
-    (new / "hooks").mkdir()
-    with suppress(FileNotFoundError, NotADirectoryError):
-        for hook in (git.common_dir(theirs) / "hooks").iterdir():
-            if hook.is_dir():
-                shutil.copytree(hook, new / "hooks" / hook.name, ignore_dangling_symlinks=True)
-            elif hook.is_file() and hook.suffix != ".sample":
-                shutil.copy(hook, new / "hooks")
+def copy_hooks(new: Path, theirs: Path, checkout: Path) -> None:
+    common = git.common_dir(theirs)
+    _copy_hook(common / "hooks", new / "hooks", common, checkout, _MOST_LINKS)
+    if not os.path.lexists(new / "hooks"):
+        (new / "hooks").mkdir()
+
+
+def _copy_hook(source: Path, copy: Path, common: Path, checkout: Path, links: int) -> None:
+    """A link is followed, since what it names is out of reach, but never on through the tree."""
+    if source.is_symlink():
+        target = Path(os.path.normpath(source.parent.resolve() / source.readlink()))
+        relative = _in_their_tree(target, common)
+        if relative and os.path.lexists(checkout / relative):
+            copy.symlink_to(checkout / relative)
+        elif links and not may_be_steered(target, common):
+            _copy_hook(target, copy, common, checkout, links - 1)
+    elif source.is_dir():
+        copy.mkdir()
+        for each in source.iterdir():
+            if each.suffix != ".sample" and not may_be_steered(each, common):
+                _copy_hook(each, copy / each.name, common, checkout, links)
+    elif source.is_file():
+        shutil.copy(source, copy)
+
+
+def may_be_steered(path: Path, common: Path) -> bool:
+    """Whether it passes a link in their checkout, which a landed commit could aim anywhere."""
+    relative = _in_their_tree(path, common)
+    return bool(relative) and os.path.realpath(path) != str(common.parent / str(relative))
+
+
+def _in_their_tree(path: Path, common: Path) -> Path | None:
+    root = next((each for each in reversed(path.parents) if each.resolve() == common.parent), None)
+    if root is None or common.name != ".git" or path.is_relative_to(root / ".git"):
+        return None
+    return path.relative_to(root)
+
+
+def named_files(settings: GitSettings, theirs: Path) -> list[str]:
+    """What the settings name that may be shown too."""
+    common = git.common_dir(theirs)
+    return [each for each in settings.files if not may_be_steered(Path(each), common)]
 
 
 def borrowed(theirs: Path) -> list[str]:

@@ -38,8 +38,9 @@ def lend(paths: Paths, checkout: Path, branch: str | None = None) -> Loan:
     with loan.turn():
         settings = git_settings.of(checkout)
         git_dirs.give(loan.given, checkout, loan.private, settings)
+        read = [*git_dirs.borrowed(loan.git_dir), *git_dirs.named_files(settings, loan.git_dir)]
         # A run that was not confined may have set up submodules.
-        read = [*git_dirs.borrowed(loan.git_dir), *settings.files, str(loan.git_dir / "modules")]
+        read.append(str(loan.git_dir / "modules"))
         handed = loan.handed()
         if handed is None or not os.path.lexists(loan.private):
             _make(loan, read)
@@ -68,7 +69,7 @@ def _make(loan: Loan, read: list[str]) -> None:
     draft = loan.home / "draft"
     shutil.rmtree(draft, ignore_errors=True)
     git_dirs.write(draft, loan.git_dir, loan.given, refs)
-    git_dirs.copy_hooks(draft, loan.git_dir)
+    git_dirs.copy_hooks(draft, loan.git_dir, loan.checkout)
     if os.path.lexists(loan.private):
         # The box has lost its notes on this one. It may hold work, so it is only set aside.
         loan.private.rename(loan.home.with_name(f"{loan.key}-old-{os.urandom(3).hex()}"))

@@ -13,6 +13,7 @@ from pdx.workspace.clones.loans import Loan
 
 # macOS cannot show a file at another path.
 CAN_MOUNT = sys.platform != "darwin"
+_OF_A_MODULE = ("core.repositoryformatversion", "core.worktree", "core.filemode")
 
 
 def of_loan(
@@ -41,7 +42,8 @@ def of_checkout(
     git_dirs.give(given, checkout, copy, settings)
     git_dirs.write(copy, theirs, given, git_dirs.refs_of(checkout))
     shown = [*map(Path, git_dirs.borrowed(theirs)), theirs / "modules"]
-    confinement = confinement.plus(read=(checkout, copy, *map(Path, settings.files)))
+    named = map(Path, git_dirs.named_files(settings, theirs))
+    confinement = confinement.plus(read=(checkout, copy, *named))
     if not (CAN_MOUNT and pointer.is_dir()):
         hidden = [pointer] * pointer.is_dir()
         led = _led(confinement, given, pointer, given / "pointer", env)
@@ -76,9 +78,6 @@ def _bare_configs(modules: Path, given: Path) -> Iterator[Mount]:
         kept = [(k, v) for k, _, v in entries if k.startswith("extensions.") or k in _OF_A_MODULE]
         write_atomic(given / f"module-{count}", git_settings.written(kept))
         yield Mount(given / f"module-{count}", config)
-
-
-_OF_A_MODULE = ("core.repositoryformatversion", "core.worktree", "core.filemode")
 
 
 def _configs(modules: Path) -> Iterator[Path]:
