@@ -61,6 +61,9 @@ class Files(NamedTuple):
     transcript_prefixes: tuple[str, ...] = ()
     # Where its subagents log, inside the folder that is named after the transcript.
     subagent_folders: tuple[str, ...] = ()
+    # The names in a project's folder that it loads by itself, and that can run code or are hidden
+    # from git. A confined run must not leave one behind for a later session.
+    in_project: tuple[str, ...] = ()
 
 
 class Errors(NamedTuple):

@@ -74,6 +74,11 @@ def build(
             if must_exist:
                 raise
             outdated = error.message
+    if assignment.confined and assignment.scope.kind == "worktree":
+        from pdx.harness.homes import planted
+
+        is_changed = planted.is_in(assignment.cwd, declaration.files.in_project)
+        assignment = replace(assignment, distrusts_project=is_changed)
     invocation = registry.harness(kind).invocation(assignment, inherited)
     own_env = {**environment.run_variables(assignment, inherited), **invocation.env}
     home, needs, notes = None, Needs(), invocation.notes

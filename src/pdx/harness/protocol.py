@@ -65,6 +65,8 @@ class Assignment:
     context_tokens: int | None = None
     # It runs in the sandbox.
     confined: bool = False
+    # Confined code has changed its project's harness settings, so it loads none of them.
+    distrusts_project: bool = False
 
     @property
     def files(self) -> RunFiles:

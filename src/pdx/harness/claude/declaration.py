@@ -76,6 +76,7 @@ DECLARATION = Declaration(
         moved_by=(("CLAUDE_CONFIG_DIR", ".claude"),),
         settings=(".claude/settings*", ".claude/hooks", ".mcp.json"),
         subagent_folders=("subagents",),
+        in_project=(".claude", ".mcp.json", "CLAUDE.local.md"),
     ),
     errors=Errors(
         login=(

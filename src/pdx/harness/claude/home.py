@@ -62,6 +62,10 @@ def furnish(home: Home, assignment: Assignment, env: Mapping[str, str]) -> None:
     imports = re.findall(r"@(\S+)", home.copies.get("CLAUDE.md", b"").decode(errors="replace"))
     home.show_named(" ".join([commands.replace('\\"', '"'), *imports]))
     home.copy(theirs, *(each for each in imports if re.fullmatch(r"\w[\w/-]*\.md", each)))
+    if assignment.distrusts_project:
+        # With the project's settings it would lose these too, which are work like any other.
+        own = str(assignment.cwd / "CLAUDE.md").replace(" ", r"\ ")
+        home.copies["CLAUDE.md"] = home.copies.get("CLAUDE.md", b"") + os.fsencode(f"\n@{own}\n")
     in_force = {**env, **{name: str(it) for name, it in logs.table(settings.get("env")).items()}}
     _add_provider(home, in_force)
     _add_login(home, env)

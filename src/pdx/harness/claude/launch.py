@@ -93,6 +93,10 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         settings["sandbox"] = {"enabled": False}
         notes += ["The box's sandbox takes the place of Claude's own."] * theirs.sandboxed
         theirs.sandboxed = False
+        if not theirs.in_the_way:
+            # Some are in the person's checkout, which it cannot see.
+            dialogs = [] if headless else _DIALOGS
+            settings["permissions"] = theirs.kept | {"deny": [*theirs.kept["deny"], *dialogs]}
     elif theirs.sandboxed:
         settings["sandbox"] = permissions.sandbox(assignment)
     if theirs.withheld_by:
@@ -111,6 +115,7 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         argv += ["--session-id", assignment.session_id]
     argv += ["--model", choice.model] if choice.model else []
     argv += ["--permission-mode", "dontAsk", "--settings", str(home / "settings.json")]
+    argv += ["--setting-sources", "user"] if assignment.distrusts_project else []
     if theirs.in_the_way:
         # No rule and no hook outranks a denial, so the rest of their rules stand in for them all.
         # Claude drops this flag where an organisation has a policy, unless that asks for a merge.

@@ -78,6 +78,10 @@ def _files(assignment: Assignment, env: Mapping[str, str]) -> Iterator[tuple[Pat
     """Each settings file that may apply, with the root of its paths."""
     yield config_dir(env) / "settings.json", config_dir(env)
     cwd = assignment.cwd
+    if assignment.distrusts_project:
+        theirs = Path(assignment.scope.parent_repo_path or cwd, ".claude")
+        yield from ((theirs / name, cwd) for name in ("settings.json", "settings.local.json"))
+        return
     yield cwd / ".claude" / "settings.json", cwd
     top = next((each for each in (cwd, *cwd.parents) if (each / ".git").exists()), cwd)
     for folder in dict.fromkeys([cwd, top, Path(assignment.scope.parent_repo_path or cwd)]):

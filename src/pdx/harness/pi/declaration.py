@@ -44,6 +44,7 @@ DECLARATION = Declaration(
         settings=(".pi",),
         # The time at which the session began.
         transcript_prefixes=("*_",),
+        in_project=(".pi", ".agents"),
     ),
     # It passes on the words of whichever provider it uses.
     errors=Errors(

@@ -60,6 +60,7 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
     }
     argv = [
         *("pi", *theirs),
+        *(["--no-approve"] if assignment.distrusts_project else []),
         # The same flag resumes a session that exists.
         *("--session-id", assignment.session_id),
         *("--extension", str(home / "pdx.ts")),
