@@ -42,8 +42,8 @@ def _text(content: str | list[Json]) -> str:
 
 
 class Request:
-    def __init__(self, body: Json) -> None:
-        self.body = body
+    def __init__(self, body: Json, credential: str = "") -> None:
+        self.body, self.credential = body, credential
         self.tools: list[str] = [tool["name"] for tool in body.get("tools", [])]
         self.system = _text(body.get("system", ""))
         messages = body["messages"]
@@ -93,7 +93,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         try:
-            request = Request(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+            body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            request = Request(body, self.headers["authorization"] or self.headers["x-api-key"])
         except (ValueError, TypeError, KeyError, AttributeError):
             self.send_error(400)
             return

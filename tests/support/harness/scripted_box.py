@@ -129,6 +129,13 @@ class ScriptedBox:
             self.wait_for_activity(pandora, "idle")
         return pandora
 
+    def open_without_pandora(self):
+        """With a program that only waits in her place, so that the harness runs no other session."""
+        file = self.box.paths.user / "agents.toml"
+        idle = '[agents.pandora.harness]\nkind = "command"\nargv = ["sleep", "100000"]\n'
+        self.box.write_config(file.name, f"{file.read_text() if file.exists() else ''}\n{idle}")
+        self.box.open()
+
     def ask(self, words):
         """Type a line to Pandora, as soon as her terminal shows that it takes keys."""
         self.wait(

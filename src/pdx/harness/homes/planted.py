@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pdx.config.harnesses import gather
 from pdx.config.load import effective
-
 from pdx.domain.errors import PdxError
 from pdx.harness.homes.plan import small_file
 from pdx.system.files import private_dir
@@ -40,6 +39,8 @@ def is_in(cwd: Path, names: tuple[str, ...]) -> bool:
     """Whether any of these, for a session in `cwd`, is neither the person's own nor the trunk's."""
     if (loan := git.lent(cwd)) is None:
         return False
+    if not Path(os.path.realpath(cwd)).is_relative_to(loan.checkout):
+        return True
     strange = {each.path: each.content for each in _not_the_persons(loan, cwd, names)}
     try:
         known = _committed(loan, _bases(loan), cwd, names) if strange else {}
@@ -52,9 +53,9 @@ def set_aside(cwd: Path, files: RunFiles) -> None:
     """Those in no commit. No diff shows them, so a person would start a harness there unawares."""
     names, committed = gather(lambda each: each.files.in_project), None
     with suppress(PdxError):
-        loan = git.lent(cwd)
-        for each in _not_the_persons(loan, cwd, names) if loan else ():
-            assert loan
+        if (loan := git.lent(cwd)) is None:
+            return
+        for each in _not_the_persons(loan, cwd, names):
             committed = _committed(loan, ["HEAD"], cwd, names) if committed is None else committed
             if each.path not in committed:
                 with suppress(OSError):
@@ -68,8 +69,8 @@ def _repo(loan: "Loan") -> Path:
 
 def _way_down(loan: "Loan", cwd: Path) -> tuple[str, ...]:
     """The folders from the top of the checkout to `cwd`. A harness reads those of each."""
-    within = (each for each in (cwd, cwd.resolve()) if each.is_relative_to(loan.checkout))
-    return next(within, loan.checkout).relative_to(loan.checkout).parts
+    real = Path(os.path.realpath(cwd))
+    return real.relative_to(loan.checkout).parts if real.is_relative_to(loan.checkout) else ()
 
 
 def _not_the_persons(loan: "Loan", cwd: Path, names: tuple[str, ...]) -> Iterator[_Found]:

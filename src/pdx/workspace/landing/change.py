@@ -1,12 +1,16 @@
 """All that is needed to land one task's work."""
 
+import re
 from dataclasses import dataclass, replace
 
+from pdx.config.harnesses import gather
 from pdx.config.sections.landing import RepoSettings
 from pdx.domain.records import Task
 from pdx.store.db import Store
 from pdx.store.landing import held
 from pdx.store.records import worktrees
+from pdx.system.files import folded
+from pdx.workspace import git
 from pdx.workspace.land_tasks import title_of
 from pdx.workspace.landing import ownership, source
 from pdx.workspace.target import Target
@@ -41,4 +45,15 @@ def with_hold(store: Store, settings: RepoSettings, work: Change, scope_id: str)
         record = worktrees.landing(tx, work.task_id)
         wanted = settings.hold or held.is_asked_for(tx, work.task_id, scope_id)
     released = record is not None and record.released_commit == work.source.commit
-    return replace(work, is_to_be_held=wanted and not released)
+    return replace(work, is_to_be_held=not released and (wanted or _plants_settings(work)))
+
+
+def _plants_settings(work: Change) -> bool:
+    """Whether confined code changed what the person's own harness would load, outside any walls."""
+    if work.own.is_empty or not git.lent(work.source.worktree):
+        return False
+    commits = "".join(f"{each}\n" for each in (*work.own.commits, *work.own.merges))
+    flags = ("--stdin", "--root", "-r", "-c", "-z", "--name-only", "--no-commit-id")
+    changed = git.run(work.source.repo, "diff-tree", *flags, stdin=commits.encode())
+    loaded = {folded(name) for name in gather(lambda each: each.files.in_project)}
+    return not loaded.isdisjoint(re.split("[/\0]", folded(changed)))
