@@ -130,7 +130,7 @@ class ScriptedBox:
         return pandora
 
     def open_without_pandora(self):
-        """With a program that only waits in her place, so that the harness runs no other session."""
+        """A program that only waits takes her place, so the harness runs no other session."""
         file = self.box.paths.user / "agents.toml"
         idle = '[agents.pandora.harness]\nkind = "command"\nargv = ["sleep", "100000"]\n'
         self.box.write_config(file.name, f"{file.read_text() if file.exists() else ''}\n{idle}")

@@ -43,9 +43,7 @@ def plan(
     home, agent = Home(assignment.files, env), assignment.agent
     harness.furnish(home, assignment, env)
     if assignment.distrusts_project:
-        home.notes.append(
-            "It loads no harness settings of its worktree, as they were changed there."
-        )
+        home.notes.append("Its worktree's harness settings were changed there, so it loads none.")
     home.read += programs.files(argv[0], env)
     # The files that the person's arguments name, such as a script or an extension.
     for word in agent.harness.argv:

@@ -6,6 +6,7 @@ from pathlib import Path
 from pdx.config.agents.agent import Agent
 from pdx.domain.records import Run
 from pdx.domain.roles import READING
+from pdx.harness.homes import making, planted
 from pdx.harness.launch import Built
 from pdx.harness.protocol import Assignment
 from pdx.hosts.link import ends
@@ -60,6 +61,8 @@ def after(box: Box, run: Run) -> None:
     """All its processes have gone. This may come twice, or from a later daemon."""
     ends.remove(box.paths, run.id)
     repos.take_back(box, run)
+    making.clear(files := box.paths.run_files(run.id))
+    planted.set_aside(Path(run.cwd), files)
     clearing.remove(policy.scratch_dir(box.paths, run.id))
 
 
