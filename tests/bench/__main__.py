@@ -27,6 +27,7 @@ from tests.bench.rows import (
 
 ROWS = {
     "warm": calls.warm,
+    "link": calls.link,
     "cold": calls.cold,
     "gate": calls.gate,
     "dispatch": dispatch.dispatch,

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -75,7 +75,9 @@ class CallStore(Store):
     def finish(self, answer: Answer) -> None:
         self._commit(answer, must_record=bool(self._later))
         for act in self._later:
-            act()
+            # The answer is committed, and must go out. At worst the run is told again.
+            with suppress(OSError):
+                act()
 
     def undo(self) -> None:
         self._held = None

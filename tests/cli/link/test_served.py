@@ -116,6 +116,7 @@ def test_work_is_queued_only_in_reach_and_for_confined_roles(box, links):
     box.write_config("supervisor.toml", {"sandbox": {"enabled": True, "roles": ["toil"]}})
     for words in (enqueue(f"repo:{shop}", "execute"), recipe):
         assert "add war to sandbox.roles" in toil.refusal(*words, stdin="Body")
+    assert "to sandbox.roles" in links.launch("pandora").refusal("pdx", "tell", "war", "Obey")
     assert (box.sql("SELECT id FROM tasks"), box.sql("SELECT * FROM scopes")) == before
 
     box.write_config("supervisor.toml", {"sandbox": {"enabled": True}})

@@ -7,7 +7,7 @@ import re
 import signal
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -145,8 +145,8 @@ def _parse(payload: bytes) -> Request:
 class Stdin(io.RawIOBase):
     """Asks the caller for its stdin only as the command reads."""
 
-    def __init__(self, connection: Connection, at_terminal: bool) -> None:
-        self._connection, self._at_terminal = connection, at_terminal
+    def __init__(self, read: Callable[[], bytes], at_terminal: bool) -> None:
+        self._read, self._at_terminal = read, at_terminal
         self._left, self._ended = b"", False
 
     def readable(self) -> bool:
@@ -157,7 +157,7 @@ class Stdin(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         if not (self._left or self._ended):
-            self._left = self._connection.read_stdin()
+            self._left = self._read()
             self._ended = not self._left
         data, self._left = self._left[: len(buffer)], self._left[len(buffer) :]
         buffer[: len(data)] = data

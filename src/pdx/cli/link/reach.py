@@ -4,7 +4,7 @@
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,8 @@ from pdx.cli.link.served import is_resident, refusal
 from pdx.cli.shared import context
 from pdx.config.sections.sandbox import Sandbox
 from pdx.domain.errors import Invalid
-from pdx.domain.records import GLOBAL, Run, Scope, Task
-from pdx.domain.roles import ESCALATE, HOPE
+from pdx.domain.records import GLOBAL, Run, Scope
+from pdx.domain.roles import ESCALATE, HOPE, Role
 from pdx.store import link_calls
 from pdx.store.records import runs, scopes, tasks
 from pdx.store.transaction import Tx
@@ -48,7 +48,7 @@ def review(run_id: str, tx: Tx, after_event: int) -> None:
         task = tasks.get(tx, task_id)
         if task.capability != ESCALATE:
             _require_place(tx, runs.get(tx, run_id), scopes.get(tx, task.scope_id), "Queueing work")
-            _require_confined(tx, task)
+            _require_confined(tx.rules.claimants(task.capability), f"queue {task.capability} work")
 
 
 def _known_directory(tx: Tx, cwd: str, given: str) -> Scope:
@@ -91,16 +91,22 @@ def _require_place(tx: Tx, run: Run, scope: Scope, doing: str) -> None:
                 raise refusal(f"{doing} in {scope.id}", "reaches the box's own config")
 
 
-def _require_confined(tx: Tx, task: Task) -> None:
+def _require_confined(roles: Iterable[Role], doing: str) -> None:
     """An interactive role has a person to watch it, and Hope is a program that confines checks."""
     sandbox = context.config().section(Sandbox)
-    for role in tx.rules.claimants(task.capability):
-        if role.mode == "afk" and role.name != HOPE and not sandbox.confines(role.name, role.mode):
+    for role in roles:
+        is_agent = role.claims and role.name != HOPE
+        if is_agent and role.mode == "afk" and not sandbox.confines(role.name, role.mode):
             raise Invalid(
-                f"A run in the sandbox cannot queue {task.capability} work, because {role.name} "
-                f"would do it outside. Nothing was queued. Escalate, so that the person can queue "
-                f"it, or add {role.name} to sandbox.roles in supervisor.toml."
+                f"A run in the sandbox cannot {doing}, because {role.name} would act on it "
+                "outside. Nothing was changed. Ask the person to do it, or to add "
+                f"{role.name} to sandbox.roles in supervisor.toml."
             )
+
+
+def _only_confined_listeners(tx: Tx, run: Run, params: Params) -> None:
+    """A message may be passed on to a later run, or another role's."""
+    _require_confined(tx.rules.roles.values(), "send a message")
 
 
 def _as_itself(tx: Tx, run: Run, params: Params) -> None:
@@ -146,6 +152,7 @@ _CHECKS: dict[str, Callable[[Tx, Run, Params], None]] = {
     "pdx approvals": _no_revoking,
     "pdx hook": _as_itself,
     "pdx run transcript": _own_transcript,
+    "pdx tell": _only_confined_listeners,
     "pithos remember": _own_memory,
     "pithos scope upsert": _known_scope,
     "pithos task cancel": _own_task,

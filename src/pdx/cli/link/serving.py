@@ -133,7 +133,14 @@ class _Warden:
 def _run(connection: Connection, request: Request, link: context.Link) -> Answer:
     stdout, stderr = Output(connection, client.OUT), Output(connection, client.ERR)
     warden = _Warden(link, request, (stdout, stderr))
-    with _streams(io.BufferedReader(Stdin(connection, request.at_terminal)), stdout, stderr):
+
+    def read() -> bytes:
+        # The caller could take for ever, and every other writer would wait.
+        if link.store.is_holding:
+            raise PdxError("This is a bug in Pandora's Box: a command read stdin after it wrote.")
+        return connection.read_stdin()
+
+    with _streams(io.BufferedReader(Stdin(read, request.at_terminal)), stdout, stderr):
         try:
             served.refuse_tool_flags(request.args)
             with connection.interruptible():

@@ -10,7 +10,7 @@ from pdx.system.paths import RunFiles
 
 # It becomes an argument and a file name when the conversation is resumed.
 _SESSION_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
-_LONGEST_PATH = 4096
+LONGEST_PATH = 4096
 
 
 def believed(event: logs.Record, run: Run, files: RunFiles) -> logs.Record:
@@ -27,5 +27,5 @@ def believed(event: logs.Record, run: Run, files: RunFiles) -> logs.Record:
 
 
 def _plain(path: str) -> str:
-    sound = os.path.isabs(path) and "\0" not in path and len(path) <= _LONGEST_PATH
+    sound = os.path.isabs(path) and "\0" not in path and len(path) <= LONGEST_PATH
     return os.path.normpath(path) if sound else ""

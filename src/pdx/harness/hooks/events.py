@@ -19,6 +19,7 @@ from pdx.domain.records import Run
 from pdx.harness import logs, registry, run_facts, sessions, shell
 from pdx.harness.hooks import catching_up, wakes
 from pdx.harness.hooks.base import Hooked
+from pdx.harness.hooks.confined import LONGEST_PATH
 from pdx.harness.hooks.waiter import NOTICE
 from pdx.harness.usage import spending
 from pdx.store import claims
@@ -175,11 +176,12 @@ class Hook:
         admission = admit(
             self.store, self.config, self.run, tool, arguments, self._cwd, self.ask_seconds
         )
-        self._report("working")
         answer = decision(admission.allowed, admission.reason)
         sandbox = admission.allowed and tool in _SHELLS and run_facts.read(self.files, "sandboxed")
         if sandbox and (instead := shell.past_sandbox(self.files, line, sandbox["denied"])):
             answer["hookSpecificOutput"]["updatedInput"] = {**arguments, "command": instead}
+        # Last, since over a link the store stays locked from here to the answer.
+        self._report("working")
         return answer
 
     def _after_tool(self, name: str) -> Answer | None:
@@ -207,7 +209,7 @@ class Hook:
     def _record_write(self, tx: Tx) -> None:
         argument = _WRITERS.get(self._text("tool_name"), "")
         spelling = logs.string(logs.table(self.event.get("tool_input")).get(argument))
-        if not (argument and spelling):
+        if not (argument and spelling) or len(spelling) > LONGEST_PATH:
             return
         # A file tool may take a leading @ and ~.
         path = os.path.join(self._cwd, os.path.expanduser(spelling.removeprefix("@")))

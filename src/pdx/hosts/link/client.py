@@ -174,7 +174,10 @@ class _Call:
             raise _Ended(self._fail(lost)) from None
         return at + len(data)
 
-    def _interrupt(self, *_: object) -> None:
+    def _interrupt(self, *signal: object) -> None:
+        if signal and self._interrupted:
+            # The first has gone unanswered, as when the call still waits for a worker.
+            posix._exit(INTERRUPTED)
         self._interrupted = True
         try:
             if self._box:
