@@ -29,7 +29,7 @@ def _queue(count, parallel):
         box.write_config("supervisor.toml", {"landing": {"check": check, "parallel": parallel}})
         repo = box.repo()
         box.open_paused()
-        _add_branches(box, repo, count)
+        add_branches(box, repo, count)
         return _land_all(box, repo, count)
 
 
@@ -43,7 +43,7 @@ def _large(files):
         box.git(repo, "add", ".")
         box.git(repo, "commit", "-qm", "Many files")
         box.open_paused()
-        whole = _add_branches(box, repo, 1)
+        whole = add_branches(box, repo, 1)
         # git runs this for each file of one folder that any checkout writes from here on.
         box.git(repo, "config", "filter.count.smudge", f"echo >> {written}; cat")
         written.touch()
@@ -53,7 +53,7 @@ def _large(files):
         yield Figure(label, len(written.read_text()), "files", 0, None, [seconds])
 
 
-def _add_branches(box, repo, count):
+def add_branches(box, repo, count):
     """Each in a worktree of the person's, so that no agent is timed. Returns a checkout's time."""
     for number in range(count):
         path, began = box.root / f"branch{number}", time.perf_counter()

@@ -83,7 +83,7 @@ def note(tx: Tx, pull_id: str, **changes: Any) -> PullRequest:
 
 
 def give_up(tx: Tx, scope_id: str) -> None:
-    """The person has dropped the work. The watcher closes what is still open."""
+    """The person has dropped the work. The follower closes what is still open."""
     for pull in _read(tx, "scope_id = ? AND followed = 1", scope_id):
         note(tx, pull.id, given_up=True)
         _settle(tx, pull, "its work was dropped")
@@ -116,7 +116,7 @@ def followed(tx: Tx) -> list[PullRequest]:
 
 
 def is_anything_followed(tx: Tx) -> bool:
-    """Trouble with a forge counts, since only the watcher ends that."""
+    """Trouble with a forge counts, since only the follower ends that."""
     sql = """SELECT 1 FROM pull_requests WHERE followed = 1
              UNION ALL SELECT 1 FROM landing_waits WHERE cause = 'forge'"""
     return tx.one(sql) is not None

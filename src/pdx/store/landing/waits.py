@@ -9,7 +9,7 @@ from pdx.store.records import tasks
 from pdx.store.transaction import Tx
 
 # "behind" parks nothing: it says that the person's trunk cannot follow the remote's.
-# Nor does "forge": it says why pull requests cannot be followed, and only the watcher ends it.
+# Nor does "forge": it says why pull requests cannot be followed, and only the follower ends it.
 Cause = Literal[
     "checkout", "remote", "refused", "red_trunk", "settings", "passing", "behind", "forge"
 ]
@@ -85,7 +85,7 @@ def release_all(tx: Tx) -> list[str]:
     verdicts.forget_failures(tx)
     for key in keys:
         release(tx, key)
-    # The watcher takes no tries to mean that it should ask the forge now.
+    # The follower takes no tries to mean that it should ask the forge now.
     tx.run("UPDATE landing_waits SET tries = 0, retry_at = ? WHERE cause = 'forge'", (tx.now,))
     return keys + [wait.key for wait in listing(tx) if wait.cause == "forge"]
 
