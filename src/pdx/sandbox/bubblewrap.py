@@ -1,15 +1,14 @@
 """A confinement as the arguments of bubblewrap, for Linux."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 
 from pdx.sandbox.confinement import Access, Confinement, deepest
+from pdx.sandbox.resolving import Resolver
 
 _EMPTY = ("/tmp", "/var/tmp")
 # The sandbox has its own of these, whatever config shows.
 _OWN = ("/dev", "/proc")
-_MOST_LINKS = 40
 
 
 def arguments(confinement: Confinement) -> list[str]:
@@ -19,18 +18,21 @@ def arguments(confinement: Confinement) -> list[str]:
         words.append("--unshare-net")
     entries: dict[str, Access] = dict.fromkeys((*_EMPTY, *_OWN), "none")
     entries |= confinement.entries
-    steps = dict(_steps(entries, os.path.realpath(confinement.home)))
+    shown = Resolver()
+    for path in (*confinement.read, *confinement.write):
+        shown.real(path)
+    home, cwd = shown.real(confinement.home), shown.real(confinement.cwd)
+    steps = dict(_steps(entries, home))
     steps |= {"/dev": ["--dev", "/dev"], "/proc": ["--proc", "/proc"]}
     for mount in confinement.mounts:
-        at = os.path.realpath(mount.at)
+        at = shown.real(mount.at)
         steps[at] = ["--bind" if mount.writable else "--ro-bind", str(mount.source), at]
     for folder in [up for path in steps for up in _movable_above(path, entries)]:
         steps.setdefault(folder, ["--bind", folder, folder])
-    spelled = (*confinement.read, *confinement.write, confinement.home, confinement.cwd)
-    for link, target in _links((*spelled, *(mount.at for mount in confinement.mounts))).items():
+    # A path must resolve inside as it does outside.
+    for link, target in shown.links.items():
         if deepest(entries, os.path.dirname(link)) == "none":
             steps[link] = ["--symlink", target, link]
-    cwd = os.path.realpath(confinement.cwd)
     if cwd not in steps and deepest(entries, cwd) == "none":
         steps[cwd] = ["--dir", cwd]
     words += [word for _, step in sorted(steps.items()) for word in step]
@@ -62,20 +64,3 @@ def _movable_above(path: str, entries: Mapping[str, Access]) -> Iterator[str]:
     while (path := os.path.dirname(path)) != "/" and path not in entries:
         if deepest(entries, path) == "write" and os.path.isdir(path):
             yield path
-
-
-def _links(paths: Iterable[Path]) -> dict[str, str]:
-    """Each link on the way to these, with its target. A path must resolve inside as outside."""
-    links: dict[str, str] = {}
-    plain: set[str] = set()
-    for path in paths:
-        here, ahead, followed = "/", str(path).split("/"), 0
-        while ahead and followed < _MOST_LINKS:
-            step = os.path.normpath(os.path.join(here, ahead.pop(0)))
-            if step in plain or not os.path.islink(step):
-                plain.add(here := step)
-                continue
-            links[step] = target = os.readlink(step)
-            here = "/" if target.startswith("/") else here
-            ahead, followed = [*target.split("/"), *ahead], followed + 1
-    return links

@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from pdx.sandbox.resolving import Resolver
+
 Access = Literal["none", "read", "write"]
 Network = Literal["open", "model", "none"]
 
@@ -80,7 +82,8 @@ class Confinement:
             (self.write, "write"),
             (self.hide, "none"),
         ]
-        found = {os.path.realpath(path): access for paths, access in kinds for path in paths}
+        real = Resolver().real
+        found = {real(path): access for paths, access in kinds for path in paths}
         return dict(sorted(found.items()))
 
 

@@ -66,7 +66,7 @@ def _relay(socat: bytes, port: int) -> None:
         for stream in range(3):
             posix.dup2(posix.open("/dev/null", posix.O_RDWR), stream)
         near = f"TCP4-LISTEN:{port},bind=127.0.0.1,reuseaddr,fork,backlog=256"
-        posix.execve(socat, [socat, "-t", "30", near, f"UNIX-CONNECT:{SOCKETS}/{port}"], {})
+        posix.execve(socat, ["socat", "-t", "30", near, f"UNIX-CONNECT:{SOCKETS}/{port}"], {})
     deadline = time.monotonic() + _RELAY_SECONDS
     while time.monotonic() < deadline and not posix.waitpid(-1, posix.WNOHANG)[0]:
         with open("/proc/net/tcp", "rb") as table:

@@ -1,7 +1,7 @@
 """The box's record that a run is confined, and how. The run cannot write it."""
 
 import json
-from dataclasses import asdict
+from dataclasses import fields
 from pathlib import Path
 
 from pdx.domain.errors import FsError
@@ -13,7 +13,9 @@ from pdx.system.paths import RunFiles
 def write(files: RunFiles, confinement: Confinement) -> None:
     private_dir(files.runs)
     private_dir(files.dir)
-    write_atomic(files.confinement, json.dumps(asdict(confinement), default=str, indent=1))
+    kept = {each.name: getattr(confinement, each.name) for each in fields(confinement)}
+    kept |= {"mounts": list(map(vars, confinement.mounts)), "env": dict(confinement.env)}
+    write_atomic(files.confinement, json.dumps(kept, default=str))
 
 
 def read(files: RunFiles) -> Confinement | None:

@@ -3,7 +3,8 @@
 import fnmatch
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 
 from pdx.sandbox.confinement import Confinement
@@ -65,7 +66,7 @@ def of_cache(cache: Path, env: Mapping[str, str], home: Path) -> dict[str, str]:
 
 
 def inside(confinement: Confinement, env: Mapping[str, str]) -> dict[str, str]:
-    usual, asked = _any_of(_USUAL.split()), _any_of((*PROXIES, *confinement.variables))
+    usual, asked = _any_of(tuple(_USUAL.split())), _any_of((*PROXIES, *confinement.variables))
     passed = {
         name: value
         for name, value in env.items()
@@ -74,7 +75,8 @@ def inside(confinement: Confinement, env: Mapping[str, str]) -> dict[str, str]:
     return {**passed, **confinement.env}
 
 
-def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+@lru_cache(maxsize=16)
+def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile("|".join(map(fnmatch.translate, patterns)))
 
 

@@ -61,15 +61,15 @@ def task_shape(tx: Tx, task: Task) -> ListedTask:
 
 def run_shape(run: Run, launch: Launch | None) -> ListedRun:
     """A run that someone else registered has no launch, so those fields are null."""
-    shape: ListedRun = {
+    shape = ListedRun(
         **shapes.run(run),
-        "last_task_id": run.last_task_id,
-        "pid": launch.pid if launch else None,
-        "tmux_session": launch.name if launch and run.mode == "hitl" else None,
-        "phase": launch.phase if launch else None,
-        "activity": launch.activity if launch and launch.activity != "starting" else None,
-        "exit_status": launch.exit_status if launch else None,
-    }
+        last_task_id=run.last_task_id,
+        pid=launch.pid if launch else None,
+        tmux_session=launch.name if launch and run.mode == "hitl" else None,
+        phase=launch.phase if launch else None,
+        activity=launch.activity if launch and launch.activity != "starting" else None,
+        exit_status=launch.exit_status if launch else None,
+    )
     if launch and launch.confined:
         shape["confined"] = True
     return shape
