@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from pdx.workspace import git
-from pdx.workspace.clones import git_settings, reach
+from pdx.workspace.clones import git_settings, lending, reach, returning
 from tests.support import sandboxes
 from tests.support.repos.clones import Lent
 
@@ -139,6 +139,22 @@ def test_the_next_run_finds_its_files_and_stash_and_what_happened_outside(lent, 
     assert lent.sh("git status --porcelain") == "?? loose.txt"
     assert "kept" in lent.sh("git stash show -p")
     assert "Astray" in lent.sh("git log --branches --format=%s")
+
+
+def test_a_worktree_in_which_an_unconfined_run_has_worked_is_lent_as_it_stands(driver, box):
+    queued = driver.add(land=True)
+    path, branch = driver.do(queued.task, {"a.txt": "a\n"}), driver.worktree(queued.task).branch
+    box.git(path, "switch", "-qc", "mine")
+    driver.commit(path, {"b.txt": "b\n"})
+    (path / "a.txt").write_text("edited\n")
+
+    loan = lending.lend(box.paths, path, branch)
+
+    confinement = reach.of_loan(sandboxes.usual(box, path), loan, box.env)
+    assert sandboxes.run(box, confinement, "git", "commit", "-am", "Edit").returncode == 0
+    returning.bring_back(loan, is_finished=True)
+    assert driver.land(queued.land).status == "done"
+    assert [(driver.repo / f"{name}.txt").read_text() for name in "ab"] == ["edited\n", "b\n"]
 
 
 def test_what_it_stands_on_outlives_a_trunk_that_is_rewritten_and_pruned(lent, driver):
