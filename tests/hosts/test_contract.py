@@ -57,7 +57,8 @@ def made(box, env, mode, confined):
     host = hosts(box.paths, env)[mode]
     if confined:
         start = host.start
-        usual = sandboxes.usual(box, box.root).plus(variables=["BIG"])
+        usual = sandboxes.usual(box, box.root)
+        usual = usual.plus(read=[box.paths.run_files("run_a").dir], variables=["BIG"])
         host.start = lambda it: start(replace(it, confinement=replace(usual, cwd=Path(it.cwd))))
     return host
 
@@ -159,6 +160,20 @@ def test_a_run_that_never_started_is_gone_and_cannot_start_once_stopped(box, hos
         host.start(program(box, "touch ran"))
     assert not (box.root / "ran").exists()
     assert_nothing_left(box)
+
+
+def test_a_run_gets_its_input_and_if_confined_no_way_to_write_its_files(box, host, confined):
+    files = box.paths.run_files("run_a")
+    files.dir.mkdir(parents=True)
+    files.first_message.write_text("Do this.\n")
+    script = f"cat >heard; ls /dev/fd >open; echo >>/dev/stdin; touch {files.dir}/planted"
+    host.start(replace(program(box, script), stdin=files.first_message))
+    wait_gone(host)
+    assert written(box.root / "heard") == "Do this."
+    # The last is the listing's own.
+    assert written(box.root / "open").split() == ["0", "1", "2", "3"] or sys.platform != "linux"
+    assert (files.dir / "planted").exists() != confined
+    assert not confined or files.first_message.read_text() == "Do this.\n"
 
 
 def test_a_run_launches_once(box, host):

@@ -10,7 +10,7 @@ from pdx.config.sections.sandbox import Sandbox
 from pdx.domain.errors import ConfigError, FsError
 from pdx.sandbox import policy, record, variables
 from pdx.sandbox.confinement import Mount
-from tests.support import sandboxes
+from tests.support import fagent, sandboxes
 
 
 def make(path, text="", mode=0o755):
@@ -118,7 +118,7 @@ def test_no_cache_is_shared_by_two_repos_or_by_a_run_and_a_check(box):
     ],
 )
 def test_which_roles_are_confined(keys, confined):
-    modes = {"war": "afk", "greed": "hitl"}
+    modes = {"war": "afk", "greed": "hitl", "hope": "afk"}
     assert [role for role in modes if Sandbox(**keys).confines(role, modes[role])] == confined
 
 
@@ -140,6 +140,13 @@ def test_a_mistake_in_config_is_named(box, keys, said):
     with pytest.raises(ConfigError, match=said) as refusal:
         load(box.paths)
     assert "hunter2" not in refusal.value.message
+
+
+def test_a_preview_shows_the_launch_as_it_would_be_confined(box):
+    fagent.install(box)
+    sandboxes.enable(box)
+    env = box.json("pandora-spawn", "preview", "--agent", "toil")["harness"]["env"]
+    assert env["PATH"].startswith(str(box.paths.link("run_preview")))
 
 
 def test_the_record_comes_back_whole_and_a_damaged_one_is_not_taken_for_none(box):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from pdx.config.sections.sandbox import Sandbox
 from pdx.domain.errors import ProcessError
 from pdx.domain.text import one_line
-from pdx.sandbox import entering, policy, programs
+from pdx.sandbox import entering, policy, programs, seccomp
 from pdx.sandbox.errors import Unavailable
 from pdx.system import commands
 
@@ -86,6 +86,9 @@ def fix_for(said: str, switches: Path = Path("/proc/sys")) -> str:
 
 
 def _bubblewrap() -> str:
+    if not (machine := os.uname().machine).startswith(seccomp.MACHINES):
+        fix = "Set `enabled = false` under [sandbox] in supervisor.toml."
+        raise Unavailable(f"There is none for {machine} processors.", fix)
     path, again = programs.find("bwrap"), programs.how_to_install("bwrap")
     try:
         said = commands.run([path, "--version"], timeout=_SECONDS).stdout

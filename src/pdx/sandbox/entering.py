@@ -33,6 +33,7 @@ def confine(confinement: Confinement, argv: Sequence[str], env: Mapping[str, str
 
     A signal to its process group reaches the program. One that kills it reads as 128 + its number.
     """
+    private_dir(confinement.files.parent)
     private_dir(confinement.files)
     for path in confinement.write:
         if not os.path.lexists(path):

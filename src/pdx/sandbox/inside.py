@@ -10,7 +10,7 @@ import sys
 # Before the name of a variable that must not take effect outside.
 HELD = "PDX_INSIDE_"
 # With a proxy: the variables that name socat and the ports to relay, and where their sockets are.
-RELAY, PORTS, SOCKETS = "PDX_SANDBOX_RELAY", "PDX_SANDBOX_PORTS", "/run/pdx-network"
+RELAY, PORTS, SOCKETS = "PDX_SANDBOX_RELAY", "PDX_SANDBOX_PORTS", "/dev/pdx-network"
 _PR_SET_PDEATHSIG = 1
 _RELAY_SECONDS = 30
 _CREATE_RULESET, _RESTRICT_SELF = 444, 446
@@ -19,6 +19,7 @@ _NOT_RUN = 127
 
 
 def main(argv: list[str]) -> None:
+    _drop_descriptors()
     _keep_to_itself()
     # bubblewrap was started deaf to these, so that it stays to report how the program took them.
     for name in ("HUP", "INT", "QUIT", "TERM", "PIPE", "XFSZ"):
@@ -33,6 +34,14 @@ def main(argv: list[str]) -> None:
         print(f"Cannot run {argv[0]} in the sandbox: {error.strerror}.", file=sys.stderr)
         print("If it is installed elsewhere, add that to `read` in [sandbox].", file=sys.stderr)
         sys.exit(_NOT_RUN)
+
+
+def _drop_descriptors() -> None:
+    """One that was opened outside leads there, and /proc would open it again for writing."""
+    posix.closerange(3, max(map(int, posix.listdir("/proc/self/fd"))) + 1)
+    stdin = posix.readlink("/proc/self/fd/0")
+    if stdin.startswith("/") and not stdin.startswith("/dev/") and posix.access(stdin, posix.R_OK):
+        posix.dup2(posix.open(stdin, posix.O_RDONLY), 0)
 
 
 def _keep_to_itself() -> None:

@@ -15,6 +15,8 @@ _CALLS = {
     0x40000028: ((54,), (309, 310, 311)),  # arm
     0xC00000F3: ((29,), (217, 218, 219)),  # riscv64
 }
+# The same, as `uname -m` starts. On any other, the filter would refuse every call.
+MACHINES = ("x86_64", "i686", "aarch64", "arm", "riscv64")
 _TIOCSTI, _TIOCLINUX = 0x5412, 0x541C
 _X32_BIT = 0x40000000
 _LOAD, _AND, _IF_EQUAL, _RETURN = 0x20, 0x54, 0x15, 0x06

@@ -12,6 +12,7 @@ from pdx.cli.framework.reference import command_reference
 from pdx.cli.shared import context
 from pdx.config.load import load
 from pdx.config.sections.budgets import Budgets
+from pdx.config.sections.sandbox import Sandbox
 from pdx.domain.errors import Invalid
 from pdx.domain.launches import logical_name
 from pdx.domain.records import GLOBAL, Scope
@@ -111,7 +112,9 @@ def command(
     )
     budgets = config.section(Budgets)
     most = min(filter(None, (budgets.day_usd, budgets.chain_usd, budgets.run_usd)))
-    assignment = launch.fitted(replace(assignment, max_cost_usd=most), config, os.environ)
+    confined = config.section(Sandbox).confines(agent, role.mode)
+    assignment = replace(assignment, max_cost_usd=most, confined=confined)
+    assignment = launch.fitted(assignment, config, os.environ)
     text = prompt.render(assignment, config, command_reference())
     built = launch.build(assignment, text, os.environ, must_exist=False)
     env = dict(built.own_env)

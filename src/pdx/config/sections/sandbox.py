@@ -7,7 +7,7 @@ from pydantic import AfterValidator
 
 from pdx.config.section import Section
 from pdx.config.sections.landing import Directory, Name
-from pdx.domain.roles import Mode
+from pdx.domain.roles import HOPE, Mode
 
 LOOPBACK = ("localhost", "127.0.0.1")
 # Such a port is opened inside the sandbox too, where nothing may open a lower one.
@@ -60,7 +60,9 @@ class Sandbox(Section):
     variables: tuple[Annotated[str, AfterValidator(_a_variable)], ...] = ()
 
     def confines(self, role: str, mode: Mode) -> bool:
-        return self.enabled and (mode == "afk" if self.roles is None else role in self.roles)
+        """Hope is the box's own program. She confines the checks that she runs."""
+        listed = mode == "afk" if self.roles is None else role in self.roles
+        return self.enabled and listed and role != HOPE
 
     @property
     def confines_checks(self) -> bool:
