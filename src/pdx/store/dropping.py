@@ -19,7 +19,7 @@ from pdx.store.graph import (
     priorities,
     queue,
 )
-from pdx.store.landing import waits
+from pdx.store.landing import pull_requests, waits
 from pdx.store.messaging import forwarding
 from pdx.store.records import runs, tasks, validation, worktrees
 from pdx.store.scheduling.timetable import MONITORS, SCHEDULES
@@ -39,6 +39,8 @@ class Stopped:
     removed: list[str] = field(default_factory=list)
     # Other work, queued for its own sake, that waited for it and so cannot start.
     blocked: list[Task] = field(default_factory=list)
+    # The links of its open pull requests, which the daemon is to close.
+    closing: list[str] = field(default_factory=list)
 
 
 def drop(tx: Tx, run_id: str, task_ids: Sequence[str], reason: str) -> list[Stopped]:
@@ -72,6 +74,9 @@ def _piece(tx: Tx, task_id: str) -> pieces.Piece:
     given_up = [t for t in work if t.status == "cancelled" and not edges.replacement(tx, t.id)]
     records = filter(None, (worktrees.landing(tx, land.id) for land in piece.lands))
     arrived = any(record.landed_at or record.pull_request_url for record in records)
+    pulls = filter(None, (pull_requests.of_scope(tx, id) for id in piece.worktree_ids))
+    if any(each.followed and each.state != "merged" and not each.given_up for each in pulls):
+        return piece
     if arrived and not given_up and not any(pieces.is_unfinished(tx, task) for task in work):
         raise pieces.over(tx, named.id)
     return piece
@@ -101,6 +106,10 @@ class _Drop:
         # Alerts first, so that each says that it was settled by a drop.
         for task in sorted(self.stopped.piece.tasks, key=lambda task: task.capability != ESCALATE):
             self._end_task(task.id)
+        for scope_id in self.stopped.piece.worktree_ids:
+            if (pull := pull_requests.of_scope(tx, scope_id)) and pull.state != "merged":
+                self.stopped.closing += [pull.url] * (pull.state == "open" and pull.followed)
+                pull_requests.give_up(tx, scope_id)
         for launch in theirs:
             if self._works_only_for_it(launch):
                 endings.interrupt(tx, launch.run.id, self.reason)

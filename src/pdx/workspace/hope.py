@@ -18,18 +18,19 @@ from pdx.domain.records import Task
 from pdx.domain.text import printable
 from pdx.store import claims
 from pdx.store.db import Store
-from pdx.store.landing import held, waits
+from pdx.store.landing import awaiting, held, pull_requests, waits
 from pdx.store.supervision import holdups, pauses
 from pdx.store.supervision.holdups import Holdup
 from pdx.store.transaction import Tx
 from pdx.system.paths import Paths
 from pdx.workspace.disks import mounts, shortages
-from pdx.workspace.land_tasks import LAND
+from pdx.workspace.land_tasks import LAND, landing_of
 from pdx.workspace.landing import mending, parking, steps
 from pdx.workspace.landing.job import Job
 from pdx.workspace.landing.lookahead import Lookahead
 from pdx.workspace.landing.results import Result
 from pdx.workspace.landing_errors import Mendable, MustHold, MustWait, Untidy
+from pdx.workspace.settings import settings_of_worktree
 
 _BEAT_SECONDS = 20
 
@@ -86,6 +87,10 @@ def _ending(job: Job, outcome: Result | PdxError | OSError) -> Callable[[Tx], st
     place = steps.place_of(job) if isinstance(outcome, MustWait | Mendable) else None
 
     def write(tx: Tx) -> str:
+        if not isinstance(outcome, Exception) and _awaits_merge(tx, job, outcome):
+            claims.give_back(tx, *grant, awaiting.REASON)
+            awaiting.begin(tx, task.id)
+            return f"{awaiting.REASON}: {outcome['url']}"
         if not isinstance(outcome, Exception):
             claims.complete(tx, *grant, outcome, job.config.artifact_rules)
             return f"is done: {outcome}"
@@ -112,6 +117,15 @@ def _ending(job: Job, outcome: Result | PdxError | OSError) -> Callable[[Tx], st
         return f"did not land. {reason}"
 
     return write
+
+
+def _awaits_merge(tx: Tx, job: Job, result: Result) -> bool:
+    if result["landed"] or "url" not in result:
+        return False
+    scope_id = landing_of(tx, job.task).scope_id
+    pull = pull_requests.of_scope(tx, scope_id)
+    is_open = pull is not None and pull.state != "merged"
+    return is_open and settings_of_worktree(tx, job.config, scope_id).wait_for_merge
 
 
 @contextmanager

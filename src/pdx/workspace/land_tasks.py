@@ -5,7 +5,7 @@ from pdx.domain.graph import walk
 from pdx.domain.records import Task
 from pdx.domain.text import one_line
 from pdx.store.graph import blockers, branches, edges, gate_edges
-from pdx.store.landing import held
+from pdx.store.landing import awaiting, held
 from pdx.store.records import scopes, tasks, worktrees
 from pdx.store.reports import escalations
 from pdx.store.transaction import Tx
@@ -66,6 +66,7 @@ def wait_for_work(tx: Tx, land: Task, work_id: str, run_id: str) -> bool:
             return False
     # What is held is about to change, so it is checked and held afresh.
     held.requeue(tx, land.id)
+    awaiting.requeue(tx, land.id)
     return True
 
 

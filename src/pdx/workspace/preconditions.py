@@ -10,6 +10,7 @@ from pdx.domain.records import Scope
 from pdx.domain.roles import READING, Role
 from pdx.store.db import Store
 from pdx.store.graph import queue
+from pdx.store.landing import pull_requests
 from pdx.store.records import tasks, worktrees
 from pdx.store.records.worktrees import Worktree
 from pdx.store.supervision.holdups import Holdup
@@ -33,10 +34,15 @@ def check(store: Store, config: Config, role: Role, scope: Scope) -> Refusal | N
     directory = Path(scope.canonical_path)
     with store.read() as tx:
         worktree = worktrees.get(tx, scope.id) if scope.kind == "worktree" else None
+        is_proposed = worktree is not None and pull_requests.of_scope(tx, scope.id) is not None
     if holdup := _shortage(config, role, directory, worktree):
         return Refusal("held_up", holdup.message, holdup)
     if worktree and (refusal := _provide(store, config, worktree, directory)):
         return refusal
+    if is_proposed:
+        from pdx.workspace.pulls import branch
+
+        branch.catch_up(store, config, scope.id)
     if not directory.is_dir():
         return Refusal(
             "missing_directory",

@@ -19,6 +19,7 @@ _ONE_REF = (
     *("--no-recurse-submodules", "--no-auto-gc"),
 )
 _FETCH_TRIES = 5
+_MISSING = "couldn't find remote ref"
 _LOCK = re.compile(r"Unable to create '(.*\.lock)': File exists")
 
 
@@ -61,18 +62,34 @@ class Target:
         """Where it stands now. Raises `MustWait` if the remote will not say."""
         if self.remote is None:
             return self.tip()
-        args = ("fetch", *_ONE_REF, "--", self.remote, f"+refs/heads/{self.name}:{self.ref}")
+        if (done := self._fetch(seconds)).status != 0:
+            raise self.unreachable(done.stderr)
+        return self.tip()
+
+    def fetch_if_there(self, seconds: float = git.SLOW) -> str | None:
+        """As `fetch`, for the branch of a pull request, which the remote need not have."""
+        if (done := self._fetch(seconds)).status == 0:
+            return self.tip()
+        if _MISSING in done.stderr:
+            return None
+        raise self.unreachable(done.stderr)
+
+    def fetch_commit(self, remote: str, commit: str) -> None:
+        """If that remote will give it. No ref moves."""
+        git.attempt(self.repo, "fetch", *_ONE_REF, "--", remote, commit)
+
+    def _fetch(self, seconds: float) -> Finished:
+        refs = f"+refs/heads/{self.name}:{self.ref}"
         for _ in range(_FETCH_TRIES):
             try:
+                args = ("fetch", *_ONE_REF, "--", str(self.remote), refs)
                 done = git.attempt(self.repo, *args, timeout=seconds)
             except TimedOut as error:
                 done = Finished(1, "", error.message)
-            if done.status == 0:
-                return self.tip()
             # Another fetch moved the ref at the same moment.
             if "cannot lock ref" not in done.stderr or _LOCK.search(done.stderr):
                 break
-        raise self.unreachable(done.stderr)
+        return done
 
     def latest(self) -> str:
         """For work that can start from a trunk that is a little old."""
@@ -90,7 +107,7 @@ class Target:
                 "If no git command is at work there, a crash left it: remove it.",
                 f"rm {shlex.quote(str(lock))}",
             )
-        is_missing = "couldn't find remote ref" in said
+        is_missing = _MISSING in said
         if is_missing and (default := self._remotes_default()):
             return MustWait(
                 "remote",

@@ -38,17 +38,19 @@ def sweep(store: Store, config: Config, memory: kept.Kept | None = None) -> None
     settings = {parent: settings_for(config, Path(parent)) for parent in set(parents)}
     for worktree, facts, parent in zip(idle, stored, parents, strict=True):
         names = (settings[parent].trunk, settings[parent].remote)
-        if not memory.has_changed(
-            worktree, facts, names, partial(_trunk_tips, worktree.repo, *names)
-        ):
-            continue
-        try:
-            reason = _clear(store, config, worktree, spare_branch=False)
-        except (PdxError, OSError) as error:
-            reason = one_line(f"it could not be checked or removed: {error}", 300)
-        if reason is not None:
-            with store.write() as tx:
-                worktrees.keep(tx, worktree.scope_id, reason)
+        if memory.has_changed(worktree, facts, names, partial(_trunk_tips, worktree.repo, *names)):
+            tidy(store, config, worktree)
+
+
+def tidy(store: Store, config: Config, worktree: Worktree) -> None:
+    """Remove an idle one that is finished with, or record why it stays."""
+    try:
+        reason = _clear(store, config, worktree, spare_branch=False)
+    except (PdxError, OSError) as error:
+        reason = one_line(f"it could not be checked or removed: {error}", 300)
+    if reason is not None:
+        with store.write() as tx:
+            worktrees.keep(tx, worktree.scope_id, reason)
 
 
 def rediscover(store: Store, paths: Paths) -> None:
@@ -221,7 +223,7 @@ def _note_stranded(store: Store, worktree: Worktree, land_id: str, cancelled_id:
 
 def _unlanded(store: Store, worktree: Worktree, ahead: int, broken: list[str]) -> str:
     with store.read() as tx:
-        urls = [landing.pull_request_url for landing in worktrees.landings(tx, worktree.scope_id)]
+        proposed = [e for e in worktrees.landings(tx, worktree.scope_id) if e.pull_request_url]
         stranded = land_tasks.stranded(tx, worktree.scope_id)
     commits = "1 commit has" if ahead == 1 else f"{ahead} commits have"
     if broken:
@@ -229,8 +231,10 @@ def _unlanded(store: Store, worktree: Worktree, ahead: int, broken: list[str]) -
     if stranded:
         _note_stranded(store, worktree, *stranded)
         return f"{commits} not landed, because {stranded[1]} was cancelled"
-    if url := next(filter(None, reversed(urls)), None):
-        return f"{commits} not landed; the pull request is {url}"
+    if proposed and proposed[-1].landed_at:
+        return f"{commits} not landed; they came after the merge of {proposed[-1].pull_request_url}"
+    if proposed:
+        return f"{commits} not landed; the pull request is {proposed[-1].pull_request_url}"
     return f"{commits} not landed"
 
 

@@ -164,9 +164,7 @@ def test_a_reviewers_commit_on_a_pull_request_is_kept(driver, box, team, gh_call
     box.run("sh", "-ec", f"git fetch -q; git switch -q {worktree.branch}", cwd=team.clone)
     team.push({"suggested": "s"})
     more = driver.finished("More", {"b": "b"}, worktree.path)
-    assert driver.land(more).status == "failed"
-    box.run("sh", "-c", box.alerts()[0]["body"].split("run `")[1].split("`")[0])
-    assert driver.land(driver.replay(more)).status == "done"
+    assert driver.land(more).status == "done"
     assert team.files(worktree.branch) == ["README.md", "a.txt", "b", "suggested"]
 
 

@@ -11,6 +11,7 @@ _SAID = {
     "released": 'Released "{title}". {id} lands it, with a new check if trunk has moved.',
     "retried": '{id} tries "{title}" again. If the change is at fault, War mends it first.',
     "queued": 'Queued {id} to check "{title}" and land it.',
+    "updated": '{id} merges trunk into the pull request of "{title}", checks it and pushes it.',
     "under_way": '{id} already has "{title}" in hand. If it is to be held, it still stops for you.',
 }
 
@@ -33,7 +34,8 @@ def command(
     """Land held or kept work, or repair a failed landing.
 
     Only a person may. After a failure Hope tries again, and sends a conflict or a failed check
-    to War, whatever `mend` says.
+    to War, whatever `mend` says. An open pull request is brought up to date with trunk, and the
+    work of a closed one is offered in another.
 
     Example:
       pdx land task_amber-fox

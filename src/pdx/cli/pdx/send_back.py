@@ -30,7 +30,8 @@ def command(
     """Send a change back to War, with a comment.
 
     War works in the same worktree. Held or kept work is then checked and held for you again. A
-    failed landing needs no comment, since War is told why it failed.
+    failed landing needs no comment, since War is told why it failed. Nor does a pull request with
+    failed CI, a conflict or a review that waits on you.
 
     Example:
       pdx send-back task_amber-fox "Round half to even, and test it"
@@ -47,7 +48,8 @@ def command(
         with store.read() as tx:
             output.ok(**Answer(task=task_shape(tx, sent.task), land=task_shape(tx, sent.land)))
         return
-    then = "is checked and held for you" if sent.is_held else "is checked and lands"
+    then = "is checked and pushed" if sent.is_proposed else "is checked and lands"
+    then = "is checked and held for you" if sent.is_held else then
     output.say(f"Sent back to War as {sent.task.id}. After that it {then}.")
     if not presence.find(context.paths()):
         output.say("The box is closed, so it waits for: pdx open")

@@ -98,7 +98,7 @@ def over(tx: Tx, task_id: str) -> Invalid:
             f'run: pdx send-back {task.id} "COMMENT"'
         )
     records = [worktrees.landing(tx, land.id) for land in landings if land.status == "done"]
-    for record in filter(None, records):
+    for record in filter(None, reversed(records)):
         if record.landed_at:
             commit = (record.merge_commit or "")[:12]
             return Invalid(
@@ -108,7 +108,8 @@ def over(tx: Tx, task_id: str) -> Invalid:
         if record.pull_request_url:
             return Invalid(
                 f"The work of {task.id} is already a pull request. "
-                f"Change or close it there: {record.pull_request_url}"
+                f"Change or close it there: {record.pull_request_url}\n"
+                f'To have War change it, run: pdx send-back {task.id} "COMMENT"'
             )
     if task.status == "cancelled":
         return Invalid(f"{task.id} is cancelled. To run it again: pdx task replay {task.id}")

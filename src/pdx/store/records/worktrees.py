@@ -123,11 +123,15 @@ def tasks_with(tx: Tx, scope_id: str, *statuses: str) -> list[str]:
     return [row["id"] for row in rows]
 
 
+def is_at_work(tx: Tx, scope_id: str) -> bool:
+    """A run is there, or one of its tasks is in somebody's hands."""
+    live = tx.one("SELECT 1 FROM runs WHERE status = 'live' AND scope_id = ?", (scope_id,))
+    return live is not None or bool(tasks_with(tx, scope_id, "claimed", "running"))
+
+
 def in_use(tx: Tx, scope_id: str) -> bool:
     """A run is there, or a task that will need it is not stuck behind a broken one."""
-    if tx.one("SELECT 1 FROM runs WHERE status = 'live' AND scope_id = ?", (scope_id,)):
-        return True
-    if tasks_with(tx, scope_id, "claimed", "running"):
+    if is_at_work(tx, scope_id):
         return True
     queued = tasks_with(tx, scope_id, "queued")
     if not tasks_with(tx, scope_id, "failed", "dead_letter", "cancelled"):
@@ -174,6 +178,16 @@ def last_checked(tx: Tx, task_id: str) -> str | None:
         (task_id,),
     )
     return commit
+
+
+def last_proposed(tx: Tx, task_id: str) -> tuple[str, ...]:
+    """The pull request and the commit of the land task's latest push."""
+    row = tx.one(
+        """SELECT json_extract(payload_json, '$.url'), json_extract(payload_json, '$.commit')
+           FROM events WHERE task_id = ? AND type = 'land.proposed' ORDER BY seq DESC LIMIT 1""",
+        (task_id,),
+    )
+    return tuple(row or ())
 
 
 def note_landing(tx: Tx, task_id: str, **columns: str | int | None) -> None:

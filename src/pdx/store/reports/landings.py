@@ -3,6 +3,7 @@
 import json
 
 from pdx.domain.records import Task
+from pdx.store.landing import awaiting
 from pdx.store.transaction import Tx
 
 # A land task itself, or the land tasks of a task's worktree.
@@ -25,6 +26,8 @@ UNCHECKED = """
 
 def unchecked(tx: Tx, task: Task) -> bool:
     """Whether it is a land task whose work arrived without the check passing on exactly that."""
+    if awaiting.is_parked(task):
+        return not landing_events(tx, task).get("land.proposed", {}).get("checked")
     sql = f"SELECT {UNCHECKED} FROM tasks t WHERE id = ?"
     return task.capability == "land" and bool(tx.value(sql, (task.id,)))
 

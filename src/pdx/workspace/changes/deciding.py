@@ -11,7 +11,7 @@ from pdx.domain.roles import PANDORA
 from pdx.store import repair
 from pdx.store.db import Store
 from pdx.store.graph import alerts, pieces
-from pdx.store.landing import held, stuck
+from pdx.store.landing import awaiting, findings, held, pull_requests, stuck
 from pdx.store.records import runs, tasks, validation, worktrees
 from pdx.store.reports import escalations
 from pdx.store.transaction import Tx
@@ -20,9 +20,10 @@ from pdx.workspace import git, land_tasks, work
 from pdx.workspace.changes import diffs, finding
 from pdx.workspace.changes.finding import Found
 from pdx.workspace.landing import mending
+from pdx.workspace.pulls import returning
 
-# "retried" is a landing that had failed, and "queued" is kept work.
-How = Literal["released", "retried", "queued", "under_way"]
+# "retried" is a landing that had failed, "queued" is kept work, and "updated" is a pull request.
+How = Literal["released", "retried", "queued", "under_way", "updated"]
 
 _FAILED = ("failed", "dead_letter")
 _SHORTEST_COMMIT = 7
@@ -44,6 +45,7 @@ class SentBack:
     land: Task
     # Whether it waits for the person afterwards.
     is_held: bool
+    is_proposed: bool = False
 
 
 def origin_of(tx: Tx, run_id: str, what: str) -> Origin:
@@ -78,7 +80,7 @@ def land(
         each.scope_id: _kept_head(config, each)
         for found in named.values()
         for each in found
-        if not each.is_in_use and not each.has_arrived
+        if each.is_proposed or not (each.is_in_use or (each.has_arrived and not _was_merged(each)))
     }
     answers: dict[str, Landed] = {}
     with store.write() as tx:
@@ -105,15 +107,16 @@ def send_back(
         found = _one_to_send_back(tx, _as_read(finding.require(tx, task_id), commit, {}))
         body = _brief(tx, found, comment, "The person" if origin == "person" else "Pandora")
         land = _landing_for(tx, config, found, run_id, origin)
-        if found.status in (None, "cancelled", "done"):
+        if found.status in (None, "cancelled", "done") and not found.is_proposed:
             # Nobody has asked for it to land.
             held.mark(tx, land.id)
         worktrees.note_landing(tx, land.id, released_commit=None)
         held.requeue(tx, land.id)
         task = mending.queue(tx, run_id, origin, land, "Revise" if comment else "Mend", body)
         mending.wait_for(tx, run_id, land, task)
+        findings.hand_over(tx, found.scope_id, task.id)
         is_held = held.is_asked_for(tx, land.id, found.scope_id)
-        return SentBack(task, tasks.get(tx, land.id), is_held)
+        return SentBack(task, tasks.get(tx, land.id), is_held, found.is_proposed)
 
 
 def _land(tx: Tx, config: Config, found: Found, heads: dict[str, str | None]) -> Landed | None:
@@ -124,7 +127,13 @@ def _land(tx: Tx, config: Config, found: Found, heads: dict[str, str | None]) ->
         held.release(tx, land.id, found.held.commit)
     elif found.land and found.is_landing:
         land, how = found.land, "under_way"
-    elif found.is_in_use or found.has_arrived:
+    elif found.is_proposed and (pull := pull_requests.of_scope(tx, found.scope_id)):
+        how = "updated" if pull.state == "open" else "queued"
+        land = _landing_for(tx, config, found, SYSTEM_RUN, "person")
+        worktrees.note_landing(
+            tx, land.id, released_commit=heads.get(found.scope_id), owed_mend=True
+        )
+    elif found.is_in_use or (found.has_arrived and not _was_merged(found)):
         return None
     elif found.land and found.status in _FAILED:
         if not heads.get(found.scope_id) and land_tasks.had_nothing(tx, found.land):
@@ -138,6 +147,11 @@ def _land(tx: Tx, config: Config, found: Found, heads: dict[str, str | None]) ->
     else:
         return None
     return Landed(tasks.get(tx, land.id), how, cancelled)
+
+
+def _was_merged(found: Found) -> bool:
+    """By a pull request. Commits that came too late for that may still be in its worktree."""
+    return bool(found.record and found.record.landed_at and found.record.pull_request_url)
 
 
 def _kept_head(config: Config, found: Found) -> str | None:
@@ -157,8 +171,12 @@ def _landing_for(tx: Tx, config: Config, found: Found, run_id: str, origin: Orig
         for task_id in worktrees.tasks_with(tx, found.scope_id, "cancelled"):
             alerts.settle_repairs(tx, task_id, run_id, {"resolution": reason})
     alerts.settle(tx, f"worktree_missing:{found.scope_id}", reason)
+    if (pull := pull_requests.of_scope(tx, found.scope_id)) and pull.state == "closed":
+        # Hope opens no other while the box waits to hear what becomes of that one.
+        pull_requests.stop_following(tx, pull.id, "its work is to be offered again")
     if land is None or land.status == "done":
-        return work.enqueue(
+        mends = returning.spent(tx, found.scope_id) if found.is_proposed else 0
+        land = work.enqueue(
             tx,
             config.paths,
             run_id=run_id,
@@ -171,6 +189,9 @@ def _landing_for(tx: Tx, config: Config, found: Found, run_id: str, origin: Orig
             chain_id=stuck.chain_of(tx, found.scope_id),
             vouched=True,
         ).task
+        worktrees.note_landing(tx, land.id, mends=mends)
+        return land
+    awaiting.requeue(tx, land.id)
     # A cancelled one comes back too, so that what was waiting for it can go on.
     if land.status in BROKEN:
         repair.replay_by_person(tx, land.id, "It was asked to land again.")
@@ -210,6 +231,8 @@ def _one_to_send_back(tx: Tx, found: list[Found]) -> Found:
     def can(each: Found) -> bool:
         if each.held or each.status in _FAILED:
             return True
+        if each.is_proposed:
+            return each.ours is None or each.ours.state != "removed"
         if each.is_in_use:
             # Released, and not yet in Hope's hands.
             ready = each.is_landing and each.status == "queued"
@@ -228,26 +251,31 @@ def _one_to_send_back(tx: Tx, found: list[Found]) -> Found:
 
 def _brief(tx: Tx, found: Found, comment: str, who: str) -> str:
     failed = found.land if found.status in _FAILED else None
-    if comment or not failed:
+    evidence = findings.evidence_for_person(tx, found.scope_id)
+    if comment or not (failed or evidence):
         validation.wording(tx, "comment", comment)
     asked = (
         f'{who} has sent back the work in this worktree, "{found.title}". Read its commits, '
         f"make the changes that this comment asks for, and commit them.\n\n{comment}"
     )
+    pull = pull_requests.of_scope(tx, found.scope_id)
+    if found.is_proposed or (pull and pull.state != "merged"):
+        what = asked if comment else f"{who} has asked you to put right what stands in its way."
+        asked = returning.brief(tx, found.scope_id, what, evidence)
     # Sending it back cancels these, and the commits may show little of what they were for.
     for task_id in _stuck_work(tx, found):
         asked += f"\n\n{task_id} was not finished, and is now yours. Read it: pdx show {task_id}"
     if failed is None:
         return asked
     problem = mending.brief(failed, f"{who} has asked you", escalations.why_broken(tx, failed.id))
-    return f"{asked}\n\n{problem}" if comment else problem
+    return f"{asked}\n\n{problem}" if comment or evidence else problem
 
 
 def _why_not(tx: Tx, found: Found, verb: str) -> str:
     name, land = f'"{found.title}"', found.land
     if land and found.has_arrived:
-        if url := found.record and found.record.pull_request_url:
-            return f"{name} is already in a pull request: {url}"
+        if found.is_proposed and found.record:
+            return f"{name} is already in a pull request: {found.record.pull_request_url}"
         return f"{name} has already landed. To take it back: pdx undo {land.id}"
     if land and found.is_landing:
         return f"Hope is landing {name} now. To stop that: pdx task drop {land.id}"

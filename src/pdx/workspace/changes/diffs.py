@@ -96,6 +96,8 @@ def own_base(config: Config, found: Found, head: str) -> str | None:
     target = Target.of(config.paths, repo, settings_for(config, found.directory))
     branch = ours.branch if ours else git.current_branch(found.path) or ""
     never = [ours.base_commit] if ours and ours.base_commit else []
+    if (record := found.record) and record.landed_at and record.source_commit:
+        never.append(record.source_commit)
     tip = target.tip()
     own = ownership.find(target, Source(repo, found.path, branch, head), tip, never)
     shared = git.ask(repo, "merge-base", head, tip)
@@ -109,7 +111,8 @@ def _diff(config: Config, found: Found, was_checked: bool) -> Diff:
     diff = Diff("kept", found.title, land_id, None, False, "", repo)
     if record and found.has_arrived:
         url = record.pull_request_url
-        diff = replace(diff, state="proposed" if url else "landed", checked=was_checked)
+        state: State = "proposed" if found.is_proposed else "landed"
+        diff = replace(diff, state=state, checked=was_checked)
         # With no time of landing, the person merged its git branch themselves.
         commit = record.merge_commit if record.landed_at else record.source_commit
         diff = replace(diff, commit=commit, note=f"Its pull request is {url}" if url else "")

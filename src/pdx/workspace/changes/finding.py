@@ -7,7 +7,7 @@ from pdx.domain.errors import Invalid
 from pdx.domain.records import HELD, Task
 from pdx.domain.text import one_line
 from pdx.store.graph import pieces
-from pdx.store.landing import held
+from pdx.store.landing import awaiting, held
 from pdx.store.records import scopes, tasks, worktrees
 from pdx.store.records.worktrees import Landing, Worktree
 from pdx.store.transaction import Tx
@@ -40,7 +40,16 @@ class Found:
     @property
     def has_arrived(self) -> bool:
         """On trunk, or in a pull request."""
-        return self.status == "done" and bool(self.record and self.record.merge_commit)
+        is_over = self.status == "done" or bool(self.land and awaiting.is_parked(self.land))
+        return is_over and bool(self.record and self.record.merge_commit)
+
+    @property
+    def is_proposed(self) -> bool:
+        """In a pull request that is not known to be merged, with nothing more on its way there."""
+        record = self.record
+        return bool(
+            self.has_arrived and record and record.pull_request_url and not record.landed_at
+        )
 
     @property
     def status(self) -> str | None:
@@ -50,7 +59,7 @@ class Found:
     def is_landing(self) -> bool:
         """Hope has it, or it waits for nothing but her."""
         ready = self.land and self.status == "queued" and not self.land.blockers
-        return self.status in HELD or bool(ready and not self.held)
+        return self.status in HELD or bool(ready and not self.held and not self.is_proposed)
 
     def head(self) -> str | None:
         """The newest commit of the work, if its worktree or its git branch is still there."""
@@ -102,8 +111,23 @@ def _of_lands(tx: Tx, lands: list[Task]) -> list[Found]:
         scope_id = land_tasks.scope_of(tx, land)
         if land.status == "cancelled":
             land = max(land_tasks.land_tasks(tx, scope_id), key=lambda each: each.seq)
+        land = _latest_for_its_pull_request(tx, scope_id, land)
         found[land.id] = _found(tx, scope_id, land)
     return list(found.values())
+
+
+def _latest_for_its_pull_request(tx: Tx, scope_id: str, land: Task) -> Task:
+    """Each push to a pull request has a land task, and so has its merge. They are one change."""
+    record = worktrees.landing(tx, land.id)
+    if not record or not record.pull_request_url or record.landed_at or land.status != "done":
+        return land
+    later = [each for each in land_tasks.land_tasks(tx, scope_id) if each.seq > land.seq]
+    records = filter(None, (worktrees.landing(tx, each.id) for each in later))
+    merges = {each.pull_request_url: each.task_id for each in records if each.landed_at}
+    if merge := merges.get(record.pull_request_url):
+        return tasks.get(tx, merge)
+    pushes = [each for each in later if each.id not in merges.values()]
+    return _latest_for_its_pull_request(tx, scope_id, pushes[0]) if pushes else land
 
 
 def _found(tx: Tx, scope_id: str, land: Task | None) -> Found:

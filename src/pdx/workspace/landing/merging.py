@@ -20,8 +20,8 @@ from pdx.workspace.target import Target
 # A remembered resolution would pick a side with nobody looking.
 _PLAINLY = ("-c", "rerere.enabled=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
 _UNVERIFIED = "--no-verify-signatures"
-_MERGE = ("merge", "--no-ff", "--commit", "--no-edit", "--no-log", _UNVERIFIED)
-_NO_GIT_HOOKS = ("-c", "core.hooksPath=/dev/null")
+MERGE = ("merge", "--no-ff", "--commit", "--no-edit", "--no-log", _UNVERIFIED)
+NO_GIT_HOOKS = ("-c", "core.hooksPath=/dev/null")
 _GIT_HOOKS = {
     "merge": ("pre-merge-commit", "prepare-commit-msg", "commit-msg"),
     "squash": ("pre-commit", "prepare-commit-msg", "commit-msg"),
@@ -32,7 +32,9 @@ _LISTED_COMMITS = 50
 
 def combine(target: Target, settings: RepoSettings, change: Change, base: str) -> str:
     """The commit that trunk would move to. It is `base` if a linear history would gain nothing."""
-    with _merger(target, settings, change, base) as merger:
+    # In a pull request it is only checked, and never pushed, so no git hook judges it.
+    judged_as = settings.method if settings.mode == "merge" else None
+    with _merger(target, settings, change, base, judged_as) as merger:
         if settings.method == "squash":
             return merger.squash()
         if settings.method == "rebase":
@@ -46,22 +48,18 @@ def combine(target: Target, settings: RepoSettings, change: Change, base: str) -
         return merge(merger.checkout, work, target.label, message, merger.flags)
 
 
-def transplant(
-    target: Target, settings: RepoSettings, change: Change, base: str, pushed: str | None = None
-) -> str:
-    """The change's own commits alone, on top of `base`. A push of it can follow `pushed`."""
-    one_by_one = settings.model_copy(update={"method": "rebase"})
-    with _merger(target, one_by_one, change, base) as merger:
-        commit = merger.rebase()
-        return merger.supersede(commit, pushed) if pushed else commit
+def transplant(target: Target, settings: RepoSettings, change: Change, base: str) -> str:
+    """The change's own commits alone, on top of `base`."""
+    with _merger(target, settings, change, base, "rebase") as merger:
+        return merger.rebase()
 
 
 def merge(
     checkout: Path, source: Source, onto: str, message: str, flags: Sequence[str] = ()
 ) -> str:
     """Always a merge commit, so the trunk's first parents are exactly the results checked."""
-    args = (*_MERGE, "--cleanup=whitespace", "-m", message, str(source.commit))
-    if (done := _attempt(checkout, flags, *args)).status != 0:
+    args = (*MERGE, "--cleanup=whitespace", "-m", message, str(source.commit))
+    if (done := attempt(checkout, flags, *args)).status != 0:
         raise _refusal(checkout, flags, source, onto, _merge_command(source, onto), done)
     return git.run(checkout, "rev-parse", "HEAD")
 
@@ -103,11 +101,22 @@ def _merge_command(source: Source, onto: str) -> str:
 
 @contextmanager
 def _merger(
-    target: Target, settings: RepoSettings, change: Change, base: str
+    target: Target, settings: RepoSettings, change: Change, base: str, judged_as: str | None
 ) -> Iterator["_Merger"]:
-    """Files are written only for what reads them: the repo's git hooks and merge drivers."""
+    with workbench(target, settings, change.source.worktree, base, judged_as) as (path, flags):
+        yield _Merger(path, flags, change, base, target.label)
+
+
+@contextmanager
+def workbench(
+    target: Target, settings: RepoSettings, worktree: Path, base: str, judged_as: str | None
+) -> Iterator[tuple[Path, Sequence[str]]]:
+    """A scratch checkout, and git's flags there. `judged_as` is the method whose git hooks run.
+
+    Files are written only for what reads them: the repo's git hooks and merge drivers.
+    """
     paths, repo = target.paths, target.repo
-    has_git_hook = git.has_hook(repo, change.source.worktree, *_GIT_HOOKS[settings.method])
+    has_git_hook = judged_as and git.has_hook(repo, worktree, *_GIT_HOOKS[judged_as])
     drivers = git.ask(repo, "config", "--get-regexp", r"^merge\..*\.driver$") or ""
     attributes = ("grep", "--quiet", "-e", "merge=", base, "--", ":(glob)**/.gitattributes")
     with place(paths, repo) as path:
@@ -121,7 +130,7 @@ def _merger(
         else:
             checkouts.add_empty(paths, repo, path, base)
             flags = checkouts.SPARSE
-        yield _Merger(path, flags, change, base, target.label)
+        yield path, flags if judged_as else (*flags, *NO_GIT_HOOKS)
 
 
 @dataclass(frozen=True)
@@ -174,14 +183,8 @@ class _Merger:
         subjects = [each for each in self._subjects() if each not in (subject, *more)]
         body = "\n".join(f"- {each[:96]}" for each in subjects)
         trailers = f"Pdx-Branch: {self.change.source.branch}\nPdx-Task: {self.change.task_id}"
+        trailers += "".join(f"\n{each}" for each in self._sign_offs())
         return "\n\n".join(filter(None, [subject, *more, body, trailers]))
-
-    def supersede(self, commit: str, earlier: str) -> str:
-        """`commit`, with `earlier` in its history."""
-        self._require(self._attempt("reset", "--quiet", "--hard", commit))
-        message = f"Put {self.change.source.branch} on top of {self.onto}"
-        self._require(self._attempt(*_NO_GIT_HOOKS, *_MERGE, "-s", "ours", "-m", message, earlier))
-        return self._read("rev-parse", "HEAD")
 
     def _stage_whole_change(self) -> None:
         head, own = str(self.change.source.commit), self.change.own
@@ -207,23 +210,30 @@ class _Merger:
         if not others:
             return first
         self._require(self._attempt("reset", "--quiet", "--hard", first))
-        merging = (*_NO_GIT_HOOKS, *_MERGE, "--no-gpg-sign", "-m", "rest")
+        merging = (*NO_GIT_HOOKS, *MERGE, "--no-gpg-sign", "-m", "rest")
         merged = all(self._attempt(*merging, other).status == 0 for other in others)
         rest = self._read("rev-parse", "HEAD")
         self.reset()
         return rest if merged else None
 
     def _subjects(self) -> list[str]:
+        return self._of_own_commits("%s")
+
+    def _sign_offs(self) -> list[str]:
+        lines = self._of_own_commits("%(trailers:key=Signed-off-by,unfold)")
+        return [*dict.fromkeys(filter(None, lines))]
+
+    def _of_own_commits(self, form: str) -> list[str]:
         if not (commits := self.change.own.commits[:_LISTED_COMMITS]):
             return []
-        args = ("--no-walk=unsorted", "--no-show-signature", "--format=%s")
+        args = ("--no-walk=unsorted", "--no-show-signature", f"--format={form}")
         return self._read("log", *args, *commits, "--").split("\n")
 
     def _tree(self, commit: str) -> str:
         return git.run(self.checkout, "rev-parse", f"{commit}^{{tree}}")
 
     def _attempt(self, *args: str) -> Finished:
-        return _attempt(self.checkout, self.flags, *args)
+        return attempt(self.checkout, self.flags, *args)
 
     def _read(self, *args: str) -> str:
         self._require(done := self._attempt(*args))
@@ -235,21 +245,29 @@ class _Merger:
             raise _refusal(self.checkout, self.flags, self.change.source, self.onto, how, done)
 
 
-def _attempt(checkout: Path, flags: Sequence[str], *args: str) -> Finished:
+def attempt(checkout: Path, flags: Sequence[str], *args: str) -> Finished:
     settings = (*flags, *_PLAINLY, *git.identity(checkout))
     return git.attempt(checkout, *settings, *args, timeout=git.SLOW)
+
+
+def conflicts(checkout: Path, flags: Sequence[str]) -> list[str]:
+    entries = git.run(checkout, *flags, "ls-files", "--unmerged", "-z").split("\0")
+    return [*dict.fromkeys(entry.partition("\t")[2] for entry in entries if entry)]
+
+
+def is_about_signing(said: str) -> bool:
+    return "failed to write commit object" in said or "failed to sign" in said
 
 
 def _refusal(
     checkout: Path, flags: Sequence[str], source: Source, onto: str, how: str, done: Finished
 ) -> Invalid:
-    entries = git.run(checkout, *flags, "ls-files", "--unmerged", "-z").split("\0")
-    if files := [*dict.fromkeys(entry.partition("\t")[2] for entry in entries if entry)]:
+    if files := conflicts(checkout, flags):
         return Mendable(
             f"{source.branch} has a merge conflict with {onto} in:\n\n{listed(files)}\n\n"
             f"Run `{how}`, resolve the conflict and commit."
         )
     said = (done.stderr + done.stdout).strip()[-4000:]
-    if "failed to write commit object" in said or "failed to sign" in said:
+    if is_about_signing(said):
         return cannot_sign(source.repo, said)
     return Untidy(f"git would not put {source.branch} on top of {onto}. It said:\n\n{said}")

@@ -34,7 +34,7 @@ class Own:
         return not self.commits and not self.merges
 
 
-class _Commit(NamedTuple):
+class Commit(NamedTuple):
     parents: list[str]
     likeness: str
 
@@ -46,12 +46,12 @@ def find(target: Target, source: Source, tip: str, never: Sequence[str] = ()) ->
         return Own((), (), ())
     refs = {target.ref, f"refs/heads/{target.name}"}
     former = [commit for ref in refs for commit in former_tips(repo, ref)]
-    lacking = _walk(repo, [head], tip)
+    lacking = walk(repo, [head], tip)
     foreign: set[str] = set()
-    if once_on_trunk := _walk(repo, [*former, *never], tip):
+    if once_on_trunk := walk(repo, [*former, *never], tip):
         # The task's work stays its own if the person has tried it out on their trunk.
         theirs = {each.likeness for each in once_on_trunk.values()} - _made_on_branch(source)
-        settled = _walk(repo, never, tip)
+        settled = walk(repo, never, tip)
         foreign = {id for id, each in lacking.items() if id in settled or each.likeness in theirs}
     own = {id: each.parents for id, each in lacking.items() if id not in foreign}
     under_foreign = {parent for id in foreign for parent in lacking[id].parents}
@@ -85,14 +85,14 @@ def made_in(reflog: str) -> set[str]:
     }
 
 
-def _walk(repo: Path, heads: Iterable[str], without: str) -> dict[str, _Commit]:
+def walk(repo: Path, heads: Iterable[str], *without: str) -> dict[str, Commit]:
     """Oldest first."""
     flags = ("--topo-order", "--reverse", f"--format=%H %P%x00{LIKENESS}", "--ignore-missing")
-    given = "".join(f"{each}\n" for each in (*heads, f"^{without}")).encode()
+    given = "".join(f"{each}\n" for each in (*heads, *(f"^{id}" for id in without))).encode()
     found = {}
     for line in git.run(repo, "rev-list", *flags, "--stdin", stdin=given).split("\n"):
         ids, is_entry, likeness = line.partition("\0")
         if is_entry:
             commit, *parents = ids.split()
-            found[commit] = _Commit(parents, likeness)
+            found[commit] = Commit(parents, likeness)
     return found

@@ -57,6 +57,18 @@ def begin(tx: Tx, scope_id: str, repo: Path, settings: RepoSettings, why: MustWa
     return _note(tx, wait, why)
 
 
+def follow_remote(store: Store, scope_id: str, target: Target, settings: RepoSettings) -> None:
+    """Work has reached the remote. The person's trunk follows, or the reason is recorded."""
+    behind = following.follow(target)
+    with store.write() as tx:
+        waits.end(tx, key("remote", target.repo, settings))
+        waits.overtake(tx, key("refused", target.repo, settings))
+        if behind:
+            begin(tx, scope_id, target.repo, settings, behind)
+        else:
+            waits.end(tx, key("behind", target.repo, settings))
+
+
 def review(store: Store, config: Config) -> float | None:
     """Look at each cause that is due. Returns the seconds until the next is, if there is one."""
     moving.recover(config.paths)

@@ -55,7 +55,7 @@ def push_trunk(target: Target, worktree: Path, base: str, commit: str) -> bool:
         return True
     if tip != base:
         return False
-    raise _failure(target, target.name, done)
+    raise _failure(target, target.name, done, is_trunk=True)
 
 
 def push_branch(target: Target, worktree: Path, commit: str, branch: str) -> None:
@@ -92,10 +92,9 @@ def _push(
         return Finished(1, "", error.message)
 
 
-def _failure(target: Target, branch: str, done: Finished) -> Invalid:
+def _failure(target: Target, branch: str, done: Finished, is_trunk: bool = False) -> Invalid:
     remote = str(target.remote)
     if "[remote rejected]" in done.stdout:
-        is_trunk = branch == target.name
         return RemoteRefused(
             "refused",
             f"{remote} refuses pushes to {branch if is_trunk else 'branches'} from {target.repo}",
@@ -123,10 +122,13 @@ def _said(done: Finished) -> str:
     return f"{done.stdout}{done.stderr}".strip()[-3000:]
 
 
-def pull_request(repo: Path, branch: str, base: str, title: str, body: str) -> str:
-    """The URL of the branch's pull request, which is opened unless it already is."""
+def pull_request(
+    repo: Path, branch: str, base: str, title: str, body: str, draft: bool = False
+) -> str:
+    """Its URL, on a forge that only `gh` knows. It is opened unless it already is."""
     title, body = known.masked(title), known.masked(body)
     flags = ["--base", base, "--head", branch, "--title", title, "--body-file", "-"]
+    flags += ["--draft"] * draft
     env = git.environment() | {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1"}
     text = body[:_LONGEST_BODY].encode(errors="replace")
     try:

@@ -5,7 +5,7 @@ from typing import NotRequired, TypedDict
 
 from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import Invalid
-from pdx.store.landing import waits
+from pdx.store.landing import pull_requests, waits
 from pdx.store.records import tasks, worktrees
 from pdx.store.transaction import Tx
 from pdx.workspace import git
@@ -54,16 +54,22 @@ class Recorder:
                 waits.end(tx, parking.key("red_trunk", target.repo, self.settings))
         return result
 
-    def proposed(self, branch: str, commit: str, merged: str, summary: str, url: str) -> Result:
+    def proposed(
+        self, branch: str, commit: str, merged: str, summary: str, url: str, number: int | None
+    ) -> Result:
+        """With its `number`, the pull request is followed from here on."""
         job = self.job
         with job.store.write() as tx:
             result: Result = {"landed": False, "commit": commit, "branch": branch, "url": url}
             checked = self._say_if_checked(tx, result, merged)
-            if url != self.record.pull_request_url or commit != self.record.source_commit:
-                worktrees.note_landing(tx, job.task.id, pull_request_url=url, source_commit=commit)
+            worktrees.note_landing(tx, job.task.id, pull_request_url=url, source_commit=commit)
+            if (url, commit) != worktrees.last_proposed(tx, job.task.id):
                 self._attach(tx, summary, f"Pushed to {branch}", commit, checked)
                 job.attach(tx, "pull_request", "Pull request", url)
                 job.announce(tx, "land.proposed", url=url, commit=commit, checked=checked)
+            if number is not None:
+                where = (self.record.scope_id, job.task.id, number, url, branch)
+                pull_requests.opened(tx, *where, commit, checked)
         return result
 
     def nothing_new(self, work: Source, tip: str) -> Result:
@@ -81,6 +87,9 @@ class Recorder:
         for landing in reversed(earlier):
             merged = landing.merge_commit if self._contains(tip, landing.merge_commit) else None
             commit = landing.source_commit if self._contains(tip, landing.source_commit) else merged
+            if commit and landing.landed_at and landing.pull_request_url:
+                # The merge of its pull request has been told already.
+                return {"landed": False, "landed_by": [landing.task_id]}
             if commit:
                 result: Result = {"landed": True, "commit": commit, "trunk": target.name}
                 with job.store.write() as tx:
@@ -101,20 +110,16 @@ class Recorder:
         )
 
     def is_checked(self, commit: str) -> bool:
+        return self.verdict(commit) == "checked"
+
+    def verdict(self, commit: str) -> str:
+        result: Result = {"landed": False}
         with self.job.store.read() as tx:
-            return self._say_if_checked(tx, {"landed": False}, commit)
+            self._say_if_checked(tx, result, commit)
+        return result["check"]
 
     def _say_if_checked(self, tx: Tx, result: Result, commit: str | None) -> bool:
-        known = checking.recall(tx, commit, self.settings) if commit else None
-        if not self.settings.check:
-            why = "this repo has no check. To give it one, run: pdx repo add"
-        elif known is None or not known.passed:
-            why = "there is no record of the check passing on this commit"
-        else:
-            why = known.evidence
-        result["checked"] = not why
-        result["check"] = f"unchecked: {why}" if why else "checked"
-        return not why
+        return say_if_checked(tx, self.settings, result, commit)
 
     def _attach(self, tx: Tx, summary: str, title: str, commit: str, checked: bool) -> None:
         self.job.attach(tx, "diff_summary", "What changed", summary.strip() or "Nothing.")
@@ -123,6 +128,19 @@ class Recorder:
     def _contains(self, tip: str, commit: str | None) -> bool:
         repo = self.target.repo
         return bool(commit and git.commit_of(repo, commit) and git.contains(repo, tip, commit))
+
+
+def say_if_checked(tx: Tx, settings: RepoSettings, result: Result, commit: str | None) -> bool:
+    known = checking.recall(tx, commit, settings) if commit else None
+    if not settings.check:
+        why = "this repo has no check. To give it one, run: pdx repo add"
+    elif known is None or not known.passed:
+        why = "there is no record of the check passing on this commit"
+    else:
+        why = known.evidence
+    result["checked"] = not why
+    result["check"] = f"unchecked: {why}" if why else "checked"
+    return not why
 
 
 def _title(title: str, checked: bool) -> str:

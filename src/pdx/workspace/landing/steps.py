@@ -9,24 +9,27 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import Invalid, PdxError
-from pdx.store.landing import waits
 from pdx.store.records import scopes, worktrees
 from pdx.workspace import git, locks
 from pdx.workspace.changes import reverting
 from pdx.workspace.land_tasks import landing_of, title_of
-from pdx.workspace.landing import change, checking, merging, ownership, parking, remotes, scratch
+from pdx.workspace.landing import change, checking, ownership, parking, remotes, scratch
 from pdx.workspace.landing.blame import Blame
 from pdx.workspace.landing.change import Change
 from pdx.workspace.landing.job import Job
 from pdx.workspace.landing.lookahead import Lookahead
 from pdx.workspace.landing.results import Recorder, Result
-from pdx.workspace.landing_errors import Mendable, MustHold, MustWait
-from pdx.workspace.local_trunk import following, moving
+from pdx.workspace.landing_errors import MustHold, MustWait
+from pdx.workspace.local_trunk import moving
 from pdx.workspace.settings import settings_for
 from pdx.workspace.target import Target
+
+if TYPE_CHECKING:
+    from pdx.workspace.pulls.proposing import Proposal
 
 _MOST_ROUNDS = 10
 
@@ -74,7 +77,8 @@ class _Landing:
     def run(self) -> Result:
         job, target = self.job, self.target
         recorder = Recorder(job, self.record, target, self.settings)
-        tip = target.fetch()
+        proposal = self._proposal(is_retry=False)
+        tip = proposal.tip if proposal else target.fetch()
         if self.settings.mode == "merge" and (earlier := self._arrived(tip)):
             return self._then_follow(recorder.landed(self.record.base_commit, earlier))
         for _ in range(_MOST_ROUNDS):
@@ -90,16 +94,26 @@ class _Landing:
             # Asked again, since the person may have put a hold on it during the check.
             if self._with_hold(work).is_to_be_held:
                 raise MustHold(str(work.source.commit), recorder.is_checked(commit))
-            if self.settings.mode == "pr":
-                return self._then_follow(self._propose(recorder, work, tip, commit))
-            if self._deliver(work, tip, commit):
+            if proposal and (result := proposal.offer(recorder, work, commit)):
+                return self._then_follow(result)
+            if not proposal and self._deliver(work, tip, commit):
                 return self._then_follow(recorder.landed(tip, commit))
-            tip = target.fetch()
+            proposal = self._proposal(is_retry=True)
+            tip = proposal.tip if proposal else target.fetch()
+        restless = proposal.branch.there if proposal else target
         raise MustWait(
             "passing",
-            f"{target.label} keeps moving in {target.repo}",
+            f"{restless.label} keeps moving in {target.repo}",
             f"It moved during the check {_MOST_ROUNDS} times in a row. The box tries again.",
         )
+
+    def _proposal(self, is_retry: bool) -> "Proposal | None":
+        if self.settings.mode != "pr":
+            return None
+        # Not at the top: a landing on trunk needs nothing of a forge.
+        from pdx.workspace.pulls import proposing
+
+        return proposing.begin(self.job, self.record, self.target, self.settings, is_retry)
 
     def _with_hold(self, work: Change) -> Change:
         return change.with_hold(self.job.store, self.settings, work, self.record.scope_id)
@@ -158,51 +172,9 @@ class _Landing:
         send = partial(remotes.push_trunk, target, base=tip, commit=commit)
         return self._blame(work, tip).push(commit, target.name, send)
 
-    def _propose(self, recorder: Recorder, work: Change, tip: str, merged: str) -> Result:
-        target, source = self.target, work.source
-        commit = str(source.commit)
-        if work.own.foreign_tips:
-            commit = merging.transplant(target, self.settings, work, tip, self._pushed(work))
-            # So that the next push from this worktree builds on this one.
-            if source.worktree.is_relative_to(target.paths.worktrees.resolve()):
-                moved = git.reset_keep(source.worktree, commit)
-                if moved.status == 0 and self.record.released_commit == source.commit:
-                    # It is the change that the person read, so a retry must not hold it again.
-                    with self.job.store.write() as tx:
-                        worktrees.note_landing(tx, self.job.task.id, released_commit=commit)
-        summary = merging.summary(target.repo, merged, tip)
-        send = partial(remotes.push_branch, target, commit=commit, branch=source.branch)
-        try:
-            self._blame(work, tip).push(commit, source.branch, send)
-        except remotes.BranchMoved:
-            pull = ["pull", "--no-rebase", "--ff", "--no-edit", str(target.remote), source.branch]
-            raise Mendable(
-                f"Someone has pushed to {source.branch} on {target.remote}. To keep their commits, "
-                f"run `{shlex.join(['git', '-C', str(source.worktree), *pull])}`."
-            ) from None
-        body = f"{work.title}\n\n```\n{summary}\n```\n"
-        url = remotes.pull_request(target.repo, source.branch, target.name, work.title, body)
-        return recorder.proposed(source.branch, commit, merged, summary, url)
-
-    def _pushed(self, work: Change) -> str | None:
-        """The newest of its own commits that an earlier landing put in the pull request."""
-        with self.job.store.read() as tx:
-            earlier = worktrees.landings(tx, self.record.scope_id)
-        pushed = [each.source_commit for each in earlier if each.pull_request_url]
-        return next(
-            (each for each in reversed(pushed) if each in (*work.own.commits, *work.own.merges)),
-            None,
-        )
-
     def _then_follow(self, result: Result) -> Result:
-        target = self.target
-        if target.remote:
-            behind = following.follow(target)
-            with self.job.store.write() as tx:
-                waits.end(tx, parking.key("remote", target.repo, self.settings))
-                waits.overtake(tx, parking.key("refused", target.repo, self.settings))
-                if behind:
-                    parking.begin(tx, self.job.task.scope_id, target.repo, self.settings, behind)
-                else:
-                    waits.end(tx, parking.key("behind", target.repo, self.settings))
+        if self.target.remote:
+            parking.follow_remote(
+                self.job.store, self.job.task.scope_id, self.target, self.settings
+            )
         return result

@@ -1,0 +1,1 @@
+"""The git side of a pull request: what is pushed, what it says, and how it comes back or ends."""
