@@ -72,6 +72,9 @@ def _all_but_the_kept(config: Config) -> list[Path]:
     paths = config.paths
     held = (paths.lock, Path(f"{paths.database}.lock"))
     kept = {paths.data / "config", paths.backups, paths.worktrees, *held}
+    if paths.worktrees.exists():
+        # Stashes and side branches of the worktrees that stay.
+        kept.add(paths.data / "clones")
     theirs = [source.resolve() for source in config.sources]
     return [
         path

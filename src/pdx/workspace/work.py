@@ -219,6 +219,11 @@ def plan_worktree(tx: Tx, paths: Paths, scope: Scope, title: str) -> Scope:
             f"{parent} is not a git repository, so it can have no worktree. Run `git init` and "
             "make a first commit there, or leave out --worktree, --land and --hold."
         )
+    if git.lent(repo):
+        raise Invalid(
+            f"{parent} is in a worktree that confined code has written, so no other is cut from "
+            f"it. Queue the work in {git.main_checkout(repo)}."
+        )
     name = f"{_slug(tx.mask.text(title), 'work')}-{os.urandom(3).hex()}"
     path = paths.worktrees.resolve() / f"{_slug(repo.name, 'repo')}-{name}"
     # A scope that is a folder of its repo is the same folder of the worktree.

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from pdx.daemon import reset
 from pdx.domain.errors import Invalid
 from pdx.workspace import git, worktrees
 from pdx.workspace.clones import bundles
@@ -149,14 +150,36 @@ def test_stashes_and_side_branches_keep_the_worktree_and_removal_saves_them(lent
     assert not lent.loan.home.exists()
 
 
-def test_a_worktree_that_is_deleted_by_hand_is_made_again_with_the_clones_commits(lent, driver):
+@pytest.mark.parametrize("then", ["list", "prune"])
+def test_a_worktree_that_is_deleted_is_made_again_with_the_clones_commits(lent, driver, then):
     tip = lent.commit("a.txt")
     shutil.rmtree(lent.path)
+    driver.git("worktree", then)
 
     assert driver.check(lent.queued.task).reason == "missing_directory"
     assert driver.check(lent.queued.task) is None
     lent.launch()
     assert lent.sh("git rev-parse HEAD; git status --short") == tip
+
+
+def test_a_nuke_spares_the_clone_of_a_worktree_that_it_keeps(lent, box):
+    lent.sh("echo stashed > README.md; git stash -q")
+    lent.complete()
+    lent.driver.store.close()
+
+    reset.reset(lent.driver.config, nuke=True, say=print)
+
+    assert not box.paths.database.exists()
+    assert "+stashed" in lent.sh("git stash show -p")
+
+
+def test_a_lending_that_was_cut_short_is_no_obstacle(lent):
+    shutil.rmtree(lent.loan.home)
+    assert git.uncommitted(lent.path) == []
+    lent.launch()
+    tip = lent.commit("a.txt")
+    lent.complete()
+    assert lent.tip() == tip
 
 
 def test_a_clone_that_its_run_has_wrecked_says_how_to_go_on(lent):

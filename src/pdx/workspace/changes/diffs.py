@@ -140,6 +140,8 @@ def _unfinished(config: Config, found: Found, diff: Diff) -> Diff:
     if not (found.path / ".git").exists():
         return replace(diff, tip=diff.commit)
     note = "Some of it is not committed." if git.uncommitted(found.path) else ""
+    if note and found.is_in_use and (loan := git.lent(found.path)) and loan.branch:
+        note = "It is in the sandbox. Its commits reach the branch when its run ends."
     return replace(diff, worktree=found.path, note=note)
 
 

@@ -64,7 +64,8 @@ def give(given: Path, checkout: Path, git_dir: Path, settings: GitSettings) -> N
     # Upkeep would outlast the command, and has nothing to tidy.
     quiet = [("gc.auto", "0"), ("maintenance.auto", "false")]
     config = [*core, *settings.format, *quiet, ("include.path", str(given / "settings"))]
-    private_dir(given / "bin")
+    for folder in (given.parent, given, given / "bin"):
+        private_dir(folder)
     for name, text in {
         "config": git_settings.written(config),
         "settings": git_settings.written(settings.entries),

@@ -7,12 +7,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pdx.config.load import effective
-from pdx.domain.errors import Invalid, ProcessError
+from pdx.domain.errors import ProcessError
 from pdx.sandbox import availability, entering, policy
 from pdx.system.commands import Finished
 from pdx.workspace import git
-from pdx.workspace.clones import git_dirs
+from pdx.workspace.clones import git_dirs, git_settings
 from pdx.workspace.clones.loans import Loan
+
+
+def prepare(loan: Loan) -> list[str]:
+    """Write the settings for git in its sandboxes. Returns what else git must read there."""
+    settings, own = git_settings.of(loan.checkout), loan.git_dir
+    git_dirs.give(loan.given, loan.checkout, loan.private, settings)
+    # A run that was not confined may have set up submodules.
+    return [*git_dirs.borrowed(own), *git_dirs.named_files(settings, own), str(own / "modules")]
 
 
 def look(
@@ -34,7 +42,7 @@ def look(
     with scratch(loan) as folder:
         env = {"GIT_INDEX_FILE": str(index)} if index else {}
         if not git.is_nested(directory, loan):
-            head = loan.in_repo("rev-parse", "HEAD")
+            head = loan.in_worktree("rev-parse", "HEAD")
             git_dirs.write(
                 folder / "git", loan.git_dir, loan.given, git_dirs.Refs(head, None, {}, {})
             )
@@ -45,23 +53,27 @@ def look(
 
 
 def script(
-    loan: Loan, folder: Path, text: str, *args: str, stdin: bytes | None = None, edits: bool = False
+    loan: Loan,
+    folder: Path,
+    text: str,
+    *args: str,
+    stdin: bytes | None = None,
+    edits: bool = False,
+    timeout: float = git.SLOW,
 ) -> Finished:
     """Run a shell script of ours in `folder`, where git means the clone. Distrust what it says."""
     tree = loan.checkout if loan.checkout.is_dir() else folder
     env = {"GIT_DIR": str(loan.private), "GIT_WORK_TREE": str(tree)}
     define = f'git() {{ command git {" ".join(git.NO_HOOKS)} "$@"; }}\n'
     write = [folder, *[loan.private] * edits]
-    return _run(loan, ["sh", "-c", define + text, "sh", *args], env, write, git.SLOW, stdin, None)
+    return _run(loan, ["sh", "-c", define + text, "sh", *args], env, write, timeout, stdin, None)
 
 
 @contextmanager
 def scratch(loan: Loan) -> Iterator[Path]:
     if loan.handed() is None:
-        raise Invalid(
-            f"The box has lost its files for {loan.checkout}, in {loan.home}, so it runs no git "
-            "there. Replay the task, and they are made again."
-        )
+        # Its lending was cut short.
+        prepare(loan)
     with TemporaryDirectory(dir=loan.home, prefix="look-", ignore_cleanup_errors=True) as folder:
         yield Path(folder)
 
@@ -77,7 +89,12 @@ def _run(
 ) -> Finished:
     config, env, folder = effective(loan.paths), git.environment(), write[0]
     handed = loan.handed()
-    read = [loan.checkout, loan.private, loan.given, *map(Path, handed.read if handed else ())]
+    read = [
+        loan.checkout,
+        loan.private,
+        loan.given,
+        *map(Path, handed.read if handed else prepare(loan)),
+    ]
     usual = policy.build(config, env, cwd=folder, scratch=folder, cache=folder)
     personal = {"GIT_CONFIG_GLOBAL": str(loan.given / "personal")}
     confinement = replace(usual, write=tuple(write), network="none").plus(

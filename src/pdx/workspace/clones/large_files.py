@@ -6,7 +6,6 @@ import re
 from pathlib import Path
 
 from pdx.domain.errors import Invalid
-from pdx.workspace import git
 from pdx.workspace.clones import bundles, inside
 from pdx.workspace.clones.loans import Loan
 
@@ -27,7 +26,7 @@ def bring_back(loan: Loan, limit: int) -> None:
     """Each is stored under the digest of what was read, so a wrong name replaces nothing."""
     if not os.path.lexists(loan.private / "lfs"):
         return
-    common, room = git.common_dir(loan.git_dir), limit
+    common, room = loan.common, limit
     with inside.scratch(loan) as folder:
         done = inside.script(loan, folder, _SCRIPT, str(common), str(limit))
         if done.status == _TOO_LARGE:

@@ -10,7 +10,7 @@ from pdx.domain.errors import Invalid, PdxError
 from pdx.domain.text import one_line
 from pdx.system.paths import Paths
 from pdx.workspace import git
-from pdx.workspace.clones import git_dirs, git_settings, inside, loans, returning, survey
+from pdx.workspace.clones import git_dirs, inside, loans, returning, survey
 from pdx.workspace.clones.git_dirs import Refs
 from pdx.workspace.clones.loans import Handed, Loan
 
@@ -36,11 +36,7 @@ def lend(paths: Paths, checkout: Path, branch: str | None = None) -> Loan:
     if branch and not loan.branch:
         loan = loans.begin(paths, checkout, branch)
     with loan.turn():
-        settings = git_settings.of(checkout)
-        git_dirs.give(loan.given, checkout, loan.private, settings)
-        read = [*git_dirs.borrowed(loan.git_dir), *git_dirs.named_files(settings, loan.git_dir)]
-        # A run that was not confined may have set up submodules.
-        read.append(str(loan.git_dir / "modules"))
+        read = inside.prepare(loan)
         handed = loan.handed()
         if handed is None or not os.path.lexists(loan.private):
             _make(loan, read)
@@ -54,13 +50,12 @@ def end(loan: Loan) -> None:
     """Once the checkout is gone."""
     if loan.checkout.exists():
         return
-    common = loan.git_dir.parent.parent
     if loan.branch:
         # The repo may be gone too.
         with suppress(PdxError):
             form = "--format=delete %(refname)"
-            if gone := git.run(common, *git.NO_FILES, "for-each-ref", form, returning.pins(loan)):
-                git.run(common, *git.NO_FILES, "update-ref", "--stdin", stdin=f"{gone}\n".encode())
+            if gone := loan.in_repo("for-each-ref", form, returning.pins(loan)):
+                loan.in_repo("update-ref", "--stdin", stdin=f"{gone}\n".encode())
     loans.forget(loan)
 
 
@@ -133,7 +128,7 @@ def _rejoin(loan: Loan, head: str) -> None:
             f"a rebase. Finish that, or run `git switch {loan.branch}` there."
         )
     loan.in_repo("update-ref", loan.ref, head, tip or "")
-    loan.in_repo("symbolic-ref", "HEAD", loan.ref)
+    loan.in_worktree("symbolic-ref", "HEAD", loan.ref)
 
 
 def _worth_pinning(refs: Refs) -> list[str]:

@@ -77,9 +77,21 @@ class Loan:
         with locked_briefly(private_dir(self.home.parent) / f".{self.key}.lock"):
             yield
 
+    @property
+    def common(self) -> Path:
+        """The repo's git dir. It is still there if the worktree has been deleted and pruned."""
+        return self.git_dir.parent.parent
+
     def in_repo(self, *args: str, stdin: bytes | None = None) -> str:
-        """Run git on the repo's side, where it sees none of the checkout's files."""
-        return git.run(self.git_dir, *git.NO_FILES, *args, stdin=stdin, timeout=git.SLOW)
+        """Run git on the repo's refs and objects. HEAD is the person's there."""
+        return git.run(self.common, *git.NO_FILES, *args, stdin=stdin, timeout=git.SLOW)
+
+    def ask_repo(self, *args: str) -> str | None:
+        return git.ask(self.common, *git.NO_FILES, *args)
+
+    def in_worktree(self, *args: str) -> str:
+        """Run git on the checkout's HEAD and index. It sees none of the files."""
+        return git.run(self.git_dir, *git.NO_FILES, *args, timeout=git.SLOW)
 
 
 def begin(paths: Paths, checkout: Path, branch: str | None) -> Loan:

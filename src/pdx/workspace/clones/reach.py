@@ -62,6 +62,8 @@ def _led(
 ) -> Confinement:
     """So that git finds the git dir that is meant for it."""
     personal, confinement = str(given / "personal"), confinement.plus(read=[given])
+    # What these set is among the settings, if it is harmless, and not all of them pass.
+    confinement = confinement.plus(env={"GIT_CONFIG_COUNT": "0"})
     if CAN_MOUNT:
         # As the system's, so that `git config --global` still has a file to write.
         variables = {"GIT_CONFIG_SYSTEM": personal, "GIT_CONFIG_NOSYSTEM": "0"}

@@ -24,6 +24,10 @@ most=$1; shift
 """
 
 
+class Diverged(Invalid):
+    """The branch and the clone each have commits that the other lacks."""
+
+
 def bring_back(loan: Loan, *, is_finished: bool = False) -> None:
     """Safe to repeat. With `is_finished`, refuses unless what is checked out is what came back."""
     with loan.turn():
@@ -45,20 +49,18 @@ def take(loan: Loan, found: Survey) -> None:
     if handed is None or tip is None or tip == handed.commit:
         return
     fetch(loan, [tip], ["HEAD" if tip == found.head else loan.ref])
-    now = git.commit_of(loan.checkout, loan.ref)
-    if now and now != handed.commit and not git.contains(loan.checkout, tip, now):
+    now = loan.ask_repo("rev-parse", "--quiet", "--verify", loan.ref)
+    has_moved = now is not None and now != handed.commit
+    if has_moved and loan.ask_repo("merge-base", "--is-ancestor", str(now), tip) is None:
         raise Diverged(
             f"{loan.branch} has moved outside the sandbox, so the commits made inside cannot "
             f"take its place. The task's agent must run `git merge {now}` there first."
         )
     if now != tip:
         _move(loan, now, tip, found.made)
-    follow_head(loan)
+    if loan.git_dir.is_dir():
+        _follow_branch(loan)
     loan.note(replace(handed, commit=tip))
-
-
-class Diverged(Invalid):
-    """The branch and the clone each have commits that the other lacks."""
 
 
 def fetch(loan: Loan, commits: Sequence[str], names: Sequence[str]) -> None:
@@ -66,7 +68,7 @@ def fetch(loan: Loan, commits: Sequence[str], names: Sequence[str]) -> None:
     limit = effective(loan.paths).section(Limits).bundle_bytes
     # First, so that the repo never has a commit without them.
     large_files.bring_back(loan, limit)
-    if bundles.has_all(loan.git_dir, commits):
+    if bundles.has_all(loan.common, commits):
         return
     ours = loan.in_repo("for-each-ref", "--format=^%(objectname)", loan.ref, pins(loan))
     args = (str(limit + 1), *names, *commits, *sorted(set(ours.split())))
@@ -75,7 +77,7 @@ def fetch(loan: Loan, commits: Sequence[str], names: Sequence[str]) -> None:
         with bundles.plain_file(folder / "bundle") as file:
             if done.status != 0 and os.fstat(file.fileno()).st_size <= limit:
                 raise Invalid(f"git cannot bundle the commits: {one_line(done.stderr, 500)}")
-        bundles.take(loan.git_dir, folder / "bundle", commits, limit)
+        bundles.take(loan.common, folder / "bundle", commits, limit)
 
 
 def pins(loan: Loan) -> str:
@@ -86,21 +88,21 @@ def pins(loan: Loan) -> str:
 def reset_keep(loan: Loan, commit: str) -> Finished:
     """`git reset --keep` on the repo's side. The clone follows at its next run."""
     with loan.turn():
-        old, new = loan.in_repo("rev-parse", "HEAD", f"{commit}^{{commit}}").split()
+        old, new = loan.in_worktree("rev-parse", "HEAD", f"{commit}^{{commit}}").split()
         # The index knows no times for what came back, and would take those files for edited.
         both = "alias.move=!git update-index -q --refresh; git read-tree -m -u"
         args = ("-c", both, "move", old, new)
         done = inside.look(loan, loan.checkout, args, timeout=git.SLOW, edits=True)
         if done.status == 0:
-            loan.in_repo("update-ref", "-m", f"reset: moving to {new}", "HEAD", new, old)
+            loan.in_worktree("update-ref", "-m", f"reset: moving to {new}", "HEAD", new, old)
             _read_index(loan)
         return done
 
 
-def follow_head(loan: Loan) -> None:
+def _follow_branch(loan: Loan) -> None:
     """Make the repo's side of the checkout stand on its branch. No file is touched."""
     if git.current_branch(loan.checkout) != loan.branch:
-        loan.in_repo("symbolic-ref", "HEAD", loan.ref)
+        loan.in_worktree("symbolic-ref", "HEAD", loan.ref)
     _read_index(loan)
 
 
@@ -108,7 +110,7 @@ def _read_index(loan: Loan) -> None:
     index, before = loan.git_dir / "index", None
     with suppress(FileNotFoundError):
         before = index.stat()
-    loan.in_repo("read-tree", "--reset", "-i", "HEAD")
+    loan.in_worktree("read-tree", "--reset", "-i", "HEAD")
     if before:
         # A later time would vouch for a file that was edited in the moment that it was written.
         os.utime(index, ns=(before.st_atime_ns, before.st_mtime_ns))

@@ -52,5 +52,5 @@ def _find(loan: Loan) -> dict[str, str]:
 
 def _is_in_repo(loan: Loan, commit: str, handed: str) -> bool:
     walk = ("rev-list", "-1", "--exclude-promisor-objects", commit, "--not", "--all", handed, "--")
-    done = git.attempt(loan.checkout, *walk)
+    done = git.attempt(loan.common, *git.NO_FILES, *walk)
     return done.status == 0 and not done.stdout

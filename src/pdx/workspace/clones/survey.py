@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pdx.domain.errors import Invalid
 from pdx.domain.text import one_line
+from pdx.workspace import git
 from pdx.workspace.clones import inside
 from pdx.workspace.clones.loans import Loan
 from pdx.workspace.landing import ownership
@@ -38,7 +39,7 @@ class Survey:
 
 def of(loan: Loan) -> Survey:
     with inside.scratch(loan) as folder:
-        done = inside.script(loan, folder, _SCRIPT, loan.ref)
+        done = inside.script(loan, folder, _SCRIPT, loan.ref, timeout=git.QUICK)
     if done.status != 0:
         raise Invalid(
             f"git cannot read the clone of {loan.checkout}: {one_line(done.stderr, 300)} "
