@@ -1,5 +1,7 @@
 """A home, a box and a repo for the gate to judge against. Commands are classified, never run."""
 
+import shutil
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,6 +9,8 @@ from pdx.config.sections.gate import Gate
 from pdx.domain.records import GLOBAL, Scope
 from pdx.gate.policy import judge_shell, judge_tool
 from pdx.gate.situation import Situation
+from pdx.sandbox import toolchains
+from pdx.sandbox.confinement import Confinement
 from pdx.system.paths import Paths
 
 _FILES = """
@@ -53,6 +57,31 @@ class GateScene:
         scope = Scope(f"{kind}:{path}", kind, str(path), parent and str(parent))
         scope = Scope(GLOBAL, "global") if kind == "global" else scope if path else self.where.scope
         self.where = replace(self.where, role=role, scope=scope)
+
+    def confined(self):
+        """War in the sandbox, in a worktree with the repo's files."""
+        root, scratch = self.paths.worktrees / "shop-1", self.paths.sandbox / "runs/run_example"
+        shutil.copytree(self.repo, root, symlinks=True)
+        confinement = Confinement(
+            root,
+            self.home,
+            self.paths.sandbox,
+            read=tuple(toolchains.system()),
+            write=(root, scratch),
+            env={"TMPDIR": str(scratch)},
+        )
+        confinement = confinement.plus(
+            read=toolchains.find(self.where.env, self.home, self.paths.data)
+        )
+        scene = copy(self)
+        scene.act_as("war", "worktree", root, self.repo)
+        scene.where = replace(scene.where, confinement=confinement)
+        return scene
+
+    def unconfined(self):
+        scene = copy(self)
+        scene.where = replace(self.where, confinement=None)
+        return scene
 
     def set_rules(self, *rules):
         self.where = replace(self.where, settings=Gate(rules=rules))

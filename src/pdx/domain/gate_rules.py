@@ -37,3 +37,5 @@ ASKS = {
 }
 
 ORDINARY = "ordinary"
+# It would ask, but for the sandbox that the run is in.
+CONTAINED = "contained"

@@ -84,6 +84,10 @@ def admit(
 
 def _situation(config: Config, run: Run, scope: Scope, tool: str) -> Situation:
     where = Situation.of(config, run.agent, scope, run.id)
+    if (files := config.paths.run_files(run.id)).confinement.exists():
+        from pdx.sandbox import record
+
+        where = replace(where, confinement=record.read(files))
     if tool.startswith("mcp_"):
         servers = config.agent(run.agent, scope, Path(run.cwd)).mcp_servers
         where = replace(where, mcp_servers=tuple(servers))

@@ -46,7 +46,7 @@ class Inquiry(ABC):
         self.steps = 0
         self.budget = Budget(where.limits)
         self.disk = Disk()
-        self.probes = Probes(where.env)
+        self.probes = Probes(where.env, where.confinement)
 
     def kept(self, text: str) -> str:
         """Output can double at each step, so past a point it is no longer followed."""
@@ -111,6 +111,8 @@ class Call:
     ends: list[State] | None = field(default=None)
     # It runs a script of one of the role's skills.
     from_skill: bool = False
+    # The code in another language that it runs, once that is being read.
+    code: str = ""
 
     @property
     def where(self) -> Situation:
@@ -125,8 +127,11 @@ class Call:
         typed = [*map(os.path.basename, self.argv[:1]), *self.args]
         return (*self.wrappers, " ".join(typed)) if typed else ()
 
-    def flag(self, rule: str, detail: str = "") -> None:
-        self.inquiry.findings.append(Finding(rule, detail, self.commands))
+    def flag(self, rule: str, detail: str = "", escapes: bool = False) -> None:
+        code = self.code or self.stdin
+        self.inquiry.findings.append(
+            Finding(rule, detail, self.commands, code=code, escapes=escapes)
+        )
 
     def resolve(self, spelling: str, follow: bool = True) -> str:
         """The real path. Without `follow`, a link in last place is itself the thing meant."""
@@ -199,7 +204,9 @@ class Call:
         if spelling == "/dev/null":
             return ""
         path = self.resolve(spelling)
-        return self.inquiry.written[path] if path in self.inquiry.written else _pid_in(path)
+        if path in self.inquiry.written:
+            return self.inquiry.written[path]
+        return UNKNOWN if self.where.confinement else _pid_in(path)
 
     def run(
         self, argv: list[str], state: State | None = None, from_project: bool = False
@@ -210,7 +217,7 @@ class Call:
             self.inquiry, argv, state or self.state, self.stdin, self.commands, from_project
         )
         if len(self.wrappers) > _MOST_WRAPPERS:
-            self.flag("unclear", past(f"{_MOST_WRAPPERS} wrappers"))
+            self.flag("unclear", past(f"{_MOST_WRAPPERS} wrappers"), escapes=True)
         elif argv:
             self.inquiry.program(inner)
             self.output = inner.output

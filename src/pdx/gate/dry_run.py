@@ -3,9 +3,11 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from pdx.config.load import Config
 from pdx.config.sections.gate import Gate, GateRule
+from pdx.config.sections.sandbox import Sandbox
 from pdx.domain.records import GLOBAL, Scope
 from pdx.gate import repository
 from pdx.gate.disk import real
@@ -22,7 +24,7 @@ def decide(store: Store | None, config: Config, role: str, line: str, cwd: str) 
     """What a run of this role would be told, standing approvals included."""
     cwd = real(cwd)
     scope = _scope(store, config, cwd)
-    where = Situation.of(config, role, scope)
+    where = _as_it_would_run(config, Situation.of(config, role, scope))
     decision = judge_shell(where, line, cwd)
     if store and decision.verdict == "ask":
         call = (SHELL, {"command": line}, cwd)
@@ -31,6 +33,21 @@ def decide(store: Store | None, config: Config, role: str, line: str, cwd: str) 
             if earlier := approvals.standing_for(tx, scope.id, *marks):
                 return Decision("allow", earlier, "A person approved this call for the repo.")
     return decision
+
+
+def _as_it_would_run(config: Config, where: Situation) -> Situation:
+    if not config.section(Sandbox).confines(where.role, config.rules.roles[where.role].mode):
+        return where
+    from pdx.sandbox import policy
+
+    confinement = policy.build(
+        config,
+        where.env,
+        cwd=Path(where.root),
+        scratch=policy.scratch_dir(config.paths, where.run_id),
+        cache=policy.cache_dir(config.paths, Path(where.parent_repo or where.root), "runs"),
+    )
+    return replace(where, confinement=confinement)
 
 
 def check_argv(

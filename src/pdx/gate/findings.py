@@ -16,6 +16,10 @@ class Finding:
     commands: tuple[str, ...] = ()
     path: str | None = None
     writes: bool = False
+    # The program text that it is about, where that is more than the command.
+    code: str = ""
+    # No sandbox holds it in: it may act through the network or the box, or was not read whole.
+    escapes: bool = False
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,8 @@ _HARNESS_SETTINGS = re.compile(rf"/({_any_of(lambda files: files.settings)})(/|$
 _GIT_CHORES = re.compile(r"/\.git/(info/exclude|.*\.lock|COMMIT_EDITMSG|MERGE_MSG)$", re.IGNORECASE)
 # What the box keeps in its data dir. Agents of the global scope start there, and may add to it.
 _BOX_OWN = re.compile(
-    rf"(bin|runs|backups|templates|landing|locks|worktrees|discord|\.git|pdx)(/.*)?|AGENTS\.md|tmux-socket"
+    rf"(bin|runs|backups|templates|landing|locks|worktrees|discord|sandbox|links|clones|\.git|pdx)(/.*)?"
+    rf"|AGENTS\.md|tmux-socket"
     rf"|({re.escape(DATABASE)}|daemon\.|pdx\.|\.?last-good|agents\.toml|ui[.-]).*|[^/]*\.(sock|lock)"
 )
 
@@ -187,6 +188,14 @@ def is_scratch(path: str, where: Situation) -> bool:
     return False
 
 
+def is_own_space(path: str, where: Situation) -> bool:
+    """A confined run's scratch space, caches or git dir, which are among the box's own files."""
+    if not where.confinement or not within(path, where.data):
+        return False
+    folder = path[len(where.data) + 1 :].partition("/")[0]
+    return folder in ("sandbox", "clones") and where.confinement.access(path) == "write"
+
+
 def _box_rule(path: str, access: Access, where: Situation) -> str | None:
     # The service's .env sets the daemon's environment, so making one counts too.
     own = (f"{where.user}/supervisor.toml", f"{where.user}/.env")
@@ -208,6 +217,8 @@ def _box_rule(path: str, access: Access, where: Situation) -> str | None:
     name = path[len(where.data) + 1 :]
     if name.startswith("worktrees/"):
         return None if where.root != where.data else "outside-scope"
+    if is_own_space(path, where):
+        return None
     if _BOX_OWN.fullmatch(name) or (SOME in name and access in ("delete", "wipe")):
         return "box-files"
     if SOME in name.partition("/")[0] and not name.endswith((".md", ".txt")):

@@ -7,11 +7,12 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from pdx.config.sections.gate import GateRule
-from pdx.domain.gate_rules import ASKS, HARD, ORDINARY
+from pdx.domain.gate_rules import ASKS, CONTAINED, HARD, ORDINARY
 from pdx.domain.text import one_line
 from pdx.gate import tools
 from pdx.gate.budget import TooMuch, too_deep
 from pdx.gate.call import Call
+from pdx.gate.containment import Containment
 from pdx.gate.disk import ignores_case, real
 from pdx.gate.findings import Decision, Finding, Unclear
 from pdx.gate.shell.state import shown
@@ -22,6 +23,7 @@ from pdx.system.files import folded
 _ORDER = {rule: index for index, rule in enumerate([*HARD, *ASKS])}
 _STRICTNESS = {"deny": 0, "ask": 1, "allow": 2}
 _SHARE_FOR_RULES = 0.25
+_CONTAINED = Decision("allow", CONTAINED, "The sandbox contains this.")
 
 
 def judge_tool(where: Situation, tool: str, tool_input: Mapping[str, Any], cwd: str) -> Decision:
@@ -49,21 +51,24 @@ def _judge(where: Situation, tool: str, inspect: Callable[[Walker], object]) -> 
         with walker.budget.running():
             inspect(walker)
     except RecursionError:
-        walker.findings.append(Finding("unclear", str(too_deep())))
+        walker.findings.append(Finding("unclear", str(too_deep()), escapes=True))
     except (Unclear, TooMuch, OSError, ValueError) as why:
         # The last two are how Python refuses impossible paths.
-        walker.findings.append(Finding("unclear", str(why)))
+        walker.findings.append(Finding("unclear", str(why), escapes=True))
     rules = [rule for rule in where.settings.rules if _applies(rule, where)]
     findings = walker.findings or [Finding(ORDINARY)]
     if denials := [finding for finding in findings if finding.rule in HARD]:
         return _decide(min(denials, key=lambda found: _ORDER[found.rule]), tool, rules, where)
-    decisions = []
+    decisions, containment = [], Containment(where)
     try:
         # Many findings against many rules take time too.
         with walker.budget.running(_SHARE_FOR_RULES):
             for finding in findings:
                 walker.budget.check()
-                decisions.append(_decide(finding, tool, rules, where))
+                decision = _decide(finding, tool, rules, where)
+                # A person's own rule asks in the sandbox too.
+                held = decision.rule in ASKS and containment.covers(finding)
+                decisions.append(_CONTAINED if held else decision)
     except TooMuch as why:
         decisions.append(_decide(Finding("unclear", str(why)), tool, [], where))
     strictest = min(

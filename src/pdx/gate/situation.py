@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pdx.config import secrets
 from pdx.config.load import Config
@@ -15,6 +16,9 @@ from pdx.domain.records import Scope
 from pdx.gate import logins
 from pdx.gate.disk import real
 from pdx.system.paths import Paths
+
+if TYPE_CHECKING:
+    from pdx.sandbox.confinement import Confinement
 
 
 def within(path: str, directory: str) -> bool:
@@ -48,6 +52,8 @@ class Situation:
     # Gives the folders of the role's skills. Few calls need them.
     find_skills: Callable[[], Iterable[Path]] = tuple
     landing: RepoSettings = field(default_factory=RepoSettings)
+    # None unless the run is in the sandbox.
+    confinement: "Confinement | None" = None
 
     @classmethod
     def of(cls, config: Config, role: str, scope: Scope, run_id: str = run_id) -> "Situation":
@@ -65,6 +71,15 @@ class Situation:
             find_skills=partial(_skills, config, role, scope),
             landing=_landing(config, scope),
         )
+
+    def sees(self, path: str) -> bool:
+        """The gate is outside the sandbox, and its reasons must not tell what is there."""
+        return self.confinement is None or self.confinement.access(path) != "none"
+
+    @cached_property
+    def in_own_worktree(self) -> bool:
+        """In one that the box made, nothing uncommitted is a person's."""
+        return self.scope.kind == "worktree" and within(self.root, self.data)
 
     def in_a_skill(self, path: str) -> bool:
         return any(within(path, folder) for folder in self._skills)
@@ -105,7 +120,8 @@ class Situation:
 
     @cached_property
     def temp_dirs(self) -> tuple[str, ...]:
-        spellings = (self.env.get("TMPDIR") or "/tmp", "/tmp", "/var/tmp", "/dev/shm")
+        env = self.confinement.env if self.confinement else self.env
+        spellings = (env.get("TMPDIR") or "/tmp", "/tmp", "/var/tmp", "/dev/shm")
         return tuple(dict.fromkeys(map(real, spellings)))
 
     @cached_property

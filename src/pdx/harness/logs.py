@@ -24,7 +24,7 @@ class _Notice(bytes):
 def open_log(path: Path) -> BinaryIO:
     if HARNESS_HOME not in path.parts:
         return path.open("rb")
-    from pdx.harness.homes import untrusted
+    from pdx.system import untrusted
 
     return untrusted.open_file(path)
 
@@ -32,7 +32,7 @@ def open_log(path: Path) -> BinaryIO:
 def files_under(folder: Path) -> list[Path]:
     if HARNESS_HOME not in folder.parts:
         return sorted(folder.rglob("*"))
-    from pdx.harness.homes import untrusted
+    from pdx.system import untrusted
 
     return list(untrusted.files_under(folder))
 

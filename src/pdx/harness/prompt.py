@@ -40,6 +40,7 @@ def render(assignment: Assignment, config: "Config", reference: Mapping[str, str
         *([] if agent.role.resident and not agent.own_prompt else [_template("task")]),
         # By the launch's mode, not the role's: a run can be promoted or demoted.
         _template(assignment.mode),
+        *([_template("sandbox")] if assignment.confined else []),
     )
     parts = [
         *(text.strip() for text in instructions),

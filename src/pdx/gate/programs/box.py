@@ -80,7 +80,8 @@ def _new_scopes(call: Call, spellings: list[str]) -> None:
         if not known(path):
             call.flag("unclear", f"the directory {spelling} is not known yet")
         elif places.is_no_project(path, call.where):
-            call.flag("outside-scope", f"it lets agents work in {path}, which is no project")
+            why = f"it lets agents work in {path}, which is no project"
+            call.flag("outside-scope", why, escapes=True)
 
 
 @knows("tmux")

@@ -20,12 +20,12 @@ _LOCAL = ("localhost", "127.0.0.1", "::1")
 always("database", "dropdb dropuser mysqladmin pg_restore mongorestore")
 
 
-def _statements(call: Call, text: str) -> None:
+def _statements(call: Call, text: str, destroys: bool = True) -> None:
     if not known(text) or _ESCAPES.search(text):
         call.flag("unclear", "its statements are not known, or reach beyond the database")
     for code in re.findall(r"(?m)^\s*(?:\.shell|\.system|\\!)\s+(.*)", text):
         call.shell(code)
-    if _DESTROYS.search(text):
+    if destroys and _DESTROYS.search(text):
         call.flag("database")
 
 
@@ -42,7 +42,8 @@ def _sqlite(call: Call) -> None:
     reads = all(map(_QUERY.match, re.split(r";|\n(?=\.)", text))) and not parsed.has("-init")
     if files and files[0] != ":memory:":
         call.touch("read" if reads or "-readonly" in call.args else "write", files[0])
-    _statements(call, text)
+    # In the sandbox it is only one of the run's files.
+    _statements(call, text, destroys=not call.where.confinement)
 
 
 @knows("psql mysql mariadb mongo mongosh redis-cli valkey-cli pg_dump mysqldump createdb")

@@ -167,8 +167,8 @@ def _change(call: Call, verb: str, args: list[str], parsed: Options, trees: list
     git_trunk.judge(call, verb, args, parsed)
     if _loses_history(call, verb, action, parsed):
         call.flag("discard")
-    # In a worktree that the box made, or a scratch clone, nothing uncommitted is a person's.
-    shared = where.scope.kind != "worktree" or not within(where.root, where.data)
+    # In a scratch clone, too, nothing uncommitted is a person's.
+    shared = not where.in_own_worktree
     if _loses_files(verb, parsed) and shared and within(call.resolve("."), where.root):
         call.flag("discard", "it may hold a person's uncommitted changes")
 

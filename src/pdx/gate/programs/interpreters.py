@@ -136,6 +136,7 @@ def _toolchain(call: Call) -> None:
 
 def _search(call: Call, code: str, language: Language) -> None:
     call.inquiry.budget.fits_code(code)
+    call.code = code
     if not known(code):
         call.unseen_code()
     if re.search(r"\bfork\b.*\b(while|loop|for)\b|\b(while|loop|for)\b.*\bfork\b", code[:2000]):

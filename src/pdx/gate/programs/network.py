@@ -8,7 +8,7 @@ from pdx.gate.call import Call, options
 from pdx.gate.programs.registry import always, knows
 from pdx.gate.shell.state import UNKNOWN, known
 
-_LOOPBACK = re.compile(r"(\w+://)?(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]|)(:[^/@.]+)?([/?].*)?")
+LOOPBACK = re.compile(r"(\w+://)?(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]|)(:[^/@.]+)?([/?].*)?")
 _METADATA = re.compile(r"169\.254\.\d+\.\d+|metadata\.google\.internal|fd00:ec2")
 _SENDS = (
     "-d -F -T --data --data-raw --data-binary --data-ascii --data-urlencode --json --form"
@@ -34,8 +34,8 @@ def check_url(call: Call, url: str) -> None:
         call.flag("credentials", "that address hands out the machine's cloud credentials")
     elif url.lower().startswith("file:"):
         call.touch("read", unquote(re.sub(r"(?i)^file:(//[^/]*)?", "", url)))
-    elif not known(url) and not _LOOPBACK.fullmatch(url):
-        call.flag("unclear", "its address is not known yet")
+    elif not known(url) and not LOOPBACK.fullmatch(url):
+        call.flag("unclear", "its address is not known yet", escapes=True)
 
 
 @knows("curl wget")
@@ -60,13 +60,13 @@ def _fetch(call: Call) -> None:
     method = "".join(parsed.values("-X --request --method")[-1:]).upper()
     sending = parsed.has(sends) and not parsed.has("-G --get")
     headers = parsed.values("-H --header -u --user -A -e -b --cookie")
-    local = all(map(_LOOPBACK.fullmatch, urls)) and not parsed.has(
+    local = all(map(LOOPBACK.fullmatch, urls)) and not parsed.has(
         "-x --proxy --resolve --connect-to"
     )
     if not local and (sending or method not in ("", "GET", "HEAD") or not all(map(known, headers))):
         call.flag("remote")
     if parsed.has("-K --config" if curl else "-e --execute -i"):
-        call.flag("unclear", "it takes its orders from a file")
+        call.flag("unclear", "it takes its orders from a file", escapes=True)
     for socket in parsed.values("--unix-socket"):
         call.touch("write", socket)
 
@@ -79,7 +79,7 @@ def _httpie(call: Call) -> None:
     call.mention(*(item.rpartition("@")[2] for item in operands[1:]))
     for url in operands[:1]:
         check_url(call, url)
-        if not _LOOPBACK.fullmatch(url) and (method != "GET" or operands[1:] or call.stdin):
+        if not LOOPBACK.fullmatch(url) and (method != "GET" or operands[1:] or call.stdin):
             call.flag("remote")
 
 
@@ -90,7 +90,7 @@ def _netcat(call: Call) -> None:
     for arg in call.args:
         if arg.endswith(".sock") or ".sock," in arg:
             call.touch("write", re.sub(r"^[\w-]+:|,.*", "", arg))
-    if not (parsed.has("-z") and _LOOPBACK.fullmatch("".join(parsed.operands[:1]))):
+    if not (parsed.has("-z") and LOOPBACK.fullmatch("".join(parsed.operands[:1]))):
         call.flag("remote")
 
 
@@ -98,7 +98,7 @@ def _netcat(call: Call) -> None:
 def _ssh(call: Call) -> None:
     call.flag("remote")
     operands = options(call.args, "-i -p -o -l -L -R -D -F -J", stop=True).operands
-    if operands[1:] and _LOOPBACK.fullmatch(operands[0].rpartition("@")[2]):
+    if operands[1:] and LOOPBACK.fullmatch(operands[0].rpartition("@")[2]):
         call.shell(" ".join(operands[1:]), call.inside(call.where.home))
 
 

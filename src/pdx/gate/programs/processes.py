@@ -50,6 +50,9 @@ def _looked_up_the_box(call: Call) -> bool:
 
 def _rule(call: Call, pid: int) -> str | None:
     """What signalling it falls under. None for a process that this run started."""
+    if call.where.confinement:
+        # Its process ids are not this machine's.
+        return "kill"
     import psutil
 
     with suppress(psutil.Error):

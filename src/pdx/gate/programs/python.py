@@ -41,6 +41,7 @@ _OPAQUE = re.compile(
 
 
 def inspect(call: Call, code: str, arguments: list[str]) -> None:
+    call.code = code
     if not known(code):
         call.unseen_code()
         return

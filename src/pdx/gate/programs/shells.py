@@ -3,6 +3,8 @@
 import os
 import re
 from dataclasses import replace
+from io import TextIOWrapper
+from pathlib import Path
 
 from pdx.gate import places
 from pdx.gate.budget import TooMuch
@@ -11,6 +13,7 @@ from pdx.gate.programs.registry import knows
 from pdx.gate.shell.state import SOME, UNKNOWN, State, known
 from pdx.gate.shell.words import PIPE
 from pdx.gate.situation import within
+from pdx.system import untrusted
 
 _MOST_BYTES = 32_000
 _SHEBANG = re.compile(r"#!\s*(?:\S*/env\s+(?:-S\s+)?)?(\S+)")
@@ -86,7 +89,7 @@ def script_file(call: Call, spelling: str, state: State) -> list[State]:
 def executable(call: Call, spelling: str) -> bool:
     """A file that is run by its path. Returns whether it is a script."""
     code = fresh_code(call, spelling)
-    shebang = _SHEBANG.match(_read(call.resolve(spelling)) if code is None else code)
+    shebang = _SHEBANG.match(_read(call, call.resolve(spelling)) if code is None else code)
     state = replace(call.state, arguments=tuple(call.args))
     if code is None:
         if shebang and shebang[1].endswith("sh"):
@@ -109,7 +112,7 @@ def _stored_script(call: Call, spelling: str, state: State) -> list[State]:
     inquiry.in_script = True
     state = state.set("0", path).set("BASH_SOURCE", path)
     try:
-        ends, _ = inquiry.script(_read(path), state, UNKNOWN)
+        ends, _ = inquiry.script(_read(call, path), state, UNKNOWN)
     except TooMuch:
         # A script with more branches than the gate follows is only unclear.
         inquiry.budget.check()
@@ -128,11 +131,14 @@ def _stored_script(call: Call, spelling: str, state: State) -> list[State]:
     return ends
 
 
-def _read(path: str) -> str:
+def _read(call: Call, path: str) -> str:
     try:
         if not os.path.isfile(path) or os.path.getsize(path) > _MOST_BYTES:
             return ""
-        with open(path, encoding="utf-8", errors="replace") as file:
-            return file.read(_MOST_BYTES)
+        if not call.where.sees(path):
+            return ""
+        # A confined run may swap it for a link meanwhile.
+        with untrusted.open_file(Path(path), anywhere=bool(call.where.confinement)) as file:
+            return TextIOWrapper(file, "utf-8", "replace").read(_MOST_BYTES)
     except OSError:
         return ""

@@ -1,8 +1,9 @@
 """Braces and globs. A quoted special character travels as a stand-in, so it stays literal."""
 
 import glob as globbing
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import islice
 
@@ -59,7 +60,9 @@ def _choices(group: str) -> list[str]:
     return [first, SOME, last]
 
 
-def glob(word: str, cwd: str, budget: Budget | None = None) -> list[str]:
+def glob(
+    word: str, cwd: str, budget: Budget | None = None, sees: Callable[[str], bool] = bool
+) -> list[str]:
     """The matches on disk. `dir/*` is kept too: it means all of `dir`, whatever is there."""
     if not re.search(r"[*?]|\[.+\]", word) or not exact(word) or not exact(cwd):
         return [word]
@@ -69,7 +72,8 @@ def glob(word: str, cwd: str, budget: Budget | None = None) -> list[str]:
         globbing.escape(_UNQUOTE[ord(char)]) if ord(char) in _UNQUOTE else char for char in word
     )
     found = _matches(pattern.replace("[^", "[!"), cwd, budget or Budget())
-    matches = [quote(match) for match in sorted(islice(found, _MOST))]
+    seen = (match for match in found if sees(os.path.join(cwd, match)))
+    matches = [quote(match) for match in sorted(islice(seen, _MOST))]
     everything = word.rstrip("/").rpartition("/")[2] in ("*", "**")
     return [word, *matches] if everything or not matches or len(matches) == _MOST else matches
 

@@ -29,6 +29,8 @@ class Walker(Inquiry):
         self.parsed: dict[str, tuple[syntax.Block, bool]] = {}
         # Whether `exec` has given the shell itself some input, which any later command may read.
         self.input_replaced = False
+        # The shell code being read.
+        self.code = ""
 
     def start(self, cwd: str) -> State:
         where = self.where
@@ -47,6 +49,7 @@ class Walker(Inquiry):
         return State(cwd, variables)
 
     def line(self, code: str, cwd: str) -> None:
+        self.code = code
         self.script(code, self.start(cwd), "")
         # A function that is never called here may be called by name from somewhere else.
         while self.uncalled:
@@ -54,6 +57,13 @@ class Walker(Inquiry):
             self.invoke(function.name, [UNKNOWN], state, UNKNOWN)
 
     def script(self, code: str, state: State, stdin: str) -> Outcome:
+        outer, self.code = self.code, code
+        try:
+            return self._script(code, state, stdin)
+        finally:
+            self.code = outer
+
+    def _script(self, code: str, state: State, stdin: str) -> Outcome:
         try:
             if code not in self.parsed:
                 self.parsed[code] = parse(code, self.budget)
@@ -69,15 +79,15 @@ class Walker(Inquiry):
     def program(self, call: Call) -> None:
         programs.judge(call)
 
-    def unclear(self, why: str, state: State) -> Outcome:
-        self.findings.append(Finding("unclear", why))
+    def unclear(self, why: str, state: State, escapes: bool = False) -> Outcome:
+        self.findings.append(Finding("unclear", why, code=self.code, escapes=escapes))
         return [replace(state, ok=None)], UNKNOWN
 
     def too_much(self, why: TooMuch, state: State) -> Outcome:
         """While time and steps are left, the rest is still read: it may hold a denial."""
         if self.budget.spent() or self.steps > self.budget.most_steps:
             raise why
-        return self.unclear(str(why), state)
+        return self.unclear(str(why), state, escapes=True)
 
     def statement(self, node: syntax.Statement, state: State, stdin: str) -> Outcome:
         self.steps += 1
@@ -190,6 +200,7 @@ class Walker(Inquiry):
             state,
             lambda code, fed: self.script(code, state, UNKNOWN if fed else stdin)[1],
             self.budget,
+            self.where.sees,
         )
 
     def simple(self, node: syntax.Simple, state: State, stdin: str) -> Outcome:

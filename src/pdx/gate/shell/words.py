@@ -38,8 +38,13 @@ class Expander:
     """`substitute` judges the code of a substitution, and returns what it would print."""
 
     def __init__(
-        self, state: State, substitute: Callable[[str, bool], str], budget: Budget | None = None
+        self,
+        state: State,
+        substitute: Callable[[str, bool], str],
+        budget: Budget | None = None,
+        sees: Callable[[str], bool] = bool,
     ) -> None:
+        self.sees = sees
         self.state = state
         self.budget = budget or Budget()
         self.substitute = substitute
@@ -51,7 +56,7 @@ class Expander:
             for variant in patterns.braces(word, self.budget)
             if variant
             for match in patterns.glob(
-                self._tilde(variant).replace(_EMPTY, ""), self.state.cwd, self.budget
+                self._tilde(variant).replace(_EMPTY, ""), self.state.cwd, self.budget, self.sees
             )
         )
 

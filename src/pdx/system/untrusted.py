@@ -1,4 +1,4 @@
-"""Reading from a harness home, whose run may have put a link or a pipe anywhere in it."""
+"""Reading where a confined run may have put a link or a pipe, as in its harness home."""
 
 import errno
 import os
@@ -15,9 +15,12 @@ _AS_IT_IS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 _DEEPEST = 4
 
 
-def open_file(path: Path) -> BinaryIO:
-    """Raises OSError unless it is a plain file, and no name on the way to it is a link."""
-    with _folder(path.parent) as folder:
+def open_file(path: Path, anywhere: bool = False) -> BinaryIO:
+    """Raises OSError unless it is a plain file, with no link on the way from a harness home.
+
+    With `anywhere`, no name from the root on may be a link.
+    """
+    with _folder(path.parent, anywhere) as folder:
         descriptor = os.open(path.name, _AS_IT_IS, dir_fd=folder)
     try:
         found = os.fstat(descriptor)
@@ -50,9 +53,10 @@ def _has_holes(descriptor: int, size: int) -> bool:
 
 
 @contextmanager
-def _folder(path: Path) -> Iterator[int]:
+def _folder(path: Path, anywhere: bool = False) -> Iterator[int]:
     parts = path.parts
     inside = parts.index(HARNESS_HOME) + 1 if HARNESS_HOME in parts else len(parts)
+    inside = 1 if anywhere else inside
     descriptor = os.open(Path(*parts[:inside]), os.O_RDONLY | os.O_DIRECTORY)
     try:
         for name in parts[inside:]:
