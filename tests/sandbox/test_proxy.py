@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from pdx.sandbox import proxy
+from pdx.sandbox.network import proxy
 from tests.support import sandboxes
 from tests.support.harness.pinned import lacking
 from tests.support.waiting import wait_until

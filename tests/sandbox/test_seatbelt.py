@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from pdx.sandbox import entering, outside, programs
+from pdx.sandbox import entering, programs
 from pdx.sandbox.confinement import Confinement, Mount
+from pdx.sandbox.network import outside
 
 
 @pytest.fixture

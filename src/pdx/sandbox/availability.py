@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 from pdx.config.sections.sandbox import Sandbox
 from pdx.domain.errors import ProcessError
 from pdx.domain.text import one_line
-from pdx.sandbox import entering, policy, programs, seccomp
+from pdx.sandbox import entering, policy, programs
 from pdx.sandbox.errors import Unavailable
+from pdx.sandbox.linux import seccomp
 from pdx.system import commands
 
 if TYPE_CHECKING:

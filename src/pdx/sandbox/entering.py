@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from pdx.sandbox import bubblewrap, inside, programs, proxy, seatbelt, seccomp, variables
+from pdx.sandbox import programs, seatbelt, variables
 from pdx.sandbox.confinement import Confinement, Mount, Network
+from pdx.sandbox.linux import bubblewrap, inside, seccomp
+from pdx.sandbox.network import proxy
 from pdx.system.files import private_dir, write_atomic
 
 # bubblewrap passes no signal on, and would die of one and lose the program's status.
@@ -73,7 +75,7 @@ def _on_macos(
 
 
 def _with_proxy(confinement: Confinement, argv: Sequence[str], env: Mapping[str, str]) -> Confined:
-    from pdx.sandbox import outside
+    from pdx.sandbox.network import outside
 
     folder = confinement.files / "proxies" / os.urandom(8).hex()
     address, port = _free_address()

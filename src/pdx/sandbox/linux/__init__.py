@@ -1,0 +1,1 @@
+"""The walls on Linux."""

@@ -1,0 +1,1 @@
+"""A proxy that lets a sandbox reach some hosts, and no others."""
