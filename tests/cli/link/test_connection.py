@@ -14,7 +14,7 @@ import pytest
 from pdx.hosts.link import client, ends
 from pdx.system.sockets import connect
 from tests.support.box import BIN
-from tests.support.harness.links import until_it_waits
+from tests.support.harness.links import kill_all, until_it_waits
 from tests.support.hosts import runs
 
 ID = b"0" * 32
@@ -101,9 +101,7 @@ def test_output_streams_across_a_restart_and_ctrl_c_ends_it(box, links):
     war = links.launch("war", box.repo())
     with war.start("pdx", "status", "--watch", "--json") as watch:
         assert json.loads(watch.stdout.readline())["ok"]
-        doomed = [psutil.Process(server.pid), *workers(server)]
-        for process in doomed:
-            process.kill()
+        kill_all(server)
         links.queue("triage", title="Queued meanwhile")
         links.serve()
         while "Queued meanwhile" not in (line := watch.stdout.readline()):

@@ -5,7 +5,6 @@ import signal
 import sqlite3
 from contextlib import closing
 
-import psutil
 import pytest
 
 from pdx.daemon import succession
@@ -17,7 +16,7 @@ from pdx.store import migrations
 from pdx.store.messaging import messages
 from pdx.store.supervision import launches
 from pdx.system.sockets import connect
-from tests.support.harness.links import until_it_waits
+from tests.support.harness.links import kill_all, until_it_waits
 
 # The worker kills itself at the point that the file `trap` names, and notes that it did.
 TRAPS = """
@@ -69,12 +68,6 @@ def cut(box, point, call):
     result = call()
     (box.root / "sprung").unlink()
     return result
-
-
-def kill_all(server):
-    for process in [*psutil.Process(server.pid).children(), psutil.Process(server.pid)]:
-        process.kill()
-    server.wait()
 
 
 def test_a_command_killed_at_each_point_takes_effect_once(box, links):

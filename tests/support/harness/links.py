@@ -3,7 +3,7 @@
 import json
 import subprocess
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 import psutil
 
@@ -34,6 +34,23 @@ def until_it_waits(caller):
     """Between two tries of a link that nobody serves, the client sleeps."""
     process = psutil.Process(caller.pid)
     wait_until(lambda: process.num_ctx_switches().voluntary > 10, what="the call to wait")
+
+
+def kill_all(server):
+    """The server first, or it would replace its workers."""
+    workers = psutil.Process(server.pid).children()
+    server.kill()
+    server.wait()
+    for worker in workers:
+        with suppress(psutil.NoSuchProcess):
+            worker.kill()
+
+
+class _Caller(subprocess.Popen):
+    def __exit__(self, *failure):
+        # A call waits for as long as it takes, and a test that has failed must not.
+        self.kill()
+        super().__exit__(*failure)
 
 
 class Links(ExitStack):
@@ -114,7 +131,7 @@ class Linked:
         with ExitStack() as stack:
             if stdin is not None:
                 pipes["stdin"] = stack.enter_context((self.box.root / "stdin").open())
-            return subprocess.Popen(
+            return _Caller(
                 self.argv(*words), env=self.box.env, cwd=self.box.root, text=True, **pipes
             )
 
