@@ -21,6 +21,7 @@ from tests.bench.rows import (
     limits,
     overhead,
     page,
+    pull_requests,
     sandbox,
     scale,
 )
@@ -41,6 +42,7 @@ ROWS = {
     "kept": fleet.kept,
     "growth": fleet.growth,
     "landing": landing.landing,
+    "pulls": pull_requests.following,
     "limits": limits.limits,
     "prompts": calls.prompts,
     "claude": overhead.claude,

@@ -1,4 +1,4 @@
-"""Runs Discord and notifications while they are configured, and imports neither until then."""
+"""Runs Discord, notifications and the following of pull requests, and imports none until needed."""
 
 from collections.abc import Callable, Coroutine, Mapping
 from importlib import import_module
@@ -7,8 +7,10 @@ import anyio
 
 from pdx.config.secrets import files
 from pdx.config.sections.discord import Discord
+from pdx.config.sections.landing import Landing
 from pdx.config.sections.notify import Notify
 from pdx.integrations import async_store, outages
+from pdx.store.landing import pull_requests
 from pdx.supervisor.box import Box
 from pdx.system.secrets import NOTIFY_URLS
 
@@ -29,6 +31,22 @@ async def notify(box: Box, secrets: Mapping[str, str]) -> None:
         return section if section.urls_file or NOTIFY_URLS in secrets else None
 
     await _follow(box, secrets, settings, "pdx.integrations.notify", "notify:")
+
+
+async def forges(box: Box) -> None:
+    """A box with no pull request, and no setting that leads to one, reads the store only once."""
+
+    def is_set_up() -> bool:
+        landing = box.config.section(Landing)
+        return any(e.mode == "pr" or e.issue_label for e in (landing, *landing.repos.values()))
+
+    if not await async_store.read(box.store, pull_requests.is_anything_followed):
+        while not is_set_up():
+            await box.changes.wait()
+    service = await anyio.to_thread.run_sync(
+        import_module, "pdx.integrations.pull_requests.service"
+    )
+    await service.serve(box)
 
 
 async def _follow(

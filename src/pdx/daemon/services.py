@@ -32,6 +32,7 @@ def lasting(
         "pruning": partial(chores.prune_hourly, box),
         "worktree sweep": partial(chores.sweep_worktrees, box, supervisor),
         "waiting landings": partial(chores.resume_landings, box),
+        "pull requests": partial(outreach.forges, box),
         "upgrades": succession.Watch(box, secrets).serve,
         "staying awake": partial(macos.keep_awake, box),
         "noting descendants": partial(macos.note_descendants, box),

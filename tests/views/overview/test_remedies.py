@@ -26,6 +26,7 @@ from tests.releases.installed import Installation
 from tests.support import fagent
 from tests.support.cli import InProcess
 from tests.support.fagent import do, on
+from tests.support.forges.following import Following
 from tests.support.recorded_box import RecordedBox
 from tests.support.scheduling import ScheduledBox
 from tests.support.services.webhook import webhook
@@ -571,6 +572,30 @@ def test_a_harness_at_its_first_dialog(box, kind):
     box.open()
     type_into(box, shown(box, kind), "yes")
     box.wait(lambda: waiting(box) == [], "the item to go")
+
+
+@covers("pull_request_closed")
+def test_a_pull_request_that_was_closed_unmerged(box, driver, github, monkeypatch, kind):
+    following = Following(driver, github.repo(), monkeypatch)
+    following.hosted.close(following.open(wait_for_merge=True).number)
+    following.round()
+    obey(box, kind)
+    driver.drain()
+    following.round()
+    assert waiting(box) == []
+    assert [each["state"] for each in following.hosted.pulls()] == ["closed", "open"]
+
+
+@covers("pull_request_unmended")
+def test_ci_that_still_fails_after_its_last_mend(box, driver, github, monkeypatch, kind):
+    following = Following(driver, github.repo(), monkeypatch)
+    following.hosted.status(following.open(mend=1).pushed_commit, "failure")
+    following.mend()
+    following.round()
+    obey(box, kind)
+    following.mend({"a.txt": "mended\n"})
+    following.round()
+    assert (waiting(box), following.pull.ci) == ([], "none")
 
 
 def alert_kinds():

@@ -148,4 +148,5 @@ def _read(tx: Tx, where: str, *values: str) -> list[PullRequest]:
 
 
 def _from_row(row: sqlite3.Row) -> PullRequest:
-    return PullRequest(**dict(row) | {name: bool(row[name]) for name in _FLAGS})
+    values: dict[str, Any] = {**row, **{name: bool(row[name]) for name in _FLAGS}}
+    return PullRequest(**values)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pdx.config.load import Config
 from pdx.domain.records import Task
 from pdx.store.graph import alerts, caps
+from pdx.store.landing import pull_requests
 from pdx.store.records import tasks
 from pdx.store.reports import escalations
 from pdx.store.transaction import Tx
@@ -16,6 +17,7 @@ from pdx.workspace import land_tasks
 
 RESUME = "pdx resume"
 _RESUMED = ("launch_failure", "login_failure", "usage_limit", "provider_outage", "holdup")
+_FOR_PULL_REQUESTS = {"pull_request_closed": "pdx land", "pull_request_unmended": "pdx send-back"}
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ def of(tx: Tx, config: Config, alert: Task, kind: str) -> Remedy:
     if kind in _RESUMED:
         return Remedy(RESUME)
     key = alerts.key_of(tx, alert.id) or ""
+    if kind in _FOR_PULL_REQUESTS and (pull := pull_requests.find(tx, key.partition(":")[2])):
+        return Remedy(f"{_FOR_PULL_REQUESTS[kind]} {pull.task_id}")
     if command := key and _for_key(kind, key):
         return Remedy(command)
     body = tasks.body(tx, alert.id)

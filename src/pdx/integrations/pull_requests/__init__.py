@@ -1,0 +1,1 @@
+"""Follows each pull request until it is merged. It is plain code, and calls no model."""
