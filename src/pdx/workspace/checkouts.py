@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from pdx.config import sandboxing
 from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import Invalid, ProcessError
 from pdx.system.commands import Finished
@@ -16,14 +17,19 @@ from pdx.workspace.isolation import allotments, copies, files, git_hooks, leftov
 from pdx.workspace.isolation.allotments import Allotment
 from pdx.workspace.isolation.files import SPARSE as SPARSE
 from pdx.workspace.isolation.running import Outcome as Outcome
+from pdx.workspace.settings import ConfinedSettings
 
 
-def add(paths: Paths, repo: Path, path: Path, *start: str) -> None:
-    """A whole checkout, in which the repo's git hooks run."""
+def add(paths: Paths, repo: Path, path: Path, *start: str, confined: bool = False) -> None:
+    """A whole checkout, in which the repo's git hooks run.
+
+    With the sandbox on, or with `confined`, none of them runs before `furnish`.
+    """
     with _registered(paths, repo, path, *start) as theirs:
         files.write_all(theirs, path)
         git_hooks.carry(theirs, path)
-        git_hooks.announce(path)
+        if not (confined or sandboxing.in_force(paths)):
+            git_hooks.announce(path)
 
 
 def add_empty(paths: Paths, repo: Path, path: Path, commit: str) -> None:
@@ -97,6 +103,10 @@ def furnish(repo: Path, path: Path, settings: RepoSettings, paths: Paths | None 
         call.note_secrets({}, settings.copy_files)
         copies.bring(call.theirs, path, settings.copy_files, call.go_on)
         git_hooks.carry(call.theirs, path)
+        if confined := confines(call.paths, settings):
+            from pdx.workspace.confined import furnishing
+
+            furnishing.begin(call, has_setup=bool(settings.setup))
         if settings.setup:
             outcome = call.set_up(settings.setup, settings.setup_seconds)
             if not outcome.passed:
@@ -105,6 +115,21 @@ def furnish(repo: Path, path: Path, settings: RepoSettings, paths: Paths | None 
                     f"The set-up command {outcome.summary}. Fix it, or change `setup` or "
                     f"`setup_seconds` under [landing] in supervisor.toml. {outcome.evidence}"
                 )
+            if confined:
+                furnishing.note_hooks(path)
+
+
+def confines(paths: Paths, settings: RepoSettings) -> bool:
+    """Whether the repo's code runs in the sandbox. That may be newer than the settings."""
+    return isinstance(settings, ConfinedSettings) or sandboxing.in_force(paths) is not None
+
+
+def lend(paths: Paths, path: Path) -> None:
+    """From now on, whatever runs in this checkout is confined."""
+    from pdx.workspace.clones import lending
+
+    if not git.lent(path):
+        lending.lend(paths, path)
 
 
 def run_command(

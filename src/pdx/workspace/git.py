@@ -8,15 +8,18 @@ import random
 import re
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pdx.config import limits
+from pdx.config import limits, sandboxing
+from pdx.config.load import effective
 from pdx.config.sizes import over
 from pdx.domain.errors import ProcessError
 from pdx.system import commands
 from pdx.system.commands import Finished
 from pdx.system.requirements import programs
+from pdx.system.text import start_of
 from pdx.system.waiting import Stopwatch
 
 if TYPE_CHECKING:
@@ -29,6 +32,9 @@ _LOCK_PATIENCE = 10.0
 _BAD_USAGE = 129
 
 OVERRIDES = "pdx.gitconfig"
+# Beside it: the names of the git hooks that a confined set-up left in the checkout's clone.
+INSTALLED_HOOKS = "pdx.hooks"
+TWIN = "pdx.twin"
 # Names one of our checkouts, in the environment of all that the box starts there but agents.
 MARK = "PDX_CHECKOUT"
 
@@ -54,6 +60,12 @@ _OF_HISTORY = {
     *("branch", "cat-file", "commit-tree", "for-each-ref", "log", "ls-tree", "merge-base"),
     *("reflog", "remote", "rev-list", "symbolic-ref", "update-ref", "worktree"),
 }
+# As the box uses them, these run no git hook, filter or merge driver. Some read the index.
+_INERT = {
+    *("cat-file", "commit-tree", "diff-tree", "for-each-ref", "log", "ls-tree", "merge-base"),
+    *("remote", "rev-list", "show-ref"),
+}
+_SHIM_BYTES = 4096
 _HOPE = ("-c", "user.name=Hope", "-c", "user.email=hope@pandoras-box.invalid")
 _CONTENDED = re.compile(r"\.lock': File exists|could not lock config file|read .*/commondir")
 # A path may hold a newline, and git before 2.36 cannot end it with anything else.
@@ -73,6 +85,14 @@ def overrides(checkout: Path) -> Path | None:
     """The file of git settings that hold in this checkout alone. Only our checkouts have one."""
     directory = linked_dir(checkout)
     return directory / OVERRIDES if directory and (directory / OVERRIDES).exists() else None
+
+
+def twin(checkout: Path) -> Path | None:
+    """The lent checkout in which this one's git hooks and merge drivers run, if there is one."""
+    with suppress(FileNotFoundError):
+        if own := linked_dir(checkout):
+            return Path(os.fsdecode((own / TWIN).read_bytes()))
+    return None
 
 
 def override_variables(checkout: Path, env: Mapping[str, str]) -> dict[str, str]:
@@ -122,11 +142,31 @@ def attempt(
         flags += ["-c", "gc.auto=0", "-c", "maintenance.auto=false"]
     argv = ["git", "-C", str(place), *flags, *args]
     what, waited = f"`git {' '.join(args[:2])}` in {repo}", Stopwatch()
-    while True:
-        done = bounded(argv, env, what, timeout=timeout, stdin=stdin, limit=limit)
-        if done.status == 0 or not _CONTENDED.search(done.stderr) or waited.read() > _LOCK_PATIENCE:
-            return done
-        time.sleep(random.uniform(0.05, 0.25))
+    with guarded(place, (*flags, *args), env) as env:
+        while True:
+            done = bounded(argv, env, what, timeout=timeout, stdin=stdin, limit=limit)
+            must_wait = done.status != 0 and _CONTENDED.search(done.stderr)
+            if not must_wait or waited.read() > _LOCK_PATIENCE:
+                return done
+            time.sleep(random.uniform(0.05, 0.25))
+
+
+def guarded(
+    place: Path, args: Sequence[str], env: dict[str, str]
+) -> AbstractContextManager[dict[str, str]]:
+    """With the sandbox on, `env` with what confines all that git would run of the repo's."""
+    command = _command(args)
+    if command in _OF_SETTINGS or NO_FILES[0] in args:
+        return nullcontext(env)
+    # A twin stays confined if the sandbox is turned off meanwhile.
+    loan = lent(other) if (other := twin(place)) else None
+    if not (config := effective(loan.paths) if loan else sandboxing.in_force()):
+        return nullcontext(env)
+    if command in _INERT:
+        return nullcontext(env | {"GIT_CONFIG_PARAMETERS": "'core.fsmonitor='"})
+    from pdx.workspace.confined import stand_ins
+
+    return stand_ins.around(config, place, command, env, hooks=NO_HOOKS[1] not in args)
 
 
 def bounded(
@@ -275,17 +315,24 @@ def hooks_dir(checkout: Path) -> Path:
 def hook(repo: Path, name: str) -> Path | None:
     """The git hook of that name, if the person's checkout would run one."""
     file = hooks_dir(persons_checkout(repo)) / name
+    return file if is_hook(file) else None
+
+
+def is_hook(file: Path) -> bool:
     if not file.is_file() or not os.access(file, os.X_OK):
-        return None
+        return False
     # husky has a shim for every name, which runs the script of that name one folder up, if any.
     shim = file.parent.name == "_" and (file.parent / "h").is_file()
-    idle = shim and not (file.parent.parent / name).exists()
-    return None if idle and file.read_bytes().rstrip().endswith(b'/h"') else file
+    idle = shim and not (file.parent.parent / file.name).exists()
+    return not (idle and start_of(file, _SHIM_BYTES).rstrip().endswith(b'/h"'))
 
 
 def has_hook(repo: Path, worktree: Path, *names: str) -> bool:
     """In a fresh clone only the worktree's set-up may have installed them, as husky's does."""
-    places = [repo]
+    places, own = [repo], linked_dir(worktree)
+    with suppress(OSError):
+        if own and set(names) & set((own / INSTALLED_HOOKS).read_text().split()):
+            return True
     if (worktree / ".git").exists() and ask(repo, "config", "core.hooksPath"):
         places.append(worktree)
     return any(hook(place, name) for place in places for name in names)

@@ -14,6 +14,7 @@ from pdx.store.records import worktrees
 from pdx.supervisor.box import Box
 from pdx.workspace import git
 from pdx.workspace.clones import lending, reach, returning
+from pdx.workspace.confined.reach import with_allotment
 
 log = structlog.get_logger(span="clone")
 _FOLDER = "repo"
@@ -28,6 +29,7 @@ def provide(
         ours = worktrees.get(tx, assignment.scope.id)
     if ours and (edits or git.lent(ours.path)):
         loan = lending.lend(box.paths, ours.path, ours.branch if edits else None)
+        confinement = with_allotment(confinement, loan, git.persons_checkout(ours.repo))
         return reach.of_loan(confinement, loan, env, edits=edits)
     checkout = git.top_level(cwd)
     # A home that is a repo of dotfiles must not come into view with a folder of it.

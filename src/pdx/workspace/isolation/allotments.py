@@ -54,6 +54,15 @@ class Allotment:
             return int((self.folder / "ports").read_text())
         return None
 
+    @property
+    def programs(self) -> Path:
+        """For stand-ins of programs that are links into the person's checkout."""
+        return self.folder / "programs"
+
+    @property
+    def builds(self) -> Path:
+        return self.folder / "builds"
+
     def port_variables(self) -> dict[str, str]:
         if (first := self.first_port) is None:
             return {}
@@ -70,8 +79,8 @@ class Allotment:
 
     def release(self) -> None:
         if temp := self._temp_dir():
-            shutil.rmtree(temp, ignore_errors=True)
-        shutil.rmtree(self.folder, ignore_errors=True)
+            clear(temp)
+        clear(self.folder)
 
     def _temp_dir(self) -> Path | None:
         # The system may have cleared it away, and another user may then have taken the name.
@@ -79,6 +88,18 @@ class Allotment:
             made = (self.folder / "tmp").readlink()
             return made if made.lstat().st_uid == os.getuid() else None
         return None
+
+
+def clear(path: Path) -> None:
+    """Remove what a set-up or a check has had to itself. Follows no link."""
+    with suppress(RecursionError):
+        shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):
+        path.unlink()
+    if os.path.lexists(path):
+        from pdx.sandbox import clearing
+
+        clearing.remove(path)
 
 
 def listing(paths: Paths) -> list[Allotment]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pdx.domain.errors import Invalid
 from pdx.workspace import git
+from pdx.workspace.isolation import links
 from pdx.workspace.isolation.startup.sitecustomize import Tree
 
 # Where a virtualenv writes down the checkout that it was made in.
@@ -20,21 +21,25 @@ def bring(theirs: Path, checkout: Path, patterns: Iterable[str], go_on: Callable
     copied: list[Path] = []
     for pattern in patterns:
         for source in sorted(theirs.glob(pattern)):
-            copied += _copy(source, checkout, source.relative_to(theirs), go_on)
+            relative = source.relative_to(theirs)
+            if not links.has_tracked(theirs, relative.parent):
+                copied += _copy(theirs, checkout, relative, go_on)
     tree = Tree(str(checkout))
     for relative in copied:
         _aim(theirs, tree, relative)
 
 
-def _copy(source: Path, checkout: Path, relative: Path, go_on: Callable[[], None]) -> list[Path]:
+def _copy(theirs: Path, checkout: Path, relative: Path, go_on: Callable[[], None]) -> list[Path]:
     def copy_file(one: str | Path, other: str | Path) -> None:
         go_on()
         shutil.copy2(one, other)
 
-    target = checkout / relative
+    source, target = theirs / relative, checkout / relative
+    if links.leads_out(checkout, relative) or links.is_tracked(theirs, relative):
+        return []
     if source.is_dir() and target.is_dir():
         children = list(source.iterdir())
-        return [new for c in children for new in _copy(c, checkout, relative / c.name, go_on)]
+        return [new for c in children for new in _copy(theirs, checkout, relative / c.name, go_on)]
     if target.exists() or not source.exists():
         return []
     target.parent.mkdir(parents=True, exist_ok=True)

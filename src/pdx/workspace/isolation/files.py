@@ -9,12 +9,12 @@ from pdx.domain.errors import Invalid
 from pdx.workspace import git
 
 _NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
-SPARSE = (
+SPARSE_WITH_HOOKS = (
     *("-c", "core.sparseCheckout=true"),
     *("-c", "core.sparseCheckoutCone=false"),
     *("-c", "index.sparse=false"),
-    *_NO_HOOKS,
 )
+SPARSE = (*SPARSE_WITH_HOOKS, *_NO_HOOKS)
 
 _YES = {"true", "yes", "on", "1"}
 _NO = {"false", "no", "off", "0", ""}

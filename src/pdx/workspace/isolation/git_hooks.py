@@ -7,7 +7,9 @@ import os
 import shutil
 from pathlib import Path
 
+from pdx.config import sandboxing
 from pdx.workspace import git
+from pdx.workspace.isolation import links
 
 # `git hook run` came with 2.36. As there, a hook that works on another repo is not aimed at this.
 _RUN_HOOK = ("-c", "alias.pdx-hook=!unset GIT_DIR GIT_WORK_TREE; exec", "pdx-hook")
@@ -18,7 +20,11 @@ def carry(theirs: Path, checkout: Path) -> None:
     setting = git.ask(theirs, "config", "--type=path", "core.hooksPath")
     if not setting or os.path.isabs(setting) or not (theirs / setting).is_dir():
         return
-    if not _copy_untracked(theirs, checkout, Path(os.path.normpath(setting))):
+    relative = Path(os.path.normpath(setting))
+    # A sandbox would be shown whatever such a link names.
+    if git.lent(checkout) or (sandboxing.in_force() and links.has_tracked(theirs, relative)):
+        return
+    if not _copy_untracked(theirs, checkout, relative):
         file = git.overrides(checkout)
         if file is not None:
             folder = str((theirs / setting).resolve())
@@ -46,6 +52,8 @@ def _copy_untracked(theirs: Path, checkout: Path, folder: Path) -> bool:
     if folder.name == "_" and folder.parent.parts:
         folder = folder.parent
     names = [n for n in _others(theirs, folder) if not os.path.lexists(checkout / n)]
+    if any(links.leads_out(checkout, Path(name)) for name in names):
+        return False
     for name in names:
         (checkout / name).parent.mkdir(parents=True, exist_ok=True)
         if (theirs / name).is_file():

@@ -12,6 +12,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from pdx.system.text import start_of
 from pdx.workspace import git
 from pdx.workspace.isolation import redirection, virtualenvs
 from pdx.workspace.isolation.startup import sitecustomize
@@ -43,6 +44,8 @@ _ELSEWHERE_FOR_ALL = ("cd", "PYTHONPATH", "NODE_PATH")
 # Ignored by git, yet hold Python that was made from the source.
 _BUILT = {"build", "dist"}
 _MOST_NAMED = 20
+# The check wrote these files, so each may be endless, or no file at all.
+_MOST_READ = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ def watch_variables(folder: Path, env: Mapping[str, str]) -> dict[str, str]:
 
 def taken(checkout: Path, argv: Sequence[str], env: Mapping[str, str], folder: Path) -> Taken:
     """Call it once the check has run with `watch_variables`."""
-    tree = Tree(str(checkout))
+    tree = redirection.tree_of(checkout)
     imported = _imported(folder)
     python = _their_code(tree, imported) + _installed_copies(tree, imported)
     python += _their_code(tree, virtualenvs.unwatched_editables(checkout, argv, env))
@@ -79,10 +82,11 @@ def taken(checkout: Path, argv: Sequence[str], env: Mapping[str, str], folder: P
 
 def _imported(folder: Path) -> set[str]:
     files = set()
-    with suppress(FileNotFoundError):
-        files.update(os.fsdecode((folder / sitecustomize.IMPORTS).read_bytes()).split("\0"))
+    with suppress(OSError):
+        if not (noted := folder / sitecustomize.IMPORTS).is_symlink():
+            files.update(os.fsdecode(start_of(noted, _MOST_READ)).split("\0"))
     bytecode = str(folder / sitecustomize.BYTECODE)
-    for directory, _, names in os.walk(bytecode):
+    for directory, _, names in () if os.path.islink(bytecode) else os.walk(bytecode):
         mirrored = directory.removeprefix(bytecode)
         files.update(f"{mirrored}/{name.partition('.')[0]}.py" for name in names)
     # The box itself may be installed from the repo at hand.
@@ -115,10 +119,10 @@ def _installed_copies(tree: Tree, imported: set[str]) -> list[str]:
     for site, files in by_site.items():
         for origin in Path(site).glob("*.dist-info/direct_url.json"):
             with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-                note = json.loads(origin.read_bytes())
+                note = json.loads(start_of(origin, _MOST_READ))
                 source = unquote(urlsplit(note["url"]).path)
                 if not note["dir_info"].get("editable") and _their_code(tree, [source]):
-                    lines = origin.with_name("RECORD").read_text().splitlines()
+                    lines = start_of(origin.with_name("RECORD"), _MOST_READ).decode().splitlines()
                     used = files & {line.partition(",")[0] for line in lines}
                     copies += [f"{site}/{name} (a copy from {source})" for name in used]
     return copies

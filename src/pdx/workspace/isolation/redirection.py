@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from pdx.config import harnesses
+from pdx.config import harnesses, sandboxing
 from pdx.workspace import git
 from pdx.workspace.isolation.startup import sitecustomize
 from pdx.workspace.isolation.startup.sitecustomize import Tree
@@ -18,8 +18,10 @@ _SYSTEM_PROGRAMS = {"/bin", "/sbin", "/usr/bin", "/usr/sbin"}
 
 def variables(checkout: Path, env: Mapping[str, str], links: Path) -> dict[str, str]:
     """The variables that must change. `links` is a folder to make stand-ins for programs in."""
-    tree = Tree(str(checkout))
-    changed = {}
+    tree = tree_of(checkout)
+    # An agent's variables are worked out before its checkout is lent.
+    hidden = tree.others or (sandboxing.in_force() and _theirs(checkout))
+    changed = {sitecustomize.THEIR_TREES: os.pathsep.join(hidden)} if hidden else {}
     left_alone = _LEFT_ALONE.union(harnesses.gather(lambda each: each.variables.locations))
     for name, value in env.items():
         if "/" not in value or name in left_alone or name.startswith(_LEFT_ALONE_PREFIXES):
@@ -37,6 +39,23 @@ def variables(checkout: Path, env: Mapping[str, str], links: Path) -> dict[str, 
         "PYTHONPATH": os.pathsep.join(filter(None, [first, modules])),
         sitecustomize.TREE: tree.root,
     }
+
+
+def tree_of(checkout: Path) -> Tree:
+    """Where confined code has been, any folder may pose as a checkout of the repo."""
+    return Tree(str(checkout), _theirs(checkout) if git.lent(checkout) else None)
+
+
+def _theirs(checkout: Path) -> list[str]:
+    """The person's checkouts, and never none. A bare repo stands for itself."""
+    common = git.common_dir(git.linked_dir(checkout) or checkout / ".git")
+    found = [common.parent if common.name == ".git" else common]
+    # As git lists them, but with no process.
+    for each in sorted(common.glob("worktrees/*/gitdir")):
+        with suppress(OSError):
+            if not each.with_name(git.OVERRIDES).exists():
+                found.append((each.parent / os.fsdecode(each.read_bytes()).rstrip("\n")).parent)
+    return [os.path.realpath(each) for each in found]
 
 
 def _entry(tree: Tree, entry: str) -> str:

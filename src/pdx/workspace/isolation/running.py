@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import shutil
 import sys
 import tempfile
 import threading
@@ -10,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pdx.config.load import effective
 from pdx.config.sections.limits import Limits
@@ -20,7 +20,10 @@ from pdx.system.paths import Paths
 from pdx.system.waiting import wait_for
 from pdx.workspace import git
 from pdx.workspace.isolation import build_dirs, keeper, leftovers, outside_imports, redirection
-from pdx.workspace.isolation.allotments import Allotment
+from pdx.workspace.isolation.allotments import Allotment, clear
+
+if TYPE_CHECKING:
+    from pdx.sandbox.confinement import Confinement
 
 _KEPT_OUTPUT = 256 * 1024
 _QUOTED_OUTPUT = 4000
@@ -42,16 +45,22 @@ class Outcome:
     # What it took from the person's checkout, and how to stop that. A pass then proves nothing.
     outside: tuple[str, ...] = ()
     cure: str = ""
+    # What to change if the sandbox made it fail.
+    hint: str = ""
 
     @property
     def evidence(self) -> str:
         end = self.output[-_QUOTED_OUTPUT:].strip()
-        return f"Its output ends:\n\n{end}" if end else "It printed nothing."
+        said = f"Its output ends:\n\n{end}" if end else "It printed nothing."
+        return f"{said}\n\n{self.hint}" if self.hint else said
 
 
 @dataclass(eq=False)
 class Call:
-    """Work in a checkout, which `stop` can cut short from another thread."""
+    """Work in a checkout, which `stop` can cut short from another thread.
+
+    In a checkout that is lent, its commands run in the sandbox.
+    """
 
     paths: Paths
     theirs: Path
@@ -67,28 +76,32 @@ class Call:
         files = [*known.env_files(self.theirs, copy_files), *known.env_files(self.cwd)]
         known.note(self.paths.data, *files, env, place=self.theirs)
 
-    def set_up(self, argv: Sequence[str], seconds: float) -> Outcome:
+    def set_up(self, argv: Sequence[str], seconds: float, name: str = "setup") -> Outcome:
         """What a good set-up leaves running lives on, until the checkout goes."""
-        allotment = Allotment.take(self.paths, self.cwd)
-        log = allotment.folder / "setup.log"
-        return self._run(argv, seconds, self._environment(allotment), log, may_stay=True)
+        log = Allotment.take(self.paths, self.cwd).folder / f"{name}.log"
+        return self._run(argv, seconds, self.environment(), log, may_stay=True)
 
     def check(self, argv: Sequence[str], seconds: float) -> Outcome:
         """What it leaves, running or in the temp dir, goes when it ends."""
         allotment = Allotment.take(self.paths, self.cwd)
-        env = self._environment(allotment)
-        with (
-            tempfile.TemporaryDirectory(dir=allotment.folder, ignore_cleanup_errors=True) as notes,
-            _put_back(Path(env["TMPDIR"])),
-        ):
-            env |= outside_imports.watch_variables(Path(notes), env)
-            outcome = self._run(argv, seconds, env, allotment.folder / "check.log", may_stay=False)
+        env, log = self.environment(), allotment.folder / "check.log"
+        with _for_now(allotment.folder) as notes, _put_back(Path(env["TMPDIR"])):
+            env |= outside_imports.watch_variables(notes, env)
+            outcome = self._run(argv, seconds, env, log, may_stay=False, write=[notes])
             if self.stopped:
                 return outcome
-            taken = outside_imports.taken(self.cwd, _words(argv), env, Path(notes))
+            taken = outside_imports.taken(self.cwd, _words(argv), env, notes)
         return replace(outcome, outside=taken.paths, cure=taken.cure)
 
-    def _environment(self, allotment: Allotment) -> dict[str, str]:
+    def confinement(self, argv: Sequence[str], env: Mapping[str, str]) -> "Confinement | None":
+        if (loan := git.lent(self.cwd)) is None:
+            return None
+        from pdx.workspace.confined import reach
+
+        return reach.of_command(effective(self.paths), loan, self.theirs, _words(argv), env)
+
+    def environment(self) -> dict[str, str]:
+        allotment = Allotment.take(self.paths, self.cwd)
         # The command is no agent, so it gets no run's identity.
         env = {k: v for k, v in git.environment().items() if not k.startswith(("PITHOS_", "PDX_"))}
         return {
@@ -101,13 +114,42 @@ class Call:
         }
 
     def _run(
-        self, argv: Sequence[str], seconds: float, env: dict[str, str], log: Path, may_stay: bool
+        self,
+        argv: Sequence[str],
+        seconds: float,
+        env: dict[str, str],
+        log: Path,
+        may_stay: bool,
+        write: Sequence[Path] = (),
     ) -> Outcome:
-        mark = os.urandom(8).hex()
         self.note_secrets(env)
+        if (confinement := self.confinement(argv, env)) is None:
+            return self._keep(argv, _words(argv), seconds, env, log, may_stay)
+        from pdx.sandbox import entering
+        from pdx.workspace.confined import failures
+
+        # The keeper stays outside, with the log and the deadline.
+        confined = entering.confine(confinement.plus(write=write), _words(argv), env)
+        outcome = self._keep(argv, confined.argv, seconds, confined.env, log, may_stay)
+        if outcome.passed or self.stopped:
+            return outcome
+        failures.raise_if_unavailable(effective(self.paths))
+        return replace(outcome, hint=failures.hint(confinement, outcome.output))
+
+    def _keep(
+        self,
+        argv: Sequence[str],
+        words: Sequence[str],
+        seconds: float,
+        env: dict[str, str],
+        log: Path,
+        may_stay: bool,
+    ) -> Outcome:
+        """Run `words` under a keeper. `argv` is the command as the person wrote it."""
+        mark = os.urandom(8).hex()
         secrets = self.paths.data / digests.FILE
         terms = (os.getpid(), seconds, secrets, log, _log_bytes(self.paths), _KEPT_OUTPUT)
-        kept = [sys.executable, "-IS", keeper.__file__, *map(str, terms), *_words(argv)]
+        kept = [sys.executable, "-IS", keeper.__file__, *map(str, terms), *words]
         ending, left, output = "stopped", "more", ""
         try:
             if not self.stopped:
@@ -165,8 +207,8 @@ def stop(checkout: Path) -> None:
 def variables(allotment: Allotment, checkout: Path, env: Mapping[str, str]) -> dict[str, str]:
     """What a set-up, a check and an agent all get, over `env`."""
     return {
-        **redirection.variables(checkout, env, allotment.folder / "programs"),
-        **build_dirs.variables(checkout, env, allotment.folder / "builds"),
+        **redirection.variables(checkout, env, allotment.programs),
+        **build_dirs.variables(checkout, env, allotment.builds),
         **git.override_variables(checkout, env),
         **allotment.port_variables(),
     }
@@ -183,6 +225,15 @@ def _log_bytes(paths: Paths) -> int:
 
 
 @contextmanager
+def _for_now(parent: Path) -> Iterator[Path]:
+    folder = Path(tempfile.mkdtemp(dir=parent))
+    try:
+        yield folder
+    finally:
+        clear(folder)
+
+
+@contextmanager
 def _put_back(folder: Path) -> Iterator[None]:
     """Afterwards, remove whatever is new in it."""
     before = set(folder.glob("*"))
@@ -190,6 +241,4 @@ def _put_back(folder: Path) -> Iterator[None]:
         yield
     finally:
         for new in set(folder.glob("*")) - before:
-            shutil.rmtree(new, ignore_errors=True)
-            with suppress(OSError):
-                new.unlink()
+            clear(new)

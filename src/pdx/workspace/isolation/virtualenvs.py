@@ -61,7 +61,7 @@ def _scripts(checkout: Path, argv: Sequence[str]) -> Iterator[str]:
 def _script(file: Path, is_recipe: bool) -> str | None:
     with suppress(OSError, ValueError):
         if file.is_file() and file.stat().st_size <= _LARGEST_SCRIPT:
-            text = file.read_text(errors="replace")
+            text = start_of(file, _LARGEST_SCRIPT).decode(errors="replace")
             if is_recipe or file.suffix in (".sh", ".mk") or re.match(r"#!.*sh\b", text):
                 return re.sub(r"(?m)^\s*#.*", "", text)
     return None

@@ -1,8 +1,8 @@
 """Whether the change is at fault when a check, a git hook or the remote says no."""
 
 import shlex
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -11,7 +11,7 @@ from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import Invalid
 from pdx.domain.text import one_line
 from pdx.store.landing import verdicts, waits
-from pdx.workspace import checkouts
+from pdx.workspace import checkouts, git
 from pdx.workspace.disks import shortages
 from pdx.workspace.land_tasks import landing_of
 from pdx.workspace.landing import checking, merging, parking, remotes, scratch
@@ -68,8 +68,9 @@ class Blame:
     def push(self, commit: str, branch: str, send: Callable[[Path], T]) -> T:
         """`send` pushes from the checkout that it is given."""
         try:
-            with suppress(remotes.GitHookRefused):
-                return send(self.change.source.worktree)
+            if self._may_push_from_worktree():
+                with suppress(remotes.GitHookRefused):
+                    return send(self.change.source.worktree)
             # The worktree may lack a fix that trunk has had since.
             with self._checkout(commit) as exact:
                 return send(exact)
@@ -77,6 +78,12 @@ class Blame:
             raise self._for_git_hook(refused, branch) from None
         except remotes.RemoteRefused as refused:
             raise self._for_remote(refused) from None
+
+    def _may_push_from_worktree(self) -> bool:
+        """A git hook that must be confined, or that would be a run's own, needs a new checkout."""
+        target, worktree = self.target, self.change.source.worktree
+        is_plain = not (checkouts.confines(target.paths, self.settings) or git.lent(worktree))
+        return is_plain or not git.has_hook(target.repo, worktree, "pre-push")
 
     def _for_git_hook(self, refused: Invalid, branch: str) -> Invalid:
         target = self.target
@@ -106,13 +113,8 @@ class Blame:
     def _advice(self) -> str:
         return f"Run `{merging.catch_up(self.change, self.target.label)}`, fix it there and commit."
 
-    @contextmanager
-    def _checkout(self, commit: str) -> Iterator[Path]:
-        paths, repo = self.target.paths, self.target.repo
-        with scratch.scratch(paths, repo, commit) as path:
-            with suppress(Invalid):
-                checkouts.furnish(repo, path, self.settings, paths)
-            yield path
+    def _checkout(self, commit: str) -> AbstractContextManager[Path]:
+        return scratch.with_hooks(self.target.paths, self.target.repo, commit, self.settings)
 
     def _trunk_verdict(self, failure: checking.Verdict) -> tuple[verdicts.Known, bool]:
         """What the check says of trunk alone, and whether it has ever passed on that commit."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from pdx.store.transaction import Tx
 from pdx.system.paths import Paths
 from pdx.workspace import checkouts, git
 from pdx.workspace.landing import scratch
+from pdx.workspace.settings import ConfinedSettings
 
 SETUP_FAILED = "the set-up failed"
 _CHECK_KEYS = {"check", "check_seconds", "setup", "setup_seconds", "copy_files"}
@@ -59,9 +61,10 @@ class Check:
                 checkouts.stop_commands(self._checkout)
             wait([self.result], 0.05)
 
-    def run(self) -> Verdict:
+    def run(self, once_set_up: Callable[[Path], None] | None = None) -> Verdict:
         paths, repo, settings = self._paths, self._repo, self._settings
-        with scratch.scratch(paths, repo, self._commit) as checkout:
+        confined = checkouts.confines(paths, settings)
+        with scratch.scratch(paths, repo, self._commit, confined) as checkout:
             self._checkout = checkout
             try:
                 if not self._stopped:
@@ -70,6 +73,10 @@ class Check:
                 return Verdict(False, SETUP_FAILED, error.message)
             if self._stopped:
                 return _STOPPED
+            if once_set_up:
+                once_set_up(checkout)
+            if confined:
+                checkouts.lend(paths, checkout)
             outcome = checkouts.run_command(
                 settings.check, repo, checkout, settings.check_seconds, paths
             )
@@ -120,6 +127,11 @@ def setup_is_known_to_fail(tx: Tx, tip: str, settings: RepoSettings) -> bool:
 
 
 def mark(settings: RepoSettings, keys: set[str] | None = None) -> str:
-    """Changes whenever one of these settings does, or by default any of them."""
+    """Changes whenever one of these settings does, or by default any of them.
+
+    The sandbox's count too: what passed outside it, or failed for want of a path, says nothing.
+    """
     values = settings.model_dump(include=keys or set(RepoSettings.model_fields))
+    if isinstance(settings, ConfinedSettings):
+        values["sandbox"] = settings.sandbox.model_dump()
     return hashlib.sha256(ascii(values).encode()).hexdigest()[:16]

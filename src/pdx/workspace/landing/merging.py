@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from textwrap import fill
@@ -11,8 +11,9 @@ from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import Invalid
 from pdx.system.commands import Finished
 from pdx.workspace import checkouts, git
+from pdx.workspace.isolation.files import SPARSE_WITH_HOOKS
 from pdx.workspace.landing.change import Change
-from pdx.workspace.landing.scratch import place
+from pdx.workspace.landing.scratch import place, with_hooks
 from pdx.workspace.landing.source import Source, listed
 from pdx.workspace.landing_errors import Mendable, MustWait, Untidy
 from pdx.workspace.target import Target
@@ -119,18 +120,15 @@ def workbench(
     has_git_hook = judged_as and git.has_hook(repo, worktree, *_GIT_HOOKS[judged_as])
     drivers = git.ask(repo, "config", "--get-regexp", r"^merge\..*\.driver$") or ""
     attributes = ("grep", "--quiet", "-e", "merge=", base, "--", ":(glob)**/.gitattributes")
-    with place(paths, repo) as path:
-        flags: Sequence[str] = ()
-        if has_git_hook or (drivers and git.ask(repo, *attributes) is not None):
-            checkouts.add(paths, repo, path, "--detach", base)
-            # The check reports a set-up that fails, and this change may be the one that fixes it.
-            with suppress(Invalid):
-                checkouts.furnish(repo, path, settings, paths)
-            git.run(path, "reset", "--quiet", "--hard", timeout=git.SLOW)
-        else:
+    if has_git_hook or (drivers and git.ask(repo, *attributes) is not None):
+        with with_hooks(paths, repo, base, settings) as path:
+            flags = SPARSE_WITH_HOOKS if git.twin(path) else ()
+            git.run(path, *flags, "reset", "--quiet", "--hard", timeout=git.SLOW)
+            yield path, flags if judged_as else (*flags, *NO_GIT_HOOKS)
+    else:
+        with place(paths, repo) as path:
             checkouts.add_empty(paths, repo, path, base)
-            flags = checkouts.SPARSE
-        yield path, flags if judged_as else (*flags, *NO_GIT_HOOKS)
+            yield path, checkouts.SPARSE
 
 
 @dataclass(frozen=True)

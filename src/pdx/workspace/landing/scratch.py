@@ -1,15 +1,17 @@
 """Throwaway checkouts of a repo, for merging and checking. Several may be in use at once."""
 
 import os
-import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from pdx.config.sections.landing import RepoSettings
+from pdx.domain.errors import Invalid
 from pdx.system.files import private_dir
 from pdx.system.locks import is_locked, locked
 from pdx.system.paths import Paths
-from pdx.workspace import checkouts, locks
+from pdx.workspace import checkouts, git, locks
+from pdx.workspace.isolation.allotments import clear
 
 
 @contextmanager
@@ -28,11 +30,34 @@ def place(paths: Paths, repo: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def scratch(paths: Paths, repo: Path, commit: str) -> Iterator[Path]:
+def scratch(paths: Paths, repo: Path, commit: str, confined: bool = False) -> Iterator[Path]:
     """A fresh, whole checkout of `commit`."""
     with place(paths, repo) as path:
-        checkouts.add(paths, repo, path, "--detach", commit)
+        checkouts.add(paths, repo, path, "--detach", commit, confined=confined)
         yield path
+
+
+@contextmanager
+def with_hooks(paths: Paths, repo: Path, commit: str, settings: RepoSettings) -> Iterator[Path]:
+    """A checkout to merge in or push from, whose git hooks and merge drivers find all they need.
+
+    If they are confined, that is in its twin, and it has no files itself.
+    """
+    confined = checkouts.confines(paths, settings)
+    with scratch(paths, repo, commit, confined) as whole:
+        # The check reports a set-up that fails, and this change may be the one that fixes it.
+        with suppress(Invalid):
+            checkouts.furnish(repo, whole, settings, paths)
+        if not (confined or git.lent(whole)):
+            yield whole
+            return
+        from pdx.workspace.confined import twins
+
+        checkouts.lend(paths, whole)
+        with place(paths, repo) as empty:
+            checkouts.add_empty(paths, repo, empty, commit)
+            twins.pair(empty, whole)
+            yield empty
 
 
 def clear_scratch(paths: Paths, repo: Path) -> None:
@@ -50,5 +75,10 @@ def _home(paths: Paths, repo: Path) -> Path:
 
 def _remove(paths: Paths, repo: Path, folder: Path) -> None:
     # Under store version 9 the folder was itself the checkout.
-    checkouts.discard(paths, repo, folder if (folder / ".git").exists() else folder / folder.name)
-    shutil.rmtree(folder, ignore_errors=True)
+    checkout = folder if (folder / ".git").exists() else folder / folder.name
+    if git.lent(checkout):
+        # git gives up at a folder that has been made read-only.
+        checkouts.stop_commands(checkout)
+        clear(checkout)
+    checkouts.discard(paths, repo, checkout)
+    clear(folder)

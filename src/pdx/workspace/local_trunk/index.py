@@ -29,7 +29,9 @@ class Changed:
 
 def attempt(checkout: Path, draft: Path, *args: str, stdin: bytes | None = None) -> Finished:
     env = git.environment() | {"GIT_INDEX_FILE": str(draft)}
-    return commands.run(["git", "-C", str(checkout), *args], timeout=git.SLOW, env=env, stdin=stdin)
+    argv = ["git", "-C", str(checkout), *args]
+    with git.guarded(checkout, args, env) as env:
+        return commands.run(argv, timeout=git.SLOW, env=env, stdin=stdin)
 
 
 def copy(git_dir: Path, draft: Path) -> None:

@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from pdx.config import sandboxing
 from pdx.domain.errors import PdxError
 from pdx.system import commands
 from pdx.system.files import private_dir, write_atomic
@@ -52,7 +53,7 @@ def advance(repo: Path, name: str, base: str, merged: str, paths: Paths | None =
     with ThreadPoolExecutor(1) as pool:
         moved, checkout = pool.submit(_advance, paths, repo, name, base, merged).result()
     if checkout and git.commit_of(checkout, "HEAD") == merged:
-        _run_post_merge(checkout, base)
+        _run_post_merge(paths, checkout, base)
     return moved
 
 
@@ -191,10 +192,15 @@ def _is_ours(lock: Path) -> bool:
     return False
 
 
-def _run_post_merge(checkout: Path, base: str) -> None:
+def _run_post_merge(paths: Paths, checkout: Path, base: str) -> None:
     """As after a pull, since this git hook often installs what the new files need."""
     if hook := git.hook(checkout, "post-merge"):
         git.attempt(checkout, "update-ref", "ORIG_HEAD", base)
+        if config := sandboxing.in_force(paths):
+            from pdx.workspace.confined import stand_ins
+
+            stand_ins.announce(config, checkout, hook.name, "0")
+            return
         with suppress(PdxError):
             argv = ["sh", "-c", '"$0" 0', str(hook)]
             commands.run(argv, timeout=git.SLOW, cwd=checkout, env=git.environment())

@@ -1,7 +1,6 @@
 """Trying a proposal on trunk, in a clean checkout, as a landing would."""
 
 import shlex
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -15,8 +14,6 @@ from pdx.workspace.landing import checking
 from pdx.workspace.proposal import lines, vacuous
 from pdx.workspace.proposal.proposing import Proposal
 
-# The checkout is gone once there is a verdict, so set-up itself lists what it left for git to see.
-_THEN_LIST = 'list=$1; shift; "$@" && git status --porcelain -z --no-renames -unormal >"$list"'
 _MOST_NAMED = 8
 
 
@@ -65,15 +62,15 @@ def prove(paths: Paths, proposal: Proposal) -> Proof:
 
 def _run(paths: Paths, proposal: Proposal) -> tuple[checking.Verdict, list[str]]:
     """The verdict, and the files that set-up left for git to see."""
-    setup = proposal.settings.setup
-    with tempfile.NamedTemporaryFile() as listing, _git_hooks_kept(proposal.repo):
-        wrapped = ("sh", "-c", _THEN_LIST, "sh", listing.name, *setup)
-        tried = {"setup": setup and wrapped, "check": proposal.settings.check or ("true",)}
-        settings = proposal.settings.model_copy(update=tried)
-        verdict = checking.run(paths, proposal.repo, proposal.commit, settings)
-        entries = listing.read().decode(errors="replace").split("\0")
-    output = verdict.output.replace(shlex.join(wrapped), lines.line(setup))
-    return replace(verdict, output=output), [entry[3:] for entry in entries if entry]
+    setup, left = proposal.settings.setup, list[str]()
+    settings = proposal.settings.model_copy(update={"check": proposal.settings.check or ("true",)})
+    check = checking.Check(paths, proposal.repo, proposal.commit, settings)
+    with _git_hooks_kept(proposal.repo):
+        verdict = check.run(
+            lambda checkout: left.extend(git.uncommitted(checkout) if setup else ())
+        )
+    output = verdict.output.replace(shlex.join(setup), lines.line(setup))
+    return replace(verdict, output=output), left
 
 
 @contextmanager

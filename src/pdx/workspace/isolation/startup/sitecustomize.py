@@ -11,6 +11,8 @@ import os
 import sys
 
 TREE = "PDX_TREE"
+# The person's checkouts, where a sandbox hides them.
+THEIR_TREES = "PDX_THEIR_TREES"
 # A folder. `IMPORTS` lists files, and `BYTECODE` fills when a Python starts without this module.
 WATCH = "PDX_WATCH"
 IMPORTS, BYTECODE = "imports", "bytecode"
@@ -24,15 +26,18 @@ _INSTALLED = {*SITES, "node_modules", ".eggs", "__pypackages__"}
 class Tree:
     """One checkout of a repo, and how paths in the repo's other checkouts map onto it."""
 
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, others: list[str] | None = None) -> None:
+        """Given `others`, only those count. Else git's files say which are the repo's."""
         self.root = os.path.realpath(root)
-        self._repo = _common_git_dir(self.root)
-        self._roots: dict[str, str | None] = {self.root: None}
+        self.others = others
+        self._repo = None if others else _common_git_dir(self.root)
+        self._roots: dict[str, str | None] = {each: each for each in others or ()}
+        self._roots[self.root] = None
 
     def locate(self, path: str) -> tuple[str, str] | None:
         """The other checkout that holds `path`, and the path within it."""
         real = os.path.realpath(path)
-        root = self._root_of(real) if self._repo else None
+        root = self._root_of(real) if self._repo or self.others else None
         return (root, real[len(root) + 1 :]) if root else None
 
     def source(self, path: str) -> tuple[str, str] | None:
@@ -49,7 +54,7 @@ class Tree:
     def _root_of(self, path: str) -> str | None:
         if path not in self._roots:
             above = os.path.dirname(path)
-            if _common_git_dir(path) == self._repo:
+            if self._repo and _common_git_dir(path) == self._repo:
                 self._roots[path] = path
             else:
                 self._roots[path] = self._root_of(above) if above != path else None
@@ -96,6 +101,17 @@ def _aim(tree: Tree) -> None:
             for name, place in table.items():
                 many = isinstance(place, list)
                 table[name] = list(map(tree.aimed, place)) if many else tree.aimed(str(place))
+
+
+def _add_hidden(tree: Tree) -> None:
+    """Python leaves out the folder of an editable install if it cannot see it."""
+    for site in [entry for entry in sys.path if entry.endswith(SITES) and os.path.isdir(entry)]:
+        for name in sorted(os.listdir(site)):
+            lines = _line(os.path.join(site, name)).splitlines() if name.endswith(".pth") else []
+            for line in lines:
+                ours = tree.aimed(line)
+                if ours != line and ours not in sys.path:
+                    sys.path.append(ours)
 
 
 def _watch(tree: Tree, folder: str) -> None:
@@ -151,8 +167,11 @@ def _start() -> None:
     if not os.environ.get(TREE):
         _give_way()
         return
-    tree = Tree(os.environ[TREE])
+    hidden = os.environ.get(THEIR_TREES)
+    tree = Tree(os.environ[TREE], hidden.split(os.pathsep) if hidden else None)
     _aim(tree)
+    if hidden:
+        _add_hidden(tree)
     if os.environ.get(WATCH):
         _watch(tree, os.environ[WATCH])
     before = [*sys.path, *sys.meta_path]

@@ -1,0 +1,77 @@
+"""Whether the sandbox is why a set-up or a check failed, and what to tell the person then."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+from pdx.config.load import Config
+from pdx.sandbox import availability
+from pdx.sandbox.confinement import Confinement
+
+_READ_CHARACTERS = 20_000
+_MOST_NAMED = 3
+_MISSING = re.compile(
+    r"no such file|not found|not exist|ENOENT|denied|not permitted|EACCES|can(not|'t) (open|find)"
+    r"|no module named|KeyError|not set|unbound variable|E?40[13]\b",
+    re.IGNORECASE,
+)
+_READ_ONLY = re.compile(r"read-only file system|EROFS", re.IGNORECASE)
+_OFFLINE = re.compile(
+    r"resolv|resolution|unreachable|refused|proxy|ENOTFOUND|EAI_AGAIN|E?403\b", re.IGNORECASE
+)
+_PATH = re.compile(r"""(?<![\w.:/-])/[^\s'"`‘’:;,()<>\0]+""")
+_WHERE = "under [sandbox] in supervisor.toml"
+_IN_GENERAL = (
+    "It ran in the sandbox, which hides your home, your own checkout and most variables. To give "
+    f"it more, add to `read`, `write` or `variables` {_WHERE}."
+)
+
+
+def raise_if_unavailable(config: Config) -> None:
+    """The machine may have stopped giving sandboxes. That says nothing of the commit."""
+    availability.try_one(config, os.environ)
+
+
+def hint(confinement: Confinement, output: str) -> str:
+    """Empty if nothing in the output points at the sandbox."""
+    output = output[-_READ_CHARACTERS:]
+    wanted: dict[str, list[str]] = {"read": [], "write": []}
+    for line in output.split("\n"):
+        key = "write" if _READ_ONLY.search(line) else "read" if _MISSING.search(line) else None
+        for path in _PATH.findall(line) if key else ():
+            if key and (place := _to_list(confinement, path.rstrip("."), key)):
+                wanted[key].append(place)
+    settings = [
+        f"`{key} = {json.dumps([*dict.fromkeys(places)][:_MOST_NAMED], ensure_ascii=False)}`"
+        for key, places in wanted.items()
+        if places
+    ]
+    if settings:
+        return (
+            "It ran in the sandbox, which kept it from files of yours. If it should have them, "
+            f"and agents too, set {' and '.join(settings)} {_WHERE}."
+        )
+    if confinement.network == "model" and _OFFLINE.search(output):
+        return (
+            'It ran in the sandbox, where `network = "model"` lets it reach only what `hosts` '
+            f"lists {_WHERE}."
+        )
+    return _IN_GENERAL if _MISSING.search(output) or _READ_ONLY.search(output) else ""
+
+
+def _to_list(confinement: Confinement, path: str, key: str) -> str | None:
+    """The output may be an agent's words, so what is hidden on purpose is never suggested."""
+    place = Path(os.path.normpath(path))
+    if key == "write" and not os.path.exists(place):
+        place = place.parent
+    real = Path(os.path.realpath(place))
+    hidden = [Path(os.path.realpath(each)) for each in confinement.hide]
+    if not os.path.exists(real) or real.parts[1:2] in (("proc",), ("dev",)):
+        return None
+    if any(real.is_relative_to(each) or each.is_relative_to(real) for each in hidden):
+        return None
+    if confinement.access(real) in (key, "write"):
+        return None
+    home = confinement.home
+    return f"~/{place.relative_to(home)}" if place.is_relative_to(home) else str(place)
