@@ -12,7 +12,7 @@ from pdx.store.searching import search_index
 from pdx.store.supervision import approvals, launches, spending
 from pdx.store.supervision.spending import SpentShape
 from pdx.store.transaction import Tx
-from pdx.views import shapes
+from pdx.views import pull_requests, shapes
 from pdx.views.inspection import Inspection, inspect
 from pdx.views.listing import ListedRun, ListedTask, run_shape, task_shape
 from pdx.views.schedules import MonitorShape, ScheduleShape, monitor_shape, schedule_shape
@@ -42,6 +42,7 @@ class ShownTask(Inspection):
     # Every task of its piece of work, itself included.
     piece: list[ListedTask]
     worktrees: list[Place]
+    pull_requests: list[pull_requests.PullRequestShape]
     runs: list[ListedRun]
     messages: list[MessageShape]
 
@@ -121,6 +122,7 @@ def _task(tx: Tx, task_id: str) -> ShownTask:
         "reasons": [Reason(kind=k, text=text) for k, text in search_index.reasons(tx, task.id)],
         "piece": [task_shape(tx, each) for each in piece.tasks],
         "worktrees": [Place(path=str(w.path), branch=w.branch, state=w.state) for w in places],
+        "pull_requests": pull_requests.of_worktrees(tx, piece.worktree_ids),
         "runs": [
             run_shape(run, launches.get(tx, run.id)) for run in listings.claimants(tx, task.id)
         ],

@@ -9,12 +9,12 @@ from pdx.domain.records import Artifact, Run
 from pdx.domain.text import one_line
 from pdx.domain.times import epoch, stamp
 from pdx.store.graph import artifacts, edges
-from pdx.store.records import scopes, tasks
+from pdx.store.records import scopes, tasks, worktrees
 from pdx.store.reports import connections, landings, listings
 from pdx.store.reports import timeline as log
 from pdx.store.reports.summaries import details
 from pdx.store.transaction import Tx
-from pdx.views import shapes, transcript
+from pdx.views import pull_requests, shapes, transcript
 from pdx.views.overview import agents
 from pdx.views.overview.rows import Rows
 from pdx.views.overview.shapes import (
@@ -78,6 +78,7 @@ class TaskPage(Moment):
     # Those that are left out, without their bodies.
     older_artifacts: list[shapes.ArtifactShape]
     replies: list[questions.Reply]
+    pull_requests: list[pull_requests.PullRequestShape]
     changes: list[reading.Change]
     # For work that had no worktree: what git saw change in the checkout while it ran.
     in_place: tree.Tree | None
@@ -128,6 +129,8 @@ def task(
         listed = artifacts.listing(tx, found.id)
         landing = landings.landing_events(tx, found)
         scope = scopes.get(tx, found.scope_id)
+        record = worktrees.landing(tx, found.id)
+        pulls = pull_requests.of_worktrees(tx, [record.scope_id if record else scope.id])
         when, (row,) = moment(tx, at), maker.of([found.id])
         follows = maker.of(filter(None, [*earlier, edges.replaced(tx, found.id)]))
         followed_by = maker.of(filter(None, [*later, edges.replacement(tx, found.id)]))
@@ -167,6 +170,7 @@ def task(
         "artifacts": attached,
         "older_artifacts": [shapes.artifact(each) for each in listed[:-_MOST_ARTIFACTS]],
         "replies": replies,
+        "pull_requests": pulls,
         "changes": changes,
         "in_place": edited,
         "diff": _diff(changes, problem),

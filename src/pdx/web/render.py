@@ -12,6 +12,7 @@ from pdx.domain.text import one_line, printable
 from pdx.domain.times import span, stamp
 from pdx.system import bundle
 from pdx.system.masking import known
+from pdx.views import pull_requests
 from pdx.views.overview import lamps, phrases
 from pdx.web import layout
 from pdx.web.changes import lines, reading
@@ -77,4 +78,6 @@ def _environment() -> Environment:
     environment.filters.update(span=span, stamp=stamp, cut=one_line)
     environment.filters.update(patch_page=lines.page, url_name=reading.url_name)
     environment.globals.update(phrases=phrases, lamp_names=lamps.NAMES, layout=layout)
+    environment.globals.update(standing=pull_requests.standing)
+    environment.tests.update(web_link=pull_requests.is_web_link)
     return environment

@@ -106,6 +106,10 @@ def of_scope(tx: Tx, scope_id: str) -> PullRequest | None:
     return next(reversed(_read(tx, "scope_id = ?", scope_id)), None)
 
 
+def with_url(tx: Tx, scope_id: str, url: str) -> PullRequest | None:
+    return next(iter(_read(tx, "scope_id = ? AND url = ?", scope_id, url)), None)
+
+
 def listing(tx: Tx) -> list[PullRequest]:
     """The open ones, oldest first."""
     return [each for each in followed(tx) if each.state == "open" and not each.given_up]

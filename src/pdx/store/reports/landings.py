@@ -50,8 +50,22 @@ def landing_events(tx: Tx, task: Task) -> dict[str, dict[str, object]]:
     for kind, payload in rows:
         seen[kind] = json.loads(payload)
         if kind == "land.landed":
-            break
+            return seen
+    if (proposed := seen.get("land.proposed")) and (merge := _merge(tx, task, proposed["url"])):
+        seen["land.landed"] = json.loads(merge)
     return seen
+
+
+def _merge(tx: Tx, land: Task, url: str) -> str | None:
+    """The merge of a pull request may be told on a later land task than the one that pushed."""
+    payload: str | None = tx.value(
+        """SELECT e.payload_json FROM landings mine JOIN landings l ON l.scope_id = mine.scope_id
+           JOIN events e ON e.task_id = l.task_id
+           WHERE mine.task_id = ? AND +e.type = 'land.landed'
+           AND json_extract(e.payload_json, '$.url') = ?""",
+        (land.id, url),
+    )
+    return payload
 
 
 def _keys(task: Task) -> dict[str, str]:

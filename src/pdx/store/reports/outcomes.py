@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from pdx.domain.records import Task
 from pdx.domain.roles import ESCALATE
 from pdx.domain.times import stamp
+from pdx.store.landing import pull_requests
 from pdx.store.landing.held import TITLE_PREFIX
-from pdx.store.records import tasks
+from pdx.store.records import scopes, tasks, worktrees
 from pdx.store.reports.landings import UNCHECKED
 from pdx.store.transaction import Tx
 
 _REPO = "coalesce(s.parent_repo_path, s.canonical_path)"
 _ENDED = "tasks t INDEXED BY tasks_completed JOIN scopes s ON s.id = t.scope_id"
+# Of a landing `o`. A push to a pull request does not, so its merge bears the cost of all of them.
+_ENDS_A_CHANGE = "(o.pull_request_url IS NULL OR o.landed_at IS NOT NULL)"
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,16 @@ def landed(tx: Tx, since: float) -> list[Arrival]:
 
 
 def proposed(tx: Tx, since: float) -> list[Arrival]:
-    """Each pull request, as it was last pushed."""
-    return list({each.url: each for each in _arrivals(tx, since, False)}.values())
+    """Each pull request that is not merged, as it was last pushed. An open one, however old."""
+    found = {(each.scope_id, each.url): each for each in _arrivals(tx, since, False)}
+    found |= {(each.scope_id, each.url): _open(tx, each) for each in pull_requests.listing(tx)}
+    merged = {
+        (scope_id, each.pull_request_url)
+        for scope_id in {scope_id for scope_id, _ in found}
+        for each in worktrees.landings(tx, scope_id)
+        if each.landed_at
+    }
+    return list({each.url: each for key, each in found.items() if key not in merged}.values())
 
 
 def failed(tx: Tx, since: float) -> list[tuple[Task, str | None]]:
@@ -74,7 +85,8 @@ def _arrivals(tx: Tx, since: float, on_trunk: bool) -> list[Arrival]:
         f"""SELECT t.id, t.chain_id, t.title, t.completed_at, t.result_json, l.scope_id,
                 {_REPO} AS repo, {UNCHECKED} AS unchecked,
                 (SELECT max(e.completed_at) FROM landings o JOIN tasks e ON e.id = o.task_id
-                 WHERE o.scope_id = l.scope_id AND e.status = 'done' AND e.seq < t.seq) AS previous
+                 WHERE o.scope_id = l.scope_id AND e.status = 'done' AND e.seq < t.seq
+                 AND {_ENDS_A_CHANGE}) AS previous
             FROM tasks t INDEXED BY tasks_landed JOIN scopes s ON s.id = t.scope_id
             JOIN landings l ON l.task_id = t.id
             WHERE completed_at >= ? AND capability = 'land' AND status = 'done'
@@ -84,6 +96,26 @@ def _arrivals(tx: Tx, since: float, on_trunk: bool) -> list[Arrival]:
         (stamp(since), on_trunk),
     )
     return [_arrival(row) for row in rows]
+
+
+def _open(tx: Tx, pull: pull_requests.PullRequest) -> Arrival:
+    """Its land task may still wait for the merge, and so have no result."""
+    land = tasks.get(tx, pull.task_id)
+    landed = (each.landed_at or "" for each in worktrees.landings(tx, pull.scope_id))
+    return Arrival(
+        task_id=land.id,
+        chain_id=land.chain_id,
+        title=land.title.removeprefix(TITLE_PREFIX),
+        repo=scopes.get(tx, pull.scope_id).parent_repo_path,
+        commit=pull.pushed_commit,
+        checked=pull.checked,
+        at=land.completed_at or land.updated_at,
+        scope_id=pull.scope_id,
+        previous_at=max(landed, default=""),
+        trunk="",
+        branch=pull.branch,
+        url=pull.url,
+    )
 
 
 def _arrival(row: sqlite3.Row) -> Arrival:

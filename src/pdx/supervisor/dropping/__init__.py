@@ -60,6 +60,7 @@ def describe(dropped: Dropped) -> list[str]:
         "cancelled {} task": len(stopped.cancelled),
         "settled {} alert": len(stopped.settled),
         "removed {} wakeup": len(stopped.removed),
+        "gave up {} pull request": len(stopped.closing),
     }
     done = ", ".join(words.format(n) + "s" * (n > 1) for words, n in counts.items() if n)
     title = one_line(first.title, 100)
@@ -69,6 +70,7 @@ def describe(dropped: Dropped) -> list[str]:
     lines += [
         f"The box is still ending {run_id}. See: pdx run list" for run_id in dropped.lingering
     ]
+    lines += [f"The box closes {one_line(url)} as soon as it can." for url in stopped.closing]
     lines += [_where(kept) for kept in dropped.kept]
     if any(kept.branch for kept in dropped.kept):
         lines.append(f"To read it: pdx diff {first.id}")

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from pdx.domain.text import one_line
 from pdx.store.supervision.spending import SpentShape
+from pdx.views import pull_requests
 from pdx.views.anything import ShownOther, ShownTask
 from pdx.views.listing import ListedRun
 from pdx.views.markdown import task
@@ -26,6 +27,9 @@ def of_task(shown: ShownTask) -> str:
     facts = {
         "Priority": str(shown["priority"] or ""),
         "Cost": _cost(shown["cost"]),
+        "Pull request": "; ".join(
+            f"{each['url']} ({pull_requests.in_words(each)})" for each in shown["pull_requests"]
+        ),
     }
     return "\n".join(
         [

@@ -11,7 +11,7 @@ from pdx.domain.roles import ESCALATE
 from pdx.domain.text import one_line
 from pdx.domain.times import epoch, stamp
 from pdx.store.graph import alerts
-from pdx.store.landing import held, waits
+from pdx.store.landing import findings, held, pull_requests, waits
 from pdx.store.records import runs, tasks
 from pdx.store.reports import escalations
 from pdx.store.supervision import approvals, budgets, launches, pauses
@@ -36,6 +36,7 @@ _ORDER = (
     "alert",
     "landing",
     "held",
+    "proposed",
     "escalation",
     "input",
     "review",
@@ -104,7 +105,7 @@ def waiting(tx: Tx, config: Config, most: int = MOST) -> list[Item]:
     due = [*_escalations(tx, config, most), *_reviews(tx, most)]
     covered = {item.run_id for item in (*asked, *due) if item.kind != "escalation"}
     found = {item.key: item for item in (*asked, *due, *_sessions(tx, live, covered), *_held(tx))}
-    for stop in (*_stops(tx, config), *_landings(tx)):
+    for stop in (*_stops(tx, config), *_landings(tx), *_findings(tx)):
         alert = found.get(stop.key)
         found[stop.key] = replace(alert, command=stop.command) if alert else stop
     items = sorted(found.values(), key=lambda item: (_ORDER.index(item.kind), item.since))
@@ -258,6 +259,27 @@ def _landings(tx: Tx) -> Iterator[Item]:
             key = f"task:{alert.id}" if alert else f"{wait.key}:{wait.since:.3f}"
             detail = one_line(wait.detail, 600)
             yield Item(key, "landing", wait.key, wait.title, wait.since, wait.command, detail)
+
+
+def _findings(tx: Tx) -> Iterator[Item]:
+    """One for each pull request, since one command gives War all that is held against it."""
+    by_pull: dict[str, list[findings.Finding]] = {}
+    for each in findings.waiting(tx):
+        by_pull.setdefault(each.pull_id, []).append(each)
+    for pull_id, found in by_pull.items():
+        pull = pull_requests.get(tx, pull_id)
+        land, alert = tasks.get(tx, pull.task_id), alerts.keyed(tx, pull.unmended_key)
+        yield Item(
+            f"task:{alert.id}" if alert else f"proposed:{pull_id}:{found[-1].key}",
+            "proposed",
+            land.id,
+            one_line("; ".join(each.title for each in found), 300),
+            found[0].since,
+            f"pdx send-back {land.id}",
+            one_line(pull.url, 300),
+            land,
+            cause=one_line(land.title.removeprefix(held.TITLE_PREFIX), 300),
+        )
 
 
 def _held(tx: Tx) -> Iterator[Item]:

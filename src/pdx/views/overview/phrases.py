@@ -164,6 +164,8 @@ def notes_with_commands(view: Overview, clash_mark: str) -> list[tuple[str, str 
     named = {
         word for item in view["waiting"] for word in item["command"].split() if "task_" in word
     }
+    # Nor is one beside its pull request.
+    named |= {each["url"] for each in view["pull_requests"]}
     found += [
         f"{clash_mark}{len(each['run_ids'])} live runs wrote {place(each['path'])}"
         for each in view["clashes"]

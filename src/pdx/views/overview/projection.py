@@ -11,6 +11,7 @@ from pdx.store.reports.overview import Filter
 from pdx.store.scheduling import timetable
 from pdx.store.supervision import pauses, spending
 from pdx.store.transaction import Tx
+from pdx.views import pull_requests
 from pdx.views.overview import agents, needs_person
 from pdx.views.overview.rows import Rows
 from pdx.views.overview.shapes import (
@@ -56,6 +57,7 @@ def project(tx: Tx, config: Config, wanted: Filter, max_afk: float | None = None
             for each in sorted(pauses.active(tx), key=lambda each: (each.since, each.key))
         ],
         "unread_messages": messages.unread_by_role(tx),
+        "pull_requests": pull_requests.open_ones(tx),
         "kept_worktrees": [
             {"path": str(each.path), "branch": each.branch, "reason": each.kept_reason}
             for each in worktrees.kept(tx)
@@ -96,6 +98,7 @@ def empty(now: float) -> DatedProjection:
         "residents": [],
         "clashes": [],
         "pauses": [],
+        "pull_requests": [],
         "kept_worktrees": [],
         "trunks_behind": [],
         "unread_messages": {},

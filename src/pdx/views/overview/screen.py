@@ -9,6 +9,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from pdx.domain.text import one_line
+from pdx.views import pull_requests
 from pdx.views.overview import phrases, waiting_lines
 from pdx.views.overview.lamps import NAMES
 from pdx.views.overview.shapes import (
@@ -16,6 +17,7 @@ from pdx.views.overview.shapes import (
     Row,
 )
 from pdx.views.overview.waiting_lines import Whole
+from pdx.views.pull_requests import PullRequestShape
 
 MARKS = {
     "moving": ("▶", "cyan"),
@@ -33,6 +35,8 @@ _WIDE = 120
 _WORDY = 140
 _WORDS = 34
 _LEAST_ROWS = 4
+_LEAST_TITLE = 20
+_MOODS = {"good": "green", "bad": "red", "neutral": ""}
 
 
 def draw(view: Overview, width: int, height: int | None) -> list[Text]:
@@ -49,6 +53,8 @@ def draw(view: Overview, width: int, height: int | None) -> list[Text]:
     # What waits on a person comes first, and the rows keep only enough to show some life.
     for_rows = min(len(_table(rows, view, width)), _LEAST_ROWS)
     waiting = _waiting(view, width, room - for_rows, cut=height is not None)
+    spare = room - for_rows - waiting_lines.height(waiting, width)
+    waiting += _pull_requests(view, width, min(spare, max(room // 3, 4)), cut=height is not None)
     shown = _fitting(rows, room - waiting_lines.height(waiting, width))
     lines = [_heading(view), *trouble, *waiting, *_table(shown, view, width)]
     if rows:
@@ -127,6 +133,38 @@ def _waiting(view: Overview, width: int, room: int, cut: bool) -> list[Text]:
     title = Text(f"Waiting on you ({total:,})", "bold yellow")
     if shown < total:
         title.append(f"  {total - shown:,} not shown: pdx status --all", "not bold default dim")
+    return [Text(), title, *lines]
+
+
+def standing(pull: PullRequestShape) -> Text:
+    said = pull_requests.standing(pull)
+    return Text(", ").join(Text(words, _MOODS[mood]) for words, mood in said)
+
+
+def _pull_requests(view: Overview, width: int, room: int, cut: bool) -> list[Text]:
+    """A link is never cut, since it would then lead somewhere else."""
+    pulls, lines, shown = view["pull_requests"], list[Text](), 0
+    if not pulls or room < 2:
+        return []
+    states = max(standing(each).cell_len for each in pulls) + 2
+    links = max(cell_len(each["url"]) for each in pulls)
+    titles = max(cell_len(each["title"]) for each in pulls)
+    is_one_line = width - 4 - states - links >= min(titles, _LEAST_TITLE)
+    titles = min(titles, width - 4 - states - links * is_one_line)
+    for each in pulls:
+        line = Text.assemble("  ", cell(each["title"], titles), "  ", standing(each))
+        link = one_line(each["url"])
+        if is_one_line:
+            line.pad_right(4 + titles + states - line.cell_len)
+            entry = [Text.assemble(line, (link, "dim"))]
+        else:
+            entry = [line, Whole(f"    {link}", "dim")]
+        if cut and waiting_lines.height([*lines, *entry], width) > room - 2:
+            break
+        lines, shown = lines + entry, shown + 1
+    title = Text(f"Pull requests ({len(pulls):,})", "bold cyan")
+    if hidden := len(pulls) - shown:
+        title.append(f"  {hidden:,} not shown: pdx status --all", "not bold default dim")
     return [Text(), title, *lines]
 
 

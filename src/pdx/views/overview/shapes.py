@@ -8,6 +8,7 @@ from pdx.domain.roles import Mode
 from pdx.store.reports.connections import Link
 from pdx.store.supervision.spending import SpentShape
 from pdx.views.daemon_health import Trouble
+from pdx.views.pull_requests import PullRequestShape
 
 AgentState = Activity | Literal["ended", "unobserved"]
 LampState = Literal["lit", "dark", "unobserved"]
@@ -22,6 +23,7 @@ WaitKind = Literal[
     "escalation",
     "review",
     "held",
+    "proposed",
 ]
 
 # What a button may do about a Repair Alert.
@@ -169,6 +171,7 @@ class Projection(TypedDict):
     clashes: list[Clash]
     pauses: list[PauseShape]
     unread_messages: dict[str, int]
+    pull_requests: list[PullRequestShape]
     kept_worktrees: list[KeptWorktree]
     trunks_behind: list[TrunkBehind]
     today: SpentShape

@@ -18,6 +18,7 @@ _COLOURS = {
     "budget": "red",
     "landing": "yellow",
     "held": "cyan",
+    "proposed": "yellow",
 }
 _INDENT = 16
 # In place of a command with a long list of ids.

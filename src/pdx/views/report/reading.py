@@ -3,12 +3,14 @@
 from pdx.config.load import Config
 from pdx.domain.text import one_line
 from pdx.domain.times import stamp
+from pdx.store.landing.pull_requests import with_url
 from pdx.store.records.events import DAY
 from pdx.store.reports import escalations, outcomes
 from pdx.store.supervision import approvals, spending
 from pdx.store.transaction import Tx
+from pdx.views import pull_requests
 from pdx.views.overview import needs_person, phrases
-from pdx.views.report.shapes import Change, Failed, Report, Unanswered
+from pdx.views.report.shapes import Change, Failed, Landed, Proposed, Report, Unanswered
 
 # Beyond this many escalations, the rest are counted and not listed.
 _MOST_WAITING = 1000
@@ -21,11 +23,8 @@ def report(tx: Tx, config: Config, since: float | None = None) -> Report:
     return {
         "since": stamp(since),
         "until": stamp(tx.now),
-        "landed": [{**_change(tx, e), "trunk": e.trunk} for e in outcomes.landed(tx, since)],
-        "proposed": [
-            {**_change(tx, each), "branch": each.branch, "url": each.url}
-            for each in outcomes.proposed(tx, since)
-        ],
+        "landed": [_landed(tx, each) for each in outcomes.landed(tx, since)],
+        "proposed": [_proposed(tx, each) for each in outcomes.proposed(tx, since)],
         "failed": _failed(tx, since),
         "unanswered": _unanswered(tx, since),
         "waiting": [item.as_json(tx.now) for item in items],
@@ -33,6 +32,20 @@ def report(tx: Tx, config: Config, since: float | None = None) -> Report:
         "done": outcomes.count_done(tx, since),
         "cost": spending.after(tx, since).as_json(),
     }
+
+
+def _landed(tx: Tx, arrival: outcomes.Arrival) -> Landed:
+    landed: Landed = {**_change(tx, arrival), "trunk": arrival.trunk}
+    if arrival.url:
+        landed["url"] = arrival.url
+    return landed
+
+
+def _proposed(tx: Tx, arrival: outcomes.Arrival) -> Proposed:
+    proposed: Proposed = {**_change(tx, arrival), "branch": arrival.branch, "url": arrival.url}
+    if pull := with_url(tx, arrival.scope_id, arrival.url):
+        proposed["pull_request"] = pull_requests.shape(tx, pull)
+    return proposed
 
 
 def _change(tx: Tx, arrival: outcomes.Arrival) -> Change:

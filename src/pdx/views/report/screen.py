@@ -13,8 +13,8 @@ from rich.text import Text
 from pdx.domain.text import one_line
 from pdx.domain.times import epoch
 from pdx.views.overview import phrases, waiting_lines
-from pdx.views.overview.screen import cell
-from pdx.views.report.shapes import Change, Outcome, Report, Unanswered
+from pdx.views.overview.screen import cell, standing
+from pdx.views.report.shapes import Change, Outcome, Proposed, Report, Unanswered
 
 # The screen that it is made for.
 COLUMNS, LINES = 80, 40
@@ -116,7 +116,7 @@ def _sections(report: Report, width: int, cut: bool, squeeze: _Squeeze) -> Itera
         fitted = cell(words, free if cut else max(free, cell_len(words)))
         return Text.assemble(start, fitted, (f" {_cost(each):>{_COST_CELLS - 1}}", "dim"))
 
-    def change(each: Change, lead: str = "") -> Text:
+    def change(each: Change, lead: Text | str = "") -> Text:
         check = ("checked   ", "green") if each["checked"] else ("unchecked ", "yellow")
         return line(each, Text.assemble(each["commit"][:_SHORT_COMMIT], " ", check, lead))
 
@@ -128,12 +128,16 @@ def _sections(report: Report, width: int, cut: bool, squeeze: _Squeeze) -> Itera
     denied = map(_call, report["unanswered"])
     calls = [[Text.assemble("  ", cell(each, width - 2) if cut else each)] for each in denied]
     yield _Section("Denied because nobody answered", "yellow", len(calls), calls)
-    proposed = [
-        [change(each, f"#{one_line(os.path.basename(each['url']), 8)} ")]
-        if is_brief
-        else [change(each), Text(f"    {one_line(each['url'])}", "dim")]
-        for each in report["proposed"]
-    ]
+
+    def proposal(each: Proposed) -> list[Text]:
+        state = standing(each["pull_request"]) if "pull_request" in each else Text()
+        if is_brief:
+            lead = f"#{one_line(os.path.basename(each['url']), 8)} "
+            return [change(each, Text.assemble(lead, state, ": " * bool(state)))]
+        link = Text(f"    {one_line(each['url'])}", "dim")
+        return [change(each), Text.assemble(link, "  " * bool(state), state)]
+
+    proposed = [proposal(each) for each in report["proposed"]]
     yield _Section("Proposed", "cyan", len(proposed), proposed)
     # What is left out is the checked work, which needs no second look.
     landed = sorted(report["landed"], key=lambda each: (each["checked"], _repo(each)))

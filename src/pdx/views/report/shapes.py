@@ -1,10 +1,11 @@
 """The JSON of the report, which the terminal, the page and the daily message render too."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from pdx.domain.records import TaskStatus
 from pdx.store.supervision.spending import SpentShape
 from pdx.views.overview.shapes import Wait
+from pdx.views.pull_requests import PullRequestShape
 
 
 class Outcome(TypedDict):
@@ -25,11 +26,15 @@ class Change(Outcome):
 
 class Landed(Change):
     trunk: str
+    # Of the pull request that it came by.
+    url: NotRequired[str]
 
 
 class Proposed(Change):
     branch: str
     url: str
+    # If the box follows it.
+    pull_request: NotRequired[PullRequestShape]
 
 
 class Failed(Outcome):

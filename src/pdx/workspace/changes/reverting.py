@@ -14,6 +14,8 @@ from pdx.store.records.worktrees import Landing
 from pdx.workspace import git, making
 from pdx.workspace.landing import merging
 
+_UNDO = "\nThe undo is "
+
 
 def prepare(store: Store, config: Config, record: Landing, title: str) -> None:
     """Safe to repeat. It does nothing for a landing that is no undo."""
@@ -46,12 +48,16 @@ def before(landing: Landing) -> str:
     return landing.base_commit or f"{landing.merge_commit}^1"
 
 
+def is_undo(repo: Path, commit: str) -> bool:
+    return _UNDO in git.run(repo, "log", "-1", "--no-show-signature", "--format=%B", commit, "--")
+
+
 def _inverse(repo: Path, undone: Landing, title: str, land_id: str) -> str:
     landed, base = str(undone.merge_commit), git.run(repo, "rev-parse", before(undone))
     by = f", landed by {undone.task_id}" if undone.scope_id else ""
     message = f"{title}\n\nThis reverts {base[:12]}..{landed[:12]}{by}."
     # Or a second undo of the change within a second would be the very commit that trunk has.
-    message += f"\nThe undo is {land_id}."
+    message += f"{_UNDO}{land_id}."
     # commit-tree does not read this setting itself.
     signs = git.ask(repo, "config", "--type=bool", "commit.gpgSign") == "true"
     args = ("commit-tree", *["-S"] * signs, "-p", landed, "-m", message, f"{base}^{{tree}}")

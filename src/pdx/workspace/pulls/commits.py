@@ -62,6 +62,12 @@ class Maker:
         self._read("reset", "--quiet", "--hard", head)
         return _said(done) if done.status else None
 
+    def signed_off(self, commit: str) -> str:
+        self._read("reset", "--quiet", "--hard", commit)
+        amend = ("commit", "--amend", "--allow-empty", "--no-edit", "--no-gpg-sign", "--signoff")
+        self._read(*NO_GIT_HOOKS, *amend)
+        return self._read("rev-parse", "HEAD")
+
     def signed(self, commits: Sequence[str]) -> str:
         """Copies with the same trees, authors and messages. `commits` are oldest first."""
         copies: dict[str, str] = {}

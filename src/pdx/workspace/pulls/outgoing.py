@@ -3,6 +3,7 @@
 import shlex
 
 from pdx.workspace import git
+from pdx.workspace.changes import reverting
 from pdx.workspace.landing import merging, ownership
 from pdx.workspace.landing.change import Change
 from pdx.workspace.landing.source import Source
@@ -16,6 +17,7 @@ def prepare(branch: Branch, work: Change, tip: str, theirs: str | None) -> str:
     source, public = work.source, [tip, *filter(None, [theirs])]
     if work.own.foreign_tips:
         source = branch.move(source, _without_foreign_commits(branch, work, tip, theirs))
+    source = _with_sign_off_on_undo(branch, source, tip)
     new = ownership.walk(source.repo, [str(source.commit)], *public)
     _judge_messages(branch, source, tip, [id for id, each in new.items() if len(each.parents) < 2])
     if branch.is_ours(source) and _lacks_signature(source, list(new)):
@@ -32,6 +34,17 @@ def _without_foreign_commits(branch: Branch, work: Change, tip: str, theirs: str
     how = shlex.join(["git", "-C", str(work.source.worktree), "merge", "-s", "ours", label])
     with commits.maker(branch.trunk, branch.settings, work.source, commit) as maker:
         return maker.merge(theirs, label, how, "-s", "ours")
+
+
+def _with_sign_off_on_undo(branch: Branch, source: Source, tip: str) -> Source:
+    """Hope made that commit, so she gives it what the rule lacks. An agent signs off her own."""
+    repo, commit = source.repo, str(source.commit)
+    if not git.has_hook(repo, source.worktree, "commit-msg") or not reverting.is_undo(repo, commit):
+        return source
+    with commits.maker(branch.trunk, branch.settings, source, tip) as maker:
+        if maker.objection(commit) and not maker.objection(better := maker.signed_off(commit)):
+            return branch.move(source, better)
+    return source
 
 
 def _judge_messages(branch: Branch, source: Source, tip: str, new: list[str]) -> None:
