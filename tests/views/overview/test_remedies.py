@@ -598,6 +598,17 @@ def test_ci_that_still_fails_after_its_last_mend(box, driver, github, monkeypatc
     assert (waiting(box), following.pull.ci) == ([], "none")
 
 
+@covers("proposed")
+def test_failed_ci_with_no_mend(box, driver, github, monkeypatch, kind):
+    following = Following(driver, github.repo(), monkeypatch)
+    following.hosted.status(following.open().pushed_commit, "failure")
+    following.round()
+    obey(box, kind)
+    following.mend({"a.txt": "mended\n"})
+    following.round()
+    assert (waiting(box), following.pull.ci) == ([], "none")
+
+
 def alert_kinds():
     """Every kind that the source gives to a function which raises an alert."""
     found = {kind for _, kind, *_ in setbacks._REFUSALS.values()}
