@@ -5,8 +5,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 MOST_MODULES = 15
-# Each is one module for each command, or for each family of programs that the gate knows.
-LISTS = ("cli/pdx", "cli/pithos", "gate/programs")
+# Each is one module for each command, migration, or family of programs that the gate knows.
+LISTS = ("cli/pdx", "cli/pithos", "gate/programs", "store/migrations/versions")
 
 
 def crowded(tree):

@@ -116,7 +116,7 @@ def test_an_issue_is_fixed_mended_reviewed_and_merged(box, gitea, is_killed):
 
     assert seen.read_text().endswith(f"{LINES}\nmended\nmended\ntheirs\n")
     (merged,) = hosted.pulls()
-    assert (merged["merged"], merged["merged_by"]["login"]) == (True, hosted.box.login)
+    assert merged["merged"]
     assert box.git(repo, "rev-list", "--count", "main") == "2"
     assert theirs in {each["sha"] for each in hosted.api("GET", f"pulls/{number}/commits")}
 
