@@ -3,15 +3,18 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from pdx.config import limits
 from pdx.config.files.spellings import located
 from pdx.config.load import Config
 from pdx.domain.errors import ConfigError, Invalid
+from pdx.system.masking.digests import MASK
 from pdx.system.secrets import DISCORD_TOKEN, NOTIFY_URLS
 from pdx.system.text import read_limited
 
 _KEYS = {DISCORD_TOKEN: ("discord", "token_file"), NOTIFY_URLS: ("notify", "urls_file")}
+_OF_GITHUB = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 # Anything shorter would match ordinary text.
 _SHORTEST = 12
 
@@ -67,10 +70,41 @@ def known(config: Config, env: Mapping[str, str]) -> list[str]:
         found += env.get(variable, "").split()
         with suppress(ConfigError):
             found += _words(config, {}, variable)
+    found += _tokens(config)
+    return sorted((each for each in found if len(each) >= _SHORTEST), key=len, reverse=True)
+
+
+def without_forge_tokens(config: Config, env: Mapping[str, str]) -> dict[str, str]:
+    """For an agent, a set-up or a check. A box that uses no forge withholds nothing."""
+    landing = config.settings.tables.get("landing", {})
+    if landing.get("share_tokens"):
+        return dict(env)
+    names = _OF_GITHUB if _may_use_github(landing) else ()
+    tokens = [*_tokens(config), *(env[name] for name in names if name in env)]
+    tokens = [each for each in tokens if len(each) >= _SHORTEST]
+    kept = {name: value for name, value in env.items() if name not in names and value not in tokens}
+    for token in tokens:
+        # It may be inside an address too.
+        kept = {name: value.replace(token, MASK) for name, value in kept.items()}
+    return kept
+
+
+def _may_use_github(landing: Mapping[str, Any]) -> bool:
+    for table in (landing, *landing.get("repos", {}).values()):
+        uses_forge = table.get("mode") == "pr" or "issue_label" in table
+        if uses_forge and table.get("forge", landing.get("forge")) != "gitea":
+            return True
+        if table.get("forge") == "github":
+            return True
+    return False
+
+
+def _tokens(config: Config) -> list[str]:
+    found = []
     for file in token_files(config).values():
         with suppress(ConfigError):
             found.append(token_in(config, file))
-    return sorted((each for each in found if len(each) >= _SHORTEST), key=len, reverse=True)
+    return found
 
 
 def _token(words: list[str]) -> str | None:

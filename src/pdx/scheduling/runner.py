@@ -7,6 +7,7 @@ import anyio
 import structlog
 from anyio.to_thread import run_sync
 
+from pdx.config.secrets import without_forge_tokens
 from pdx.domain.errors import PdxError
 from pdx.domain.records import SYSTEM_RUN
 from pdx.harness.environment import scrubbed
@@ -99,11 +100,13 @@ async def _run(box: Box, monitor: Monitor) -> None:
     identity = {} if watch.run_id == SYSTEM_RUN else {"PITHOS_RUN_ID": watch.run_id}
     try:
         await run_sync(partial(monitors.check, config, watch))
+        # An agent may have added it.
+        usual = environment(box, PWD=watch.cwd, **identity)
         printed = await bounded.run(
             watch.argv,
             seconds=watch.seconds,
             cwd=watch.cwd,
-            env=environment(box, PWD=watch.cwd, **identity),
+            env=await run_sync(without_forge_tokens, config, usual),
             limit=config.section(Scheduling).monitor_bytes,
         )
     except PdxError as error:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import structlog
 
+from pdx.config import secrets
 from pdx.config.sections.limits import Limits
 from pdx.config.sections.sandbox import Sandbox
 from pdx.domain.errors import LaunchError, PdxError
@@ -152,7 +153,9 @@ def prepare(
     )
     assignment = harness_launch.fitted(assignment, config, box.env)
     text = prompt.render(assignment, config, box.reference)
-    env = dict(box.env)
+    # Hope is the box's own code, and opens the pull requests.
+    is_ours = config.settings.brains[role].module
+    env = dict(box.env) if is_ours else secrets.without_forge_tokens(config, box.env)
     if scope.kind == "worktree":
         from pdx.workspace import checkouts
 

@@ -94,6 +94,7 @@ class Landing(RepoSettings, Section):
     token_files: dict[Annotated[str, AfterValidator(_web_address)], SecretFile] = Field(
         default_factory=dict
     )
+    share_tokens: bool = False
 
     def for_repo(self, *places: Path) -> RepoSettings:
         """These settings, under those of each entry that is one of the places or is above one."""

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pdx.config.load import effective
+from pdx.config.secrets import without_forge_tokens
 from pdx.config.sections.limits import Limits
 from pdx.domain.errors import ConfigError, Invalid
 from pdx.system import commands
@@ -104,6 +105,8 @@ class Call:
         allotment = Allotment.take(self.paths, self.cwd)
         # The command is no agent, so it gets no run's identity.
         env = {k: v for k, v in git.environment().items() if not k.startswith(("PITHOS_", "PDX_"))}
+        with suppress(ConfigError):
+            env = without_forge_tokens(effective(self.paths), env)
         return {
             **env,
             **variables(allotment, self.cwd, env),
