@@ -21,6 +21,7 @@ from tests.support import fagent, original
 from tests.support.box import Box
 from tests.support.cli import InProcess
 from tests.support.harness.links import Links
+from tests.support.services import broken_site
 from tests.support.store import fresh_store
 from tests.support.warm import warm_server
 from tests.support.web.ui import serving
@@ -377,3 +378,25 @@ def _(box, limit, size):
 @overflow("gate_seconds", "nested loops, for the gate")
 def _(box, limit, size):
     yield _asking(box, "for a in 1 2 3 4 5 6 7 8 9; do " * 9 + "ls; " + "done; " * 9)
+
+
+@contextmanager
+def _on_a_gitea(box, fault):
+    with broken_site.site(fault) as site:
+        repo, token = box.repo(), box.root / "token"
+        box.git(repo, "remote", "add", "origin", f"{site.url}/team/shop.git")
+        token.write_text("a-dummy-token")
+        flags = ("--forge", "gitea", "--token-file", token)
+        yield lambda: box.said("pdx", "repo", "add", repo, *flags)
+
+
+@overflow("forge_reply_bytes", "a forge's answer")
+def _(box, limit, size):
+    with _on_a_gitea(box, broken_site.never_ends) as attempt:
+        yield attempt
+
+
+@overflow("forge_seconds", "a forge that hangs")
+def _(box, limit, size):
+    with _on_a_gitea(box, broken_site.hangs) as attempt:
+        yield attempt

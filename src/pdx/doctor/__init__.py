@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 from pdx.config.load import effective, load
-from pdx.doctor import harnesses, outreach, programs, repos, sandbox, state
+from pdx.doctor import forges, harnesses, outreach, programs, repos, sandbox, state
 from pdx.doctor.check import Check
 from pdx.domain.errors import ConfigError
 from pdx.system.paths import Paths
@@ -48,3 +48,4 @@ def _config_and_harnesses(paths: Paths, env: Mapping[str, str], prove: bool) -> 
     yield from sandbox.checks(config, env)
     yield from outreach.checks(config, env)
     yield from repos.checks(config)
+    yield from forges.checks(config, repos.directories(config))

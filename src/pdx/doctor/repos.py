@@ -16,9 +16,14 @@ from pdx.store.transaction import Tx
 from pdx.workspace import known_repos
 
 
-def checks(config: Config) -> Iterator[Check]:
+def directories(config: Config) -> list[Path]:
+    """Those that the settings name, and those that work was queued in."""
     named = (*map(real, config.section(Landing).repos), *_worked_in(config))
-    places = [at for at in named if os.path.isdir(at)]
+    return [at for at in named if os.path.isdir(at)]
+
+
+def checks(config: Config) -> Iterator[Check]:
+    places = directories(config)
     unchecked = known_repos.unchecked_among(config, places)
     for repo in unchecked:
         detail = f"{repo} has no check, so work lands there unchecked."

@@ -71,7 +71,7 @@ class Api:
             ) from None
         return value
 
-    def every(self, path: str, shape: type[T], **query: object) -> list[T]:
+    def every(self, path: str, shape: type[T], **query: Any) -> list[T]:
         return [each for page in self.pages(path, shape, **query) for each in page]
 
     def pages(

@@ -12,7 +12,7 @@ class ForgeError(Invalid):
     # It will not pass by itself.
     needs_person: ClassVar[bool] = False
 
-    def __init__(self, title: str, detail: str, command: str = "pdx doctor") -> None:
+    def __init__(self, title: str, detail: str, command: str = "pdx resume") -> None:
         super().__init__(f"{title}. {detail}")
         self.title = title
         self.detail = detail

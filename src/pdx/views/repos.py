@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, TypedDict
 
-from pdx.config.edits import as_toml, supervisor_file
+from pdx.config.edits import supervisor_file
 from pdx.config.load import Config
 from pdx.config.sections.landing import Landing, RepoSettings, real
 from pdx.store.reports import listings
@@ -71,7 +71,7 @@ def proposed(
         "trunk": proposal.trunk,
         "commit": proposal.commit,
         "tools": list(proposal.detected.tools),
-        "toml": as_toml(proposal.table, proposal.changes) if proposal.changes else "",
+        "toml": proposal.toml,
         "kept": list(proposal.kept),
         "notes": [*proposal.notes, *(proof.notes if proof else ())],
         "proof": _proved(proof) if proof else None,
@@ -114,8 +114,7 @@ def row(repo: Repo) -> list[str]:
 def describe(paths: Paths, proposal: "Proposal") -> str:
     """Exactly what would be written, then what that means."""
     parts = []
-    if proposal.changes:
-        entry = as_toml(proposal.table, proposal.changes).rstrip()
+    if entry := proposal.toml.rstrip():
         parts.append(f"To write in {supervisor_file(paths)}:\n\n{entry}")
     if proposal.kept:
         values = proposal.settings.model_dump(include=set(proposal.kept))
@@ -129,12 +128,18 @@ def _meaning(proposal: "Proposal") -> list[str]:
     settings, trunk = proposal.settings, proposal.trunk
     work = "Work that passes the check" if settings.check else "Work"
     if settings.mode == "pr":
-        said = [f"{work} is PUSHED to {settings.remote} on a branch, with a pull request."]
+        said = [f"{work} is PUSHED to {settings.head_remote} on a branch, with a pull request."]
+        if settings.wait_for_merge:
+            said.append("Work that is queued after it starts once that is merged.")
+        if settings.auto_merge:
+            said.append("The box MERGES it, as soon as the forge's rules allow that.")
     elif settings.push:
         unasked = "" if settings.hold else ", with nobody asked"
         said = [f"{work} is PUSHED to {trunk}{unasked}. --no-push keeps it local."]
     else:
         said = [f"{work} lands on your {trunk}. Nothing is pushed."]
+    if label := settings.issue_label:
+        said.append(f"An issue becomes a task when someone who may write labels it {label}.")
     if settings.hold:
         said.append("Each change first waits for you to read it and run `pdx land`.")
     if not settings.check:

@@ -24,7 +24,7 @@ def read(config: Config, site: str) -> str:
     if (file := file_of(config, site)) is None:
         raise BadLogin(
             f"The box has no token for {site}",
-            f"{_how_to_make(site)} Put it in a file that only you may read, and name that in "
+            f"{how_to_make(site)} Put it in a file that only you may read, and name that in "
             f'supervisor.toml:\n\n[landing.token_files]\n"{site}" = "~/.config/gitea-token"',
             _edit(config.paths.user / "supervisor.toml"),
         )
@@ -40,11 +40,11 @@ def read(config: Config, site: str) -> str:
 
 def bad_login(config: Config, site: str, said: str) -> BadLogin:
     file = file_of(config, site) or config.paths.user / "supervisor.toml"
-    detail = f"{said}\n\n{_how_to_make(site)} Put it alone in {file}."
+    detail = f"{said}\n\n{how_to_make(site)} Put it alone in {file}."
     return BadLogin(f"The box's token for {site} does not work", detail, _edit(file))
 
 
-def _how_to_make(site: str) -> str:
+def how_to_make(site: str) -> str:
     return f"Make a token at {site}/user/settings/applications with {SCOPES}."
 
 

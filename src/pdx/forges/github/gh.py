@@ -40,7 +40,9 @@ class Gh:
             fix = "Install it from https://cli.github.com, and log in."
             title = f"The box needs gh to reach {self._site}"
             raise BadLogin(title, f"{error.message} {fix}", self._log_in) from None
-        if answer := _ANSWER.match(done.stdout):
+        # It also fails when GitHub says no, and then repeats that after its own name.
+        is_cut_off = done.status != 0 and not done.stderr.startswith("gh: ")
+        if (answer := _ANSWER.match(done.stdout)) and not (is_cut_off and answer[1] < "300"):
             pairs = (line.partition(":") for line in answer[2].splitlines())
             headers = {name.lower(): value.strip() for name, _, value in pairs}
             return Reply(int(answer[1]), headers, _bytes(done.stdout[answer.end() :]))

@@ -4,20 +4,22 @@ import os
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
+from pdx.config.edits import as_toml
 from pdx.config.load import Config
 from pdx.config.sections.landing import Landing, RepoSettings, real
 from pdx.domain.errors import Invalid, NotFound
 from pdx.workspace import git, trunk
-from pdx.workspace.proposal import detection
+from pdx.workspace.proposal import detection, forge
 from pdx.workspace.proposal.tree import Tree
 from pdx.workspace.target import Target
 
+TOKENS_TABLE = (Landing.table, "token_files")
 _MEND_ROUNDS = 2
 _FOUND_IN_FILES = {"setup", "check", "copy_files"}
 # Fewer commits than the least say nothing of a team's habits.
@@ -39,6 +41,18 @@ class Proposal:
     settings: RepoSettings
     detected: detection.Detected
     notes: tuple[str, ...]
+    # To be saved under `landing.token_files`.
+    token_files: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def changes_nothing(self) -> bool:
+        return not self.changes and not self.token_files
+
+    @property
+    def toml(self) -> str:
+        """What saving writes."""
+        tables = {TOKENS_TABLE: self.token_files, self.table: self.changes}
+        return "\n".join(as_toml(table, values) for table, values in tables.items() if values)
 
     @property
     def lacks_check(self) -> bool:
@@ -59,7 +73,13 @@ def repo_at(directory: Path) -> Path:
     return git.main_checkout(root)
 
 
-def propose(config: Config, repo: Path, given: Mapping[str, Any], fresh: bool = False) -> Proposal:
+def propose(
+    config: Config,
+    repo: Path,
+    given: Mapping[str, Any],
+    fresh: bool = False,
+    token_file: str | None = None,
+) -> Proposal:
     """Runs none of the repo's code. With `fresh`, what its files say replaces what was set."""
     landing = config.section(Landing)
     before = landing.for_repo(repo)
@@ -70,6 +90,13 @@ def propose(config: Config, repo: Path, given: Mapping[str, Any], fresh: bool = 
 
     _validate(given)
     found = _where_to_land(repo, before.model_copy(update=given))
+    so_far = before.model_copy(
+        update={**given, "remote": settled(found).get("remote", before.remote)}
+    )
+    advice = forge.advise(config, repo, so_far, {*kept, *given}, token_file)
+    found |= advice.settings
+    if found["mode"] == "pr":
+        found.pop("push", None)
     target = Target.of(config.paths, repo, before.model_copy(update=settled(found)))
     tree = Tree.at(repo, target.latest())
     unsettled = {"setup", "check"} - kept - given.keys()
@@ -86,16 +113,26 @@ def propose(config: Config, repo: Path, given: Mapping[str, Any], fresh: bool = 
     changes = {key: wanted[key] for key in _in_order(wanted) if written.get(key) != wanted[key]}
     unchanged = _in_order(kept | (wanted.keys() - changes.keys()))
     settings = before.model_copy(update=changes)
-    notes = (*detected.notes, *_unpushed(tree, target, settings))
+    notes = (*advice.notes, *detected.notes, *_unpushed(tree, target, settings))
     table = (Landing.table, "repos", spelling)
     return Proposal(
-        repo, target.label, tree.commit, table, changes, unchanged, settings, detected, notes
+        repo,
+        target.label,
+        tree.commit,
+        table,
+        changes,
+        unchanged,
+        settings,
+        detected,
+        notes,
+        advice.token_files,
     )
 
 
 def _set_keys(landing: Landing, repo: Path) -> set[str]:
     entries = [entry for at, entry in landing.repos.items() if repo.is_relative_to(real(at))]
-    return {key for table in (landing, *entries) for key in table.model_fields_set} - {"repos"}
+    keys = {key for table in (landing, *entries) for key in table.model_fields_set}
+    return keys & RepoSettings.model_fields.keys()
 
 
 def _validate(given: Mapping[str, Any]) -> None:

@@ -16,6 +16,7 @@ from pdx.config import edits
 from pdx.config.load import load
 from pdx.domain.errors import Invalid
 from pdx.domain.times import span
+from pdx.system.files import absolute
 from pdx.views import repos
 from pdx.workspace import work
 from pdx.workspace.landing import checking
@@ -30,7 +31,12 @@ class Answer(TypedDict):
 
 
 def add(
-    directory: Path, given: Mapping[str, object], fresh: bool, yes: bool, as_json: bool
+    directory: Path,
+    given: Mapping[str, object],
+    fresh: bool,
+    yes: bool,
+    as_json: bool,
+    token_file: str | None = None,
 ) -> None:
     def say(text: str) -> None:
         if not as_json:
@@ -46,7 +52,10 @@ def add(
         agent = calling_run(tx)
     if agent is None:
         require_person("change how a repo lands")
-    proposal = proposing.propose(config, repo, given, fresh)
+    elif token_file is not None:
+        raise Invalid("Only the person can give the box a token. Ask them to run this command.")
+    file = None if token_file is None else _token_path(token_file)
+    proposal = proposing.propose(config, repo, given, fresh, file)
     if proposal.lacks_check:
         raise _no_check(proposal)
     tools = ", ".join(proposal.detected.tools)
@@ -62,12 +71,19 @@ def add(
                 say("Waiting for the person to approve this. They see it with: pdx approvals")
                 _approval.require(store, config, agent, proposal)
             proof = _prove(proposal, say)
-        saved = yes or not proposal.changes or (not as_json and _agreed())
+        saved = yes or proposal.changes_nothing or (not as_json and _agreed())
         if saved:
             _save(proposal, proof)
         say(_ending(proposal, saved))
     if as_json:
         output.ok(**Answer(repo=repos.proposed(config, proposal, proof, saved)))
+
+
+def _token_path(spelling: str) -> str:
+    # It is never quoted back, since it may be the token itself.
+    if not (file := absolute(spelling)).is_file() or "$" in str(file):
+        raise Invalid("--token-file must name a file that holds the token, with no $ in its path.")
+    return str(file)
 
 
 def _no_check(proposal: Proposal) -> Invalid:
@@ -112,6 +128,8 @@ def _agreed() -> bool:
 
 
 def _save(proposal: Proposal, proof: proving.Proof) -> None:
+    if proposal.token_files:
+        edits.set_settings(context.paths(), proposing.TOKENS_TABLE, proposal.token_files)
     if proposal.changes:
         edits.set_settings(context.paths(), proposal.table, proposal.changes)
     with context.store().write() as tx:
@@ -123,7 +141,7 @@ def _save(proposal: Proposal, proof: proving.Proof) -> None:
 def _ending(proposal: Proposal, saved: bool) -> str:
     if not saved:
         return "Nothing was saved." + ("" if _at_terminal() else " To save it, add --yes.")
-    if not proposal.changes:
+    if proposal.changes_nothing:
         return "There is nothing to change. To detect the commands again: --fresh"
     return "Saved. It applies from the next worktree and the next landing."
 

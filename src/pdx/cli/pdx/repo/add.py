@@ -45,12 +45,36 @@ def command(
     hold: Annotated[
         bool | None, Option("--hold/--no-hold", help="Have checked work wait for `pdx land`.")
     ] = None,
+    forge: Annotated[
+        Literal["github", "gitea"] | None, Option(help="The kind of forge, if it is not found.")
+    ] = None,
+    token_file: Annotated[
+        str | None, Option(metavar="FILE", help="The file that holds your token for its Gitea.")
+    ] = None,
+    push_remote: Annotated[
+        str | None, Option(metavar="NAME", help="The remote of your fork, for pull requests.")
+    ] = None,
+    draft: Annotated[
+        bool | None, Option("--draft/--no-draft", help="Open pull requests as drafts.")
+    ] = None,
+    wait_for_merge: Annotated[
+        bool | None,
+        Option("--wait-for-merge/--no-wait-for-merge", help="Start later work after the merge."),
+    ] = None,
+    auto_merge: Annotated[
+        bool | None,
+        Option("--auto-merge/--no-auto-merge", help="Merge once the forge's rules allow it."),
+    ] = None,
+    issue_label: Annotated[
+        str | None, Option(metavar="LABEL", help="Take work from the issues with this label.")
+    ] = None,
 ) -> None:
     """Propose a repo's settings, prove them on its trunk, and save them.
 
     It knows make, uv, poetry, pip, npm, pnpm, yarn, cargo and go. It shows what it will write in
     supervisor.toml, runs the set-up and the check in a clean checkout, and asks before it saves.
-    What you have already set stays, unless a flag replaces it.
+    What you have already set stays, unless a flag replaces it. If the forge protects the trunk, it
+    proposes pull requests.
 
     From an agent it only shows the proposal, and with --yes it waits for your approval.
 
@@ -73,9 +97,15 @@ def command(
         "parallel": parallel,
         "trunk": trunk,
         "remote": remote,
+        "forge": forge,
+        "push_remote": push_remote,
+        "draft": draft,
+        "wait_for_merge": wait_for_merge,
+        "auto_merge": auto_merge,
+        "issue_label": issue_label,
     }
     given = {key: value for key, value in given.items() if value is not None}
-    _adding.add(absolute(directory), given, fresh, yes, as_json)
+    _adding.add(absolute(directory), given, fresh, yes, as_json, token_file)
 
 
 def _either(flag: str, words: tuple[str, ...] | None, none: bool) -> tuple[str, ...] | None:
