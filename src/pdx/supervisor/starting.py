@@ -176,8 +176,7 @@ def _is_confined(box: Box, role: str, mode: Mode, scope: Scope, resumes: Run | N
         # A harness would load whatever settings a confined run has left there.
         if (loan := git.lent(workdir(box, scope))) and loan.branch:
             return True
-    # Hope is the box's own program. She confines the checks that she runs.
-    return role != HOPE and box.config.section(Sandbox).confines(role, mode)
+    return box.config.section(Sandbox).confines(role, mode)
 
 
 def _require_sandbox(box: Box) -> None:

@@ -76,4 +76,7 @@ def lost_sandbox(box: Box) -> Unavailable | None:
         availability.try_one(box.config, box.env)
     except Unavailable as why:
         return why
+    except OSError:
+        # The disk is at fault, and the run must still end.
+        return None
     return None
