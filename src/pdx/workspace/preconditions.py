@@ -43,6 +43,12 @@ def check(store: Store, config: Config, role: Role, scope: Scope) -> Refusal | N
         from pdx.workspace.pulls import branch
 
         branch.catch_up(store, config, scope.id)
+    if worktree and not directory.resolve().is_relative_to(worktree.path.resolve()):
+        return Refusal(
+            "missing_directory",
+            f"{directory} has become a link that leads out of its worktree. Put the folder back "
+            "and replay the task.",
+        )
     if not directory.is_dir():
         return Refusal(
             "missing_directory",

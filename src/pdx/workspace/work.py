@@ -15,7 +15,7 @@ from pdx.domain.roles import ESCALATE, READING
 from pdx.domain.text import one_line
 from pdx.store.enqueue import Enqueued
 from pdx.store.enqueue import enqueue as enqueue_task
-from pdx.store.graph import branches, edges, editing
+from pdx.store.graph import branches, editing
 from pdx.store.landing import held
 from pdx.store.records import runs, scopes, tasks, worktrees
 from pdx.store.transaction import Tx
@@ -108,9 +108,7 @@ def move_to_worktree(tx: Tx, paths: Paths, task: Task) -> bool:
     scope = scopes.get(tx, task.scope_id)
     if task.status != "queued" or not _needs_a_clone(paths, scope, task.capability):
         return False
-    waiting = edges.sources(tx, task.id, "after")
     scope = plan_worktree(tx, paths, scope, task.title)
-    editing.move(tx, task.id, scope.id, SYSTEM_RUN)
     home = scope_at(tx, str(scope.parent_repo_path))
     # With no edge yet, or it would wait for the tasks that are to wait for it.
     wanted = _landing(scope, task, "", {"run_id": SYSTEM_RUN, "origin": "system"})
@@ -118,7 +116,7 @@ def move_to_worktree(tx: Tx, paths: Paths, task: Task) -> bool:
     worktrees.add_landing(tx, landing.id, scope.id)
     held.inherit(tx, landing.id, [task.id])
     worktrees.note_landing(tx, landing.id, is_implied=True)
-    editing.wait_instead(tx, waiting, task.id, landing.id)
+    editing.move(tx, task.id, scope.id, landing.id, SYSTEM_RUN)
     if not land_tasks.wait_for_work(tx, landing, task.id, SYSTEM_RUN):
         branches.attach(tx, landing.id, [Edge("after", task.id)], SYSTEM_RUN, urgent=True)
     return True

@@ -2,6 +2,7 @@
 
 import psutil
 import pytest
+import tomlkit
 
 from pdx.supervisor import presence
 from tests.support import fagent, sandboxes
@@ -117,3 +118,33 @@ def test_a_conflict_is_mended_in_the_clone_against_the_trunk_of_that_moment(box)
 
     all_done(box)
     assert (repo / "same").read_text() == "both\n"
+
+
+def test_a_run_is_told_why_it_cannot_complete_and_its_next_task_sees_the_new_trunk(box):
+    repo, go = box.repo(), box.root / "shown/go"
+    go.parent.mkdir()
+    script = f"""
+        pithos task claim; {commit("one")}; git switch -qc apart HEAD~
+        pithos task complete 2>&1 | grep 'git switch pdx/'
+        git switch -q -; git branch -D apart
+        echo More | pithos task enqueue --scope "$PITHOS_SCOPE_ID" --capability execute \\
+            --title More --stdin
+        pithos task complete
+        until [ -e {go} ]; do sleep 0.1; done
+        pithos task claim; git merge main; test -e theirs; pithos task complete
+    """
+    agents = fagent.install(box, roles=["pandora"])
+    config = tomlkit.parse((box.paths.user / "agents.toml").read_text()).unwrap()
+    harness = {"kind": "command", "argv": ["sh", "-ec", script]}
+    config["agents"]["war"] = {"harness": harness, "enqueues": ["execute"]}
+    box.write_config("agents.toml", config)
+    sandboxes.for_fagent(box, agents, read=[go.parent])
+    box.open()
+    task = box.add("Change", "--to", "execute", "--in", repo)
+    box.wait_for_task(task, "done")
+    assert newest(box, repo, task) == "one"
+    box.run("sh", "-c", commit("theirs"), cwd=repo)
+    go.touch()
+
+    all_done(box)
+    assert len(box.sql("SELECT 1 FROM runs WHERE agent_kind = 'war'")) == 1

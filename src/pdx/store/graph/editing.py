@@ -66,19 +66,16 @@ def go_ahead(tx: Tx, task_id: str, run_id: str) -> Task:
     return tasks.get(tx, task.id)
 
 
-def move(tx: Tx, task_id: str, scope_id: str, run_id: str) -> None:
-    before = tasks.get(tx, task_id).scope_id
+def move(tx: Tx, task_id: str, scope_id: str, land_id: str, run_id: str) -> None:
+    """Put a queued task in a worktree. What was to follow it then follows its land task."""
+    facts = {"previous_scope_id": tasks.get(tx, task_id).scope_id, "land_id": land_id}
     tx.run("UPDATE tasks SET scope_id = ? WHERE id = ?", (scope_id, task_id))
-    tx.event("edit.moved", task_id=task_id, actor_run_id=run_id, previous_scope_id=before)
-
-
-def wait_instead(tx: Tx, task_ids: list[str], old_id: str, new_id: str) -> None:
-    """Those of the tasks that are queued wait for `new_id`, and no longer for `old_id`."""
-    for task_id in task_ids:
-        if tasks.get(tx, task_id).status == "queued":
-            edges.retarget(tx, task_id, old_id, new_id)
-            blockers.recount(tx, task_id)
-    priorities.refresh(tx, new_id)
+    for follower in edges.sources(tx, task_id, "after"):
+        if tasks.get(tx, follower).status == "queued":
+            edges.retarget(tx, follower, task_id, land_id)
+            blockers.recount(tx, follower)
+    priorities.refresh(tx, land_id)
+    tx.event("edit.moved", task_id=task_id, actor_run_id=run_id, **facts)
 
 
 def _rewrite(tx: Tx, task: Task, title: str, body: str, run_id: str) -> None:

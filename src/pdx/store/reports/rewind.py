@@ -165,7 +165,7 @@ class _Rewind:
         self._hide("task_edges", f"task_id {exists}")
         self._hide("landings", f"task_id {exists}")
         # Undo, latest first, the things that change an edge after its task was made.
-        kinds = "'task.gate_added', 'task.superseded', 'edit.loosened'"
+        kinds = "'task.gate_added', 'task.superseded', 'edit.loosened', 'edit.moved'"
         for event in reversed(self._events(f"type IN ({kinds})", later=True)):
             if event.type == "edit.loosened":
                 tx.run(
@@ -173,12 +173,14 @@ class _Rewind:
                         SELECT :id, :target_task_id, :kind WHERE :id {exists}""",
                     {"id": event.task_id, **event.payload},
                 )
-            elif event.type == "task.superseded":
+            elif event.type in ("task.superseded", "edit.moved"):
                 tx.run(
                     "UPDATE OR REPLACE temp.task_edges SET target_task_id = ? "
                     "WHERE target_task_id = ?",
-                    (event.task_id, event.payload.get("new_task_id")),
+                    (event.task_id, event.payload.get("new_task_id", event.payload.get("land_id"))),
                 )
+                if before := event.payload.get("previous_scope_id"):
+                    self._set("tasks", "id", event.task_id, scope_id=before)
             else:
                 tx.run(
                     """DELETE FROM temp.task_edges

@@ -41,8 +41,12 @@ def lend(paths: Paths, checkout: Path, branch: str | None = None) -> Loan:
         if handed is None or not os.path.lexists(loan.private):
             _make(loan, read)
         elif loan.branch:
-            loan.note(replace(handed, read=read))
-            _catch_up(loan)
+            if handed.read != read:
+                loan.note(replace(handed, read=read))
+            refs = _refs(loan)
+            is_whole = os.path.lexists(loan.private / "HEAD")
+            if not is_whole or _differ(loan, handed, refs):
+                _catch_up(loan, refs)
     return loan
 
 
@@ -72,14 +76,18 @@ def _make(loan: Loan, read: list[str]) -> None:
     draft.rename(loan.private)
 
 
-def _catch_up(loan: Loan) -> None:
+def _differ(loan: Loan, handed: Handed, refs: Refs) -> bool:
+    return {**handed.refs, loan.ref: handed.commit} != refs.direct
+
+
+def _catch_up(loan: Loan, refs: Refs) -> None:
     found, agree = survey.of(loan), True
     try:
         returning.take(loan, found)
     except Invalid:
         # The run that starts can put it right, and is told how when it tries to complete.
         agree = False
-    handed, refs = loan.handed(), _refs(loan)
+    handed, head = loan.handed(), loan.in_repo("rev-parse", loan.ref)
     assert handed
     moves: dict[str, str | None] = {}
     for ref in sorted({*handed.refs, *refs.direct} - {loan.ref}):
@@ -89,7 +97,7 @@ def _catch_up(loan: Loan) -> None:
         if theirs not in (None, was) and not ref.startswith("refs/remotes/"):
             moves[f"refs/heads/set-aside-{str(theirs)[:12]}"] = theirs
         moves[ref] = now
-    moved = str(refs.head) if agree and refs.head != handed.commit else ""
+    moved = head if agree and head != handed.commit else ""
     if moves or moved:
         # Deletions first, since a new name may need a deleted one's place.
         lines = [
