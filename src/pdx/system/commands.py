@@ -48,11 +48,13 @@ def run(
     env: Mapping[str, str] | None = None,
     stdin: bytes | IO[bytes] | None = None,
     limit: int = _MOST_OUTPUT,
+    ends_group: bool = False,
 ) -> Finished:
     """Run until it exits. Past the deadline, kill its process group and raise `TimedOut`.
 
     Past `limit` bytes of output it is `TooMuchOutput`. Secrets in its stderr are masked.
-    What it leaves running is not waited for, even if that holds its pipes open.
+    What it leaves running is not waited for, even if that holds its pipes open. With
+    `ends_group` that is killed, if it is in its process group.
     """
     try:
         process = subprocess.Popen(
@@ -76,7 +78,7 @@ def run(
                 threading.Thread(target=_feed, args=(pipe, stdin), daemon=True).start()
             finished = _collect(process, timeout, limit, out, errors)
         finally:
-            if not finished:
+            if ends_group or not finished:
                 with suppress(OSError):
                     os.killpg(process.pid, signal.SIGKILL)
     if len(out) + len(errors) > limit:

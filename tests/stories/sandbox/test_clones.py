@@ -131,7 +131,8 @@ def test_a_run_is_told_why_it_cannot_complete_and_its_next_task_sees_the_new_tru
             --title More --stdin
         pithos task complete
         until [ -e {go} ]; do sleep 0.1; done
-        pithos task claim; git merge main; test -e theirs; pithos task complete
+        next=$(pithos task claim | grep -o 'task_[a-z-]*' | head -1)
+        git merge main; test -e theirs; pithos task complete "$next"
     """
     agents = fagent.install(box, roles=["pandora"])
     config = tomlkit.parse((box.paths.user / "agents.toml").read_text()).unwrap()

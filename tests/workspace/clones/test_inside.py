@@ -110,6 +110,17 @@ def test_a_trap_never_goes_off_even_once_the_sandbox_is_switched_off(driver, box
     assert not lent.path.exists() or name == "a submodule"
 
 
+def test_what_a_filter_starts_in_the_boxs_own_look_ends_with_it(driver, box):
+    driver.git("config", "filter.mine.clean", "sleep 600 > /dev/null 2>&1 & echo filtered")
+    lent = Lent(driver)
+    lent.sh("echo '* filter=mine' > .gitattributes")
+
+    said = git.run(lent.path, "hash-object", "README.md")
+
+    assert said == git.run(lent.repo, "hash-object", "--stdin", stdin=b"filtered\n")
+    box.wait(lambda: not [each for each in box.processes() if each.pid != os.getpid()], timeout=10)
+
+
 def test_a_changed_pointer_leads_the_box_nowhere(lent, driver, box):
     marker, own = box.root / "marker", git.linked_dir(lent.path)
     lent.sh(f"git config core.fsmonitor ': > {marker}; :'")
