@@ -177,10 +177,13 @@ def bounded(
     timeout: float,
     stdin: bytes | None,
     limit: int | None,
+    ends_group: bool = False,
 ) -> Finished:
     limit = limit or limits.in_force().git_output_bytes
     try:
-        return commands.run(argv, timeout=timeout, env=env, stdin=stdin, limit=limit)
+        return commands.run(
+            argv, timeout=timeout, env=env, stdin=stdin, limit=limit, ends_group=ends_group
+        )
     except commands.TooMuchOutput as error:
         refusal = over(
             f"The output of {what}", limit, "git_output_bytes", "Make the change smaller"

@@ -102,7 +102,16 @@ def _run(
     )
     confined = entering.confine(confinement, argv, env)
     what = f"git in {loan.checkout}"
-    done = git.bounded(confined.argv, confined.env, what, timeout=timeout, stdin=stdin, limit=limit)
+    # The sandbox is in that group, and takes with it whatever a filter has started.
+    done = git.bounded(
+        confined.argv,
+        confined.env,
+        what,
+        timeout=timeout,
+        stdin=stdin,
+        limit=limit,
+        ends_group=True,
+    )
     if done.status and done.stderr.startswith(("bwrap:", "sandbox-exec:")):
         # Its status must not pass for an answer of git's.
         availability.try_one(config, env)
