@@ -10,11 +10,11 @@ class Proposer:
     def __init__(self, driver, hosted):
         self.driver, self.hosted = driver, hosted
         driver.repo = hosted.clone(driver.box.root / "clone")
-        self._forges = hosted.admit(driver.box)
+        self._login = hosted.admit(driver.box)
         self.configure()
 
     def configure(self, **landing):
-        self.driver.configure({"forges": self._forges}, mode="pr", **landing)
+        self.driver.configure(mode="pr", **self._login, **landing)
 
     def open(self, title="Add a", files=None):
         """Returns the land task, once Hope has opened its pull request."""
