@@ -5,7 +5,7 @@ Lines are classified, never run.
 
 import pytest
 
-from pdx.gate.logins import MOVED_BY
+from pdx.config.logins import MOVED_BY
 from pdx.gate.policy import judge_shell
 from tests.support.case_blind import case_blind_disk
 from tests.support.gate import GateScene

@@ -7,13 +7,12 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pdx.config import secrets
+from pdx.config import logins, secrets
 from pdx.config.load import Config
 from pdx.config.sections.gate import Gate
 from pdx.config.sections.landing import Landing, RepoSettings
 from pdx.config.sections.limits import Limits
 from pdx.domain.records import Scope
-from pdx.gate import logins
 from pdx.gate.disk import real
 from pdx.system.paths import Paths
 
@@ -126,7 +125,8 @@ class Situation:
 
     @cached_property
     def moved_logins(self) -> tuple[tuple[str, str], ...]:
-        return tuple(logins.moved(self.env, self.home, self.root))
+        moved = logins.moved(self.env, self.home, self.root)
+        return tuple((real(place), usual) for place, usual in moved)
 
     @cached_property
     def identity(self) -> dict[str, str]:

@@ -196,7 +196,9 @@ class Harness(Protocol):
 
     def lend(self, login: Mapping[str, Any], loan: "Loan", folder: Path) -> "Lent":
         """The part of the person's login file that a run gets, if `furnish` named such a file."""
-        raise NotImplementedError
+        from pdx.harness.homes.plan import Lent
+
+        return Lent({}, (), {})
 
     def wake(self, files: RunFiles) -> bool:
         """Ask an interactive session to run `pithos inbox`. Says only whether it was asked."""

@@ -62,7 +62,7 @@ def task_shape(tx: Tx, task: Task) -> ListedTask:
 def run_shape(run: Run, launch: Launch | None) -> ListedRun:
     """A run that someone else registered has no launch, so those fields are null."""
     shape = ListedRun(
-        **shapes.run(run),
+        **shapes.run(run),  # type: ignore[typeddict-item]  # mypy wants the optional keys too
         last_task_id=run.last_task_id,
         pid=launch.pid if launch else None,
         tmux_session=launch.name if launch and run.mode == "hitl" else None,

@@ -3,7 +3,8 @@
 import re
 from dataclasses import replace
 
-from pdx.gate import logins, programs
+from pdx.config import logins
+from pdx.gate import programs
 from pdx.gate.budget import MOST_DEPTH, TooMuch, too_deep
 from pdx.gate.call import Call, Inquiry
 from pdx.gate.findings import Finding, Unclear

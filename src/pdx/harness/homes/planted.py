@@ -77,7 +77,7 @@ def _not_the_persons(loan: "Loan", cwd: Path, names: tuple[str, ...]) -> Iterato
     repo, below, place = _repo(loan), _way_down(loan, cwd), Path()
     with suppress(OSError), ExitStack() as opened:
         folder = None
-        for step in (loan.checkout, *below):
+        for step in (str(loan.checkout), *below):
             place = place if folder is None else place / step
             folder = os.open(step, _AS_IT_IS, dir_fd=folder)
             opened.callback(os.close, folder)

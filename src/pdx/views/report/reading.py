@@ -1,5 +1,7 @@
 """Reads the report from the store. It calls no model and runs no git."""
 
+from typing import cast
+
 from pdx.config.load import Config
 from pdx.domain.text import one_line
 from pdx.domain.times import stamp
@@ -35,14 +37,15 @@ def report(tx: Tx, config: Config, since: float | None = None) -> Report:
 
 
 def _landed(tx: Tx, arrival: outcomes.Arrival) -> Landed:
-    landed: Landed = {**_change(tx, arrival), "trunk": arrival.trunk}
+    landed = cast(Landed, {**_change(tx, arrival), "trunk": arrival.trunk})
     if arrival.url:
         landed["url"] = arrival.url
     return landed
 
 
 def _proposed(tx: Tx, arrival: outcomes.Arrival) -> Proposed:
-    proposed: Proposed = {**_change(tx, arrival), "branch": arrival.branch, "url": arrival.url}
+    change = _change(tx, arrival)
+    proposed = cast(Proposed, {**change, "branch": arrival.branch, "url": arrival.url})
     if pull := with_url(tx, arrival.scope_id, arrival.url):
         proposed["pull_request"] = pull_requests.shape(tx, pull)
     return proposed
