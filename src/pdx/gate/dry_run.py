@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pdx.config.load import Config
 from pdx.config.sections.gate import Gate, GateRule
@@ -18,6 +19,9 @@ from pdx.gate.tools import SHELL, exact_fingerprint, fingerprint
 from pdx.store.db import Store
 from pdx.store.records import scopes
 from pdx.store.supervision import approvals
+
+if TYPE_CHECKING:
+    from pdx.sandbox.confinement import Confinement
 
 
 def decide(store: Store | None, config: Config, role: str, line: str, cwd: str) -> Decision:
@@ -51,7 +55,12 @@ def _as_it_would_run(config: Config, where: Situation) -> Situation:
 
 
 def check_argv(
-    config: Config, role: str, argv: Sequence[str], cwd: str, waived: Sequence[str] = ()
+    config: Config,
+    role: str,
+    argv: Sequence[str],
+    cwd: str,
+    waived: Sequence[str] = (),
+    confinement: "Confinement | None" = None,
 ) -> Decision:
     """For a literal argv that the box itself is about to run. Stores nothing and asks nobody.
 
@@ -60,7 +69,9 @@ def check_argv(
     cwd = real(cwd)
     where = Situation.of(config, role, _scope(None, config, cwd))
     rules = (*where.settings.rules, *(GateRule(decision="allow", rule=each) for each in waived))
-    return judge_argv(replace(where, settings=Gate(rules=rules)), argv, cwd)
+    return judge_argv(
+        replace(where, settings=Gate(rules=rules), confinement=confinement), argv, cwd
+    )
 
 
 def _scope(store: Store | None, config: Config, cwd: str) -> Scope:

@@ -1,19 +1,29 @@
 """The gate, for a monitor or a watcher: a command that runs while there is nobody to ask."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from pdx.config.load import Config
 from pdx.domain.errors import Invalid
 from pdx.domain.roles import SYSTEM_ROLE
 from pdx.gate.dry_run import check_argv
 
+if TYPE_CHECKING:
+    from pdx.sandbox.confinement import Confinement
+
 # What a person has settled by writing the command themselves. The other asks need a rule.
 _SETTLED = ("outside-scope", "remote", "unknown-program", "unclear")
 
 
-def require_allowed(config: Config, role: str, argv: Sequence[str], cwd: str) -> None:
+def require_allowed(
+    config: Config,
+    role: str,
+    argv: Sequence[str],
+    cwd: str,
+    confinement: "Confinement | None" = None,
+) -> None:
     """A person's own command goes by the system role."""
-    decision = check_argv(config, role, argv, cwd)
+    decision = check_argv(config, role, argv, cwd, confinement=confinement)
     if role == SYSTEM_ROLE and decision.rule in _SETTLED:
         decision = check_argv(config, role, argv, cwd, waived=_SETTLED)
     if decision.verdict == "deny":

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pdx.config.load import Config
+from pdx.config.sections.sandbox import Sandbox
 from pdx.config.sections.scheduling import Scheduling
 from pdx.domain.errors import Invalid, PdxError
 from pdx.domain.records import SYSTEM_RUN, Task
@@ -37,7 +38,21 @@ def check(config: Config, watch: Watch) -> None:
     """Before it is stored, and again before each run: the rules or a script may have changed."""
     from pdx.gate.unattended import require_allowed
 
-    require_allowed(config, watch.role, watch.argv, watch.cwd)
+    confinement = None
+    if is_confined(config, watch):
+        from pdx.scheduling import confined
+
+        confinement = confined.for_the_gate(config, watch)
+    require_allowed(config, watch.role, watch.argv, watch.cwd, confinement)
+
+
+def is_confined(config: Config, watch: Watch) -> bool:
+    """If its run was, or if its role is now. The first holds even once the sandbox is off."""
+    role = config.rules.roles.get(watch.role)
+    return watch.run_id != SYSTEM_RUN and (
+        config.paths.run_files(watch.run_id).confinement.exists()
+        or bool(role and config.section(Sandbox).confines(role.name, role.mode))
+    )
 
 
 def add(

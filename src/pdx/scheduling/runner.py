@@ -1,7 +1,8 @@
 """Fires schedules and runs monitors. With none stored, it sets no timer."""
 
 import math
-from functools import partial
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 
 import anyio
 import structlog
@@ -98,17 +99,28 @@ async def _run(box: Box, monitor: Monitor) -> None:
     watch, config = monitor.watch, await run_sync(lambda: box.config)
     # An agent's command stays that agent's, should it call `pdx` or `pithos`.
     identity = {} if watch.run_id == SYSTEM_RUN else {"PITHOS_RUN_ID": watch.run_id}
-    try:
-        await run_sync(partial(monitors.check, config, watch))
+    undo = ExitStack()
+
+    def command() -> tuple[Sequence[str], str, Mapping[str, str]]:
+        is_confined = monitors.is_confined(config, watch)
+        monitors.check(config, watch)
         # An agent may have added it.
-        usual = environment(box, PWD=watch.cwd, **identity)
-        printed = await bounded.run(
-            watch.argv,
-            seconds=watch.seconds,
-            cwd=watch.cwd,
-            env=await run_sync(without_forge_tokens, config, usual),
-            limit=config.section(Scheduling).monitor_bytes,
-        )
+        env = without_forge_tokens(config, environment(box, PWD=watch.cwd, **identity))
+        if not is_confined:
+            return watch.argv, watch.cwd, env
+        from pdx.scheduling import confined
+
+        inside = undo.enter_context(confined.entered(box, watch, env))
+        return inside.argv, "/", inside.env
+
+    try:
+        try:
+            argv, cwd, env = await run_sync(command)
+            limit = config.section(Scheduling).monitor_bytes
+            printed = await bounded.run(argv, seconds=watch.seconds, cwd=cwd, env=env, limit=limit)
+        finally:
+            with anyio.CancelScope(shield=True):
+                await run_sync(undo.close)
     except PdxError as error:
         log.warning("monitor failed", name=monitor.name, error=error.message)
         await run_sync(record, error)

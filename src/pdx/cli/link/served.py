@@ -19,7 +19,7 @@ READS = _named(
 )
 # The store holds each of these to the role's own claims and enqueues.
 CHANGES = _named(
-    pithos="""inbox, monitor remove, remember, scope upsert, task artifact add,
+    pithos="""inbox, monitor add, monitor remove, remember, scope upsert, task artifact add,
         task artifact reject, task cancel, task claim, task complete, task enqueue, task fail,
         task heartbeat, task supersede, wakeup add, wakeup remove""",
     pdx="hook, recipe run, task edit",
@@ -45,7 +45,6 @@ REFUSED = {
             worktree list, worktree remove""",
     ),
     "runs programs outside the sandbox": _named(
-        pithos="monitor add",
         pdx="demo, doctor, mcp, monitor add, notify test, repo add",
     )
     | {"pandora-spawn preview"},

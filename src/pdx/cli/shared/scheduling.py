@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, TypedDict
 from typer import Argument, Option
 
 from pdx.cli.shared import context, output
-from pdx.cli.shared.caller import calling_run
+from pdx.cli.shared.caller import calling_run, linked
 from pdx.cli.shared.opening import ready_store
 from pdx.domain.errors import Invalid
 from pdx.domain.moments import parse_span
@@ -53,7 +53,9 @@ def watch(
     from pdx.scheduling import monitors
 
     wanted = Watch(
-        monitors.argv_of(words, cwd, os.environ.get("PATH")),
+        _for_the_sandbox(words)
+        if linked()
+        else monitors.argv_of(words, cwd, os.environ.get("PATH")),
         cwd,
         parse_span(every, "--every"),
         parse_span(timeout, "--timeout"),
@@ -62,6 +64,17 @@ def watch(
     )
     monitors.check(config, wanted)
     return wanted
+
+
+def _for_the_sandbox(words: list[str]) -> list[str]:
+    """Its program is not looked for, since that would tell the run what lies outside."""
+    argv = ["sh", "-c", *words] if len(words) == 1 and len(words[0].split()) > 1 else list(words)
+    if "".join(words[0].split()[:1]) in ("pdx", "pithos"):
+        raise Invalid(
+            "A monitor in the sandbox cannot call the box. To go on when a task is done, queue "
+            "work with --after, or use `pithos wakeup add`."
+        )
+    return argv
 
 
 def author(tx: Tx) -> Run | None:
