@@ -81,5 +81,5 @@ def test_a_login_that_the_provider_has_revoked_pauses_the_harness(scripted, box,
     task = scripted.execute()
 
     (alert,) = scripted.wait(box.alerts, "the alert")
-    assert alert["kind"] == "auth"
+    assert alert["kind"] == "login_failure"
     assert (box.task(task)["status"], box.task(task)["attempts"]) == ("queued", 0)

@@ -1,5 +1,6 @@
 """What a person does to a run works the same when that run is confined."""
 
+import psutil
 import pytest
 
 from pdx.harness.hooks.waiter import NOTICE
@@ -97,7 +98,9 @@ def test_a_budget_stops_it_its_retry_resumes_and_a_kill_ends_that(scripted, box)
         yield from me.sh("sleep 4321")
 
     def sleepers():
-        return [each for each in box.processes() if each.cmdline() == ["sleep", "4321"]]
+        listed = (each.info for each in psutil.process_iter(["cmdline", "environ"]))
+        ours = (each for each in listed if (each["environ"] or {}).get("HOME") == str(box.home))
+        return [each for each in ours if each["cmdline"] == ["sleep", "4321"]]
 
     scripted.open_without_pandora()
     task = scripted.execute()
