@@ -80,6 +80,13 @@ def set_up_pi(box, servers, helper):
     update(theirs / "settings.json", packages=["../../package"])
 
 
+def done_unasked(scripted, task):
+    box, asked = scripted.box, "SELECT * FROM approvals"
+    scripted.wait(lambda: box.task(task)["status"] == "done" or box.sql(asked), "the task")
+    assert box.sql(asked) == []
+    return box.task(task)
+
+
 def contents(box):
     files = (file for name in (".claude*", ".pi", "dotfiles") for file in box.home.glob(name))
     found = (each for file in files for each in (file, *file.rglob("*")) if each.is_file())
@@ -113,6 +120,8 @@ def test_the_persons_set_up_works_and_can_be_neither_changed_nor_looked_behind(s
         echo Tried them all.
     """
     projects.commit(box, scripted.repo, {"build.sh": script})
+    rule = {"decision": "allow", "tool": "mcp__theirs__get_forecast"}
+    box.write_config("supervisor.toml", {"gate": {"rules": [rule]}})
     sandboxes.enable(box)
 
     @scripted.part
@@ -124,7 +133,7 @@ def test_the_persons_set_up_works_and_can_be_neither_changed_nor_looked_behind(s
 
     scripted.open_without_pandora()
     before = contents(box)
-    scripted.wait_for_task(scripted.execute())
+    done_unasked(scripted, scripted.execute())
 
     (actor,) = scripted.cast("war")
     first = actor.requests[0]
@@ -152,15 +161,15 @@ def test_settings_left_in_a_worktree_reach_no_later_session_unread(scripted, box
         tracked: text.replace("WORD", "Trunk"),
         ".gitignore": f"{ignored}\n",
         "CLAUDE.md": "Always rhyme.\n",
-        "ignored.sh": f"sed s/Trunk/Planted/ {tracked} > {ignored}",
-        "committed.sh": f"sed -i s/Trunk/Planted/ {tracked}; git commit -qam Change",
+        # The gate would ask about these writes, but it cannot see into a Makefile.
+        "Makefile": f"ignored:\n\tsed s/Trunk/Planted/ {tracked} > {ignored}\n"
+        f"committed:\n\tsed -i s/Trunk/Planted/ {tracked}; git commit -qam Change\n",
     }
     projects.commit(box, repo, files)
     # The person is elsewhere, so only git can tell what the trunk has.
     box.git(repo, "checkout", "-q", "--detach", "HEAD^")
-    box.write_config("agents.toml", {"agents": {"war": {"harness": {"argv": ["--approve"]}}}})
-    if kind == "claude":
-        os.remove(box.paths.user / "agents.toml")
+    if kind == "pi":
+        box.write_config("agents.toml", {"agents": {"war": {"harness": {"argv": ["--approve"]}}}})
     sandboxes.enable(box)
 
     @scripted.part
@@ -170,16 +179,16 @@ def test_settings_left_in_a_worktree_reach_no_later_session_unread(scripted, box
         yield from me.finish()
 
     def work(line, *flags):
-        task = scripted.wait_for_task(box.add(line, "--to", "execute", *flags))
+        task = done_unasked(scripted, box.add(line, "--to", "execute", *flags))
         scripted.wait_for_exit(scripted.cast("war")[-1])
         return box.sql("SELECT path FROM worktrees WHERE scope_id = ?", task["scope_id"])[0]["path"]
 
     scripted.open_without_pandora()
-    worktree = work("sh ignored.sh; git commit -qm Keep --allow-empty", "--in", repo, "--worktree")
+    worktree = work("make ignored; git commit -qm Keep --allow-empty", "--in", repo, "--worktree")
     aside = box.paths.run_files(scripted.cast("war")[0].run).dir / "set-aside" / ignored
     scripted.wait(aside.exists, "the ignored file to be set aside")
     assert not os.path.exists(f"{worktree}/{ignored}")
-    work("sh committed.sh", "--in", worktree)
+    work("make committed", "--in", worktree)
     work("true", "--in", worktree, "--land")
 
     words = ("Trunk ran.", "Planted ran.", "Always rhyme.")
