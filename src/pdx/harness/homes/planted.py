@@ -117,7 +117,8 @@ def _bases(loan: "Loan") -> list[str]:
     repo = _repo(loan)
     name = trunk.name(repo, settings_for(effective(loan.paths), repo).trunk)
     refs = (f"refs/heads/{name}", f"refs/remotes/origin/{name}")
-    return [base for ref in refs if (base := git.ask(loan.checkout, "merge-base", "HEAD", ref))]
+    tips = filter(None, (git.commit_of(repo, ref) for ref in refs))
+    return [base for tip in tips if (base := git.ask(loan.checkout, "merge-base", "HEAD", tip))]
 
 
 def _committed(
