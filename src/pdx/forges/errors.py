@@ -72,5 +72,9 @@ class NotMergeable(Refused):
     """The forge's own rules do not allow the merge yet."""
 
 
+class Behind(NotMergeable):
+    """Those rules want the newest trunk in the branch first."""
+
+
 class HeadMoved(Refused):
     """The pull request's head is not the commit that was to be merged."""

@@ -88,7 +88,10 @@ class Forge(Protocol):
     def reply(self, number: int, to: LineComment, body: str) -> None: ...
 
     def merge(self, number: int, head_commit: str, method: Method) -> None:
-        """Only that head, and never past the forge's rules: `HeadMoved`, or `NotMergeable`."""
+        """Only that head, and never past the forge's rules.
+
+        Raises `HeadMoved`, or `NotMergeable`, which may be `Behind`.
+        """
 
     def labelled_issues(self, label: str) -> list[Issue]:
         """The open ones, without pull requests."""

@@ -62,6 +62,8 @@ class Glance:
     ci: CiState | None
     # Differs after a push, a review or a comment. CI does not move it.
     stamp: str
+    # The forge says that its rules want another approval. Only GitHub tells.
+    needs_approval: bool = False
 
 
 @dataclass(frozen=True)

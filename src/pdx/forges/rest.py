@@ -10,7 +10,7 @@ from pdx.config.sections.limits import Limits
 from pdx.domain.text import printable
 from pdx.forges import logs, shapes
 from pdx.forges.api import Api
-from pdx.forges.errors import HeadMoved, Missing, NotMergeable, Refused
+from pdx.forges.errors import Behind, HeadMoved, Missing, NotMergeable, Refused
 from pdx.forges.records import (
     Access,
     Ci,
@@ -142,7 +142,9 @@ class RestForge(ABC):
                 detail = f"Its head is {now.head_commit[:12]}, not {head_commit[:12]}."
                 raise HeadMoved(f"{now.url} has changed", detail) from None
             if now.state != "merged":
-                raise NotMergeable(f"{now.url} may not be merged yet", refusal.detail) from None
+                # Each says so only in words.
+                kind = Behind if "is behind" in refusal.detail else NotMergeable
+                raise kind(f"{now.url} may not be merged yet", refusal.detail) from None
 
     def labelled_issues(self, label: str) -> list[Issue]:
         # Both split the filter at commas, and Gitea ignores a label that it does not know.

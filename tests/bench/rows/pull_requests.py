@@ -17,7 +17,7 @@ from tests.support.forges.github import GitHub
 
 # A fifth of what GitHub allows a login in an hour.
 _MOST_REQUESTS = 1000
-# Two rounds, in which the last pull request to be opened is read in full.
+# Two rounds, in which a new daemon reads each pull request in full.
 _SETTLING_SECONDS = 65
 
 
@@ -58,16 +58,24 @@ def following(size):
 
 
 def _open(box, hosted, count):
-    """With every feature that asks the forge for more, and CI that never reports."""
+    """With every feature that asks the forge for more. CI has passed, and nobody has approved."""
     repo = hosted.clone(box.root / "repo")
     landing = {"mode": "pr", "mend": 2, "auto_merge": True, "issue_label": "pdx"}
-    box.write_config("supervisor.toml", {"landing": landing | hosted.admit(box)})
+    landing |= hosted.admit(box)
+    box.write_config("supervisor.toml", {"landing": landing | {"poll_seconds": 1}})
     box.open_paused()
     add_branches(box, repo, count)
     box.resume()
     opened = "SELECT count(*) FROM pull_requests"
     box.wait(lambda: box.value(opened) == count, "the pull requests", timeout=1200)
+    for pull in box.sql("SELECT pushed_commit FROM pull_requests"):
+        hosted.status(pull["pushed_commit"], "success")
+    passed = f"{opened} WHERE ci = 'passed'"
+    box.wait(lambda: box.value(passed) == count, "CI to be seen", timeout=1200)
     box.settle()
+    # The new daemon remembers no refusal, so it asks to merge them as often as it ever does.
+    box.write_config("supervisor.toml", {"landing": landing})
+    box.run("pdx", "daemon", "restart")
 
 
 @contextmanager

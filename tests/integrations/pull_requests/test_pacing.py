@@ -9,13 +9,17 @@ BEAT, HOUR = 30, 3600
 def test_a_quiet_site_is_asked_under_a_fifth_of_githubs_limit(repos, pulls):
     """As on Gitea, where each look is a request, and so is each 50 of the listing."""
     looked, now, quiet, total = dict.fromkeys(range(pulls), 0.0), 0.0, 0, 0
+    # After a restart, each one's reviews are read and its merge is asked for.
+    unpaid, longest = 5 * pulls, 0.0
     while now < 3 * HOUR:
         due = pacing.to_look_at(BEAT, {each: (now, now - at) for each, at in looked.items()})
         looked |= dict.fromkeys(due, now)
         requests, quiet = pulls // 50 + 2 + len(due), quiet + 1
+        pause, unpaid = pacing.pause(BEAT, quiet, requests + unpaid, repos)
         total += requests * repos
-        now += pacing.pause(BEAT, quiet, requests, repos)
-    assert total * HOUR / now < 1000
+        now, longest = now + pause, max(longest, pause)
+    assert (total + (5 * pulls - unpaid) * repos) * HOUR / now < 1000
+    assert longest <= 4 * BEAT * repos
     if pulls <= 50:
         assert now - min(looked.values()) < HOUR / 2
 

@@ -1,7 +1,9 @@
 """Rounds against both kinds of forge, with real git and a real store. The test plays War."""
 
 import shlex
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
@@ -58,11 +60,12 @@ def test_ci_and_reviews_share_the_cap_and_then_there_is_one_alert(box, following
     assert (following.waiting(), len(box.alerts()), len(hosted.pulls())) == ([], 1, 1)
 
 
-def test_with_no_mend_each_cause_is_an_item_that_goes_with_it(box, following):
+def test_with_no_mend_an_item_names_each_cause_and_goes_with_them(box, following):
     hosted, pull = following.hosted, following.open()
     hosted.status(pull.pushed_commit, "failure")
     hosted.review(pull.number, "REQUEST_CHANGES", "No.")
-    following.until(lambda: len(following.waiting()) == 2, "two items")
+    (item,) = following.until(following.waiting, "an item")
+    assert ("CI failed" in item["title"], "asks for changes" in item["title"]) == (True, True)
     assert (following.mends(), box.alerts()) == ([], [])
     then = time.time()
 
@@ -71,7 +74,7 @@ def test_with_no_mend_each_cause_is_an_item_that_goes_with_it(box, following):
     following.until(lambda: following.waiting() == [], "the items to go")
     assert (following.pull.ci, following.pull.review) == ("passed", "approved")
     past = InProcess(box).json("pdx", "status", "--json", "--at", str(then))
-    assert len(past["waiting"]) == 2
+    assert [each["title"] for each in past["waiting"]] == [item["title"]]
 
 
 @pytest.mark.parametrize("mend", [0, 1])
@@ -109,7 +112,7 @@ def test_two_reviews_are_two_tasks_and_a_third_may_come_from_the_boxs_own_accoun
     run_id = driver.claim(task)
     with driver.store.write() as tx:
         grant = (run_id, task.id, task.fencing_token + 1)
-        claims.complete(tx, *grant, claims.report(tx, *grant, "report", "It is right as it is."))
+        claims.complete(tx, *grant, claims.report(tx, *grant, "report", "It is right, @owner."))
         endings.cleanup(tx, run_id, "done")
     driver.drain()
     assert "Second." in following.mend({"a.txt": "b\n"})
@@ -119,7 +122,7 @@ def test_two_reviews_are_two_tasks_and_a_third_may_come_from_the_boxs_own_accoun
     following.round(2)
 
     first, _, third = hosted.comments(pull.number)
-    assert "changed nothing.\n\n> It is right as it is." in first
+    assert "changed nothing.\n\n> It is right, @\u2060owner." in first
     assert following.pull.pushed_commit in third
     assert len(following.mends()) == 3
 
@@ -161,10 +164,12 @@ def test_merged_by_any_method(driver, following, method):
     assert driver.sweep() == []
     assert driver.worktree_of(following.land).state == "removed"
     assert (driver.do(dependant) / "a.txt").exists()
+    assert pull.url in InProcess(driver.box).run("pdx", "report").stdout
 
 
-def test_closed_unmerged_is_told_once_and_may_be_opened_again(box, driver, following):
-    hosted, pull = following.hosted, following.open(wait_for_merge=True)
+@pytest.mark.parametrize("waits", [False, True])
+def test_closed_unmerged_is_told_once_and_may_be_opened_again(box, driver, following, waits):
+    hosted, pull = following.hosted, following.open(wait_for_merge=waits)
     hosted.close(pull.number)
     following.round(2)
     following.memory = Memory()
@@ -221,3 +226,63 @@ def test_auto_merge_leaves_what_the_forge_itself_would_let_through(following, is
         hosted.status(pull.pushed_commit, "success")
     following.round(4)
     assert (hosted.is_open(pull.number), following.pull.draft) == (True, is_draft)
+
+
+@BOTH
+def test_auto_merge_brings_the_branch_up_to_date_only_when_nothing_else_is_wanted(
+    box, driver, following
+):
+    hosted, pull = following.hosted, following.open(auto_merge=True)
+    trunk = hosted.push_commit("main", {"b.txt": "b\n"})
+    hosted.protect(up_to_date=True)
+    hosted.status(pull.pushed_commit, "success")
+    following.round(4)
+    assert not box.sql("SELECT 1 FROM findings WHERE kind = 'behind'")
+
+    hosted.review(pull.number, "APPROVED")
+    following.until(lambda: driver.drain() or following.pull.pushed_commit != pull.pushed_commit)
+    box.git(driver.repo, "merge-base", "--is-ancestor", trunk, following.pull.pushed_commit)
+    hosted.status(following.pull.pushed_commit, "success")
+    following.until(lambda: following.pull.state == "merged")
+    assert (following.mends(), box.alerts()) == ([], [])
+
+
+def test_a_round_asks_again_for_only_one_refused_merge(following, monkeypatch):
+    hosted, asked, merge = following.hosted, [], RestForge.merge
+    hosted.protect()
+    for name in "ab":
+        hosted.status(following.open({name: name}, auto_merge=True).pushed_commit, "success")
+    monkeypatch.setattr(RestForge, "merge", lambda *args: asked.append(args[1]) or merge(*args))
+    following.until(lambda: len(set(asked)) == 2, "both to be refused")
+    asked.clear()
+    following.now += 3600
+    following.round()
+    assert len(asked) == 1
+    following.round(3)
+    assert len(set(asked)) == 2
+
+
+def test_an_idle_one_that_gitea_has_put_off_is_not_taken_for_a_conflict(box, following):
+    hosted = following.hosted
+    pulls = [following.open({name: name}) for name in "ab"]
+    box.wait(lambda: all(each["mergeable"] for each in hosted.pulls()))
+    with closing(sqlite3.connect(hosted.server.root / "data/gitea.db", timeout=60)) as db, db:
+        older = "UPDATE issue SET updated_unix = updated_unix - 9 * 86400 WHERE repo_id = ?"
+        db.execute(older, (hosted.api("GET", "")["id"],))
+    hosted.push_commit("main", {"c": "c"})
+    box.wait(lambda: not any(each["mergeable"] for each in hosted.pulls()))
+
+    following.round()
+    box.wait(lambda: all(each["mergeable"] for each in hosted.pulls()), "Gitea to work it out")
+    following.round()
+    assert (len(pulls), following.waiting()) == (2, [])
+
+
+def test_an_answer_does_not_submit_the_review_that_the_person_is_writing(following):
+    hosted, pull = following.hosted, following.open(mend=1)
+    hosted.review(pull.number, "REQUEST_CHANGES", "No.", [("a.txt", 1, "Here.")])
+    draft = hosted.review(pull.number, "PENDING", "Hm.", [("a.txt", 1, "Half a")], by=hosted.box)
+    following.mend({"a.txt": "b\n"})
+    following.until(lambda: hosted.comments(pull.number), "the answer")
+    review = hosted.api("GET", f"pulls/{pull.number}/reviews/{draft}", by=hosted.box)
+    assert review["state"] == "PENDING"

@@ -120,9 +120,10 @@ class GiteaRepo(Hosted):
         """`path` is under the repo."""
         return self.server.api(method, f"repos/{self.slug}/{path}".rstrip("/"), fields, by, check)
 
-    def protect(self, approvals=1, checks=("ci",)):
+    def protect(self, approvals=1, checks=("ci",), up_to_date=False):
         rules = {"enable_status_check": bool(checks), "status_check_contexts": list(checks)}
         rules |= {"rule_name": "main", "required_approvals": approvals}
+        rules["block_on_outdated_branch"] = up_to_date
         self.api("POST", "branch_protections", rules)
 
     def push_address(self, by):

@@ -94,8 +94,8 @@ class GitHubRepo(Hosted):
         self.items, self.statuses, self.check_runs, self.logs = {}, {}, {}, {}
         self.server.repos[slug] = self
 
-    def protect(self, approvals=1, checks=("ci",)):
-        self.rules = {"approvals": approvals, "checks": checks}
+    def protect(self, approvals=1, checks=("ci",), up_to_date=False):
+        self.rules = {"approvals": approvals, "checks": checks, "up_to_date": up_to_date}
         hook = self.bare / "hooks/update"
         hook.parent.mkdir(exist_ok=True)
         hook.write_text('#!/bin/sh\n[ "$1" != refs/heads/main ] || { echo GH006; exit 1; }\n')

@@ -179,6 +179,9 @@ def _merge_state(repo, item):
     if item["draft"]:
         return "draft"
     if rules := repo.rules:
+        lacking = ("rev-list", "-1", f"{_head(item)}..{item['base']}")
+        if rules["up_to_date"] and repo.git(repo.bare, *lacking):
+            return "behind"
         is_checked = all(states.get(name) == "success" for name in rules["checks"])
         is_approved = verdicts.count("APPROVED") >= rules["approvals"]
         if not is_checked or not is_approved or "CHANGES_REQUESTED" in verdicts:
@@ -370,6 +373,8 @@ def _node(repo, number):
     worst = next((x for x in ("error", "failure", "pending", "success") if x in states), None)
     commit = {"oid": item["sha"], "statusCheckRollup": worst and {"state": worst.upper()}}
     decision = next((x for x in ("CHANGES_REQUESTED", "APPROVED") if x in verdicts), None)
+    if not decision and repo.rules and repo.rules["approvals"]:
+        decision = "REVIEW_REQUIRED"
 
     def reviews(states=None, author=None, last=0):
         found = [x for x in item["reviews"] if not states or x["state"] in states]

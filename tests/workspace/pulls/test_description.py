@@ -57,7 +57,7 @@ def test_each_part_goes_under_its_heading_and_no_box_is_ticked():
 def test_the_longest_texts_leave_room_for_the_check_and_the_issue():
     told = description.Story("Title", "a\n" * 99_999, "```\n" + "@r " * 99_999, "Closes #1")
     check = description.check_part([], "unchecked: no check", "abc", "main", "def")
-    body = description.body(told, "t" * description.LONGEST_TEMPLATE, check, "s" * 99_999)
+    body = description.body(told, "t" * description.LONGEST_TEMPLATE, check)
     assert len(body) < 60_000
     assert "\n\n**Unchecked.**" in body
     assert "\n\nCloses #1\n" in body
@@ -83,3 +83,33 @@ def test_the_template_is_found_where_the_forge_looks(box, inside, files, kind, e
     box.git(repo, "add", ".")
     box.git(repo, "commit", "-qm", "Add templates")
     assert templates.read(repo, "HEAD", kind, 1000) == ("" if expected is None else files[expected])
+
+
+def committed(box, data):
+    repo = box.repo()
+    (repo / "pull_request_template.md").write_bytes(data)
+    box.git(repo, "add", ".")
+    box.git(repo, "commit", "-qm", "Add a template")
+    return templates.read(repo, "HEAD", "gitea", 1000)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "line_end"), [("utf-8", "\r\n"), ("utf-8-sig", "\r"), ("utf-16", "\r\n")]
+)
+def test_a_template_reads_the_same_however_it_was_saved(box, inside, encoding, line_end):
+    text = "---\nRésumé\n---\n- [ ] Docs\n"
+    assert committed(box, text.replace("\n", line_end).encode(encoding)) == text
+
+
+@pytest.mark.parametrize(
+    ("data", "why"), [("Résumé".encode("cp1252"), "Save it as UTF-8"), (b"a" * 1001, "1,000 bytes")]
+)
+def test_a_template_that_cannot_be_used_says_why(box, inside, data, why):
+    said = committed(box, data)
+    assert ("`pull_request_template.md`" in said, why in said) == (True, True)
+
+
+@pytest.mark.parametrize("heading", ["Testing\n-------", "  ## Testing", "##\xa0Testing"])
+def test_other_spellings_of_a_heading(heading):
+    filled = templates.fill(f"~~~\n# Tests\n~~~\n\n{heading}\n\n## End", {"check": "CHECK"})
+    assert filled.endswith(f"{heading}\n\nCHECK\n\n## End")

@@ -24,7 +24,9 @@ def test_a_reviewer_gets_the_whole_story_and_only_its_issue_closes(proposer, dri
     queued = driver.add("Round totals", body="Round them once, at the end.", land=True)
     proposer.scope_id, run_id = queued.task.scope_id, driver.claim(queued.task)
     driver.commit(driver.worktree(queued.task).path, {"a.txt": "a"})
-    said = f"Rounded. It fixes #{other}, says @{hosted.owner.login}. {SECRET}\n```"
+    said = f"Rounded. It fixes #{other}, says @{hosted.owner.login}. {SECRET}\n"
+    said += f"See {driver.worktree(queued.task).path}/a.txt, of {driver.repo}.\n```"
+    monkeypatch.setenv("DEPLOY_TOKEN", SECRET)
     with driver.store.write() as tx:
         issues.take(tx, url="an-issue", repo=hosted.url, number=ours, task_id=queued.task.id)
         grant = (run_id, queued.task.id, tasks.get(tx, queued.task.id).fencing_token)
@@ -40,9 +42,9 @@ def test_a_reviewer_gets_the_whole_story_and_only_its_issue_closes(proposer, dri
     body, head = pull["body"], pull["head"]["sha"]
     assert (proposer.pull.pushed_commit, proposer.pull.checked) == (head, True)
     parts = ["## Summary", "> Rounded.", "## Testing", f"**Passed** on {head}", "cat a.txt"]
-    parts += ["> Round them once, at the end.", f"\nCloses #{ours}\n", "a.txt | 1"]
+    parts += ["> Round them once, at the end.", f"\nCloses #{ours}\n"]
     assert sorted(parts, key=body.index) == parts
-    assert SECRET not in body
+    assert (SECRET in body, "See a.txt, of clone." in body) == (False, True)
     assert f"@{hosted.owner.login}" not in body
     proposer.merge()
     driver.box.wait(lambda: not hosted.is_open(ours))
@@ -118,7 +120,7 @@ def test_the_persons_commands_on_an_open_or_closed_one(proposer, driver, box, wa
     sent = deciding.send_back(driver.store, driver.config, land.id, "Add b")
     assert not sent.is_held
     hosted.close(proposer.pull.number)
-    proposer.note(state="closed")
+    proposer.note(state="closed", ended_at=driver.store.clock())
     driver.do(sent.task, {"b": "b"})
     driver.drain()
     assert [each["state"] for each in hosted.pulls()] == ["closed"]

@@ -10,7 +10,7 @@ from urllib.parse import urljoin
 from pdx.config.load import Config
 from pdx.config.sections.limits import Limits
 from pdx.forges import answering, rest, shapes
-from pdx.forges.errors import BadReply, Forbidden, Missing, Unreachable
+from pdx.forges.errors import BadReply, Forbidden, Missing, Refused, Unreachable
 from pdx.forges.gitea import shapes as own
 from pdx.forges.gitea import writers
 from pdx.forges.gitea.client import Client
@@ -101,6 +101,10 @@ class Gitea(rest.RestForge):
         return sorted(same, key=lambda each: int(each.id))
 
     def reply(self, number: int, to: LineComment, body: str) -> None:
+        # A reply is a review here, and would submit one that the person is still writing.
+        reviews = self._api.every(f"{self._root}/pulls/{number}/reviews", shapes.Review)
+        if any(x.state == "PENDING" and name_of(x.user) == self.login() for x in reviews):
+            raise Refused("The box cannot reply", "Its account has a review under way there.")
         side = "old_position" if to.on_old_side else "new_position"
         comment = {"path": to.path, side: to.line or 0, "body": rest.fit(body)}
         review = {"event": "COMMENT", "body": answering.marked("reply", ""), "comments": [comment]}

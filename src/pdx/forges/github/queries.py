@@ -86,4 +86,5 @@ def _glance(pull: shapes.Pull) -> Glance:
     rollup = next((each.rollup for each in heads), None)
     reviews = pull.reviews.total if pull.reviews else 0
     stamp = f"{pull.updated} {pull.head} {pull.comments.total} {reviews} {pull.decision}"
-    return Glance(record, _CI.get(rollup.state, "pending") if rollup else "none", stamp)
+    ci = _CI.get(rollup.state, "pending") if rollup else "none"
+    return Glance(record, ci, stamp, needs_approval=pull.decision == "REVIEW_REQUIRED")

@@ -4,7 +4,6 @@ A step that queues work stores its finding in the same transaction. One that spe
 does so first, in a way that can be repeated. So a kill at any point doubles and loses nothing.
 """
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,21 +14,21 @@ from pdx.config.load import Config
 from pdx.config.sections.landing import RepoSettings
 from pdx.domain.text import one_line
 from pdx.forges import answering
-from pdx.forges.errors import Missing, Refused
+from pdx.forges.errors import Behind, Missing, Refused
 from pdx.forges.protocol import Forge
 from pdx.forges.records import Review
 from pdx.integrations.pull_requests import deciding, pacing, wording
 from pdx.integrations.pull_requests.deciding import Standing, Step
 from pdx.integrations.pull_requests.sightings import Sighting
 from pdx.store.db import Store
-from pdx.store.graph import alerts, artifacts, edges
+from pdx.store.graph import alerts, edges
 from pdx.store.landing import findings, pull_requests
 from pdx.store.landing.findings import Finding, Kind
 from pdx.store.landing.pull_requests import PullRequest
 from pdx.store.records import tasks
 from pdx.store.supervision import pauses
 from pdx.store.transaction import Tx
-from pdx.workspace.pulls import returning
+from pdx.workspace.pulls import description, returning
 
 log = structlog.get_logger(span="pull_requests")
 _MOST_LOGS = 3
@@ -51,6 +50,8 @@ class Actor:
     pull: PullRequest
     seen: Sighting
     now: float
+    # To merge is worth a request in this round.
+    may_ask_to_merge: bool
 
     def act(self) -> bool:
         """Take every step that is due. Returns whether there was one."""
@@ -82,6 +83,7 @@ class Actor:
             settings.auto_merge,
             bool(settings.check),
             self.now - self.seen.head_since,
+            self.seen.is_behind,
         )
 
     @contextmanager
@@ -122,6 +124,8 @@ class Actor:
         elif key.startswith("conflict:"):
             kind, title = "conflict", f"The trunk conflicts with {name}"
             evidence = wording.conflict(pull)
+        elif key.startswith("behind:"):
+            kind, title, evidence = "behind", f"The trunk must be merged into {name}", ""
         else:
             kind, title, evidence = "push", f"Someone else has pushed to {name}", ""
         # Half, which leaves room for what the task says around it.
@@ -183,7 +187,7 @@ class Actor:
         pull, seen, forge = self.pull, self.seen, self.forge
         with self.store.read() as tx:
             is_paused = any(each.key == pauses.BOX for each in pauses.active(tx))
-        if is_paused or not seen.is_settled or self.now < seen.merge_at:
+        if is_paused or not seen.is_settled or not self.may_ask_to_merge:
             return False
         if seen.looked_at != self.now and (ci := forge.ci(pull.head_commit).state) != pull.ci:
             with self.store.write() as tx:
@@ -199,8 +203,9 @@ class Actor:
             seen.refusals += 1
             pause = pacing.pause_after_refused_merge(self.settings.poll_seconds, seen.refusals)
             seen.merge_at = self.now + pause
+            seen.is_behind = isinstance(refusal, Behind)
             log.info("not merged yet", url=pull.url, why=refusal.message)
-            return False
+            return seen.is_behind
         log.info("merge", url=pull.url, head=pull.pushed_commit)
         return True
 
@@ -208,11 +213,7 @@ class Actor:
 def _report(tx: Tx, task_id: str) -> str | None:
     """What War said of her work. None if she never finished it."""
     task = tasks.get(tx, edges.canonical(tx, task_id))
-    if task.status != "done":
-        return None
-    report_id = json.loads(tasks.stored_result(tx, task.id)).get("report_id")
-    own = {each.id for each in artifacts.listing(tx, task.id, active_only=True)}
-    return artifacts.body(tx, report_id) if isinstance(report_id, str) and report_id in own else ""
+    return description.report_of(tx, task) if task.status == "done" else None
 
 
 @contextmanager

@@ -33,6 +33,8 @@ class Standing:
     has_check: bool = False
     # How long the box has seen this head.
     head_seconds: float = 0
+    # The forge merges only a branch that has the newest trunk in it.
+    is_behind: bool = False
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,8 @@ def _causes(now: Standing) -> dict[str, Kind]:
         causes[f"ci:{pull.head_commit}"] = "ci"
     elif now.auto_merge and pull.head_commit != pull.pushed_commit:
         causes[f"push:{pull.head_commit}"] = "push"
+    elif now.auto_merge and now.is_behind:
+        causes[f"behind:{pull.head_commit}"] = "behind"
     return causes
 
 
@@ -140,7 +144,7 @@ def _is_news(now: Standing, kind: Kind, known: Finding | None) -> bool:
 
 def _handling(now: Standing, finding: Finding) -> Verb | None:
     is_stopped = any(each.state == "waiting" for each in now.findings) and not now.rounds_left
-    if finding.kind == "push":
+    if finding.kind in ("push", "behind"):
         return None if is_stopped else "recheck"
     if finding.kind == "conflict" and now.mend and not is_stopped:
         return "recheck"

@@ -6,6 +6,7 @@ from pdx.domain.launches import backoff
 
 # With the usual beat of 30 s, this is 720 requests an hour for all the repos of one site.
 _QUIET_REQUESTS_A_BEAT = 6
+_MOST_PAID_AT_ONCE = 4 * _QUIET_REQUESTS_A_BEAT
 # After this many rounds with no news, rounds are two beats apart.
 _QUIET_ROUNDS = 10
 _LOOKS_A_ROUND = 4
@@ -14,12 +15,17 @@ _SLOWEST_LOOK, _SLOWEST_RETRY, _SLOWEST_MERGE = 20, 10, 120
 LONGEST_LIMIT_SECONDS = 3700
 
 
-def pause(beat: float, quiet_rounds: int, requests: int, repos_on_site: int) -> float:
-    """After a round that took this many requests. One with news is followed promptly."""
+def pause(beat: float, quiet_rounds: int, requests: int, repos_on_site: int) -> tuple[float, int]:
+    """After a round, and how many of its requests are left for later pauses to make up for.
+
+    One with news is followed promptly. One costly round, as after a restart, is spread over many
+    pauses, so that the box is never blind for long.
+    """
     if not quiet_rounds:
-        return beat
-    cost = requests * repos_on_site / _QUIET_REQUESTS_A_BEAT
-    return beat * max(cost, 2 if quiet_rounds >= _QUIET_ROUNDS else 1)
+        return beat, 0
+    paid = min(requests, _MOST_PAID_AT_ONCE)
+    cost = paid * repos_on_site / _QUIET_REQUESTS_A_BEAT
+    return beat * max(cost, 2 if quiet_rounds >= _QUIET_ROUNDS else 1), requests - paid
 
 
 def pause_after_failure(beat: float, failures: int, limited_for: float = 0) -> float:

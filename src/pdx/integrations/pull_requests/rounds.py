@@ -30,6 +30,8 @@ _ISSUE_BEATS = 2
 class Memory:
     sightings: dict[str, Sighting] = field(default_factory=dict)
     issues_at: float = -math.inf
+    # When a merge that had been refused was last asked for again.
+    retried_at: float = -math.inf
     passed_over: issues.PassedOver = field(default_factory=dict)
 
 
@@ -76,6 +78,8 @@ class Round:
             for each, place in pulls
             if each.state != "closed" or each.given_up or each.number in due
         ]
+        # One that was refused only just now is the likeliest to be merged.
+        asked.sort(key=lambda each: seen[each[0].id].refusals)
         glances = self.forge.poll({each.number for each, _ in asked}, due) if asked else {}
         return [(each, place, glances.get(each.number)) for each, place in asked]
 
@@ -104,8 +108,18 @@ class Round:
                     return True
                 pull = pull_requests.note(tx, pull.id, **facts)
                 alerts.settle(tx, pull.closed_key, "it is open again")
-        actor = Actor(self.store, self.config, self.forge, place.settings, pull, seen, self.now)
-        return actor.act() or seen.changed_at == self.now
+        return self._act(pull, place, glance, seen) or seen.changed_at == self.now
+
+    def _act(self, pull: PullRequest, place: Place, glance: Glance, seen: Sighting) -> bool:
+        """Many may wait for an approval at once, so a round tries only one refused merge again."""
+        now, refusals = self.now, seen.refusals
+        is_its_turn = not refusals or (now >= seen.merge_at and self.memory.retried_at != now)
+        may_ask = is_its_turn and not glance.needs_approval
+        actor = Actor(self.store, self.config, self.forge, place.settings, pull, seen, now, may_ask)
+        has_acted = actor.act()
+        if 0 < refusals < seen.refusals:
+            self.memory.retried_at = now
+        return has_acted
 
     def _merged(self, pull: PullRequest, glance: Glance, seen: Sighting) -> bool:
         commit, head = glance.pull.merge_commit, glance.pull.head_commit

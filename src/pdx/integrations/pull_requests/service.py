@@ -40,6 +40,8 @@ class _Repo:
     ended_at: float = 0
     pause: float = 0
     quiet_rounds: int = 0
+    # Requests that no pause has made up for yet.
+    unpaid: int = 0
     failures: int = 0
     trouble: Trouble | None = None
     # What the box had done to its pull requests, and its settings, at the last round.
@@ -127,7 +129,8 @@ class _Service:
             await async_store.write(store, troubles.show, repo.trouble)
         else:
             repo.quiet_rounds = 0 if has_news else repo.quiet_rounds + 1
-            repo.pause = pacing.pause(watched.beat, repo.quiet_rounds, requests, repos_on_site)
+            spent = (repo.quiet_rounds, requests + repo.unpaid, repos_on_site)
+            repo.pause, repo.unpaid = pacing.pause(watched.beat, *spent)
             repo.failures, repo.trouble = 0, None
         repo.mark, repo.ended_at = _mark(survey, watched), anyio.current_time()
         repo.is_running, repo.has_run = False, True

@@ -38,9 +38,11 @@ class Sighting:
     lags_since: float | None = None
     refusals: int = 0
     merge_at: float = 0
+    # The forge would merge it, if it had the newest trunk in it.
+    is_behind: bool = False
 
     def note_change(self, now: float) -> None:
-        self.changed_at, self.refusals, self.merge_at = now, 0, 0
+        self.changed_at, self.refusals, self.merge_at, self.is_behind = now, 0, 0, False
 
 
 def lags(repo: Path, pull: PullRequest, glance: Glance, seen: Sighting, now: float) -> bool:
@@ -75,6 +77,9 @@ def facts(
     if not seen.is_settled:
         seen.review, seen.requests = _reviews(forge, pull.number)
         seen.is_settled = is_late_enough
+    if shown.conflicts and seen.conflicts_since is None:
+        # Gitea puts off working that out for an idle one, until it is asked for by its number.
+        forge.pull(pull.number)
     return {
         "state": "open",
         "ended_at": None,

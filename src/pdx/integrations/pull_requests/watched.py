@@ -1,5 +1,6 @@
 """Which repos on which forges the box has a reason to ask about."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -60,6 +61,7 @@ class Surveyor:
     def survey(self, store: Store, config: Config) -> Survey:
         if config is not self._config:
             self._config, self._places = config, {}
+        self._adopt(store, config)
         landing = config.section(Landing)
         takes_issues = any(each.issue_label for each in (landing, *landing.repos.values()))
         with store.read() as tx:
@@ -81,6 +83,21 @@ class Surveyor:
                 if label := place.settings.issue_label:
                     _entry(found, place).labels.setdefault(label, place)
         return found
+
+    def _adopt(self, store: Store, config: Config) -> None:
+        with store.read() as tx:
+            strays = [
+                (each, Path(scopes.get(tx, each.scope_id).parent_repo_path or ""))
+                for each in pull_requests.never_followed(tx)
+            ]
+        for each, directory in strays:
+            forge = self._place(config, directory).forge
+            own = isinstance(forge, ForgeRepo) and rf"{re.escape(forge.url)}/pulls?/(\d+)"
+            if own and (found := re.fullmatch(own, each.url, re.IGNORECASE)):
+                where = (each.scope_id, each.task_id, int(found[1]), each.url, each.branch)
+                with store.write() as tx:
+                    if pull_requests.of_scope(tx, each.scope_id) is None:
+                        pull_requests.opened(tx, *where, each.commit, checked=False)
 
     def _place(self, config: Config, directory: Path) -> Place:
         if (place := self._places.get(directory)) is None:

@@ -7,8 +7,7 @@ from pdx.forges.records import Job, LineComment, Review
 from pdx.store.landing.findings import Finding
 from pdx.store.landing.pull_requests import PullRequest
 from pdx.system.masking import known
-
-_REPORT_CHARACTERS = 4000
+from pdx.workspace.pulls import description
 
 
 def failed_ci(pull: PullRequest, logs: Sequence[tuple[Job, str]], others: Sequence[Job]) -> str:
@@ -43,9 +42,8 @@ def bounded(evidence: str, url: str, most_bytes: int) -> str:
 
 def answer(pull: PullRequest, finding: Finding, review: Review | None, report: str) -> str:
     whose = f"[the review]({review.url}) by @{review.author}" if review else "a review"
-    said = known.masked(report).strip()[:_REPORT_CHARACTERS]
-    quoted = "".join(f"\n> {line}" for line in said.splitlines())
-    return f"In answer to {whose}: {outcome(pull, finding)}\n{quoted}".strip()
+    said = description.quotation(report)
+    return f"In answer to {whose}: {outcome(pull, finding)}\n\n{said}".strip()
 
 
 def outcome(pull: PullRequest, finding: Finding) -> str:

@@ -11,7 +11,8 @@ from pdx.store.landing import pull_requests
 from pdx.store.transaction import Tx
 
 # "push" is somebody else's commit, which Hope must check before the box may merge it.
-Kind = Literal["ci", "review", "conflict", "push"]
+# "behind" is a branch that the forge merges only once trunk has been merged into it.
+Kind = Literal["ci", "review", "conflict", "push", "behind"]
 # "new" waits for its worktree to be free, and "waiting" for the person. "sent" is with War or
 # Hope, or is a review that is still owed its answer.
 State = Literal["new", "waiting", "sent", "over"]

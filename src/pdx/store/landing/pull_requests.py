@@ -55,6 +55,17 @@ class PullRequest:
         return f"pull_request_unmended:{self.id}"
 
 
+@dataclass(frozen=True)
+class Stray:
+    """A pull request of which only its landing has a record."""
+
+    scope_id: str
+    task_id: str
+    url: str
+    branch: str
+    commit: str
+
+
 def opened(
     tx: Tx,
     scope_id: str,
@@ -117,6 +128,21 @@ def listing(tx: Tx) -> list[PullRequest]:
 
 def followed(tx: Tx) -> list[PullRequest]:
     return _read(tx, "followed = 1")
+
+
+def never_followed(tx: Tx) -> list[Stray]:
+    """Those that an earlier version opened, or this one before it knew the forge."""
+    rows = tx.all(
+        """SELECT w.scope_id, l.task_id, l.pull_request_url, w.branch, l.source_commit,
+                  max(l.rowid)
+           FROM worktrees w CROSS JOIN landings l ON l.scope_id = w.scope_id
+           JOIN tasks t ON t.id = l.task_id
+           WHERE w.state = 'ready' AND t.status = 'done'
+             AND l.pull_request_url IS NOT NULL AND l.source_commit IS NOT NULL
+             AND NOT EXISTS (SELECT 1 FROM pull_requests p WHERE p.scope_id = w.scope_id)
+           GROUP BY w.scope_id"""
+    )
+    return [Stray(*row[:5]) for row in rows]
 
 
 def is_anything_followed(tx: Tx) -> bool:

@@ -129,19 +129,23 @@ def _sections(report: Report, width: int, cut: bool, squeeze: _Squeeze) -> Itera
     calls = [[Text.assemble("  ", cell(each, width - 2) if cut else each)] for each in denied]
     yield _Section("Denied because nobody answered", "yellow", len(calls), calls)
 
+    def link(url: str) -> Text:
+        return Text(f"    {one_line(url)}", "dim")
+
     def proposal(each: Proposed) -> list[Text]:
         state = standing(each["pull_request"]) if "pull_request" in each else Text()
         if is_brief:
             lead = f"#{one_line(os.path.basename(each['url']), 8)} "
             return [change(each, Text.assemble(lead, state, ": " * bool(state)))]
-        link = Text(f"    {one_line(each['url'])}", "dim")
-        return [change(each), Text.assemble(link, "  " * bool(state), state)]
+        return [change(each), Text.assemble(link(each["url"]), "  " * bool(state), state)]
 
     proposed = [proposal(each) for each in report["proposed"]]
     yield _Section("Proposed", "cyan", len(proposed), proposed)
     # What is left out is the checked work, which needs no second look.
     landed = sorted(report["landed"], key=lambda each: (each["checked"], _repo(each)))
-    yield _Section("Landed", "green", len(landed), [[change(each)] for each in landed])
+    links = ([] if is_brief or "url" not in each else [link(each["url"])] for each in landed)
+    entries = [[change(each), *more] for each, more in zip(landed, links, strict=True)]
+    yield _Section("Landed", "green", len(landed), entries)
 
 
 def _needed(sections: Sequence[_Section], width: int) -> int:

@@ -5,13 +5,14 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from pdx.domain.records import Task
 from pdx.domain.roles import ESCALATE
 from pdx.domain.text import printable
 from pdx.store.graph import artifacts, edges, pieces
 from pdx.store.landing import issues
-from pdx.store.records import tasks, worktrees
+from pdx.store.records import scopes, tasks, worktrees
 from pdx.store.transaction import Tx
 from pdx.system.masking import known
 from pdx.workspace import land_tasks
@@ -21,7 +22,6 @@ from pdx.workspace.pulls import templates
 # GitHub refuses a body of more than 65,536 characters. These add up to less.
 LONGEST_TEMPLATE = 20_000
 _LONGEST_PART = 15_000
-_LONGEST_SUMMARY = 6_000
 
 # Shows as nothing, and keeps a forge from reading the word that it is in.
 _JOINER = "\u2060"
@@ -59,27 +59,25 @@ def story(tx: Tx, land: Task, scope_id: str, repo_url: str) -> Story:
     ]
     first = work[0] if work else land
     title = known.masked(land_tasks.title_of(land))
-    request = tasks.body(tx, first.id)
+    request = _without_places(tx, scope_id, tasks.body(tx, first.id))
     return Story(
         # A person who writes "Fix #12" as a title means it.
         _without_mentions(title) if first.origin == "person" else harmless(title),
         request if title in request else f"{title}\n\n{request}",
-        "\n\n".join(filter(None, (_report(tx, each) for each in work))),
+        "\n\n".join(filter(None, (report_of(tx, each) for each in work))),
         "\n".join(_issue_lines(tx, land, scope_id, repo_url)),
     )
 
 
-def body(told: Story, template: str, check: str, summary: str) -> str:
+def body(told: Story, template: str, check: str) -> str:
     parts: dict[templates.Part, str] = {
-        "asked": _quotation(told.asked),
-        "report": _quotation(told.report),
+        "asked": quotation(told.asked),
+        "report": quotation(told.report),
         "check": check,
         "issues": told.issues,
     }
-    changes = _code(harmless(_cut(summary, _LONGEST_SUMMARY)))
     # A template may show how to close an issue with a number that is somebody's real one.
-    filled = templates.fill(_without_closing(printable(template)), parts)
-    return f"{filled}\n\n<details><summary>Commits and files</summary>\n\n{changes}\n\n</details>\n"
+    return templates.fill(_without_closing(printable(template)), parts) + "\n"
 
 
 def check_part(command: Sequence[str], verdict: str, head: str, trunk: str, tip: str) -> str:
@@ -114,7 +112,7 @@ def _without_closing(text: str) -> str:
     return _CLOSING.sub(rf"\1{_JOINER}", text)
 
 
-def _quotation(text: str) -> str:
+def quotation(text: str) -> str:
     """A block of code that it leaves open ends with it."""
     return _cut(quoted(harmless(known.masked(text).strip())), _LONGEST_PART) if text else ""
 
@@ -129,13 +127,26 @@ def _code(text: str) -> str:
     return f"{fence}\n{text}\n{fence}"
 
 
-def _report(tx: Tx, task: Task) -> str:
+def report_of(tx: Tx, task: Task) -> str:
+    """What its agent said of her work, for a reviewer."""
     result = json.loads(tasks.stored_result(tx, task.id))
     result = result if isinstance(result, dict) else {}
     own = artifacts.listing(tx, task.id, active_only=True)
     named = [each for each in own if each.id == result.get("report_id")]
     reports = named or [each for each in own if each.kind in ("report", "war_completion")]
-    return artifacts.body(tx, reports[-1].id) if reports else str(result.get("summary", ""))
+    said = artifacts.body(tx, reports[-1].id) if reports else str(result.get("summary", ""))
+    return _without_places(tx, task.scope_id, said)
+
+
+def _without_places(tx: Tx, scope_id: str, text: str) -> str:
+    """Where the repo is on this machine is of no use to a reviewer, and not theirs to know."""
+    scope, ours = scopes.get(tx, scope_id), worktrees.get(tx, scope_id)
+    roots = (ours.path, ours.repo) if ours else (scope.canonical_path, scope.parent_repo_path)
+    name = Path(roots[1] or "").name
+    for root in sorted(map(str, filter(None, roots)), key=len, reverse=True):
+        place = rf"(?<![\w./-]){re.escape(root)}(?:(/)(?=[\w.])|(?!\.?[\w-]))"
+        text = re.sub(place, lambda found: "" if found[1] else name, text)
+    return text
 
 
 def _issue_lines(tx: Tx, land: Task, scope_id: str, repo_url: str) -> Iterator[str]:

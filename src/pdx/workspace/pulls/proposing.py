@@ -7,11 +7,12 @@ from functools import partial
 
 from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import ConfigError, Invalid
+from pdx.domain.times import stamp
 from pdx.forges import finding
 from pdx.forges.errors import ForgeError, Missing, Refused
 from pdx.forges.protocol import Forge
 from pdx.forges.records import PullRequest
-from pdx.store.landing import pull_requests
+from pdx.store.landing import findings, pull_requests
 from pdx.store.landing.waits import Cause
 from pdx.store.records import worktrees
 from pdx.workspace import git
@@ -58,7 +59,7 @@ class Proposal:
         verdict = recorder.verdict(candidate)
         check = description.check_part(branch.settings.check, verdict, commit, trunk.name, tip)
         with _waiting_for_the_forge():
-            url, number = self._describe(check) if self.pull else self._open(check, summary)
+            url, number = self._describe(check) if self.pull else self._open(check)
         return recorder.proposed(name, commit, candidate, summary, url, number)
 
     def _was_merged_unseen(self, record: worktrees.Landing, work: Change, candidate: str) -> bool:
@@ -67,14 +68,14 @@ class Proposal:
         files = ("diff-tree", "--name-only", self.tip, candidate)
         return is_retry and not git.run(work.source.repo, *files)
 
-    def _open(self, check: str, summary: str) -> tuple[str, int | None]:
+    def _open(self, check: str) -> tuple[str, int | None]:
         forge, job, branch = self.forge, self.job, self.branch
         trunk, settings, name = branch.trunk, branch.settings, branch.there.name
         with job.store.read() as tx:
             told = description.story(tx, job.task, branch.scope_id, forge.repo.url if forge else "")
         kind = forge.repo.kind if forge else "github"
         template = templates.read(trunk.repo, self.tip, kind, description.LONGEST_TEMPLATE)
-        body = description.body(told, template, check, summary)
+        body = description.body(told, template, check)
         if forge is None:
             plainly = (trunk.repo, name, trunk.name, told.title, body, settings.draft)
             return remotes.pull_request(*plainly), None
@@ -99,7 +100,7 @@ def begin(
     """Learn how the pull request stands, and bring what others have done into the worktree."""
     with _waiting_for_the_forge():
         forge = _forge(job, trunk, settings)
-        pull, conflicts = _standing(job, record, forge) if forge else (None, False)
+        pull, needs_trunk = _standing(job, record, forge) if forge else (None, False)
     work = source.find(job.store, record.scope_id)
     branch = Branch.of(job.store, trunk, settings, record.scope_id, work.branch)
     if pull and pull.head.branch != branch.there.name:
@@ -111,7 +112,7 @@ def begin(
     if theirs:
         work = branch.take_in(work, theirs)
     # A push may dismiss an approval, so trunk is merged in only where that is needed or asked for.
-    if theirs and (conflicts or record.owed_mend):
+    if theirs and (needs_trunk or record.owed_mend):
         branch.take_in_trunk(work, tip)
     return Proposal(job, branch, forge, pull, tip, theirs)
 
@@ -133,9 +134,10 @@ def _forge(job: Job, trunk: Target, settings: RepoSettings) -> Forge | None:
 
 
 def _standing(job: Job, record: worktrees.Landing, forge: Forge) -> tuple[PullRequest | None, bool]:
-    """The pull request to push to, and whether the forge has said that it conflicts."""
+    """The pull request to push to, and whether the forge wants trunk merged into it."""
     with job.store.read() as tx:
         known = pull_requests.of_scope(tx, record.scope_id)
+        found_out = findings.of(tx, known.id) if known else []
     if known is None or known.state == "merged":
         return None, False
     glance = forge.poll([known.number]).get(known.number)
@@ -147,13 +149,13 @@ def _standing(job: Job, record: worktrees.Landing, forge: Forge) -> tuple[PullRe
             title = f"{pull.url} is merged, but the trunk that git fetches does not have it"
             raise MustWait("passing", title, "The box tries again.")
         return None, False
-    # Someone chose to close it, so only a person's word opens another.
-    is_asked_for = not known.followed or (
-        job.task.origin != "system" and not record.pull_request_url
-    )
+    # Someone chose to close it, so only a person's word since then opens another.
+    is_later = known.ended_at is not None and job.task.created_at >= stamp(known.ended_at)
+    is_asked_for = not known.followed or (is_later and job.task.origin != "system")
     if pull.state == "closed" and is_asked_for:
         return None, False
-    return pull, known.conflicts
+    is_behind = any((each.kind, each.state) == ("behind", "sent") for each in found_out)
+    return pull, known.conflicts or is_behind
 
 
 @contextmanager

@@ -5,12 +5,15 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
+from pdx.domain.errors import Invalid
 from pdx.forges.records import Kind
+from pdx.system.text import decode
 from pdx.workspace import git
 
 Part = Literal["asked", "report", "check", "issues"]
 
 _NAME = "pull_request_template"
+_LEFT_OUT = "The repo's template was left out."
 _FOLDERS: dict[Kind, tuple[str, ...]] = {
     "github": (".github", ".", "docs", ".gitea", ".forgejo"),
     "gitea": (".", ".forgejo", ".gitea", ".github", "docs"),
@@ -29,15 +32,20 @@ _HEADINGS: dict[Part, re.Pattern[str]] = {
     "report": re.compile(r"\b(summary|descri|what|changes|solution|overview|approach)"),
 }
 _NO_PLACE = re.compile(r"checklist|type of|kind of|what type|what kind|breaking|user.facing")
-_FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
+_FRONT_MATTER = re.compile(r"\A--- *\n(?:[\w-]+:.*?\n)?--- *(?:\n|\Z)", re.DOTALL)
 # A heading in a comment or a block of code is none.
 _HIDDEN_OR_HEADING = re.compile(
-    r"<!--.*?-->|^```.*?^```|^(#{1,6} [^\n]*|\*\*[^\n]*\*\*:? *)$", re.DOTALL | re.MULTILINE
+    r"<!--.*?-->|^```.*?^```|^~~~.*?^~~~"
+    r"|^( {0,3}#{1,6}[^\S\n][^\n]*|\*\*[^\n]*\*\*:? *|\w[^\n]*\n(?:=+|--+) *)$",
+    re.DOTALL | re.MULTILINE,
 )
 
 
 def read(repo: Path, commit: str, kind: Kind, most_bytes: int) -> str:
-    """From a commit of trunk, so that the change cannot write its own. Empty if there is none."""
+    """From a commit of trunk, so that the change cannot write its own. Empty if there is none.
+
+    One that cannot be used holds up no work. The reason takes its place.
+    """
     for folder in _FOLDERS[kind]:
         entries = _entries(repo, commit, folder)
         found = [each for each in entries if _stem(each) == _NAME]
@@ -47,10 +55,22 @@ def read(repo: Path, commit: str, kind: Kind, most_bytes: int) -> str:
             found += [each for each in choices if len(choices) == 1 or _stem(each) == "default"]
         for path in found:
             is_text = PurePosixPath(path).suffix.lower() in ("", ".md", ".txt")
-            if is_text and (size := entries[path]) and size <= most_bytes:
-                text = git.run(repo, "cat-file", "blob", f"{commit}:{path}")
-                return _FRONT_MATTER.sub("", text.removeprefix("\ufeff").replace("\r\n", "\n"))
+            if is_text and (size := entries[path]):
+                if size > most_bytes:
+                    return f"{_LEFT_OUT} `{path}` is over {most_bytes:,} bytes. Shorten it."
+                return _text(repo, commit, path)
     return ""
+
+
+def _text(repo: Path, commit: str, path: str) -> str:
+    args = ("cat-file", "blob", f"{commit}:{path}")
+    if (done := git.attempt(repo, *args)).status != 0:
+        raise git.failure(repo, args, done)
+    try:
+        text = decode(done.stdout.encode(errors="surrogateescape"), f"`{path}`")
+    except Invalid as error:
+        return f"{_LEFT_OUT} {error.message}"
+    return _FRONT_MATTER.sub("", text)
 
 
 def fill(template: str, parts: Mapping[Part, str]) -> str:
