@@ -41,6 +41,7 @@ class Proved(TypedDict):
     passed: bool
     summary: str
     outside: list[str]
+    confined: bool
 
 
 class ProposedRepo(Repo):
@@ -51,6 +52,8 @@ class ProposedRepo(Repo):
     toml: str
     kept: list[str]
     notes: list[str]
+    # Whether the sandbox is on, for the whole box, once this is saved.
+    sandbox: bool
     proof: Proved | None
     saved: bool
 
@@ -73,7 +76,8 @@ def proposed(
         "tools": list(proposal.detected.tools),
         "toml": proposal.toml,
         "kept": list(proposal.kept),
-        "notes": [*proposal.notes, *(proof.notes if proof else ())],
+        "notes": [*_notes(proposal), *(proof.notes if proof else ())],
+        "sandbox": proposal.sandbox.on,
         "proof": _proved(proof) if proof else None,
         "saved": saved,
     }
@@ -81,7 +85,16 @@ def proposed(
 
 def _proved(proof: "Proof") -> Proved:
     verdict = proof.verdict
-    return {"passed": verdict.passed, "summary": verdict.summary, "outside": [*verdict.outside]}
+    return {
+        "passed": verdict.passed,
+        "summary": verdict.summary,
+        "outside": [*verdict.outside],
+        "confined": proof.proposal.sandbox.on,
+    }
+
+
+def _notes(proposal: "Proposal") -> list[str]:
+    return [*proposal.notes, *filter(None, [proposal.sandbox.note])]
 
 
 def _repo(path: Path, settings: RepoSettings, added: bool) -> Repo:
@@ -120,7 +133,7 @@ def describe(paths: Paths, proposal: "Proposal") -> str:
         values = proposal.settings.model_dump(include=set(proposal.kept))
         kept = (f"{key} = {json.dumps(values[key], ensure_ascii=False)}" for key in proposal.kept)
         parts.append("Already set, and kept:\n\n" + "\n".join(kept))
-    meanings = (*_meaning(proposal), *proposal.notes)
+    meanings = (*_meaning(proposal), *_notes(proposal))
     return "\n\n".join([*parts, "\n".join(f"- {each}" for each in meanings)])
 
 

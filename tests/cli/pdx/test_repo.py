@@ -5,9 +5,15 @@ import tomllib
 
 import pytest
 
+from tests.support import sandboxes
 from tests.support.repos.projects import commit, with_remote
 
 MAKEFILE = {"Makefile": "test:\n\ttest ! -e broken\n"}
+
+
+@pytest.fixture(autouse=True)
+def _no_sandbox_to_offer(box):
+    sandboxes.take_off_path(box)
 
 
 @pytest.fixture
@@ -80,7 +86,7 @@ def test_a_remote_that_holds_trunk_is_pushed_to_and_is_what_is_proved(box, cli, 
 def test_a_remote_that_refuses_a_push_is_told_of(box, cli, repo):
     with_remote(box, repo)
     box.git(repo, "config", "remote.origin.pushurl", box.root / "nowhere")
-    assert "A trial push to origin failed" in add(cli, repo)["notes"][0]
+    assert "A trial push to origin failed" in add(cli, repo)["notes"][-1]
 
 
 def test_a_long_linear_history_is_squashed_until_it_has_a_merge(box, cli, repo):

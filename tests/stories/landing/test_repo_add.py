@@ -51,7 +51,7 @@ def land(box, repo, script):
 
 def lands_the_good_and_stops_the_breaking(box, repo, good, breaking, evidence):
     remote = projects.with_remote(box, repo)
-    box.run("pdx", "repo", "add", repo, "--yes", timeout=400)
+    box.run("pdx", "repo", "add", repo, "--yes", "--no-sandbox", timeout=400)
     assert box.git(repo, "status", "--porcelain") == ""
     open_box(box)
     landed = land(box, repo, good)

@@ -1,8 +1,10 @@
 """Turns a box's sandbox on, and says whether this machine gives one."""
 
+import os
 import shutil
 import subprocess
 from functools import cache
+from pathlib import Path
 
 import tomlkit
 
@@ -27,6 +29,17 @@ def enable(box, **keys):
     listed = {k: list(map(str, v)) if isinstance(v, list) else v for k, v in keys.items()}
     config["sandbox"] = {**config.get("sandbox", {}), "enabled": True, **listed}
     box.write_config("supervisor.toml", config)
+
+
+def take_off_path(box):
+    """Give the box a PATH with all the programs that it had, but for bubblewrap."""
+    folders = box.env["PATH"].split(":")
+    holding = [each for each in folders if os.path.exists(f"{each}/bwrap")]
+    (links := box.root / "programs").mkdir()
+    for name, folder in {n: each for each in reversed(holding) for n in os.listdir(each)}.items():
+        if name != "bwrap":
+            (links / name).symlink_to(Path(folder, name))
+    box.env["PATH"] = ":".join(str(links) if each in holding else each for each in folders)
 
 
 def for_fagent(box, agents, **keys):

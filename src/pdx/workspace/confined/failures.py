@@ -3,17 +3,19 @@
 import json
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from pdx.config.load import Config
-from pdx.sandbox import availability
+from pdx.sandbox import availability, variables
 from pdx.sandbox.confinement import Confinement
 
 _READ_CHARACTERS = 20_000
 _MOST_NAMED = 3
 _MISSING = re.compile(
-    r"no such file|not found|not exist|ENOENT|denied|not permitted|EACCES|can(not|'t) (open|find)"
-    r"|no module named|KeyError|not set|unbound variable|E?40[13]\b",
+    r"no such file|not found|not exist|non-existing|ENOENT|denied|not permitted|EACCES"
+    r"|can(not|'t) (open|find)|no module named|KeyError|not set|not defined|is required|is missing"
+    r"|unbound variable|E?40[13]\b",
     re.IGNORECASE,
 )
 _READ_ONLY = re.compile(r"read-only file system|EROFS", re.IGNORECASE)
@@ -21,9 +23,13 @@ _OFFLINE = re.compile(
     r"resolv|resolution|unreachable|refused|proxy|ENOTFOUND|EAI_AGAIN|E?403\b", re.IGNORECASE
 )
 _PATH = re.compile(r"""(?<![\w.:/-])/[^\s'"`‘’:;,()<>\0]+""")
+_VARIABLE = re.compile(r"\b[A-Z][A-Z0-9_]{2,}\b")
+# These lead to the person's own servers.
+_NEVER_PASSED = ("TMUX", "DOCKER_", "DBUS_", "XDG_", "SSH_", "GPG_", "DISPLAY")
+_RAN_INSIDE = "It ran in the sandbox, "
 _WHERE = "under [sandbox] in supervisor.toml"
 _IN_GENERAL = (
-    "It ran in the sandbox, which hides your home, your own checkout and most variables. To give "
+    f"{_RAN_INSIDE}which hides your home, your own checkout and most variables. To give "
     f"it more, add to `read`, `write` or `variables` {_WHERE}."
 )
 
@@ -33,15 +39,24 @@ def raise_if_unavailable(config: Config) -> None:
     availability.try_one(config, os.environ)
 
 
-def hint(confinement: Confinement, output: str) -> str:
+def explained(failure: str) -> str:
+    """With a hint, for a caller who has other cause to suspect the sandbox."""
+    return failure if _RAN_INSIDE in failure else f"{failure}\n\n{_IN_GENERAL}"
+
+
+def hint(confinement: Confinement, output: str, env: Mapping[str, str]) -> str:
     """Empty if nothing in the output points at the sandbox."""
     output = output[-_READ_CHARACTERS:]
-    wanted: dict[str, list[str]] = {"read": [], "write": []}
+    wanted: dict[str, list[str]] = {"read": [], "write": [], "variables": []}
+    withheld = env.keys() - variables.inside(confinement, env).keys()
     for line in output.split("\n"):
         key = "write" if _READ_ONLY.search(line) else "read" if _MISSING.search(line) else None
         for path in _PATH.findall(line) if key else ():
             if key and (place := _to_list(confinement, path.rstrip("."), key)):
                 wanted[key].append(place)
+        if key:
+            named = withheld.intersection(_VARIABLE.findall(line))
+            wanted["variables"] += sorted(filter(_may_pass, named))
     settings = [
         f"`{key} = {json.dumps([*dict.fromkeys(places)][:_MOST_NAMED], ensure_ascii=False)}`"
         for key, places in wanted.items()
@@ -49,15 +64,20 @@ def hint(confinement: Confinement, output: str) -> str:
     ]
     if settings:
         return (
-            "It ran in the sandbox, which kept it from files of yours. If it should have them, "
+            f"{_RAN_INSIDE}which kept things of yours from it. If it should have them, "
             f"and agents too, set {' and '.join(settings)} {_WHERE}."
         )
     if confinement.network == "model" and _OFFLINE.search(output):
         return (
-            'It ran in the sandbox, where `network = "model"` lets it reach only what `hosts` '
+            f'{_RAN_INSIDE}where `network = "model"` lets it reach only what `hosts` '
             f"lists {_WHERE}."
         )
     return _IN_GENERAL if _MISSING.search(output) or _READ_ONLY.search(output) else ""
+
+
+def _may_pass(name: str) -> bool:
+    """The output may be an agent's words, so a login is never suggested."""
+    return not (variables.looks_secret(name, "") or name.startswith(_NEVER_PASSED))
 
 
 def _to_list(confinement: Confinement, path: str, key: str) -> str | None:

@@ -137,7 +137,7 @@ class Call:
         if outcome.passed or self.stopped:
             return outcome
         failures.raise_if_unavailable(effective(self.paths))
-        return replace(outcome, hint=failures.hint(confinement, outcome.output))
+        return replace(outcome, hint=failures.hint(confinement, outcome.output, env))
 
     def _keep(
         self,

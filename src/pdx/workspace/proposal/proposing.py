@@ -15,7 +15,7 @@ from pdx.config.load import Config
 from pdx.config.sections.landing import Landing, RepoSettings, real
 from pdx.domain.errors import Invalid, NotFound
 from pdx.workspace import git, trunk
-from pdx.workspace.proposal import detection, forge
+from pdx.workspace.proposal import confining, detection, forge
 from pdx.workspace.proposal.tree import Tree
 from pdx.workspace.target import Target
 
@@ -43,16 +43,25 @@ class Proposal:
     notes: tuple[str, ...]
     # To be saved under `landing.token_files`.
     token_files: dict[str, str] = field(default_factory=dict)
+    sandbox: confining.Choice = field(default_factory=confining.Choice)
 
     @property
     def changes_nothing(self) -> bool:
-        return not self.changes and not self.token_files
+        return not self.tables
+
+    @property
+    def tables(self) -> dict[tuple[str, ...], Mapping[str, Any]]:
+        """What saving writes."""
+        tables: dict[tuple[str, ...], Mapping[str, Any]] = {
+            TOKENS_TABLE: self.token_files,
+            self.table: self.changes,
+            confining.TABLE: self.sandbox.changes,
+        }
+        return {table: values for table, values in tables.items() if values}
 
     @property
     def toml(self) -> str:
-        """What saving writes."""
-        tables = {TOKENS_TABLE: self.token_files, self.table: self.changes}
-        return "\n".join(as_toml(table, values) for table, values in tables.items() if values)
+        return "\n".join(as_toml(table, values) for table, values in self.tables.items())
 
     @property
     def lacks_check(self) -> bool:

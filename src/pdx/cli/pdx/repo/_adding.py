@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict
 
@@ -12,15 +13,16 @@ from pdx.cli.pdx.repo import _approval
 from pdx.cli.shared import context, output
 from pdx.cli.shared.caller import calling_run, require_person
 from pdx.cli.shared.opening import ready_store
-from pdx.config import edits
-from pdx.config.load import load
+from pdx.config import edits, sandboxing
+from pdx.config.load import Config, load
 from pdx.domain.errors import Invalid
 from pdx.domain.times import span
+from pdx.store.reports import listings
 from pdx.system.files import absolute
 from pdx.views import repos
 from pdx.workspace import work
 from pdx.workspace.landing import checking
-from pdx.workspace.proposal import proposing, proving
+from pdx.workspace.proposal import confining, proposing, proving
 from pdx.workspace.proposal.proposing import Proposal
 
 Say = Callable[[str], None]
@@ -37,6 +39,7 @@ def add(
     yes: bool,
     as_json: bool,
     token_file: str | None = None,
+    sandbox: bool | None = None,
 ) -> None:
     def say(text: str) -> None:
         if not as_json:
@@ -50,14 +53,20 @@ def add(
     config = load(paths)
     with store.read() as tx:
         agent = calling_run(tx)
+        used = [*map(Path, listings.repos(tx, archived=False))]
     if agent is None:
         require_person("change how a repo lands")
     elif token_file is not None:
         raise Invalid("Only the person can give the box a token. Ask them to run this command.")
+    elif sandbox is False and sandboxing.is_on(config):
+        raise Invalid("Only the person can turn the sandbox off. Ask them to run this command.")
     file = None if token_file is None else _token_path(token_file)
     proposal = proposing.propose(config, repo, given, fresh, file)
     if proposal.lacks_check:
         raise _no_check(proposal)
+    choice = confining.choose(config, repo, sandbox, used)
+    # What the person approves as confined never runs outside instead.
+    proposal = replace(proposal, sandbox=replace(choice, is_offer=False) if agent else choice)
     tools = ", ".join(proposal.detected.tools)
     say(f"The trunk of {repo} is {proposal.trunk}.{f' It uses {tools}.' if tools else ''}\n")
     say(repos.describe(paths, proposal) + "\n")
@@ -70,10 +79,12 @@ def add(
             if agent:
                 say("Waiting for the person to approve this. They see it with: pdx approvals")
                 _approval.require(store, config, agent, proposal)
-            proof = _prove(proposal, say)
-        saved = yes or proposal.changes_nothing or (not as_json and _agreed())
+            proof = _prove(config, proposal, say)
+        what = "these settings" if proof.proposal is proposal else "these, without the sandbox"
+        proposal = proof.proposal
+        saved = yes or proposal.changes_nothing or (not as_json and _agreed(what))
         if saved:
-            _save(proposal, proof)
+            _save(proof)
         say(_ending(proposal, saved))
     if as_json:
         output.ok(**Answer(repo=repos.proposed(config, proposal, proof, saved)))
@@ -98,10 +109,9 @@ def _no_check(proposal: Proposal) -> Invalid:
     )
 
 
-def _prove(proposal: Proposal, say: Say) -> proving.Proof:
-    say(f"Trying it on {proposal.trunk} ({proposal.commit[:12]}) in a clean checkout...")
+def _prove(config: Config, proposal: Proposal, say: Say) -> proving.Proof:
     began = time.monotonic()
-    proof = proving.prove(context.paths(), proposal)
+    proof = proving.prove(config, proposal, say)
     took = span(time.monotonic() - began)
     if proposal.settings.check:
         say(f"It passed in {took}. No import from your own checkout was seen.")
@@ -116,26 +126,25 @@ def _at_terminal() -> bool:
     return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
 
 
-def _agreed() -> bool:
+def _agreed(what: str) -> bool:
     if not _at_terminal():
         return False
     import termios
 
     # What was typed while the proof ran is no answer.
     termios.tcflush(sys.stdin, termios.TCIFLUSH)
-    print("\nSave these settings? [y/N] ", end="", flush=True)
+    print(f"\nSave {what}? [y/N] ", end="", flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
-def _save(proposal: Proposal, proof: proving.Proof) -> None:
-    if proposal.token_files:
-        edits.set_settings(context.paths(), proposing.TOKENS_TABLE, proposal.token_files)
-    if proposal.changes:
-        edits.set_settings(context.paths(), proposal.table, proposal.changes)
+def _save(proof: proving.Proof) -> None:
+    proposal = proof.proposal
+    for table, values in proposal.tables.items():
+        edits.set_settings(context.paths(), table, values)
     with context.store().write() as tx:
         work.scope_at(tx, proposal.repo)
         if proposal.settings.check:
-            checking.remember(tx, proposal.commit, proposal.settings, proof.verdict)
+            checking.remember(tx, proposal.commit, proof.settings, proof.verdict)
 
 
 def _ending(proposal: Proposal, saved: bool) -> str:

@@ -48,12 +48,14 @@ def require(store: Store, config: Config, agent: Run, proposal: Proposal) -> Non
 
 def _question(config: Config, proposal: Proposal) -> approvals.Ask:
     exactly = f"{proposal.repo}\0{proposal.settings.model_dump_json(exclude={'repos'})}"
+    exactly += f"\0{proposal.sandbox}"
+    how = "in the sandbox" if proposal.sandbox.on else "as you"
     return approvals.Ask(
         tool="pdx repo add",
         summary=f"pdx repo add {shlex.quote(str(proposal.repo))}",
         detail=repos.describe(config.paths, proposal),
         cwd=str(proposal.repo),
         rule="box-config",
-        reason="It runs these commands on trunk as you, and saves the settings if they pass.",
+        reason=f"It runs these commands on trunk {how}, and saves the settings if they pass.",
         fingerprint=hashlib.sha256(exactly.encode()).hexdigest(),
     )

@@ -68,13 +68,18 @@ def command(
     issue_label: Annotated[
         str | None, Option(metavar="LABEL", help="Take work from the issues with this label.")
     ] = None,
+    sandbox: Annotated[
+        bool | None,
+        Option("--sandbox/--no-sandbox", help="Confine agents and checks, in every repo."),
+    ] = None,
 ) -> None:
     """Propose a repo's settings, prove them on its trunk, and save them.
 
     It knows make, uv, poetry, pip, npm, pnpm, yarn, cargo and go. It shows what it will write in
     supervisor.toml, runs the set-up and the check in a clean checkout, and asks before it saves.
     What you have already set stays, unless a flag replaces it. If the forge protects the trunk, it
-    proposes pull requests.
+    proposes pull requests. If this machine can give a sandbox and the check passes in it, it
+    proposes that too, for the whole box.
 
     From an agent it only shows the proposal, and with --yes it waits for your approval.
 
@@ -105,7 +110,7 @@ def command(
         "issue_label": issue_label,
     }
     given = {key: value for key, value in given.items() if value is not None}
-    _adding.add(absolute(directory), given, fresh, yes, as_json, token_file)
+    _adding.add(absolute(directory), given, fresh, yes, as_json, token_file, sandbox)
 
 
 def _either(flag: str, words: tuple[str, ...] | None, none: bool) -> tuple[str, ...] | None:
