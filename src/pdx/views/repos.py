@@ -44,6 +44,12 @@ class Proved(TypedDict):
     confined: bool
 
 
+class Sandboxed(TypedDict):
+    # For the whole box, once the proposal is saved.
+    enabled: bool
+    note: str
+
+
 class ProposedRepo(Repo):
     trunk: str
     commit: str
@@ -52,8 +58,7 @@ class ProposedRepo(Repo):
     toml: str
     kept: list[str]
     notes: list[str]
-    # Whether the sandbox is on, for the whole box, once this is saved.
-    sandbox: bool
+    sandbox: Sandboxed
     proof: Proved | None
     saved: bool
 
@@ -76,8 +81,8 @@ def proposed(
         "tools": list(proposal.detected.tools),
         "toml": proposal.toml,
         "kept": list(proposal.kept),
-        "notes": [*_notes(proposal), *(proof.notes if proof else ())],
-        "sandbox": proposal.sandbox.on,
+        "notes": [*proposal.notes, *(proof.notes if proof else ())],
+        "sandbox": {"enabled": proposal.sandbox.on, "note": proposal.sandbox.note},
         "proof": _proved(proof) if proof else None,
         "saved": saved,
     }
@@ -91,10 +96,6 @@ def _proved(proof: "Proof") -> Proved:
         "outside": [*verdict.outside],
         "confined": proof.proposal.sandbox.on,
     }
-
-
-def _notes(proposal: "Proposal") -> list[str]:
-    return [*proposal.notes, *filter(None, [proposal.sandbox.note])]
 
 
 def _repo(path: Path, settings: RepoSettings, added: bool) -> Repo:
@@ -133,8 +134,8 @@ def describe(paths: Paths, proposal: "Proposal") -> str:
         values = proposal.settings.model_dump(include=set(proposal.kept))
         kept = (f"{key} = {json.dumps(values[key], ensure_ascii=False)}" for key in proposal.kept)
         parts.append("Already set, and kept:\n\n" + "\n".join(kept))
-    meanings = (*_meaning(proposal), *_notes(proposal))
-    return "\n\n".join([*parts, "\n".join(f"- {each}" for each in meanings)])
+    meanings = (*_meaning(proposal), *proposal.notes, proposal.sandbox.note)
+    return "\n\n".join([*parts, "\n".join(f"- {each}" for each in meanings if each)])
 
 
 def _meaning(proposal: "Proposal") -> list[str]:

@@ -86,7 +86,7 @@ def test_a_remote_that_holds_trunk_is_pushed_to_and_is_what_is_proved(box, cli, 
 def test_a_remote_that_refuses_a_push_is_told_of(box, cli, repo):
     with_remote(box, repo)
     box.git(repo, "config", "remote.origin.pushurl", box.root / "nowhere")
-    assert "A trial push to origin failed" in add(cli, repo)["notes"][-1]
+    assert "A trial push to origin failed" in add(cli, repo)["notes"][0]
 
 
 def test_a_long_linear_history_is_squashed_until_it_has_a_merge(box, cli, repo):

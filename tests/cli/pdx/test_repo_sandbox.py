@@ -45,6 +45,10 @@ def add(cli, repo, *flags):
     return cli.json("pdx", "repo", "add", repo, "--yes", "--json", *flags)["repo"]
 
 
+def is_on(found):
+    return found["sandbox"]["enabled"]
+
+
 def refusal(cli, repo, *flags, **options):
     before = saved(cli.box)
     message = cli.error("pdx", "repo", "add", repo, "--yes", *flags, **options)["message"]
@@ -59,7 +63,7 @@ def test_it_is_shown_proved_and_saved(box, cli, repo, marker):
     assert "for the WHOLE BOX" in shown
     assert saved(box) == {}
     found = add(cli, repo)
-    assert (found["sandbox"], found["proof"]["confined"], marker.exists()) == (True, True, False)
+    assert (is_on(found), found["proof"]["confined"], marker.exists()) == (True, True, False)
     assert (box.paths.user / "supervisor.toml").read_text() == found["toml"]
     # The first landing need not check the trunk again.
     config = load(box.paths)
@@ -74,9 +78,9 @@ def test_a_check_that_passes_only_outside_is_saved_without_it_until_that_is_put_
     box, cli, repo, needy
 ):
     found = add(cli, repo, *needy)
-    assert (found["sandbox"], found["proof"]["confined"], found["saved"]) == (False, False, True)
+    assert (is_on(found), found["proof"]["confined"], found["saved"]) == (False, False, True)
     assert list(saved(box)) == ["landing"]
-    [note] = found["notes"]
+    note = found["sandbox"]["note"]
     assert "It passes only outside the sandbox" in note
     assert '`read = ["~/data/rates.csv"]` and `variables = ["SHOP_MODE"]`' in note
 
@@ -96,7 +100,7 @@ def test_a_check_that_passes_only_outside_is_saved_without_it_until_that_is_put_
     ],
 )
 def test_a_failure_that_names_no_cause_still_names_the_keys(box, cli, repo, needy, flags):
-    [note] = add(cli, repo, *flags)["notes"]
+    note = add(cli, repo, *flags)["sandbox"]["note"]
     assert "add to `read`, `write` or `variables`" in note
     assert "sandbox" not in saved(box)
 
@@ -104,7 +108,7 @@ def test_a_failure_that_names_no_cause_still_names_the_keys(box, cli, repo, need
 @confined
 def test_a_login_is_never_suggested(box, cli, repo):
     box.env["DEPLOY_TOKEN"] = "dummy"
-    [note] = add(cli, repo, "--check", "true; : ${DEPLOY_TOKEN?}")["notes"]
+    note = add(cli, repo, "--check", "true; : ${DEPLOY_TOKEN?}")["sandbox"]["note"]
     assert "variables = " not in note
 
 
@@ -114,7 +118,7 @@ def test_a_filter_is_proved_in_it_too(box, cli, repo, needy):
     smudge = "test -e ~/data/rates.csv && cat"
     for key, value in (("smudge", smudge), ("clean", "cat"), ("required", "true")):
         box.git(repo, "config", f"filter.keyed.{key}", value)
-    assert "It passes only outside the sandbox" in add(cli, repo)["notes"][0]
+    assert "It passes only outside the sandbox" in add(cli, repo)["sandbox"]["note"]
     assert len(box.git(repo, "worktree", "list").splitlines()) == 1
 
 
@@ -124,11 +128,11 @@ def test_a_check_that_fails_everywhere_is_not_laid_to_it(cli, repo):
 
 
 @confined
-@pytest.mark.parametrize("is_on", [False, True])
-def test_nothing_runs_outside_one_that_is_asked_for_or_on(box, cli, repo, needy, marker, is_on):
-    if is_on:
+@pytest.mark.parametrize("already", [False, True])
+def test_nothing_runs_outside_one_that_is_asked_for_or_on(box, cli, repo, needy, marker, already):
+    if already:
         sandboxes.enable(box)
-    said = refusal(cli, repo, *needy, *([] if is_on else ["--sandbox"]))
+    said = refusal(cli, repo, *needy, *([] if already else ["--sandbox"]))
     assert '`read = ["~/data/rates.csv"]`' in said
     assert not marker.exists()
 
@@ -136,14 +140,14 @@ def test_nothing_runs_outside_one_that_is_asked_for_or_on(box, cli, repo, needy,
 def test_no_is_saved_and_stays(box, cli, repo, marker):
     assert "[sandbox]\nenabled = false\n" in add(cli, repo, "--no-sandbox")["toml"]
     found = add(cli, repo)
-    assert (found["toml"], found["sandbox"], marker.exists()) == ("", False, True)
+    assert (found["toml"], is_on(found), marker.exists()) == ("", False, True)
 
 
 def test_only_the_person_turns_it_off(box, cli, repo, marker):
     sandboxes.enable(box)
     agent = {"PITHOS_RUN_ID": cli.register("pandora")}
     assert "Only the person can turn" in refusal(cli, repo, "--no-sandbox", env=agent)
-    assert "turned OFF for the whole box" in add(cli, repo, "--no-sandbox")["notes"][0]
+    assert "turned OFF for the whole box" in add(cli, repo, "--no-sandbox")["sandbox"]["note"]
     assert (saved(box)["sandbox"], marker.exists()) == ({"enabled": False}, True)
 
 
@@ -152,7 +156,7 @@ def test_other_repos_must_pass_in_it_first(box, cli, repo, needy):
     other = box.repo("other")
     add(cli, other, *needy)
     found = add(cli, repo)
-    assert f"It would hold for {other} too. With --sandbox" in found["notes"][0]
+    assert f"It would hold for {other} too. With --sandbox" in found["sandbox"]["note"]
     assert "sandbox" not in saved(box)
     said = refusal(cli, repo, "--sandbox")
     assert f"would hold for {other} too, and its trunk does not pass" in said
@@ -160,7 +164,7 @@ def test_other_repos_must_pass_in_it_first(box, cli, repo, needy):
 
     keys = {"enabled": False, "read": ["~/data"], "variables": ["SHOP_MODE"]}
     box.write_config("supervisor.toml", saved(box) | {"sandbox": keys})
-    assert add(cli, repo, "--sandbox")["sandbox"]
+    assert is_on(add(cli, repo, "--sandbox"))
     assert saved(box)["sandbox"] == keys | {"enabled": True}
 
 
@@ -181,6 +185,6 @@ def test_a_machine_without_bubblewrap_is_told_what_to_install(box, cli, repo, ma
     sandboxes.take_off_path(box)
     assert "sudo apt install bubblewrap" in refusal(cli, repo, "--sandbox")
     assert not marker.exists()
-    [note] = add(cli, repo)["notes"]
+    note = add(cli, repo)["sandbox"]["note"]
     assert ("sudo apt install bubblewrap" in note, "\n" in note) == (True, False)
     assert "sandbox" not in saved(box)

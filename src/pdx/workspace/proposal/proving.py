@@ -53,13 +53,12 @@ def prove(config: Config, proposal: Proposal, say: Callable[[str], None]) -> Pro
         if not proposal.sandbox.is_offer:
             raise
         say("It failed there. Trying it outside the sandbox...")
-        proof = _prove(config, replace(proposal, sandbox=confining.Choice()))
         only_outside = (
             "It passes only outside the sandbox, so [sandbox] is left out, and agents stay "
             f"unconfined. In the sandbox:\n\n{inside.what}\n\n"
             "Once that is put right, run this again."
         )
-        return replace(proof, notes=(*proof.notes, only_outside))
+        return _prove(config, replace(proposal, sandbox=confining.Choice(note=only_outside)))
     for place in proposal.sandbox.others:
         say(f"Trying {place} in the sandbox...")
         _prove_other(config, place)

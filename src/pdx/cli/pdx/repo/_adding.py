@@ -119,6 +119,8 @@ def _prove(config: Config, proposal: Proposal, say: Say) -> proving.Proof:
         say(f"The checkout was ready in {took}.")
     for note in proof.notes:
         say(f"- {note}")
+    if proof.proposal.sandbox != proposal.sandbox:
+        say(f"\n{proof.proposal.sandbox.note}\n")
     return proof
 
 
