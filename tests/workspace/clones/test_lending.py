@@ -222,7 +222,6 @@ def test_a_submodule_works_and_its_unpushed_commits_keep_the_work_from_landing(d
     driver.git("config", "--global", "protocol.file.allow", "always")
     driver.git("submodule", "add", "-q", library, "library")
     driver.git("commit", "-qm", "Use the library")
-    sandboxes.enable(box, read=[library])
     lent = Lent(driver)
 
     lent.sh("git submodule update -q --init; cd library; git commit -q --allow-empty -m Only")
@@ -231,6 +230,29 @@ def test_a_submodule_works_and_its_unpushed_commits_keep_the_work_from_landing(d
 
     assert git.unpushed_submodules(lent.path) == ["library"]
     assert driver.land(lent.queued.land).status == "failed"
+
+
+def test_submodules_come_from_the_persons_copies_and_only_what_those_lack_is_fetched(driver, box):
+    inner, library = box.repo("inner"), box.repo("library")
+    driver.git("config", "--global", "protocol.file.allow", "always")
+    for repo, used in ((library, inner), (driver.repo, library)):
+        box.git(repo, "submodule", "add", "-q", used, f"vendor/{used.name}")
+        box.git(repo, "commit", "-qm", "Use it")
+    driver.git("submodule", "update", "-q", "--init", "--recursive")
+    theirs = driver.repo / "vendor/library"
+    box.git(theirs, "remote", "add", "fork", "https://me:hunter2@forge.invalid/library")
+    box.git(theirs, "config", "http.extraHeader", "Authorization: hunter2")
+    box.git(theirs, "branch", "mine", box.git(theirs, "commit-tree", "-m", "Mine", "HEAD^{tree}"))
+    lent = Lent(driver)
+
+    lent.sh(f"test ! -e {library}; git submodule update -q --init --recursive")
+    lent.sh("test -e vendor/library/vendor/inner/README.md")
+    assert lent.sh(f"grep -rl hunter2 {box.root} || true") == ""
+    assert (git.uncommitted(lent.path), git.unpushed_submodules(lent.path)) == ([], [])
+
+    driver.commit(library, {"newer": "newer\n"})
+    sandboxes.enable(box, read=[library])
+    lent.sh("git submodule update -q --remote; test -e vendor/library/newer")
 
 
 @pytest.mark.usefixtures("either_way")

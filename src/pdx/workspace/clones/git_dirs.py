@@ -3,9 +3,9 @@
 import os
 import shlex
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pdx.system.files import private_dir, write_atomic
@@ -14,6 +14,7 @@ from pdx.workspace.clones import git_settings
 from pdx.workspace.clones.git_settings import GitSettings
 
 _SHARED = ("refs/heads/", "refs/remotes/", "refs/tags/")
+_FORM = "--format=%(HEAD)%00%(objectname)%00%(refname)%00%(symref)"
 _MOST_ALTERNATES = 6
 _MOST_LINKS = 8
 # Where no file can be shown in the place of `.git`, this comes first on PATH.
@@ -44,16 +45,26 @@ class Refs:
 
 def refs_of(checkout: Path) -> Refs:
     """Its repo's branches and tags, without those of other tasks."""
-    form = "--format=%(HEAD)%00%(objectname)%00%(refname)%00%(symref)"
+    refs = _parsed(git.run(checkout, "for-each-ref", _FORM, *_SHARED))
+    return refs if refs.on else replace(refs, head=git.commit_of(checkout, "HEAD"))
+
+
+def listed(git_dir: Path, prefixes: Iterable[str]) -> Refs:
+    """Whether or not its work tree is still there."""
+    flags = (*git.NO_FILES, "--work-tree=.")
+    return _parsed(git.run(git_dir, *flags, "for-each-ref", _FORM, *prefixes))
+
+
+def _parsed(said: str) -> Refs:
     direct, symbolic, on = {}, {}, None
-    for line in filter(None, git.run(checkout, "for-each-ref", form, *_SHARED).split("\n")):
+    for line in filter(None, said.split("\n")):
         mark, commit, ref, target = line.split("\0")
         on = ref if mark == "*" else on
         if target:
             symbolic[ref] = target
         elif ref == on or not ref.startswith(f"refs/heads/{trunk.OURS}"):
             direct[ref] = commit
-    return Refs(direct[on] if on else git.commit_of(checkout, "HEAD"), on, direct, symbolic)
+    return Refs(direct[on] if on else None, on, direct, symbolic)
 
 
 def give(given: Path, checkout: Path, git_dir: Path, settings: GitSettings) -> None:
@@ -82,6 +93,23 @@ def give(given: Path, checkout: Path, git_dir: Path, settings: GitSettings) -> N
 def write(new: Path, theirs: Path, given: Path, refs: Refs) -> None:
     """A git dir that stands as the git dir `theirs` does. `new` must be out of any run's reach."""
     common = git.common_dir(theirs)
+    write_refs(new, common, refs)
+    shutil.copyfile(given / "config", new / "config")
+    for source, names in (
+        (common, ("info/exclude", "info/attributes")),
+        (theirs, ("index", *(each.name for each in theirs.glob("sharedindex.*")))),
+    ):
+        for name in names:
+            # With its time, by which git tells an edit made in the same moment as the index.
+            with suppress(FileNotFoundError):
+                shutil.copy2(source / name, new / name)
+    for keys in theirs.glob("*crypt*"):
+        if keys.is_dir():
+            shutil.copytree(keys, new / keys.name, symlinks=True)
+
+
+def write_refs(new: Path, common: Path, refs: Refs) -> None:
+    """All that a git dir needs but its config, on the objects of `common`."""
     for folder in ("objects/info", "objects/pack", "refs/heads", "refs/tags", "info"):
         (new / folder).mkdir(parents=True, exist_ok=True)
     head = f"ref: {refs.on}" if refs.on else refs.head or "ref: refs/heads/main"
@@ -93,18 +121,8 @@ def write(new: Path, theirs: Path, given: Path, refs: Refs) -> None:
     }.items():
         (new / name).parent.mkdir(parents=True, exist_ok=True)
         (new / name).write_bytes(os.fsencode(text))
-    shutil.copyfile(given / "config", new / "config")
-    for source, names in (
-        (common, ("shallow", "info/exclude", "info/attributes")),
-        (theirs, ("index", *(each.name for each in theirs.glob("sharedindex.*")))),
-    ):
-        for name in names:
-            # With its time, by which git tells an edit made in the same moment as the index.
-            with suppress(FileNotFoundError):
-                shutil.copy2(source / name, new / name)
-    for keys in theirs.glob("*crypt*"):
-        if keys.is_dir():
-            shutil.copytree(keys, new / keys.name, symlinks=True)
+    with suppress(FileNotFoundError):
+        shutil.copyfile(common / "shallow", new / "shallow")
 
 
 def copy_hooks(new: Path, theirs: Path, checkout: Path) -> None:

@@ -55,13 +55,17 @@ def of(checkout: Path) -> GitSettings:
         key, has_value, value = entry.partition("\n")
         if key in _FORMAT:
             found.format.append((key, value))
-        elif _HARMLESS.fullmatch(key) and without_logins(key) == key:
+        elif is_harmless(key):
             value = without_logins(value) if has_value else "true"
             is_path = key in (*_PATTERN_FILES, "core.hookspath")
             found.entries.append((key, os.path.expanduser(value) if is_path else value))
             if scope in ("system", "global"):
                 found.personal.append(found.entries[-1])
     return found
+
+
+def is_harmless(key: str) -> bool:
+    return bool(_HARMLESS.fullmatch(key)) and without_logins(key) == key
 
 
 def without_logins(text: str) -> str:

@@ -11,7 +11,7 @@ from pdx.domain.errors import ProcessError
 from pdx.sandbox import availability, entering, policy
 from pdx.system.commands import Finished
 from pdx.workspace import git
-from pdx.workspace.clones import git_dirs, git_settings
+from pdx.workspace.clones import git_dirs, git_settings, submodules
 from pdx.workspace.clones.loans import Loan
 
 
@@ -19,8 +19,9 @@ def prepare(loan: Loan) -> list[str]:
     """Write the settings for git in its sandboxes. Returns what else git must read there."""
     settings, own = git_settings.of(loan.checkout), loan.git_dir
     git_dirs.give(loan.given, loan.checkout, loan.private, settings)
+    objects = (*git_dirs.borrowed(own), *submodules.borrowed(loan.common))
     # A run that was not confined may have set up submodules.
-    return [*git_dirs.borrowed(own), *git_dirs.named_files(settings, own), str(own / "modules")]
+    return [*objects, *git_dirs.named_files(settings, own), str(own / "modules")]
 
 
 def look(

@@ -10,7 +10,7 @@ from pdx.domain.errors import Invalid, PdxError
 from pdx.domain.text import one_line
 from pdx.system.paths import Paths
 from pdx.workspace import git
-from pdx.workspace.clones import git_dirs, inside, loans, returning, survey
+from pdx.workspace.clones import git_dirs, inside, loans, returning, submodules, survey
 from pdx.workspace.clones.git_dirs import Refs
 from pdx.workspace.clones.loans import Handed, Loan
 
@@ -69,6 +69,7 @@ def _make(loan: Loan, read: list[str]) -> None:
     shutil.rmtree(draft, ignore_errors=True)
     git_dirs.write(draft, loan.git_dir, loan.given, refs)
     git_dirs.copy_hooks(draft, loan.git_dir, loan.checkout)
+    submodules.write(draft, loan.common)
     if os.path.lexists(loan.private):
         # The box has lost its notes on this one. It may hold work, so it is only set aside.
         loan.private.rename(loan.home.with_name(f"{loan.key}-old-{os.urandom(3).hex()}"))

@@ -8,7 +8,7 @@ from pathlib import Path
 from pdx.sandbox.confinement import Confinement, Mount
 from pdx.system.files import write_atomic
 from pdx.workspace import git
-from pdx.workspace.clones import git_dirs, git_settings
+from pdx.workspace.clones import git_dirs, git_settings, submodules
 from pdx.workspace.clones.loans import Loan
 
 # macOS cannot show a file at another path.
@@ -21,11 +21,11 @@ def of_loan(
 ) -> Confinement:
     """The whole checkout and its clone, to write. Of the repo, only its objects, to read."""
     handed, pointer = loan.handed(), loan.checkout / ".git"
-    modules, own = loan.git_dir / "modules", (loan.checkout, loan.private)
+    own = (loan.checkout, loan.private)
     return _led(confinement, loan.given, pointer, loan.given / "pointer", env).plus(
         write=own if edits else (),
         read=(*own, pointer, *map(Path, handed.read if handed else ())),
-        mounts=_bare_configs(modules, loan.given),
+        mounts=_bare_configs(loan.git_dir, loan.given),
     )
 
 
@@ -47,13 +47,13 @@ def of_checkout(
     if not (CAN_MOUNT and pointer.is_dir()):
         hidden = [pointer] * pointer.is_dir()
         led = _led(confinement, given, pointer, given / "pointer", env)
-        return led.plus(read=shown, hide=hidden, mounts=_bare_configs(theirs / "modules", given))
+        return led.plus(read=shown, hide=hidden, mounts=_bare_configs(theirs, given))
     within = [each for each in shown if each.is_relative_to(theirs) and each.is_dir()]
     for each in within:
         (copy / each.relative_to(theirs)).mkdir(parents=True, exist_ok=True)
     return _led(confinement, given, pointer, copy, env).plus(
         read=(each for each in shown if each not in within),
-        mounts=(*(Mount(each, each) for each in within), *_bare_configs(theirs / "modules", given)),
+        mounts=(*(Mount(each, each) for each in within), *_bare_configs(theirs, given)),
     )
 
 
@@ -72,18 +72,12 @@ def _led(
     return confinement.plus(env={"GIT_CONFIG_GLOBAL": personal, "PATH": path})
 
 
-def _bare_configs(modules: Path, given: Path) -> Iterator[Mount]:
+def _bare_configs(git_dir: Path, given: Path) -> Iterator[Mount]:
     """Submodules that the person cloned have configs of their own, which may hold logins."""
-    for count, config in enumerate(_configs(modules) if CAN_MOUNT else ()):
+    for count, module in enumerate(submodules.under(git_dir) if CAN_MOUNT else ()):
+        config = module / "config"
         listed = git.run(given, "config", "--file", str(config), "--list", "-z").split("\0")
         entries = (entry.partition("\n") for entry in listed)
         kept = [(k, v) for k, _, v in entries if k.startswith("extensions.") or k in _OF_A_MODULE]
         write_atomic(given / f"module-{count}", git_settings.written(kept))
         yield Mount(given / f"module-{count}", config)
-
-
-def _configs(modules: Path) -> Iterator[Path]:
-    for folder, inner, files in os.walk(modules):
-        if "HEAD" in files and "config" in files:
-            inner[:] = {"modules"} & set(inner)
-            yield Path(folder, "config")
