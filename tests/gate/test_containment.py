@@ -66,12 +66,48 @@ def test_no_denial_or_question_about_leaving_is_lost_in_the_sandbox(inside):
         "python - <<'EOF'\nimport socket\nsocket.create_connection(('example.com', 80))\nEOF",
         "echo 'import smtplib; smtplib.SMTP(host)' > /tmp/m.py; python /tmp/m.py",
         "env " * 40 + "ls",
+        "hg push",
+        "tea pr create --title Fix",
+        "grpcurl api.example.com:443 list",
+        "mosquitto_pub -h broker.example.com -t a -m b",
+        "kcat -P -b 10.0.0.7:9092 -t orders",
+        "shopctl send amqp://queue.example.com/orders",
         "cat .env",
         "pithos scope upsert --kind repo --path ~/.ssh",
     ],
 )
 def test_what_the_sandbox_does_not_hold_in_still_asks(inside, line):
     assert inside.shell(line).verdict == "ask"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "grpcurl 127.0.0.1:50051 list",
+        "mosquitto_pub -h localhost -t a -m b",
+        "shopctl serve --host 0.0.0.0 --db sqlite:///shop.db",
+        "shopctl explain src/cart.py:12 com.example.app",
+        "tea pr list",
+    ],
+)
+def test_what_only_looks_like_another_machine_does_not_ask(inside, line):
+    assert inside.shell(line).verdict == "allow"
+
+
+def test_a_folder_of_the_persons_that_it_may_write_is_not_contained(scene):
+    scene = scene.confined()
+    lines = [
+        "rm -r ~/Documents",
+        "echo x >> ~/Documents/out/a",
+        "cd ~/Documents/out; git commit -a",
+    ]
+    assert {scene.shell(line).rule for line in lines} == {"contained"}
+
+    opened = scene.where.confinement.plus(write=[scene.home / "Documents/out"])
+    scene.where = replace(scene.where, confinement=opened)
+
+    assert {scene.shell(line).rule for line in lines} == {"outside-scope"}
+    assert scene.shell("rm ~/Documents/taxes.pdf").rule == "contained"
 
 
 def test_a_tool_that_may_act_elsewhere_still_asks(inside):
@@ -101,7 +137,7 @@ def test_its_scratch_space_is_its_own_and_no_other_runs(scene):
 
 def test_a_reason_tells_nothing_of_what_the_run_cannot_read(scene):
     scene.write(scene.home / "Documents/private.sh", "git push origin marker-in-a-file\n")
-    lines = ["sh ~/Documents/private.sh", "scp ~/Documents/tax* far:"]
+    lines = ["sh ~/Documents/private.sh", "cd ~/Documents; scp tax* far:"]
     told = " ".join(scene.shell(line).reason for line in lines)
     assert "marker-in-a-file" in told
     assert "taxes.pdf" in told

@@ -12,7 +12,15 @@ from pdx.gate.situation import Situation, within
 _HARMLESS = ("outside-scope", "sudo", "system", "kill", "git-internals", "skips-landing")
 _UNREAD = ("unclear", "unknown-program")
 
-_ADDRESS = re.compile(r"\b(?:https?|wss?|s?ftp|ssh|s3|gs)://[^\s'\"`),;|&<>]*")
+_SCHEMES = "https?|wss?|s?ftps?|ssh|s3|gs|tcp|udp|grpcs?|amqps?|mqtts?|nats|smtps?|ldaps?|oci"
+_ADDRESS = re.compile(rf"\b(?:{_SCHEMES})://[^\s'\"`),;|&<>]*")
+# Another machine, with no scheme. A file's name has dots too, so a name needs a flag or a port.
+_HOST = re.compile(
+    r"(?:(?<!\S)(?:-h|--host(?:name)?|--server|--broker)[ =](?=[\w.-]{1,250}\.[a-z]{2,})"
+    r"|(?<![\w./-])(?=[\w.-]{1,250}\.(?:com|org|net|io|dev|cloud|internal|local):\d)"
+    r"|(?<![\w./-])(?!127\.|0\.)(?=\d{1,3}(?:\.\d{1,3}){3}:\d))"
+)
+_PUSH = re.compile(r"\S+ (?:\w+ )?push(?!\S)")
 # The network is open, so these matter even in text that the gate cannot follow.
 _SENDS = re.compile(
     r"\b(?:git|docker|podman)\b[^\n;|&]{0,200}?\bpush\b"
@@ -44,7 +52,17 @@ class Containment:
             return self._is_no_secret(finding.path)
         if rule == "discard":
             return where.in_own_worktree
-        return rule in _HARMLESS
+        return rule in _HARMLESS and not self._changes_theirs(finding)
+
+    def _changes_theirs(self, finding: Finding) -> bool:
+        """What `write` lists is the person's, and a change there lasts."""
+        where, path = self._where, finding.path
+        if not (where.confinement and path and known(path)) or within(path, where.root):
+            return False
+        entries = where.confinement.entries.items()
+        inner = (each for each, access in entries if access == "write" and within(each, path))
+        reached = [path] if where.confinement.access(path) == "write" else inner
+        return any(not within(each, where.data) and each != where.root for each in reached)
 
     def _is_no_secret(self, path: str | None) -> bool:
         """What a run can read goes to its model, so a `.env` in its checkout still asks."""
@@ -58,12 +76,18 @@ class Containment:
             # Only a file's name is unknown, and its program has been judged.
             return False
         command = "".join(finding.commands[-1:])
-        if finding.rule == "unknown-program" and not all(map(_is_local, _ADDRESS.findall(command))):
+        if finding.rule == "unknown-program" and _looks_outward(command):
             return True
         for text in (command, finding.code):
             if text not in self._sends:
                 self._sends[text] = _sends(text)
         return self._sends[command] or self._sends[finding.code]
+
+
+def _looks_outward(command: str) -> bool:
+    """For a program that the gate does not know, only its arguments can tell."""
+    is_far = not all(map(_is_local, _ADDRESS.findall(command)))
+    return is_far or bool(_HOST.search(command) or _PUSH.match(command))
 
 
 def _sends(text: str) -> bool:

@@ -12,6 +12,7 @@ from pdx.gate.shell.state import JOB, known
 _LOOKS = by_name(
     {
         "gh glab hub": "view list status diff checks watch search checkout clone download browse",
+        "tea": "list ls checkout co clone open whoami help",
         "kubectl oc": "get describe logs explain top version diff kustomize api-resources status"
         " current-context get-contexts cluster-info",
         "helm": "list ls status lint template show search version dependency package history",
@@ -23,6 +24,7 @@ _LOOKS = by_name(
         "minikube kind vagrant k3d": "status version get list validate",
     }
 )
+_DEPTHS = {"gcloud": 4, "az": 4, "doctl": 3, "gh": 2, "glab": 2, "tea": 2, "aws": 2}
 _SECRETS = re.compile(r".*(secret|token|password|credential|keyvault).*|auth|login|ssh-key")
 _DOCKER_LOOKS = """ps images logs inspect version info build buildx pull tag ls list history top
     stats port diff config search create start up down wait events df save load bake watch"""
@@ -46,7 +48,7 @@ def _service(call: Call) -> None:
     if call.name in ("gh", "glab", "hub") and words[:1] == ["api"]:
         _api(call)
         return
-    depth = {"gcloud": 4, "az": 4, "doctl": 3, "gh": 2, "glab": 2, "aws": 2}.get(call.name, 1)
+    depth = _DEPTHS.get(call.name, 1)
     depth += words[:1] in (["config"], ["rollout"])
     looks = _LOOKS.get(call.name, "").replace(" ", "|")
     changes = re.compile(r"delete|destroy|create|rm|remove|update|set|deploy|apply|merge")
