@@ -57,6 +57,20 @@ def test_doctor_starts_a_real_one_and_only_if_it_is_asked_for(box):
     assert "tinyproxy" in doctor(box)["sandbox"]["fix"]
 
 
+@pytest.mark.sandbox
+def test_doctor_warns_of_settings_that_confine_less_than_they_seem_to(box):
+    box.write_config("supervisor.toml", {"sandbox": {"hosts": ["pypi.org"]}})
+    assert "nothing is confined" in doctor(box)["sandbox"]["detail"]
+    repo, tools = box.repo("home/code/shop"), box.home / ".pyenv"
+    tools.mkdir()
+    sandboxes.enable(box, write=["~/code", "~/.pyenv", "~/out"], read=["~/out"])
+    checks = doctor(box)
+    assert checks["sandbox hosts"]["status"] == "warn"
+    assert checks["sandbox writes"]["detail"].endswith(f"outside: {tools}, {repo}/.git.")
+    sandboxes.enable(box, write=["~/out"], read=[], hosts=[])
+    assert list(doctor(box)) == ["sandbox"]
+
+
 @pytest.mark.parametrize(
     ("switch", "value", "fix"),
     [

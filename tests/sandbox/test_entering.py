@@ -1,6 +1,7 @@
 """A real sandbox does what its confinement says. Every target here is a dummy of the test's."""
 
 import os
+import pwd
 import shutil
 import socket
 import sys
@@ -11,6 +12,7 @@ import pytest
 from pdx.sandbox import clearing, entering
 from pdx.sandbox.confinement import Mount
 from tests.support import sandboxes
+from tests.support.repos import projects
 from tests.support.sandboxes.ordinary_user import ordinary_box  # noqa: F401
 
 pytestmark = pytest.mark.sandbox
@@ -107,6 +109,28 @@ def test_a_library_path_takes_effect_only_inside(box):
     assert "LD_LIBRARY_PATH" not in entering.confine(confinement, ["true"], box.env | env).env
     seen = sandboxes.run(box, confinement, "env", env=env).stdout.splitlines()
     assert [line for line in seen if "LD_" in line] == [f"LD_LIBRARY_PATH={work}"]
+
+
+def test_a_user_of_a_directory_service_has_a_name_inside(box, monkeypatch):
+    confinement = sandboxes.usual(box, box.repo())
+    account = pwd.struct_passwd(("far-user", "x", os.getuid(), os.getgid(), "", "/", "/bin/sh"))
+    monkeypatch.setattr(pwd, "getpwuid", lambda _: account)
+    assert sandboxes.run(box, confinement, "id", "-un").stdout == "far-user\n"
+
+
+@pytest.mark.toolchain
+def test_uvx_runs_a_tool_for_a_person_who_has_installed_others(box):
+    projects.go_offline(box)
+    uv = shutil.which("uv") or projects.FETCHED.parent / "uv/bin/uv"
+    (programs := box.home / ".local/bin").mkdir(parents=True)
+    shutil.copy(uv, programs)
+    box.env |= {"PATH": f"{programs}:{box.env['PATH']}", "UV_PYTHON": sys.executable}
+    offline = ("--no-index", "--find-links", projects.FETCHED)
+    box.run("uv", "tool", "install", "pygments", *offline)
+    sandboxes.enable(box, read=[projects.FETCHED])
+    script = 'pygmentize -V && uv tool run "$@" pytest --version'
+    done = sandboxes.run(box, sandboxes.usual(box, box.repo()), "sh", "-c", script, "sh", *offline)
+    assert done.returncode == 0, done.stderr
 
 
 def test_a_program_that_is_out_of_reach_says_how_to_show_it(box):

@@ -37,7 +37,7 @@ def test_only_the_work_the_system_and_our_own_install_are_within_reach(box):
 
 
 def test_showing_a_wide_folder_shows_no_login_unless_that_is_named(box):
-    sandboxes.enable(box, read=[box.root, "~/", "~/.npmrc"], write=["~/out"], hide=["~/out/own"])
+    sandboxes.enable(box, read=[box.root, "~/", "~/.npmrc"], write=["~/out"], hide=["~//out/own"])
     moved = {"KUBECONFIG": f"{box.root}/kube", "XDG_CONFIG_HOME": f"{box.root}/xdg"}
     access = sandboxes.usual(
         box, box.root / "work", moved | {"SSH_AUTH_SOCK": f"{box.root}/a"}
@@ -87,6 +87,27 @@ def test_a_toolchain_on_path_is_shown_and_what_is_near_it_is_not(box):
     hidden += ("go/src", "downloads/two", "notes.txt", "letters/a", ".local/share", ".bashrc")
     hidden += (".config/uv/uv.toml",)
     assert [name for name in hidden if access(home / name) != "none"] == []
+
+
+@pytest.mark.parametrize("prefix", ["", ".local"])
+def test_a_home_that_is_a_link_is_not_taken_for_an_installation(box, prefix):
+    """As with npm's prefix there, and a program that is a link within its folder."""
+    box.home.symlink_to(box.home.rename(box.root / "real home"))
+    root = box.home / prefix
+    (root / "lib/node_modules").mkdir(parents=True)
+    (root / "bin/alias").symlink_to(make(root / "bin/tool"))
+    access = sandboxes.usual(box, box.root / "w", {"PATH": str(root / "bin")}).access
+    assert access(root / "bin/alias") == "read"
+    assert {access(box.home / name) for name in ("notes", ".local/share/mail")} == {"none"}
+
+
+def test_npm_is_given_pnpms_setting_only_where_there_is_a_pnpm(box):
+    def names():
+        return sandboxes.usual(box, box.root, {"PATH": str(box.home / "bin")}).env
+
+    assert "npm_config_store_dir" not in names()
+    make(box.home / "bin/pnpm")
+    assert "npm_config_store_dir" in names()
 
 
 def test_only_the_variables_that_a_build_needs_pass(box):

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from pdx.sandbox import programs, seatbelt, variables
 from pdx.sandbox.confinement import Confinement, Mount, Network
-from pdx.sandbox.linux import bubblewrap, inside, seccomp
+from pdx.sandbox.linux import accounts, bubblewrap, inside, seccomp
 from pdx.sandbox.network import proxy
 from pdx.system.files import private_dir, write_atomic
 
@@ -56,6 +56,7 @@ def needed_programs(network: Network) -> list[str]:
 
 
 def _on_linux(confinement: Confinement, argv: Sequence[str], env: Mapping[str, str]) -> Confined:
+    confinement = confinement.plus(mounts=accounts.mounts(confinement.files))
     walls = [programs.find("bwrap"), *bubblewrap.arguments(confinement), "--seccomp", "9", "--"]
     first = [sys.executable, "-IS", inside.__file__]
     passed = {

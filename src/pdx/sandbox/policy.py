@@ -50,7 +50,7 @@ def build(
     paths, settings = config.paths, settings or config.section(Sandbox)
     home = Path(env.get("HOME") or os.path.expanduser("~"))
     read, write, hide = (
-        [home / each[2:] if each.startswith("~/") else Path(each) for each in listed]
+        [place(each, home) for each in listed]
         for listed in (settings.read, settings.write, settings.hide)
     )
     # A run of the global scope starts in the data dir, and finds it empty.
@@ -70,6 +70,11 @@ def build(
         network=settings.network,
         hosts=settings.hosts,
     )
+
+
+def place(spelling: str, home: Path) -> Path:
+    """What an entry of `read`, `write` or `hide` names."""
+    return Path(f"{home}{spelling[1:]}" if spelling.startswith("~/") else spelling)
 
 
 def cache_dir(paths: Paths, repo: Path | None, user: Literal["runs", "checks"]) -> Path:

@@ -2,11 +2,12 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from glob import escape, glob
 from pathlib import Path
 
+from pdx.sandbox.resolving import Resolver
 from pdx.sandbox.variables import looks_secret
 from pdx.system.text import start_of
 
@@ -56,7 +57,14 @@ def find(env: Mapping[str, str], home: Path, data: Path) -> list[Path]:
         is_new = entry == "/usr/local/bin" or not f"{entry}/".startswith(known)
         if is_new and os.path.isabs(entry) and os.path.isdir(entry):
             found += _of_folder(Path(os.path.normpath(entry)), home, known)
-    return [path for path in dict.fromkeys([*found, *_ours(home)]) if not _is_wide(path, home)]
+    # A link leads to a program by its real path, and the home may be a link itself.
+    real = Resolver().real
+    real_wide = [real(each) for each in _wide(home.absolute())]
+    return [
+        path
+        for path in dict.fromkeys([*found, *_ours(home)])
+        if not _is_wide(path, home) and not _holds(real(path.absolute()), real_wide)
+    ]
 
 
 def mirror_settings(home: Path) -> Iterator[Path]:
@@ -127,5 +135,12 @@ def _leaves_its_repo(folder: Path, home: Path) -> bool:
 
 def _is_wide(path: Path, home: Path) -> bool:
     """Whether it holds much besides programs."""
-    wide = (f"{home}/.local/share/", f"{home}/.config/", "/tmp/", "/var/tmp/", "/run/")
-    return any(each.startswith(f"{path}/".replace("//", "/")) for each in wide)
+    return _holds(str(path), _wide(home))
+
+
+def _wide(home: Path) -> tuple[str, ...]:
+    return (str(home), f"{home}/.local/share", f"{home}/.config", "/tmp", "/var/tmp", "/run")
+
+
+def _holds(folder: str, places: Iterable[str]) -> bool:
+    return any(f"{each}/".startswith(f"{folder.rstrip('/')}/") for each in places)

@@ -3,6 +3,7 @@
 import fnmatch
 import os
 import re
+import shutil
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -38,11 +39,13 @@ _CACHES = {
     "XDG_CACHE_HOME": "",
     "PIP_CACHE_DIR": "pip",
     "UV_CACHE_DIR": "uv",
+    # `uvx` locks this folder even to run a tool that it does not install.
+    "UV_TOOL_DIR": "uv-tools",
     "POETRY_CACHE_DIR": "poetry",
     "CONDA_PKGS_DIRS": "conda",
     "npm_config_cache": "npm",
     "NPM_CONFIG_CACHE": "npm",
-    "npm_config_store_dir": "pnpm",
+    "pnpm_config_store_dir": "pnpm",
     "YARN_CACHE_FOLDER": "yarn",
     "YARN_GLOBAL_FOLDER": "yarn-global",
     "COREPACK_HOME": "corepack",
@@ -60,6 +63,9 @@ _CACHES = {
 
 def of_cache(cache: Path, env: Mapping[str, str], home: Path) -> dict[str, str]:
     moved = {name: str(cache / folder) for name, folder in _CACHES.items()}
+    # Before version 11, pnpm goes by npm's names. npm warns of this one at every call.
+    if shutil.which("pnpm", path=env.get("PATH", "")):
+        moved["npm_config_store_dir"] = moved["pnpm_config_store_dir"]
     # uv keeps its Pythons in one folder: the person's, to read, or else one to download into.
     theirs = Path(env.get(_UV_PYTHONS) or home / ".local/share/uv/python")
     return moved if os.path.isdir(theirs) else moved | {_UV_PYTHONS: str(cache / "uv-python")}
