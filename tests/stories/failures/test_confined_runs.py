@@ -50,7 +50,7 @@ def test_it_keeps_its_proxy_without_the_daemon_and_is_adopted_and_killed_whole(b
     agents = fagent.install(box, on("triage", *steps))
     sandboxes.for_fagent(box, agents, read=[cues], network="model", hosts=[provider])
     box.open()
-    box.add("Think")
+    task = box.add("Think")
     run_id = agents.wait_for("claim")["run_id"]
     os.kill(presence.find(box.paths).pid, signal.SIGKILL)
     box.wait(lambda: not presence.find(box.paths), "the daemon to die")
@@ -62,6 +62,8 @@ def test_it_keeps_its_proxy_without_the_daemon_and_is_adopted_and_killed_whole(b
 
     assert "forty-two" in box.run("pdx", "run", "transcript", run_id).stdout
     assert "afk, confined" in box.run("pdx", "run", "list").stdout
+    assert "toil holds it, confined" in box.run("pdx", "status").stdout
+    assert "UTC, confined" in box.run("pdx", "show", task).stdout
     assert "- Confined: true" in box.run("pdx", "show", run_id).stdout
     assert {"tinyproxy", "sleep"} <= {each.name() for each in of_run(box, run_id)}
     box.run("pdx", "run", "kill", run_id, "--reason", "Enough")

@@ -79,6 +79,7 @@ def test_commits_come_back_from_a_run_that_fails_is_killed_or_dies_unwatched(box
         box.add(title, "--to", "execute", "--in", repo) for title in ("Fails", "Killed", "Dies")
     )
     box.wait_for_task(fails, "failed")
+    assert "`hosts` under [sandbox]" in box.alerts("task_failed")[0]["body"]
     agents.wait_for("run", title="Killed")
     assert "+one" in box.run("pdx", "diff", killed).stdout
     box.run("pdx", "task", "kill", killed, "--reason", "Enough.")

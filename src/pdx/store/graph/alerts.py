@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from pdx.domain.launches import IN_SANDBOX
 from pdx.domain.moves import CANCEL, SETTLE
 from pdx.domain.records import BROKEN, GLOBAL, HELD, SYSTEM_RUN, Edge, Run, Task
 from pdx.domain.roles import ESCALATE
@@ -11,6 +12,10 @@ from pdx.store.records import runs, tasks
 from pdx.store.transaction import Tx
 
 _EVIDENCE_LINES = 8
+_IN_THE_SANDBOX = (
+    "It ran in the sandbox. If it lacked a file, a variable or a host, a person can add that to "
+    "`read`, `write`, `variables` or `hosts` under [sandbox] in supervisor.toml."
+)
 _OUTCOMES = {
     "task_failed": "failed",
     "interrupt": "was interrupted",
@@ -60,6 +65,8 @@ def report_broken(tx: Tx, kind: str, task: Task, run: Run, reason: str, evidence
         lines.append(f"- It was repaired {times} time{'s' * (times > 1)} before")
     if last_lines := tx.mask.text(evidence).strip().splitlines()[-_EVIDENCE_LINES:]:
         lines += ["", "Its last output:", "", *(f"    {one_line(x, 400)}" for x in last_lines)]
+    if kind != "interrupt" and _was_confined(tx, run):
+        lines += ["", _IN_THE_SANDBOX]
     lines += [
         "",
         f"Read the task: pithos task inspect {task.id}",
@@ -69,6 +76,11 @@ def report_broken(tx: Tx, kind: str, task: Task, run: Run, reason: str, evidence
     ]
     title = f"{one_line(task.title, 120)} {outcome}"
     raise_alert(tx, kind, title, "\n".join(lines) + "\n", repair=task.id)
+
+
+def _was_confined(tx: Tx, run: Run) -> bool:
+    host = tx.value("SELECT host FROM launches WHERE run_id = ?", (run.id,))
+    return bool(host and host.endswith(IN_SANDBOX))
 
 
 def _times_repaired(tx: Tx, task_id: str) -> int:

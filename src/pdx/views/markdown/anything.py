@@ -71,7 +71,8 @@ def _cost(spent: SpentShape | None) -> str | None:
 
 
 def _run_line(run: ListedRun) -> str:
-    return f"{run['id']} [{run['agent']}] [{run['status']}] since {run['created_at']} UTC"
+    line = f"{run['id']} [{run['agent']}] [{run['status']}] since {run['created_at']} UTC"
+    return line + ", confined" * run.get("confined", False)
 
 
 def _told(message: MessageShape) -> list[str]:

@@ -64,7 +64,7 @@ def _shape(
     # Names are dear to work out, and only a run in a clash needs them.
     clashing = any(run.id in writers for writers in clashes.values())
     files = writes.written(tx, run) if clashing else {}
-    return {
+    shape: Agent = {
         "id": run.id,
         "agent": run.agent,
         "mode": run.mode,
@@ -82,6 +82,9 @@ def _shape(
             name for name, original in files.items() if run.id in clashes.get(original, ())
         ],
     }
+    if launch and launch.confined:
+        shape["confined"] = True
+    return shape
 
 
 def _state(run: Run, launch: Launch | None) -> AgentState:

@@ -48,7 +48,9 @@ def state(row: Row, now: str) -> str:
     if row["status"] == "queued":
         return str(row["why"])
     if row["status"] in HELD:
-        return activity(row["run"], now) if row["run"] else row["status"]
+        if not (run := row["run"]):
+            return row["status"]
+        return activity(run, now) + ", confined" * run.get("confined", False)
     ended = f" {age(row['completed_at'], now)} ago" if row["completed_at"] else ""
     # Before the time, which a narrow screen cuts off.
     unchecked = ", unchecked," if ended else ", unchecked"

@@ -51,6 +51,7 @@ class Agent(TypedDict):
     tokens: int | None
     files_written: int
     clashes: list[str]
+    confined: NotRequired[bool]
     # Only in a chain.
     files: NotRequired[list[FileNode]]
 
