@@ -85,6 +85,9 @@ def _shortcut(tool: str, args: list[str]) -> int | None:
             posix.write(1, f"{tool} {__version__}\n".encode())
             return 0
         if mode == "off" or runs_in_process(tool, args, posix.isatty(0) or posix.isatty(1)):
+            # The MCP server is the one command that runs inside a sandbox.
+            if _split_data_dir(args)[1][:1] != ["mcp"]:
+                _take_link(tool, args)
             return None
         server = _send(tool, args)
     except OSError:

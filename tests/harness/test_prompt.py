@@ -8,6 +8,7 @@ import pytest
 
 from pdx.cli.framework import tree
 from pdx.cli.framework.reference import command_reference
+from pdx.cli.link import served
 from pdx.config.load import load
 from pdx.domain.records import Run, Scope
 from pdx.gate.dry_run import decide
@@ -123,6 +124,18 @@ def test_the_gate_allows_what_a_role_is_told_to_run(box, role):
     assert verdicts == dict.fromkeys(verdicts, "allow")
 
 
+@pytest.mark.parametrize("role", ROLES)
+def test_a_confined_role_is_told_which_of_its_commands_the_link_refuses(box, role):
+    names = {parse(line)[0] for line in mentioned(prompt_of(box, role))} - {"pdx attach"}
+    names -= served.READS | served.CHANGES
+    if role == "pandora":
+        names -= served.RESIDENT_CHANGES | served.RESIDENT_REPEATS
+    assert (
+        set(mentioned(section(prompt_of(box, role, confined=True), "You are in a sandbox")))
+        == names
+    )
+
+
 @pytest.mark.parametrize("role", ["pandora", "toil"])
 def test_the_recipes_that_a_role_is_shown_exist_with_those_parameters(box, role):
     cli, repo = InProcess(box), box.repo()
@@ -152,7 +165,8 @@ def test_a_prompt_is_short_with_memory_at_its_cap(box, role):
     for file in {files.file_for(box.paths, each).path for each in (None, scope)}:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text("x" * 5000)
-    prompt = prompt_of(box, role, scope, run_id="run_amber-otter-quill", session_id="0" * 36)
+    names = {"run_id": "run_amber-otter-quill", "session_id": "0" * 36}
+    prompt = prompt_of(box, role, scope, confined=True, **names)
     assert prompt.count("(The rest is over the size limit.)") == 1 + (scope.kind != "global")
     assert len(prompt) < LONGEST
 

@@ -35,12 +35,13 @@ def render(assignment: Assignment, config: "Config", reference: Mapping[str, str
     agent = assignment.agent
     if not agent.instructions:
         return ""
+    walls = "sandbox-resident" if agent.role.resident else "sandbox"
     instructions = (
         *agent.instructions,
         *([] if agent.role.resident and not agent.own_prompt else [_template("task")]),
         # By the launch's mode, not the role's: a run can be promoted or demoted.
         _template(assignment.mode),
-        *([_template("sandbox")] if assignment.confined else []),
+        *([_template(walls)] if assignment.confined else []),
     )
     parts = [
         *(text.strip() for text in instructions),

@@ -22,7 +22,7 @@ exit 2
 
 def install(paths: Paths, python: str = sys.executable) -> None:
     private_dir(paths.data)
-    write(paths.bin, python, _client_code)
+    write(paths.bin, python, client_code)
 
 
 def write(directory: Path, python: str, code_for: Callable[[str], str]) -> None:
@@ -33,7 +33,7 @@ def write(directory: Path, python: str, code_for: Callable[[str], str]) -> None:
     write_atomic(directory / HOOK_RUNNER, _HOOK_RUNNER, 0o700)
 
 
-def _client_code(tool: str) -> str:
+def client_code(tool: str) -> str:
     function = _ENTRY_POINTS[tool]
     return (
         f"import sys; sys.path.append({str(Path(__file__).parents[2])!a}); "

@@ -75,9 +75,14 @@ def test_an_installed_command_finds_the_link_where_no_warm_server_is_in_sight(bo
     war = links.launch("war", box.repo())
     box.paths.warm_socket.unlink()
 
-    refused = box.error(BIN / "pithos", "init", env={"PITHOS_RUN_ID": war.id})
-
-    assert "inside the sandbox" in refused["message"]
+    for words, more in [
+        (("pithos", "init"), {}),
+        # Outside, these never go to a server.
+        (("pithos", "init"), {"PDX_WARM": "off"}),
+        (("pdx", "tell", "pandora", "See /dev/tty"), {}),
+    ]:
+        refused = box.error(BIN / words[0], *words[1:], env={"PITHOS_RUN_ID": war.id, **more})
+        assert "inside the sandbox" in refused["message"]
 
 
 def test_stdin_is_read_only_when_wanted_and_arrives_whole(box, links):

@@ -6,6 +6,8 @@ import pytest
 
 from pdx.cli.framework import tree
 from pdx.cli.link import served
+from tests.support import fagent, sandboxes
+from tests.support.fagent import do, on
 
 SERVED = served.READS | served.CHANGES | served.RESIDENT_CHANGES | served.RESIDENT_REPEATS
 # How `reach.limit` knows a path. A new kind of argument must be thought about before it is served.
@@ -15,6 +17,7 @@ PLAIN = {
     *("NAME", "OLD", "ROLE", "RUN", "S", "SPAN", "STATUS", "TASK", "TEXT", "TIME", "TITLE"),
     *("WHAT", "WHEN", "WHO", "WORDS"),
 }
+LOOSE = "echo one > one; git add one; git commit -qm One; echo two > loose"
 
 
 def commands():
@@ -148,5 +151,44 @@ def test_a_run_keeps_off_the_tasks_and_files_of_others(box, links):
     assert "another repo" in toil.refusal("pdx", "diff", other.task)
     assert "A dummy secret" in other.run("pdx", "diff", other.task).stdout
 
+    pandora = links.launch("pandora")
+    assert "A dummy secret" in pandora.run("pdx", "diff", other.task).stdout
+    # It has a link, but was not launched in a sandbox.
+    assert "what lies outside" in pandora.refusal("pdx", "run", "transcript", other.id)
+
     own = toil.json(*enqueue(f"repo:{shop}", "execute"), stdin="Body")["task"]["id"]
     assert toil.json("pithos", "task", "cancel", own, *why)["task"]["status"] == "cancelled"
+
+
+def test_only_a_design_or_a_review_stops_what_waits_for_it(box, links):
+    links.serve()
+    shop, why = box.repo("shop"), ("--reason", "Rejected")
+    greed, war = links.launch("greed", shop), links.launch("war", shop)
+
+    def after(task):
+        flags = ("--to", "review", "--in", shop, "--after", task, "--json")
+        return box.json("pdx", "add", "Next", *flags)["task"]["id"]
+
+    wars, first = after(war.task), after(greed.task)
+    for run in (war, greed):
+        assert "pdx queued it" in run.refusal("pithos", "task", "cancel", wars, *why)
+    for task in (after(first), first):
+        assert greed.json("pithos", "task", "cancel", task, *why)["task"]["status"] == "cancelled"
+
+
+@pytest.mark.sandbox
+def test_a_lent_worktree_takes_work_for_any_role_and_shows_others_only_its_commits(box, links):
+    shop = box.repo("shop")
+    agents = fagent.install(box, on("execute", do("run", argv=["sh", "-ec", LOOSE])))
+    sandboxes.for_fagent(box, agents, roles=["war"])
+    box.open()
+    task = box.wait_for_task(box.add("Work", "--to", "execute", "--in", shop, "--worktree"), "done")
+    box.close()
+    links.serve()
+    greed = links.launch("greed", shop)
+
+    shown = greed.run("pdx", "diff", task["id"]).stdout
+    assert ("+one" in shown, "loose" in shown) == (True, False)
+    assert "loose" in box.run("pdx", "diff", task["id"]).stdout
+    assert greed.json(*enqueue(task["scope_id"], "triage"), stdin="Rework")["ok"]
+    assert "add toil" in greed.refusal(*enqueue(f"repo:{shop}", "triage"), stdin="Rework")

@@ -27,7 +27,13 @@ preload.preload = lambda: None
 exec(sys.argv[1])
 server.serve()
 """
-_CAPABILITIES = {"war": "execute", "toil": "triage", "envy": "intake", "pandora": "escalate"}
+_CAPABILITIES = {
+    "war": "execute",
+    "toil": "triage",
+    "envy": "intake",
+    "greed": "review",
+    "pandora": "escalate",
+}
 
 
 def until_it_waits(caller):

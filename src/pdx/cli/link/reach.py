@@ -17,12 +17,16 @@ from pdx.domain.errors import Invalid
 from pdx.domain.records import GLOBAL, Run, Scope
 from pdx.domain.roles import ESCALATE, HOPE, Role
 from pdx.store import link_calls
+from pdx.store.graph import edges
 from pdx.store.records import runs, scopes, tasks
+from pdx.store.supervision import launches
 from pdx.store.transaction import Tx
 
 Params = dict[str, Any]
 # The events of a task that is to be run on this run's word.
 _ORDERS = ("task.created", "edit.reworded", "task.replayed")
+# Whoever holds one of these passes on the person's verdict.
+_JUDGING = ("design", "review")
 
 
 def limit(tx: Tx, run: Run, ctx: Context, cwd: str) -> None:
@@ -47,8 +51,19 @@ def review(run_id: str, tx: Tx, after_event: int) -> None:
     for task_id in link_calls.touched_tasks(tx, after_event, *_ORDERS):
         task = tasks.get(tx, task_id)
         if task.capability != ESCALATE:
-            _require_place(tx, runs.get(tx, run_id), scopes.get(tx, task.scope_id), "Queueing work")
-            _require_confined(tx.rules.claimants(task.capability), f"queue {task.capability} work")
+            scope, claimants = scopes.get(tx, task.scope_id), tx.rules.claimants(task.capability)
+            _require_place(tx, runs.get(tx, run_id), scope, "Queueing work")
+            if not _confines_every_role(scope):
+                _require_confined(claimants, f"queue {task.capability} work")
+
+
+def _confines_every_role(scope: Scope) -> bool:
+    """As a worktree does once a confined run has had it to edit."""
+    if scope.kind != "worktree" or scope.canonical_path is None:
+        return False
+    from pdx.workspace import git
+
+    return bool((loan := git.lent(Path(scope.canonical_path))) and loan.branch)
 
 
 def _known_directory(tx: Tx, cwd: str, given: str) -> Scope:
@@ -122,6 +137,13 @@ def _own_task(tx: Tx, run: Run, params: Params) -> None:
         raise refusal(f"Changing {task.id}", f"is not {run.id}'s own: {author.agent} queued it")
 
 
+def _own_or_judged_task(tx: Tx, run: Run, params: Params) -> None:
+    """A design or a review that the person rejects must stop what waits for it."""
+    judges = run.task_id and tasks.get(tx, run.task_id).capability in _JUDGING
+    if not (judges and params["task_id"] in edges.held_up_by(tx, run.task_id or "")):
+        _own_task(tx, run, params)
+
+
 def _known_scope(tx: Tx, run: Run, params: Params) -> None:
     """It may look a scope up, as prompts do before they queue work, and change none."""
     path = params["path"]
@@ -137,10 +159,17 @@ def _own_memory(tx: Tx, run: Run, params: Params) -> None:
         _require_place(tx, run, scope or scopes.get(tx, GLOBAL), "Remembering")
 
 
-def _own_transcript(tx: Tx, run: Run, params: Params) -> None:
-    if runs.resolve(tx, params["run_id"] or run.id).id != run.id:
+def _readable_transcript(tx: Tx, run: Run, params: Params) -> None:
+    """A resident repairs other runs' work. Hope shows only what confined checks have printed."""
+    wanted = runs.resolve(tx, params["run_id"] or run.id)
+    params["run_id"] = wanted.id
+    if wanted.id == run.id:
+        return
+    if not is_resident(tx, run):
         raise refusal("Another run's transcript", "is one of that run's files")
-    params["run_id"] = run.id
+    launch = launches.get(tx, wanted.id)
+    if wanted.agent != HOPE and not (launch and launch.confined):
+        raise refusal(f"The transcript of {wanted.id}", "may show what lies outside")
 
 
 def _no_revoking(tx: Tx, run: Run, params: Params) -> None:
@@ -151,10 +180,10 @@ def _no_revoking(tx: Tx, run: Run, params: Params) -> None:
 _CHECKS: dict[str, Callable[[Tx, Run, Params], None]] = {
     "pdx approvals": _no_revoking,
     "pdx hook": _as_itself,
-    "pdx run transcript": _own_transcript,
+    "pdx run transcript": _readable_transcript,
     "pdx tell": _only_confined_listeners,
     "pithos remember": _own_memory,
     "pithos scope upsert": _known_scope,
-    "pithos task cancel": _own_task,
+    "pithos task cancel": _own_or_judged_task,
     "pithos task supersede": _own_task,
 }

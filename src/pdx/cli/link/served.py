@@ -22,12 +22,12 @@ CHANGES = _named(
     pithos="""inbox, monitor add, monitor remove, remember, scope upsert, task artifact add,
         task artifact reject, task cancel, task claim, task complete, task enqueue, task fail,
         task heartbeat, task supersede, wakeup add, wakeup remove""",
-    pdx="hook, recipe run, task edit",
+    pdx="add, hook, recipe run, task edit",
 )
 # A resident speaks for the person, so she may also steer other runs and their work.
 RESIDENT_CHANGES = _named(
     pithos="reply, task replay",
-    pdx="add, pause, run kill, send-back, task cancel, task kill, task replay, tell, undo",
+    pdx="pause, run kill, send-back, task cancel, task kill, task replay, tell, undo",
 )
 # It waits for the daemon to act on its commit, so it can hold nothing. A second one finds no work.
 RESIDENT_REPEATS = _named(pdx="task drop")
@@ -84,5 +84,5 @@ def refuse_tool_flags(args: list[str]) -> None:
 def refusal(what: str, because: str) -> Invalid:
     return Invalid(
         f"{what} is refused inside the sandbox, because it {because}. "
-        "Do without it, or ask the person, saying what you need and why."
+        "Do without it, or give the person the command to run, and say why."
     )

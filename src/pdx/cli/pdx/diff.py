@@ -8,7 +8,7 @@ from pdx.cli.shared import caller, context, output
 from pdx.cli.shared.task_flags import TaskPrefix
 from pdx.domain.errors import Invalid
 from pdx.domain.text import one_line, printable
-from pdx.store.records import runs, scopes
+from pdx.store.records import runs, scopes, validation
 from pdx.system.masking import known
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def command(
         with store.read() as tx:
             finding.require(tx, task, finding.NO_COMMITS)
     if caller.linked():
-        _require_in_reach(changes)
+        changes = _in_reach(changes)
     found = [(each, None if stat else diffs.patch(each)) for each in changes]
     if as_json:
         output.ok(**Answer(changes=[_shape(*each) for each in found]))
@@ -83,18 +83,24 @@ def command(
         _show(diff, patch, diff.land_id or task)
 
 
-def _require_in_reach(changes: "list[Diff]") -> None:
-    """A run in the sandbox can read its repo's commits and its own files, and is shown no more."""
+def _in_reach(changes: "list[Diff]") -> "list[Diff]":
+    """A confined run sees its own files and its repo's commits. A resident sees all repos."""
+    from pdx.workspace.changes import diffs
+
     with context.store().read() as tx:
-        scope = scopes.get(tx, runs.get(tx, context.acting_run()).scope_id)
+        run = runs.get(tx, context.acting_run())
+        scope, role = scopes.get(tx, run.scope_id), validation.role(tx, run.agent)
     own = Path(scope.canonical_path or "")
     repo = Path(scope.parent_repo_path or own)
-    for each in changes:
-        if not repo.is_relative_to(each.repo) or not own.is_relative_to(each.worktree or own):
-            raise Invalid(
-                "That diff is refused inside the sandbox, because it shows files of another repo "
-                "or another run. Do without it, or ask the person to run `pdx diff` themselves."
-            )
+    if not (role.resident or all(repo.is_relative_to(each.repo) for each in changes)):
+        raise Invalid(
+            "That diff is refused inside the sandbox, because it shows files of another repo. "
+            "Do without it, or give the person the command to run, and say why."
+        )
+    return [
+        each if each.worktree and own.is_relative_to(each.worktree) else diffs.committed(each)
+        for each in changes
+    ]
 
 
 def _shape(diff: "Diff", patch: str | None) -> ChangeShape:

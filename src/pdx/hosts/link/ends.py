@@ -6,6 +6,7 @@ import py_compile
 import shutil
 import sys
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from pdx.hosts import launchers
@@ -27,14 +28,20 @@ def make(paths: Paths, run_id: str, env: Mapping[str, str], python: str = sys.ex
     # The run could not save the bytecode, and compiling would add a third to each call.
     compiled = directory / "__pycache__" / f"{client.MODULE}.{sys.implementation.cache_tag}.pyc"
     py_compile.compile(str(copy), str(compiled), optimize=0)
-    start = f"import sys; sys.path.append({str(directory)!a}); from {client.MODULE} import main"
-    launchers.write(
-        paths.link_bin(run_id), python, lambda tool: f"{start}; main({tool!r}, {str(directory)!a})"
-    )
+    launchers.write(paths.link_bin(run_id), python, partial(_code, str(directory)))
     identity = {name: value for name, value in env.items() if name.startswith(_OURS)}
     # Last, since this is what makes it a link.
     write_atomic(directory / _IDENTITY, json.dumps({**identity, "PITHOS_RUN_ID": run_id}))
     sockets.ring(paths.link_bell)
+
+
+def _code(directory: str, tool: str) -> str:
+    start = f"import sys; sys.path.append({directory!a}); from {client.MODULE} import main"
+    call = f"{start}; main({tool!r}, {directory!a})"
+    if tool != "pdx":
+        return call
+    # The MCP server stays inside, and each of its tools is a call of its own.
+    return f"import sys\nif sys.argv[1:2] == ['mcp']: {launchers.client_code(tool)}\n{call}"
 
 
 def remove(paths: Paths, run_id: str) -> None:

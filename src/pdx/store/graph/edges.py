@@ -103,9 +103,13 @@ def follow_replacements(tx: Tx, task_id: str) -> None:
             retarget(tx, task_id, edge.target_task_id, latest)
 
 
+def held_up_by(tx: Tx, task_id: str) -> Iterable[str]:
+    """All that waits for it, through any mix of `after` and gate edges."""
+    return walk(_waiters(tx, task_id), lambda id: _waiters(tx, id))
+
+
 def refuse_cycle(tx: Tx, task_id: str) -> None:
-    """Refuse if the task waits for itself, through any mix of `after` and gate edges."""
-    if task_id in walk(_waiters(tx, task_id), lambda id: _waiters(tx, id)):
+    if task_id in held_up_by(tx, task_id):
         raise Invalid(
             "That would make a cycle: the task would be part of a branch that it waits for, "
             "through a gate. Leave out an edge, or pass --chain none."

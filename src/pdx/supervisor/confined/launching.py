@@ -32,6 +32,9 @@ def plan(box: Box, assignment: Assignment, built: Built) -> Confinement:
     confinement = replace(confinement, cwd=assignment.cwd)
     # The box trusts what is in the run's directory, so the run only reads it.
     confinement = confinement.plus(read=[assignment.files.dir, box.paths.link(assignment.run_id)])
+    if assignment.agent.role.resident:
+        # The manual of settings, which her prompt sends her to.
+        confinement = confinement.plus(read=[box.paths.user / "PANDORA.md"])
     confinement = confinement.plus(
         read=needs.read,
         write=needs.write,

@@ -84,6 +84,15 @@ def in_the_checkout(store: Store, task_id: str) -> list[Diff]:
     return found
 
 
+def committed(diff: Diff) -> Diff:
+    """Without what is only in its worktree."""
+    if diff.worktree is None:
+        return diff
+    note = diff.note and f"{diff.note} Only what has reached its branch is shown."
+    diff = replace(diff, tip=diff.commit, worktree=None, note=note)
+    return replace(diff, files=tuple(_files(diff)))
+
+
 def patch(diff: Diff, *files: File) -> str:
     """The unified diff of these files, in the diff's own order. With none named, of all."""
     paths = (path for each in files for path in (each.old_path, each.path) if path)

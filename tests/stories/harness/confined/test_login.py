@@ -70,6 +70,19 @@ def test_two_runs_and_the_person_share_one_login_through_each_renewal(scripted, 
     assert box.alerts() == []
 
 
+def test_an_idle_session_is_woken_with_a_fresh_token(scripted, box, subscription):
+    sandboxes.enable(box, roles=["pandora"])
+    subscription.log_in(box.home, scripted.kind)
+    pandora = scripted.open()
+    subscription.log_in(box.home, scripted.kind, seconds=-60)
+
+    box.run("pdx", "tell", "pandora", "Good morning")
+
+    scripted.wait(lambda: pandora.heard, "the message")
+    assert pandora.requests[0].credential == f"Bearer {subscription.access_token}"
+    assert subscription.generation == 1
+
+
 def test_a_login_that_the_provider_has_revoked_pauses_the_harness(scripted, box, subscription):
     sandboxes.enable(box)
     subscription.log_in(box.home, scripted.kind, seconds=-60)
