@@ -12,7 +12,7 @@ from pdx.workspace.landing import checking
 from pdx.workspace.settings import settings_for
 from tests.support import sandboxes
 from tests.support.repos.checkouts import write
-from tests.support.repos.projects import commit
+from tests.support.repos.projects import commit, with_remote
 
 confined = pytest.mark.sandbox
 
@@ -135,6 +135,20 @@ def test_nothing_runs_outside_one_that_is_asked_for_or_on(box, cli, repo, needy,
     said = refusal(cli, repo, *needy, *([] if already else ["--sandbox"]))
     assert '`read = ["~/data/rates.csv"]`' in said
     assert not marker.exists()
+
+
+@confined
+def test_a_repo_gets_the_same_proposal_once_it_is_on(box, cli, repo):
+    files = {".gitignore": ".env\n.venv/\n", "pyproject.toml": "[project]\n", "test_a.py": ""}
+    with_remote(box, commit(box, repo, files | {"package.json": '{"scripts": {"test": "a"}}'}))
+    (repo / ".env").touch()
+    # For an agent it runs none of the commands.
+    agent = {"PITHOS_RUN_ID": cli.register("pandora")}
+    before = cli.json("pdx", "repo", "add", repo, "--json", env=agent)["repo"]
+    sandboxes.enable(box)
+    after = cli.json("pdx", "repo", "add", repo, "--json", env=agent)["repo"]
+    assert after["copy_files"] == [".env"]
+    assert before["toml"] == after["toml"] + "\n[sandbox]\nenabled = true\n"
 
 
 def test_no_is_saved_and_stays(box, cli, repo, marker):

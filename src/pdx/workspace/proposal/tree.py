@@ -71,9 +71,9 @@ class Tree:
                 if (file := str(parent / ".gitignore")) in self.tracked:
                     Path(rules, parent).mkdir(parents=True, exist_ok=True)
                     Path(rules, file).write_bytes(self._bytes(file))
-            where = ("--git-dir", self._git_dir, "--work-tree", rules)
+            where = (f"--git-dir={self._git_dir}", f"--work-tree={rules}")
             asked = ("check-ignore", "--quiet", "--no-index", f"./{path}")
-            return git.ask(Path(rules), *where, *asked) is not None
+            return git.ask(self.repo, *where, *asked) is not None
 
     @cached_property
     def _git_dir(self) -> str:
