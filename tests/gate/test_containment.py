@@ -2,11 +2,13 @@
 
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from pdx.config.sections.gate import GateRule
 from pdx.domain.gate_rules import HARD
+from pdx.workspace import git
 from tests.support.gate import GateScene, table
 
 TABLES = ("first.txt", "second.txt", "third.txt")
@@ -186,6 +188,23 @@ def test_a_persons_uncommitted_files_are_not_the_sandboxs_to_give(scene):
 
     assert in_worktree.shell("git reset --hard; git stash drop").verdict == "allow"
     assert scene.shell("git reset --hard").rule == "discard"
+
+
+def test_a_run_outside_is_asked_before_it_runs_what_a_confined_one_has_written(scene):
+    inside = scene.confined()
+    top = inside.where.root
+    running = [f"git -C {top} status", f"cd {top} && git diff", f"git -C {top}/src log"]
+    running += [f"sh {top}/a.sh", f". {top}/a.sh", f"{top}/.venv/bin/python -V"]
+    running += [f"env python {top}/a.py", f"make -C {top}"]
+    reading = [f"cat {top}/a.sh", f"cd {top}; ls; grep -r a .; git log -3", f"pdx diff {top}"]
+    assert "out-of-sandbox" not in {scene.shell(line).rule for line in running}
+
+    git.loan_file(Path(top)).touch()
+
+    assert [line for line in running if scene.shell(line).rule != "out-of-sandbox"] == []
+    assert [line for line in reading if scene.shell(line).verdict != "allow"] == []
+    # An unconfined War's own worktree is lent too, if its set-up was confined.
+    assert {each.shell("git status").verdict for each in (inside, inside.unconfined())} == {"allow"}
 
 
 def test_gate_check_answers_as_for_the_roles_that_are_confined(box):

@@ -21,6 +21,7 @@ ASKS = {
     "publish": "publishes or deploys",
     "credentials": "reads or changes credentials",
     "box-config": "changes how agents are launched or checked",
+    "out-of-sandbox": "may run what confined code has written, outside the sandbox",
     "outside-scope": "writes outside the scope",
     "git-internals": "changes git's own files or settings",
     "skips-landing": "moves trunk itself, past the landing's check and any hold",

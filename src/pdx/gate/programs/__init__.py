@@ -14,6 +14,7 @@ from pdx.gate.programs import (  # noqa: F401
     find,
     git,
     interpreters,
+    lent,
     machine,
     network,
     packages,
@@ -48,6 +49,7 @@ def judge(call: Call) -> None:
     program = call.argv[0]
     typed = os.path.basename(program)
     call.name = _table_name(typed) or typed
+    lent.judge(call)
     if not known(program) or not exact(typed):
         call.unseen_code()
     elif "/" in program:
