@@ -6,9 +6,11 @@ import shutil
 import pytest
 
 from pdx.sandbox import availability, programs
+from pdx.workspace import git
 from tests.support import sandboxes
 
 REFUSED = "bwrap: setting up uid map: Permission denied"
+REFUSING = f"echo bubblewrap 0.9.0; [ $# = 1 ] || ! echo {REFUSED} >&2"
 
 
 def doctor(box):
@@ -30,7 +32,7 @@ def only(box, *names):
     [
         (None, "bubblewrap is not on PATH", "sudo apt install bubblewrap"),
         ("echo bubblewrap 0.4.1", "0.4.1 at", "Install a newer one"),
-        (f"echo bubblewrap 0.9.0; [ $# = 1 ] || ! echo {REFUSED} >&2", REFUSED, "namespaces"),
+        (REFUSING, REFUSED, "namespaces"),
     ],
 )
 def test_doctor_names_the_cause_and_the_fix(box, script, cause, fix):
@@ -41,6 +43,18 @@ def test_doctor_names_the_cause_and_the_fix(box, script, cause, fix):
     sandboxes.enable(box)
     check = doctor(box)["sandbox"]
     assert (check["status"], cause in check["detail"], fix in check["fix"]) == ("fail", True, True)
+
+
+def test_with_the_sandbox_off_a_lent_worktree_still_needs_one_and_the_fix_says_so(box):
+    folder = only(box)
+    (folder / "bwrap").write_text(f"#!/bin/sh\n{REFUSING}\n")
+    (folder / "bwrap").chmod(0o700)
+    assert doctor(box) == {}
+    box.paths.worktrees.mkdir(parents=True)
+    git.loan_file(box.paths.worktrees / "shop-1").touch()
+    check = doctor(box)["sandbox"]
+    assert (check["status"], "pdx task drop" in check["fix"]) == ("fail", True)
+    assert "enabled = false" not in check["fix"]
 
 
 @pytest.mark.sandbox
@@ -75,12 +89,13 @@ def test_doctor_warns_of_settings_that_confine_less_than_they_seem_to(box):
     ("switch", "value", "fix"),
     [
         ("kernel/apparmor_restrict_unprivileged_userns", 1, "profile bwrap /opt/bwrap flags="),
-        ("kernel/apparmor_restrict_unprivileged_userns", 0, "most containers refuse"),
         ("user/max_user_namespaces", 0, "sysctl user.max_user_namespaces="),
     ],
 )
 def test_the_switch_that_refuses_namespaces_is_named(tmp_path, monkeypatch, switch, value, fix):
     monkeypatch.setattr(programs, "find", lambda name: f"/opt/{name}")
     (tmp_path / switch).parent.mkdir()
+    (tmp_path / switch).write_text(f"{1 - value}\n")
+    assert availability.fix_for(REFUSED, tmp_path) is None
     (tmp_path / switch).write_text(f"{value}\n")
     assert fix in availability.fix_for(REFUSED, tmp_path)

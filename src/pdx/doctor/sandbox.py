@@ -14,7 +14,7 @@ _GIT_DIRS = (".git", "*/.git")
 
 def checks(config: Config, env: Mapping[str, str]) -> Iterator[Check]:
     settings = config.section(Sandbox)
-    if not settings.enabled:
+    if not (settings.enabled or config.paths.has_lent_worktrees()):
         if settings.model_fields_set and "enabled" not in settings.model_fields_set:
             fix = "Set `enabled` to true or false under [sandbox] in supervisor.toml."
             yield Check("sandbox", "warn", "It has settings, but is off: nothing is confined.", fix)
@@ -31,9 +31,11 @@ def checks(config: Config, env: Mapping[str, str]) -> Iterator[Check]:
         fix = f"Check the owner and the permissions of {config.paths.data}."
         yield Check("sandbox", "fail", f"Cannot write {error.filename}: {error.strerror}.", fix)
         return
-    roles = (
-        ["headless runs"] if settings.roles is None else [r for r in settings.roles if r != HOPE]
-    )
+    if not settings.enabled:
+        yield Check("sandbox", "ok", "It is off, but for worktrees that confined code has written.")
+        return
+    named = ("headless runs",) if settings.roles is None else settings.roles
+    roles = [each for each in named if each != HOPE]
     network = "is open" if settings.network == "open" else "reaches only the provider and `hosts`"
     whom = ", ".join([*roles, "set-ups and checks"])
     yield Check("sandbox", "ok", f"{maker} started one. It confines {whom}. The network {network}.")

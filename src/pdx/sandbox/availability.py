@@ -36,9 +36,11 @@ _SWITCHES = {
         "User namespaces are off. Run: sudo sysctl user.max_user_namespaces=15000"
     ),
 }
-_OTHERWISE = (
-    "It needs user namespaces and a /proc of its own, which most containers refuse. Allow those, "
-    "or set `enabled = false` under [sandbox] in supervisor.toml."
+_NEEDS = "It needs user namespaces and a /proc of its own, which most containers refuse."
+_OTHERWISE = f"{_NEEDS} Allow those, or set `enabled = false` under [sandbox] in supervisor.toml."
+_THOUGH_OFF = (
+    f"{_NEEDS} It is turned off, but a worktree that confined code has written stays confined. "
+    "Allow those, or give up that work with `pdx task drop` and delete its worktree."
 )
 _SETTINGS = "Put that right, or correct the settings under [sandbox] in supervisor.toml."
 _proven: set[tuple[object, ...]] = set()
@@ -66,24 +68,26 @@ def try_one(config: "Config", env: Mapping[str, str], settings: Sandbox | None =
             raise Unavailable(f"`write` names {path}, which cannot be made.", _SETTINGS)
     trial = replace(usual, cwd=Path("/"), write=tuple(filter(os.path.exists, usual.write)))
     confined = entering.confine(trial, ["/bin/sh", "-c", ":"], env)
+    is_on = (settings or config.section(Sandbox)).enabled
+    otherwise = _THOUGH_OFF if not is_on and config.paths.has_lent_worktrees() else _OTHERWISE
     try:
         done = commands.run(confined.argv, timeout=_SECONDS, cwd="/", env=confined.env)
     except ProcessError as error:
-        raise Unavailable(f"{maker} did not start one. {error.message}", _OTHERWISE) from error
+        raise Unavailable(f"{maker} did not start one. {error.message}", otherwise) from error
     if done.status:
         said = one_line(done.stderr, 400) or f"exit status {done.status}"
-        raise Unavailable(f"{maker} failed: {said.rstrip('.')}.", fix_for(said))
+        raise Unavailable(f"{maker} failed: {said.rstrip('.')}.", fix_for(said) or otherwise)
     return maker
 
 
-def fix_for(said: str, switches: Path = Path("/proc/sys")) -> str:
+def fix_for(said: str, switches: Path = Path("/proc/sys")) -> str | None:
     if not said.startswith("bwrap:") or re.search(r"Can't (bind|find|mkdir|create|make)", said):
         return _SETTINGS
     for (name, refusing), fix in _SWITCHES.items():
         with suppress(OSError):
             if (switches / name).read_text().strip() == refusing:
                 return fix.format(bwrap=os.path.realpath(programs.find("bwrap")))
-    return _OTHERWISE
+    return None
 
 
 def _bubblewrap() -> str:

@@ -157,6 +157,10 @@ class Paths:
         """The scratch space, caches and proxies of confined programs."""
         return self.data / "sandbox"
 
+    def has_lent_worktrees(self) -> bool:
+        """Those need a sandbox, whatever config says by now."""
+        return any(self.worktrees.glob(".*.lent"))
+
     def run_files(self, run_id: str) -> RunFiles:
         return RunFiles(self.runs, run_id)
 

@@ -1,6 +1,8 @@
 """Nothing that a run writes is run outside the sandbox. Each trap only makes a marker file."""
 
 import os
+import re
+import shutil
 import subprocess
 from contextlib import suppress
 
@@ -170,6 +172,16 @@ def test_with_no_sandbox_to_be_had_no_git_sees_the_files(lent, driver, box, monk
     with pytest.raises(PdxError, match="Nothing runs unconfined"):
         git.ask(lent.path, "diff", "--quiet")
     assert worktrees.with_unlanded_work(box.paths) == [lent.path]
+
+    # The way out, for a machine that will give none again.
+    driver.complete(lent.queued.task, lent.run_id)
+    dropping.drop(driver.store, box.paths, [lent.queued.land.id])
+    shutil.rmtree(lent.path)
+    with pytest.raises(PdxError, match=re.escape(f"delete {lent.loan.private}")):
+        worktrees.remove(driver.store, driver.config, lent.worktree)
+    shutil.rmtree(lent.loan.private)
+    worktrees.remove(driver.store, driver.config, lent.worktree)
+    assert not box.paths.has_lent_worktrees()
 
 
 def test_a_record_that_came_with_a_commit_is_not_believed(lent, driver):

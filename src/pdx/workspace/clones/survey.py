@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pdx.domain.errors import Invalid
 from pdx.domain.text import one_line
+from pdx.sandbox.errors import Unavailable
 from pdx.workspace import git
 from pdx.workspace.clones import inside
 from pdx.workspace.clones.loans import Loan
@@ -38,8 +39,14 @@ class Survey:
 
 
 def of(loan: Loan) -> Survey:
-    with inside.scratch(loan) as folder:
-        done = inside.script(loan, folder, _SCRIPT, loan.ref, timeout=git.QUICK)
+    try:
+        with inside.scratch(loan) as folder:
+            done = inside.script(loan, folder, _SCRIPT, loan.ref, timeout=git.QUICK)
+    except Unavailable as why:
+        if loan.checkout.exists():
+            raise
+        instead = f"Or give up what only the deleted worktree's clone has: delete {loan.private}"
+        raise Unavailable(why.cause, f"{why.fix}\n{instead}") from None
     if done.status != 0:
         raise Invalid(
             f"git cannot read the clone of {loan.checkout}: {one_line(done.stderr, 300)} "
