@@ -24,7 +24,7 @@ from pdx.cli.link import connection, reach, serving
 from pdx.store import link_calls
 
 def spring(point):
-    if os.path.exists(f"{root}/trap") and open(f"{root}/trap").read() == point:
+    if point and os.path.exists(f"{root}/trap") and open(f"{root}/trap").read() == point:
         os.rename(f"{root}/trap", f"{root}/sprung")
         os.kill(os.getpid(), signal.SIGKILL)
 
@@ -40,11 +40,13 @@ def around(owner, name, before, after):
 def send_half(self, *frames, real=connection.Connection.send):
     data = b"".join(frames)
     if frames[-1][:1] == b"X":
-        real(self, data[:20])
+        # Never all of it, or the caller could be gone before the trap springs.
+        half = min(20, len(data) // 2)
+        real(self, data[:half])
         spring("halfway through the answer")
-        real(self, data[20:-6])
+        real(self, data[half:-6])
         spring("before the exit code")
-        data = data[max(20, len(data) - 6):]
+        data = data[max(half, len(data) - 6):]
     real(self, data)
 
 root = os.getcwd()
