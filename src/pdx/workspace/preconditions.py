@@ -86,7 +86,7 @@ def for_sandbox(store: Store, config: Config, scope: Scope, task_id: str) -> Ref
     if not directory.is_dir() or any(map(directory.is_relative_to, shown)):
         return None
     if directory.is_relative_to(config.paths.user.resolve()):
-        what, fix = "holds the box's own settings", "Make the change yourself, or ask Pandora to"
+        what, fix = "holds the box's own settings", "Make the change yourself"
     elif git.top_level(directory):
         what, fix = "is a worktree that you made", "Queue the work in its repo instead"
     else:
