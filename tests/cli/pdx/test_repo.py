@@ -185,6 +185,17 @@ def test_an_interrupted_proof_leaves_nothing(box, repo, stop):
     box.wait(lambda: not box.processes(), "the check to end")
 
 
+def test_what_a_killed_proof_left_goes_with_the_next(box, cli, repo):
+    began = box.root / "began"
+    adding = start(box, repo, "--check", f"touch {began}; sleep 600")
+    box.wait(began.exists)
+    adding.kill()
+    adding.communicate(timeout=60)
+    assert len(box.git(repo, "worktree", "list").splitlines()) == 2
+    add(cli, repo)
+    assert len(box.git(repo, "worktree", "list").splitlines()) == 1
+
+
 class TestFromAnAgent:
     @pytest.fixture
     def agent(self, cli):

@@ -14,7 +14,7 @@ from pdx.domain.text import one_line
 from pdx.store.supervision.holdups import Holdup
 from pdx.workspace import git
 from pdx.workspace.confined import failures
-from pdx.workspace.landing import checking
+from pdx.workspace.landing import checking, scratch
 from pdx.workspace.proposal import confining, lines, vacuous
 from pdx.workspace.proposal.proposing import Proposal, repo_at
 from pdx.workspace.settings import confined, settings_for
@@ -152,9 +152,13 @@ def _run(
     settings = settings.model_copy(update={"check": settings.check or ("true",)})
     check = checking.Check(config.paths, repo, commit, settings)
     with sandboxing.supposing(config, is_on), _git_hooks_kept(repo):
-        verdict = check.run(
-            lambda checkout: left.extend(git.uncommitted(checkout) if setup else ())
-        )
+        try:
+            verdict = check.run(
+                lambda checkout: left.extend(git.uncommitted(checkout) if setup else ())
+            )
+        finally:
+            # Ctrl-C may have come while a large checkout was being removed, now or last time.
+            scratch.clear_scratch(config.paths, repo)
     output = verdict.output.replace(shlex.join(setup), lines.line(setup))
     return replace(verdict, output=output), left
 
