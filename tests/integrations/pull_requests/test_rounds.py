@@ -2,6 +2,7 @@
 
 import shlex
 import sqlite3
+import sys
 import time
 from contextlib import closing
 
@@ -11,6 +12,7 @@ from pdx.forges.rest import RestForge
 from pdx.integrations.pull_requests.rounds import Memory
 from pdx.store import claims
 from pdx.store.supervision import endings
+from pdx.workspace.landing import parking
 from tests.support.cli import InProcess
 from tests.support.forges.following import Following
 from tests.workspace.conftest import driver, inside  # noqa: F401
@@ -286,3 +288,16 @@ def test_an_answer_does_not_submit_the_review_that_the_person_is_writing(followi
     following.until(lambda: hosted.comments(pull.number), "the answer")
     review = hosted.api("GET", f"pulls/{pull.number}/reviews/{draft}", by=hosted.box)
     assert review["state"] == "PENDING"
+
+
+def test_a_kill_just_after_the_merge_is_recorded_still_moves_the_persons_trunk(
+    driver, following, monkeypatch
+):
+    following.hosted.merge(following.open().number)
+    with monkeypatch.context() as patch:
+        patch.setattr(parking, "follow_remote", lambda *_: sys.exit("Killed."))
+        with pytest.raises(SystemExit):
+            following.round()
+    following.round()
+    assert driver.git("rev-parse", "main") == following.hosted.tip()
+    assert driver.worktree_of(following.land).state == "removed"

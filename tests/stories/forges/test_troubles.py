@@ -3,7 +3,10 @@
 import json
 import shlex
 import time
+from contextlib import suppress
 from threading import Event
+
+import psutil
 
 from tests.stories.failures.test_adoption import kill_daemon
 from tests.support import fagent
@@ -24,6 +27,12 @@ def answering(status, body, **headers):
 
 def waiting(box):
     return InProcess(box).json("pdx", "status", "--json")["waiting"]
+
+
+def runs_gh(box):
+    with suppress(psutil.Error):
+        return any(each.name() == "gh" for each in box.processes())
+    return True
 
 
 def open_box(box, sites, **settings):
@@ -66,6 +75,8 @@ def test_each_fault_of_a_site_is_one_item_for_all_its_repos_and_loses_nothing(bo
     released.set()
     only_item(box, "limits the box's requests")
     kill_daemon(box)
+    # The other repo's request may have been on its way.
+    box.wait(lambda: not runs_gh(box), "gh to end")
     github.fault, asked = None, len(github.seen)
     box.open()
     box.wait_for_task(box.add("The new daemon is at work"), "done")

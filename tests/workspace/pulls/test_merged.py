@@ -50,6 +50,7 @@ def test_by_any_method_it_reads_as_landed(proposer, driver, box, method, waits, 
     [revert] = undoing.undo(driver.store, driver.config, land.id)
     driver.drain()
     assert proposer.files(driver.worktree_of(revert).branch) == ["README.md", *"t" * trunk_moves]
+    assert f"This reverts {url}" in hosted.pulls()[-1]["body"]
 
 
 def test_a_mend_that_comes_too_late_is_offered_alone(proposer, driver):

@@ -1,6 +1,7 @@
 """One round for one repo: ask the forge what is new, store that, and act on it."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from pdx.config.load import Config
@@ -89,6 +90,9 @@ class Round:
         if glance and glance.pull.url != pull.url and glance.pull.head.branch != pull.branch:
             glance = None
         if pull.state == "merged":
+            # The repo may have gone since, and then there is nothing left to do.
+            with suppress(PdxError, OSError):
+                merged.follow_up(self.store, self.config, pull.id)
             return self._finish(pull)
         if glance and glance.pull.state == "merged":
             return self._merged(pull, glance, seen)

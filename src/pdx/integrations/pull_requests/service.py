@@ -145,7 +145,7 @@ class _Service:
                 await async_store.write(store, troubles.show, trouble)
         # After a restart an item stays until every repo has been tried, or its alert would repeat.
         if all(each.has_run for each in repos):
-            lasting = {each.key for each in (*lost, *(e.trouble for e in repos if e.trouble))}
+            lasting = troubles.lasting([*lost, *(e.trouble for e in repos if e.trouble)])
             for key in {each.key for each in known} - lasting:
                 await async_store.write(store, waits.end, key)
 

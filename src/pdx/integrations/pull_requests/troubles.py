@@ -41,6 +41,18 @@ def limited_until(known: Sequence[Wait], site: str) -> float:
     return max((each.retry_at for each in known if each.key.startswith(prefix)), default=0)
 
 
+def lasting(found: Sequence[Trouble]) -> set[str]:
+    """Their keys. A site that limits requests is up, though its other repos cannot ask again."""
+    limited = {each.site for each in found if isinstance(each.error, RateLimited)}
+    return {
+        each.key
+        for each in found
+        if each.site not in limited
+        or isinstance(each.error, RateLimited)
+        or each.error.needs_person
+    }
+
+
 def show(tx: Tx, trouble: Trouble) -> None:
     error, title = trouble.error, one_line(tx.mask.text(trouble.error.title), 200)
     if any(each.title == title and each.cause != "forge" for each in waits.listing(tx)):

@@ -60,6 +60,10 @@ def story(tx: Tx, land: Task, scope_id: str, repo_url: str) -> Story:
     first = work[0] if work else land
     title = known.masked(land_tasks.title_of(land))
     request = _without_places(tx, scope_id, tasks.body(tx, first.id))
+    undoes = next(filter(None, (each.undoes for each in worktrees.landings(tx, scope_id))), None)
+    if undoes and (undone := worktrees.landing(tx, undoes)):
+        # A reviewer knows no task's id.
+        request = f"This reverts {undone.pull_request_url or undone.merge_commit}"
     return Story(
         # A person who writes "Fix #12" as a title means it.
         _without_mentions(title) if first.origin == "person" else harmless(title),

@@ -69,11 +69,22 @@ def record(
         land = _settle(tx, target, settings, pull, merge)
         facts = {"merge_commit": commit, "head_commit": head, "pushed_commit": merge.source}
         pull_requests.note(tx, pull.id, state="merged", task_id=land.id, ended_at=tx.now, **facts)
-        is_idle = not worktrees.in_use(tx, scope_id)
+    follow_up(store, config, pull.id)
+    return True
+
+
+def follow_up(store: Store, config: Config, pull_id: str) -> None:
+    """Move the person's trunk and remove the worktree. It is done again if it was cut short."""
+    with store.read() as tx:
+        pull = pull_requests.get(tx, pull_id)
+        land, ours = tasks.get(tx, pull.task_id), worktrees.get(tx, pull.scope_id)
+        directory = Path(scopes.get(tx, pull.scope_id).parent_repo_path or "")
+        is_idle = not worktrees.in_use(tx, pull.scope_id)
+    settings = settings_for(config, directory)
+    target = Target.of(config.paths, finding.repo_of(directory), settings)
     parking.follow_remote(store, land.scope_id, target, settings)
     if ours and is_idle and ours.state != "removed":
         clearing.tidy(store, config, ours)
-    return True
 
 
 def _is_recorded(tx: Tx, pull: PullRequest) -> bool:
