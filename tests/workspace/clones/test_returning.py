@@ -2,11 +2,14 @@
 
 import os
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from pdx.daemon import reset
 from pdx.domain.errors import Invalid
+from pdx.store.records import runs
+from pdx.supervisor.confined import launching
 from pdx.workspace import git, worktrees
 from pdx.workspace.clones import bundles
 from tests.support.repos.clones import Lent
@@ -27,6 +30,16 @@ def test_only_its_own_branch_moves_and_uncommitted_files_stay(lent, driver):
     assert lent.refs() == before | {f"refs/heads/{lent.branch}": tip}
     assert git.uncommitted(lent.path) == ["1.txt", "new.txt"]
     driver.git("fsck", "--strict")
+
+
+def test_the_end_of_a_run_brings_its_commits_back_without_waiting_for_the_sweep(lent, driver):
+    tip = lent.commit("a.txt")
+    with driver.store.read() as tx:
+        run = replace(runs.get(tx, lent.run_id), cwd=str(lent.path))
+
+    launching.after(lent.box, run)
+
+    assert lent.tip() == tip
 
 
 def test_it_follows_an_amend_a_reset_and_a_branch_that_carries_on(lent):
