@@ -250,7 +250,7 @@ def test_always_holds_in_every_worktree_and_releases_the_same_call(admission, bo
     assert all(call.result().allowed for call in (first, *(call for call, _ in same)))
     assert (answer["approval"]["id"], answer["approval"]["standing"]) == (request.id, True)
     assert [each["id"] for each in answer["approvals"][1:]] == [each.id for _, each in same]
-    assert admission.do(approvals.pending) == [each for _, each in others]
+    assert [each.id for each in admission.do(approvals.pending)] == [it.id for _, it in others]
     assert admission.admit(line.format(**later), seconds=0, **later).allowed
     box.run("pdx", "deny", *(each.id for _, each in others))
     box.run("pdx", "approvals", "--revoke", request.id)

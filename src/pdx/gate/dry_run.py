@@ -40,7 +40,9 @@ def decide(store: Store | None, config: Config, role: str, line: str, cwd: str) 
 
 
 def _as_it_would_run(config: Config, where: Situation) -> Situation:
-    if not config.section(Sandbox).confines(where.role, config.rules.roles[where.role].mode):
+    # The box's own role is in no roster.
+    role = config.rules.roles.get(where.role)
+    if not (role and config.section(Sandbox).confines(role.name, role.mode)):
         return where
     from pdx.sandbox import policy
 
