@@ -1,6 +1,9 @@
 """Repos, checkouts of them, and virtualenvs that lead back to the person's."""
 
 import venv
+from contextlib import suppress
+
+import psutil
 
 from pdx.workspace import checkouts
 
@@ -56,4 +59,8 @@ def virtualenv(home, editable=None, finder=None):
 
 
 def named(box, name):
-    return [process for process in box.processes() if process.name() == name]
+    found = []
+    for process in box.processes():
+        with suppress(psutil.NoSuchProcess):
+            found += [process] * (process.name() == name)
+    return found

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pdx.config.load import Config
-from pdx.sandbox import availability, variables
+from pdx.sandbox import availability, toolchains, variables
 from pdx.sandbox.confinement import Confinement
 
 _READ_CHARACTERS = 20_000
@@ -52,7 +52,7 @@ def hint(confinement: Confinement, output: str, env: Mapping[str, str]) -> str:
     for line in output.split("\n"):
         key = "write" if _READ_ONLY.search(line) else "read" if _MISSING.search(line) else None
         for path in _PATH.findall(line) if key else ():
-            if key and (place := _to_list(confinement, path.rstrip("."), key)):
+            if key and (place := _to_list(confinement, path.rstrip("."), key, env)):
                 wanted[key].append(place)
         if key:
             named = withheld.intersection(_VARIABLE.findall(line))
@@ -80,7 +80,7 @@ def _may_pass(name: str) -> bool:
     return not (variables.looks_secret(name, "") or name.startswith(_NEVER_PASSED))
 
 
-def _to_list(confinement: Confinement, path: str, key: str) -> str | None:
+def _to_list(confinement: Confinement, path: str, key: str, env: Mapping[str, str]) -> str | None:
     """The output may be an agent's words, so what is hidden on purpose is never suggested."""
     place = Path(os.path.normpath(path))
     if key == "write" and not os.path.exists(place):
@@ -93,5 +93,20 @@ def _to_list(confinement: Confinement, path: str, key: str) -> str | None:
         return None
     if confinement.access(real) in (key, "write"):
         return None
+    if key == "write" and _runs_outside(confinement, real, env):
+        return None
     home = confinement.home
     return f"~/{place.relative_to(home)}" if place.is_relative_to(home) else str(place)
+
+
+def _runs_outside(confinement: Confinement, real: Path, env: Mapping[str, str]) -> bool:
+    """Whether the person's own programs may load it. To write it would be a way out."""
+    home = confinement.home
+    if real.is_relative_to(home.resolve()) and confinement.access(real) == "none":
+        # The home inside can be written, so no such refusal was ever given.
+        return True
+    tools = (*toolchains.system(), *toolchains.find(env, home, confinement.files.parent))
+    if any(real.is_relative_to(it) or it.is_relative_to(real) for it in map(Path.resolve, tools)):
+        return True
+    in_venv = any(os.path.exists(up / "pyvenv.cfg") for up in (real, *real.parents))
+    return in_venv or not {".git", "node_modules"}.isdisjoint(real.parts)
