@@ -197,3 +197,14 @@ def test_a_restored_store_deletes_no_work_and_lists_every_worktree(driver, box):
     cli.run("pdx", "worktree", "land", later.name)
     driver.drain()
     assert (driver.repo / "later.txt").exists()
+
+
+@pytest.mark.parametrize("method", ["squash", "rebase"])
+def test_close_does_not_call_work_unlanded_because_trunk_holds_a_copy_of_it(driver, box, method):
+    driver.configure(method=method)
+    landed = driver.finished("Add a")
+    box.git(driver.repo, "commit", "--allow-empty", "-m", "Theirs")
+    driver.drain()
+    assert driver.worktree_of(landed).path.is_dir()
+    unlanded = driver.do(driver.add(worktree=True).task, {"b.txt": "b\n"})
+    assert InProcess(box).json("pdx", "close", "--json")["kept_worktrees"] == [str(unlanded)]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from pdx.config.load import Config
+from pdx.config.load import Config, effective
 from pdx.domain.errors import Invalid, PdxError
 from pdx.domain.text import one_line
 from pdx.store.db import Store
@@ -108,14 +108,17 @@ def saved_branches(worktree: Worktree) -> list[str]:
     return git.run(worktree.repo, "for-each-ref", "--format=%(refname:lstrip=2)", named).split()
 
 
-def with_unlanded_work(paths: Paths) -> list[Path]:
-    """The worktrees on disk that hold anything unlanded, or might. Needs no store."""
-    return [path for path in _on_disk(paths) if not _is_spare(path)]
+def with_unlanded_work(paths: Paths, store: Store | None = None) -> list[Path]:
+    """The worktrees on disk that hold anything unlanded, or might.
+
+    Only a store knows what was squashed or rebased, and which trunk each repo lands on.
+    """
+    return [path for path in _on_disk(paths) if not _is_spare(paths, store, path)]
 
 
 def remove_spare(paths: Paths) -> None:
     """Remove every other one, with its branch, so that no repo is left with a dead record."""
-    for path in filter(_is_spare, _on_disk(paths)):
+    for path in filter(partial(_is_spare, paths, None), _on_disk(paths)):
         with suppress(PdxError):
             repo = Path(git.run(path, "rev-parse", "--path-format=absolute", "--git-common-dir"))
             branch = git.current_branch(path) or ""
@@ -334,13 +337,27 @@ def _on_disk(paths: Paths) -> list[Path]:
     return sorted(path for path in paths.worktrees.glob("*") if path.is_dir())
 
 
-def _is_spare(path: Path) -> bool:
+def _landed_tips(paths: Paths, store: Store | None, path: Path) -> list[str]:
+    if store:
+        with suppress(PdxError):
+            with store.read() as tx:
+                scope = scopes.at(tx, path)
+                worktree = worktrees.get(tx, scope.id) if scope else None
+            if scope and worktree:
+                directory = Path(scope.parent_repo_path or worktree.repo)
+                settings = settings_for(effective(paths), directory)
+                tips = _trunk_tips(worktree.repo, settings.trunk, settings.remote)
+                return tips + _accounted_for(store, worktree, tips)
+    return _trunk_tips(path)
+
+
+def _is_spare(paths: Paths, store: Store | None, path: Path) -> bool:
     try:
         if not (path / ".git").exists():
             return not any(path.iterdir())
-        unlanded = (
-            _only_in_clone(path) or _loose_work(path) or _ahead(path, _trunk_tips(path), "HEAD")
-        )
+        if _only_in_clone(path) or _loose_work(path):
+            return False
+        unlanded = _ahead(path, _landed_tips(paths, store, path), "HEAD")
         return not unlanded and not _inner_repos_with_work(path)
     except (PdxError, OSError):
         return False

@@ -34,7 +34,7 @@ def command(as_json: output.Json = False) -> None:
         box = Box.at(paths, os.environ)
         setup.stop_service(box)
         lifecycle.close(box)
-    kept = [str(path) for path in with_unlanded_work(paths)] if is_there else []
+    kept = [str(path) for path in with_unlanded_work(paths, box.store)] if is_there else []
     if as_json:
         output.ok(**Answer(open=False, kept_worktrees=kept))
     elif kept:
