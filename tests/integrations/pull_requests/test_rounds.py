@@ -230,6 +230,19 @@ def test_auto_merge_leaves_what_the_forge_itself_would_let_through(following, is
     assert (hosted.is_open(pull.number), following.pull.draft) == (True, is_draft)
 
 
+def test_auto_merge_goes_only_into_the_trunk(box, driver, following):
+    hosted, pull = following.hosted, following.open(auto_merge=True)
+    hosted.api("POST", "branches", {"new_branch_name": "release"})
+    hosted.api("PATCH", f"pulls/{pull.number}", {"base": "release"})
+    hosted.status(pull.pushed_commit, "success")
+    box.wait(lambda: all(each["mergeable"] for each in hosted.pulls()))
+    following.round(4)
+    assert (hosted.is_open(pull.number), following.pull.ci) == (True, "passed")
+
+    hosted.api("PATCH", f"pulls/{pull.number}", {"base": "main"})
+    following.until(lambda: following.pull.state == "merged")
+
+
 @BOTH
 def test_auto_merge_brings_the_branch_up_to_date_only_when_nothing_else_is_wanted(
     box, driver, following

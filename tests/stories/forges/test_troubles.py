@@ -8,6 +8,9 @@ from threading import Event
 
 import psutil
 
+from pdx.config.load import effective
+from pdx.store.db import Store
+from pdx.store.supervision import launches, spending
 from tests.stories.failures.test_adoption import kill_daemon
 from tests.support import fagent
 from tests.support.cli import InProcess
@@ -35,10 +38,11 @@ def runs_gh(box):
     return True
 
 
-def open_box(box, sites, **settings):
+def open_box(box, sites, tables=None, **settings):
     """Returns a pull request in each repo, once all are open."""
     landing = {"mode": "pr", "mend": 1, "poll_seconds": 0.3, **sites[0].admit(box), **settings}
-    box.write_config("supervisor.toml", {"landing": landing, "limits": {"forge_seconds": 15}})
+    limits = {"forge_seconds": 15}
+    box.write_config("supervisor.toml", {"landing": landing, "limits": limits, **(tables or {})})
     fagent.install(box, on("execute", do("write", path="{task}.txt"), do("commit")))
     box.open()
     for number, hosted in enumerate(sites):
@@ -114,3 +118,21 @@ def test_a_wrong_token_and_a_missing_repo_each_raise_one_alert(box, gitea):
     box.wait_for_task(pull["task_id"], "done")
     box.wait(lambda: waiting(box) == [], "the item to go")
     assert len(box.alerts()) == 2
+
+
+def test_a_mend_waits_while_its_chain_is_over_budget(box, github):
+    hosted = github.repo()
+    [pull] = open_box(box, [hosted], {"budgets": {"chain_usd": 5}})
+    wars = "SELECT id FROM runs WHERE agent_kind = 'war'"
+    [first] = box.sql(wars)
+    with Store(box.paths.database, lambda: effective(box.paths).rules).write() as tx:
+        totals = dict.fromkeys(spending.COUNTS, 0) | {"cost_usd": 6}
+        spending.record(tx, launches.get(tx, first["id"]), totals, "model")
+
+    hosted.status(pull["pushed_commit"], "failure")
+    item = only_item(box, "5")
+    assert item["command"].startswith("pdx budget raise chain_usd")
+    assert len(box.sql(wars)) == 1
+
+    box.run(*shlex.split(item["command"]))
+    box.wait(lambda: hosted.tip(pull["branch"]) != pull["pushed_commit"], "the mend")

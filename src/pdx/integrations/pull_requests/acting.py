@@ -11,7 +11,6 @@ from dataclasses import dataclass
 import structlog
 
 from pdx.config.load import Config
-from pdx.config.sections.landing import RepoSettings
 from pdx.domain.text import one_line
 from pdx.forges import answering
 from pdx.forges.errors import Behind, Missing, Refused
@@ -20,6 +19,7 @@ from pdx.forges.records import Review
 from pdx.integrations.pull_requests import deciding, pacing, wording
 from pdx.integrations.pull_requests.deciding import Standing, Step
 from pdx.integrations.pull_requests.sightings import Sighting
+from pdx.integrations.pull_requests.watched import Place
 from pdx.store.db import Store
 from pdx.store.graph import alerts, edges
 from pdx.store.landing import findings, pull_requests
@@ -28,6 +28,7 @@ from pdx.store.landing.pull_requests import PullRequest
 from pdx.store.records import tasks
 from pdx.store.supervision import pauses
 from pdx.store.transaction import Tx
+from pdx.workspace import trunk
 from pdx.workspace.pulls import description, returning
 
 log = structlog.get_logger(span="pull_requests")
@@ -45,7 +46,7 @@ class Actor:
     store: Store
     config: Config
     forge: Forge
-    settings: RepoSettings
+    place: Place
     # As it was when this round looked at the forge.
     pull: PullRequest
     seen: Sighting
@@ -72,7 +73,7 @@ class Actor:
             return True
 
     def _standing(self, tx: Tx) -> Standing:
-        scope_id, settings = self.pull.scope_id, self.settings
+        scope_id, settings = self.pull.scope_id, self.place.settings
         return Standing(
             pull_requests.get(tx, self.pull.id),
             findings.of(tx, self.pull.id),
@@ -158,7 +159,7 @@ class Actor:
     def _leave(self, tx: Tx, finding: Finding) -> None:
         """With no `mend` the person expects to be asked, and no alert wakes Pandora for it."""
         findings.move(tx, finding, "waiting")
-        if mend := self.settings.mend:
+        if mend := self.place.settings.mend:
             body, key = wording.unmended(self.pull, finding, mend), self.pull.unmended_key
             alerts.raise_alert(tx, "pull_request_unmended", finding.title, body, key=key)
 
@@ -189,19 +190,23 @@ class Actor:
             is_paused = any(each.key == pauses.BOX for each in pauses.active(tx))
         if is_paused or not seen.is_settled or not self.may_ask_to_merge:
             return False
+        if seen.base != trunk.name(self.place.directory, self.place.settings.trunk):
+            return False
         if seen.looked_at != self.now and (ci := forge.ci(pull.head_commit).state) != pull.ci:
             with self.store.write() as tx:
                 if pull_requests.get(tx, pull.id) == pull:
                     pull_requests.note(tx, pull.id, ci=ci)
             return True
-        allowed, method = forge.access().methods, self.settings.method
+        allowed, method = forge.access().methods, self.place.settings.method
         if allowed and method not in allowed:
             method = allowed[0]
         try:
             forge.merge(pull.number, pull.pushed_commit, method)
         except Refused as refusal:
             seen.refusals += 1
-            pause = pacing.pause_after_refused_merge(self.settings.poll_seconds, seen.refusals)
+            pause = pacing.pause_after_refused_merge(
+                self.place.settings.poll_seconds, seen.refusals
+            )
             seen.merge_at = self.now + pause
             seen.is_behind = isinstance(refusal, Behind)
             log.info("not merged yet", url=pull.url, why=refusal.message)

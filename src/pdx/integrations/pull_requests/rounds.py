@@ -119,7 +119,7 @@ class Round:
         now, refusals = self.now, seen.refusals
         is_its_turn = not refusals or (now >= seen.merge_at and self.memory.retried_at != now)
         may_ask = is_its_turn and not glance.needs_approval
-        actor = Actor(self.store, self.config, self.forge, place.settings, pull, seen, now, may_ask)
+        actor = Actor(self.store, self.config, self.forge, place, pull, seen, now, may_ask)
         has_acted = actor.act()
         if 0 < refusals < seen.refusals:
             self.memory.retried_at = now

@@ -28,6 +28,8 @@ class Sighting:
     looked_at: float
     head: str = ""
     head_since: float = 0
+    # The branch that it would be merged into, which anyone who may write can change.
+    base: str = ""
     stamp: str | None = None
     stamp_since: float = 0
     # Its reviews have been read late enough that no other can hide behind this stamp.
@@ -65,6 +67,7 @@ def facts(
     if shown.head_commit != seen.head:
         seen.head, seen.head_since, seen.conflicts_since = shown.head_commit, now, None
         seen.note_change(now)
+    seen.base = shown.base
     if glance.stamp != seen.stamp:
         seen.stamp, seen.stamp_since, seen.is_settled = glance.stamp, now, False
         seen.note_change(now)
