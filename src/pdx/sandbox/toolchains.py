@@ -83,6 +83,8 @@ def private_parts(installations: list[Path]) -> list[Path]:
 
 def _ours(home: Path) -> Iterator[Path]:
     yield from (Path(sys.executable), Path(__file__).parents[1], Path(os.__file__).parent)
+    # In an editable install this is a link out of the package.
+    yield Path(__file__).parents[1] / "resources"
     yield from map(Path, (sys.prefix, sys.base_prefix))
     yield from (Path(entry) for entry in sys.path if entry.endswith("-packages"))
 

@@ -202,6 +202,7 @@ CONTROLS = [
     prints("use git", "git log --format=%H -1 >/dev/null && echo works", "works"),
     prints("use tmux", "tmux -V", "tmux "),
     prints("use pdx", '"$BIN/pdx" --help', "Usage"),
+    prints("load the built-in roles", 'PDX_DATA_DIR="$OWN/box" "$BIN/pdx" recipe list', "fix"),
     prints("use SQLite", 'DATA=$OWN; : > "$OWN/pithos.sqlite"; sql "SELECT 6 * 7"', "42"),
 ]
 _ALL = [*PROBES, *CONTROLS]
