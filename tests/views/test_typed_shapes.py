@@ -19,27 +19,32 @@ EXEMPT = {
         ANY,
         "harness/claude/ harness/logs.py harness/protocol.py harness/run_facts.py harness/usage/ "
         "gate/admission.py gate/policy.py gate/tools.py fagent/ cli/demo/agents.py "
-        "doctor/scripted_model.py",
+        "doctor/scripted_model.py harness/pi/adapter.py harness/pi/home.py",
     ),
     "free-form by nature: a task's result, and the payloads of events": (
         ANY,
         "cli/shared/stdin.py store/claims.py store/graph/moves.py store/reports/rewind.py "
-        "store/searching/search_index.py store/maintenance/original/ system/log.py",
+        "store/searching/search_index.py store/maintenance/original/ system/log.py "
+        "workspace/pulls/merged.py",
     ),
     "arguments on their way to a call or to SQL": (
         ANY,
         "client.py cli/framework/tree.py cli/framework/typer_private.py hosts/shim/launch.py "
         "integrations/discord/posting.py store/transaction.py store/scheduling/timetable.py "
-        "workspace/work.py cli/pithos/task/_holding.py",
+        "workspace/work.py cli/pithos/task/_holding.py cli/link/reach.py "
+        "sandbox/network/outside.py integrations/pull_requests/sightings.py "
+        "store/landing/pull_requests.py store/migrations/versions/0016_pull_requests.py",
     ),
     "a record on its way to a row, a template or a private file": (
         ("asdict",),
         "config/ harness/claude/launch.py harness/pi/launch.py harness/prompt.py harness/usage/ "
         "store/landing/waits.py store/scheduling/timetable.py store/supervision/approvals.py "
-        "workspace/local_trunk/moving.py supervisor/presence.py",
+        "workspace/local_trunk/moving.py supervisor/presence.py harness/homes/logins.py "
+        "store/landing/findings.py store/landing/pull_requests.py workspace/clones/loans.py",
     ),
     "a socket's answer, before its asker gives it a shape": (ANY, "system/sockets.py"),
     "a stored word, narrowed to its Literal": (("a cast",), "supervisor/plan.py"),
+    "a forge's answer, on its way to a validator": (ANY, "forges/api.py"),
     "released signatures": (ANY, "compat/"),
 }
 

@@ -3,9 +3,9 @@
 import json
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from pdx.domain.errors import FsError
 from pdx.domain.roles import Rules
@@ -29,13 +29,20 @@ class Call(NamedTuple):
     run_id: str
     id: str
     # Entered before the store's own lock is asked for, and left after it.
-    turn: Callable[[], Any]
+    turn: Callable[[], AbstractContextManager[None]]
     # Sees what is about to commit, as the events after this one. It refuses by raising.
     review: Callable[[Tx, int], None]
 
 
 class Overtaken(BaseException):
     """Another sending of this call has committed since this one began. No command may catch it."""
+
+
+def was_busy(fault: Exception) -> bool | None:
+    """Whether another writer held the store for too long. None if SQLite is not its cause."""
+    if not isinstance(cause := fault.__cause__, sqlite3.Error):
+        return None
+    return getattr(cause, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
 
 
 class CallStore(Store):

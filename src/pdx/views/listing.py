@@ -27,14 +27,17 @@ class ListedTask(TypedDict):
     priority: NotRequired[int]
 
 
-class ListedRun(shapes.RunShape):
+class _Confined(TypedDict):
+    confined: NotRequired[bool]
+
+
+class ListedRun(shapes.RunShape, _Confined):
     last_task_id: str | None
     pid: int | None
     tmux_session: str | None
     phase: Phase | None
     activity: Activity | None
     exit_status: int | None
-    confined: NotRequired[bool]
 
 
 def task_shape(tx: Tx, task: Task) -> ListedTask:
@@ -61,15 +64,14 @@ def task_shape(tx: Tx, task: Task) -> ListedTask:
 
 def run_shape(run: Run, launch: Launch | None) -> ListedRun:
     """A run that someone else registered has no launch, so those fields are null."""
-    shape = ListedRun(
-        **shapes.run(run),  # type: ignore[typeddict-item]  # mypy wants the optional keys too
+    confined: _Confined = {"confined": True} if launch and launch.confined else {}
+    return ListedRun(
+        **shapes.run(run),
         last_task_id=run.last_task_id,
         pid=launch.pid if launch else None,
         tmux_session=launch.name if launch and run.mode == "hitl" else None,
         phase=launch.phase if launch else None,
         activity=launch.activity if launch and launch.activity != "starting" else None,
         exit_status=launch.exit_status if launch else None,
+        **confined,
     )
-    if launch and launch.confined:
-        shape["confined"] = True
-    return shape

@@ -4,7 +4,6 @@ import fcntl
 import io
 import os
 import socket
-import sqlite3
 import sys
 import time
 from collections.abc import Iterator, Mapping
@@ -22,7 +21,7 @@ from pdx.config import limits
 from pdx.domain.errors import PdxError
 from pdx.harness import environment
 from pdx.hosts.link import client, ends
-from pdx.store.link_calls import Answer, Call, CallStore, Overtaken
+from pdx.store.link_calls import Answer, Call, CallStore, Overtaken, was_busy
 from pdx.store.records import runs
 from pdx.system.paths import Paths
 
@@ -56,7 +55,7 @@ class Server:
             request = connection.request(limits.in_force().link_request_bytes)
             answer = self._outcome(connection, request, run_id)
         except PdxError as error:
-            answer = _refusal("pithos", error)._replace(code=1)
+            answer = _as_failure(_refusal("pithos", error))
         except (EOFError, OSError):
             return connection.interrupted
         with suppress(OSError):
@@ -93,13 +92,12 @@ class Server:
             answer = _refusal(request.tool, error)
         # A harness takes 2 from a hook as an order, which only a wake means to give.
         is_order = request.args[:1] == ["hook"] and answer.stderr.startswith(b"{")
-        return answer._replace(code=1) if is_order else answer
+        return _as_failure(answer) if is_order else answer
 
     def _will_pass(self, fault: Exception) -> bool:
         """Whether it comes of an upgrade or of a store that is busy, and not of the call."""
-        cause = fault.__cause__
-        if isinstance(cause, sqlite3.Error):
-            return getattr(cause, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+        if (is_busy := was_busy(fault)) is not None:
+            return is_busy
         if not isinstance(fault, PdxError):
             # This process may have loaded half of the next version.
             with suppress(OSError):
@@ -148,6 +146,10 @@ def _run(connection: Connection, request: Request, link: context.Link) -> Answer
         except KeyboardInterrupt:
             code = main.INTERRUPTED
     return Answer(code, bytes(stdout.kept), bytes(stderr.kept))
+
+
+def _as_failure(answer: Answer) -> Answer:
+    return Answer(1, answer.stdout, answer.stderr)
 
 
 def _refusal(tool: str, error: Exception) -> Answer:

@@ -92,7 +92,7 @@ class Home:
             if os.path.isfile(path) and (path.suffix == ".md" or programs.is_program(path)):
                 self.read += programs.files(str(path), env)
 
-    def serve(self, servers: Iterable[Any]) -> None:
+    def serve(self, servers: Iterable[object]) -> None:
         """What the person's MCP servers need, from their settings in JSON."""
         for server in map(logs.table, servers):
             if command := logs.string(server.get("command")):

@@ -1,7 +1,5 @@
 """Reads the report from the store. It calls no model and runs no git."""
 
-from typing import cast
-
 from pdx.config.load import Config
 from pdx.domain.text import one_line
 from pdx.domain.times import stamp
@@ -12,7 +10,16 @@ from pdx.store.supervision import approvals, spending
 from pdx.store.transaction import Tx
 from pdx.views import pull_requests
 from pdx.views.overview import needs_person, phrases
-from pdx.views.report.shapes import Change, Failed, Landed, Proposed, Report, Unanswered
+from pdx.views.report.shapes import (
+    ByPullRequest,
+    Change,
+    Failed,
+    Followed,
+    Landed,
+    Proposed,
+    Report,
+    Unanswered,
+)
 
 # Beyond this many escalations, the rest are counted and not listed.
 _MOST_WAITING = 1000
@@ -37,18 +44,14 @@ def report(tx: Tx, config: Config, since: float | None = None) -> Report:
 
 
 def _landed(tx: Tx, arrival: outcomes.Arrival) -> Landed:
-    landed = cast(Landed, {**_change(tx, arrival), "trunk": arrival.trunk})
-    if arrival.url:
-        landed["url"] = arrival.url
-    return landed
+    link: ByPullRequest = {"url": arrival.url} if arrival.url else {}
+    return {**_change(tx, arrival), "trunk": arrival.trunk, **link}
 
 
 def _proposed(tx: Tx, arrival: outcomes.Arrival) -> Proposed:
-    change = _change(tx, arrival)
-    proposed = cast(Proposed, {**change, "branch": arrival.branch, "url": arrival.url})
-    if pull := with_url(tx, arrival.scope_id, arrival.url):
-        proposed["pull_request"] = pull_requests.shape(tx, pull)
-    return proposed
+    pull = with_url(tx, arrival.scope_id, arrival.url)
+    followed: Followed = {"pull_request": pull_requests.shape(tx, pull)} if pull else {}
+    return {**_change(tx, arrival), "branch": arrival.branch, "url": arrival.url, **followed}
 
 
 def _change(tx: Tx, arrival: outcomes.Arrival) -> Change:

@@ -24,17 +24,21 @@ class Change(Outcome):
     checked: bool
 
 
-class Landed(Change):
-    trunk: str
-    # Of the pull request that it came by.
+class ByPullRequest(TypedDict):
     url: NotRequired[str]
 
 
-class Proposed(Change):
+class Landed(Change, ByPullRequest):
+    trunk: str
+
+
+class Followed(TypedDict):
+    pull_request: NotRequired[PullRequestShape]
+
+
+class Proposed(Change, Followed):
     branch: str
     url: str
-    # If the box follows it.
-    pull_request: NotRequired[PullRequestShape]
 
 
 class Failed(Outcome):
