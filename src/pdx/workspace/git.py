@@ -162,11 +162,16 @@ def guarded(
     loan = lent(other) if (other := twin(place)) else None
     if not (config := effective(loan.paths) if loan else sandboxing.in_force()):
         return nullcontext(env)
-    if command in _INERT:
+    if command in _INERT or (command and _is_forced_removal(args[args.index(command) :])):
         return nullcontext(env | {"GIT_CONFIG_PARAMETERS": "'core.fsmonitor='"})
     from pdx.workspace.confined import stand_ins
 
     return stand_ins.around(config, place, command, env, hooks=NO_HOOKS[1] not in args)
+
+
+def _is_forced_removal(words: Sequence[str]) -> bool:
+    """It looks at no file, and moves no ref."""
+    return tuple(words[:3]) == ("worktree", "remove", "--force")
 
 
 def bounded(

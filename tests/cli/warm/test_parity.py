@@ -141,3 +141,5 @@ def test_the_server_is_safe_to_fork_and_holds_nothing_heavy(box):
     assert (threads, stores) == (1, 0)
     assert {"pdx.store.claims", "pdx.cli.pithos.task.claim", "pdx.config.load"} <= set(modules)
     assert not {"sqlalchemy", "starlette", "discord", "mcp", "apprise"} & set(modules)
+    optional = ("pdx.sandbox", "pdx.harness.homes", "pdx.forges", "pdx.store.link_calls")
+    assert [name for name in modules if name.startswith(optional)] == []

@@ -33,6 +33,8 @@ _READERS = (
     *("pdx.config.validate", "pdx.config.edits", "pdx.config.files.reader"),
     *(f"pdx.config.agents.{name}" for name in ("layers", "packs", "roster", "schema")),
 )
+# Most boxes never use these: they are for the sandbox, or for issues.
+_RARE = (".home", ".providers", ".link_calls", ".landing.issues")
 _LIBRARIES = ("rich.console", "rich.text", "tomlkit", "tree_sitter", "tree_sitter_bash")
 
 
@@ -46,7 +48,7 @@ def preload() -> None:
         for module in iter_modules(import_module(package).__path__, f"{package}."):
             # Whatever fails here fails again, and is reported, in the command that needs it.
             with suppress(Exception):
-                if not (module.ispkg or module.name.endswith(("__main__", *_READERS))):
+                if not (module.ispkg or module.name.endswith(("__main__", *_READERS, *_RARE))):
                     import_module(module.name)
     # Or each worker would build its own on first use, in memory that it shares with none.
     for section in every_section().values():

@@ -6,8 +6,9 @@ import py_compile
 import shutil
 import sys
 from collections.abc import Mapping
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from pdx.hosts import launchers
 from pdx.hosts.link import client
@@ -23,16 +24,28 @@ def make(paths: Paths, run_id: str, env: Mapping[str, str], python: str = sys.ex
     """`env` is the run's, as the box launches it. Calls wait until the warm server listens."""
     private_dir(paths.links)
     directory = private_dir(paths.link(run_id))
-    copy = directory / f"{client.MODULE}.py"
-    write_atomic(copy, Path(client.__file__).read_bytes())
+    source, bytecode = _client()
+    write_atomic(directory / f"{client.MODULE}.py", source)
     # The run could not save the bytecode, and compiling would add a third to each call.
-    compiled = directory / "__pycache__" / f"{client.MODULE}.{sys.implementation.cache_tag}.pyc"
-    py_compile.compile(str(copy), str(compiled), optimize=0)
+    compiled = f"{client.MODULE}.{sys.implementation.cache_tag}.pyc"
+    write_atomic(private_dir(directory / "__pycache__") / compiled, bytecode)
     launchers.write(paths.link_bin(run_id), python, partial(_code, str(directory)))
     identity = {name: value for name, value in env.items() if name.startswith(_OURS)}
     # Last, since this is what makes it a link.
     write_atomic(directory / _IDENTITY, json.dumps({**identity, "PITHOS_RUN_ID": run_id}))
     sockets.ring(paths.link_bell)
+
+
+@cache
+def _client() -> tuple[bytes, bytes]:
+    """Its source, and bytecode that fits any copy of that."""
+    with TemporaryDirectory() as folder:
+        copy, compiled = Path(shutil.copy(client.__file__, folder)), Path(folder, "compiled")
+        mode = py_compile.PycInvalidationMode.UNCHECKED_HASH
+        py_compile.compile(
+            str(copy), str(compiled), client.__file__, True, optimize=0, invalidation_mode=mode
+        )
+        return copy.read_bytes(), compiled.read_bytes()
 
 
 def _code(directory: str, tool: str) -> str:

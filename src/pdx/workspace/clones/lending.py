@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -36,17 +37,21 @@ def lend(paths: Paths, checkout: Path, branch: str | None = None) -> Loan:
     if branch and not loan.branch:
         loan = loans.begin(paths, checkout, branch)
     with loan.turn():
-        read = inside.prepare(loan)
-        handed = loan.handed()
-        if handed is None or not os.path.lexists(loan.private):
-            _make(loan, read)
-        elif loan.branch:
-            if handed.read != read:
-                loan.note(replace(handed, read=read))
-            refs = _refs(loan)
-            is_whole = os.path.lexists(loan.private / "HEAD")
-            if not is_whole or _differ(loan, handed, refs):
-                _catch_up(loan, refs)
+        handed = loan.handed() if os.path.lexists(loan.private) else None
+        if handed and not loan.branch:
+            inside.prepare(loan)
+            return loan
+        # Side by side, since a launch waits for both, and both wait for git.
+        with ThreadPoolExecutor(1) as aside:
+            preparing = aside.submit(inside.prepare, loan)
+            refs, read = _refs(loan), preparing.result()
+        if handed is None:
+            _make(loan, refs, read)
+            return loan
+        if handed.read != read:
+            loan.note(replace(handed, read=read))
+        if not os.path.lexists(loan.private / "HEAD") or _differ(loan, handed, refs):
+            _catch_up(loan, refs)
     return loan
 
 
@@ -63,8 +68,7 @@ def end(loan: Loan) -> None:
     loans.forget(loan)
 
 
-def _make(loan: Loan, read: list[str]) -> None:
-    refs = _refs(loan)
+def _make(loan: Loan, refs: Refs, read: list[str]) -> None:
     draft = loan.home / "draft"
     shutil.rmtree(draft, ignore_errors=True)
     git_dirs.write(draft, loan.git_dir, loan.given, refs)
