@@ -69,11 +69,12 @@ def _build(store: Store, config: Config, worktree: Worktree, directory: Path) ->
     try:
         private_dir(worktree.path.parent)
         _mark(worktree.path).touch()
+        start = [worktree.branch]
         if git.commit_of(repo, f"refs/heads/{worktree.branch}") is None:
             with store.write() as tx:
                 worktrees.note_base(tx, worktree.scope_id, tip)
-            git.run(repo, "branch", "--no-track", worktree.branch, tip)
-        checkouts.add(config.paths, repo, worktree.path, worktree.branch)
+            start = ["--no-track", "-b", worktree.branch, tip]
+        checkouts.add(config.paths, repo, worktree.path, *start)
         with store.read() as tx:
             is_red = checking.setup_is_known_to_fail(tx, tip, settings)
         try:

@@ -22,7 +22,7 @@ def launch(size):
             repo = _small_repo(box)
             box.open()
             steps[name] = partial(_launch, box, repo)
-        samples = in_turns(size(30), steps)
+        samples = in_turns(size(60), steps)
     label = "task queued, until War starts in a new worktree"
     yield against(samples["B"], label, samples["plain"])
     yield against(samples["B"], f"{label}, confined", samples["confined"])

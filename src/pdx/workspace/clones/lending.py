@@ -16,6 +16,7 @@ from pdx.workspace.clones.git_dirs import Refs
 from pdx.workspace.clones.loans import Handed, Loan
 
 _MOST_PINS = 32
+_DRAFT = "draft"
 # A name that clashes with one of the run's own is left out. The files have moved already.
 _CATCH_UP = """
 while read -r ref commit; do
@@ -41,12 +42,16 @@ def lend(paths: Paths, checkout: Path, branch: str | None = None) -> Loan:
         if handed and not loan.branch:
             inside.prepare(loan)
             return loan
-        # Side by side, since a launch waits for both, and both wait for git.
-        with ThreadPoolExecutor(1) as aside:
+        # Side by side, since a launch waits for each of these, and most wait for git.
+        with ThreadPoolExecutor(2) as aside:
             preparing = aside.submit(inside.prepare, loan)
-            refs, read = _refs(loan), preparing.result()
+            refs = _refs(loan)
+            pinning, read = aside.submit(_pin, loan, refs), preparing.result()
+            if handed is None:
+                _draft(loan, refs)
+            pinning.result()
         if handed is None:
-            _make(loan, refs, read)
+            _put_in_place(loan, Handed(str(refs.head), refs.direct, read))
             return loan
         if handed.read != read:
             loan.note(replace(handed, read=read))
@@ -68,17 +73,20 @@ def end(loan: Loan) -> None:
     loans.forget(loan)
 
 
-def _make(loan: Loan, refs: Refs, read: list[str]) -> None:
-    draft = loan.home / "draft"
+def _draft(loan: Loan, refs: Refs) -> None:
+    draft = loan.home / _DRAFT
     shutil.rmtree(draft, ignore_errors=True)
     git_dirs.write(draft, loan.git_dir, loan.given, refs)
     git_dirs.copy_hooks(draft, loan.git_dir, loan.checkout)
     submodules.write(draft, loan.common)
+
+
+def _put_in_place(loan: Loan, handed: Handed) -> None:
     if os.path.lexists(loan.private):
         # The box has lost its notes on this one. It may hold work, so it is only set aside.
         loan.private.rename(loan.home.with_name(f"{loan.key}-old-{os.urandom(3).hex()}"))
-    loan.note(Handed(str(refs.head), refs.direct, read))
-    draft.rename(loan.private)
+    loan.note(handed)
+    (loan.home / _DRAFT).rename(loan.private)
 
 
 def _differ(loan: Loan, handed: Handed, refs: Refs) -> bool:
@@ -120,16 +128,18 @@ def _catch_up(loan: Loan, refs: Refs) -> None:
 
 
 def _refs(loan: Loan) -> Refs:
-    """The repo's, with the checkout on its own branch, and what matters of them pinned."""
+    """The repo's, with the checkout on its own branch."""
     refs = git_dirs.refs_of(loan.checkout)
-    if not loan.branch:
+    if not loan.branch or refs.on == loan.ref:
         return refs
-    if refs.on != loan.ref:
-        _rejoin(loan, str(refs.head))
-        refs = git_dirs.refs_of(loan.checkout)
-    pinned = "".join(f"update {returning.pins(loan)}{id} {id}\n" for id in _worth_pinning(refs))
-    loan.in_repo("update-ref", "--stdin", stdin=pinned.encode())
-    return refs
+    _rejoin(loan, str(refs.head))
+    return git_dirs.refs_of(loan.checkout)
+
+
+def _pin(loan: Loan, refs: Refs) -> None:
+    if loan.branch:
+        lines = (f"update {returning.pins(loan)}{id} {id}\n" for id in _worth_pinning(refs))
+        loan.in_repo("update-ref", "--stdin", stdin="".join(lines).encode())
 
 
 def _rejoin(loan: Loan, head: str) -> None:

@@ -5,6 +5,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from pdx.domain.errors import Invalid
@@ -38,11 +39,11 @@ class Loan:
     # The one branch that the clone's commits may move. None if nothing is to come back.
     branch: str | None
 
-    @property
+    @cached_property
     def home(self) -> Path:
         return self.paths.data.resolve() / "clones" / self.key
 
-    @property
+    @cached_property
     def key(self) -> str:
         return locks.key(self.checkout)
 
