@@ -22,7 +22,7 @@ def launch(size):
             repo = _small_repo(box)
             box.open()
             steps[name] = partial(_launch, box, repo)
-        samples = in_turns(size(60), steps)
+        samples = in_turns(size(40), steps)
     label = "task queued, until War starts in a new worktree"
     yield against(samples["B"], label, samples["plain"])
     yield against(samples["B"], f"{label}, confined", samples["confined"])
@@ -46,4 +46,6 @@ def _launch(box, repo):
     box.hear("completed")
     box.wait(lambda: not box.sql("SELECT 1 FROM tasks WHERE status IN ('queued', 'claimed')"))
     box.settle()
+    # Or its removal would share the cores with whatever is measured next.
+    box.wait(lambda: not box.sql("SELECT 1 FROM worktrees WHERE state != 'removed'"))
     return started - box.value("SELECT min(at) FROM events WHERE task_id = ?", task)
