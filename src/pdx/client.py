@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 IN_PROCESS = (
     *("open", "close", "init", "attach", "demo", "doctor", "restore", "import"),
     *("ui", "mcp", "service", "repo add", "daemon run", "daemon stop", "daemon restart"),
+    "host check",
 )
 # So does any command with one of these.
 IN_PROCESS_FLAGS = ("--watch", "--follow", "--show-completion", "--install-completion")
@@ -64,6 +65,8 @@ def runs_in_process(tool: str, args: list[str], at_terminal: bool) -> bool:
 
 def _main(tool: str) -> int:
     args = sys.argv[1:]
+    if tool == "pdx" and args[:1] == ["host"] and args[1:2] in (["serve"], ["keep"], ["attach"]):
+        return _be_a_host(args[1], args[2:])
     try:
         code = _shortcut(tool, args)
         if code is None:
@@ -72,6 +75,17 @@ def _main(tool: str) -> int:
         return _INTERRUPTED
     # Nothing is buffered, and Python's own shutdown would add a sixth to a warm call.
     posix._exit(code)
+
+
+def _be_a_host(job: str, args: list[str]) -> int:
+    """What a box runs on another machine. It is no command of any box that is open there."""
+    if sys.flags.no_site:
+        import site
+
+        site.main()
+    from pdx.far_side.main import run
+
+    return run(job, args)
 
 
 def _shortcut(tool: str, args: list[str]) -> int | None:

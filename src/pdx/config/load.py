@@ -70,6 +70,16 @@ def effective(paths: Paths) -> Config:
     return known
 
 
+def impose(paths: Paths, tables: dict[str, Any]) -> Config:
+    """For a far side, which has no files of its own. These are the box's, and hold from now on."""
+    known = _in_force.get(paths)
+    if known is None or known.settings.tables != tables:
+        known = _in_force[paths] = Config(
+            paths, Settings(Rules({}), {}, [], {}, {}, [], tables), {}
+        )
+    return known
+
+
 def _refresh(paths: Paths, known: Config | None) -> Config:
     if kept := last_good.recall(paths):
         known = Config(paths, *kept)

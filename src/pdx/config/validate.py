@@ -15,6 +15,7 @@ from pdx.config.files.reader import Reader
 from pdx.config.files.toml_file import TomlFile, as_model
 from pdx.config.section import Table
 from pdx.config.sections import every_section
+from pdx.config.sections.hosts import HOST_NAME
 from pdx.config.sections.limits import Limits
 from pdx.config.settings import Settings
 from pdx.domain.roles import HOPE, ArtifactRule, Rules
@@ -37,6 +38,7 @@ def read_settings(reader: Reader) -> Settings:
     packs.check_commands(changes)
     check(changes, roster.prompted)
     _check_confined_roles(supervisor, tables.get("sandbox", {}).get("roles", ()), roster)
+    _check_hosts(supervisor, tables, roster)
     for role in roster.prompted:
         _check_program([change for change in changes if change.role in (None, role)], role)
 
@@ -74,6 +76,33 @@ def _check_confined_roles(file: TomlFile, names: list[str], roster: Roster) -> N
         if name not in (*roster.prompted, HOPE):
             problem = f"names {name!r}, which is not a role. {nearest(name, roster.prompted)}"
             raise file.error(("sandbox", "roles"), problem)
+
+
+def _check_hosts(file: TomlFile, tables: dict[str, Any], roster: Roster) -> None:
+    for name, host in tables.get("hosts", {}).items():
+        if not HOST_NAME.fullmatch(name):
+            problem = (
+                "needs a name of up to 32 small letters, digits, - and _, as in [hosts.build]."
+            )
+            raise file.error(("hosts", name), problem)
+        for role in host.get("roles", ()):
+            if role not in (*roster.prompted, HOPE):
+                problem = f"which is not a role. {nearest(role, roster.prompted)}"
+            elif roster.roles[role].resident:
+                problem = "who always stays with the box. Remove her."
+            elif roster.roles[role].mode == "hitl" and host["kind"] == "kubernetes":
+                problem = "which is interactive, and a pod has no terminal. Use a host over SSH."
+            else:
+                continue
+            raise file.error(("hosts", name, "roles"), f"names {role!r}, {problem}")
+        sandbox = tables.get("sandbox", {})
+        is_walled = sandbox.get("enabled") and sandbox.get("network") == "model"
+        if is_walled and host["kind"] == "kubernetes" and not host.get("network_policy"):
+            raise file.error(
+                ("hosts", name),
+                'cannot keep to sandbox.network = "model", since only the cluster can limit a '
+                "pod's network. Give its pods a NetworkPolicy, then add: network_policy = true",
+            )
 
 
 def _check_program(changes: list[Change], role: str) -> None:

@@ -15,6 +15,7 @@ CONFINEMENT = "confinement.json"
 CONTROL_SOCKET = "pdx.sock"
 HOOK_RUNNER = ".run-hook"
 HARNESS_HOME = "harness-home"
+REMOTE = "remote.json"
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,11 @@ class RunFiles:
     def confinement(self) -> Path:
         """There only if the run is in the sandbox."""
         return self.dir / CONFINEMENT
+
+    @property
+    def remote(self) -> Path:
+        """There only if the run is on another machine."""
+        return self.dir / REMOTE
 
     @property
     def harness_home(self) -> Path:
@@ -132,6 +138,11 @@ class Paths:
     def link_bell(self) -> Path:
         """Tells the warm server that a link has been made or removed."""
         return self.data / "links.sock"
+
+    @property
+    def hosts_socket(self) -> Path:
+        """Where the daemon lends its streams to the box's other processes."""
+        return self.data / "hosts.sock"
 
     def link(self, run_id: str) -> Path:
         """All that a confined run sees of the box's sockets and commands."""

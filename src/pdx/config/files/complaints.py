@@ -98,4 +98,7 @@ def _child(annotation: Any, step: str | int) -> Any:
             return get_args(option)[1]
         if isinstance(step, int) and get_args(option):
             return get_args(option)[0]
+        # A table whose keys the person chooses.
+        if extras := getattr(option, "__annotations__", {}).get("__pydantic_extra__"):
+            return get_args(extras)[1]
     return _fields(annotation).get(str(step))

@@ -31,6 +31,7 @@ class Limits(Section):
     import_row_bytes: PositiveInt = _USUAL.import_row_bytes
     transcript_line_bytes: PositiveInt = _USUAL.transcript_line_bytes
     link_request_bytes: PositiveInt = _USUAL.link_request_bytes
+    stream_bytes: PositiveInt = 128 * MIB
     run_log_bytes: PositiveInt = 256 * MIB
     check_log_bytes: PositiveInt = 256 * MIB
     gate_line_bytes: PositiveInt = MIB // 8

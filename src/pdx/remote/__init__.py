@@ -1,0 +1,1 @@
+"""Reaching another machine. A box with no `[hosts]` loads none of it."""

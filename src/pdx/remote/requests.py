@@ -1,0 +1,64 @@
+"""Asking a far side to do one thing. Each request has a channel of its own."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Protocol
+
+from pdx.config.load import Config
+from pdx.config.sections.limits import Limits
+from pdx.domain import errors
+from pdx.domain.text import printable
+from pdx.remote import messages
+from pdx.remote.errors import Unreachable
+from pdx.remote.stream import Peer
+
+# The tables of supervisor.toml that hold on a far side too.
+_SHARED_TABLES = ("limits", "sandbox", "supervisor")
+_ERRORS = {
+    each.code: each
+    for each in vars(errors).values()
+    if isinstance(each, type) and issubclass(each, errors.PdxError)
+}
+
+
+class Ask(Protocol):
+    def __call__(
+        self,
+        operation: str,
+        args: Mapping[str, Any] = ...,
+        *,
+        send: Path | None = None,
+        into: Path | None = None,
+    ) -> Any:
+        """The result, which is the host's word and no more. `into` exists if it sent a file.
+
+        Raises `Unreachable` if no answer came, and else the error that the far side raised.
+        """
+
+
+def exchange(
+    peer: Peer,
+    config: Config,
+    host: str,
+    operation: str,
+    args: Mapping[str, Any],
+    send: Path | None = None,
+    into: Path | None = None,
+) -> Any:
+    """Closes the peer."""
+    limits, tables = config.section(Limits), config.settings.tables
+    shared = {name: tables[name] for name in _SHARED_TABLES if name in tables}
+    shared["gate"] = {k: v for k, v in tables.get("gate", {}).items() if k != "rules"}
+    try:
+        messages.send(peer, {"operation": operation, "args": args, "tables": shared}, send)
+        answer = messages.receive(peer, limits.stream_bytes)
+        if into and messages.has_file(answer):
+            messages.save(peer, answer, into, limits.bundle_bytes)
+    except (EOFError, ConnectionError):
+        raise Unreachable(f"The link to the host {host} was lost.") from None
+    finally:
+        peer.close()
+    if "error" in answer:
+        kind = _ERRORS.get(str(answer.get("code")), errors.ProcessError)
+        raise kind(printable(str(answer["error"])))
+    return answer.get("result")

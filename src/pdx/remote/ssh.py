@@ -1,0 +1,113 @@
+"""A host that the person's own OpenSSH reaches, with their config, keys and known hosts."""
+
+import math
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
+from tempfile import TemporaryFile
+
+from pdx.domain.text import one_line
+from pdx.remote.carriers import SERVE, Carrier, Finding
+from pdx.remote.errors import Refused
+from pdx.remote.pipes import FilePipe
+from pdx.remote.places import Place
+
+# These outrank the person's config. Nobody is there to answer a prompt, and a run must get
+# neither their agent nor their screen.
+_ALWAYS = (
+    *("StrictHostKeyChecking=yes", "ForwardAgent=no", "ForwardX11=no", "ClearAllForwardings=yes"),
+    *("RemoteCommand=none", "PermitLocalCommand=no", "ControlMaster=no"),
+)
+_LAST_WORDS_SECONDS = 1
+
+
+class Ssh(Carrier):
+    def __init__(self, place: Place, env: Mapping[str, str]) -> None:
+        self._settings, self._env = place.settings, dict(env)
+        self._target = place.settings.target or place.name
+        self.directory = place.settings.directory
+
+    def pipe(self, site: str) -> "_SshPipe":
+        seconds = math.ceil(min(self._settings.silence_seconds, 30))
+        options = ("BatchMode=yes", f"ConnectTimeout={max(seconds, 5)}")
+        try:
+            return _SshPipe(self.argv(*SERVE, options=options), self._env, self.by_hand(site))
+        except OSError as error:
+            raise Refused(f"Cannot run ssh: {error.strerror}. Install OpenSSH's client.") from None
+
+    def argv(self, *words: str, options: tuple[str, ...] = (), terminal: bool = False) -> list[str]:
+        """What runs the far side's `pdx` with these words."""
+        program = self._settings.pdx
+        program = f"~/{shlex.quote(program[2:])}" if program[:2] == "~/" else shlex.quote(program)
+        if "/" not in program:
+            # Where pipx and uv put it. A shell that nobody types into rarely looks there.
+            program = f"""sh -c 'PATH=$PATH:$HOME/.local/bin; exec "$@"' sh {program}"""
+        flags = [word for option in (*_ALWAYS, *options) for word in ("-o", option)]
+        flags += ["-t"] if terminal else ["-T"]
+        return [*self._ssh(), *flags, "--", self._target, f"{program} {shlex.join(words)}"]
+
+    def by_hand(self, site: str) -> str:
+        return shlex.join([*self._ssh(), self._target])
+
+    def examine(self) -> list[Finding]:
+        found = shutil.which("ssh", path=self._env.get("PATH"))
+        fix = "" if found else "Install OpenSSH's client on this machine."
+        return [Finding("ssh", bool(found), found or "It is not on PATH.", fix)]
+
+    def _ssh(self) -> list[str]:
+        file = self._settings.ssh_config
+        return ["ssh", "-F", os.path.expanduser(file)] if file else ["ssh"]
+
+
+class _SshPipe(FilePipe):
+    def __init__(self, argv: list[str], env: Mapping[str, str], by_hand: str) -> None:
+        (source, stdout), (stdin, sink) = os.pipe(), os.pipe()
+        super().__init__(source, sink)
+        self._by_hand = by_hand
+        self._said = TemporaryFile()  # noqa: SIM115
+        try:
+            self._process = subprocess.Popen(
+                argv, stdin=stdin, stdout=stdout, stderr=self._said, env=env, start_new_session=True
+            )
+        finally:
+            os.close(stdin)
+            os.close(stdout)
+
+    def close(self) -> None:
+        super().close()
+        self._process.terminate()
+        try:
+            self._process.wait(_LAST_WORDS_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+    def complaint(self) -> str:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_LAST_WORDS_SECONDS)
+        size = os.fstat(self._said.fileno()).st_size
+        said = os.pread(self._said.fileno(), 4000, max(size - 4000, 0)).decode(errors="replace")
+        if "IDENTIFICATION HAS CHANGED" in said:
+            said = "Its host key has changed."
+            return f"{said} Find out why before you trust it: {self._by_hand}"
+        if "Host key verification failed" in said:
+            return f"Its host key is not known. Check and accept it once, with: {self._by_hand}"
+        said = one_line(" ".join(said.strip().splitlines()[-3:]), 600)
+        if "Permission denied (" in said:
+            return f"{said} The box cannot type a password, so load a key with ssh-add."
+        if self._process.returncode in (126, 127):
+            return f"{said.rstrip('.')}. Install pdx there, or give its path as `pdx` of the host."
+        return said
+
+    @property
+    def was_refused(self) -> bool:
+        """Whether the machine answered, since only ssh's own failures give 255."""
+        words = ("Its host key", "Permission denied (", "Bad configuration", "Can't open user")
+        said = self.complaint()
+        return self._process.returncode not in (None, 255) or any(each in said for each in words)
+
+
+carrier = Ssh
