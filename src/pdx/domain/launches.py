@@ -56,6 +56,16 @@ class Launch:
     def confined(self) -> bool:
         return (self.host or "").endswith(IN_SANDBOX)
 
+    @property
+    def remote(self) -> str | None:
+        """The name of its host under `[hosts]`, if it is on another machine."""
+        return remote_of(self.host)
+
+
+def remote_of(host: str | None) -> str | None:
+    """A launch records such a host as KIND:NAME."""
+    return (host or "").removesuffix(IN_SANDBOX).partition(":")[2] or None
+
 
 @dataclass(frozen=True)
 class Verdict:

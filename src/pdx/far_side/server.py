@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import sys
 import traceback
@@ -18,6 +19,7 @@ from pdx.config import load
 from pdx.domain.errors import Invalid, PdxError, ProcessError
 from pdx.far_side.request import Request
 from pdx.far_side.side import Side
+from pdx.hosts.shim.identity import birth
 from pdx.remote import messages
 from pdx.remote.dialling import GREETING, PROTOCOL
 from pdx.remote.pipes import FilePipe
@@ -56,6 +58,7 @@ def main() -> NoReturn:
     side.stream.close()
     if side.relay:
         side.relay.close()
+    shutil.rmtree(_scratch(side.paths.data), ignore_errors=True)
     # A set-up or a check ends with this process. Runs go on.
     os._exit(0)
 
@@ -82,7 +85,7 @@ def _settle_in(hello: Mapping[str, Any]) -> Side:
     env["PATH"] = os.pathsep.join(dict.fromkeys([*first, *os.get_exec_path(), *beside]))
     try:
         data = private_dir(absolute(hello["directory"])).resolve()
-        private_dir(data / "tmp")
+        _clear_leftovers(data)
         os.chdir(data)
     except OSError as error:
         raise ProcessError(
@@ -98,10 +101,21 @@ def _settle_in(hello: Mapping[str, Any]) -> Side:
     return Side(paths, hello["is_sandbox"])
 
 
+def _scratch(data: Path) -> Path:
+    return data / "tmp" / str(os.getpid())
+
+
+def _clear_leftovers(data: Path) -> None:
+    """Of far sides that were killed."""
+    for folder in private_dir(data / "tmp").iterdir():
+        if folder.name.isdecimal() and birth(int(folder.name)) is None:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
 def _answer(side: Side, channel: Channel) -> None:
     asked = messages.receive(channel, _LONGEST_REQUEST)
     try:
-        with TemporaryDirectory(dir=side.paths.data / "tmp") as folder:
+        with TemporaryDirectory(dir=private_dir(_scratch(side.paths.data))) as folder:
             file, reply = Path(folder, "file"), Path(folder, "reply")
             if messages.has_file(asked):
                 messages.save(channel, asked, file, None)

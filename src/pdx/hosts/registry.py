@@ -1,12 +1,13 @@
 """Which hosts there are, and which one a launch goes to."""
 
+import threading
 from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from pdx.domain.errors import ProcessError
-from pdx.domain.launches import IN_SANDBOX
+from pdx.domain.launches import IN_SANDBOX, remote_of
 from pdx.domain.records import Scope
 from pdx.domain.roles import Mode
 from pdx.hosts.protocol import Host, HostKind
@@ -15,17 +16,38 @@ from pdx.system.subpackages import with_module
 
 if TYPE_CHECKING:
     from pdx.config.load import Config
+    from pdx.hosts.remote.runs import RemoteRuns
 
 
-def hosts(paths: Paths, env: Mapping[str, str]) -> Mapping[str, Host]:
+class Made(dict[str, Host]):
+    """The hosts of one box. That of its runs on other machines is loaded only when asked for."""
+
+    def __init__(self, local: Mapping[str, Host], paths: Paths, env: Mapping[str, str]) -> None:
+        super().__init__(local)
+        self._paths, self._env = paths, env
+        self._making = threading.Lock()
+        self.remote_if_made: RemoteRuns | None = None
+
+    def remote(self) -> "RemoteRuns":
+        with self._making:
+            if self.remote_if_made is None:
+                from pdx.hosts.remote.runs import RemoteRuns
+
+                self.remote_if_made = RemoteRuns(self._paths, self._env)
+            return self.remote_if_made
+
+
+def hosts(paths: Paths, env: Mapping[str, str]) -> Made:
     """The default host of each mode under that mode, and every other host under its name."""
     made = {name: kind.make(paths, env) for name, kind in _kinds().items()}
     others = {name: host for name, host in made.items() if name not in _defaults().values()}
-    return {mode: made[name] for mode, name in _defaults().items()} | others
+    return Made({mode: made[name] for mode, name in _defaults().items()} | others, paths, env)
 
 
 def find(among: Mapping[str, Host], name: str | None, mode: Mode) -> Host:
     """The host that a launch recorded, or the default of its mode if it recorded none."""
+    if remote_of(name) and isinstance(among, Made):
+        return among.remote()
     name = name and name.removesuffix(IN_SANDBOX)
     modes = [each for each, default in _defaults().items() if default == name]
     for key in [name, *modes] if name else [mode]:

@@ -67,8 +67,22 @@ def dial(
     env: Mapping[str, str],
     accept: Callable[[Channel], None] = lambda channel: None,
 ) -> Line:
+    pipe = carrier.pipe(site)
+    try:
+        with suppress(OSError):
+            pipe.write(json.dumps(hello(place, carrier, env)).encode() + b"\n")
+        said, rest = _greeting(pipe)
+    except BaseException:
+        pipe.close()
+        raise
+    stream = Stream(pipe, place.settings.silence_seconds, accept, dials=True)
+    stream.start(rest)
+    return Line(paths, place, stream, one_line(said["version"], 40), PurePosixPath(said["data"]))
+
+
+def hello(place: Place, carrier: Carrier, env: Mapping[str, str]) -> dict[str, object]:
     settings = place.settings
-    hello = {
+    return {
         "protocol": PROTOCOL,
         "directory": f"{carrier.directory}/{place.tenant}",
         "silence_seconds": settings.silence_seconds,
@@ -77,17 +91,6 @@ def dial(
         # A pod is its own sandbox, and can make no other inside.
         "is_sandbox": carrier.has_many_sites,
     }
-    pipe = carrier.pipe(site)
-    try:
-        with suppress(OSError):
-            pipe.write(json.dumps(hello).encode() + b"\n")
-        said, rest = _greeting(pipe)
-    except BaseException:
-        pipe.close()
-        raise
-    stream = Stream(pipe, settings.silence_seconds, accept, dials=True)
-    stream.start(rest)
-    return Line(paths, place, stream, one_line(said["version"], 40), PurePosixPath(said["data"]))
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import hashlib
 import os
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from pdx.config.load import Config
@@ -25,7 +25,7 @@ class Place:
     # Tells this box's runs from those of any other that uses the same account or namespace.
     box_id: str
 
-    @property
+    @cached_property
     def key(self) -> str:
         """The same for as long as the settings lead to the same runs."""
         where = [self.name, self.box_id, *(getattr(self.settings, each) for each in _WHERE)]

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from pdx.config.files.toml_file import as_model
 from pdx.config.sections.hosts import HostSettings
 from pdx.domain.errors import FsError
+from pdx.domain.roles import Mode
 from pdx.remote.places import Place
 from pdx.system.files import private_dir, write_atomic
 from pdx.system.paths import RunFiles
@@ -16,6 +17,7 @@ from pdx.system.paths import RunFiles
 @dataclass(frozen=True)
 class Remote:
     place: Place
+    mode: Mode = "afk"
     # It is in the far side's sandbox, or in a pod that stands for one.
     confined: bool = False
     # The far side's data dir. These three are known once the run has been prepared there.
@@ -23,6 +25,10 @@ class Remote:
     # The top of the run's checkout, in the box and on the far side.
     root: str = ""
     far_root: str = ""
+    # The far side has been asked to start it, so it may be running.
+    started: bool = False
+    # Its pid and exit status, once it has been stopped.
+    ended: tuple[int | None, int | None] | None = None
 
     def in_the_box(self, files: RunFiles, far_path: str) -> str:
         """What the box calls a path of the run's. Any other stays as it is."""
@@ -37,11 +43,10 @@ class Remote:
 def write(files: RunFiles, remote: Remote) -> None:
     place = remote.place
     settings = place.settings.model_dump(exclude_unset=True)
+    where = {"name": place.name, "settings": settings, "box_id": place.box_id}
     private_dir(files.runs)
     private_dir(files.dir)
-    write_atomic(
-        files.remote, json.dumps({**vars(remote), "place": {**vars(place), "settings": settings}})
-    )
+    write_atomic(files.remote, json.dumps({**vars(remote), "place": where}))
 
 
 def read(files: RunFiles) -> Remote | None:

@@ -46,11 +46,9 @@ def exchange(
     into: Path | None = None,
 ) -> Any:
     """Closes the peer."""
-    limits, tables = config.section(Limits), config.settings.tables
-    shared = {name: tables[name] for name in _SHARED_TABLES if name in tables}
-    shared["gate"] = {k: v for k, v in tables.get("gate", {}).items() if k != "rules"}
+    limits = config.section(Limits)
     try:
-        messages.send(peer, {"operation": operation, "args": args, "tables": shared}, send)
+        put(peer, config, operation, args, send)
         answer = messages.receive(peer, limits.stream_bytes)
         if into and messages.has_file(answer):
             messages.save(peer, answer, into, limits.bundle_bytes)
@@ -58,6 +56,19 @@ def exchange(
         raise Unreachable(f"The link to the host {host} was lost.") from None
     finally:
         peer.close()
+    return result_of(answer)
+
+
+def put(
+    peer: Peer, config: Config, operation: str, args: Mapping[str, Any], send: Path | None = None
+) -> None:
+    tables = config.settings.tables
+    shared = {name: tables[name] for name in _SHARED_TABLES if name in tables}
+    shared["gate"] = {k: v for k, v in tables.get("gate", {}).items() if k != "rules"}
+    messages.send(peer, {"operation": operation, "args": args, "tables": shared}, send)
+
+
+def result_of(answer: messages.Message) -> Any:
     if "error" in answer:
         kind = _ERRORS.get(str(answer.get("code")), errors.ProcessError)
         raise kind(printable(str(answer["error"])))

@@ -13,9 +13,13 @@ from pdx.system.paths import RunFiles
 def write(files: RunFiles, confinement: Confinement) -> None:
     private_dir(files.runs)
     private_dir(files.dir)
+    write_atomic(files.confinement, written(confinement))
+
+
+def written(confinement: Confinement) -> str:
     kept = {each.name: getattr(confinement, each.name) for each in fields(confinement)}
     kept |= {"mounts": list(map(vars, confinement.mounts)), "env": dict(confinement.env)}
-    write_atomic(files.confinement, json.dumps(kept, default=str))
+    return json.dumps(kept, default=str)
 
 
 def read(files: RunFiles) -> Confinement | None:

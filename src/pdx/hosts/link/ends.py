@@ -16,6 +16,8 @@ from pdx.system import sockets
 from pdx.system.files import private_dir, write_atomic
 from pdx.system.paths import Paths
 
+# The frame by which a far side passes on a Ctrl-C, or the death of the caller.
+INTERRUPT = b"I"
 _IDENTITY = "identity.json"
 _OURS = ("PITHOS_", "PDX_")
 

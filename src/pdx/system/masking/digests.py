@@ -42,11 +42,14 @@ def read(path: str | bytes) -> "list[Digest]":
     """Oldest first. A missing file holds none, and a damaged line is passed over."""
     try:
         with open(path, "rb") as file:
-            lines = file.read(_LARGEST_FILE).decode("ascii", "replace").splitlines()
+            return parsed(file.read(_LARGEST_FILE))
     except OSError:
         return []
+
+
+def parsed(data: bytes) -> "list[Digest]":
     found = []
-    for line in lines:
+    for line in data[:_LARGEST_FILE].decode("ascii", "replace").splitlines():
         try:
             head, size, label, mark = line.split()
             found.append((bytes.fromhex(head), int(size), int(label), bytes.fromhex(mark)))

@@ -3,7 +3,7 @@
 import io
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -35,10 +35,14 @@ def _mask(file: str, version: object, variables: tuple[tuple[str, str], ...]) ->
 
 def note(data_dir: Path, *variables: Mapping[str, str], place: Path | str = "") -> None:
     """Call before passing these on. From then on, every process of the box masks their secrets."""
+    pairs = (pair for each in variables for pair in each.items())
+    note_digests(data_dir, values.digests_of(pairs, f"{data_dir} {place}"))
+
+
+def note_digests(data_dir: Path, new: "Sequence[digests.Digest]") -> None:
     from pdx.system.locks import locked
 
-    pairs = (pair for each in variables for pair in each.items())
-    new, file = values.digests_of(pairs, f"{data_dir} {place}"), data_dir / digests.FILE
+    file = data_dir / digests.FILE
     if not new or set(new) <= set(digests.read(str(file))):
         return
     with locked(data_dir / f"{digests.FILE}.lock"):
