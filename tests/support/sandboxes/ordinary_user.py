@@ -30,7 +30,7 @@ class OrdinaryBox(Box):
         super().__init__(tempfile.mkdtemp(prefix="pdx-user-", dir="/tmp"))
         self.python = Path(sys.executable)
         if os.geteuid() == 0:
-            self.python = _install(self.root / "installed")
+            self.python = install(self.root / "installed")
             self.env["PATH"] = ":".join([str(self.python.parent), *system_path()])
 
     def run(self, *argv, **options):
@@ -64,7 +64,7 @@ def ordinary_box():
     box.destroy()
 
 
-def _install(venv):
+def install(venv):
     """A virtualenv with this one's packages, on a Python that the user may run."""
     name = f"python{sys.version_info.major}.{sys.version_info.minor}"
     bases = (Path(sys.base_prefix, "bin", name), Path("/usr/bin", name))
