@@ -5,7 +5,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto
 # More workers than cores, since a test of a whole box spends much of its time waiting.
 WORKERS ?= $(shell echo $$(($$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 2)))
-NEEDS_TOOLS := harness or container or browser or toolchain or sandbox or forge
+NEEDS_TOOLS := harness or sshd or container or browser or toolchain or sandbox or forge
 
 # Or each worker would compile every test and module again, on every run.
 unexport PYTHONDONTWRITEBYTECODE

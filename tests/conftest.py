@@ -7,6 +7,7 @@ from tests.support import sandboxes
 from tests.support.box import Box
 from tests.support.harness.pinned import lacking
 from tests.support.head_start.box import HeadStartBox
+from tests.support.hosts import sshd
 
 
 @pytest.fixture
@@ -54,6 +55,8 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("sshd") and (reason := sshd.refusal()):
+        lacking(reason)
     if item.get_closest_marker("sandbox") and (reason := sandboxes.refusal()):
         lacking(reason)
 

@@ -74,7 +74,7 @@ class Sshd(FarHost):
         return super().table(**{"ssh_config": self.ssh[-1], **keys})
 
     def cut(self):
-        """Packets are lost both ways, in silence: each end sends them to a card that is nobody's."""
+        """Packets are lost both ways, in silence: each end addresses them to no card."""
         for end, other in (("near", "far"), ("far", "near")):
             self._ip(end, f"neigh replace {_ADDRESSES[other]} lladdr 02:00:00:00:00:99 dev {end}")
 
@@ -152,7 +152,9 @@ class Sshd(FarHost):
     def _lay_cable(self):
         self._ip("near", f"link add near type veth peer far netns {self._networks['far']}")
         for end, address in _ADDRESSES.items():
-            self._ip(end, f"addr add {address}/30 dev {end}", f"link set {end} up", "link set lo up")
+            self._ip(
+                end, f"addr add {address}/30 dev {end}", f"link set {end} up", "link set lo up"
+            )
 
     def _listens(self, port):
         with open(f"/proc/{self._networks['far']}/net/tcp") as table:
