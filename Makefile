@@ -5,25 +5,28 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto
 # More workers than cores, since a test of a whole box spends much of its time waiting.
 WORKERS ?= $(shell echo $$(($$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 2)))
-NEEDS_TOOLS := harness or sshd or container or browser or toolchain or sandbox or forge
+NEEDS_TOOLS := harness or sshd or container or browser or toolchain or sandbox or forge or zellij
+NEED_TERMINAL := command -v zellij >/dev/null || scripts/need tmux
 
 # Or each worker would compile every test and module again, on every run.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help run demo local quick test verify versions lint format bench soak team-soak screenshots docs schema save-release setup dev harnesses project-tools gitea
+.PHONY: help run demo local quick test verify versions lint format bench soak team-soak screenshots docs schema save-release setup dev harnesses project-tools gitea zellij
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
 
 run: setup ## Open the box, or run the demo if neither claude nor pi is installed
 	@if command -v claude >/dev/null || command -v pi >/dev/null; then exec $(BIN)/pdx open; fi; \
-	echo "Neither claude nor pi is on PATH, so here is the demo."; exec $(BIN)/pdx demo
+	echo "Neither claude nor pi is on PATH, so here is the demo."; \
+	scripts/need tmux && exec $(BIN)/pdx demo
 
 demo: setup ## Watch scripted agents work on a scratch repo
+	@scripts/need tmux
 	@$(BIN)/pdx demo
 
 local: ## Put pdx, pithos and pandora-spawn on PATH (FORCE=1 replaces others of those names)
-	@scripts/need tmux
+	@$(NEED_TERMINAL)
 	@scripts/install-local $(if $(FORCE),--force)
 
 quick: dev ## Run the tests that need no box, in under a minute
@@ -33,7 +36,7 @@ test: dev ## Run the tests that need no harness, container, browser, toolchain o
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal -m "not ($(NEEDS_TOOLS))" $(ARGS)
 
 # pytest exits 5 when it selects nothing.
-verify: lint test harnesses project-tools gitea ## Run every check and every test
+verify: lint test harnesses project-tools gitea zellij ## Run every check and every test
 	PDX_REQUIRE_TOOLS=1 $(PYTEST) --dist loadfile -m "$(NEEDS_TOOLS)" $(ARGS) || test $$? -eq 5
 
 versions: dev ## Run the box on the oldest and newest versions that it accepts (needs micromamba)
@@ -74,7 +77,7 @@ save-release: dev ## Save what this commit offers, for later tests to hold it to
 	$(BIN)/python -m tests.releases $(ARGS)
 
 setup:
-	@scripts/need tmux
+	@$(NEED_TERMINAL)
 	@$(UV) sync --frozen --no-dev --inexact
 
 dev:
@@ -89,3 +92,6 @@ project-tools: dev
 
 gitea:
 	@scripts/install-gitea
+
+zellij:
+	@scripts/install-zellij

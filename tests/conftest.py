@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from tests.support import sandboxes
+from tests.support import sandboxes, zellij
 from tests.support.box import Box
 from tests.support.harness.pinned import lacking
 from tests.support.head_start.box import HeadStartBox
@@ -59,6 +59,8 @@ def pytest_runtest_setup(item):
         lacking(reason)
     if item.get_closest_marker("sandbox") and (reason := sandboxes.refusal()):
         lacking(reason)
+    if item.get_closest_marker("zellij"):
+        zellij.require()
 
 
 def pytest_collection_finish():

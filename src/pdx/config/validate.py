@@ -18,6 +18,7 @@ from pdx.config.sections import every_section
 from pdx.config.sections.hosts import HOST_NAME
 from pdx.config.sections.limits import Limits
 from pdx.config.settings import Settings
+from pdx.domain.launches import ZELLIJ
 from pdx.domain.roles import HOPE, ArtifactRule, Rules
 from pdx.domain.text import nearest
 
@@ -39,6 +40,7 @@ def read_settings(reader: Reader) -> Settings:
     check(changes, roster.prompted)
     _check_confined_roles(supervisor, tables.get("sandbox", {}).get("roles", ()), roster)
     _check_hosts(supervisor, tables, roster)
+    _check_terminal(file, written, tables)
     for role in roster.prompted:
         _check_program([change for change in changes if change.role in (None, role)], role)
 
@@ -103,6 +105,17 @@ def _check_hosts(file: TomlFile, tables: dict[str, Any], roster: Roster) -> None
                 'cannot keep to sandbox.network = "model", since only the cluster can limit a '
                 "pod's network. Give its pods a NetworkPolicy, then add: network_policy = true",
             )
+
+
+def _check_terminal(file: TomlFile, written: AgentsFile, tables: dict[str, Any]) -> None:
+    if tables.get("supervisor", {}).get("terminal") == ZELLIJ:
+        for name, table in written.agents.items():
+            if table.tmux_post_create_hook:
+                raise file.error(
+                    ("agents", name, "tmux_post_create_hook"),
+                    'needs a tmux session, and supervisor.toml has terminal = "zellij". '
+                    "Remove one of the two.",
+                )
 
 
 def _check_program(changes: list[Change], role: str) -> None:

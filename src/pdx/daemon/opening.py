@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-from pdx.config import data_dir
+from pdx.config import data_dir, terminal
 from pdx.daemon.service import managers
 from pdx.daemon.service.definition import daemon_argv
 from pdx.hosts import daemon_session
@@ -22,7 +22,7 @@ def turn(paths: Paths) -> Iterator[None]:
 
 
 def check_machine(paths: Paths, env: Mapping[str, str]) -> None:
-    programs.refuse_old(env)
+    programs.refuse_old(env, terminal.of_box(paths))
     require_sqlite()
     data_dir.require_usable(paths)
 
@@ -30,7 +30,7 @@ def check_machine(paths: Paths, env: Mapping[str, str]) -> None:
 def head_start(
     paths: Paths, flags: list[str], env: Mapping[str, str]
 ) -> AbstractContextManager[int | None]:
-    """Gives the pid of a daemon that loads its code during the block, if one is wanted in tmux."""
+    """Gives the pid of a daemon that loads its code during the block, unless a service runs it."""
     if is_locked(paths.lock) or managers.installed(paths, env):
         return nullcontext()
     return daemon_session.held(paths, [*daemon_argv(), *flags], daemon_env(paths, env))

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import psutil
 
+from pdx.config import terminal
 from pdx.config.load import effective
 from pdx.daemon import lifecycle, opening
 from pdx.daemon.service import definition, setup
@@ -85,7 +86,7 @@ def take_over(
     import_module("pdx.daemon.main")
     import_module("pdx.daemon.services")
     effective(paths)
-    programs.refuse_old(box.env)
+    programs.refuse_old(box.env, terminal.of_box(paths))
     require_sqlite()
     migrate.rehearse(paths.database)
     # First, since the old launchers are refused by a store that has been migrated.

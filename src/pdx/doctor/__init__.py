@@ -13,7 +13,7 @@ from pdx.system.paths import Paths
 def examine(
     paths: Paths, env: Mapping[str, str], ping: Callable[[], bool], prove: bool = False
 ) -> Iterator[Check]:
-    yield from programs.tools(env)
+    yield from programs.tools(env, paths)
     yield from _config_and_harnesses(paths, env, prove)
     yield harnesses.billing(env)
     checks: dict[str, Callable[[Paths], Check]] = {
@@ -45,6 +45,7 @@ def _config_and_harnesses(paths: Paths, env: Mapping[str, str], prove: bool) -> 
             yield Check("harness", "warn", detail, "Correct the config, then run: pdx doctor")
             return
     yield from harnesses.harnesses(config, env, prove)
+    yield from programs.wakes(config, env)
     yield from sandbox.checks(config, env)
     yield from outreach.checks(config, env)
     yield from repos.checks(config)

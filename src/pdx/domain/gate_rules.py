@@ -7,7 +7,7 @@ HARD = {
     "trunk": "force-pushes or deletes trunk on a remote",
     "shutdown": "shuts the machine down",
     "fork-bomb": "is a fork bomb",
-    "box-process": "stops or steers the box's own daemon or tmux server",
+    "box-process": "stops or steers the box's own daemon, or its tmux or Zellij",
     "box-files": "writes to the box's database, gate policy or other files of its own",
     "person-only": "decides a request, lands held work or raises a budget, as only a person may",
     "identity": "acts on the box as someone other than this run",

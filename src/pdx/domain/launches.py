@@ -15,6 +15,8 @@ Liveness = Literal["alive", "gone", "unknown"]
 Activity = Literal["starting", "working", "idle", "waiting"]
 
 DAEMON_SESSION = "pdx--daemon"
+# The terminals that can hold a HITL run. Each is also the name of its host.
+TMUX, ZELLIJ = "tmux", "zellij"
 _LONGEST_PATH = 80
 # After the name of its host, in the launch of a confined run.
 IN_SANDBOX = "+sandbox"
@@ -27,7 +29,7 @@ class Launch:
     # The task that was first in line when it was launched. Without hooks, it claims for itself.
     for_task_id: str | None
     phase: Phase
-    # The name that people see; for a HITL run, also its tmux session.
+    # The name that people see; for a HITL run, also its session's.
     name: str
     # As its host reported it. Only the host acts on it.
     pid: int | None
@@ -51,6 +53,10 @@ class Launch:
     move_to: Mode | None
     # The name of the host that it was given to. None stands for the default host of its mode.
     host: str | None = None
+
+    @property
+    def in_zellij(self) -> bool:
+        return (self.host or "").removesuffix(IN_SANDBOX) == ZELLIJ
 
     @property
     def confined(self) -> bool:

@@ -201,7 +201,7 @@ def _box_rule(path: str, access: Access, where: Situation) -> str | None:
     own = (f"{where.user}/supervisor.toml", f"{where.user}/.env")
     if path in (where.policy_file, *own, *where.secret_files):
         return "box-files"
-    if re.search(r"/tmux-\d+(/|$)", path):
+    if re.search(r"/(tmux-\d+|zellij-\d+|user/\d+/zellij)(/|$)", path):
         return "box-process"
     holds_box = within(where.data, path) or within(where.policy_file, path)
     if holds_box and access == "wipe":

@@ -14,9 +14,8 @@ _WITHHELD = {
     "PDX_PROMPT_FILE",
     # The box's own secrets.
     *secrets.VARIABLES,
-    # The terminal that the box was opened from. A tmux host sets these afresh.
-    "TMUX",
-    "TMUX_PANE",
+    # The terminal that the box was opened from. A terminal's host sets these afresh.
+    *("TMUX", "TMUX_PANE", "ZELLIJ", "ZELLIJ_SESSION_NAME", "ZELLIJ_PANE_ID"),
     # The repo that the box was opened from, as in a git hook. An agent's git would work on that.
     *("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"),
     # What a harness sets for the programs that it starts. Another one would act as its child.

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import psutil
 
@@ -20,6 +21,9 @@ from pdx.system.paths import Paths
 from pdx.system.waiting import wait_for
 from pdx.workspace import git
 from pdx.workspace.isolation import leftovers
+
+if TYPE_CHECKING:
+    from pdx.hosts.zellij.servers import Server
 
 # A daemon gives its launches 10 s to finish.
 DAEMON_GRACE_SECONDS = 15.0
@@ -35,6 +39,8 @@ class Found:
     in_checkouts: bool = False
     # The value of TMUX in each pane that one of them is in.
     servers: set[str] = field(default_factory=set)
+    # Each holds the session of one run.
+    zellij_servers: list["Server"] = field(default_factory=list)
 
     @property
     def processes(self) -> list[psutil.Process]:
@@ -51,6 +57,8 @@ def find(data: Path, but_for: int | None = None) -> Found:
             mark, checkout = env.get(process_tree.MARK), env.get(git.MARK)
             of_a_run = mark and on_disk(os.path.dirname(os.path.dirname(mark))) == home
             found.in_checkouts |= bool(checkout and _is_checkout(checkout, home))
+            if process_tree.SESSION_OF in env:
+                found.zellij_servers += _as_zellij_server(process, home)
             is_ours = is_daemon(process) and _data_dir(process, env) == home
             if not (of_a_run or is_ours) or not _is_beside_us(process):
                 continue
@@ -64,6 +72,15 @@ def find(data: Path, but_for: int | None = None) -> Found:
     # A person's shell has the mark too, if a run started their tmux server.
     found.runs = {mark: them for mark in marks if (them := Tree(None, mark).members())}
     return found
+
+
+def _as_zellij_server(process: psutil.Process, home: str) -> list["Server"]:
+    if not (process_tree.is_zellij_server(process) and _is_beside_us(process)):
+        return []
+    from pdx.hosts.zellij.servers import Server
+
+    server = Server.of(process)
+    return [server] if server and Path(server.run_dir).parents[1] == Path(home) else []
 
 
 def is_daemon(process: psutil.Process) -> bool:
@@ -102,6 +119,8 @@ def end(data: Path, found: Found, env: Mapping[str, str], grace: float) -> None:
         leftovers.end(git.MARK, lambda checkout: _is_checkout(checkout, home))
     for server in found.servers:
         Tmux(paths, {**env, "TMUX": server}).remove_all()
+    for session in left.zellij_servers:
+        session.kill()
     if left.processes and (stubborn := find(data).processes):
         raise ProcessError(f"The box is not closed. {_what_is_left(stubborn)}")
 

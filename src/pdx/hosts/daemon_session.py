@@ -1,4 +1,4 @@
-"""The tmux session that the daemon runs in. No agent depends on it."""
+"""The tmux session that the daemon runs in. No agent depends on it. With Zellij it has none."""
 
 import os
 import signal
@@ -6,8 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from pdx.config import terminal
 from pdx.domain.errors import PdxError
-from pdx.domain.launches import DAEMON_SESSION
+from pdx.domain.launches import DAEMON_SESSION, TMUX
+from pdx.hosts import detached_daemon
+from pdx.hosts.detached_daemon import Detached
 from pdx.hosts.local.spec import shim_argv, write_spec
 from pdx.hosts.tmux import SOCKET_FILE, Pane, Tmux
 from pdx.system import secrets
@@ -20,7 +23,7 @@ _OWNER = "daemon"
 _SPEC = "daemon.spec"
 _LOCK = "daemon-session.lock"
 # What a start writes in the data dir, besides its log.
-_FILES = (_LOCK, SOCKET_FILE)
+_FILES = (_LOCK, SOCKET_FILE, detached_daemon.FILE)
 _HANDOVER_SECONDS = 90
 
 
@@ -66,14 +69,18 @@ def await_starter(paths: Paths) -> None:
 @contextmanager
 def _starting(
     paths: Paths, argv: Sequence[str], env: Mapping[str, str]
-) -> Iterator[tuple[Pane, bool]]:
+) -> Iterator[tuple[Pane | Detached, bool]]:
     """Gives the daemon's pane, and whether this call made it."""
-    tmux = Tmux(paths, env)
-    tmux.require()
+    tmux, in_tmux = Tmux(paths, env), terminal.of_box(paths) == TMUX
+    if in_tmux:
+        tmux.require()
+    else:
+        env = detached_daemon.environment(env)
     with locked(private_dir(paths.data) / _LOCK):
         panes = tmux.panes()
-        if pane := next((each for each in panes if each.owner == _OWNER and each.is_alive()), None):
-            yield pane, False
+        pane = next((each for each in panes if each.owner == _OWNER and each.is_alive()), None)
+        if running := pane or detached_daemon.find(paths):
+            yield running, False
             return
         if panes:
             tmux.remove(_OWNER)
@@ -84,10 +91,13 @@ def _starting(
             log.replace(f"{log}.1")
         spec, pipe = paths.data / _SPEC, paths.data / "daemon.secrets"
         with secrets.through_pipe(pipe, env) as plain:
-            write_spec(spec, argv, plain, cwd=paths.data, terminal=True, stderr=log)
+            write_spec(spec, argv, plain, cwd=paths.data, terminal=in_tmux, stderr=log)
+            become = shim_argv("become", spec)
             try:
-                made = tmux.create(
-                    DAEMON_SESSION, _OWNER, shim_argv("become", spec), keep_screen=False
+                made = (
+                    tmux.create(DAEMON_SESSION, _OWNER, become, keep_screen=False)
+                    if in_tmux
+                    else detached_daemon.start(paths, become, env)
                 )
             except BaseException:
                 spec.unlink(missing_ok=True)
@@ -96,7 +106,7 @@ def _starting(
             wait_for(lambda: not (pipe.exists() and made.is_alive()), _HANDOVER_SECONDS)
 
 
-def _take_back(paths: Paths, pane: Pane, env: Mapping[str, str]) -> None:
+def _take_back(paths: Paths, pane: Pane | Detached, env: Mapping[str, str]) -> None:
     """It has touched nothing yet, so it needs no time to stop."""
     if pane.is_alive():
         with suppress(ProcessLookupError):
@@ -135,6 +145,7 @@ def remove(paths: Paths, env: Mapping[str, str] = os.environ) -> None:
     # A start that never ran has left the environment, model keys and all, in its spec.
     (paths.data / _SPEC).unlink(missing_ok=True)
     Tmux(paths, env).remove(_OWNER)
+    detached_daemon.end(paths)
 
 
 def stderr_log(paths: Paths) -> Path:

@@ -60,6 +60,8 @@ class Whereabouts:
 
 class Host(Protocol):
     confines: bool = False
+    # If `type_line` can never work: why, and what to do about it.
+    cannot_type: str | None = None
 
     def start(self, program: Program) -> Started:
         """Return once the program is running, or raise with nothing left behind."""

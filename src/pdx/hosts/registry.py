@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from pdx.config import terminal
 from pdx.domain.errors import ProcessError
-from pdx.domain.launches import IN_SANDBOX, remote_of
+from pdx.domain.launches import IN_SANDBOX, ZELLIJ, remote_of
 from pdx.domain.records import Scope
 from pdx.domain.roles import Mode
 from pdx.hosts.protocol import Host, HostKind
@@ -20,13 +21,19 @@ if TYPE_CHECKING:
 
 
 class Made(dict[str, Host]):
-    """The hosts of one box. That of its runs on other machines is loaded only when asked for."""
+    """The hosts of one box. Zellij, and that of other machines, load only when asked for."""
 
     def __init__(self, local: Mapping[str, Host], paths: Paths, env: Mapping[str, str]) -> None:
         super().__init__(local)
         self._paths, self._env = paths, env
         self._making = threading.Lock()
         self.remote_if_made: RemoteRuns | None = None
+
+    @cached_property
+    def zellij(self) -> Host:
+        from pdx.hosts.zellij.host import ZellijHost
+
+        return ZellijHost(self._paths, self._env)
 
     def remote(self) -> "RemoteRuns":
         with self._making:
@@ -49,6 +56,8 @@ def find(among: Mapping[str, Host], name: str | None, mode: Mode) -> Host:
     if remote_of(name) and isinstance(among, Made):
         return among.remote()
     name = name and name.removesuffix(IN_SANDBOX)
+    if name == ZELLIJ and isinstance(among, Made):
+        return among.zellij
     modes = [each for each, default in _defaults().items() if default == name]
     for key in [name, *modes] if name else [mode]:
         if key in among:
@@ -63,14 +72,13 @@ def choose(config: "Config", role: str, mode: Mode, scope: Scope) -> str:
     for name, kind in _kinds().items():
         if mode in kind.modes and kind.takes and kind.takes(config, role, scope):
             return name
-    return _defaults()[mode]
+    return ZELLIJ if mode == "hitl" and terminal.chosen(config) == ZELLIJ else _defaults()[mode]
 
 
 @cache
 def _kinds() -> Mapping[str, HostKind]:
-    return {
-        name: import_module(module).KIND for name, module in with_module("hosts", "host").items()
-    }
+    listed = with_module("hosts", "host")
+    return {name: import_module(module).KIND for name, module in listed.items() if name != ZELLIJ}
 
 
 @cache

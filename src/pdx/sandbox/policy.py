@@ -33,7 +33,7 @@ _OF_THE_SYSTEM = """
     /etc/letsencrypt /etc/kubernetes /Library/Keychains /opt/homebrew/var /usr/local/var
     /run/user /run/secrets /run/docker.sock /run/dbus /run/podman
 """
-_SOCKETS = ("SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "DOCKER_HOST", "TMUX")
+_SOCKETS = ("SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "DOCKER_HOST", "TMUX", "ZELLIJ_SOCKET_DIR")
 
 
 def build(
@@ -105,6 +105,7 @@ def _sockets(env: Mapping[str, str], paths: Paths) -> list[Path]:
     """Whoever reaches one of these acts as the person. A read-only mount would not stop that."""
     named = [env.get(name, "").removeprefix("unix://").split(",")[0] for name in _SOCKETS]
     named += [f"{env.get('TMUX_TMPDIR') or '/tmp'}/tmux-{os.getuid()}"]
+    named += [f"{env.get('TMPDIR') or '/tmp'}/zellij-{os.getuid()}"]
     with suppress(OSError):
         named.append(os.fsdecode((paths.data / "tmux-socket").read_bytes()).strip())
     return [Path(each) for each in named if os.path.isabs(each)]

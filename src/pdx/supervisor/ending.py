@@ -72,6 +72,7 @@ def end(box: Box, launch: Launch, reason: EndReason) -> None:
         approvals.settle_lapsed(tx)
         alerts.settle(tx, launches.stall_key(run_id), "run ended")
         alerts.settle(tx, f"kill:{run_id}", "run ended")
+        alerts.settle(tx, f"wake:{run_id}", "run ended")
         if successor:
             box.spawning.add(successor.assignment.run_id)
     box.shortages.pop(run_id, None)

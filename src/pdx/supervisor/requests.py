@@ -10,7 +10,7 @@ from pdx.store.records import runs, tasks
 from pdx.store.supervision import endings, launches
 from pdx.store.transaction import Tx
 
-_PLACES = {"afk": "headless", "hitl": "in tmux"}
+_PLACES = {"afk": "headless", "hitl": "in a terminal"}
 
 
 def holder_of(tx: Tx, task_prefix: str) -> Run:
@@ -48,7 +48,7 @@ def move(tx: Tx, run: Run, mode: Mode) -> None:
     launch = launches.supervised(tx, run := runs.get(tx, run.id))
     role = tx.rules.roles.get(run.agent)
     if role and role.resident:
-        raise Invalid(f"{run.agent} always lives in tmux. Reach her with: pdx attach")
+        raise Invalid(f"{run.agent} always lives in a terminal. Reach her with: pdx attach")
     if run.mode == mode:
         raise Invalid(f"{run.id} is already {_PLACES[mode]}. See: pdx run list")
     if run.task_id is None:

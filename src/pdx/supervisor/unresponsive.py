@@ -19,7 +19,21 @@ def wake(box: Box, launch: Launch) -> bool:
     harness = registry.harness(run.harness_kind)
     if harness.declaration.wakeable:
         return harness.wake(box.paths.run_files(run.id))
-    return box.host_of(launch).type_line(run.id, _TYPED_NUDGE)
+    host = box.host_of(launch)
+    if not host.cannot_type:
+        return host.type_line(run.id, _TYPED_NUDGE)
+    with box.store.write() as tx:
+        alerts.raise_alert(
+            tx,
+            "run_stalled",
+            f"{run.agent} has a message, and cannot be woken",
+            f"The harness of {run.id}, {run.harness_kind}, has no hooks, so it is woken by typing. "
+            f"{host.cannot_type}\n\nThe message is kept. To prompt it yourself, run: "
+            f"pdx attach {run.id}",
+            key=f"wake:{run.id}",
+        )
+    # All that can be done has been, so there is no hurry to try again.
+    return True
 
 
 def report_stall(box: Box, launch: Launch, quiet_for: float) -> None:

@@ -1,11 +1,10 @@
 import os
-import sys
 from typing import Annotated, TypedDict
 
 import typer
 
 from pdx.cli.shared import context, output, picker, run_control
-from pdx.domain.errors import Invalid, NotFound
+from pdx.domain.errors import NotFound
 from pdx.domain.records import Run
 from pdx.domain.roles import PANDORA
 from pdx.store.supervision import launches
@@ -25,7 +24,7 @@ def command(
     pick: Annotated[bool, typer.Option("--pick", help="Choose from every session.")] = False,
     as_json: output.Json = False,
 ) -> None:
-    """Go to an agent's tmux session.
+    """Go to an agent's session, in tmux or Zellij.
 
     Inside tmux it switches your client. If a role has several sessions, or Pandora has none, you
     pick one. With --json it names the session and stays where it is.
@@ -34,14 +33,13 @@ def command(
       pdx attach
       pdx attach greed
     """
-    from pdx.hosts.tmux import Tmux
+    from pdx.hosts import terminals
 
     store = context.store()
     with store.read() as tx:
         target = requests.named(tx, who or PANDORA)
         live = [each.run for each in launches.current(tx) if each.run.status == "live"]
-    # Inside tmux the client is switched, which takes no terminal of our own.
-    stranded = not (as_json or "TMUX" in os.environ or (sys.stdin and sys.stdin.isatty()))
+    stranded = not (as_json or terminals.can_attach(os.environ))
     if not isinstance(target, Run):
         pick = pick or (stranded and not who)
         theirs = [run for run in live if run.agent == target and not pick]
@@ -51,10 +49,8 @@ def command(
         offered = list(filter(run_control.is_hitl, theirs or live)) or theirs[:1]
         alone = theirs and len(offered) == 1
         target = offered[0] if alone else picker.run(store, None, lambda run: run in offered)
-    session = run_control.in_tmux(target).name
+    launch = run_control.in_tmux(target)
     if as_json:
-        output.ok(**Answer(run_id=target.id, tmux_session=session))
-    elif stranded:
-        raise Invalid(f"Attaching to {session} needs a terminal. Run this in one, or add --json.")
+        output.ok(**Answer(run_id=target.id, tmux_session=launch.name))
     else:
-        Tmux(context.paths(), os.environ).attach(session)
+        terminals.attach(context.paths(), os.environ, launch)

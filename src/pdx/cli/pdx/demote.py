@@ -3,7 +3,7 @@ from pdx.cli.shared.run_control import RunId, move
 
 
 def command(run: RunId = None, as_json: output.Json = False) -> None:
-    """Move a run out of tmux, to finish headless.
+    """Move a run out of its terminal, to finish headless.
 
     A new run resumes the same conversation and holds the same task. No attempt is spent.
 

@@ -34,9 +34,9 @@ def command(
 ) -> None:
     """Check the set-up, and name the fix for each fault.
 
-    Looks at tmux, git, the config, the harnesses, each repo's check, API keys, the data dir, the
-    database, the disk and the daemon. Calls no model and repairs nothing. Exits 1 if a check
-    fails; a warning does not count.
+    Looks at tmux or Zellij, git, the config, the harnesses, each repo's check, API keys, the data
+    dir, the database, the disk and the daemon. Calls no model and repairs nothing. Exits 1 if a
+    check fails; a warning does not count.
 
     --prove runs each harness against a scripted model on this machine, with a scratch HOME and a
     dummy key, so it costs nothing. An allowed call must run, and no other may.

@@ -35,9 +35,9 @@ def command(
 ) -> None:
     """Open the box and talk to Pandora.
 
-    Starts the daemon, adopts any agents that are still running, and attaches to Pandora's tmux
-    session. If the box is open already, it just attaches. Leave with Ctrl-b d; work goes on.
-    A daemon that is stuck, or of an older version, is replaced, and the agents carry on.
+    Starts the daemon, adopts any agents that are still running, and attaches to Pandora's session.
+    If the box is open already, it just attaches. Leave with Ctrl-b d, or Ctrl-o d in Zellij; work
+    goes on. A daemon that is stuck, or of an older version, is replaced, and the agents carry on.
 
     Example:
       pdx open
@@ -45,12 +45,12 @@ def command(
     """
     light_imports.begin()
     from pdx.daemon import opening
-    from pdx.hosts.tmux import Tmux
+    from pdx.hosts import terminals
     from pdx.system.locks import is_locked
 
     paths, asked = Paths.from_env(os.environ), overrides(max_afk, interval_seconds)
-    tmux, flags = Tmux(paths, os.environ), opening.as_flags(asked)
-    tmux.require()
+    flags = opening.as_flags(asked)
+    terminals.require(paths, os.environ)
     if not is_locked(paths.lock):
         opening.check_machine(paths, os.environ)
     with opening.turn(paths):
@@ -69,9 +69,11 @@ def command(
         output.ok(**Answer(open=True, daemon_pid=pid, tmux_session=pandora.name))
     elif detach or not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
         output.say(f"The box is open. Pandora is in {pandora.name}; reach her with: pdx attach")
+    elif by_hand := terminals.directions(paths, os.environ, pandora):
+        output.say(f"The box is open. {by_hand}")
     else:
         box.store.close()
-        tmux.attach(pandora.name)
+        terminals.attach(paths, os.environ, pandora)
 
 
 def _box(paths: Paths) -> "Box":

@@ -3,7 +3,7 @@ from pdx.cli.shared.run_control import RunId, move
 
 
 def command(run: RunId = None, as_json: output.Json = False) -> None:
-    """Move a headless run into tmux, to step in.
+    """Move a headless run into a terminal, to step in.
 
     A new run resumes the same conversation and holds the same task. No attempt is spent.
 

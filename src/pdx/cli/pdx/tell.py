@@ -6,10 +6,12 @@ from pdx.cli.shared import context, output, stdin
 from pdx.cli.shared.caller import calling_run
 from pdx.cli.shared.opening import ready_store
 from pdx.domain.errors import Invalid, NotFound
+from pdx.domain.launches import Launch
 from pdx.domain.records import Run, Task
 from pdx.store.graph import pieces
 from pdx.store.messaging import forwarding, messages
 from pdx.store.records import runs, tasks, validation
+from pdx.store.supervision import launches
 from pdx.store.transaction import Tx
 from pdx.supervisor import requests
 from pdx.views.shapes import MessageShape, message_shape
@@ -57,6 +59,11 @@ def command(
                 f"To tell the next run of its role, run: pdx tell {target.agent} TEXT"
             )
         expected = forwarding.has_reader(tx, message.role)
+        readers = [
+            launch
+            for launch in launches.current(tx)
+            if message.run_id in (None, launch.run.id) and launch.run.agent == message.role
+        ]
     if as_json:
         output.ok(**Answer(message=message_shape(message), reader_expected=expected))
         return
@@ -66,11 +73,25 @@ def command(
             output.say(f"It is {target.status}. To run it again: pdx task replay {target.id}")
         return
     output.say(f"Stored {message.id} for {message.run_id or message.role}.")
+    if why := _why_none_wakes(readers):
+        output.say(f"Nothing wakes it to read that, since its harness has no hooks. {why}")
     if not expected:
         output.say(
             f"{message.role} has no run and no work, and a message starts none. It waits for "
             "the next run. To start one, queue a task."
         )
+
+
+def _why_none_wakes(readers: list[Launch]) -> str | None:
+    if not (readers and all(launch.in_zellij for launch in readers)):
+        return None
+    from pdx.config.harnesses import declared
+
+    if any(declared()[launch.run.harness_kind].wakeable for launch in readers):
+        return None
+    from pdx.hosts.zellij.host import ZellijHost
+
+    return ZellijHost.cannot_type
 
 
 def _listener(tx: Tx, who: str) -> Run | Task | str:

@@ -90,17 +90,17 @@ def in_tmux(run: Run) -> Launch:
         launch = launches.supervised(tx, run)
     if not is_hitl(run):
         raise Invalid(
-            f"{run.id} is headless, so it has no tmux session. Watch it with `pdx run transcript "
-            f"{run.id} --follow`, or move it into tmux with `pdx promote {run.id}`."
+            f"{run.id} is headless, so it has no session. Watch it with `pdx run transcript "
+            f"{run.id} --follow`, or give it one with `pdx promote {run.id}`."
         )
     return launch
 
 
 def show(run: Run, **fields: Unpack[OfTask]) -> None:
-    from pdx.hosts.tmux import Tmux
+    from pdx.hosts import terminals
 
     launch = in_tmux(run)
-    Tmux(context.paths(), os.environ).switch(launch.name)
+    terminals.show(context.paths(), os.environ, launch)
     shown: Shown = {"action": "tmux_attached", "target": launch.name, "run_id": run.id, **fields}
     output.ok(**shown)
 

@@ -1,6 +1,6 @@
 """How the supervisor launches, waits and gives up."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
@@ -10,6 +10,7 @@ from pdx.config.section import Section
 class Supervision(Section):
     table: ClassVar[str] = "supervisor"
 
+    terminal: Literal["tmux", "zellij"] = "tmux"
     max_afk: int = Field(default=4, ge=1)
     max_asking: int = Field(default=16, ge=0)
     interval_seconds: float = Field(default=5, gt=0)

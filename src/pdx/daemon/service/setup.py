@@ -59,7 +59,7 @@ def install(box: Box, manager: Manager, definition: Definition) -> None:
 
 
 def uninstall(box: Box, manager: Manager) -> None:
-    """An open box stays open, with its daemon back in tmux."""
+    """An open box stays open, with its daemon back where `pdx open` puts it."""
     was_serving = manager.pid() is not None and presence.find(box.paths) is not None
     if was_serving:
         lifecycle.require_not_older(box.paths)
@@ -100,7 +100,7 @@ def guarded_advice(folders: list[str]) -> str:
 
 
 def start_daemon(box: Box, flags: list[str], afresh: bool = False) -> None:
-    """For `pdx open`: through the service if there is one, and else in tmux."""
+    """For `pdx open`: through the service if there is one, and else directly."""
     if manager := managers.installed(box.paths, box.env):
         why = "It takes no flags."
         try:

@@ -1,4 +1,4 @@
-"""The box's own commands, tmux, and other agents."""
+"""The box's own commands, its terminals, and other agents."""
 
 import os
 import re
@@ -31,6 +31,7 @@ _PITHOS = {
 _TMUX_LOOKS = re.compile(
     r"ls|list-.*|ls[cpw]|has(-session)?|capture-?p(ane)?|show.*|info|display(-message)?"
 )
+_ZELLIJ_LOOKS = re.compile(r"ls|la|list-(sessions|aliases)|help")
 _TMUX_SECRETS = re.compile(r"show-?(e|b).*|lsb|list-b.*")
 
 
@@ -122,6 +123,22 @@ def _tmux(call: Call) -> None:
             call.shell(" ".join(typed), stdin=UNKNOWN)
         elif not verb.startswith(("kill", "resize", "select")):
             call.flag("unclear", f"tmux {verb} can run commands later")
+
+
+@knows("zellij")
+def _zellij(call: Call) -> None:
+    own = options(
+        call.args, "-s --session -c --config --config-dir --data-dir -l --layout -n", stop=True
+    )
+    verb, *args = own.operands or [""]
+    if _ZELLIJ_LOOKS.fullmatch(verb) or (not verb and own.has("-V --version -h --help")):
+        return
+    if verb in ("action", "ac") and args[:1] in (["dump-screen"], ["edit-scrollback"]):
+        call.flag("credentials", "it reads what the person has in Zellij")
+    # With no session named, it acts on the caller's own. Any other may be Pandora's.
+    call.flag("box-process")
+    if verb in ("run", "r"):
+        call.shell(" ".join(args[args.index("--") + 1 :] if "--" in args else []), stdin=UNKNOWN)
 
 
 # Agents that the box has no harness for, and then those that it has.

@@ -13,10 +13,14 @@ if TYPE_CHECKING:
     from psutil import Process
 
 _LOOKUP = re.compile(
-    r"^(p?grep|pidof|awk|lsof) .*(pdx|tmux|pithos)|daemon(_pid|\.lock)|^pdx daemon|^tmux .*pid"
+    r"^(p?grep|pidof|awk|lsof) .*(pdx|tmux|zellij|pithos)"
+    r"|daemon(_pid|\.lock)|^pdx daemon|^tmux .*pid"
 )
 # What the box's own processes are called.
-_OWN = ("tmux: server", "tmux", "pdx", "pdx daemon run", "pithos", "python", "python3", "pandora")
+_OWN = (
+    *("tmux: server", "tmux", "zellij"),
+    *("pdx", "pdx daemon run", "pithos", "python", "python3", "pandora"),
+)
 # Patterns that mean the same to pkill and to Python.
 _PLAIN_PATTERN = re.compile(r"\^?(?:[\w ./:=@-]|(?<=\.)\*|(?<=\w)\|(?=\w)|\\\.|\[\w\])+\$?")
 _VALUED = "-u -U -s -g -G -P -t --signal"
@@ -58,7 +62,7 @@ def _rule(call: Call, pid: int) -> str | None:
     with suppress(psutil.Error):
         process = psutil.Process(pid)
         words, owner = [process.name(), *process.cmdline()], _owner(process)
-        if any(re.fullmatch(r"tmux.*|(.*/)?pdx|pdx\.\w[\w.]*", word) for word in words[:6]):
+        if any(re.fullmatch(r"tmux.*|zellij|(.*/)?pdx|pdx\.\w[\w.]*", word) for word in words[:6]):
             return "box-process"
         if owner == call.where.run_id:
             return None
@@ -101,7 +105,7 @@ def _kill_by_name(call: Call) -> None:
         # Judged as plain text, with the usual regular-expression dressing taken off.
         for text in re.sub(r"[\^$\[\]()\\]|\.[*+]", "", pattern.lower()).split("|"):
             own = any(name.startswith(text) for name in _OWN if "python" not in name)
-            if own or text == "." or re.search(r"\b(pdx|tmux)\b", text) or text in _OWN:
+            if own or text == "." or re.search(r"\b(pdx|tmux|zellij)\b", text) or text in _OWN:
                 call.flag("box-process")
 
 

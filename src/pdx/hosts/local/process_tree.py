@@ -15,6 +15,10 @@ from pdx.system.waiting import Stopwatch, wait_for
 
 # In the environment of all that a run starts. It finds orphans when no shim is there to.
 MARK = "PDX_RUN_MARK"
+# The mark of what belongs to no run, though a run's shim may have adopted it.
+NO_RUN = "/"
+# In the environment of a Zellij server that the box started: its session's name, and the run.
+SESSION_OF = "PDX_SESSION_OF"
 KILL_SECONDS = 10.0
 # Of any installation, since a run outlives an upgrade.
 _SHIM = "/pdx/hosts/shim/__main__.py"
@@ -97,6 +101,7 @@ class Table:
         self.parents: dict[int, int] = {}
         self.children: dict[int, list[int]] = defaultdict(list)
         self.marks: dict[int, str | None] = {}
+        # Zellij's count too.
         self.tmux_servers: set[int] = set()
         self._sessions: dict[int, int] = {}
         self._hidden: dict[int, list[int]] = defaultdict(list)
@@ -113,7 +118,7 @@ class Table:
         self.processes[pid] = process
         self.parents[pid] = parent
         self.children[parent].append(pid)
-        if name in TMUX_SERVER:
+        if name in TMUX_SERVER or ("zellij" in name and is_zellij_server(process)):
             self.tmux_servers.add(pid)
         self._sessions[pid] = session = os.getsid(pid)
         env = {}
@@ -145,6 +150,12 @@ def mark_of(pid: int) -> str | None:
     with suppress(psutil.Error, OSError):
         return psutil.Process(pid).environ().get(MARK)
     return None
+
+
+def is_zellij_server(process: psutil.Process) -> bool:
+    with suppress(psutil.Error, OSError):
+        return "zellij" in process.name() and process.cmdline()[1:2] == ["--server"]
+    return False
 
 
 def _is_shim(process: psutil.Process) -> bool:

@@ -12,6 +12,20 @@ from pdx.hosts import shim
 from pdx.system.files import write_atomic
 
 _OF_A_RUN = ("PITHOS_", "PDX_", *gather(lambda each: each.variables.session_prefixes))
+# A server hands the environment that it started with to every shell, the person's own too. So
+# it gets places, locale and terminal, and nothing that may be a key. A run brings its own.
+_PLAIN = (
+    *("HOME", "USER", "LOGNAME", "SHELL", "PATH", "TMPDIR", "LANG", "LANGUAGE", "TZ"),
+    *("TERM", "TERMINFO", "TERMINFO_DIRS", "COLORTERM", "EDITOR", "VISUAL", "PAGER", "ZDOTDIR"),
+    *("DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS"),
+    *("TMUX", "TMUX_PANE", "TMUX_TMPDIR", "LD_LIBRARY_PATH", "LOCALE_ARCHIVE", "LOCPATH"),
+)
+_PLAIN_PREFIXES = ("LC_", "XDG_")
+
+
+def plain(env: Mapping[str, str]) -> dict[str, str]:
+    """What a terminal's server may be given."""
+    return {k: v for k, v in env.items() if k in _PLAIN or k.startswith(_PLAIN_PREFIXES)}
 
 
 def without_run_variables(env: Mapping[str, str]) -> dict[str, str]:

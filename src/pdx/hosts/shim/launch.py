@@ -10,8 +10,11 @@ if TYPE_CHECKING:
 
     Spec = dict[str, Any]
 
-_FROM_TMUX = (b"TERM", b"TERM_PROGRAM", b"TERM_PROGRAM_VERSION", b"TMUX", b"TMUX_PANE")
-_OF_ANOTHER_TERMINAL = (*_FROM_TMUX, b"COLUMNS", b"LINES")
+_FROM_THE_PANE = (
+    *(b"TERM", b"TERM_PROGRAM", b"TERM_PROGRAM_VERSION", b"TMUX", b"TMUX_PANE"),
+    *(b"ZELLIJ", b"ZELLIJ_SESSION_NAME", b"ZELLIJ_PANE_ID"),
+)
+_OF_ANOTHER_TERMINAL = (*_FROM_THE_PANE, b"COLUMNS", b"LINES")
 
 
 def claim(path: str) -> "Spec | None":
@@ -36,7 +39,7 @@ def execute(spec: "Spec", complaints: int) -> "NoReturn":
     env = spec["env"]
     if spec["terminal"]:
         env = {name: value for name, value in env.items() if name not in _OF_ANOTHER_TERMINAL}
-        env |= {name: os.environb[name] for name in _FROM_TMUX if name in os.environb}
+        env |= {name: os.environb[name] for name in _FROM_THE_PANE if name in os.environb}
     # Python ignores some signals, and an ignored or blocked one would stay so across exec.
     for name in ("HUP", "INT", "QUIT", "TERM", "PIPE", "XFSZ", "TSTP", "TTIN", "TTOU"):
         _signal.signal(getattr(_signal, f"SIG{name}"), _signal.SIG_DFL)

@@ -18,6 +18,7 @@ from pdx.domain.text import one_line
 from pdx.hosts.local.spec import without_run_variables
 from pdx.hosts.shim.identity import birth
 from pdx.hosts.tmux.client import Absent, Client, Duplicate, NoServer
+from pdx.system import sockets
 from pdx.system.files import on_disk, private_dir, write_atomic
 from pdx.system.paths import Paths
 
@@ -86,8 +87,8 @@ class Tmux:
 
     def panes(self) -> list[Pane]:
         """The panes that run this box's programs or sit in its sessions."""
-        # With no tmux, and no sign that the box ever used one, there can be none.
-        if not self._remembered_socket() and not self._find():
+        # With no tmux, and no server that the box once used, there can be none.
+        if not self._find() and not self._last_server_listens():
             return []
         try:
             return self._list()
@@ -160,6 +161,14 @@ class Tmux:
 
     def _find(self) -> str | None:
         return shutil.which("tmux", path=self._env.get("PATH", os.defpath))
+
+    def _last_server_listens(self) -> bool:
+        if socket := self._remembered_socket():
+            with suppress(FileNotFoundError, ConnectionRefusedError):
+                with suppress(PermissionError, TimeoutError, BlockingIOError):
+                    sockets.connect(Path(socket), 1).close()
+                return True
+        return False
 
     def _list(self) -> list[Pane]:
         panes = []

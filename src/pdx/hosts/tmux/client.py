@@ -6,21 +6,13 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pdx.domain.errors import ProcessError
+from pdx.hosts.local.spec import plain
 from pdx.system import commands
 
 DEADLINE_SECONDS = 10.0
 _NO_SERVER = ("no server running", "(No such file or directory)", "(Connection refused)")
 _SERVER_LEFT = ("server exited", "lost server")
 _NO_TARGET = ("can't find", "no such", "no current target")
-# A server hands the environment that it started with to every shell, the person's own too. So
-# tmux gets places, locale and terminal, and nothing that may be a key. A run brings its own.
-_PLAIN = (
-    *("HOME", "USER", "LOGNAME", "SHELL", "PATH", "TMPDIR", "LANG", "LANGUAGE", "TZ"),
-    *("TERM", "TERMINFO", "TERMINFO_DIRS", "COLORTERM", "EDITOR", "VISUAL", "PAGER", "ZDOTDIR"),
-    *("DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS"),
-    *("TMUX", "TMUX_PANE", "TMUX_TMPDIR", "LD_LIBRARY_PATH", "LOCALE_ARCHIVE", "LOCPATH"),
-)
-_PLAIN_PREFIXES = ("LC_", "XDG_")
 # What xargs exits with when its command has run and failed.
 _COMMAND_FAILED = 123
 
@@ -45,7 +37,7 @@ class Answer(NamedTuple):
 class Client:
     def __init__(self, program: str, socket_path: str | None, env: Mapping[str, str]) -> None:
         self._program, self.socket_path = program, socket_path
-        self._env = {k: v for k, v in env.items() if k in _PLAIN or k.startswith(_PLAIN_PREFIXES)}
+        self._env = plain(env)
 
     @property
     def argv(self) -> list[str]:

@@ -35,7 +35,9 @@ def reply(
         question = _question(tx, run, prefix)
         where = Situation.of(config, run.agent, scopes.get(tx, run.scope_id), run.id)
     if not config.section(Discord).users:
-        raise Invalid("Discord has been turned off: [discord] lists no users. Answer in tmux.")
+        raise Invalid(
+            "Discord has been turned off: [discord] lists no users. Answer in a terminal."
+        )
     if len(attach) > limits.FILES:
         raise Invalid(f"An answer takes at most {limits.FILES} files. Send an archive instead.")
     hidden = secrets.known(config, os.environ)

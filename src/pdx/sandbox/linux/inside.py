@@ -86,10 +86,11 @@ def _relay(socat: bytes, port: int) -> None:
 
 
 def _environment() -> dict[bytes, bytes]:
-    """As it was given, since Python may have added a locale. No tmux server is within reach."""
+    """As it was given, since Python may have added a locale. No terminal's server is in reach."""
     with open("/proc/self/environ", "rb") as given:
         pairs = [each.partition(b"=") for each in given.read().split(b"\0")]
-    kept = (pair for pair in pairs if pair[0] not in (b"", b"TMUX", b"TMUX_PANE"))
+    unreachable = (b"TMUX", b"TMUX_PANE", b"ZELLIJ", b"ZELLIJ_SESSION_NAME", b"ZELLIJ_PANE_ID")
+    kept = (pair for pair in pairs if pair[0] not in (b"", *unreachable))
     return {name.removeprefix(HELD.encode()): value for name, _, value in kept}
 
 

@@ -8,8 +8,14 @@ FLOORS = {
     # A recursive query with several recursive terms.
     "SQLite": (3, 34),
 }
+# Needed only where the config chooses it. No older build was at hand to prove it on.
+IF_CHOSEN = {"zellij": (0, 43)}
+
+
+def floor(name: str) -> tuple[int, int]:
+    return (FLOORS | IF_CHOSEN)[name]
 
 
 def needs(name: str) -> str:
-    major, minor = FLOORS[name]
+    major, minor = floor(name)
     return f"The box needs {name} {major}.{minor} or later."

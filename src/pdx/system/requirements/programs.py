@@ -1,4 +1,4 @@
-"""Which git and tmux are on PATH, and whether they are new enough."""
+"""Which git and terminal are on PATH, and whether they are new enough."""
 
 import os
 import re
@@ -10,9 +10,10 @@ from dataclasses import dataclass
 
 from pdx.domain.errors import ProcessError, UserError
 from pdx.system import commands
-from pdx.system.requirements import FLOORS, needs
+from pdx.system.requirements import floor, needs
 
-FLAGS = {"tmux": "-V", "git": "--version"}
+FLAGS = {"tmux": "-V", "zellij": "--version", "git": "--version"}
+GET_ZELLIJ = "Install it with Homebrew, from conda-forge or from zellij.dev"
 _SECONDS = 20
 # `pdx open` and then its daemon each wait this long for one that hangs, and then go on.
 _OPENING_SECONDS = 5
@@ -36,7 +37,7 @@ class Program:
             return False
         release = int(number[2]), int(number[3])
         # next-3.1 is what came before 3.1.
-        return release <= FLOORS[self.name] if number[1] else release < FLOORS[self.name]
+        return release <= floor(self.name) if number[1] else release < floor(self.name)
 
     @property
     def fault(self) -> str:
@@ -65,10 +66,10 @@ def find(name: str, env: Mapping[str, str], seconds: float = _SECONDS) -> Progra
     return Program(name, path, said[1] if said else None)
 
 
-def refuse_old(env: Mapping[str, str]) -> None:
+def refuse_old(env: Mapping[str, str], terminal: str = "tmux") -> None:
     """One that is missing or broken is left to whatever needs it."""
     old = []
-    for name in FLAGS:
+    for name in (terminal, "git"):
         with suppress(ProcessError):
             if (program := find(name, env, _OPENING_SECONDS)).is_too_old:
                 old.append(f"{program.fault} {program.cure}")

@@ -57,7 +57,8 @@ def _with_their_kin(marked: list["Process"], everyone: list["Process"]) -> set["
         with suppress(psutil.Error, OSError), process.oneshot():
             children[process.ppid()].append(process)
             sessions[process] = os.getsid(process.pid)
-            if process.name() in ("tmux", "tmux: server"):
+            is_zellij = "zellij" in process.name() and "--server" in process.cmdline()
+            if is_zellij or process.name() in ("tmux", "tmux: server"):
                 tmux_servers.append(process)
 
     def under(roots: list["Process"]) -> set["Process"]:

@@ -23,6 +23,7 @@ def command(max_afk: MaxAfk = None, interval_seconds: Interval = None) -> None:
     light_imports.begin()
     from pdx.cli.framework.reference import command_reference
     from pdx.cli.shared import context
+    from pdx.config import terminal
     from pdx.daemon import lifecycle, warm_server
     from pdx.daemon.service.definition import is_served, own_variables
     from pdx.hosts import daemon_session
@@ -33,7 +34,7 @@ def command(max_afk: MaxAfk = None, interval_seconds: Interval = None) -> None:
     os.environ.update(own_variables(os.environ))
     # A `pdx open` that holds this daemon has just looked.
     if not daemon_session.is_held(context.paths()):
-        programs.refuse_old(os.environ)
+        programs.refuse_old(os.environ, terminal.of_box(context.paths()))
     forked = warm_server.fork()
     # The warm server needs no event loop and no logger, so they come after the fork.
     light_imports.load_structlog()

@@ -81,7 +81,7 @@ def _look(run: Run) -> tuple[Run, bool]:
 
 
 def _screen(run: Run, lens: Lens) -> Iterable[Step]:
-    """A command in tmux keeps no log, so its screen is all there is."""
+    """A command in a terminal keeps no log, so its screen is all there is."""
     if run.mode == "afk" or registry.declaration(run.harness_kind).keeps_transcript:
         return ()
     from pdx.hosts.registry import find, hosts

@@ -39,7 +39,7 @@ def command(
     """
     from pdx.daemon import lifecycle, takeover
     from pdx.daemon.service import definition, setup
-    from pdx.hosts.tmux import Tmux
+    from pdx.hosts import terminals
     from pdx.supervisor import presence
     from pdx.supervisor.box import Box
 
@@ -47,7 +47,7 @@ def command(
     paths = context.paths()
     box = Box.at(paths, os.environ)
     manager = setup.require_manager(box)
-    Tmux(paths, box.env).require()
+    terminals.require(paths, box.env)
     if not presence.find(paths):
         lifecycle.require_nothing_abandoned(box)
     lifecycle.check_ready_to_open(box)
