@@ -161,7 +161,10 @@ def test_a_command_that_takes_a_task_lists_tasks_in_columns(box, recorded):
     lines = InProcess(box).error("pdx", "task", "kill", "--reason", "x")["message"].splitlines()[1:]
     assert {line.split()[0]: line.split()[-1] for line in lines} == held
     assert len({line.index("Do ") for line in lines}) == 1
-    assert "no task held by an interactive run" in InProcess(box).error("pdx", "task", "show")["message"]
+    assert (
+        "no task held by an interactive run"
+        in InProcess(box).error("pdx", "task", "show")["message"]
+    )
 
 
 def test_attach_with_no_terminal_lists_the_sessions(box, recorded):
