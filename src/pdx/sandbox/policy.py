@@ -79,6 +79,9 @@ def place(spelling: str, home: Path) -> Path:
 
 def cache_dir(paths: Paths, repo: Path | None, user: Literal["runs", "checks"]) -> Path:
     """A run could put anything in a cache, so checks and other repos have their own."""
+    if repo and repo.is_relative_to(copies := paths.data / "repos"):
+        # On a far side, each run has a copy of the repo, in one folder with the others.
+        repo = Path(copies, *repo.relative_to(copies).parts[:1])
     name = hashlib.sha256(os.fsencode(os.path.realpath(repo))).hexdigest()[:12] if repo else "none"
     return paths.sandbox / "caches" / f"{name}-{user}"
 

@@ -35,6 +35,8 @@ OVERRIDES = "pdx.gitconfig"
 # Beside it: the names of the git hooks that a confined set-up left in the checkout's clone.
 INSTALLED_HOOKS = "pdx.hooks"
 TWIN = "pdx.twin"
+# There while the set-up has run only on a host.
+UNFURNISHED = "pdx.unfurnished"
 # Names one of our checkouts, in the environment of all that the box starts there but agents.
 MARK = "PDX_CHECKOUT"
 

@@ -13,6 +13,7 @@ from pdx.store.records import scopes, worktrees
 from pdx.store.records.worktrees import Worktree
 from pdx.store.supervision import holdups
 from pdx.store.supervision.holdups import Holdup
+from pdx.store.transaction import Tx
 from pdx.system.files import private_dir, sync
 from pdx.workspace import checkouts, git, locks
 from pdx.workspace.landing import checking
@@ -37,7 +38,15 @@ def _mark(path: Path) -> Path:
     return path.with_name(f".{path.name}.making")
 
 
-def make(store: Store, config: Config, worktree: Worktree, directory: Path) -> None:
+def is_unfurnished(path: Path) -> bool:
+    """Whether it was made for a run on a host, and has had no set-up here."""
+    own = git.linked_dir(path)
+    return bool(own and (own / git.UNFURNISHED).exists())
+
+
+def make(
+    store: Store, config: Config, worktree: Worktree, directory: Path, *, elsewhere: bool = False
+) -> None:
     """Safe to repeat after a failure or a crash, and to call from two threads."""
     with locks.turn(config.paths, "worktree", worktree.path):
         with store.write() as tx:
@@ -46,21 +55,53 @@ def make(store: Store, config: Config, worktree: Worktree, directory: Path) -> N
             whole = exists(worktree) and not is_half_made(worktree.path)
             worktrees.move(tx, worktree.scope_id, "ready" if whole else "planned")
         if not whole:
-            _build(store, config, worktree, directory)
+            _build(store, config, worktree, directory, elsewhere)
             with store.write() as tx:
                 worktrees.move(tx, worktree.scope_id, "ready")
+        elif not elsewhere and is_unfurnished(worktree.path):
+            _furnish_late(store, config, worktree, directory)
 
 
-def _build(store: Store, config: Config, worktree: Worktree, directory: Path) -> None:
-    repo = worktree.repo
-    theirs = repo / directory.relative_to(worktree.path)
-    settings = settings_for(config, theirs)
-    target = Target.of(config.paths, repo, settings)
-    setup = _TrunkSetup(target, settings, theirs)
+def may_lack_setup(store: Store, config: Config, worktree: Worktree, directory: Path) -> bool:
+    """Whether a run can start though the set-up fails: it may be the one to put that right."""
+    setup = _TrunkSetup.of(config, worktree, directory)
+    tip = setup.target.tip()
     with store.read() as tx:
-        is_fix = scopes.get(tx, worktree.scope_id).description == setup.fix
-        # It has just failed for another task, and each try may take minutes.
-        if not is_fix and holdups.parked(tx, holdups.key(setup.cause)):
+        if setup.is_fixed_in(tx, worktree) or checking.setup_is_known_to_fail(
+            tx, tip, setup.settings
+        ):
+            return True
+    has_commits = not git.contains(worktree.repo, tip, f"refs/heads/{worktree.branch}")
+    return has_commits or bool(git.uncommitted(worktree.path))
+
+
+def _furnish_late(store: Store, config: Config, worktree: Worktree, directory: Path) -> None:
+    """It may hold work by now, so a failure takes nothing away."""
+    setup = _TrunkSetup.of(config, worktree, directory)
+    may_fail = may_lack_setup(store, config, worktree, directory)
+    with store.read() as tx:
+        if not may_fail and setup.has_just_failed(tx):
+            raise setup.broken("")
+    try:
+        checkouts.furnish(worktree.repo, worktree.path, setup.settings, config.paths)
+    except Invalid as error:
+        if not may_fail:
+            raise setup.broken(error.message) from None
+    _unfurnished(worktree).unlink()
+
+
+def _unfurnished(worktree: Worktree) -> Path:
+    return Path(str(git.linked_dir(worktree.path)), git.UNFURNISHED)
+
+
+def _build(
+    store: Store, config: Config, worktree: Worktree, directory: Path, elsewhere: bool
+) -> None:
+    setup = _TrunkSetup.of(config, worktree, directory)
+    repo, settings, target = worktree.repo, setup.settings, setup.target
+    with store.read() as tx:
+        is_fix = setup.is_fixed_in(tx, worktree)
+        if not (is_fix or elsewhere) and setup.has_just_failed(tx):
             raise setup.broken("")
     if not is_half_made(worktree.path) and any(worktree.path.glob("*")):
         raise Invalid(f"{worktree.path} holds files, and is no worktree. Move them away.")
@@ -78,7 +119,10 @@ def _build(store: Store, config: Config, worktree: Worktree, directory: Path) ->
         with store.read() as tx:
             is_red = checking.setup_is_known_to_fail(tx, tip, settings)
         try:
-            checkouts.furnish(repo, worktree.path, settings, config.paths)
+            if elsewhere:
+                _unfurnished(worktree).touch()
+            else:
+                checkouts.furnish(repo, worktree.path, settings, config.paths)
         except Invalid as error:
             # Trunk has its alert then, and the change that fixes it needs a worktree too.
             if not (is_red or is_fix):
@@ -100,6 +144,19 @@ class _TrunkSetup:
     target: Target
     settings: RepoSettings
     directory: Path
+
+    @classmethod
+    def of(cls, config: Config, worktree: Worktree, directory: Path) -> "_TrunkSetup":
+        theirs = worktree.repo / directory.relative_to(worktree.path)
+        settings = settings_for(config, theirs)
+        return cls(Target.of(config.paths, worktree.repo, settings), settings, theirs)
+
+    def is_fixed_in(self, tx: Tx, worktree: Worktree) -> bool:
+        return scopes.get(tx, worktree.scope_id).description == self.fix
+
+    def has_just_failed(self, tx: Tx) -> bool:
+        """For another task. Each try may take minutes."""
+        return bool(holdups.parked(tx, holdups.key(self.cause)))
 
     @property
     def cause(self) -> str:

@@ -21,12 +21,15 @@ from pdx.workspace.disks import mounts, shortages
 from pdx.workspace.settings import settings_for
 from pdx.workspace.trunk import Refusal
 
-__all__ = ["Refusal", "check", "for_sandbox"]
+__all__ = ["Refusal", "check", "for_host", "for_sandbox"]
 
 
-def check(store: Store, config: Config, role: Role, scope: Scope) -> Refusal | None:
+def check(
+    store: Store, config: Config, role: Role, scope: Scope, *, elsewhere: bool = False
+) -> Refusal | None:
     """Why `role` cannot start in `scope`, if it cannot. Makes a planned worktree on the way.
 
+    For a run that is `elsewhere`, the set-up is left to its host.
     Raises `ProcessError` when git hangs, which says nothing about the scope.
     """
     if scope.canonical_path is None:
@@ -37,7 +40,7 @@ def check(store: Store, config: Config, role: Role, scope: Scope) -> Refusal | N
         is_proposed = worktree is not None and pull_requests.of_scope(tx, scope.id) is not None
     if holdup := _shortage(config, role, directory, worktree):
         return Refusal("held_up", holdup.message, holdup)
-    if worktree and (refusal := _provide(store, config, worktree, directory)):
+    if worktree and (refusal := _provide(store, config, worktree, directory, elsewhere)):
         return refusal
     if is_proposed:
         from pdx.workspace.pulls import branch
@@ -99,6 +102,15 @@ def for_sandbox(store: Store, config: Config, scope: Scope, task_id: str) -> Ref
     )
 
 
+def for_host(store: Store, config: Config, scope: Scope, task_id: str) -> Refusal | None:
+    """Commits come back from a host only to a worktree of ours, so a task may be "moved" to one."""
+    if scope.kind != "repo":
+        return None
+    with store.write() as tx:
+        moved = work.move_to_worktree(tx, config.paths, tasks.get(tx, task_id), elsewhere=True)
+    return Refusal("moved", "It now has a worktree.") if moved else None
+
+
 def _shortage(
     config: Config, role: Role, directory: Path, worktree: Worktree | None
 ) -> Holdup | None:
@@ -123,10 +135,11 @@ def _only_reads(store: Store, role: Role, scope: Scope) -> bool:
         return first is None or tasks.get(tx, first).origin != "person"
 
 
-def _provide(store: Store, config: Config, worktree: Worktree, directory: Path) -> Refusal | None:
-    if worktree.state == "ready" and not making.is_half_made(worktree.path):
-        if making.exists(worktree):
-            return None
+def _provide(
+    store: Store, config: Config, worktree: Worktree, directory: Path, elsewhere: bool
+) -> Refusal | None:
+    is_made = worktree.state == "ready" and not making.is_half_made(worktree.path)
+    if is_made and not making.exists(worktree):
         with store.write() as tx:
             worktrees.move(tx, worktree.scope_id, "missing")
         return Refusal(
@@ -135,8 +148,10 @@ def _provide(store: Store, config: Config, worktree: Worktree, directory: Path) 
             f"branch {worktree.branch} of {worktree.repo}. Replay the task, and the worktree is "
             "made again from that branch.",
         )
+    if is_made and (elsewhere or not making.is_unfurnished(worktree.path)):
+        return None
     try:
-        making.make(store, config, worktree, directory)
+        making.make(store, config, worktree, directory, elsewhere=elsewhere)
     except TimedOut:
         raise
     except (Invalid, ProcessError, OSError) as error:

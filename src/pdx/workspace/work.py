@@ -103,10 +103,11 @@ def refuse_passing_a_hold(tx: Tx, paths: Paths, task: Task) -> None:
         )
 
 
-def move_to_worktree(tx: Tx, paths: Paths, task: Task) -> bool:
+def move_to_worktree(tx: Tx, paths: Paths, task: Task, *, elsewhere: bool = False) -> bool:
     """For a task that `enqueue` did not place, as one queued before the sandbox was turned on."""
     scope = scopes.get(tx, task.scope_id)
-    if task.status != "queued" or not _needs_a_clone(paths, scope, task.capability):
+    must_move = _edits_a_checkout if elsewhere else _needs_a_clone
+    if task.status != "queued" or not must_move(paths, scope, task.capability):
         return False
     scope = plan_worktree(tx, paths, scope, task.title)
     home = scope_at(tx, str(scope.parent_repo_path))

@@ -125,9 +125,9 @@ def write_refs(new: Path, common: Path, refs: Refs) -> None:
         shutil.copyfile(common / "shallow", new / "shallow")
 
 
-def copy_hooks(new: Path, theirs: Path, checkout: Path) -> None:
+def copy_hooks(new: Path, theirs: Path, checkout: Path, folder: Path | None = None) -> None:
     common = git.common_dir(theirs)
-    _copy_hook(common / "hooks", new / "hooks", common, checkout, _MOST_LINKS)
+    _copy_hook(folder or common / "hooks", new / "hooks", common, checkout, _MOST_LINKS)
     if not os.path.lexists(new / "hooks"):
         (new / "hooks").mkdir()
 

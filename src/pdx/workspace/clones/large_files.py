@@ -26,16 +26,22 @@ def bring_back(loan: Loan, limit: int) -> None:
     """Each is stored under the digest of what was read, so a wrong name replaces nothing."""
     if not os.path.lexists(loan.private / "lfs"):
         return
-    common, room = loan.common, limit
+    common = loan.common
     with inside.scratch(loan) as folder:
         done = inside.script(loan, folder, _SCRIPT, str(common), str(limit))
         if done.status == _TOO_LARGE:
             raise bundles.too_large(limit)
         if done.status != 0:
             raise Invalid(f"The files of Git LFS cannot be copied: {done.stderr.strip()}")
-        for file in folder.iterdir():
-            if re.fullmatch("[0-9a-f]{64}", file.name):
-                room -= _store(file, common / "lfs/objects", room, limit)
+        take(folder, common, limit)
+
+
+def take(folder: Path, common: Path, limit: int) -> None:
+    """Store those in `folder`, whoever wrote them."""
+    room = limit
+    for file in folder.iterdir():
+        if re.fullmatch("[0-9a-f]{64}", file.name):
+            room -= _store(file, common / "lfs/objects", room, limit)
 
 
 def _store(source: Path, objects: Path, room: int, limit: int) -> int:

@@ -132,7 +132,7 @@ def _refs(loan: Loan) -> Refs:
     refs = git_dirs.refs_of(loan.checkout)
     if not loan.branch or refs.on == loan.ref:
         return refs
-    _rejoin(loan, str(refs.head))
+    rejoin(loan, str(refs.head))
     return git_dirs.refs_of(loan.checkout)
 
 
@@ -142,7 +142,7 @@ def _pin(loan: Loan, refs: Refs) -> None:
         loan.in_repo("update-ref", "--stdin", stdin="".join(lines).encode())
 
 
-def _rejoin(loan: Loan, head: str) -> None:
+def rejoin(loan: Loan, head: str) -> None:
     """A person, or a run that was not confined, has carried on under another name."""
     tip = git.commit_of(loan.checkout, loan.ref)
     if tip and not git.contains(loan.checkout, head, tip):

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from pdx.config.load import effective
 from pdx.config.sections.limits import Limits
@@ -35,7 +36,7 @@ def bring_back(loan: Loan, *, is_finished: bool = False) -> None:
             return
         found = survey.of(loan)
         if is_finished:
-            _refuse_unfinished(loan, found)
+            refuse_unfinished(found, str(loan.branch), "the sandbox")
         take(loan, found)
 
 
@@ -57,7 +58,7 @@ def take(loan: Loan, found: Survey) -> None:
             f"take its place. The task's agent must run `git merge {now}` there first."
         )
     if now != tip:
-        _move(loan, now, tip, found.made)
+        move(loan.common, loan.ref, now, tip, found.made, "the sandbox")
     if loan.git_dir.is_dir():
         _follow_branch(loan)
     loan.note(replace(handed, commit=tip))
@@ -95,7 +96,7 @@ def reset_keep(loan: Loan, commit: str) -> Finished:
         done = inside.look(loan, loan.checkout, args, timeout=git.SLOW, edits=True)
         if done.status == 0:
             loan.in_worktree("update-ref", "-m", f"reset: moving to {new}", "HEAD", new, old)
-            _read_index(loan)
+            read_index(loan.git_dir)
         return done
 
 
@@ -103,40 +104,42 @@ def _follow_branch(loan: Loan) -> None:
     """Make the repo's side of the checkout stand on its branch. No file is touched."""
     if git.current_branch(loan.checkout) != loan.branch:
         loan.in_worktree("symbolic-ref", "HEAD", loan.ref)
-    _read_index(loan)
+    read_index(loan.git_dir)
 
 
-def _read_index(loan: Loan) -> None:
-    index, before = loan.git_dir / "index", None
+def read_index(git_dir: Path) -> None:
+    """From its HEAD. No file is touched."""
+    index, before = git_dir / "index", None
     with suppress(FileNotFoundError):
         before = index.stat()
-    loan.in_worktree("read-tree", "--reset", "-i", "HEAD")
+    git.run(git_dir, *git.NO_FILES, "read-tree", "--reset", "-i", "HEAD", timeout=git.SLOW)
     if before:
         # A later time would vouch for a file that was edited in the moment that it was written.
         os.utime(index, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
-def _refuse_unfinished(loan: Loan, found: Survey) -> None:
+def refuse_unfinished(found: Survey, branch: str, place: str) -> None:
     if found.is_rebasing:
         raise Invalid("A rebase is under way. Finish it, or run `git rebase --abort`.")
     if found.head is None or found.head != found.tip:
         raise Invalid(
-            f"What is checked out lacks commits of {loan.branch}, and only that branch leaves the "
-            f"sandbox. Run `git switch {loan.branch}`, and merge in what belongs to the task."
+            f"What is checked out lacks commits of {branch}, and only that branch leaves "
+            f"{place}. Run `git switch {branch}`, and merge in what belongs to the task."
         )
 
 
-def _move(loan: Loan, old: str | None, new: str, made: set[str]) -> None:
+def move(common: Path, ref: str, old: str | None, new: str, made: set[str], whence: str) -> None:
     """The branch's reflog must show which commits were made on it. See `ownership`."""
     form = f"--format=%H {ownership.LIKENESS}"
     walk = ("log", "--no-show-signature", "--topo-order", "--reverse", form, new, "--not", "--all")
-    arrived = (line.partition(" ") for line in loan.in_repo(*walk, "--").split("\n"))
+    listed = git.run(common, *git.NO_FILES, *walk, "--", timeout=git.SLOW)
+    arrived = (line.partition(" ") for line in listed.split("\n"))
     own = [commit for commit, _, likeness in arrived if likeness in made]
     for why, stops in (("commit", own), ("reset", [new] * (own[-1:] != [new]))):
         steps = []
         for stop in stops:
-            steps.append(f"start\nupdate {loan.ref} {stop} {old or '0' * len(new)}\ncommit\n")
+            steps.append(f"start\nupdate {ref} {stop} {old or '0' * len(new)}\ncommit\n")
             old = stop
         if steps:
-            message = f"{why}: brought back from the sandbox"
-            loan.in_repo("update-ref", "-m", message, "--stdin", stdin="".join(steps).encode())
+            args = ("update-ref", "-m", f"{why}: brought back from {whence}", "--stdin")
+            git.run(common, *git.NO_FILES, *args, stdin="".join(steps).encode(), timeout=git.SLOW)

@@ -13,7 +13,7 @@ from pdx.workspace import git
 from pdx.workspace.clones import git_dirs, git_settings
 
 # Their own branches stay out, or the work would seem to have commits that are on no remote.
-_PUBLISHED = ("refs/remotes/", "refs/tags/")
+PUBLISHED = ("refs/remotes/", "refs/tags/")
 _KEPT = ("core.repositoryformatversion", "core.filemode", "extensions.objectformat")
 
 
@@ -34,13 +34,13 @@ def write(new: Path, common: Path) -> None:
     for theirs in under(common):
         # One that git cannot read is cloned afresh, if the work needs it.
         with suppress(ProcessError):
-            settings, refs = _settings(theirs), git_dirs.listed(theirs, _PUBLISHED)
+            entries, refs = settings(theirs), git_dirs.listed(theirs, PUBLISHED)
             own = new / theirs.relative_to(common)
             git_dirs.write_refs(own, theirs, refs)
-            (own / "config").write_bytes(os.fsencode(git_settings.written(settings)))
+            (own / "config").write_bytes(os.fsencode(git_settings.written(entries)))
 
 
-def _settings(module: Path) -> list[git_settings.Entry]:
+def settings(module: Path) -> list[git_settings.Entry]:
     listed = git.run(Path(os.sep), "config", "--file", str(module / "config"), "--list", "-z")
     return [
         (key, git_settings.without_logins(value))

@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from pdx.domain.errors import Invalid
 from pdx.domain.text import one_line
 from pdx.sandbox.errors import Unavailable
+from pdx.system import commands
 from pdx.workspace import git
 from pdx.workspace.clones import inside
 from pdx.workspace.clones.loans import Loan
@@ -52,14 +54,27 @@ def of(loan: Loan) -> Survey:
             f"git cannot read the clone of {loan.checkout}: {one_line(done.stderr, 300)} "
             f"To give up the commits that only it has, and keep the files, delete {loan.private}"
         )
-    said, _, reflog = done.stdout.partition("\nreflog\n")
+    return _parsed(done.stdout, loan.ref)
+
+
+def of_worktree(git_dir: Path, ref: str) -> Survey:
+    """The same of a linked worktree's own git dir, which no confined code can write."""
+    env = git.environment() | {"GIT_DIR": str(git_dir)}
+    done = commands.run(["sh", "-c", _SCRIPT, "sh", ref], timeout=git.QUICK, cwd=git_dir, env=env)
+    if done.status != 0:
+        raise Invalid(f"git cannot read {git_dir}: {one_line(done.stderr, 300)}")
+    return _parsed(done.stdout, ref)
+
+
+def _parsed(output: str, branch_ref: str) -> Survey:
+    said, _, reflog = output.partition("\nreflog\n")
     lines = said.split("\n")
     refs = {ref: id for id, ref in re.findall(rf"(?m)^ref {_ID} (refs/[^\0- \x7f]+)$", said)}
     found = re.search(rf"(?m)^head {_ID} (refs/[^\0- \x7f]+)?$", said)
     head, on = found.groups() if found else (None, None)
     is_rebasing = "rebasing" in lines
     # An agent may carry on under a branch name of its own, so long as nothing is dropped.
-    carries_on = not is_rebasing and ("carries-on" in lines or loan.ref not in refs)
-    tip = head if carries_on else refs.get(loan.ref)
+    carries_on = not is_rebasing and ("carries-on" in lines or branch_ref not in refs)
+    tip = head if carries_on else refs.get(branch_ref)
     stashes = re.findall(rf"(?m)^stash {_ID}$", said)
     return Survey(refs, head, on, stashes, is_rebasing, tip, ownership.made_in(reflog))

@@ -11,7 +11,7 @@ from pdx.workspace import git
 from pdx.workspace.clones import inside, lending
 from pdx.workspace.isolation.running import Call
 
-_JUDGES = ("pre-merge-commit", "pre-commit", "prepare-commit-msg", "commit-msg", "pre-push")
+JUDGES = ("pre-merge-commit", "pre-commit", "prepare-commit-msg", "commit-msg", "pre-push")
 _POST_CHECKOUT = 'exec "$(git rev-parse --git-path hooks)/post-checkout" "$@"'
 # husky has a shim for every name, which runs the script of that name one folder up, if any.
 _LIST_HOOKS = """
@@ -43,5 +43,5 @@ def note_hooks(checkout: Path) -> None:
     loan = git.lent(checkout)
     assert loan
     with inside.scratch(loan) as folder:
-        said = inside.script(loan, folder, _LIST_HOOKS, *_JUDGES).stdout.split()
-    write_atomic(loan.git_dir / git.INSTALLED_HOOKS, " ".join(n for n in _JUDGES if n in said))
+        said = inside.script(loan, folder, _LIST_HOOKS, *JUDGES).stdout.split()
+    write_atomic(loan.git_dir / git.INSTALLED_HOOKS, " ".join(n for n in JUDGES if n in said))

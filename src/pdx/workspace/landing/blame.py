@@ -11,7 +11,7 @@ from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import Invalid
 from pdx.domain.text import one_line
 from pdx.store.landing import verdicts, waits
-from pdx.workspace import checkouts, git
+from pdx.workspace import checkouts, git, making
 from pdx.workspace.disks import shortages
 from pdx.workspace.land_tasks import landing_of
 from pdx.workspace.landing import checking, merging, parking, remotes, scratch
@@ -80,9 +80,10 @@ class Blame:
             raise self._for_remote(refused) from None
 
     def _may_push_from_worktree(self) -> bool:
-        """A git hook that must be confined, or that would be a run's own, needs a new checkout."""
+        """A git hook needs a new checkout if it must be confined, or this has had no set-up."""
         target, worktree = self.target, self.change.source.worktree
         is_plain = not (checkouts.confines(target.paths, self.settings) or git.lent(worktree))
+        is_plain = is_plain and not making.is_unfurnished(worktree)
         return is_plain or not git.has_hook(target.repo, worktree, "pre-push")
 
     def _for_git_hook(self, refused: Invalid, branch: str) -> Invalid:
