@@ -48,7 +48,10 @@ def add_git_files(
     named = git_dirs.named_files(found, common)
     for key, name in _PATTERNS.items():
         # The repo's own come last, since they outrank the person's.
-        sources = [*(Path(each) for each in named if each == found.last(key)), common / "info" / name]
+        sources = [
+            *(Path(each) for each in named if each == found.last(key)),
+            common / "info" / name,
+        ]
         with (draft / "info" / name).open("wb") as patterns:
             for source in sources:
                 with suppress(OSError):

@@ -140,6 +140,9 @@ class _Way:
             self._move(found)
         has_files = found.is_on_tip and not (found.failure or too_much)
         is_laid = self._lay(found.files if has_files else found.tip, found.tip)
+        if self._trip != trip and self._worktree() and not git.lent(trip.root):
+            # Or `git reset --keep` would take what came back for edited.
+            git.attempt(trip.root, *git.NO_HOOKS, "update-index", "-q", "--refresh")
         if too_much:
             raise too_much
         return [] if is_laid and has_files else [found.files]
@@ -228,9 +231,6 @@ class _Way:
         both = snapshots.amended(paths, trip.common, wanted, theirs)
         if both != now:
             snapshots.lay(paths, trip.root, now, both)
-        if not git.lent(trip.root):
-            # Or `git reset --keep` would take the new files for edited.
-            git.attempt(trip.root, *git.NO_HOOKS, "update-index", "-q", "--refresh")
         lost = snapshots.changes(trip.common, wanted, both).keys()
         clashes = bool(lost and lost & snapshots.changes(trip.common, tip, files).keys())
         self.note(trees=[wanted], clashes=clashes)

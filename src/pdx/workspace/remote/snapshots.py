@@ -3,17 +3,19 @@
 import os
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 
 from pdx.config.load import effective
 from pdx.config.sections.limits import Limits
 from pdx.domain.errors import Invalid
 from pdx.domain.text import one_line
+from pdx.sandbox import clearing
 from pdx.system.commands import Finished
 from pdx.system.files import private_dir
+from pdx.system.locks import is_locked, locked
 from pdx.system.paths import Paths
 from pdx.workspace import git
 from pdx.workspace.clones import bundles, inside, large_files
@@ -133,5 +135,13 @@ def _folder(paths: Paths) -> Iterator[Path]:
 def scratch(paths: Paths) -> Iterator[Path]:
     """Beside the box's data, since the system's temp dir may be too small for a repo."""
     home = private_dir(paths.data.resolve() / "tmp")
-    with TemporaryDirectory(dir=home, prefix="repo-", ignore_cleanup_errors=True) as folder:
-        yield Path(folder)
+    with ExitStack() as stack:
+        with locked(home):
+            # What a process left that was killed.
+            for old in home.glob("repo-*"):
+                if not is_locked(old):
+                    clearing.remove(old)
+            folder = Path(mkdtemp(dir=home, prefix="repo-"))
+            stack.enter_context(locked(folder))
+        stack.callback(clearing.remove, folder)
+        yield folder
