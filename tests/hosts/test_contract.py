@@ -1,14 +1,12 @@
-"""What every host promises, with the sandbox and without."""
+"""What every host promises, with the sandbox and without. A new host joins `HOSTS`."""
 
 import json
 import os
-import re
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path
+from functools import partial
 
 import psutil
 import pytest
@@ -16,12 +14,10 @@ import pytest
 from pdx.domain.errors import LaunchError
 from pdx.hosts import shim
 from pdx.hosts.protocol import Sighting
-from pdx.hosts.registry import hosts
-from pdx.sandbox import record
 from pdx.system import sockets
-from tests.support import sandboxes
 from tests.support.box import Box
-from tests.support.hosts import program, runs, wait_gone, wait_said, written
+from tests.support.hosts import runs, wait_gone, wait_said
+from tests.support.hosts.grounds import Ground
 from tests.support.waiting import wait_until
 
 STUBBORN = """
@@ -38,258 +34,248 @@ while not os.path.exists("child") or sys.argv[1] == "stay":
 """
 
 
-@pytest.fixture(params=["afk", "hitl"])
-def mode(request):
-    return request.param
+def entry(name, ground, mode, *marks, confined=False):
+    marks = [getattr(pytest.mark, each) for each in (*marks, *["sandbox"] * confined)]
+    make = partial(ground, mode=mode, confined=confined)
+    return pytest.param(make, id=name + "+sandbox" * confined, marks=marks)
 
 
-@pytest.fixture(params=["open", pytest.param("confined", marks=pytest.mark.sandbox)])
-def confined(request):
-    return request.param == "confined"
+def both_ways(*given):
+    return [entry(*given), entry(*given, confined=True)]
+
+
+HOSTS = [
+    *both_ways("process", Ground, "afk"),
+    *both_ways("tmux", Ground, "hitl"),
+]
+
+
+@pytest.fixture(params=HOSTS)
+def make(request):
+    return partial(request.param, request=request)
 
 
 @pytest.fixture
-def host(box, mode, confined):
-    return made(box, box.env, mode, confined)
+def ground(box, make, request):
+    with make(box) as made:
+        if reason := made.exempt.get(request.function.__name__):
+            pytest.skip(reason)
+        yield made
 
 
-def made(box, env, mode, confined):
-    host = hosts(box.paths, env)[mode]
-    if confined:
-        start = host.start
-        usual = sandboxes.usual(box, box.root)
-        usual = usual.plus(read=[box.paths.run_files("run_a").dir], variables=["BIG"])
-        host.start = lambda it: start(replace(it, confinement=replace(usual, cwd=Path(it.cwd))))
-    return host
+@pytest.fixture
+def host(ground):
+    return ground.host
 
 
-def process_in(box, name, confined):
-    """The process whose pid is in this file. A sandbox numbers its processes apart."""
-    pid = written(box.root / name)
-    if not confined:
-        return psutil.Process(int(pid))
-    for process in box.processes():
-        with suppress(OSError):
-            if re.search(rf"NSpid:\t.+\t{pid}\n", Path(f"/proc/{process.pid}/status").read_text()):
-                return process
-    pytest.fail(f"No sandbox has a process {pid}.")
-
-
-def assert_nothing_left(box):
-    assert box.sessions() == []
-    assert list(box.paths.runs.glob("*.pid")) == []
-    assert list(box.paths.runs.glob(f"*/{shim.SPEC}")) == []
-    # The fork server is this process's child, and stays as long as its host.
-    ours = psutil.Process().children()
-    wait_until(lambda: set(box.processes()) <= set(ours), state=box.processes)
-
-
-def test_a_run_is_alive_until_it_is_stopped_politely(box, host):
-    started = host.start(program(box, "echo >up; exec sleep 600"))
-    written(box.root / "up")
+def test_a_run_is_alive_until_it_is_stopped_politely(ground, host):
+    started = ground.start("echo >up; exec sleep 600")
+    ground.written("up")
     assert started.name == "pdx--run_a"
     assert host.look("run_a") == Sighting("alive", started.pid)
-    assert written(box.paths.run_files("run_a").pid) == str(started.pid)
+    assert ground.written(ground.files().pid) == str(started.pid)
     assert host.stop("run_a", 60)
     assert host.look("run_a") == Sighting("gone", started.pid, -15)
     assert host.stop("run_a", 60)
-    assert_nothing_left(box)
+    ground.assert_nothing_left()
 
 
-def test_a_run_that_is_stopped_has_its_say_and_its_own_status(box, host):
-    host.start(program(box, "trap 'echo tidied >&2; exit 3' TERM; echo >up; sleep 600 & wait"))
-    written(box.root / "up")
+def test_a_run_that_is_stopped_has_its_say_and_its_own_status(ground, host):
+    ground.start("trap 'echo tidied >&2; exit 3' TERM; echo >up; while :; do sleep 0.05; done")
+    ground.written("up")
     assert host.stop("run_a", 60)
     assert host.look("run_a").exit_status == 3
     assert "tidied" in host.output("run_a")
 
 
-def test_an_exit_rings_and_leaves_its_status_and_last_words(box, host):
-    box.paths.data.mkdir(exist_ok=True)
+def test_an_exit_rings_and_leaves_its_status_and_last_words(box, ground, host):
+    pid = ground.start("until [ -e go ]; do sleep 0.05; done; echo no such model >&2; exit 7").pid
     with sockets.bind(box.paths.doorbell, socket.SOCK_DGRAM) as bell:
         bell.settimeout(90)
-        pid = host.start(program(box, "echo no such model >&2; exit 7")).pid
+        ground.seen("go").touch()
         bell.recv(1)
     assert host.look("run_a") == Sighting("gone", pid, 7)
     wait_said(host, "no such model")
     assert host.stop("run_a", 60)
     assert host.output("run_a").strip() == "no such model"
-    assert_nothing_left(box)
+    ground.assert_nothing_left()
 
 
-def test_any_path_and_any_size_of_arguments_and_environment_arrive_intact(tmp_path, mode, confined):
+def test_any_path_and_any_size_of_arguments_and_environment_arrive_intact(tmp_path, make):
     box = Box(tmp_path, tmp_path / ("d" * 150) / "a b#{pid}$(x)'\n␞é;")
-    cwd = box.root / "c #(x) \udcff;"
-    cwd.mkdir()
     words = ["p" * 65536, "-t", ";", "a;", "#{pane_id}", "$HOME", "", "\n\udcff"]
     code = "import json,os,sys; print(json.dumps([sys.argv[1:], dict(os.environ), os.getcwd()]),"
-    argv = [sys.executable, "-c", code + "file=open('seen','w'))", *words]
-    host = made(box, {**box.env, "LC_ALL": "C", "ONLY_THE_HOST": "1"}, mode, confined)
+    code += "file=open('seen','w'))"
     try:
-        host.start(program(box, "", argv=argv, cwd=cwd, env={"BIG": "e" * 32768}))
-        assert wait_gone(host).exit_status == 0
-        seen_words, env, seen_cwd = json.loads(written(cwd / "seen"))
-        assert (seen_words, env["BIG"], seen_cwd) == (words, "e" * 32768, str(cwd))
-        assert "ONLY_THE_HOST" not in env
-        assert host.stop("run_a", 60)
-        assert_nothing_left(box)
+        with make(box, awkward="d" * 150 + "/a b#{pid}$(x)'␞é;") as ground:
+            host = ground.host = ground.new_host(LC_ALL="C", ONLY_THE_HOST="1")
+            ground.make_room()
+            ground.seen(cwd := ground.cwd / "c #(x) \udcff;").mkdir()
+            ground.hand_over()
+            argv = [ground.python, "-c", code, *words]
+            ground.start(argv=argv, cwd=cwd, env={"BIG": "e" * 32768})
+            assert wait_gone(host).exit_status == 0
+            seen_words, env, seen_cwd = json.loads(ground.written(cwd / "seen"))
+            assert (seen_words, env["BIG"], seen_cwd) == (words, "e" * 32768, str(cwd))
+            assert "ONLY_THE_HOST" not in env
+            assert host.stop("run_a", 60)
+            ground.assert_nothing_left()
     finally:
         box.destroy()
 
 
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        ({"argv": ["no-such-harness"]}, "Cannot run no-such-harness: it is not on PATH"),
-        ({"argv": ["/dev/null"]}, "Cannot run /dev/null: Permission denied"),
-        ({"argv": ["sh", "a\0b"]}, "Cannot run sh: embedded null"),
-        ({"cwd": "/no/such/dir"}, "Cannot enter /no/such/dir: No such file"),
-    ],
-)
-def test_a_launch_that_cannot_work_says_why_and_leaves_nothing(box, host, change, cause):
-    with pytest.raises(LaunchError, match=cause):
-        host.start(program(box, "true", **change))
-    assert host.look("run_a").liveness == "gone"
-    assert_nothing_left(box)
+def test_a_launch_that_cannot_work_says_why_and_leaves_nothing(ground, host):
+    causes = {
+        "Cannot run no-such-harness: it is not on PATH": {"argv": ["no-such-harness"]},
+        "Cannot run /dev/null: Permission denied": {"argv": ["/dev/null"]},
+        "Cannot run sh: embedded null": {"argv": ["sh", "a\0b"]},
+        "Cannot enter /no/such/dir: No such file": {"cwd": "/no/such/dir"},
+    }
+    for run_id, (cause, change) in zip(
+        ("run_a", "run_b", "run_c", "run_d"), causes.items(), strict=True
+    ):
+        with pytest.raises(LaunchError, match=cause):
+            ground.start("true", run_id, **change)
+        assert host.look(run_id).liveness == "gone"
+    ground.assert_nothing_left()
 
 
-def test_a_run_that_never_started_is_gone_and_cannot_start_once_stopped(box, host):
+def test_a_run_that_never_started_is_gone_and_cannot_start_once_stopped(ground, host):
+    assert host.look("run_a") == Sighting("gone")
+    ground.make_room()
+    ran = ground.seen("ran")
     assert host.look("run_a") == Sighting("gone")
     assert host.stop("run_a", 60)
     with pytest.raises(LaunchError, match="stopped"):
-        host.start(program(box, "touch ran"))
-    assert not (box.root / "ran").exists()
-    assert_nothing_left(box)
+        ground.start("touch ran")
+    assert not ran.exists()
+    ground.assert_nothing_left()
 
 
-def test_a_run_gets_its_input_and_if_confined_no_way_to_write_its_files(box, host, confined):
-    files = box.paths.run_files("run_a")
-    files.dir.mkdir(parents=True)
-    files.first_message.write_text("Do this.\n")
+def test_a_run_gets_its_input_and_if_confined_no_way_to_write_its_files(ground, host):
+    ground.make_room()
+    files = ground.files()
+    ground.seen(files.dir).mkdir(parents=True, exist_ok=True)
+    (message := ground.seen(files.first_message)).write_text("Do this.\n")
+    ground.hand_over()
     script = f"cat >heard; ls /dev/fd >open; echo >>/dev/stdin; touch {files.dir}/planted"
-    host.start(replace(program(box, script), stdin=files.first_message))
+    ground.start(script, stdin=files.first_message)
     wait_gone(host)
-    assert written(box.root / "heard") == "Do this."
+    assert ground.written("heard") == "Do this."
     # The last is the listing's own.
-    assert written(box.root / "open").split() == ["0", "1", "2", "3"] or sys.platform != "linux"
-    assert (files.dir / "planted").exists() != confined
-    assert not confined or files.first_message.read_text() == "Do this.\n"
+    assert ground.written("open").split() == ["0", "1", "2", "3"] or sys.platform != "linux"
+    assert ground.seen(files.dir / "planted").exists() != ground.confined
+    assert not ground.confined or message.read_text() == "Do this.\n"
 
 
-def test_a_run_launches_once(box, host):
-    pid = host.start(program(box, "exec sleep 600")).pid
+def test_a_run_launches_once(ground, host):
+    pid = ground.start("exec sleep 600").pid
     with pytest.raises(LaunchError, match="launched before"):
-        host.start(program(box, "exec sleep 600"))
+        ground.start("exec sleep 600")
     assert host.look("run_a") == Sighting("alive", pid)
 
 
-def test_stops_that_race_starts_leave_nothing(box, host):
+def test_stops_that_race_starts_leave_nothing(ground, host):
     def start(run_id):
         with suppress(LaunchError):
-            host.start(program(box, "exec sleep 600", run_id))
+            ground.start("exec sleep 600", run_id)
 
     def stop(run_id, cue):
-        wait_until(lambda: any((box.paths.runs / run_id / name).exists() for name in cue))
+        folder = ground.seen(ground.files(run_id).dir, run_id)
+        wait_until(lambda: any((folder / name).exists() for name in cue))
         assert host.stop(run_id, 60)
 
     cues = [["."], [shim.SPEC, shim.LOCK], [shim.LOCK], [shim.PROCESSES]] * 2
     with ThreadPoolExecutor(16) as pool:
+        list(pool.map(ground.make_room, [f"run_{n}" for n in range(len(cues))]))
         jobs = [pool.submit(stop, f"run_{n}", cue) for n, cue in enumerate(cues)]
         jobs += [pool.submit(start, f"run_{n}") for n in range(len(cues))]
     for job in jobs:
         job.result()
-    assert_nothing_left(box)
+    ground.assert_nothing_left()
 
 
 @pytest.mark.parametrize("parent", ["stay", "leave"])
-def test_stop_ends_a_stubborn_child_in_its_own_session_with_no_env(box, host, parent, confined):
+def test_stop_ends_a_stubborn_child_in_its_own_session_with_no_env(ground, host, parent):
     if parent == "leave" and sys.platform != "linux":
         pytest.skip("Only Linux can hold on to an orphan that has dropped its environment.")
-    argv = ["env", "-i", f"HOME={box.home}", sys.executable, "-c", STUBBORN, parent]
-    host.start(program(box, "", argv=argv))
-    child = process_in(box, "child", confined)
+    ground.start(argv=["env", "-i", f"HOME={ground.home}", ground.python, "-c", STUBBORN, parent])
+    child = ground.process_in("child")
     if parent == "leave":
         assert wait_gone(host).exit_status == 0
     assert host.stop("run_a", 0.2)
     assert not runs(child)
-    assert_nothing_left(box)
+    ground.assert_nothing_left()
 
 
-def test_a_run_outlives_its_shim_and_is_still_stopped_whole(box, host, confined):
-    script = "trap '' HUP; (sleep 600 & echo $! >orphan); echo >up; exec sleep 600"
-    pid = host.start(program(box, script)).pid
-    written(box.root / "up")
-    orphan, watcher = process_in(box, "orphan", confined), psutil.Process(pid).parent()
+def test_a_run_outlives_its_shim_and_is_still_stopped_whole(ground, host):
+    pid = ground.start("trap '' HUP; (sleep 600 & echo $! >orphan); echo >up; exec sleep 600").pid
+    ground.written("up")
+    orphan, watcher = ground.process_in("orphan"), ground.process(pid).parent()
     watcher.kill()
     wait_until(lambda: not runs(watcher))
     assert host.look("run_a") == Sighting("alive", pid)
     assert host.stop("run_a", 60)
     assert not runs(orphan)
     assert host.look("run_a") == Sighting("gone", pid, None)
-    assert_nothing_left(box)
+    ground.assert_nothing_left()
 
 
-def test_stop_spares_other_runs_and_a_tmux_server_that_the_run_started(box, host, confined):
-    other = host.start(program(box, "exec sleep 600", "run_b"))
-    script = "tmux -L own new-session -d 'echo $$ >pane; exec sleep 600'; echo >up; exec sleep 600"
-    host.start(program(box, script))
-    written(box.root / "up")
-    pane = process_in(box, "pane", confined)
+def test_stop_spares_other_runs_and_a_tmux_server_that_the_run_started(ground, host):
+    other = ground.start("exec sleep 600", "run_b")
+    ground.start("tmux -L own new -d 'echo $$ >pane; exec sleep 600'; echo >up; exec sleep 600")
+    ground.written("up")
+    pane = ground.process_in("pane")
     server = pane.parent()
-    assert host.stop("run_a", 0.2 if confined else 60)
+    assert host.stop("run_a", 0.2 if ground.confined else 60)
     # No person can have a shell in a server that is in the sandbox.
-    wait_until(lambda: runs(pane) == runs(server) == (not confined))
+    wait_until(lambda: runs(pane) == runs(server) == (not ground.confined))
     assert host.look("run_b") == Sighting("alive", other.pid)
 
 
-def test_a_new_supervisor_adopts_runs_from_any_environment(box, mode, confined):
-    code = (
-        "import os, sys; from pdx.hosts.registry import hosts; from pdx.hosts.protocol import *;"
-        "from pdx.system.paths import Paths; env = dict(os.environ);"
-        "host = hosts(Paths.from_env(env), env)[sys.argv[1]];"
-        "from pdx.sandbox import record; walls = record.read(host.paths.run_files('run_a'));"
-        "argv = ['sh', '-c', 'echo up >&2; exec sleep 600'];"
-        "host.start(Program('run_a', 'pdx--a', argv, '/', env, 999, confinement=walls))"
-    )
-    if confined:
-        record.write(box.paths.run_files("run_a"), sandboxes.usual(box, box.root))
-    box.run(sys.executable, "-c", code, mode)
-    host = hosts(box.paths, {**box.env, "TMUX_TMPDIR": str(box.root)})[mode]
-    assert host.look("run_a").liveness == "alive"
+def test_a_new_supervisor_adopts_runs_from_any_environment(box, ground):
+    ground.start_from_another_process("echo up >&2; exec sleep 600")
+    host = ground.host = ground.new_host(TMUX_TMPDIR=str(box.root))
+    ground.expect("alive")
     wait_said(host, "up")
     assert host.stop("run_a", 60)
     assert host.look("run_a").exit_status == -15
-    assert_nothing_left(box)
+    ground.assert_nothing_left()
 
 
-def test_a_reused_pid_is_neither_alive_nor_killed(box, host):
-    bystander = host.start(program(box, "exec sleep 600", "run_b")).pid
-    files = box.paths.run_files("run_a")
-    files.dir.mkdir()
-    (files.dir / shim.PROCESSES).write_text(f"{bystander} earlier-boot:1\n" * 2)
-    assert host.look("run_a").liveness == "gone"
+def test_a_reused_pid_is_neither_alive_nor_killed(ground, host):
+    ground.start("true")
+    wait_gone(host)
+    pid = ground.start("exec sleep 600", "run_b").pid
+    bystander, folder = ground.process(pid, "run_b"), ground.seen(ground.files().dir)
+    wait_until(lambda: "alone" in (folder / shim.EXIT).read_text())
+    (folder / shim.PROCESSES).write_text(f"{pid} earlier-boot:1\n" * 2)
+    (folder / shim.EXIT).unlink()
+    wait_until(lambda: host.look("run_a").exit_status is None)
+    ground.expect("gone")
     assert host.stop("run_a", 0)
-    assert runs(psutil.Process(bystander))
+    assert runs(bystander)
 
 
-def test_unreadable_evidence_is_unknown(box, host):
-    host.start(program(box, "exec sleep 600"))
-    (box.paths.run_files("run_a").dir / shim.PROCESSES).write_text("torn")
-    assert host.look("run_a") == Sighting("unknown")
+def test_unreadable_evidence_is_unknown(ground, host):
+    ground.start("exec sleep 600")
+    ground.seen(ground.files().dir / shim.PROCESSES).write_text("torn")
+    assert ground.expect("unknown") == Sighting("unknown")
 
 
-def test_many_short_runs_leave_no_zombie_and_no_descriptor(box, host):
+def test_many_short_runs_leave_no_zombie_and_no_descriptor(ground, host):
     def one(number):
-        host.start(program(box, "true", f"run_{number}"))
+        ground.start("true", f"run_{number}")
         assert wait_gone(host, f"run_{number}").exit_status == 0
         assert host.stop(f"run_{number}", 60)
+        ground.clear(f"run_{number}")
 
-    # The first AFK run starts the fork server, which stays.
+    # The first run starts what stays: the fork server, or the stream.
     one("first")
     children = set(psutil.Process().children(recursive=True))
     descriptors = len(os.listdir("/dev/fd"))
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(one, range(18)))
     wait_until(lambda: set(psutil.Process().children(recursive=True)) <= children)
-    assert len(os.listdir("/dev/fd")) <= descriptors
-    assert_nothing_left(box)
+    ground.settles(lambda: len(os.listdir("/dev/fd")) <= descriptors)
+    ground.assert_nothing_left()

@@ -1,6 +1,7 @@
 """What the SSH hosts of the tests share: an account with a HOME of its own, and a box's table."""
 
 import shutil
+import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -25,7 +26,8 @@ class FarHost:
         self.home = self.root / "home"
         for folder in (self.home / ".ssh", self.root / "tmp"):
             folder.mkdir(parents=True)
-        self.env = {}
+        self.env, self.python = {}, sys.executable
+        self._directory = "~/.cache/pdx"
         self.set_env(
             PATH=":".join([str(BIN), *system_path()]),
             HOME=self.home,
@@ -50,12 +52,15 @@ class FarHost:
         config = tomlkit.parse(file.read_text()).unwrap() if file.exists() else {}
         config.setdefault("hosts", {})[self.name] = self.table(**keys)
         self.box.write_config(file.name, config)
+        self._directory = keys.get("directory", self._directory)
         return self
 
     @property
     def data(self):
         """The data dir of the box's far side."""
-        return self.home / ".cache" / "pdx" / f"{box_id(self.box.paths)}-{self.name}"
+        return (
+            self.home / self._directory.removeprefix("~/") / f"{box_id(self.box.paths)}-{self.name}"
+        )
 
     @property
     def paths(self):
@@ -85,6 +90,12 @@ class FarHost:
     def run(self, script, **options):
         """A shell command there, by way of the box's `ssh`."""
         return self.box.run(*self.ssh, "--", self.name, script, **options)
+
+    def sessions(self):
+        listing = "tmux list-sessions -F '#{session_name}'"
+        return (
+            self.run(listing, check=False).stdout.split() if any(self.root.glob("tmux-*")) else []
+        )
 
     def processes(self):
         """The account's, with the pids that they have in the test."""

@@ -61,6 +61,7 @@ class Sshd(FarHost):
         try:
             # The folder that holds its `pdx`.
             self.bin = ordinary_user.install(self.root / "installed").parent
+            self.python = str((self.bin / "python").resolve())
             self._networks = {end: self._new_network() for end in _ADDRESSES}
             self._lay_cable()
             self._write_both_configs()
