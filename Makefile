@@ -5,13 +5,13 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto
 # More workers than cores, since a test of a whole box spends much of its time waiting.
 WORKERS ?= $(shell echo $$(($$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 2)))
-NEEDS_TOOLS := harness or sshd or container or browser or toolchain or sandbox or forge or zellij
+NEEDS_TOOLS := harness or sshd or container or browser or toolchain or sandbox or forge or zellij or cluster
 NEED_TERMINAL := command -v zellij >/dev/null || scripts/need tmux
 
 # Or each worker would compile every test and module again, on every run.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help run demo local quick test verify versions lint format bench soak team-soak screenshots docs schema save-release setup dev harnesses project-tools gitea zellij
+.PHONY: help run demo local quick test verify versions lint format bench soak team-soak screenshots docs schema save-release setup dev harnesses project-tools gitea zellij cluster
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -25,9 +25,9 @@ demo: setup ## Watch scripted agents work on a scratch repo
 	@scripts/need tmux
 	@$(BIN)/pdx demo
 
-local: ## Put pdx, pithos and pandora-spawn on PATH (FORCE=1 replaces others of those names)
+local: ## Put pdx, pithos and pandora-spawn on PATH (FORCE=1 replaces others; EXTRAS=kubernetes)
 	@$(NEED_TERMINAL)
-	@scripts/install-local $(if $(FORCE),--force)
+	@EXTRAS='$(EXTRAS)' scripts/install-local $(if $(FORCE),--force)
 
 quick: dev ## Run the tests that need no box, in under a minute
 	$(PYTEST) --dist worksteal -m "not (box or slow or $(NEEDS_TOOLS))" $(ARGS)
@@ -36,7 +36,7 @@ test: dev ## Run the tests that need no harness, container, browser, toolchain o
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal -m "not ($(NEEDS_TOOLS))" $(ARGS)
 
 # pytest exits 5 when it selects nothing.
-verify: lint test harnesses project-tools gitea zellij ## Run every check and every test
+verify: lint test harnesses project-tools gitea zellij cluster ## Run every check and every test
 	PDX_REQUIRE_TOOLS=1 $(PYTEST) --dist loadfile -m "$(NEEDS_TOOLS)" $(ARGS) || test $$? -eq 5
 
 versions: dev ## Run the box on the oldest and newest versions that it accepts (needs micromamba)
@@ -95,3 +95,6 @@ gitea:
 
 zellij:
 	@scripts/install-zellij
+
+cluster:
+	@scripts/install-cluster

@@ -25,6 +25,14 @@ def gitea():
 
 
 @pytest.fixture
+def cluster():
+    from tests.support.hosts.cluster import borrowed
+
+    with borrowed() as lent:
+        yield lent
+
+
+@pytest.fixture
 def github():
     from tests.support.forges.github import GitHub
 
@@ -50,6 +58,10 @@ def pytest_collection_modifyitems(items):
             item.add_marker("box")
         if {"gitea", "github"} & set(item.fixturenames):
             item.add_marker("forge")
+        if "cluster" in item.fixturenames:
+            item.add_marker("cluster")
+            # The first builds the image, and any may wait for another worker's turn.
+            item.add_marker(pytest.mark.timeout(2400))
     # One that began last would leave the other workers idle.
     items.sort(key=lambda item: not item.get_closest_marker("slow"))
 

@@ -33,7 +33,15 @@ class Refused(Exception):
 
 @contextmanager
 def ready():
-    """A Podman with the image built from this checkout. One user at a time."""
+    """A Podman with the image built from this checkout."""
+    with based() as podman:
+        podman.build()
+        yield podman
+
+
+@contextmanager
+def based():
+    """A Podman with the base image. One user at a time."""
     for program in ("podman", "runc", "mmdebstrap"):
         if not shutil.which(program):
             raise Refused(f"{program} is not installed.")
@@ -43,7 +51,6 @@ def ready():
         fcntl.flock(lock, fcntl.LOCK_EX)
         podman = Podman(Path(scratch))
         podman.prepare_base()
-        podman.build()
         yield podman
 
 
@@ -71,13 +78,13 @@ class Podman:
 
     def build(self):
         context = CACHE / "context"
-        _fetch_dependencies(context)
+        fetch_dependencies(context)
         shutil.rmtree(context / "product", ignore_errors=True)
-        _must(_uv("build", "--wheel", "--out-dir", context / "product"))
+        must(uv("build", "--wheel", "--out-dir", context / "product"))
         file = ROOT / "containers" / "Containerfile.integration"
         flags = ["--network=none", "--pull=never", "--layers", f"--build-arg=BASE={BASE}"]
-        _must(self("build", *flags, "--file", file, "--tag", IMAGE, context))
-        _must(self("image", "prune", "--force"))
+        must(self("build", *flags, "--file", file, "--tag", IMAGE, context))
+        must(self("image", "prune", "--force"))
 
     def run(self, image, *command, flags=()):
         name = f"pdx-{uuid.uuid4().hex[:12]}"
@@ -88,13 +95,11 @@ class Podman:
             self("rm", "--force", "--ignore", "--time=0", name)
 
 
-def _fetch_dependencies(context):
-    exported = _uv("export", "--frozen", "--no-dev", "--no-emit-project", "--no-hashes")
-    tools = _uv("export", "--frozen", "--only-dev", "--no-hashes")
-    lines = _must(exported).splitlines()
-    lines += [
-        x for x in _must(tools).splitlines() if x.startswith(("pytest==", "pytest-timeout=="))
-    ]
+def fetch_dependencies(context):
+    exported = uv("export", "--frozen", "--no-dev", "--no-emit-project", "--no-hashes")
+    tools = uv("export", "--frozen", "--only-dev", "--no-hashes")
+    lines = must(exported).splitlines()
+    lines += [x for x in must(tools).splitlines() if x.startswith(("pytest==", "pytest-timeout=="))]
     wanted = "".join(f"{line}\n" for line in lines if "==" in line)
     fetched, wheels = context / "requirements.txt", context / "dependencies"
     if fetched.exists() and fetched.read_text() == wanted:
@@ -104,11 +109,11 @@ def _fetch_dependencies(context):
     draft = context / "wanted.txt"
     draft.write_text(wanted)
     flags = ["--only-binary=:all:", f"--python-version={PYTHON}", "--dest", wheels, "-r", draft]
-    _must(_uv("tool", "run", "pip", "download", *flags))
+    must(uv("tool", "run", "pip", "download", *flags))
     draft.rename(fetched)
 
 
-def _uv(*args):
+def uv(*args):
     return _run(ROOT / "scripts" / "uv", "--quiet", *args)
 
 
@@ -125,7 +130,7 @@ def _run(*argv, env=None, timeout=_BUILD_SECONDS):
     )
 
 
-def _must(done):
+def must(done):
     assert done.returncode == 0, f"{' '.join(done.args)}\n{done.stdout}{done.stderr}"
     return done.stdout
 
