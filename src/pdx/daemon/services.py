@@ -28,6 +28,7 @@ def lasting(
         "config watcher": partial(reload.watch, box, stopped),
         "schedules and monitors": partial(runner.serve, box),
         "watchers": partial(watchers.serve, box),
+        "hosts": partial(_hosts, box),
         "status line": partial(status_line.keep_current, box),
         "pruning": partial(chores.prune_hourly, box),
         "worktree sweep": partial(chores.sweep_worktrees, box, supervisor),
@@ -52,6 +53,14 @@ async def listen(group: TaskGroup, supervisor: Supervisor, close: Callable[[], N
     # Last, because an answer to a ping means that the box is ready.
     answer = partial(control.answer, box, close, trouble=supervisor.trouble)
     await group.start(socket_server.serve, box.paths.control_socket, limits, answer)
+
+
+async def _hosts(box: Box) -> None:
+    while not box.may_have_remote_runs():
+        await box.changes.wait()
+    from pdx.daemon import remote_hosts
+
+    await remote_hosts.serve(box)
 
 
 async def _intake(box: Box, event: dict[str, object]) -> events.Accepted:

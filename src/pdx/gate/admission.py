@@ -47,7 +47,13 @@ def admit(
     with store.read() as tx:
         scope = scopes.get(tx, run.scope_id)
     where = _situation(config, run, scope, tool)
-    decision = judge_tool(where, tool, tool_input, cwd)
+    judge, note_containers, root = judge_tool, started_containers.note, where.root
+    if config.paths.run_files(run.id).remote.exists():
+        from pdx.gate.remote import FarGate
+
+        far = FarGate(where)
+        judge, note_containers, root = far.judge, far.note_containers, far.root
+    decision = judge(where, tool, tool_input, cwd)
 
     def judge_again() -> Decision | None:
         """None unless the rules have been edited."""
@@ -55,13 +61,13 @@ def admit(
         with suppress(ConfigError):
             if not stamps.unchanged(config.seen):
                 config = effective(config.paths)
-                return judge_tool(_situation(config, run, scope, tool), tool, tool_input, cwd)
+                return judge(_situation(config, run, scope, tool), tool, tool_input, cwd)
         return None
 
     if decision.verdict == "allow":
         admission = Admission(True, decision.reason)
     else:
-        ask = question(tool, tool_input, cwd, decision, where.root)
+        ask = question(tool, tool_input, cwd, decision, root)
         older = tools.exact_fingerprint(tool, tool_input, cwd)
         seconds = min(deadline_seconds, where.settings.approval_seconds)
 
@@ -78,7 +84,7 @@ def admit(
         else:
             admission = Admission(*outcome)
     if admission.allowed:
-        started_containers.note(where, decision.containers)
+        note_containers(where, decision.containers)
     return admission
 
 

@@ -55,7 +55,7 @@ def _judge(where: Situation, tool: str, inspect: Callable[[Walker], object]) -> 
     except (Unclear, TooMuch, OSError, ValueError) as why:
         # The last two are how Python refuses impossible paths.
         walker.findings.append(Finding("unclear", str(why), escapes=True))
-    rules = [rule for rule in where.settings.rules if _applies(rule, where)]
+    rules = [rule for rule in where.settings.rules if applies(rule, where)]
     findings = walker.findings or [Finding(ORDINARY)]
     if denials := [finding for finding in findings if finding.rule in HARD]:
         return _decide(min(denials, key=lambda found: _ORDER[found.rule]), tool, rules, where)
@@ -104,7 +104,7 @@ def _explain(finding: Finding, tool: str, what: str) -> str:
     return shown(f"{subject} {what}{detail}.")
 
 
-def _applies(rule: GateRule, where: Situation) -> bool:
+def applies(rule: GateRule, where: Situation) -> bool:
     if rule.roles and where.role not in rule.roles:
         return False
     directories = [where.root, where.parent_repo or where.root]

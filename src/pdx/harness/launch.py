@@ -82,7 +82,9 @@ def build(
     invocation = registry.harness(kind).invocation(assignment, inherited)
     own_env = {**environment.run_variables(assignment, inherited), **invocation.env}
     home, needs, notes = None, Needs(), invocation.notes
-    if assignment.confined:
+    if assignment.has_home:
+        from pdx.harness.homes import making
+
         home, needs = making.plan(registry.harness(kind), assignment, invocation.argv, outside)
         own_env, notes = own_env | home.env, (*notes, *home.notes)
     unfit = outdated or _missing(invocation.argv[0], assignment, own_env["PATH"])

@@ -42,6 +42,7 @@ def render(assignment: Assignment, config: "Config", reference: Mapping[str, str
         # By the launch's mode, not the role's: a run can be promoted or demoted.
         _template(assignment.mode),
         *([_template(walls)] if assignment.confined else []),
+        *([_template("remote")] if assignment.elsewhere else []),
     )
     parts = [
         *(text.strip() for text in instructions),
@@ -136,7 +137,7 @@ def _this_run(assignment: Assignment) -> str:
     facts = {
         "role": assignment.agent.role.name,
         "scope": scope.id,
-        "cwd": str(assignment.cwd),
+        **({} if assignment.elsewhere else {"cwd": str(assignment.cwd)}),
         **({"parent_repo": scope.parent_repo_path} if scope.parent_repo_path else {}),
         "run": assignment.run_id,
         "session": assignment.session_id,

@@ -12,7 +12,7 @@ from pdx.domain.harnesses import Declaration, Version
 from pdx.domain.launches import Verdict
 from pdx.domain.records import Run, Scope
 from pdx.domain.roles import Mode
-from pdx.system.paths import Paths, RunFiles
+from pdx.system.paths import HARNESS_HOME, Paths, RunFiles
 
 if TYPE_CHECKING:
     from pdx.harness.homes.plan import Home, Lent, Loan
@@ -67,6 +67,19 @@ class Assignment:
     confined: bool = False
     # Confined code has changed its project's harness settings, so it loads none of them.
     distrusts_project: bool = False
+    # It runs on another machine than the box.
+    elsewhere: bool = False
+
+    @property
+    def linked(self) -> bool:
+        """Whether it reaches the box only over a link."""
+        return self.confined or self.elsewhere
+
+    @property
+    def has_home(self) -> bool:
+        """Whether its harness has a home of its own. One that carries on from such a run must."""
+        earlier = Path(self.resumes.session_log_path) if self.resumes else Path()
+        return self.linked or HARNESS_HOME in earlier.parts
 
     @property
     def files(self) -> RunFiles:
@@ -75,7 +88,7 @@ class Assignment:
     @property
     def bin(self) -> Path:
         """Where its `pdx` and `pithos` are."""
-        return self.paths.link_bin(self.run_id) if self.confined else self.paths.bin
+        return self.paths.link_bin(self.run_id) if self.linked else self.paths.bin
 
     @property
     def handed_task(self) -> str | None:

@@ -37,6 +37,8 @@ Name = Literal[
     # What a confined run has been lent of the person's login, and when that must be renewed.
     "login",
 ]
+# Those that are known before it starts.
+OF_A_LAUNCH: tuple[Name, ...] = ("shell-withheld", "sandboxed", "unprompted")
 
 
 def path(files: RunFiles, name: Name) -> Path:

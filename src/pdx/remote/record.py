@@ -20,8 +20,10 @@ class Remote:
     mode: Mode = "afk"
     # It is in the far side's sandbox, or in a pod that stands for one.
     confined: bool = False
-    # The far side's data dir. These three are known once the run has been prepared there.
+    # The far side's data dir. These are known once the run has been prepared there.
     far_data: str = ""
+    far_cwd: str = ""
+    far_repo: str = ""
     # The top of the run's checkout, in the box and on the far side.
     root: str = ""
     far_root: str = ""
@@ -29,6 +31,8 @@ class Remote:
     started: bool = False
     # Its pid and exit status, once it has been stopped.
     ended: tuple[int | None, int | None] | None = None
+    # The box let go of it without fetching its work.
+    unreturned: bool = False
 
     def in_the_box(self, files: RunFiles, far_path: str) -> str:
         """What the box calls a path of the run's. Any other stays as it is."""

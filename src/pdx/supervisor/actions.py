@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from pdx.domain.errors import ProcessError
 from pdx.domain.launches import Launch
 from pdx.domain.roles import Role
 
@@ -10,6 +11,10 @@ from pdx.domain.roles import Role
 EndReason = Literal[
     "exited", "killed", "finished", "no_claim", "moved", "budget", "pdx_close", "upgrade"
 ]
+
+
+class Unconfirmed(ProcessError):
+    """Part of a run may still be going."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,8 @@ class Start:
     for_task_id: str | None
     # Tells apart the runs of a role that may have several in one scope.
     slot: int = 0
+    # Its name under `[hosts]`, if the run is to be on another machine.
+    host: str | None = None
 
     @property
     def key(self) -> str:

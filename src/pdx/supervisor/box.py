@@ -4,12 +4,12 @@ import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from pdx.config.load import Config, effective
 from pdx.domain.launches import Launch
 from pdx.hosts.protocol import Host
-from pdx.hosts.registry import find, hosts
+from pdx.hosts.registry import Made, find, hosts
 from pdx.store.db import Store
 from pdx.store.supervision.holdups import Holdup
 from pdx.supervisor.changes import Changes
@@ -19,6 +19,7 @@ from pdx.system.paths import Paths
 
 if TYPE_CHECKING:
     from pdx.config.sections.supervisor import Supervision
+    from pdx.hosts.remote.runs import RemoteRuns
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,14 @@ class Box:
 
     def host_of(self, launch: Launch) -> Host:
         return find(self.hosts, launch.host, launch.run.mode)
+
+    @property
+    def remote_runs(self) -> "RemoteRuns":
+        return cast(Made, self.hosts).remote()
+
+    def may_have_remote_runs(self) -> bool:
+        """Without loading anything that they need."""
+        return bool(self.config.settings.tables.get("hosts") or any(self.paths.held.glob("*")))
 
     @property
     def config(self) -> Config:

@@ -44,7 +44,10 @@ def _end_on_record(box: Box) -> None:
 
 def _stop_off_record(box: Box) -> None:
     found: dict[str, Host] = {}
-    for host in box.hosts.values():
+    for host in (
+        *box.hosts.values(),
+        *([box.remote_runs] if any(box.paths.held.glob("*")) else []),
+    ):
         for run_id in host.running():
             found.setdefault(run_id, host)
     grace = box.settings.stop_grace_seconds
@@ -56,4 +59,5 @@ def _stop_off_record(box: Box) -> None:
 def give_up(box: Box) -> None:
     """Kill the commands that this process waits for, since nothing will keep their deadlines."""
     box.given_up.set()
-    children.kill_all(spare=lambda argv: any(host.is_helper(argv) for host in box.hosts.values()))
+    hosts = [*box.hosts.values(), *filter(None, [getattr(box.hosts, "remote_if_made", None)])]
+    children.kill_all(spare=lambda argv: any(host.is_helper(argv) for host in hosts))

@@ -7,8 +7,9 @@ from pathlib import Path
 import structlog
 
 from pdx.domain import ids
-from pdx.domain.errors import PdxError, ProcessError
+from pdx.domain.errors import PdxError
 from pdx.domain.launches import Launch, Verdict
+from pdx.domain.records import Scope
 from pdx.domain.text import one_line, printable
 from pdx.harness import registry, verdicts
 from pdx.harness.usage import spending
@@ -19,6 +20,7 @@ from pdx.store.supervision.holdups import Holdup
 from pdx.store.transaction import Tx
 from pdx.supervisor import consequences, starting
 from pdx.supervisor.actions import EndReason
+from pdx.supervisor.actions import Unconfirmed as Unconfirmed
 from pdx.supervisor.box import Box
 from pdx.supervisor.consequences import Remains
 from pdx.workspace.disks import shortages
@@ -26,10 +28,6 @@ from pdx.workspace.disks import shortages
 log = structlog.get_logger(span="end")
 _KILL_ATTEMPTS = 3
 _TRANSCRIPT_LINES = 8
-
-
-class Unconfirmed(ProcessError):
-    """Part of a run may still be going."""
 
 
 def end(box: Box, launch: Launch, reason: EndReason) -> None:
@@ -42,6 +40,11 @@ def end(box: Box, launch: Launch, reason: EndReason) -> None:
     # A session's screen goes with it, so read it first.
     output = host.output(run_id) if reason in ("exited", "no_claim") else ""
     if not host.stop(run_id, box.settings.stop_grace_seconds):
+        if (name := launch.remote) and host.look(run_id).liveness == "unknown":
+            raise Unconfirmed(
+                f"The host {name} does not answer, so its runs may still be going. To give them "
+                f"up, run `pdx host release {name}`."
+            )
         _kill_failed(box, launch, reason)
         raise Unconfirmed(f"Could not confirm that {run_id} has ended.")
     exit_status = host.look(run_id).exit_status
@@ -49,7 +52,8 @@ def end(box: Box, launch: Launch, reason: EndReason) -> None:
     with box.store.read() as tx:
         launch = launches.get(tx, run_id) or launch
     remains = _examine(box, launch, exit_status, output)
-    if reason in ("exited", "no_claim"):
+    # Another machine's words about a disk say nothing of the disks here.
+    if reason in ("exited", "no_claim") and not launch.remote:
         remains = replace(remains, shortage=_shortage(box, launch, remains.evidence))
     usage = spending.at_end(box.paths, launch)
     answered = usage.responses > 0 or verdicts.of_one_conversation(remains.verdict)
@@ -136,6 +140,12 @@ def _successor(box: Box, launch: Launch) -> starting.Prepared | None:
     try:
         with box.store.read() as tx:
             scope = scopes.get(tx, run.scope_id)
+        remote = _host_of_successor(box, launch, scope) if box.may_have_remote_runs() else None
+        if launch.remote and not remote:
+            from pdx.workspace import preconditions
+
+            # Its worktree has had no set-up here.
+            preconditions.check(box.store, box.config, box.config.rules.roles[run.agent], scope)
         return starting.prepare(
             box,
             run.agent,
@@ -145,10 +155,21 @@ def _successor(box: Box, launch: Launch) -> starting.Prepared | None:
             ids.new("run"),
             run.task_id,
             run,
+            remote,
         )
     except (PdxError, OSError) as error:
         log.error("no successor", run_id=run.id, error=str(error))
         return None
+
+
+def _host_of_successor(box: Box, launch: Launch, scope: Scope) -> str | None:
+    """It has its forerunner's slot if that host takes it too, and else it is on this machine."""
+    from pdx.supervisor.remote.placing import Placer
+
+    role = box.config.rules.roles[launch.run.agent]
+    with box.store.read() as tx:
+        offers = Placer(tx, box.config, {}).offers(role, scope, launch.capability, launch.move_to)
+    return next((it.host for it in offers if it.host == launch.remote and not it.obstacle), None)
 
 
 def _kill_failed(box: Box, launch: Launch, reason: EndReason) -> None:

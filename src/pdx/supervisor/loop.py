@@ -53,6 +53,7 @@ class Supervisor:
         self._starting: dict[str, str] = {}
         self._woken: dict[str, Woken] = {}
         self._unknown_since: dict[str, float] = {}
+        self._in_touch_since: dict[str, float] = {}
         self._failures: dict[str, int] = {}
         self._timing = Memory(steady_since=box.store.clock())
         self._clock_offset: float | None = None
@@ -108,6 +109,11 @@ class Supervisor:
         self._woken = {run: woken for run, woken in self._woken.items() if run in unread}
         unknown = [s.launch.run.id for s in snapshot.seen if s.sighting.liveness == "unknown"]
         self._unknown_since = {run: self._unknown_since.get(run, snapshot.now) for run in unknown}
+        alive = (s.launch for s in snapshot.seen if s.sighting.liveness == "alive")
+        far = (launch.run.id for launch in alive if launch.remote)
+        self._in_touch_since = {
+            run: min(self._in_touch_since.get(run, snapshot.now), snapshot.now) for run in far
+        }
         memory = Memory(
             self._busy,
             self._starting,
@@ -116,6 +122,7 @@ class Supervisor:
             self._unknown_since,
             self._timing.steady_since,
             self._timing.carried,
+            self._in_touch_since,
         )
         settings = self.box.settings
         decided = plan(snapshot, memory, settings)
@@ -137,6 +144,7 @@ class Supervisor:
             known = {*self._moments, *self._unknown_since.values()}
             carried = {each: self._timing.since(each, self._passed_at) + jump for each in known}
             self._timing = Memory(steady_since=snapshot.now, carried=carried)
+            self._in_touch_since = {}
         self._clock_offset, self._passed_at = offset, snapshot.now
         self._moments = moments(snapshot)
 

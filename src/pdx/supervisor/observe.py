@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from pdx.store.supervision import approvals, budgets, holdups, launches, pauses
 from pdx.store.supervision.pauses import Pause
 from pdx.store.transaction import Tx
 from pdx.supervisor.box import Box
+from pdx.supervisor.obstacles import Offer
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Demand:
     # Looked up only while some harness is paused.
     harness_kind: str | None = None
     priority: int = 0
+    # Empty if it is for this machine.
+    offers: tuple[Offer, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,8 @@ def observe(box: Box) -> Snapshot:
             if work.capability in role.claims and not role.resident
             for demand in _demands(box, config, tx, role, work, name_harness)
         ]
+        if demands and config.settings.tables.get("hosts"):
+            demands = _with_offers(tx, config, active, demands)
         demands.sort(key=lambda demand: -demand.priority)
         current = launches.current(tx)
         has_mail = bool(messages.unread(tx, 1))
@@ -129,6 +134,18 @@ def _demands(
     for priority, (first, *rest) in groupby(line, lambda each: each.priority):
         count += 1 + len(rest)
         yield Demand(role, work.scope_id, work.capability, first.task_id, count, kind, priority)
+
+
+def _with_offers(
+    tx: Tx, config: Config, active: Mapping[str, Pause], demands: Sequence[Demand]
+) -> list[Demand]:
+    from pdx.supervisor.remote.placing import Placer
+
+    placer = Placer(tx, config, active)
+    return [
+        replace(it, offers=placer.offers(it.role, scopes.get(tx, it.scope_id), it.capability))
+        for it in demands
+    ]
 
 
 def _look(box: Box, launch: Launch) -> Sighting:

@@ -1,7 +1,7 @@
 """What to do about a snapshot. Pure: no I/O, no clock."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import cast
 
@@ -25,7 +25,7 @@ from pdx.supervisor.actions import (
     Wake,
 )
 from pdx.supervisor.observe import Demand, Seen, Snapshot
-from pdx.supervisor.obstacles import Capacity, why_waiting
+from pdx.supervisor.obstacles import Capacity, Offer, why_waiting
 
 # A model that is visibly at work may think for a long time before its first command.
 _THINKING_FACTOR = 10
@@ -62,6 +62,8 @@ class Memory:
     steady_since: float = 0.0
     # Stored moments from before the last jump, each as the clock would show it now.
     carried: Mapping[float, float] = field(default_factory=dict)
+    # Since when each run on another machine has been seen alive without a break.
+    in_touch_since: Mapping[str, float] = field(default_factory=dict)
 
     def since(self, moment: float, now: float) -> float:
         """Where a deadline counts from, so that only time in which the box ran is spent."""
@@ -89,6 +91,9 @@ def plan(snapshot: Snapshot, memory: Memory, settings: Supervision) -> Plan:
     in_hand = {*memory.busy, *memory.starting.values(), *memory.spawning}
     for seen in snapshot.seen:
         if seen.launch.run.id in in_hand:
+            continue
+        if seen.launch.remote and seen.sighting.liveness == "unknown":
+            # Nothing can be done to it. Its host has the alert, if this lasts.
             continue
         resident = seen.launch.run.agent in residents
         action = _settle(seen) or _keep(seen, resident, snapshot, memory, settings, result)
@@ -153,8 +158,10 @@ def _keep(
         return None
 
     def since(moment: float) -> float:
-        return memory.since(moment, result.now)
+        # While its link was down, a run could show no sign of work.
+        return max(memory.since(moment, result.now), memory.in_touch_since.get(run.id, 0))
 
+    began = memory.since(launch.launched_at, result.now)
     if resident:
         pass
     elif run.task_id is None and launch.released_at is not None:
@@ -165,8 +172,8 @@ def _keep(
         allowed = settings.claim_seconds * (_THINKING_FACTOR if thinking else 1)
         if result.due(since(launch.session_began_at or launch.launched_at) + allowed):
             return End(launch, "no_claim")
-    elif run.mode == "afk" and result.due(since(launch.launched_at) + snapshot.run_seconds):
-        return StopOverrun(launch, result.now - since(launch.launched_at))
+    elif run.mode == "afk" and result.due(began + snapshot.run_seconds):
+        return StopOverrun(launch, result.now - began)
     elif not seen.stall_reported and (run.mode == "afk" or launch.activity == "working"):
         quiet_since = since(launch.progress_at)
         if result.due(quiet_since + settings.stall_seconds):
@@ -210,6 +217,7 @@ class _Slots:
             settings.max_afk,
             snapshot.asking,
             settings.max_asking,
+            {seen.launch.run.id: seen.launch.remote for seen in snapshot.seen},
         )
         self.about_to_claim: Counter[tuple[str, str]] = Counter()
         for launch in (seen.launch for seen in snapshot.seen):
@@ -221,20 +229,28 @@ class _Slots:
             if isinstance(action, Start) and memory.starting.get(key) not in recorded:
                 self._count(action)
 
-    def take(self, role: Role, scope_id: str, capability: str, task_id: str | None) -> Start:
-        slot = 0
-        while (start := Start(role, scope_id, capability, task_id, slot)).key in self.keys:
+    def take(
+        self,
+        role: Role,
+        scope_id: str,
+        capability: str,
+        task_id: str | None,
+        offers: Sequence[Offer] = (),
+    ) -> Start:
+        slot, host = 0, self.capacity.host_among(offers)
+        while (start := Start(role, scope_id, capability, task_id, slot, host)).key in self.keys:
             slot += 1
         self.keys.add(start.key)
         self._count(start)
         return start
 
     def _count(self, start: Start) -> None:
-        self.capacity.occupy(start.role.name, start.scope_id, start.role.mode)
+        self.capacity.occupy(start.role.name, start.scope_id, start.role.mode, start.host)
         self.about_to_claim[start.scope_id, start.capability] += 1
 
     def room_for(self, demand: Demand) -> bool:
-        if why_waiting(self.capacity, demand.role, demand.scope_id, demand.harness_kind):
+        role, kind = demand.role, demand.harness_kind
+        if why_waiting(self.capacity, role, demand.scope_id, kind, demand.offers):
             return False
         return self.about_to_claim[demand.scope_id, demand.capability] < demand.tasks
 
@@ -251,7 +267,6 @@ def _starts(snapshot: Snapshot, memory: Memory, settings: Supervision) -> list[S
     ]
     for demand in snapshot.demands:
         while slots.room_for(demand):
-            starts.append(
-                slots.take(demand.role, demand.scope_id, demand.capability, demand.first_task_id)
-            )
+            work = demand.scope_id, demand.capability, demand.first_task_id
+            starts.append(slots.take(demand.role, *work, demand.offers))
     return starts

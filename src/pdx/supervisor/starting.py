@@ -10,14 +10,14 @@ from pdx.config import secrets
 from pdx.config.sections.limits import Limits
 from pdx.config.sections.sandbox import Sandbox
 from pdx.domain.errors import LaunchError, PdxError
-from pdx.domain.launches import IN_SANDBOX, Launch, logical_name
+from pdx.domain.launches import IN_SANDBOX, Launch, logical_name, remote_of
 from pdx.domain.records import SYSTEM_RUN, Run, Scope
 from pdx.domain.roles import HOPE, Mode
 from pdx.harness import first_message, prompt, registry, resuming, versions
 from pdx.harness import launch as harness_launch
 from pdx.harness.protocol import Assignment
 from pdx.hosts import registry as host_registry
-from pdx.hosts.protocol import Program, Started
+from pdx.hosts.protocol import Host, Program, Started
 from pdx.store import claims, repair
 from pdx.store.graph import alerts, queue
 from pdx.store.messaging import announcements
@@ -51,6 +51,10 @@ class Prepared:
     host: str | None = None
     confinement: "Confinement | None" = None
 
+    @property
+    def remote(self) -> str | None:
+        return remote_of(self.host)
+
 
 def start(box: Box, action: Start, run_id: str) -> None:
     role, began = action.role, box.store.clock()
@@ -60,16 +64,21 @@ def start(box: Box, action: Start, run_id: str) -> None:
         with box.store.read() as tx:
             scope = scopes.get(tx, action.scope_id)
         refusal = None
-        if is_confined := _is_confined(box, role.name, role.mode, scope):
+        is_confined = _is_confined(box, role.name, role.mode, scope)
+        if is_confined and not action.host:
             # First, so that no worktree is made and set up for a run that cannot start.
             _require_sandbox(box)
         if scope.canonical_path:
             # Not at the top: Pandora's launch, which `pdx open` waits for, needs nothing of git.
             from pdx.workspace import preconditions
 
-            if is_confined and (task_id := action.for_task_id):
-                refusal = preconditions.for_sandbox(box.store, box.config, scope, task_id)
-            refusal = refusal or preconditions.check(box.store, box.config, role, scope)
+            store, config, elsewhere = box.store, box.config, bool(action.host)
+            if (is_confined or elsewhere) and (task_id := action.for_task_id):
+                require = preconditions.for_host if elsewhere else preconditions.for_sandbox
+                refusal = require(store, config, scope, task_id)
+            refusal = refusal or preconditions.check(
+                store, config, role, scope, elsewhere=elsewhere
+            )
         if box.given_up.is_set():
             return
         if refusal:
@@ -81,9 +90,8 @@ def start(box: Box, action: Start, run_id: str) -> None:
                     _refuse(tx, action, refusal.reason, refusal.detail)
             return
         resumes = _worth_resuming(box, action, scope)
-        prepared = prepare(
-            box, role.name, role.mode, scope, action.capability, run_id, action.for_task_id, resumes
-        )
+        work = scope, action.capability, run_id, action.for_task_id
+        prepared = prepare(box, role.name, role.mode, *work, resumes, action.host)
         starts_claimed = prepared.assignment.first_message is not None
         with heads.writing(box.store) as (tx, look_at_checkout):
             task_id = action.for_task_id
@@ -134,7 +142,9 @@ def prepare(
     run_id: str,
     task_id: str | None,
     resumes: Run | None = None,
+    remote: str | None = None,
 ) -> Prepared:
+    """`remote` is the name of a host under `[hosts]`."""
     config, cwd = box.config, workdir(box, scope)
     agent = config.agent(role, scope, cwd)
     session_id = resumes.session_id if resumes else str(uuid.uuid4())
@@ -150,9 +160,16 @@ def prepare(
         resumes,
         max_cost_usd=budgeting.money_left(box, task_id),
         confined=_is_confined(box, role, mode, scope, resumes),
+        elsewhere=bool(remote),
     )
     assignment = harness_launch.fitted(assignment, config, box.env)
     text = prompt.render(assignment, config, box.reference)
+    name = logical_name(agent.role, scope, session_id, box.env.get("HOME", ""))
+    if remote:
+        from pdx.supervisor.remote import launching
+
+        built = launching.outline(box, assignment, text)
+        return Prepared(assignment, built, name, launching.recorded_name(config, remote))
     # Hope is the box's own code, and opens the pull requests.
     is_ours = config.settings.brains[role].module
     env = dict(box.env) if is_ours else secrets.without_forge_tokens(config, box.env)
@@ -161,15 +178,16 @@ def prepare(
 
         env |= checkouts.agent_variables(box.paths, cwd, env)
     built = harness_launch.build(assignment, text, env)
-    name = logical_name(agent.role, scope, session_id, box.env.get("HOME", ""))
     prepared = Prepared(assignment, built, name, host_registry.choose(config, role, mode, scope))
     return _with_confinement(box, prepared) if assignment.confined else prepared
 
 
 def _is_confined(box: Box, role: str, mode: Mode, scope: Scope, resumes: Run | None = None) -> bool:
     # What a confined run has read may steer whichever run carries its conversation on.
-    if resumes and box.paths.run_files(resumes.id).confinement.exists():
-        return True
+    if resumes:
+        with box.store.read() as tx:
+            if (earlier := launches.get(tx, resumes.id)) and earlier.confined:
+                return True
     if role != HOPE and scope.canonical_path:
         from pdx.workspace import git
 
@@ -218,7 +236,7 @@ def record_intent(tx: Tx, prepared: Prepared, for_task_id: str | None) -> Run:
         name=prepared.name,
         for_task_id=for_task_id,
         resumes_run_id=assignment.resumes.id if assignment.resumes else None,
-        host=f"{prepared.host}{IN_SANDBOX}" if prepared.confinement else prepared.host,
+        host=f"{prepared.host}{IN_SANDBOX}" if assignment.confined else prepared.host,
     )
     return run
 
@@ -228,38 +246,17 @@ def spawn(box: Box, prepared: Prepared) -> None:
     run_id, began = assignment.run_id, box.store.clock()
     host = host_registry.find(box.hosts, prepared.host, assignment.mode)
     try:
-        servers = (server.env for server in assignment.agent.mcp_servers.values())
-        given = (*known.env_files(assignment.cwd), *servers, built.env)
-        known.note(box.paths.data, *given, place=assignment.cwd)
-        if path := assignment.first_message:
-            message = first_message.compose(box.store, box.config, assignment)
-            built = replace(built, files={**built.files, path: message})
-        harness_launch.write_files(built)
-        if prepared.confinement:
-            from pdx.sandbox import record
-            from pdx.supervisor.confined import launching
+        if prepared.remote:
+            from pdx.supervisor.remote import launching
 
-            confinement = launching.with_repo(box, assignment, built, prepared.confinement)
-            prepared = replace(prepared, confinement=confinement)
-            # Before its link, whose calls go by the record.
-            record.write(assignment.files, confinement)
-            launching.before(box, assignment, built, confinement)
-        log_bytes = box.config.section(Limits).run_log_bytes
-        started = host.start(
-            Program(
-                run_id,
-                prepared.name,
-                built.argv,
-                assignment.cwd,
-                built.env,
-                log_bytes,
-                built.files,
-                built.stdin,
-                prepared.confinement,
-            )
-        )
-        _post_create_hook(box, prepared, started)
+            started = launching.start(box, assignment, built, prepared.name, prepared.remote)
+        else:
+            started = _start_here(box, host, prepared)
     except (PdxError, OSError) as error:
+        if prepared.remote:
+            launching.note_failure(box, assignment, prepared.remote, error, began)
+            if launching.may_be_running(box, run_id, error):
+                return
         # Until the host is sure that nothing is left, the record stays for a later pass.
         if host.stop(run_id, box.settings.stop_grace_seconds):
             after_end(box, run_id)
@@ -269,7 +266,7 @@ def spawn(box: Box, prepared: Prepared) -> None:
         with box.store.read() as tx:
             launch = launches.get(tx, run_id)
         task_id = launch.for_task_id if launch else None
-        if assignment.cwd.is_dir() and not _held_up(box, task_id, error):
+        if not prepared.remote and assignment.cwd.is_dir() and not _held_up(box, task_id, error):
             _failed(box, assignment.agent.role.name, assignment.scope.id, began, error)
         return
     with box.store.write() as tx:
@@ -278,14 +275,56 @@ def spawn(box: Box, prepared: Prepared) -> None:
     log.info("launched", run_id=run_id, name=started.name, pid=started.pid, harness=built.kind)
 
 
+def _start_here(box: Box, host: Host, prepared: Prepared) -> Started:
+    assignment, built, confinement = prepared.assignment, prepared.built, prepared.confinement
+    servers = (server.env for server in assignment.agent.mcp_servers.values())
+    given = (*known.env_files(assignment.cwd), *servers, built.env)
+    known.note(box.paths.data, *given, place=assignment.cwd)
+    if path := assignment.first_message:
+        message = first_message.compose(box.store, box.config, assignment)
+        built = replace(built, files={**built.files, path: message})
+    harness_launch.write_files(built)
+    if confinement:
+        from pdx.sandbox import record
+        from pdx.supervisor.confined import launching
+
+        confinement = launching.with_repo(box, assignment, built, confinement)
+        # Before its link, whose calls go by the record.
+        record.write(assignment.files, confinement)
+        launching.before(box, assignment, built, confinement)
+    started = host.start(
+        Program(
+            assignment.run_id,
+            prepared.name,
+            built.argv,
+            assignment.cwd,
+            built.env,
+            box.config.section(Limits).run_log_bytes,
+            built.files,
+            built.stdin,
+            confinement,
+        )
+    )
+    _post_create_hook(box, prepared, started)
+    return started
+
+
 def after_end(box: Box, run_id: str) -> None:
     """For a run whose processes have all gone, before its task is given back."""
     with box.store.read() as tx:
         launch = launches.get(tx, run_id)
-    if launch and launch.confined:
+    if launch and launch.remote:
+        from pdx.supervisor.remote import launching as remote
+
+        remote.after(box, launch)
+    elif launch and launch.confined:
         from pdx.supervisor.confined import launching
 
         launching.after(box, launch.run)
+    elif launch and launch.resumes_run_id:
+        from pdx.harness.homes import making
+
+        making.clear(box.paths.run_files(run_id))
 
 
 def adopt(box: Box, launch: Launch, pid: int | None) -> None:

@@ -144,6 +144,11 @@ class Paths:
         """Where the daemon lends its streams to the box's other processes."""
         return self.data / "hosts.sock"
 
+    @cached_property
+    def held(self) -> Path:
+        """Has a file for each run that the box has on another machine."""
+        return self.data / "hosts" / "held"
+
     def link(self, run_id: str) -> Path:
         """All that a confined run sees of the box's sockets and commands."""
         return self.links / run_id

@@ -34,8 +34,10 @@ class Request(NamedTuple):
 
 
 class Connection:
-    def __init__(self, peer: socket.socket) -> None:
-        self._peer = peer
+    """One that `is_relayed` comes from another machine, where a Ctrl-C is a frame of its own."""
+
+    def __init__(self, peer: socket.socket, is_relayed: bool = False) -> None:
+        self._peer, self._is_relayed = peer, is_relayed
         self._expecting = False
         self.interrupted = False
 
@@ -61,10 +63,10 @@ class Connection:
             self.send(client.frame(client.READ))
             kind, size = self._header()
             if kind != client.DATA or size > client.CHUNK_BYTES:
-                raise EOFError
+                raise self._interruption()
             data = self._receive(size)
         except (EOFError, OSError):
-            raise self._interruption() from None
+            raise self._ending() from None
         self._expecting = False
         self._hear()
         return data
@@ -74,7 +76,7 @@ class Connection:
             self.send(*frames(kind, data))
         except OSError:
             if not self.interrupted:
-                raise self._interruption() from None
+                raise self._ending() from None
 
     @contextmanager
     def interruptible(self) -> Iterator[None]:
@@ -95,12 +97,18 @@ class Connection:
         if self._expecting or self.interrupted:
             return
         try:
-            self._peer.recv(1, socket.MSG_DONTWAIT | socket.MSG_PEEK)
+            said = self._peer.recv(1, socket.MSG_DONTWAIT | socket.MSG_PEEK)
         except BlockingIOError:
             return
         except OSError:
-            pass
-        raise self._interruption()
+            said = b""
+        raise self._interruption() if said else self._ending()
+
+    def _ending(self) -> KeyboardInterrupt:
+        if self._is_relayed:
+            # The call will come again, so nothing is tidied up, such as the approval it waits for.
+            os._exit(0)
+        return self._interruption()
 
     def _interruption(self) -> KeyboardInterrupt:
         self.interrupted = True

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pdx.cli.framework.typer_private import Context
-from pdx.cli.link.served import is_resident, refusal
+from pdx.cli.link.served import is_remote, is_resident, refusal, setting
 from pdx.cli.shared import context
 from pdx.config.sections.sandbox import Sandbox
 from pdx.domain.errors import Invalid
@@ -32,6 +32,8 @@ _JUDGING = ("design", "review")
 def limit(tx: Tx, run: Run, ctx: Context, cwd: str) -> None:
     """Raises, or leaves each path in `ctx.params` as one that the box had on record."""
     params = ctx.params
+    if is_remote():
+        cwd = _in_the_box(run, cwd)
     for param in ctx.command.params:
         name = param.name or ""
         if (given := params.get(name)) is None or given in ((), []):
@@ -39,8 +41,11 @@ def limit(tx: Tx, run: Run, ctx: Context, cwd: str) -> None:
         if param.metavar == "FILE":
             raise refusal(f"`{param.opts[0]}`", "names a file for the box to open")
         if param.metavar == "DIR":
+            given = _in_the_box(run, given) if is_remote() else given
             params[name] = _known_directory(tx, cwd, given).canonical_path
         elif param.metavar == "SCOPE":
+            kind, colon, path = given.partition(":")
+            given = f"{kind}:{_in_the_box(run, path)}" if colon and is_remote() else given
             params[name] = _scope_id(tx, cwd, given)
     if check := _CHECKS.get(ctx.command_path):
         check(tx, run, params)
@@ -54,7 +59,14 @@ def review(run_id: str, tx: Tx, after_event: int) -> None:
             scope, claimants = scopes.get(tx, task.scope_id), tx.rules.claimants(task.capability)
             _require_place(tx, runs.get(tx, run_id), scope, "Queueing work")
             if not _confines_every_role(scope):
-                _require_confined(claimants, f"queue {task.capability} work")
+                _require_confined(tx, run_id, claimants, f"queue {task.capability} work")
+
+
+def _in_the_box(run: Run, far_path: str) -> str:
+    from pdx.remote import record
+
+    remote = record.read(files := context.paths().run_files(run.id))
+    return remote.in_the_box(files, far_path) if remote else far_path
 
 
 def _confines_every_role(scope: Scope) -> bool:
@@ -75,7 +87,7 @@ def _known_directory(tx: Tx, cwd: str, given: str) -> Scope:
         if scope and scope.canonical_path and (scope.parent_repo_path or not scope.archived_at):
             return scope
     raise Invalid(
-        f"The box knows no repo at {given[:200]}, and a run in the sandbox cannot add one. "
+        f"The box knows no repo at {given[:200]}, and a run {setting()} cannot add one. "
         "See those it does with `pithos scope list`, or ask the person to run: pdx repo add DIR"
     )
 
@@ -106,8 +118,10 @@ def _require_place(tx: Tx, run: Run, scope: Scope, doing: str) -> None:
                 raise refusal(f"{doing} in {scope.id}", "reaches the box's own config")
 
 
-def _require_confined(roles: Iterable[Role], doing: str) -> None:
+def _require_confined(tx: Tx, run_id: str, roles: Iterable[Role], doing: str) -> None:
     """An interactive role has a person to watch it, and Hope is a program that confines checks."""
+    if is_remote() and not ((launch := launches.get(tx, run_id)) and launch.confined):
+        return
     sandbox = context.config().section(Sandbox)
     for role in roles:
         is_agent = role.claims and role.name != HOPE
@@ -121,7 +135,7 @@ def _require_confined(roles: Iterable[Role], doing: str) -> None:
 
 def _only_confined_listeners(tx: Tx, run: Run, params: Params) -> None:
     """A message may be passed on to a later run, or another role's."""
-    _require_confined(tx.rules.roles.values(), "send a message")
+    _require_confined(tx, run.id, tx.rules.roles.values(), "send a message")
 
 
 def _as_itself(tx: Tx, run: Run, params: Params) -> None:
@@ -172,6 +186,11 @@ def _readable_transcript(tx: Tx, run: Run, params: Params) -> None:
         raise refusal(f"The transcript of {wanted.id}", "may show what lies outside")
 
 
+def _not_from_afar(tx: Tx, run: Run, params: Params) -> None:
+    if is_remote():
+        raise refusal("A monitor", "would run on the box's machine, and not where your files are")
+
+
 def _no_revoking(tx: Tx, run: Run, params: Params) -> None:
     if params["revoke"] is not None:
         raise refusal("`--revoke`", "is the person's to run")
@@ -182,6 +201,7 @@ _CHECKS: dict[str, Callable[[Tx, Run, Params], None]] = {
     "pdx hook": _as_itself,
     "pdx run transcript": _readable_transcript,
     "pdx tell": _only_confined_listeners,
+    "pithos monitor add": _not_from_afar,
     "pithos remember": _own_memory,
     "pithos scope upsert": _known_scope,
     "pithos task cancel": _own_or_judged_task,

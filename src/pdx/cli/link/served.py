@@ -1,5 +1,6 @@
 """Which commands a link serves, and to whom. One that is not listed here is refused."""
 
+from pdx.cli.shared import context
 from pdx.domain.errors import Invalid
 from pdx.domain.records import Run
 from pdx.store.transaction import Tx
@@ -81,8 +82,18 @@ def refuse_tool_flags(args: list[str]) -> None:
         raise refusal(f"`{flag[:40]}`", "is not served there")
 
 
+def is_remote() -> bool:
+    return bool(context.link and context.link.is_remote)
+
+
+def setting() -> str:
+    return "on another machine" if is_remote() else "in the sandbox"
+
+
 def refusal(what: str, because: str) -> Invalid:
+    where = setting() if is_remote() else "inside the sandbox"
+    because = because.replace("outside the sandbox", "on the box's") if is_remote() else because
     return Invalid(
-        f"{what} is refused inside the sandbox, because it {because}. "
+        f"{what} is refused {where}, because it {because}. "
         "Do without it, or give the person the command to run, and say why."
     )

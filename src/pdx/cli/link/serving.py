@@ -23,7 +23,7 @@ from pdx.harness import environment
 from pdx.hosts.link import client, ends
 from pdx.store.link_calls import Answer, Call, CallStore, Overtaken, was_busy
 from pdx.store.records import runs
-from pdx.system.paths import Paths
+from pdx.system.paths import REMOTE, Paths
 
 # A run's writer that has queued behind another of its own first leaves the store to the rest.
 _REST_SECONDS = 0.02
@@ -50,10 +50,11 @@ class Server:
 
     def answer(self, peer: socket.socket, run_id: str) -> bool:
         """Call in the run's environment. Returns whether the command was cut short."""
-        connection = Connection(peer)
+        is_remote = os.access(f"{self._paths.runs}/{run_id}/{REMOTE}", os.F_OK)
+        connection = Connection(peer, is_remote)
         try:
             request = connection.request(limits.in_force().link_request_bytes)
-            answer = self._outcome(connection, request, run_id)
+            answer = self._outcome(connection, request, run_id, is_remote)
         except PdxError as error:
             answer = _as_failure(_refusal("pithos", error))
         except (EOFError, OSError):
@@ -69,17 +70,19 @@ class Server:
                 )
         return connection.interrupted
 
-    def _outcome(self, connection: Connection, request: Request, run_id: str) -> Answer | None:
+    def _outcome(
+        self, connection: Connection, request: Request, run_id: str, is_remote: bool
+    ) -> Answer | None:
         """None if the call must be sent again."""
         store, turn = self._store, partial(_turn, self._paths, run_id)
         call = Call(run_id, request.id, turn, partial(reach.review, run_id))
-        link = context.Link(run_id, store, request.resent)
+        link = context.Link(run_id, store, request.resent, is_remote)
         try:
             if request.resent and (earlier := store.answered(call)):
                 return earlier
             with store.serving(call), context.over(link):
                 answer = _run(connection, request, link)
-                if link.fault and self._will_pass(link.fault):
+                if link.fault and (self._will_pass(link.fault) or _lost_its_stream(link)):
                     return None
                 if connection.interrupted:
                     return Answer(main.INTERRUPTED)
@@ -146,6 +149,14 @@ def _run(connection: Connection, request: Request, link: context.Link) -> Answer
         except KeyboardInterrupt:
             code = main.INTERRUPTED
     return Answer(code, bytes(stdout.kept), bytes(stderr.kept))
+
+
+def _lost_its_stream(link: context.Link) -> bool:
+    if not link.is_remote:
+        return False
+    from pdx.remote.errors import Unreachable
+
+    return isinstance(link.fault, Unreachable)
 
 
 def _as_failure(answer: Answer) -> Answer:

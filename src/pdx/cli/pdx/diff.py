@@ -1,4 +1,5 @@
 import re
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypedDict
 
@@ -6,9 +7,10 @@ import typer
 
 from pdx.cli.shared import caller, context, output
 from pdx.cli.shared.task_flags import TaskPrefix
-from pdx.domain.errors import Invalid
+from pdx.domain.errors import Invalid, PdxError
 from pdx.domain.text import one_line, printable
 from pdx.store.records import runs, scopes, validation
+from pdx.store.supervision import launches
 from pdx.system.masking import known
 
 if TYPE_CHECKING:
@@ -67,6 +69,8 @@ def command(
     from pdx.workspace.changes import diffs, finding
 
     store = context.store()
+    if not caller.linked() and any(context.paths().held.glob("*")):
+        _fetch_from_hosts(task)
     changes = [*diffs.in_the_checkout(store, task), *diffs.of(store, context.config(), task)]
     if not changes:
         with store.read() as tx:
@@ -81,6 +85,23 @@ def command(
         if at:
             print()
         _show(diff, patch, diff.land_id or task)
+
+
+def _fetch_from_hosts(task: str) -> None:
+    """Work that is under way on another machine. If that is out of reach, the rest is shown."""
+    from pdx.remote import borrowing
+    from pdx.workspace.changes import finding
+    from pdx.workspace.remote import returning
+
+    paths = context.paths()
+    with context.store().read() as tx:
+        places = {each.scope_id for each in finding.of(tx, task)}
+        current = [it for it in launches.current(tx) if it.remote and it.phase == "live"]
+    for run in (each.run for each in current if each.run.scope_id in places):
+        try:
+            returning.bring_back(borrowing.asker(paths, run.id), paths, run.id)
+        except PdxError as error:
+            print(f"This lacks the latest work of {run.id}. {error.message}", file=sys.stderr)
 
 
 def _in_reach(changes: "list[Diff]") -> "list[Diff]":

@@ -29,9 +29,12 @@ class _Watched(Store):
 
 
 class Link:
-    """The confined run whose call this is."""
+    """The confined or remote run whose call this is."""
 
-    def __init__(self, run_id: str, store: "CallStore", resent: bool) -> None:
+    def __init__(
+        self, run_id: str, store: "CallStore", resent: bool, is_remote: bool = False
+    ) -> None:
+        self.is_remote = is_remote
         self.run_id = run_id
         self.store = store
         self.resent = resent

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from pdx.domain.roles import Role
+from pdx.domain.roles import READING, Role
 
 # Harness tools beyond the shell and reading, by what they are for. "all" is whatever it offers.
 Toolset = Literal["edit", "web", "subagents", "all"]
@@ -54,3 +54,7 @@ class Agent:
     commands: tuple[str, ...] = ()
     # The person wrote the role's prompt, in place of a bundled one.
     own_prompt: bool = False
+
+    @property
+    def edits(self) -> bool:
+        return "edit" in self.harness.toolsets or not READING.issuperset(self.role.claims)

@@ -223,9 +223,9 @@ def _hook(argv: list[str], seconds: int, **more: Any) -> dict[str, Any]:
 
 def transcript(assignment: Assignment, env: Mapping[str, str]) -> str:
     """Where it should be. The first hook says where it is."""
-    if assignment.resumes and not assignment.confined:
+    if assignment.resumes and not assignment.has_home:
         return assignment.resumes.session_log_path
-    root = assignment.files.harness_home if assignment.confined else permissions.config_dir(env)
+    root = assignment.files.harness_home if assignment.has_home else permissions.config_dir(env)
     return str(root / "projects" / slug(assignment.cwd) / f"{assignment.session_id}.jsonl")
 
 

@@ -110,7 +110,7 @@ def ask_seconds(assignment: Assignment) -> int:
 
 def hook_seconds(assignment: Assignment) -> int:
     """Over a link a hook waits for as long as the daemon is down, and must not be given up on."""
-    return LONGEST_SECONDS if assignment.confined else HOOK_SECONDS
+    return LONGEST_SECONDS if assignment.linked else HOOK_SECONDS
 
 
 def gate_seconds(assignment: Assignment) -> int:
@@ -119,8 +119,8 @@ def gate_seconds(assignment: Assignment) -> int:
 
 
 def waiter_argv(assignment: Assignment) -> list[str]:
-    """A confined run cannot write the waiter's files, so the box waits for it, as in a hook."""
-    if assignment.confined:
+    """A linked run cannot write the waiter's files, so the box waits for it, as in a hook."""
+    if assignment.linked:
         return [*hook_argv(assignment), wakes.EVENT]
     return wakes.waiter_argv(assignment.files)
 

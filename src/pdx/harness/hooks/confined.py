@@ -1,4 +1,4 @@
-"""What the box believes of an event from a confined run, where any program can make one up."""
+"""What the box believes of an event over a link, where any program can make one up."""
 
 import os
 import re
@@ -16,6 +16,12 @@ LONGEST_PATH = 4096
 def believed(event: logs.Record, run: Run, files: RunFiles) -> logs.Record:
     """Paths are judged by their spelling. Whoever opens one must still follow no link."""
     transcript, cwd = (_plain(logs.string(event.get(key))) for key in ("transcript_path", "cwd"))
+    if files.remote.exists():
+        from pdx.remote import record
+
+        # The gate judges there, so the directory keeps its name.
+        if remote := record.read(files):
+            transcript, cwd = remote.in_the_box(files, transcript), cwd or remote.far_cwd
     session_id = logs.string(event.get("session_id"))
     is_own = transcript and Path(transcript).is_relative_to(files.harness_home)
     return {

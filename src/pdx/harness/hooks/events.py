@@ -178,11 +178,20 @@ class Hook:
         )
         answer = decision(admission.allowed, admission.reason)
         sandbox = admission.allowed and tool in _SHELLS and run_facts.read(self.files, "sandboxed")
-        if sandbox and (instead := shell.past_sandbox(self.files, line, sandbox["denied"])):
+        if sandbox and (instead := self._past_sandbox(line, sandbox["denied"])):
             answer["hookSpecificOutput"]["updatedInput"] = {**arguments, "command": instead}
         # Last, since over a link the store stays locked from here to the answer.
         self._report("working")
         return answer
+
+    def _past_sandbox(self, line: str, denied: list[str]) -> str | None:
+        if not self.files.remote.exists():
+            return shell.past_sandbox(self.files, line, denied)
+        from pdx.remote import borrowing
+
+        args = {"run": self.run.id, "line": line, "denied": denied}
+        ask = borrowing.asker(self.config.paths, self.run.id)
+        return logs.string(ask("judging.past_sandbox", args))
 
     def _after_tool(self, name: str) -> Answer | None:
         # A subagent must not read, and so acknowledge, what was meant for its parent.
@@ -213,6 +222,11 @@ class Hook:
             return
         # A file tool may take a leading @ and ~.
         path = os.path.join(self._cwd, os.path.expanduser(spelling.removeprefix("@")))
+        if self.files.remote.exists():
+            from pdx.remote import record
+
+            remote = record.read(self.files)
+            path = remote.in_the_box(self.files, path) if remote else path
         launches.record_write(tx, self.run, os.path.normpath(path))
 
     def _stop(self) -> Answer | None:

@@ -36,7 +36,7 @@ _CODE = ("extension.ts", "prompt.ts")
 def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
     agent, home = assignment.agent, assignment.files.dir
     headless = assignment.mode == "afk"
-    theirs = user_argv(assignment, _REFUSED | (_REFUSED_INSIDE if assignment.confined else {}))
+    theirs = user_argv(assignment, _REFUSED | (_REFUSED_INSIDE if assignment.has_home else {}))
     settings = {
         "hook": hook_argv(assignment),
         "hookSeconds": hook_seconds(assignment),
@@ -99,7 +99,7 @@ def _only_reads(choice: HarnessChoice) -> bool:
 
 def transcript(assignment: Assignment, env: Mapping[str, str]) -> str:
     """Where it should be, less the time in its name. The first hook says where it is."""
-    if assignment.confined:
+    if assignment.has_home:
         name = f"{'earlier_' if assignment.resumes else ''}{assignment.session_id}.jsonl"
         return str(assignment.files.harness_home / "sessions" / name)
     if assignment.resumes:

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pdx.domain.errors import LaunchError, PdxError
@@ -17,7 +18,7 @@ from pdx.hosts.protocol import Host, Program, Sighting, Started, Whereabouts
 from pdx.hosts.remote import copies
 from pdx.hosts.remote.lender import Lender
 from pdx.hosts.remote.site import Site
-from pdx.remote import borrowing, carriers, holdings, record
+from pdx.remote import borrowing, carriers, health, holdings, record
 from pdx.remote.carriers import Carrier
 from pdx.remote.dialling import Line
 from pdx.remote.errors import Unreachable
@@ -38,6 +39,8 @@ class RemoteRuns(Host):
         self._sites: dict[tuple[str, str], Site] = {}
         self._carriers: dict[str, tuple[Place, Carrier]] = {}
         self._lender: Lender | None = None
+        # For each run whose site is being made: its host, and why that takes a while.
+        self.waits: dict[str, tuple[str, str]] = {}
 
     def open(
         self, run_id: str, remote: Remote, waiting: Callable[[str], None] = lambda why: None
@@ -101,7 +104,9 @@ class RemoteRuns(Host):
                 return False
         except PdxError:
             if not site.ending:
-                return False
+                if is_released := health.released_by_hand(self.paths, remote.place.name):
+                    self.clear(run_id, keep=True)
+                return is_released
         last = self.look(run_id)
         self.note(run_id, replace(remote, ended=(last.pid, last.exit_status)))
         return True
@@ -119,6 +124,8 @@ class RemoteRuns(Host):
         """Let go of it, and remove what it has there. With `keep` that stays, as a stray."""
         if (remote := self.record(run_id)) is None:
             return
+        if keep:
+            self.note(run_id, replace(remote, unreturned=remote.started))
         holdings.let_go(self.paths, run_id)
         with suppress(PdxError):
             carrier, site = self.carrier(remote.place), self._sites.get(self._key(remote, run_id))
@@ -219,7 +226,7 @@ class RemoteRuns(Host):
             key = place.key, run_id if carrier.has_many_sites else ""
             if key not in self._sites:
                 self._lender = self._lender or Lender(self.paths, self._lend)
-                place, held = self._carriers[place.key][0], lambda: self._held_at(key)
+                place, held = self._carriers[place.key][0], partial(self._held_at, place, key[1])
                 self._sites[key] = Site(self.paths, self._env, place, carrier, key[1], held)
             return self._sites[key]
 
@@ -240,14 +247,21 @@ class RemoteRuns(Host):
     def _key(self, remote: Remote, run_id: str) -> tuple[str, str]:
         return remote.place.key, run_id if remote.place.settings.kind == "kubernetes" else ""
 
-    def _held_at(self, key: tuple[str, str]) -> list[str]:
+    def held_on(self, place: Place) -> list[str]:
         found = []
-        for run_id in [key[1]] if key[1] else holdings.held(self.paths):
+        for run_id in holdings.held(self.paths):
             with suppress(PdxError):
-                remote = holdings.is_held(self.paths, run_id) and self.record(run_id)
-                if remote and self._key(remote, run_id) == key:
+                if (remote := self.record(run_id)) and remote.place.key == place.key:
                     found.append(run_id)
         return found
+
+    def out_of_reach(self, run_ids: Sequence[str]) -> list[str]:
+        """Those of them whose site has been tried, and has failed."""
+        records = ((run_id, self.record(run_id)) for run_id in run_ids)
+        return [run for run, remote in records if remote and self.site(remote.place, run).trouble]
+
+    def _held_at(self, place: Place, site: str) -> list[str]:
+        return [site] * holdings.is_held(self.paths, site) if site else self.held_on(place)
 
     def _lend(self, run_id: str) -> Line | None:
         remote = self.record(run_id)

@@ -21,6 +21,10 @@ def launch_key(role: str, scope_id: str) -> str:
     return f"launch:{role}:{scope_id}"
 
 
+def host_key(host: str, role: str, repo: str) -> str:
+    return f"host:{host}:{role}:{repo}"
+
+
 @dataclass(frozen=True)
 class Pause:
     key: str

@@ -2,23 +2,33 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from pdx.domain.launches import Launch
 from pdx.domain.records import BROKEN, Task
 from pdx.domain.roles import Role
 from pdx.domain.text import one_line
 from pdx.store.graph import queue
+from pdx.store.records import scopes
 from pdx.store.reports import first_blocker
 from pdx.store.supervision import approvals, launches, pauses
 from pdx.store.transaction import Tx
-from pdx.supervisor.obstacles import Capacity, why_waiting
+from pdx.supervisor.obstacles import Capacity, Offer, why_waiting
+
+if TYPE_CHECKING:
+    from pdx.config.load import Config
 
 
 class Reasons:
     def __init__(
-        self, tx: Tx, current: Sequence[Launch], max_afk: int, max_asking: int = 0
+        self,
+        tx: Tx,
+        current: Sequence[Launch],
+        max_afk: int,
+        max_asking: int = 0,
+        config: "Config | None" = None,
     ) -> None:
-        self._max_asking = max_asking
+        self._max_asking, self._config = max_asking, config
         self._tx, self._current, self._max_afk = tx, current, max_afk
         self._queues: dict[tuple[str, str], tuple[str | None, str | None]] = {}
 
@@ -47,14 +57,30 @@ class Reasons:
     def _capacity(self) -> Capacity:
         active = {each.key: each for each in pauses.active(self._tx)}
         runs, asking = (each.run for each in self._current), approvals.asking(self._tx)
-        return Capacity(self._tx.now, active, runs, self._max_afk, asking, self._max_asking)
+        far = {each.run.id: each.remote for each in self._current}
+        return Capacity(self._tx.now, active, runs, self._max_afk, asking, self._max_asking, far)
+
+    def _offers(self, role: Role, scope_id: str, capability: str) -> tuple[Offer, ...]:
+        if not (self._config and self._config.settings.tables.get("hosts")):
+            return ()
+        from pdx.supervisor.remote.placing import Placer
+
+        placer = Placer(self._tx, self._config, self._capacity.pauses)
+        return placer.offers(role, scopes.get(self._tx, scope_id), capability)
 
     def _why_waiting(self, scope_id: str, capability: str) -> str | None:
         roles = self._tx.rules.claimants(capability)
         if not roles:
             return f"no role claims {capability}"
         reasons = [
-            why_waiting(self._capacity, role, scope_id, self._harness(role)) for role in roles
+            why_waiting(
+                self._capacity,
+                role,
+                scope_id,
+                self._harness(role),
+                self._offers(role, scope_id, capability),
+            )
+            for role in roles
         ]
         return reasons[0] if all(reasons) else None
 

@@ -26,7 +26,9 @@ class Rows:
         current = launches.current(tx)
         self.live = [each for each in current if each.run.status == "live"]
         limits = config.section(Supervision)
-        self._reasons = Reasons(tx, current, int(max_afk or limits.max_afk), limits.max_asking)
+        self._reasons = Reasons(
+            tx, current, int(max_afk or limits.max_afk), limits.max_asking, config
+        )
         self._starting = {
             each.for_task_id: each.run for each in self.live if not each.run.has_claimed_task
         }

@@ -35,12 +35,16 @@ def claim_of(tx: Tx, run_id: str, task_id: str | None, token: int | None) -> tup
 
 
 def see_to_clone(run_id: str, step: Literal["claim", "complete", "fail"]) -> None:
-    """A confined run's commits are in a private clone. Call this before the store is written."""
+    """A confined or remote run's commits are in a clone. Call this before the store is written."""
     paths = context.pithos_box()
     if paths and os.access(f"{paths.runs}/{run_id}/{CONFINEMENT}", os.F_OK):
         from pdx.workspace.clones import of_runs
 
         of_runs.BEFORE[step](context.pithos_store(), paths, run_id)
+    elif paths and context.link and context.link.is_remote:
+        from pdx.supervisor.remote import holding
+
+        holding.before(step, context.pithos_store(), context.pithos_config(), run_id)
 
 
 def report_text(given: str | None) -> str | None:

@@ -1,0 +1,1 @@
+"""See and check the other machines that runs can live on."""

@@ -1,0 +1,1 @@
+"""What the supervisor does for runs on other machines. A box with no `[hosts]` loads none of it."""
