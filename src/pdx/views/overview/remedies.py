@@ -79,6 +79,10 @@ def _for_key(kind: str, key: str) -> str | None:
             return f"pdx worktree land {shlex.quote(os.path.basename(subject))}"
         case "landing_stuck":
             return f"pdx land {subject}"
+        case "host_lost":
+            return f"pdx host release {subject}"
+        case "work_left":
+            return "pdx daemon restart"
         case "chain_limit":
             return caps.remedy(key)
     return None
