@@ -11,7 +11,7 @@ NEED_TERMINAL := command -v zellij >/dev/null || scripts/need tmux
 # Or each worker would compile every test and module again, on every run.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help run demo local quick test verify versions lint format bench soak team-soak screenshots docs schema save-release setup dev harnesses project-tools gitea zellij cluster
+.PHONY: help run demo local quick test verify versions lint format bench soak team-soak host-soak screenshots docs schema save-release setup dev harnesses project-tools gitea zellij cluster
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -62,6 +62,9 @@ soak: dev ## Run 1,000 tasks while the daemon, agents and tmux are killed
 
 team-soak: dev ## Land 200 changes while people work in the repos, and Hope is killed
 	$(BIN)/python -m tests.soak.team $(ARGS)
+
+host-soak: dev harnesses cluster ## Land 200 tasks from two SSH hosts and a cluster, while links are cut (as root)
+	$(BIN)/python -m tests.soak.hosts $(ARGS)
 
 screenshots: dev ## Remake the README's pictures
 	$(BIN)/python -m tests.screenshots $(ARGS)

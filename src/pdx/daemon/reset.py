@@ -50,6 +50,7 @@ def _require_no_runs(paths: Paths, flag: str) -> None:
     run_ids = sorted({file.name.partition(".")[0] for file in paths.runs.glob("run_*")})
     every_host = hosts(paths, os.environ).values()
     live = [run for run in run_ids if any(h.look(run).liveness != "gone" for h in every_host)]
+    live += sorted(file.name for file in paths.held.glob("*"))
     if live:
         raise Invalid(
             f"Agents of this box are still running ({', '.join(live[:5])}), so {flag} would "
@@ -60,7 +61,7 @@ def _require_no_runs(paths: Paths, flag: str) -> None:
 def _state(paths: Paths) -> list[Path]:
     sockets = (paths.control_socket, paths.intake_socket, paths.warm_socket, paths.doorbell)
     database = (Path(f"{paths.database}{end}") for end in ("", "-wal", "-shm", "-journal"))
-    named = {*database, *sockets, paths.runs, paths.links, paths.link_bell}
+    named = {*database, *sockets, paths.runs, paths.links, paths.link_bell, paths.hosts_socket}
     return [
         path
         for path in paths.data.iterdir()
@@ -75,6 +76,8 @@ def _all_but_the_kept(config: Config) -> list[Path]:
     if paths.worktrees.exists():
         # Stashes and side branches of the worktrees that stay.
         kept.add(paths.data / "clones")
+    # The box's name on other machines, by which it clears up there.
+    kept.add(paths.held.parent)
     theirs = [source.resolve() for source in config.sources]
     return [
         path

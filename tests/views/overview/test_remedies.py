@@ -27,6 +27,8 @@ from tests.support import fagent
 from tests.support.cli import InProcess
 from tests.support.fagent import do, on
 from tests.support.forges.following import Following
+from tests.support.hosts.nearby import Nearby
+from tests.support.hosts.puppets import Puppets
 from tests.support.recorded_box import RecordedBox
 from tests.support.scheduling import ScheduledBox
 from tests.support.services.webhook import webhook
@@ -607,6 +609,27 @@ def test_failed_ci_with_no_mend(box, driver, github, monkeypatch, kind):
     following.mend({"a.txt": "mended\n"})
     following.round()
     assert (waiting(box), following.pull.ci) == ([], "none")
+
+
+@covers("host_lost", "work_left")
+def test_a_run_on_a_host(box, kind):
+    puppets, repo = Puppets(box), box.repo()
+    box.write_config("supervisor.toml", {"limits": {"bundle_bytes": 10_000}})
+    with Nearby(box).configure(lost_seconds=0.5) as far:
+        box.open()
+        box.add("Work", "--to", "execute", "--in", repo, "--land")
+        war = puppets.next()
+        if kind == "host_lost":
+            far.cut()
+        else:
+            war.sh("head -c 20000 /dev/urandom >big; git add big; git commit -qm Big")
+            war.exit(1)
+            assert "limits.bundle_bytes" in box.wait(box.alerts)[0]["body"]
+            box.write_config("supervisor.toml", {"hosts": {"far": far.table()}})
+        obey(box, kind)
+        box.wait(lambda: waiting(box) == [])
+        assert puppets.next().task == war.task
+        assert kind == "host_lost" or "Big" in box.git(repo, "log", "--branches=pdx/*-saved-*")
 
 
 def alert_kinds():
