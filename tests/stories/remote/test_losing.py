@@ -33,7 +33,7 @@ def test_a_run_and_its_calls_outlast_a_cut_and_a_killed_daemon(box, nearby, pupp
     cut(box, far)
     assert health.read(box.paths, "far").silent == (war.run,)
     waiting = box.add("More", "--to", "execute", "--in", repo, "--worktree", "--hold")
-    assert "the host far does not answer" in box.run("pdx", "status").stdout
+    assert "the host far does not answer" in box.run("pdx", "status", "--json").stdout
     box.run("pdx", "task", "drop", waiting)
     war.commit("during.txt")
     added = war.begin("echo Found. | pithos task artifact add --kind note --title Note --stdin")

@@ -1,7 +1,6 @@
 """Work on another machine, with its link up."""
 
 import json
-import sys
 
 from pdx.remote import holdings
 
@@ -10,10 +9,6 @@ def far_leftovers(far):
     return [
         path.name for name in ("runs", "links", "worktrees") for path in far.data.glob(f"{name}/*")
     ]
-
-
-def why_waiting(box, task):
-    return json.dumps(box.json("pdx", "show", task, "--json")) + box.run("pdx", "status").stdout
 
 
 def test_work_is_set_up_and_done_there_and_lands_here(box, nearby, puppets):
@@ -33,18 +28,15 @@ def test_work_is_set_up_and_done_there_and_lands_here(box, nearby, puppets):
     assert war.sh("pwd").startswith(str(far.data))
     assert war.sh('echo "${ONLY_HERE-no} $PASSED_ON $GIVEN"') == "no yes too"
 
-    second = box.add("Second", "--to", "execute", "--in", repo, "--land")
-    assert "every slot on far is taken" in why_waiting(box, second)
+    box.add("Second", "--to", "execute", "--in", repo, "--land")
+    assert "every slot on far is taken" in box.run("pdx", "status", "--json").stdout
     box.add("Triage", "--to", "triage")
     toil = puppets.next()
     assert toil.launch["host"] == "process"
     toil.finish()
 
-    war.sh('echo "Said there: $FAR_API_KEY" >/proc/$PPID/fd/1' if sys.platform == "linux" else ":")
-    if sys.platform == "linux":
-        box.wait(
-            lambda: "Said there: [secret]" in box.run("pdx", "run", "transcript", war.run).stdout
-        )
+    war.sh('echo "Said there: $FAR_API_KEY" >&3')
+    box.wait(lambda: "Said there: [secret]" in box.run("pdx", "run", "transcript", war.run).stdout)
     box.run("pdx", "tell", war.run, "Mind the tests.")
     assert "Mind the tests." in war.sh("pithos inbox")
     war.commit("one.txt")

@@ -7,6 +7,7 @@ _SCRIPT = """\
 own=$1/$PITHOS_RUN_ID; mkdir -p "$own"
 pithos task claim --scope "$PITHOS_SCOPE_ID" --capability "$PITHOS_CAPABILITY" >"$own/c" || exit 0
 mv "$own/c" "$own/claim"
+exec 3>&1
 n=0
 until [ -e "$own/exit" ]; do
     [ -e "$own/$n.sh" ] || { sleep 0.02; continue; }
@@ -29,7 +30,7 @@ class Puppet:
         return self.box.sql("SELECT * FROM launches WHERE run_id = ?", self.run)[0]
 
     def begin(self, script):
-        """Returns a function that waits for its status and output."""
+        """Returns a function that waits for its status and output. The run's log is at 3."""
         step, self._count = self._folder / str(self._count), self._count + 1
         self._put(step.with_suffix(".sh"), script)
 

@@ -67,7 +67,8 @@ def start(box: Box, assignment: Assignment, built: Built, name: str, host: str) 
         elsewhere.waits.pop(run_id, None)
     remote, note = replace(remote, far_data=str(line.data), far_cwd=str(line.data)), ""
     if scope.canonical_path:
-        options = {"edits": assignment.agent.edits, "confined": assignment.confined}
+        edits = assignment.agent.edits and scope.kind == "worktree"
+        options = {"edits": edits, "confined": assignment.confined}
         where = vars(sending.send(line.ask, box.store, box.config, scope, run_id, **options)).copy()
         note = where.pop("note")
         remote = replace(remote, **where)

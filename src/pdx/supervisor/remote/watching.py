@@ -189,9 +189,9 @@ class Watch:
         with suppress(PdxError, OSError):
             for site in sites:
                 self._sweep_one(site, now)
-            for site in self._runs.sites(self.place):
-                if site.ending and not holdings.is_held(box.paths, site.name):
-                    self._runs.forget(site.name)
+            for each in self._runs.sites(self.place):
+                if each.ending and not holdings.is_held(box.paths, each.name):
+                    self._runs.forget(each.name)
         box.store.close()
 
     def _sweep_one(self, site: str, now: float) -> None:
