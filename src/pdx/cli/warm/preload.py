@@ -33,8 +33,8 @@ _READERS = (
     *("pdx.config.validate", "pdx.config.edits", "pdx.config.files.reader"),
     *(f"pdx.config.agents.{name}" for name in ("layers", "packs", "roster", "schema")),
 )
-# Most boxes never use these: they are for the sandbox, or for issues.
-_RARE = (".home", ".providers", ".link_calls", ".landing.issues")
+# Most boxes never use these: they are for the sandbox, for issues or for other machines.
+_RARE = (".home", ".providers", ".link_calls", ".landing.issues", ".remote")
 _LIBRARIES = ("rich.console", "rich.text", "tomlkit", "tree_sitter", "tree_sitter_bash")
 
 
