@@ -22,7 +22,7 @@ def warm(size):
         for entry_point in box.entry_points:
             steps |= {
                 f"{name}, warm, {entry_point}": step
-                for name, step in _commands(box, entry_point=entry_point)
+                for name, step in commands(box, entry_point=entry_point)
             }
         versions = {
             f"`pdx --version`, {entry_point}": partial(
@@ -50,7 +50,7 @@ def link(size):
         run_id = box.register()
         ends.make(box.paths, run_id, {})
         box.entry_points["link"] = box.paths.link_bin(run_id)
-        steps = dict(_commands(box, run_id, entry_point="link"))
+        steps = dict(commands(box, run_id, entry_point="link"))
         del steps["`pdx status --json`"]
         samples = in_turns(size(100), {"B": box.bare, **steps})
         if not box.value("SELECT count(*) FROM link_calls"):
@@ -61,7 +61,7 @@ def link(size):
 def cold(size):
     with BenchBox() as box:
         box.init()
-        steps = dict(_commands(box, entry_point="installed", warm=False))
+        steps = dict(commands(box, entry_point="installed", warm=False))
         samples = in_turns(size(20), {"B": box.bare, **steps})
     return [against(samples["B"], f"{name}, box closed", samples[name], 45, 15) for name in steps]
 
@@ -96,7 +96,7 @@ def prompts(_):
             yield Figure(f"prompt of {role.title()}", len(prompt), "chars", 12_000)
 
 
-def _commands(box, run_id=None, **options):
+def commands(box, run_id=None, **options):
     run_id, held = run_id or box.register(), []
     (inspected,) = box.queue(capability="design")
 

@@ -62,6 +62,12 @@ class Site:
         self.ending: str | None = None
         threading.Thread(target=self._keep, daemon=True).start()
 
+    @property
+    def knows_all(self) -> bool:
+        """Whether it can say of each of its runs that it is alive or gone."""
+        seen = list(self.sightings.values())
+        return bool(self.line) and not any(it and it.liveness == "unknown" for it in seen)
+
     def reach(self) -> Line:
         """If the stream is down, this waits for one fresh try."""
         with self._changed:

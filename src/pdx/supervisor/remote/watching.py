@@ -68,18 +68,21 @@ class Watch:
     def _let_go_of_forgotten(self) -> None:
         """A store that was restored or reset knows nothing of them."""
         held = self._runs.held_on(self.place)
+        for run_id in held:
+            # This dials its site.
+            self._runs.look(run_id)
         with self._box.store.read() as tx:
             current = {launch.run.id for launch in launches.current(tx)}
         self._give_up([run for run in held if run not in current])
 
     def _review(self, now: float) -> None:
-        seen = self._look(now)
-        held = self._runs.held_on(self.place)
+        seen, sites = self._look(now), self._runs.sites(self.place)
+        # A look at each run, every second, would be most of what an idle daemon does.
+        held = [] if all(site.knows_all for site in sites) else self._runs.held_on(self.place)
         silent = [run for run in held if self._runs.look(run).liveness == "unknown"]
         waits = [why for host, why in list(self._runs.waits.values()) if host == self.place.name]
         seen = replace(seen, silent=tuple(silent), starting=next(filter(None, waits), ""))
         if silent and not seen.why:
-            sites = self._runs.sites(self.place)
             seen = replace(seen, why=next((it.trouble.message for it in sites if it.trouble), ""))
         self._publish(seen)
         troubled = [*silent, *[""] * (seen.state in ("down", "refused"))]
@@ -88,7 +91,7 @@ class Watch:
             self._see_to_loss(now)
         elif seen.state == "up" and self._may_have_alert:
             self._recover()
-        self._fence_strays()
+        self._fence_strays(sites)
 
     def _look(self, now: float) -> Health:
         try:
@@ -152,10 +155,10 @@ class Watch:
                 alerts.settle(tx, alerting.lost_key(name), "it answers again")
         self._may_have_alert = False
 
-    def _fence_strays(self) -> None:
+    def _fence_strays(self, sites: list[Site]) -> None:
         """Each is tried once on each stream, and beside this thread, since it may take long."""
-        for site in self._runs.sites(self.place):
-            while site.line and site.strays:
+        for site in sites:
+            while site.strays and site.line:
                 if not holdings.is_held(self._box.paths, run_id := site.strays.pop()):
                     threading.Thread(target=self._fence, args=(site, run_id), daemon=True).start()
 
