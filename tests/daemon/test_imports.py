@@ -64,6 +64,12 @@ def test_the_daemon_holds_nothing_heavy(loaded):
     assert not {*HEAVY, "rich", "tree_sitter", "pdx.web", "pdx.doctor"} & set(loaded.daemon)
 
 
+def test_a_box_on_tmux_loads_nothing_of_zellij(loaded):
+    every = (*loaded.opener, *loaded.daemon, *loaded.server, *loaded.worker)
+    assert "pdx.hosts.tmux.host" in every
+    assert not [name for name in every if "zellij" in name]
+
+
 def test_a_prompt_loads_only_the_commands_that_it_mentions(loaded):
     unmentioned = {"pdx.cli.pdx.demo", "pdx.cli.pdx.hook", "pdx.cli.pithos.run.timeout"}
     assert unmentioned <= set(loaded.server)

@@ -15,7 +15,7 @@ pytestmark = [pytest.mark.zellij, pytest.mark.harness]
 def scripted(box):
     pinned.require("claude")
     model = Model()
-    zellij.install(box, 'on_force_close "quit"\nkeybinds { normal { bind "F2" { Detach; }; }; }\n')
+    zellij.install(box, 'keybinds { normal { bind "F2" { Detach; }; }; }\n')
     zellij.uninstall_tmux(box)
     yield ScriptedBox(box, model, "claude")
     box.destroy()
@@ -68,7 +68,6 @@ def test_open_talk_leave_wake_promote_and_close(scripted, box):
     assert f"Zellij cannot switch sessions by command. Press Ctrl-o w and choose {his}" in refusal
     window.enter(f"pdx task show {task}")
     window.wait_for("Which colour?")
-    # Their config would have this quit the session.
     window.close()
     box.run("pdx", "tell", "greed", "Blue.")
     scripted.wait(lambda: him.heard == ["Blue."], "him to be woken")
@@ -90,7 +89,7 @@ def test_open_talk_leave_wake_promote_and_close(scripted, box):
     window.wait_for(f"Zellij ({promoted['tmux_session']})")
     window.wait_for("Which colour?")
     box.run("pdx", "run", "kill", promoted["id"])
-    window.wait_for("ready>")
+    window.wait_for("Bye from Zellij!")
     window.close()
 
     assert scripted.cast("pandora") == [her]

@@ -28,7 +28,7 @@ def of_run(title: str, argv: Sequence[str]) -> str:
 layout {{
     tab name={name} {{
         {_TOP}
-        pane name={name} command="/bin/sh" close_on_exit=true focus=true {{ args {words}; }}
+        pane name={name} command="/bin/sh" focus=true {{ args {words}; }}
         {_BOTTOM}
     }}
     new_tab_template {{

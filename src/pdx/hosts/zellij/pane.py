@@ -48,7 +48,7 @@ def _start(shim: tuple[str, ...]) -> int:
     """Gives the far end of its terminal. Once that is closed, the shim gets a hang-up."""
     inner, its_own = os.openpty()
     termios.tcsetattr(its_own, termios.TCSANOW, termios.tcgetattr(0))
-    # Until it has a size, Zellij has not placed the pane, and would not notice it end.
+    # Until it has a size, Zellij has not placed the pane.
     for _ in range(_LOOKS_FOR_A_SIZE):
         if _fit(inner):
             break

@@ -25,12 +25,14 @@ from pdx.system.requirements.programs import GET_ZELLIJ
 from pdx.system.waiting import wait_for
 
 _DEADLINE_SECONDS = 20.0
-_LEAVING_SECONDS = 1.0
+_LEAVING_SECONDS = 3.0
 _TRIES = 3
 _SOCKET_DIR = "ZELLIJ_SOCKET_DIR"
 _SETTINGS = (_SOCKET_DIR, "ZELLIJ_CONFIG_DIR", "ZELLIJ_CONFIG_FILE")
 # What macOS allows a socket's path, less the longest folder that a Zellij puts its sockets in.
 _SOCKET_BYTES = 103 - len("/contract_version_1/")
+# In the data dir. Every call of Zellij probes every session, so calls take turns with starts.
+_LOCK = "zellij.lock"
 # In a run's directory.
 _LAYOUT, _SOCKET = "zellij.kdl", "zellij.socket"
 _OPTIONS = (
@@ -81,8 +83,7 @@ class Zellij:
         name = safe_name(name)
         title = name.split("__")[0].removeprefix("pdx--")
         write_atomic(run_dir / _LAYOUT, layout.of_run(title, argv))
-        # Every call of Zellij probes every session, which one that is starting may not survive.
-        with locked(self._paths.data / "zellij.lock"):
+        with locked(self._paths.data / _LOCK):
             for _ in range(_TRIES):
                 if _is_taken(run_dir):
                     return name
@@ -96,17 +97,14 @@ class Zellij:
         raise ProcessError(f"Zellij made no session for {name}. {said} Run: zellij setup --check")
 
     def remove(self, run_id: str) -> bool:
-        """A session ends with its last pane, so most have gone or are going."""
         found = servers.of_run(self._paths.run_files(run_id).dir)
-
-        def gone() -> bool:
-            return not any(server.runs() for server in found)
-
-        if not wait_for(gone, _LEAVING_SECONDS) and (socket := self._socket(run_id)):
-            # Unlike a signal, this lets a client leave in good order.
-            with suppress(ProcessError), locked(self._paths.data / "zellij.lock"):
-                self._run([found[0].client, "kill-session", socket.name], _reaching(socket), 5)
-                wait_for(gone, 2 * _LEAVING_SECONDS)
+        socket = self._socket(run_id)
+        # A server that leaves in good order unlinks its first socket, whoever has that name now.
+        if found and socket and (socket == (first := found[0].first_socket) or not first.exists()):
+            with suppress(ProcessError), locked(self._paths.data / _LOCK):
+                argv = [found[0].client, "kill-session", socket.name]
+                self._run(argv, _reaching(socket), _LEAVING_SECONDS)
+                wait_for(lambda: not any(map(Server.runs, found)), _LEAVING_SECONDS, 0.01)
         ended = [server.kill() for server in found if server.runs()]
         if socket := self._socket(run_id):
             servers.remove_if_dead(socket)
@@ -114,8 +112,8 @@ class Zellij:
 
     def attach(self, run_id: str) -> NoReturn:
         server, socket = self._session(run_id)
-        # Closing the window must not end the agent, whatever the person's own sessions do.
-        argv = [ZELLIJ, "attach", socket.name, "options", "--on-force-close", "detach"]
+        # No options: Zellij would write them into the person's config when they next save it.
+        argv = [ZELLIJ, "attach", socket.name]
         env = {name: value for name, value in self._caller.items() if _is_text(name + value)}
         sys.stdout.flush()
         sys.stderr.flush()
