@@ -19,6 +19,7 @@ from tests.support.box import Box
 from tests.support.hosts import runs, wait_gone, wait_said
 from tests.support.hosts.grounds import Ground
 from tests.support.waiting import wait_until
+from tests.support.zellij.ground import ZellijGround
 
 STUBBORN = """
 import os, signal, sys, time
@@ -47,6 +48,7 @@ def both_ways(*given):
 HOSTS = [
     *both_ways("process", Ground, "afk"),
     *both_ways("tmux", Ground, "hitl"),
+    *both_ways("zellij", ZellijGround, "hitl", "zellij"),
 ]
 
 

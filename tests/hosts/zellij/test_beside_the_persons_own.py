@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from pdx.domain.errors import NotFound, ProcessError
-from pdx.hosts import box_processes
+from pdx.hosts import box_processes, detached_daemon
 from pdx.hosts.registry import hosts
 from pdx.hosts.zellij.sessions import Zellij
 from tests.support import zellij
@@ -95,12 +95,18 @@ def test_a_killed_server_and_a_lost_data_dir_leave_nothing(box, host):
     box.wait(lambda: not box.processes())
 
 
-def test_a_server_that_a_run_starts_is_spared(box, host):
-    script = "zellij attach -b theirs && echo >up; exec sleep 600"
+def test_a_server_and_a_daemon_that_a_run_starts_are_spared(box, host):
+    box.write_config("supervisor.toml", zellij.SETTING)
+    daemon = (
+        "import os; from pdx.hosts import daemon_session; from pdx.system.paths import Paths;"
+        "daemon_session.start(Paths.from_env(os.environ), ['sleep', '600'], os.environ)"
+    )
+    script = f'zellij attach -b theirs && {sys.executable} -c "{daemon}" && echo >up; sleep 600'
     host.start(program(box, script))
     written(box.root / "up")
     assert host.stop("run_a", 60)
     assert zellij.sessions(box) == ["theirs"]
+    assert detached_daemon.find(box.paths)
 
 
 @pytest.mark.parametrize(
