@@ -185,7 +185,8 @@ def test_stops_that_race_starts_leave_nothing(ground, host):
     def stop(run_id, cue):
         folder = ground.seen(ground.files(run_id).dir, run_id)
         wait_until(lambda: any((folder / name).exists() for name in cue))
-        assert host.stop(run_id, 60)
+        # A sandbox that is still being built is deaf to TERM, and takes the whole grace.
+        assert host.stop(run_id, 1)
 
     cues = [["."], [shim.SPEC, shim.LOCK], [shim.LOCK], [shim.PROCESSES]] * 2
     with ThreadPoolExecutor(16) as pool:

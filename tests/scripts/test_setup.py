@@ -61,6 +61,12 @@ def test_make_run_opens_the_box_only_if_there_is_a_harness(box, machine, program
     assert calls(box)[1:] == [f"pdx {runs}"]
 
 
+def test_make_run_asks_for_no_tmux_where_there_is_zellij(box, machine):
+    env = machine(zellij="", uv="", pdx="", pi="")
+    box.run(shutil.which("make"), "-C", ROOT, "run", "UV=uv", f"BIN={env['PATH']}", env=env)
+    assert calls(box)[1:] == ["pdx open"]
+
+
 @pytest.mark.parametrize("platform", ["x86_64-apple-darwin", "aarch64-apple-darwin"])
 def test_a_mac_needs_no_compiler_for_any_extra(box, platform):
     flags = ("--frozen", "--all-extras", "--no-install-project", "--python", sys.executable)
