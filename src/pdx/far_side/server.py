@@ -58,6 +58,9 @@ def main() -> NoReturn:
     side.stream.close()
     if side.relay:
         side.relay.close()
+    for last in side.at_exit:
+        with suppress(PdxError, OSError):
+            last()
     shutil.rmtree(_scratch(side.paths.data), ignore_errors=True)
     # A set-up or a check ends with this process. Runs go on.
     os._exit(0)

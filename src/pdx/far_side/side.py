@@ -1,7 +1,7 @@
 """One far side: its data dir, its environment, and the runs that it looks after."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -21,6 +21,8 @@ class Side:
         self.env = dict(os.environ)
         # Only the far side that the box follows has one.
         self.relay: Relay | None = None
+        # Called once the stream is lost.
+        self.at_exit: list[Callable[[], None]] = []
 
     @cached_property
     def hosts(self) -> "Mapping[str, Host]":

@@ -1,7 +1,6 @@
-"""Real far sides on this machine, each with a home of its own, behind a stand-in for `ssh`."""
+"""Real far sides on this machine, with the test as the supervisor and as each agent there."""
 
 import os
-import shutil
 import subprocess
 import tarfile
 from contextlib import ExitStack
@@ -12,30 +11,17 @@ from pdx.far_side import repos
 from pdx.remote import dialling, places
 from pdx.store import claims
 from pdx.store.records import scopes
-from pdx.system.paths import Paths
 from pdx.workspace import preconditions
 from pdx.workspace.remote import returning, sending
-
-# A host is down while its home has a file `down`.
-SSH = """\
-#!/bin/sh
-while [ "$1" != -- ]; do shift; done
-home={root}/far-$2
-[ ! -e "$home/down" ] || {{ echo "ssh: connect to host $2: No route to host" >&2; exit 255; }}
-mkdir -p "$home" && echo $$ >> "$home/pids"
-exec env -i HOME="$home" PATH="$PATH" TMPDIR="$TMPDIR" LANG=C.UTF-8 sh -c "exec $3"
-"""
+from tests.support.hosts.nearby import Nearby
 
 
 class Far:
-    def __init__(self, driver, monkeypatch):
+    def __init__(self, driver, monkeypatch, names=("far", "other")):
         self.driver, self.box = driver, driver.box
-        script = self.box.root / "far-bin/ssh"
-        script.parent.mkdir()
-        script.write_text(SSH.format(root=self.box.root))
-        script.chmod(0o755)
-        monkeypatch.setenv("PATH", f"{script.parent}:{os.environ['PATH']}")
         self.lines = ExitStack()
+        self.hosts = {name: self.lines.enter_context(Nearby(self.box, name)) for name in names}
+        monkeypatch.setenv("PATH", self.box.env["PATH"])
         self.line = None
         # The members of the last cargo that was sent, and how many objects were in it.
         self.cargo, self.objects = [], 0
@@ -46,18 +32,13 @@ class Far:
         named = {name: {"kind": "ssh", **each} for name, each in named.items()}
         self.driver.configure({"hosts": named, **(tables or {})}, **landing)
 
-    def home(self, name="far"):
-        home = self.box.root / f"far-{name}"
-        home.mkdir(exist_ok=True)
-        return home
-
     def data(self, name="far"):
-        return self.home(name) / ".cache/pdx" / places.named(self.driver.config, name).tenant
+        return self.hosts[name].data
 
     @property
     def paths(self):
         """For the far side's own functions, called in this process."""
-        paths = Paths(self.data(), self.data() / "config")
+        paths = self.hosts["far"].paths
         shared = {k: v for k, v in self.driver.config.settings.tables.items() if k == "sandbox"}
         load.impose(paths, shared)
         return paths
@@ -97,8 +78,9 @@ class Far:
     def left(self, name="far"):
         """What owners have on the far side. The cache is no part of that."""
         patterns = ("owners/*", "worktrees/*", "repos/*/copies/*", "repos/*/caches/*/holds/*")
-        patterns += ("landing/*", "clones/*", "checkouts/*", "locks/*", "tmp/*/*")
-        return [found for pattern in patterns for found in self.data(name).glob(pattern)]
+        patterns += ("landing/*", "clones/*", "checkouts/*", "locks/*", "tmp/*/*", "tmp/repo-*")
+        temporary = list(self.hosts[name].root.glob("tmp/*"))
+        return temporary + [each for pattern in patterns for each in self.data(name).glob(pattern)]
 
     def close(self):
         self.lines.close()
@@ -112,11 +94,10 @@ class FarRun:
         self.root, self.far_root = Path(sent.root), Path(sent.far_root)
 
     def sh(self, script):
-        env = {"HOME": str(self.far.home()), "PATH": os.environ["PATH"]}
         done = subprocess.run(
-            [shutil.which("sh"), "-ec", script],
+            ["sh", "-ec", script],
             cwd=self.sent.far_cwd,
-            env=env,
+            env=self.far.hosts["far"].env,
             capture_output=True,
             text=True,
         )

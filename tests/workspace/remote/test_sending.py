@@ -177,16 +177,23 @@ def test_submodules_and_large_files_need_no_remote(far, driver, box):
     run = far.launch(task)
     assert run.sh("cat old.bin lib/README.md") == "old contents\nA scratch repo."
     run.commit("new.bin", "committed")
-    run.sh("echo loose > loose.bin")
-    run.end()
+    run.sh("echo loose > loose.bin; cd lib; echo 1 > fix; git add fix")
+    with pytest.raises(Invalid, match="The submodule lib has changes"):
+        run.bring_back(is_finished=True)
+    run.sh("git -C lib -c user.name=A -c user.email=a@b.invalid commit -qm Fix")
+    run.sh("git commit -qm 'Take the fix' lib")
+    [saved] = run.end()
 
+    assert box.git(driver.repo / "lib", "show", f"{saved.split(',')[0]}:fix") == "1"
     assert (run.root / "new.bin").read_text() == "committed\n"
     assert git.uncommitted(run.root) == ["loose.bin"]
     again = far.launch(task, claim=False)
     assert len([name for name in far.cargo if name.startswith("lfs/")]) == 2
     assert again.far_root == run.far_root
     assert again.sh("cat old.bin new.bin loose.bin") == "old contents\ncommitted\nloose"
-    again.end()
+    assert again.sh("cat lib/fix; echo 2 > lib/fix") == "1"
+    [saved] = again.end()
+    assert box.git(driver.repo / "lib", "show", f"{saved.split(',')[0]}:fix") == "2"
 
 
 def test_the_cache_drops_what_nobody_holds_and_what_has_had_its_day(far, driver, monkeypatch):
@@ -207,6 +214,11 @@ def test_the_cache_drops_what_nobody_holds_and_what_has_had_its_day(far, driver,
 
     assert len(list(cache.glob("objects/pack/*"))) <= 3
     assert held.sh(f"git fsck --no-dangling; git cat-file -e {tips[0]} || echo gone") == "gone"
-    os.utime(cache / "HEAD", (0, 0))
     held.end()
+    # As a cleaner of old files would.
+    next(cache.glob("objects/pack/*.pack")).unlink()
+    again = far.launch(tasks[0], claim=False)
+    assert again.sh("git fsck --no-dangling; cat a.txt") == "Gone"
+    os.utime(cache / "HEAD", (0, 0))
+    again.end()
     assert list(far.data().glob("repos/*")) == []

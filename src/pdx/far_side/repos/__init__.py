@@ -13,4 +13,5 @@ OPERATIONS = {
     "survey": leaving.survey,
     "bundle": leaving.bundle,
     "large_file": leaving.large_file,
+    "submodule": leaving.submodule,
 }

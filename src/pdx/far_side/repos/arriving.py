@@ -1,6 +1,7 @@
 """Taking in a box's cargo, and making a run's checkout of it."""
 
 import os
+import re
 import shutil
 import tarfile
 import threading
@@ -18,6 +19,7 @@ from pdx.far_side.repos import caches, copies
 from pdx.far_side.repos.caches import Cache
 from pdx.far_side.repos.copies import Copy
 from pdx.far_side.request import Request
+from pdx.hosts.shim.identity import birth
 from pdx.system.files import private_dir, write_atomic
 from pdx.workspace import checkouts, git
 from pdx.workspace.clones import git_dirs, git_settings, lending, submodules
@@ -27,17 +29,22 @@ from pdx.workspace.remote import cargo, packs, snapshots
 
 # Upkeep would outlast the command, and has nothing to tidy.
 _ALWAYS = [("core.logallrefupdates", "true"), ("gc.auto", "0"), ("maintenance.auto", "false")]
+_DAMAGED = re.compile("bad object|unable to read|invalid (object|reference)|not a valid|corrupt")
 
 
 def offer(request: Request) -> dict[str, Any]:
     """What the cache has. It keeps that until the owner is cleared."""
-    args, has = request.args, {}
-    with copies.turn(request.paths, args["owner"]) as known:
-        copy = known or Copy(request.paths, args["owner"], args["repo"], args["name"]).save()
+    paths, args, has = request.paths, request.args, {}
+    copies.clear_abandoned(paths)
+    process = [os.getpid(), birth(os.getpid())] if args["is_brief"] else []
+    if process:
+        request.side.at_exit.append(lambda: copies.clear(paths, args["owner"]))
+    with copies.turn(paths, args["owner"]) as known:
+        copy = known or Copy(paths, args["owner"], args["repo"], args["name"], process).save()
         with caches.turn(copy.folder):
             for name, kind in args["stores"].items():
                 cache = Cache.of(copy.folder, name, kind)
-                has[name] = cache.tips
+                has[name] = cache.sound_tips()
                 cache.hold(copy.owner, has[name])
             large = caches.link_large_files(copy.folder, copy.git_dir, args["large_files"])
     return {"has": has, "large_files": large}
@@ -52,7 +59,13 @@ def make(request: Request) -> dict[str, str]:
         start = [refs.on.removeprefix("refs/heads/")] if refs.on else ["--detach", head]
         failure = ""
         with until_dropped(request, lambda: checkouts.stop_commands(checkout)):
-            checkouts.add(paths, copy.repo, checkout, *start)
+            try:
+                checkouts.add(paths, copy.repo, checkout, *start)
+            except Invalid as error:
+                # The rest is advice about the person's own checkout.
+                said = error.message.rpartition("\n\n")[0] or error.message
+                raise Invalid(f"{said}\n\nInstall that filter's program on the host.") from None
+            copy = replace(copy, registered=Path(str(git.linked_dir(checkout))).name).save()
             if args["files"] != head:
                 snapshots.lay(paths, checkout, head, args["files"])
             if (cwd := checkout / args["inner"]).resolve().is_relative_to(checkout):
@@ -91,7 +104,13 @@ def offered(request: Request) -> Iterator[Copy]:
     with copies.turn(request.paths, request.args["owner"]) as copy:
         if copy is None:
             raise ProcessError(f"The host has cleared {request.args['owner']} away meanwhile.")
-        yield copy
+        try:
+            yield copy
+        except ProcessError as error:
+            if _DAMAGED.search(error.message):
+                with caches.turn(copy.folder):
+                    caches.distrust(copy.folder)
+            raise
 
 
 def fill(request: Request, copy: Copy) -> Copy:

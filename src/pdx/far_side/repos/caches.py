@@ -48,10 +48,10 @@ class Cache:
         """A shallow repo that has been deepened gets a new one, since its commits lead further."""
         name = f"{cargo.label(store)}-{cargo.label(ascii(sorted(kind.items())))}"
         git_dir = folder / "caches" / name
-        if not (git_dir / "HEAD").exists():
-            clearing.remove(git_dir)
-            for each in ("objects/pack", "refs", "holds"):
-                private_dir(git_dir / each)
+        for each in ("objects/pack", "refs", "holds"):
+            private_dir(git_dir / each)
+        if not ((git_dir / "HEAD").exists() and (git_dir / "config").exists()):
+            (git_dir / "tips").unlink(missing_ok=True)
             settings = [("core.repositoryformatversion", "1"), ("core.bare", "true")]
             settings += [("extensions.objectformat", kind["format"])]
             settings += [("remote.box.promisor", "true")] * kind["partial"]
@@ -65,6 +65,14 @@ class Cache:
     @property
     def tips(self) -> list[str]:
         return _ids(self.git_dir / "tips")
+
+    def sound_tips(self) -> list[str]:
+        """None, if something that cleans caches has been at this one."""
+        packed = {file.stem for file in self.git_dir.glob("objects/pack/pack-*.pack")}
+        indexed = {file.stem for file in self.git_dir.glob("objects/pack/pack-*.idx")}
+        if not set(_ids(self.git_dir / "packs")) <= packed & indexed:
+            (self.git_dir / "tips").unlink(missing_ok=True)
+        return self.tips
 
     def hold(self, owner: str, ids: Iterable[str]) -> None:
         file = self.git_dir / "holds" / owner
@@ -83,6 +91,7 @@ class Cache:
                     f"The host cannot store the commits: {one_line(done.stderr, 500)}"
                 )
         self.hold(owner, wanted)
+        self._note_packs()
         tips = list(dict.fromkeys([*wanted, *self.tips]))
         write_atomic(self.git_dir / "tips", "\n".join(tips[: len(wanted) + _OLDER_TIPS]))
 
@@ -94,8 +103,16 @@ class Cache:
             return
         kept = {*self.tips, *(id for file in self.holds for id in _ids(file))}
         write_atomic(self.git_dir / "packed-refs", "".join(f"{id} refs/kept/{id}\n" for id in kept))
+        self.sound_tips()
+        # None is counted on meanwhile, so that a repack which is cut short is not taken for damage.
+        (self.git_dir / "packs").unlink(missing_ok=True)
         with suppress(ProcessError):
             packs.run(self.git_dir, "repack", "-adnq", "--no-write-bitmap-index")
+        self._note_packs()
+
+    def _note_packs(self) -> None:
+        names = (file.stem for file in self.git_dir.glob("objects/pack/pack-*.idx"))
+        write_atomic(self.git_dir / "packs", "\n".join(names))
 
     @property
     def holds(self) -> list[Path]:
@@ -106,6 +123,12 @@ class Cache:
         with suppress(FileNotFoundError):
             return (self.git_dir / "HEAD").stat().st_mtime
         return 0
+
+
+def distrust(folder: Path) -> None:
+    """The next arrival then brings everything."""
+    for tips in folder.glob("caches/*/tips"):
+        tips.unlink()
 
 
 def link_large_files(folder: Path, git_dir: Path, ids: Iterable[str]) -> list[str]:

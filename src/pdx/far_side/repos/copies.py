@@ -10,9 +10,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from pdx.domain.errors import Invalid
 from pdx.far_side.repos import caches
+from pdx.hosts.shim.identity import birth
 from pdx.sandbox import clearing
 from pdx.system.files import private_dir, write_atomic
 from pdx.system.locks import locked, locked_briefly
@@ -31,8 +33,12 @@ class Copy:
     # The box's key for the repo, and the name of its folder.
     key: str
     name: str
+    # For a check: the pid and the birth of the far side with which it is to go.
+    process: list[Any] = field(default_factory=list)
     # The name of a run's checkout, once it has one.
     worktree: str = ""
+    # What git calls that among the copy's worktrees. The run may add others, and delete `.git`.
+    registered: str = ""
     # The one branch whose commits go back.
     branch: str | None = None
     # Refs as the box last gave them.
@@ -102,6 +108,13 @@ def clear(paths: Paths, owner: str) -> None:
     for folder in filter(caches.is_forgotten, caches.home(paths).glob("[!.]*")):
         with caches.turn(folder):
             caches.release(paths, folder, owner)
+
+
+def clear_abandoned(paths: Paths) -> None:
+    """Those of checks whose far side was killed."""
+    for copy in listing(paths):
+        if copy.process and birth(copy.process[0]) != copy.process[1]:
+            clear(paths, copy.owner)
 
 
 def empty(copy: Copy) -> None:

@@ -1,16 +1,17 @@
 """Telling the box how a run's checkout stands, and handing over what is new in it."""
 
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
-from pdx.domain.errors import Invalid
+from pdx.domain.errors import Invalid, ProcessError
+from pdx.domain.text import printable
 from pdx.far_side.repos import caches, copies
 from pdx.far_side.repos.copies import Copy
 from pdx.far_side.request import Request
 from pdx.workspace import git
 from pdx.workspace.clones import returning, side_work
 from pdx.workspace.clones import survey as surveys
-from pdx.workspace.remote import packs, snapshots
+from pdx.workspace.remote import packs, snapshots, submodule_work
 
 
 def survey(request: Request) -> dict[str, Any] | None:
@@ -25,22 +26,24 @@ def survey(request: Request) -> dict[str, Any] | None:
             clone = surveys.of(loan)
             if args["ended"]:
                 side_work.save(loan)
-        # Not by the checkout's `.git`, which the run may have deleted.
-        found = surveys.of_worktree(next(copy.git_dir.glob("worktrees/*"), copy.git_dir), ref)
+        own = copy.git_dir / "worktrees" / copy.registered
+        found = surveys.of_worktree(own if own.is_dir() else copy.git_dir, ref)
         seen = clone or found
         if args["is_finished"]:
             returning.refuse_unfinished(seen, copy.branch, "the host")
         tip = found.tip or copy.given[ref]
-        files, failure = tip, ""
+        files, failure, modules = tip, "", []
         if (copy.checkout / ".git").exists() and found.head:
             try:
                 files = snapshots.take(request.paths, copy.checkout).commit
             except Invalid as error:
                 failure = error.message
+            modules = _submodules(copy, args["is_finished"], args["ended"])
         return {
             "commits": [tip, files, *(_side_work(copy, found) if args["ended"] else ())],
             "failure": failure,
             "is_on_tip": seen.head == tip and not seen.is_rebasing and _stands_on(copy, files, tip),
+            "submodules": "\0".join(modules),
             "made": "\n".join(seen.made),
             "large_files": [
                 file.name
@@ -52,17 +55,37 @@ def survey(request: Request) -> dict[str, Any] | None:
 
 def bundle(request: Request) -> None:
     request.reply.write_bytes(packs.BUNDLE)
-    packs.write(_git_dir(request), request.args["wanted"], request.args["had"], request.reply)
+    packs.write(_copy(request).git_dir, request.args["wanted"], request.args["had"], request.reply)
 
 
 def large_file(request: Request) -> None:
-    request.reply.symlink_to(caches.large_file(_git_dir(request), request.args["id"]))
+    request.reply.symlink_to(caches.large_file(_copy(request).git_dir, request.args["id"]))
 
 
-def _git_dir(request: Request) -> Path:
+def submodule(request: Request) -> dict[str, object]:
+    checkout = _copy(request).checkout
+    return submodule_work.write(request.paths, checkout, request.args["path"], request.reply)
+
+
+def _submodules(copy: Copy, is_finished: bool, ended: bool) -> list[str]:
+    """Those whose work is to be saved."""
+    # One that git cannot read must not keep the repo's own commits away.
+    with suppress(ProcessError):
+        untidy = submodule_work.untidy(copy.checkout) if is_finished or ended else []
+        if is_finished and untidy:
+            raise Invalid(
+                f"The submodule {printable(untidy[0])} has changes that are not committed, so "
+                "they would not land. Commit them there, or undo them."
+            )
+        if ended:
+            return sorted({*untidy, *git.unpushed_submodules(copy.checkout)})
+    return []
+
+
+def _copy(request: Request) -> Copy:
     if (copy := copies.read(request.paths, request.args["owner"])) is None:
         raise Invalid(f"The host no longer has the checkout of {request.args['owner']}.")
-    return copy.git_dir
+    return copy
 
 
 def _stands_on(copy: Copy, files: str, tip: str) -> bool:

@@ -107,12 +107,14 @@ def _follow_branch(loan: Loan) -> None:
     read_index(loan.git_dir)
 
 
-def read_index(git_dir: Path) -> None:
-    """From its HEAD. No file is touched."""
+def read_index(git_dir: Path, since: str | None = None) -> None:
+    """From its HEAD. No file is touched. What was staged on the commit `since` stays, if it can."""
     index, before = git_dir / "index", None
     with suppress(FileNotFoundError):
         before = index.stat()
-    git.run(git_dir, *git.NO_FILES, "read-tree", "--reset", "-i", "HEAD", timeout=git.SLOW)
+    keeping = (*git.NO_FILES, "read-tree", "-m", "-i", str(since), "HEAD")
+    if since is None or git.attempt(git_dir, *keeping, timeout=git.SLOW).status != 0:
+        git.run(git_dir, *git.NO_FILES, "read-tree", "--reset", "-i", "HEAD", timeout=git.SLOW)
     if before:
         # A later time would vouch for a file that was edited in the moment that it was written.
         os.utime(index, ns=(before.st_atime_ns, before.st_mtime_ns))

@@ -126,10 +126,13 @@ class Blame:
             once_passed = bool(landed and landed.passed)
             known = verdicts.get(tx, tip, mark, _TRUSTED_SECONDS if once_passed else None)
         # A set-up usually needs the network. And a machine that is short fails trunk as well.
-        short = shortages.behind(target.paths, failure.output, target.repo)
-        if known and known.passed and (short or failure.summary == checking.SETUP_FAILED):
+        short = not failure.host and shortages.behind(target.paths, failure.output, target.repo)
+        # One host may lack what another has, so trunk is tried on the same one.
+        is_doubted = short or failure.host or failure.summary == checking.SETUP_FAILED
+        if known and known.passed and is_doubted:
             known = None
-        verdict = None if known else checking.run(target.paths, target.repo, tip, settings)
+        check = checking.placed(target.paths, target.repo, tip, settings, job.run_id, failure.host)
+        verdict = None if known else check.run()
         said = verdict.output if short and verdict and not verdict.passed else None
         if said and (also := shortages.behind(target.paths, said, target.repo)):
             raise also

@@ -7,6 +7,7 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from pathlib import Path
 
+from pdx.config.load import effective
 from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import Invalid
 from pdx.store.landing import verdicts
@@ -24,6 +25,8 @@ _CHECK_KEYS = {"check", "check_seconds", "setup", "setup_seconds", "copy_files"}
 class Verdict(checkouts.Outcome):
     # Tracked files that the set-up or the check changed, so that it judged another tree.
     rewritten: tuple[str, ...] = ()
+    # The host that it ran on, if not this machine.
+    host: str = ""
 
     @property
     def known(self) -> verdicts.Known:
@@ -37,13 +40,24 @@ class Verdict(checkouts.Outcome):
         return f"the check or its set-up changed {', '.join(self.rewritten[:5])}"
 
 
-_STOPPED = Verdict(False, "the check was stopped", "")
+STOPPED = Verdict(False, "the check was stopped", "")
 
 
 class Check:
-    """One run of the check. `start` runs it in a thread, which `stop` ends early."""
+    """One run of the check. `start` runs it in a thread, which `stop` ends early.
 
-    def __init__(self, paths: Paths, repo: Path, commit: str, settings: RepoSettings) -> None:
+    `fit_out` is given the checkout before its set-up.
+    """
+
+    def __init__(
+        self,
+        paths: Paths,
+        repo: Path,
+        commit: str,
+        settings: RepoSettings,
+        fit_out: Callable[[Path], None] = lambda checkout: None,
+    ) -> None:
+        self._fit_out = fit_out
         self._paths, self._repo, self._commit, self._settings = paths, repo, commit, settings
         self._stopped = False
         self._checkout: Path | None = None
@@ -66,13 +80,14 @@ class Check:
         confined = checkouts.confines(paths, settings)
         with scratch.scratch(paths, repo, self._commit, confined) as checkout:
             self._checkout = checkout
+            self._fit_out(checkout)
             try:
                 if not self._stopped:
                     checkouts.furnish(repo, checkout, settings, paths)
             except Invalid as error:
                 return Verdict(False, SETUP_FAILED, error.message)
             if self._stopped:
-                return _STOPPED
+                return STOPPED
             if once_set_up:
                 once_set_up(checkout)
             if confined:
@@ -95,6 +110,17 @@ class Check:
             self.result.set_result(self.run())
         except BaseException as error:
             self.result.set_exception(error)
+
+
+def placed(
+    paths: Paths, repo: Path, commit: str, settings: RepoSettings, run_id: str, prefer: str = ""
+) -> Check:
+    """One of Hope's run may be on a host. `prefer` names the host to try first."""
+    if not (run_id and effective(paths).settings.tables.get("hosts")):
+        return Check(paths, repo, commit, settings)
+    from pdx.workspace.remote.checks import HostedCheck
+
+    return HostedCheck(paths, repo, commit, settings, run_id, prefer)
 
 
 def run(paths: Paths, repo: Path, commit: str, settings: RepoSettings) -> Verdict:

@@ -59,6 +59,7 @@ class Pipeline:
         queue: Callable[[], Sequence[Change]],
         base: str,
         earlier: Earlier,
+        run_id: str = "",
     ) -> Candidate:
         """The first change of the queue on top of `base`, once its check has ended."""
 
@@ -69,7 +70,7 @@ class Pipeline:
                 commit = merging.combine(target, settings, change, on)
             except PdxError as error:
                 return Candidate(change, on, error)
-            check = checking.Check(target.paths, target.repo, commit, settings)
+            check = checking.placed(target.paths, target.repo, commit, settings, run_id)
             return Candidate(change, on, commit, check.start() if settings.check else None)
 
         while True:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import Invalid, PdxError
 from pdx.store.records import scopes, worktrees
+from pdx.store.supervision.holdups import Holdup
 from pdx.workspace import git, locks
 from pdx.workspace.changes import reverting
 from pdx.workspace.land_tasks import landing_of, title_of
@@ -50,7 +51,7 @@ def land(job: Job, lookahead: Lookahead | None = None) -> Result:
         landing = _Landing(job, record, Target.of(paths, repo, settings), settings, lookahead)
         try:
             return landing.run()
-        except MustWait:
+        except (MustWait, Holdup):
             lookahead.keep_passes(job, settings)
             raise
 

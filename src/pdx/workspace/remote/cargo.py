@@ -14,10 +14,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pdx.domain.errors import Invalid, ProcessError
+from pdx.domain.errors import ProcessError
+from pdx.remote.errors import Refused
 from pdx.remote.requests import Ask
 from pdx.system.paths import Paths
-from pdx.workspace import git, locks
+from pdx.workspace import git, locks, trunk
 from pdx.workspace.clones import git_dirs, git_settings, submodules
 from pdx.workspace.clones.git_dirs import Refs
 from pdx.workspace.remote import belongings, packs, snapshots
@@ -42,6 +43,8 @@ class Cargo:
     copy_files: Sequence[str] = ()
     # The far side has the repo already, and gets only commits and refs.
     is_update: bool = False
+    # It is cleared away when the line ends.
+    is_brief: bool = False
 
 
 @dataclass(frozen=True)
@@ -95,12 +98,13 @@ def deliver(ask: Ask, paths: Paths, cargo: Cargo, operation: str, args: Mapping[
     stores = {
         "": _Store(common, cargo.refs, belongings.settings(cargo.theirs, settings), cargo.commits)
     }
-    stores |= dict(_submodules(common, git.linked_dir(cargo.checkout)))
+    stores |= dict(_submodules(common, git.linked_dir(cargo.checkout), cargo.refs.on))
     large = _large_files(common, cargo.commits)
     about = {
         "owner": cargo.owner,
         "repo": locks.key(common),
         "name": cargo.theirs.name,
+        "is_brief": cargo.is_brief,
         "stores": {name: store.offer for name, store in stores.items()},
         "large_files": list(large),
     }
@@ -140,8 +144,8 @@ def ids(answer: Any, *keys: str) -> list[str]:
     raise nonsense()
 
 
-def nonsense() -> Invalid:
-    return Invalid("The host's answer about the repo makes no sense. Run: pdx host check")
+def nonsense() -> Refused:
+    return Refused("Its answer about the repo makes no sense.")
 
 
 def _packs(store: _Store, had: list[str], folder: Path) -> Iterator[Path]:
@@ -157,7 +161,7 @@ def _packs(store: _Store, had: list[str], folder: Path) -> Iterator[Path]:
         yield file
 
 
-def _submodules(common: Path, own: Path | None) -> Iterator[tuple[str, _Store]]:
+def _submodules(common: Path, own: Path | None, on: str | None) -> Iterator[tuple[str, _Store]]:
     """The worktree's own clone of one outranks the person's."""
     for git_dir in filter(None, (common, own)):
         for module in submodules.under(git_dir):
@@ -166,6 +170,9 @@ def _submodules(common: Path, own: Path | None) -> Iterator[tuple[str, _Store]]:
                 refs = git_dirs.listed(module, submodules.PUBLISHED)
                 # A shallow one may stand at a commit that no branch leads to.
                 refs.direct[_OF_HEAD] = packs.run(module, "rev-parse", "--verify", "HEAD")
+                # What an earlier run of the task committed in it.
+                saved = git_dirs.listed(module, [f"{on}{trunk.SAVED}*"]).direct if on else {}
+                refs.direct.update({f"{_OF_HEAD}-{id}": id for id in saved.values()})
                 store = _Store(module, refs, submodules.settings(module))
                 yield str(module.relative_to(git_dir)), store
 

@@ -17,11 +17,15 @@ from pdx.system.paths import Paths
 from pdx.workspace import git, trunk
 from pdx.workspace.clones import bundles, large_files, returning
 from pdx.workspace.clones.returning import Diverged
-from pdx.workspace.remote import cargo, packs, sending, snapshots, trips
+from pdx.workspace.remote import cargo, packs, sending, snapshots, submodule_work, trips
 from pdx.workspace.remote.cargo import Cargo
 from pdx.workspace.remote.trips import Trip
 from pdx.workspace.settings import settings_of_worktree
 from pdx.workspace.target import Target
+
+
+class _TooMuch(Invalid):
+    """The commits have come back, and the other files cannot."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class _Found:
     # Stashes, side branches and the like.
     side_work: list[str]
     large_files: list[str]
+    # The paths of those that hold work.
+    submodules: list[str]
 
 
 def bring_back(
@@ -60,7 +66,9 @@ def bring_back(
                 way.update(with_branch=False)
                 raise
             homeless = [found.files]
-        saved = way.save([*homeless, *found.side_work]) if ended else []
+        except _TooMuch as error:
+            homeless, found = [], replace(found, failure=error.message)
+        saved = way.save(homeless, found) if ended else []
         if found.failure:
             raise Invalid(found.failure)
         return saved
@@ -99,7 +107,7 @@ def save_aside(ask: Ask, paths: Paths, run_id: str) -> str | None:
         # The files that it was given, or that came back in time, are the task's already.
         is_known = way.tree_of(found.files) == trip.trees[0] and found.tip == trip.commit
         work = [] if is_known else [found.files, *[found.tip] * (not found.is_on_tip)]
-        return next(iter(way.save([*work, *found.side_work])), None)
+        return next(iter(way.save(work, found)), None)
 
 
 class _Way:
@@ -117,13 +125,16 @@ class _Way:
         args = {"owner": self._run_id, "is_finished": is_finished, "ended": ended}
         if (said := self._ask("repos.survey", args)) is None:
             return None
-        failure, made = sending.texts(said, "failure", "made")
+        failure, made, modules = sending.texts(said, "failure", "made", "submodules")
         commits, large = cargo.ids(said, "commits"), cargo.ids(said, "large_files")
         if len(commits) < 2:
             raise cargo.nonsense()
         tip, files, *side_work = commits
         is_on_tip, likenesses = said.get("is_on_tip") is True, set(made.split("\n"))
-        return _Found(tip, files, sending.shown(failure), is_on_tip, likenesses, side_work, large)
+        inner = [path for path in modules.split("\0") if path]
+        return _Found(
+            tip, files, sending.shown(failure), is_on_tip, likenesses, side_work, large, inner
+        )
 
     def take(self, found: _Found) -> list[str]:
         """Returns the commit of its files, if those could not all be put in the worktree."""
@@ -133,7 +144,7 @@ class _Way:
         except Invalid as error:
             # A huge file that was left lying about must not keep the commits away.
             self.fetch([found.tip], found)
-            too_much = Invalid(
+            too_much = _TooMuch(
                 f"The files that are not committed stay on the host. {error.message}"
             )
         if found.tip != trip.commit:
@@ -147,14 +158,14 @@ class _Way:
             raise too_much
         return [] if is_laid and has_files else [found.files]
 
-    def fetch(self, commits: Sequence[str], found: _Found | None = None) -> None:
+    def fetch(self, commits: Sequence[str], found: _Found) -> None:
         trip, owner = self._trip, {"owner": self._run_id}
         if bundles.has_all(trip.common, commits):
             return
         with snapshots.scratch(self._paths) as outer:
             folder = private_dir(outer / "arrived")
             # First, so that the repo never has a commit without them.
-            for each in found.large_files if found else ():
+            for each in found.large_files:
                 if not (trip.common / "lfs/objects" / each[:2] / each[2:4] / each).exists():
                     self._ask("repos.large_file", {**owner, "id": each}, into=folder / each)
                     if sum(file.stat().st_size for file in folder.iterdir()) > self._limit:
@@ -165,18 +176,21 @@ class _Way:
             self._ask("repos.bundle", args, into=folder / "bundle")
             bundles.take(trip.common, folder / "bundle", commits, self._limit)
 
-    def save(self, commits: Sequence[str]) -> list[str]:
-        """Give each a branch, unless the repo holds it already."""
+    def save(self, work: Sequence[str], found: _Found) -> list[str]:
+        """Give these and its side work a branch each, unless the repo holds that already."""
         trip, saved = self._trip, []
-        if commits:
-            self.fetch(commits)
+        if commits := [*work, *found.side_work]:
+            self.fetch(commits, found)
         for commit in dict.fromkeys(commits):
             name = f"{trip.branch}{trunk.SAVED}{commit[:12]}"
-            if packs.run(trip.common, "rev-list", "-1", commit, "--not", "--all", "--"):
+            # What came back in time may have been squashed onto trunk since.
+            known = ("--not", "--all", trip.commit, "--")
+            if packs.run(trip.common, "rev-list", "-1", "--ignore-missing", commit, *known):
                 packs.run(trip.common, "update-ref", f"refs/heads/{name}", commit)
             if self._stands_at(f"refs/heads/{name}"):
                 saved.append(name)
-        return saved
+        where = (self._ask, self._paths, self._run_id, trip)
+        return saved + [submodule_work.save(*where, each, self._limit) for each in found.submodules]
 
     def update(self, with_branch: bool, target: Target | None = None) -> None:
         """Give the far side the commits and refs that are new here."""
@@ -209,10 +223,7 @@ class _Way:
         if now != tip:
             returning.move(trip.common, trip.ref, now, tip, found.made, "a host")
         if own := self._worktree():
-            # What the person has staged stays so, if it can.
-            keeping = ("read-tree", "-m", "-i", now or trip.commit, tip)
-            if now == tip or git.attempt(own, *git.NO_FILES, *keeping).status != 0:
-                returning.read_index(own)
+            returning.read_index(own, since=None if now == tip else now)
         self.note(commit=tip)
 
     def _lay(self, files: str, tip: str) -> bool:
@@ -222,7 +233,8 @@ class _Way:
             return False
         if trip.trees == [wanted]:
             return not trip.clashes
-        now, (agreed, *begun) = snapshots.take(paths, trip.root).tree, self._agreed()
+        agreed, *begun = self._agreed()
+        now = snapshots.take(paths, trip.root, agreed).tree
         theirs = snapshots.changes(trip.common, agreed, now)
         for tree in (*begun, wanted) if theirs else ():
             differing = snapshots.changes(trip.common, tree, now)

@@ -70,11 +70,13 @@ def send(
     head = git.commit_of(root, "HEAD") or _empty_commit(root)
     files = snapshots.take(paths, root) if edits else None
     on = git.current_branch(root)
-    refs = cargo.refs_for(root, head, on and f"refs/heads/{on}", target_of(paths, theirs, settings))
+    target = target_of(paths, theirs, settings)
+    refs = cargo.refs_for(root, head, on and f"refs/heads/{on}", target)
     # As here, only a worktree of ours is set up.
     commands = settings if ours else RepoSettings()
     note_secrets(paths, theirs, commands)
-    commits = [head, files.commit] if files else [head]
+    # A rebase needs the trunk's files too.
+    commits = [head, *([target.tip()] if files and target else []), files.commit if files else head]
     args = {
         "folder": root.name,
         "inner": str(directory.relative_to(root)),

@@ -22,19 +22,22 @@ from pdx.workspace.clones import bundles, inside, large_files
 from pdx.workspace.remote import packs
 
 # The same files always give the same commit. Status 1 of `add` is for a file that it passed over.
-_TAKE = """
+TAKE = """
 git add --all --ignore-errors || [ $? = 1 ] || exit
-tree=$(git write-tree) || exit
-[ "$tree" = "$(git rev-parse 'HEAD^{tree}')" ] && echo "$(git rev-parse HEAD) $tree" && exit
-export GIT_AUTHOR_NAME=pdx GIT_AUTHOR_EMAIL=pdx@pandoras-box.invalid
-export GIT_COMMITTER_NAME=pdx GIT_COMMITTER_EMAIL=pdx@pandoras-box.invalid
-GIT_AUTHOR_DATE=$(git log -1 --no-show-signature --format=%cI) || exit
-export GIT_AUTHOR_DATE GIT_COMMITTER_DATE="$GIT_AUTHOR_DATE"
-commit=$(git commit-tree --no-gpg-sign -p HEAD -m 'Keep what was not committed' "$tree") || exit
+tree=$(git write-tree) && commit=$(git rev-parse HEAD) || exit
+if [ "$tree" != "$(git rev-parse 'HEAD^{tree}')" ]; then
+  export GIT_AUTHOR_NAME=pdx GIT_AUTHOR_EMAIL=pdx@pandoras-box.invalid
+  export GIT_COMMITTER_NAME=pdx GIT_COMMITTER_EMAIL=pdx@pandoras-box.invalid
+  GIT_AUTHOR_DATE=$(git log -1 --no-show-signature --format=%cI) || exit
+  export GIT_AUTHOR_DATE GIT_COMMITTER_DATE="$GIT_AUTHOR_DATE"
+  commit=$(git commit-tree --no-gpg-sign -p HEAD -m 'Keep what was not committed' "$tree") || exit
+  is_new=1
+fi
 echo "$commit $tree"
 """
 # In a lent checkout, what git stores is thrown away.
 _CARRY_OUT = """
+[ "$is_new" ] || exit 0
 out=${GIT_INDEX_FILE%/*}
 { echo; printf '%s\\n' "$commit" ^HEAD | git pack-objects --revs --stdout -q; } >"$out/bundle" ||
   exit
@@ -50,11 +53,14 @@ class Snapshot:
     tree: str
 
 
-def take(paths: Paths, checkout: Path) -> Snapshot:
-    """Ignored files stay out. Afterwards the repo has its objects, and the index is as it was."""
+def take(paths: Paths, checkout: Path, tracked: str | None = None) -> Snapshot:
+    """Afterwards the repo has its objects. An ignored file counts if it is in the tree `tracked`,
+    or by default in the index, which stays as it was.
+    """
+    first = f"git read-tree --reset -i {tracked} || exit" if tracked else ""
     loan = git.lent(checkout)
-    with _index(paths, checkout) as index:
-        done = _script(checkout, _TAKE + _CARRY_OUT * bool(loan), index)
+    with own_index(paths, checkout) as index:
+        done = script(checkout, first + TAKE + _CARRY_OUT * bool(loan), index)
         said = done.stdout.split()
         if done.status != 0 or len(said) != 2 or not all(map(packs.ID.fullmatch, said)):
             raise Invalid(f"git cannot read the files of {checkout}: {one_line(done.stderr, 500)}")
@@ -68,12 +74,12 @@ def take(paths: Paths, checkout: Path) -> Snapshot:
 def lay(paths: Paths, checkout: Path, now: str, wanted: str) -> None:
     """Turn its files from the tree `now` into `wanted`. git refuses if one has changed since."""
     # The first keeps what the index knows of each file, so that few are read again.
-    script = (
+    text = (
         f"git read-tree --reset -i {now} && {{ git update-index -q --refresh; "
         f"git read-tree -m -u --no-recurse-submodules {now} {wanted}; }} || exit"
     )
-    with _index(paths, checkout) as index:
-        done = _script(checkout, script, index, edits=True)
+    with own_index(paths, checkout) as index:
+        done = script(checkout, text, index, edits=True)
     if done.status != 0:
         raise Invalid(f"git cannot write the files of {checkout}: {one_line(done.stderr, 500)}")
 
@@ -107,7 +113,7 @@ def amended(paths: Paths, git_dir: Path, tree: str, entries: dict[str, str]) -> 
     return done.stdout.strip()
 
 
-def _script(checkout: Path, text: str, index: Path, edits: bool = False) -> Finished:
+def script(checkout: Path, text: str, index: Path, edits: bool = False) -> Finished:
     """As an alias, so that it is confined wherever the box's own git would be."""
     args = (*git.NO_HOOKS, "-c", "core.splitIndex=false", "-c", f"alias.pdx=!{text}\n:", "pdx")
     if loan := git.lent(checkout):
@@ -116,7 +122,7 @@ def _script(checkout: Path, text: str, index: Path, edits: bool = False) -> Fini
 
 
 @contextmanager
-def _index(paths: Paths, checkout: Path) -> Iterator[Path]:
+def own_index(paths: Paths, checkout: Path) -> Iterator[Path]:
     """A copy of the checkout's."""
     with _folder(paths) as folder:
         with suppress(FileNotFoundError):
