@@ -190,6 +190,7 @@ def test_submodules_and_large_files_need_no_remote(far, driver, box):
     again = far.launch(task, claim=False)
     assert len([name for name in far.cargo if name.startswith("lfs/")]) == 2
     assert again.far_root == run.far_root
+    assert again.sent.note == ""
     assert again.sh("cat old.bin new.bin loose.bin") == "old contents\ncommitted\nloose"
     assert again.sh("cat lib/fix; echo 2 > lib/fix") == "1"
     [saved] = again.end()

@@ -171,8 +171,9 @@ def _submodules(common: Path, own: Path | None, on: str | None) -> Iterator[tupl
                 # A shallow one may stand at a commit that no branch leads to.
                 refs.direct[_OF_HEAD] = packs.run(module, "rev-parse", "--verify", "HEAD")
                 # What an earlier run of the task committed in it.
-                saved = git_dirs.listed(module, [f"{on}{trunk.SAVED}*"]).direct if on else {}
-                refs.direct.update({f"{_OF_HEAD}-{id}": id for id in saved.values()})
+                saved = ("for-each-ref", "--format=%(objectname)", f"{on}{trunk.SAVED}*")
+                for commit in packs.run(module, *saved).split() if on else ():
+                    refs.direct[f"{_OF_HEAD}-{commit}"] = commit
                 store = _Store(module, refs, submodules.settings(module))
                 yield str(module.relative_to(git_dir)), store
 
