@@ -11,6 +11,7 @@ from pdx.hosts.protocol import Sighting
 from pdx.store.supervision.pauses import Pause
 from pdx.supervisor.actions import Start
 from pdx.supervisor.observe import Demand, Seen, Snapshot
+from pdx.supervisor.obstacles import Offer
 from pdx.supervisor.plan import Memory, Woken, plan
 from tests.support.store import RULES
 
@@ -192,3 +193,30 @@ def test_wakes_repeat_with_backoff_until_the_inbox_is_read(last, activity, expec
     greed = seen("greed", unread=5, activity=activity)
     memory = Memory(woken={greed.launch.run.id: last} if last else {})
     assert named(decide(greed, memory=memory)) == expected
+
+
+class TestOnAnotherMachine:
+    @pytest.mark.parametrize(
+        "state",
+        [{}, {"run": UNCLAIMED}, {"run": {"status": "failed"}}, {"phase": "terminating"}],
+    )
+    def test_nothing_is_done_to_a_run_that_is_out_of_reach(self, state):
+        silent = seen(liveness="unknown", host="ssh:far", launched_at=0, progress_at=0, **state)
+        assert named(decide(silent, memory=Memory(unknown_since={silent.launch.run.id: 0}))) == []
+
+    @pytest.mark.parametrize(
+        ("state", "action"), [({"run": UNCLAIMED}, "End no_claim"), ({}, "ReportStall")]
+    )
+    def test_its_deadlines_count_from_when_the_link_came_back(self, state, action):
+        long_ago = dict.fromkeys(("launched_at", "session_began_at", "progress_at"), 0)
+        run = seen(host="ssh:far", **long_ago, **state)
+        for back, actions in ((NOW - 1, []), (NOW - 2000, [action])):
+            memory = Memory(in_touch_since={run.launch.run.id: back})
+            assert named(decide(run, memory=memory)) == actions
+
+    def test_work_is_spread_over_the_slots_of_hosts_and_takes_none_here(self):
+        offers = (Offer("down", 9, "it does not answer"), Offer("small", 2), Offer("large", 4))
+        there = seen(host="ssh:small+sandbox")
+        demands = [demand(scope=f"repo:/{n}", offers=offers) for n in range(7)] + [demand("toil")]
+        hosts = [each.host for each in decide(there, demands=demands, max_afk=1).actions]
+        assert hosts == ["large", "large", "small", "large", "large", None]

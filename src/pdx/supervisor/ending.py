@@ -1,6 +1,6 @@
 """Ending a run. Its processes go first and its task after, so two attempts never overlap."""
 
-from collections import deque
+from collections import Counter, deque
 from dataclasses import replace
 from pathlib import Path
 
@@ -163,13 +163,15 @@ def _successor(box: Box, launch: Launch) -> starting.Prepared | None:
 
 
 def _host_of_successor(box: Box, launch: Launch, scope: Scope) -> str | None:
-    """It has its forerunner's slot if that host takes it too, and else it is on this machine."""
+    """Its forerunner's if that takes it, or any with room. A person waits, so else it is here."""
     from pdx.supervisor.remote.placing import Placer
 
     role = box.config.rules.roles[launch.run.agent]
     with box.store.read() as tx:
         offers = Placer(tx, box.config, {}).offers(role, scope, launch.capability, launch.move_to)
-    return next((it.host for it in offers if it.host == launch.remote and not it.obstacle), None)
+        load = Counter(each.remote for each in launches.current(tx) if each.run.id != launch.run.id)
+    free = [it.host for it in offers if not it.obstacle and load[it.host] < it.slots]
+    return launch.remote if launch.remote in free else next(iter(free), None)
 
 
 def _kill_failed(box: Box, launch: Launch, reason: EndReason) -> None:
