@@ -1,5 +1,6 @@
 """Working out a confined run's harness home, making it, and clearing it once the run is over."""
 
+import json
 import os
 import shutil
 from collections.abc import Mapping, Sequence
@@ -13,6 +14,8 @@ from pdx.harness.homes.plan import Home
 from pdx.harness.protocol import Assignment, Harness, Needs
 from pdx.system.files import private_dir, write_atomic
 from pdx.system.paths import RunFiles
+
+_LONGEST_HEADING = 1 << 16
 
 
 def outside(assignment: Assignment, env: Mapping[str, str]) -> dict[str, str]:
@@ -79,12 +82,12 @@ def make(kind: str, home: Home) -> None:
         private_dir((home.folder / name).parent)
         (home.folder / name).symlink_to(target)
     if home.conversation:
-        _carry_on(*home.conversation)
+        _carry_on(*home.conversation, home.heading)
     if home.loan.source or home.loan.helpers:
         logins.begin(home.files, kind, home.loan, home.outside)
 
 
-def _carry_on(earlier: Path, own: Path) -> None:
+def _carry_on(earlier: Path, own: Path, heading: Mapping[str, str]) -> None:
     """Each run writes only its own transcript, so it starts from a copy."""
     beside, own_beside = earlier.with_suffix(""), own.with_suffix("")
     more = {file: own_beside / file.relative_to(beside) for file in logs.files_under(beside)}
@@ -96,7 +99,15 @@ def _carry_on(earlier: Path, own: Path) -> None:
             continue
         private_dir(target.parent)
         with source, target.open("xb") as copy:
+            if heading and target == own:
+                copy.write(_headed(source.readline(_LONGEST_HEADING), heading))
             shutil.copyfileobj(source, copy)
+
+
+def _headed(line: bytes, heading: Mapping[str, str]) -> bytes:
+    record = logs.parse(line)
+    changed = {key: value for key, value in heading.items() if record.get(key, value) != value}
+    return json.dumps(record | changed).encode() + b"\n" if changed else line
 
 
 def clear(files: RunFiles) -> None:

@@ -54,6 +54,8 @@ class Home:
     loan: Loan = field(default_factory=Loan)
     # The transcript that it carries on, and where its own copy goes.
     conversation: tuple[Path, Path] | None = None
+    # What the first record of that copy must say, where it has such a key.
+    heading: dict[str, str] = field(default_factory=dict)
     env: dict[str, str] = field(default_factory=dict)
     read: list[Path] = field(default_factory=list)
     variables: list[str] = field(default_factory=list)

@@ -55,6 +55,8 @@ def furnish(home: Home, assignment: Assignment, env: Mapping[str, str]) -> None:
     _add_providers(home, theirs, _chosen(assignment, settings), env)
     if assignment.resumes:
         home.conversation = Path(assignment.resumes.session_log_path), own
+        # It finds only the sessions of its own directory, which another machine names otherwise.
+        home.heading["cwd"] = str(assignment.cwd.resolve())
 
 
 def _resource(home: Home, entry: Any, theirs: Path, env: Mapping[str, str]) -> Any:
