@@ -17,7 +17,9 @@ from pdx.hosts.protocol import Sighting
 from pdx.system import sockets
 from tests.support.box import Box
 from tests.support.hosts import runs, wait_gone, wait_said
-from tests.support.hosts.grounds import Ground
+from tests.support.hosts.grounds import Ground, SshGround
+from tests.support.hosts.nearby import Nearby
+from tests.support.hosts.sshd import Sshd
 from tests.support.waiting import wait_until
 from tests.support.zellij.ground import ZellijGround
 
@@ -49,6 +51,14 @@ HOSTS = [
     *both_ways("process", Ground, "afk"),
     *both_ways("tmux", Ground, "hitl"),
     *both_ways("zellij", ZellijGround, "hitl", "zellij"),
+    *both_ways("ssh-headless", partial(SshGround, Sshd), "afk", "sshd"),
+    *both_ways("ssh-interactive", partial(SshGround, Sshd), "hitl", "sshd"),
+]
+# Their grounds have `cut` and `mend`.
+REMOTE_HOSTS = [
+    entry("nearby", partial(SshGround, Nearby), "afk"),
+    entry("ssh-headless", partial(SshGround, Sshd, silence_seconds=3), "afk", "sshd"),
+    entry("ssh-interactive", partial(SshGround, Sshd, silence_seconds=3), "hitl", "sshd"),
 ]
 
 
@@ -281,4 +291,32 @@ def test_many_short_runs_leave_no_zombie_and_no_descriptor(ground, host):
         list(pool.map(one, range(18)))
     wait_until(lambda: set(psutil.Process().children(recursive=True)) <= children)
     ground.settles(lambda: len(os.listdir("/dev/fd")) <= descriptors)
+    ground.assert_nothing_left()
+
+
+@pytest.mark.parametrize("make", REMOTE_HOSTS, indirect=True)
+def test_a_cut_link_makes_a_run_unknown_and_kills_nothing(ground, host):
+    script = "echo >up; until [ -e go ]; do sleep 0.05; done; echo meanwhile >&2; echo >did"
+    pid = ground.start(f"{script}; exec sleep 600").pid
+    ground.start("until [ -e go ]; do sleep 0.05; done; exit 7", "run_b")
+    ground.written("up")
+    process = ground.process(pid)
+
+    ground.cut()
+    ground.expect("unknown")
+    ground.expect("unknown", "run_b")
+    for run_id in ("run_a", "run_b"):
+        ground.seen("go", run_id).touch()
+    ground.written("did")
+    assert not host.stop("run_a", 0)
+    assert host.look("run_a") == host.look("run_b") == Sighting("unknown")
+
+    ground.mend()
+    assert ground.expect("alive") == Sighting("alive", pid)
+    assert runs(process)
+    assert wait_gone(host, "run_b").exit_status == 7
+    wait_said(host, "meanwhile")
+    assert host.stop("run_a", 60)
+    assert host.stop("run_b", 60)
+    assert host.look("run_a") == Sighting("gone", pid, -15)
     ground.assert_nothing_left()

@@ -50,3 +50,7 @@ def _config_and_harnesses(paths: Paths, env: Mapping[str, str], prove: bool) -> 
     yield from outreach.checks(config, env)
     yield from repos.checks(config)
     yield from forges.checks(config, repos.directories(config))
+    if config.settings.tables.get("hosts"):
+        from pdx.doctor import hosts
+
+        yield from hosts.checks(config, env)

@@ -53,7 +53,7 @@ def harnesses(config: Config, env: Env, prove: bool = False) -> Iterator[Check]:
         programs.setdefault(server.command, []).append(f"the MCP server {name}")
 
     for kind, users in kinds.items():
-        check = _harness(kind, ", ".join(dict.fromkeys(users)), env)
+        check = one(kind, ", ".join(dict.fromkeys(users)), env)
         if prove and check.status != "fail" and declaration(kind).gated:
             from pdx.doctor import proof
 
@@ -88,7 +88,7 @@ def _refused_flags(config: Config, agent: Agent, kind: str, env: Env) -> Iterato
         yield Check("harness", "fail", error.message, "Correct that, then run: pdx doctor")
 
 
-def _harness(kind: str, users: str, env: Env) -> Check:
+def one(kind: str, users: str, env: Env) -> Check:
     if not kind:
         detail = f"Neither {' nor '.join(INSTALL)} is on PATH (for {users})."
         return Check("harness", "fail", detail, f"Run one: {', or '.join(INSTALL.values())}")

@@ -24,10 +24,10 @@ def tools(env: Env, paths: Paths | None = None) -> Iterator[Check]:
     if paths and terminal.of_box(paths) == ZELLIJ:
         yield _zellij(paths, env)
     else:
-        tmux = _program(TMUX, env)
+        tmux = one(TMUX, env)
         other = tmux.status == "fail" and paths and terminals.instead_of_tmux(paths, env)
         yield replace(tmux, fix=f"{tmux.fix}\n{other}") if other else tmux
-    yield _program("git", env)
+    yield one("git", env)
     if fault := sqlite_fault():
         yield Check("sqlite", "fail", fault, SQLITE_CURE)
     else:
@@ -59,7 +59,7 @@ def _zellij(paths: Paths, env: Env) -> Check:
     zellij = Zellij(paths, env)
     try:
         zellij.require()
-        if (found := _program(ZELLIJ, env)).status == "ok":
+        if (found := one(ZELLIJ, env)).status == "ok":
             zellij.check_config()
     except ProcessError as error:
         return Check(ZELLIJ, "fail", error.message, "Correct that, then run: pdx doctor")
@@ -67,7 +67,7 @@ def _zellij(paths: Paths, env: Env) -> Check:
     return replace(found, detail=f"{found.detail}\n{lacks}") if found.status == "ok" else found
 
 
-def _program(name: str, env: Env) -> Check:
+def one(name: str, env: Env) -> Check:
     try:
         program = programs.find(name, env)
     except ProcessError as error:

@@ -44,6 +44,8 @@ class Variables(NamedTuple):
     login_prefixes: tuple[str, ...] = ()
     # With one of these set, runs may be billed to it instead of a subscription.
     api_keys: tuple[str, ...] = ()
+    # Regular expressions. With one of these set, it needs no other login.
+    logins: tuple[str, ...] = ()
 
 
 class Files(NamedTuple):
@@ -64,6 +66,8 @@ class Files(NamedTuple):
     # The names in a project's folder that it loads by itself, and that can run code or are hidden
     # from git. A confined run must not leave one behind for a later session.
     in_project: tuple[str, ...] = ()
+    # Under the home, each with a regular expression that finds a login or a key in it.
+    logins: tuple[tuple[str, str], ...] = ()
 
 
 class Errors(NamedTuple):

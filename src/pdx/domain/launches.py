@@ -67,6 +67,11 @@ class Launch:
         """The name of its host under `[hosts]`, if it is on another machine."""
         return remote_of(self.host)
 
+    @property
+    def local_pid(self) -> int | None:
+        """Here, the pid of a run on another machine is some stranger's."""
+        return None if self.remote else self.pid
+
 
 def remote_of(host: str | None) -> str | None:
     """A launch records such a host as KIND:NAME."""

@@ -50,11 +50,17 @@ def attach(paths: Paths, env: Mapping[str, str], launch: Launch) -> None:
     """Become a client of its session. Inside the box's tmux server, switch and return."""
     if by_hand := directions(paths, env, launch):
         raise Invalid(by_hand)
-    if not (_has_terminal() if launch.in_zellij else can_attach(env)):
+    switches = (
+        bool(launch.remote) and terminal.of_box(paths) != ZELLIJ and Tmux(paths, env).is_inside
+    )
+    takes_terminal = launch.in_zellij or (launch.remote and not switches)
+    if not (_has_terminal() if takes_terminal else can_attach(env)):
         raise Invalid(
             f"Attaching to {launch.name} needs a terminal. Run this in one, or add --json."
         )
-    if launch.in_zellij:
+    if launch.remote:
+        _attach_far(paths, env, launch, switch=switches)
+    elif launch.in_zellij:
         _zellij(paths, env).attach(launch.run.id)
     else:
         Tmux(paths, env).attach(launch.name)
@@ -62,7 +68,9 @@ def attach(paths: Paths, env: Mapping[str, str], launch: Launch) -> None:
 
 def show(paths: Paths, env: Mapping[str, str], launch: Launch) -> None:
     """Switch the person's client to its session."""
-    if not launch.in_zellij:
+    if launch.remote:
+        _show_far(paths, env, launch)
+    elif not launch.in_zellij:
         Tmux(paths, env).switch(launch.name)
     elif by_hand := directions(paths, env, launch):
         raise Invalid(by_hand)
@@ -70,6 +78,19 @@ def show(paths: Paths, env: Mapping[str, str], launch: Launch) -> None:
         _zellij(paths, env).attach(launch.run.id)
     else:
         raise Invalid(_zellij(paths, env).how_to_switch(launch.run.id))
+
+
+def _show_far(paths: Paths, env: Mapping[str, str], launch: Launch) -> None:
+    in_tmux, run_id = terminal.of_box(paths) != ZELLIJ, launch.run.id
+    if not (in_tmux or (_has_terminal() and sys.stdout.isatty())):
+        raise Invalid(f"{run_id} is on {launch.remote}. In a new pane, run: pdx attach {run_id}")
+    _attach_far(paths, env, launch, switch=in_tmux)
+
+
+def _attach_far(paths: Paths, env: Mapping[str, str], launch: Launch, *, switch: bool) -> None:
+    from pdx.hosts.remote import attaching
+
+    (attaching.switch if switch else attaching.become)(paths, env, launch)
 
 
 def _has_terminal() -> bool:

@@ -12,7 +12,7 @@ from pdx.config.load import effective
 from pdx.domain.text import one_line
 from pdx.remote import carriers, requests
 from pdx.remote.carriers import Carrier
-from pdx.remote.errors import Refused, Unreachable
+from pdx.remote.errors import Refused, Unfit, Unreachable
 from pdx.remote.places import Place
 from pdx.remote.stream import Channel, Pipe, Stream
 from pdx.system.paths import Paths
@@ -53,7 +53,7 @@ class Line:
         if self.version != __version__:
             is_pod = self.place.settings.kind == "kubernetes"
             fix = "Build the image from this version" if is_pod else "Install that version there"
-            raise Refused(f"It has pdx {self.version}, and this box has {__version__}. {fix}.")
+            raise Unfit(f"It has pdx {self.version}, and this box has {__version__}.", f"{fix}.")
 
     def close(self) -> None:
         self.stream.close()
@@ -131,12 +131,13 @@ def _greeting(pipe: Pipe) -> tuple[dict[str, str], bytes]:
     except (ValueError, AttributeError):
         said = {}
     if "error" in said or not {"version", "data"} <= said.keys():
-        raise Refused(one_line(said.get("error", "Its pdx answered with nonsense."), 600))
+        raise Unfit(one_line(said.get("error", "Its pdx answered with nonsense."), 600))
     return said, rest
 
 
 def _failure(pipe: Pipe) -> Unreachable:
     said = pipe.complaint() or "The connection ended with no answer."
     if "'host'" in said and "command" in said:
-        return Refused(f"Its pdx is too old to be a host. Install {__version__} there.")
-    return Refused(said) if getattr(pipe, "was_refused", False) else Unreachable(said)
+        return Unfit("Its pdx is too old to be a host.", f"Install {__version__} there.")
+    refusal: Refused | None = getattr(pipe, "refusal", None)
+    return refusal or (Refused if getattr(pipe, "was_refused", False) else Unreachable)(said)

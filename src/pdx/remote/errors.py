@@ -1,4 +1,4 @@
-"""The two ways in which a host fails the box."""
+"""The ways in which a host fails the box."""
 
 from pdx.domain.errors import ProcessError
 
@@ -9,3 +9,11 @@ class Unreachable(ProcessError):
 
 class Refused(Unreachable):
     """The host answered, and said no. Trying again is unlikely to help until someone acts."""
+
+    def __init__(self, cause: str, fix: str = "") -> None:
+        super().__init__(f"{cause} {fix}" if fix else cause)
+        self.cause, self.fix = cause, fix
+
+
+class Unfit(Refused):
+    """The machine lets the box in, but has no pdx that can serve it."""

@@ -9,9 +9,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from tempfile import TemporaryFile
 
+from pdx import __version__
 from pdx.domain.text import one_line
 from pdx.remote.carriers import SERVE, Carrier, Finding
-from pdx.remote.errors import Refused
+from pdx.remote.errors import Refused, Unfit
 from pdx.remote.pipes import FilePipe
 from pdx.remote.places import Place
 
@@ -34,9 +35,12 @@ class Ssh(Carrier):
         seconds = math.ceil(min(self._settings.silence_seconds, 30))
         options = ("BatchMode=yes", f"ConnectTimeout={max(seconds, 5)}")
         try:
-            return _SshPipe(self.argv(*SERVE, options=options), self._env, self.by_hand(site))
+            argv, program = self.argv(*SERVE, options=options), shlex.quote(self._settings.pdx)
+            return _SshPipe(argv, self._env, self.by_hand(site), program)
         except OSError as error:
-            raise Refused(f"Cannot run ssh: {error.strerror}. Install OpenSSH's client.") from None
+            raise Refused(
+                f"Cannot run ssh: {error.strerror}.", "Install OpenSSH's client."
+            ) from None
 
     def argv(self, *words: str, options: tuple[str, ...] = (), terminal: bool = False) -> list[str]:
         """What runs the far side's `pdx` with these words."""
@@ -63,10 +67,10 @@ class Ssh(Carrier):
 
 
 class _SshPipe(FilePipe):
-    def __init__(self, argv: list[str], env: Mapping[str, str], by_hand: str) -> None:
+    def __init__(self, argv: list[str], env: Mapping[str, str], by_hand: str, program: str) -> None:
         (source, stdout), (stdin, sink) = os.pipe(), os.pipe()
         super().__init__(source, sink)
-        self._by_hand = by_hand
+        self._by_hand, self._program = by_hand, program
         self._said = TemporaryFile()  # noqa: SIM115
         try:
             self._process = subprocess.Popen(
@@ -86,28 +90,44 @@ class _SshPipe(FilePipe):
             self._process.wait()
 
     def complaint(self) -> str:
+        return refusal.message if (refusal := self.refusal) else _last_words(self._stderr())
+
+    @property
+    def refusal(self) -> Refused | None:
+        """None unless the machine answered, or ssh's own config is wrong."""
+        whole, status = self._stderr(), self._process.returncode
+        said, by_hand = _last_words(whole), self._by_hand
+        if status in (126, 127):
+            fix = f"Install pdx {__version__} there, or give its path as `pdx` of the host."
+            return Unfit(f"Cannot run pdx there: {said.rstrip('.')}.", fix)
+        # Only ssh's own failures give 255, and a signal here says nothing of the host.
+        if status is not None and 0 <= status < 255:
+            cause = f"Its pdx, or the login shell, ended with status {status}. {said}".strip()
+            return Unfit(cause, f"See that this works: {by_hand} {self._program} --version")
+        if "IDENTIFICATION HAS CHANGED" in whole:
+            fix = f"Find out why before you trust it: {by_hand}"
+            return Refused("Its host key has changed.", fix)
+        if "Host key verification failed" in whole:
+            fix = f"Check and accept it once, with: {by_hand}"
+            return Refused("Its host key is not known.", fix)
+        if "Permission denied (" in said or "Too many authentication failures" in said:
+            fix = "The box cannot type a password. Put your key there with ssh-copy-id"
+            return Refused(said, f"{fix}, and load it here with ssh-add.")
+        if "bad configuration" in said.lower() or "Can't open user" in said:
+            return Refused(said, "Correct ssh's config, or `ssh_config` of the host.")
+        return None
+
+    def _stderr(self) -> str:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(_LAST_WORDS_SECONDS)
         size = os.fstat(self._said.fileno()).st_size
-        said = os.pread(self._said.fileno(), 4000, max(size - 4000, 0)).decode(errors="replace")
-        if "IDENTIFICATION HAS CHANGED" in said:
-            said = "Its host key has changed."
-            return f"{said} Find out why before you trust it: {self._by_hand}"
-        if "Host key verification failed" in said:
-            return f"Its host key is not known. Check and accept it once, with: {self._by_hand}"
-        said = one_line(" ".join(said.strip().splitlines()[-3:]), 600)
-        if "Permission denied (" in said:
-            return f"{said} The box cannot type a password, so load a key with ssh-add."
-        if self._process.returncode in (126, 127):
-            return f"{said.rstrip('.')}. Install pdx there, or give its path as `pdx` of the host."
-        return said
+        return os.pread(self._said.fileno(), 4000, max(size - 4000, 0)).decode(errors="replace")
 
-    @property
-    def was_refused(self) -> bool:
-        """Whether the machine answered, since only ssh's own failures give 255."""
-        words = ("Its host key", "Permission denied (", "Bad configuration", "Can't open user")
-        said = self.complaint()
-        return self._process.returncode not in (None, 255) or any(each in said for each in words)
+
+def _last_words(said: str) -> str:
+    # With a ProxyCommand ssh knows no address, and ends with a line that says so.
+    lines = [line for line in said.strip().splitlines() if "UNKNOWN port 65535" not in line]
+    return one_line(" ".join(lines[-3:] or said.splitlines()), 600)
 
 
 carrier = Ssh

@@ -36,6 +36,7 @@ class RegistryEntry(TypedDict):
     pid: NotRequired[int | None]
     tmuxTarget: NotRequired[str]
     panePid: NotRequired[int | None]
+    host: NotRequired[str]
 
 
 class Registry(TypedDict):
@@ -95,6 +96,8 @@ def _entry(launch: Launch) -> RegistryEntry:
         "launchedAt": launched.replace("+00:00", "Z"),
         "everClaimed": run.has_claimed_task,
     }
+    if launch.remote:
+        entry["host"] = launch.remote
     if run.mode == "afk":
-        return {**entry, "pid": launch.pid}
-    return {**entry, "tmuxTarget": launch.name, "panePid": launch.pid}
+        return {**entry, "pid": launch.local_pid}
+    return {**entry, "tmuxTarget": launch.name, "panePid": launch.local_pid}

@@ -27,11 +27,14 @@ class ListedTask(TypedDict):
     priority: NotRequired[int]
 
 
-class _Confined(TypedDict):
+class _Where(TypedDict):
     confined: NotRequired[bool]
+    # Only on another machine. Its `tmux_session` is there too, and its `pid` is null.
+    host: NotRequired[str]
+    host_pid: NotRequired[int | None]
 
 
-class ListedRun(shapes.RunShape, _Confined):
+class ListedRun(shapes.RunShape, _Where):
     last_task_id: str | None
     pid: int | None
     tmux_session: str | None
@@ -64,14 +67,16 @@ def task_shape(tx: Tx, task: Task) -> ListedTask:
 
 def run_shape(run: Run, launch: Launch | None) -> ListedRun:
     """A run that someone else registered has no launch, so those fields are null."""
-    confined: _Confined = {"confined": True} if launch and launch.confined else {}
+    where: _Where = {"confined": True} if launch and launch.confined else {}
+    if launch and launch.remote:
+        where |= {"host": launch.remote, "host_pid": launch.pid}
     return ListedRun(
         **shapes.run(run),
         last_task_id=run.last_task_id,
-        pid=launch.pid if launch else None,
+        pid=launch.local_pid if launch else None,
         tmux_session=launch.name if launch and run.mode == "hitl" else None,
         phase=launch.phase if launch else None,
         activity=launch.activity if launch and launch.activity != "starting" else None,
         exit_status=launch.exit_status if launch else None,
-        **confined,
+        **where,
     )

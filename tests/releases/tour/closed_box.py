@@ -6,6 +6,7 @@ import sys
 
 from tests.support import fagent, original
 from tests.support.fagent import do, on, on_message
+from tests.support.hosts.nearby import Nearby
 from tests.support.services import service_manager
 from tests.support.services.discord_server import OWNER
 
@@ -184,4 +185,11 @@ def maintain(tour):
         pdx service status --json
         pdx service uninstall --json
     """)
+    settings = (box.paths.user / "supervisor.toml").read_text()
+    with Nearby(box).configure(roles=["hope"]):
+        tour.calls("""
+            pdx host list --json
+            pdx host check far --json
+        """)
+    box.write_config("supervisor.toml", settings)
     tour.note("pdx doctor", json.loads(box.run("pdx", "doctor", "--json", check=False).stdout))

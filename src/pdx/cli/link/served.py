@@ -15,8 +15,9 @@ def _named(pithos: str = "", pdx: str = "") -> frozenset[str]:
 READS = _named(
     pithos="""briefing, events tail, graph inspect, monitor list, run inspect, scope list, search,
         task artifact list, task artifact show, task inspect, wakeup list, zoom""",
-    pdx="""approvals, budget show, cost, diff, graph, monitor list, recipe list, recipe show,
-        report, run list, run transcript, schedule list, search, show, status, task list""",
+    pdx="""approvals, budget show, cost, diff, graph, host list, monitor list, recipe list,
+        recipe show, report, run list, run transcript, schedule list, search, show, status,
+        task list""",
 )
 # The store holds each of these to the role's own claims and enqueues.
 CHANGES = _named(
@@ -46,7 +47,7 @@ REFUSED = {
             worktree list, worktree remove""",
     ),
     "runs programs outside the sandbox": _named(
-        pdx="demo, doctor, mcp, monitor add, notify test, repo add",
+        pdx="demo, doctor, mcp, monitor add, host check, notify test, repo add",
     )
     | {"pandora-spawn preview"},
     "manages the box itself": _named(

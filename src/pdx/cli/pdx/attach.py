@@ -1,5 +1,5 @@
 import os
-from typing import Annotated, TypedDict
+from typing import Annotated, NotRequired, TypedDict
 
 import typer
 
@@ -14,6 +14,8 @@ from pdx.supervisor import requests
 class Answer(TypedDict):
     run_id: str
     tmux_session: str
+    # Where that session is, if on another machine.
+    host: NotRequired[str]
 
 
 def command(
@@ -27,7 +29,8 @@ def command(
     """Go to an agent's session, in tmux or Zellij.
 
     Inside tmux it switches your client. If a role has several sessions, or Pandora has none, you
-    pick one. With --json it names the session and stays where it is.
+    pick one. One on an SSH host is reached through your ssh. With --json it names the session and
+    stays where it is.
 
     Example:
       pdx attach
@@ -51,6 +54,9 @@ def command(
         target = offered[0] if alone else picker.run(store, None, lambda run: run in offered)
     launch = run_control.in_tmux(target)
     if as_json:
-        output.ok(**Answer(run_id=target.id, tmux_session=launch.name))
+        answer = Answer(run_id=target.id, tmux_session=launch.name)
+        if launch.remote:
+            answer["host"] = launch.remote
+        output.ok(**answer)
     else:
         terminals.attach(context.paths(), os.environ, launch)

@@ -83,6 +83,9 @@ def holder(
 
 
 def _label(tx: Tx, run: Run) -> tuple[str, str, str]:
+    from pdx.store.supervision import launches
+
     task_id = run.task_id if run.status == "live" else run.last_task_id
     title = tasks.get(tx, task_id).title if task_id else ""
-    return run.agent, run.status, title
+    host = launch.remote if (launch := launches.get(tx, run.id)) else None
+    return f"{run.agent} on {host}" if host else run.agent, run.status, title

@@ -19,7 +19,8 @@ _PDX = {
     "ordinary": """status, report, search, graph, cost, doctor, approvals, diff, show,
         gate, recipe list, recipe show, recipe run, task list, task show, task edit,
         run list, run show, run transcript, daemon status, daemon logs, schedule list, budget,
-        budget show, monitor list, worktree list, repo list, service status, help""",
+        budget show, monitor list, worktree list, repo list, service status, help,
+        host list, host check""",
     "operator": """add, tell, attach, promote, demote, pause, task, run, schedule, recipe, monitor,
         worktree, repo, intake, notify, backup, export, demo, undo, send-back""",
 }

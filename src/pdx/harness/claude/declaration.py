@@ -8,6 +8,7 @@ _HARMLESS = """Glob LS Task Agent Skill TodoWrite TodoRead TaskCreate TaskGet Ta
     ReadNotifications CronList CronDelete WaitForMcpServers RefreshMcpTools ListMcpResources
     ListMcpResourcesTool ReadMcpResource ReadMcpResourceTool ReadMcpResourceDir
     ReadMcpResourceDirTool ExitWorktree"""
+_LOGINS = "ANTHROPIC_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY))"
 
 DECLARATION = Declaration(
     kind="claude",
@@ -65,6 +66,7 @@ DECLARATION = Declaration(
         locations=("CLAUDE_CONFIG_DIR",),
         login_prefixes=("ANTHROPIC_", "CLAUDE_CODE_OAUTH_", "CLAUDE_CODE_USE_"),
         api_keys=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+        logins=(_LOGINS,),
     ),
     files=Files(
         # In a moved folder, .claude.json lies inside it.
@@ -77,6 +79,12 @@ DECLARATION = Declaration(
         settings=(".claude/settings*", ".claude/hooks", ".mcp.json"),
         subagent_folders=("subagents",),
         in_project=(".claude", ".mcp.json", "CLAUDE.local.md"),
+        logins=(
+            (".claude/.credentials.json", '"claudeAiOauth"'),
+            # On macOS the account's tokens are in the keychain.
+            (".claude.json", '"(primaryApiKey|oauthAccount)"'),
+            (".claude/settings.json", f'"(apiKeyHelper|{_LOGINS})"'),
+        ),
     ),
     errors=Errors(
         login=(

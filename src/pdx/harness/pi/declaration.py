@@ -36,6 +36,10 @@ DECLARATION = Declaration(
         locations=("PI_CODING_AGENT_DIR",),
         login_prefixes=("ANTHROPIC_",),
         api_keys=("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"),
+        logins=(
+            *(r"\w+_API_KEY", r"ANTHROPIC_\w*TOKEN", "HF_TOKEN", "COPILOT_GITHUB_TOKEN"),
+            *("AWS_(PROFILE|ACCESS_KEY_ID|BEARER_TOKEN_BEDROCK|ROLE_ARN)", "GOOGLE_CLOUD_PROJECT"),
+        ),
     ),
     files=Files(
         credentials=(".pi/agent/auth.json",),
@@ -45,6 +49,7 @@ DECLARATION = Declaration(
         # The time at which the session began.
         transcript_prefixes=("*_",),
         in_project=(".pi", ".agents"),
+        logins=((".pi/agent/auth.json", '"type"'), (".pi/agent/models.json", '"apiKey"')),
     ),
     # It passes on the words of whichever provider it uses.
     errors=Errors(

@@ -134,6 +134,11 @@ class Tmux:
         sys.stderr.flush()
         os.execve(argv[0], argv, {k: v for k, v in self._env.items() if k != "TMUX"})
 
+    @property
+    def is_inside(self) -> bool:
+        """Whether the caller is in a pane of the box's server."""
+        return "TMUX" in self._env and bool(self._find()) and self._is_inside(self.client)
+
     def switch(self, session_name: str) -> None:
         session = self._session_id(session_name)
         try:

@@ -72,6 +72,7 @@ def _cost(spent: SpentShape | None) -> str | None:
 
 def _run_line(run: ListedRun) -> str:
     line = f"{run['id']} [{run['agent']}] [{run['status']}] since {run['created_at']} UTC"
+    line += f", on {run['host']}" if "host" in run else ""
     return line + ", confined" * run.get("confined", False)
 
 

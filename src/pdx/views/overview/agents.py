@@ -84,6 +84,8 @@ def _shape(
     }
     if launch and launch.confined:
         shape["confined"] = True
+    if launch and launch.remote:
+        shape["host"] = launch.remote
     return shape
 
 

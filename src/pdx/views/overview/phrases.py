@@ -63,11 +63,13 @@ def progress(row: Row) -> str:
 
 
 def activity(run: Agent, now: str) -> str:
+    # Early, where a narrow screen does not cut it off.
+    who = f"{run['agent']} on {run['host']}" if "host" in run else run["agent"]
     if run["state"] == "idle":
-        return f"{run['agent']} idle since {clock(run['since'], now)}"
+        return f"{who} idle since {clock(run['since'], now)}"
     if run["state"] == "working":
-        return f"{run['agent']} working {span(run['duration_seconds'])}"
-    return f"{run['agent']} {_STATES.get(run['state'], run['state'])}"
+        return f"{who} working {span(run['duration_seconds'])}"
+    return f"{who} {_STATES.get(run['state'], run['state'])}"
 
 
 def age(moment: str, now: str) -> str:

@@ -52,6 +52,8 @@ class Agent(TypedDict):
     files_written: int
     clashes: list[str]
     confined: NotRequired[bool]
+    # Only on another machine.
+    host: NotRequired[str]
     # Only in a chain.
     files: NotRequired[list[FileNode]]
 

@@ -33,14 +33,16 @@ def command(
     elif not shown:
         output.say("No runs yet." if every else "No live runs. Add --all for those that ended.")
     else:
+        has_hosts = any("host" in run for run in shown)
         rows = [
             [
                 run["id"],
                 run["agent"],
+                *[run.get("host", "(here)")] * has_hosts,
                 run["mode"] + (", confined" if run.get("confined") else ""),
                 (run["status"] == "live" and run["activity"]) or run["status"],
                 titles.get(run["task_id"] if run["status"] == "live" else run["last_task_id"], ""),
             ]
             for run in shown
         ]
-        table.show(["run", "role", "mode", "status", "task"], rows)
+        table.show(["run", "role", *["host"] * has_hosts, "mode", "status", "task"], rows)
