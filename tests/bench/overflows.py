@@ -21,6 +21,7 @@ from tests.support import fagent, original
 from tests.support.box import Box
 from tests.support.cli import InProcess
 from tests.support.harness.links import Links
+from tests.support.hosts.nearby import Nearby
 from tests.support.services import broken_site
 from tests.support.store import fresh_store
 from tests.support.warm import warm_server
@@ -274,6 +275,15 @@ except Invalid as error:
 def _(box, limit, size):
     repo, bundle = box.repo(), _blank(box.root / "out/bundle", size)
     yield lambda: box.python(_BUNDLE, repo / ".git", bundle)
+
+
+@overflow("stream_bytes", "an answer from a host")
+def _(box, limit, size):
+    with Nearby(box) as far:
+        answer = f"survey.OPERATIONS['look'] = lambda _: 'x' * {min(size, limit + _CHUNK)}"
+        code = f"import pdx.client; from pdx.far_side import survey; {answer}; pdx.client.pdx()"
+        far.configure(pdx=str(far.write("pdx", f"#!{sys.executable}\n{code}\n", 0o755)))
+        yield lambda: box.said("pdx", "host", "check")
 
 
 @overflow("import_row_bytes", "a row to import", most=140 << 20)

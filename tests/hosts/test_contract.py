@@ -56,9 +56,8 @@ HOSTS = [
 ]
 # Their grounds have `cut` and `mend`.
 REMOTE_HOSTS = [
-    entry("nearby", partial(SshGround, Nearby), "afk"),
+    entry("nearby-interactive", partial(SshGround, Nearby), "hitl"),
     entry("ssh-headless", partial(SshGround, Sshd, silence_seconds=3), "afk", "sshd"),
-    entry("ssh-interactive", partial(SshGround, Sshd, silence_seconds=3), "hitl", "sshd"),
 ]
 
 

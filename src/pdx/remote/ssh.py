@@ -5,7 +5,7 @@ import os
 import shlex
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from tempfile import TemporaryFile
 
@@ -52,6 +52,15 @@ class Ssh(Carrier):
         flags = [word for option in (*_ALWAYS, *options) for word in ("-o", option)]
         flags += ["-t"] if terminal else ["-T"]
         return [*self._ssh(), *flags, "--", self._target, f"{program} {shlex.join(words)}"]
+
+    def make(self, site: str, waiting: Callable[[str], None]) -> None:
+        """The whole host is one site, which is always there."""
+
+    def ending(self, site: str) -> None:
+        """A machine that does not answer may always come back."""
+
+    def remove(self, site: str) -> None:
+        """The machine is not the box's to remove."""
 
     def by_hand(self, site: str) -> str:
         return shlex.join([*self._ssh(), self._target])

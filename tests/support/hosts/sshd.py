@@ -34,6 +34,7 @@ mount --bind "$root/passwd" /etc/passwd
 for hidden; do [ ! -d "$hidden" ] || mount -t tmpfs -o mode=0 none "$hidden"; done
 "$(command -v sshd)" -D -e -f "$root/sshd_config" &
 cat
+exit
 """
 
 

@@ -42,7 +42,7 @@ def _printable(spelling: str) -> str:
 def _a_variable(spelling: str) -> str:
     # It is never quoted back, since it may hold a value.
     if not re.fullmatch(r"[A-Za-z_]\w*", spelling, re.ASCII):
-        raise ValueError('must be the name of a variable, such as "ANTHROPIC_API_KEY"')
+        raise ValueError('must be the name of a variable, such as "MY_API_KEY"')
     return spelling
 
 

@@ -37,7 +37,7 @@ DECLARATION = Declaration(
         login_prefixes=("ANTHROPIC_",),
         api_keys=("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"),
         logins=(
-            *(r"\w+_API_KEY", r"ANTHROPIC_\w*TOKEN", "HF_TOKEN", "COPILOT_GITHUB_TOKEN"),
+            *(r"\w+_API_KEY", r"(ANTHROPIC_\w+|HF)_TOKEN", "COPILOT_GITHUB_TOKEN"),
             *("AWS_(PROFILE|ACCESS_KEY_ID|BEARER_TOKEN_BEDROCK|ROLE_ARN)", "GOOGLE_CLOUD_PROJECT"),
         ),
     ),

@@ -61,11 +61,14 @@ class RemoteRuns(Host):
         After `Unreachable` it may be running. A later look will tell.
         """
         run_id = program.run_id
-        if (remote := self.record(run_id)) is None or not holdings.is_held(self.paths, run_id):
-            raise LaunchError(f"{run_id} was stopped while it was starting.")
-        site = self.site(remote.place, run_id)
-        line = site.reach()
-        self.note(run_id, replace(remote, started=True))
+        site = self.site(self._unstarted(run_id).place, run_id)
+        try:
+            line = site.reach()
+        except Unreachable:
+            self._unstarted(run_id)
+            raise
+        with self._changing:
+            self.note(run_id, remote := replace(self._unstarted(run_id), started=True))
         site.sightings.setdefault(run_id, None)
         walls = program.confinement and confinements.written(program.confinement)
         files = {os.fspath(path): content for path, content in program.files.items()}
@@ -81,6 +84,13 @@ class RemoteRuns(Host):
         site.catch_up(line, said["sent"])
         return Started(self.look(run_id).pid, str(said["name"])[:200])
 
+    def _unstarted(self, run_id: str) -> Remote:
+        if (remote := self.record(run_id)) is None or not holdings.is_held(self.paths, run_id):
+            raise LaunchError(f"{run_id} was stopped while it was starting.")
+        if remote.started:
+            raise LaunchError(f"{run_id} was launched before, and a run launches once.")
+        return remote
+
     def look(self, run_id: str) -> Sighting:
         if (remote := self.record(run_id)) is None or not remote.started:
             return Sighting("gone")
@@ -93,8 +103,12 @@ class RemoteRuns(Host):
         return (site.line and last) or Sighting("unknown")
 
     def stop(self, run_id: str, grace: float) -> bool:
-        if (remote := self.record(run_id)) is None or not holdings.is_held(self.paths, run_id):
-            return True
+        with self._changing:
+            if (remote := self.record(run_id)) is None or not holdings.is_held(self.paths, run_id):
+                return True
+            if not remote.started:
+                # Before a start that is under way can go ahead.
+                holdings.let_go(self.paths, run_id)
         if not remote.started:
             self.clear(run_id)
             return True
