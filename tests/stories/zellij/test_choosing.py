@@ -1,6 +1,7 @@
 """Choosing Zellij, and going back, in a box whose harness has no hooks."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from tests.support import fagent, sandboxes, zellij
 from tests.support.cli import InProcess
 from tests.support.fagent import do, on
 from tests.support.hosts import written
+from tests.support.services import service_manager
 
 pytestmark = pytest.mark.zellij
 
@@ -55,7 +57,16 @@ def test_live_runs_stay_where_they_are_when_the_setting_changes(box):
     zellij.uninstall_tmux(box)
     box.write_config("supervisor.toml", zellij.SETTING)
     box.open()
-    assert zellij.sessions(box) == ["pdx--pandora"]
+    [first_server] = zellij.servers(box)
+    if sys.platform == "linux":
+        service_manager.install(box, "systemctl")
+        box.run("pdx", "service", "install")
+    window = zellij.Window(box)
+    window.enter("pdx attach")
+    window.wait_for("┌ pandora")
+    window.keys("C-q")
+    box.wait(lambda: set(zellij.servers(box)) - {first_server}, "Pandora to start again")
+    box.wait(lambda: zellij.sessions(box) == ["pdx--pandora"], "her session")
     box.close()
     assert zellij.sockets(box) == []
 
