@@ -87,7 +87,8 @@ def _furnish_late(store: Store, config: Config, worktree: Worktree, directory: P
     except Invalid as error:
         if not may_fail:
             raise setup.broken(error.message) from None
-    _unfurnished(worktree).unlink()
+    else:
+        _unfurnished(worktree).unlink()
 
 
 def _unfurnished(worktree: Worktree) -> Path:

@@ -8,6 +8,7 @@ import pytest
 from pdx.remote import health
 from pdx.store.supervision import holdups
 from pdx.workspace.landing import checking
+from pdx.workspace.landing.job import Job
 from pdx.workspace.settings import settings_for
 from tests.support.waiting import wait_until
 
@@ -25,7 +26,8 @@ def began(host):
 
 def check(driver):
     settings, tip = settings_for(driver.config, driver.repo), driver.git("rev-parse", "main")
-    return checking.placed(driver.box.paths, driver.repo, tip, settings, "run_hope")
+    job = Job(driver.store, driver.config, "run_hope", driver.add(land=True).land)
+    return checking.placed(job, driver.repo, tip, settings)
 
 
 def is_clean(far, name):

@@ -149,7 +149,7 @@ def test_a_run_that_was_given_up_is_saved_aside(far, driver, box):
     assert files(run.root) == before
 
 
-def test_a_file_over_the_limit_keeps_no_commit_away(far, driver):
+def test_a_file_over_the_limit_keeps_no_other_work_away(far, driver):
     far.configure({"limits": {"bundle_bytes": 100_000}})
     run = far.launch(driver.add(worktree=True).task)
     run.commit("a.txt")
@@ -159,6 +159,12 @@ def test_a_file_over_the_limit_keeps_no_commit_away(far, driver):
         run.bring_back(is_finished=True)
 
     assert files(run.root) == {"README.md": "A scratch repo.", "a.txt": "text"}
+    run.sh("rm core; git init -q inner; echo mine > inner/work.txt; git clone -q . read-only")
+    with pytest.raises(Invalid, match="inner is a git repo of its own"):
+        run.bring_back(is_finished=True)
+    [bundle] = run.end()
+    driver.git("fetch", "-q", bundle, "HEAD")
+    assert driver.git("show", "FETCH_HEAD:work.txt") == "mine"
 
 
 @pytest.mark.sandbox

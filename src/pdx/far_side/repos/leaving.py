@@ -69,16 +69,23 @@ def submodule(request: Request) -> dict[str, object]:
 
 def _submodules(copy: Copy, is_finished: bool, ended: bool) -> list[str]:
     """Those whose work is to be saved."""
+    if not (is_finished or ended):
+        return []
     # One that git cannot read must not keep the repo's own commits away.
     with suppress(ProcessError):
-        untidy = submodule_work.untidy(copy.checkout) if is_finished or ended else []
+        untidy, nested = submodule_work.untidy(copy.checkout), submodule_work.nested(copy.checkout)
+        if is_finished and nested:
+            raise Invalid(
+                f"{printable(nested[0])} is a git repo of its own, so its files would not land. "
+                "Remove it, or remove its .git and commit the files."
+            )
         if is_finished and untidy:
             raise Invalid(
                 f"The submodule {printable(untidy[0])} has changes that are not committed, so "
                 "they would not land. Commit them there, or undo them."
             )
         if ended:
-            return sorted({*untidy, *git.unpushed_submodules(copy.checkout)})
+            return sorted({*untidy, *nested, *git.unpushed_submodules(copy.checkout)})
     return []
 
 

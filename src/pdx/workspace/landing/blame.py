@@ -131,7 +131,7 @@ class Blame:
         is_doubted = short or failure.host or failure.summary == checking.SETUP_FAILED
         if known and known.passed and is_doubted:
             known = None
-        check = checking.placed(target.paths, target.repo, tip, settings, job.run_id, failure.host)
+        check = checking.placed(job, target.repo, tip, settings, failure.host)
         verdict = None if known else check.run()
         said = verdict.output if short and verdict and not verdict.passed else None
         if said and (also := shortages.behind(target.paths, said, target.repo)):

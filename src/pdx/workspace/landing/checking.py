@@ -15,6 +15,7 @@ from pdx.store.transaction import Tx
 from pdx.system.paths import Paths
 from pdx.workspace import checkouts, git
 from pdx.workspace.landing import scratch
+from pdx.workspace.landing.job import Job
 from pdx.workspace.settings import ConfinedSettings
 
 SETUP_FAILED = "the set-up failed"
@@ -112,15 +113,13 @@ class Check:
             self.result.set_exception(error)
 
 
-def placed(
-    paths: Paths, repo: Path, commit: str, settings: RepoSettings, run_id: str, prefer: str = ""
-) -> Check:
-    """One of Hope's run may be on a host. `prefer` names the host to try first."""
-    if not (run_id and effective(paths).settings.tables.get("hosts")):
-        return Check(paths, repo, commit, settings)
+def placed(job: Job, repo: Path, commit: str, settings: RepoSettings, prefer: str = "") -> Check:
+    """On a host, if one takes it. `prefer` names the host to try first."""
+    if not effective(job.config.paths).settings.tables.get("hosts"):
+        return Check(job.config.paths, repo, commit, settings)
     from pdx.workspace.remote.checks import HostedCheck
 
-    return HostedCheck(paths, repo, commit, settings, run_id, prefer)
+    return HostedCheck(job, repo, commit, settings, prefer)
 
 
 def run(paths: Paths, repo: Path, commit: str, settings: RepoSettings) -> Verdict:

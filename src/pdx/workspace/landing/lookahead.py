@@ -51,7 +51,7 @@ class Lookahead:
             lambda: [work, *self._behind(job, target, settings, tip)],
             tip,
             earlier,
-            job.run_id,
+            job,
         )
 
     def record(self, tx: Tx, job: Job, settings: RepoSettings, candidate: Candidate) -> None:

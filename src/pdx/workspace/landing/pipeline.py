@@ -12,6 +12,7 @@ from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import PdxError
 from pdx.workspace.landing import checking, merging
 from pdx.workspace.landing.change import Change
+from pdx.workspace.landing.job import Job
 from pdx.workspace.target import Target
 
 # How often to look for newly queued landings while a check runs.
@@ -59,7 +60,7 @@ class Pipeline:
         queue: Callable[[], Sequence[Change]],
         base: str,
         earlier: Earlier,
-        run_id: str = "",
+        job: Job | None = None,
     ) -> Candidate:
         """The first change of the queue on top of `base`, once its check has ended."""
 
@@ -70,7 +71,8 @@ class Pipeline:
                 commit = merging.combine(target, settings, change, on)
             except PdxError as error:
                 return Candidate(change, on, error)
-            check = checking.placed(target.paths, target.repo, commit, settings, run_id)
+            what = (target.repo, commit, settings)
+            check = checking.placed(job, *what) if job else checking.Check(target.paths, *what)
             return Candidate(change, on, commit, check.start() if settings.check else None)
 
         while True:

@@ -24,6 +24,7 @@ from pdx.system.paths import Paths
 from pdx.workspace import git
 from pdx.workspace.landing import checking
 from pdx.workspace.landing.checking import Verdict
+from pdx.workspace.landing.job import Job
 from pdx.workspace.remote import cargo, sending, slots
 from pdx.workspace.remote.cargo import Cargo
 
@@ -40,12 +41,12 @@ class _Stopped(Exception):
     pass
 
 
-def hosts_for(paths: Paths, repo: Path) -> list[Place]:
+def hosts_for(paths: Paths, directory: Path) -> list[Place]:
     """Those that take its checks, but for any that the person has given up."""
     return [
         place
         for place in places.configured(effective(paths)).values()
-        if place.settings.takes("hope", "afk", repo)
+        if place.settings.takes("hope", "afk", directory)
         and not health.released_by_hand(paths, place.name)
     ]
 
@@ -54,23 +55,17 @@ class HostedCheck(checking.Check):
     """It runs here if no host takes it. `prefer` names a host to try before any other."""
 
     def __init__(
-        self,
-        paths: Paths,
-        repo: Path,
-        commit: str,
-        settings: RepoSettings,
-        run_id: str,
-        prefer: str,
+        self, job: Job, repo: Path, commit: str, settings: RepoSettings, prefer: str
     ) -> None:
-        super().__init__(paths, repo, commit, settings)
-        self._run_id, self._prefer = run_id, prefer
+        super().__init__(job.config.paths, repo, commit, settings)
+        self._run_id, self._directory, self._prefer = job.run_id, job.directory, prefer
         self._stopping = threading.Event()
         self._is_here = False
         self._line: Line | None = None
 
     def run(self, once_set_up: Callable[[Path], None] | None = None) -> Verdict:
         failed: dict[str, str] = {}
-        while hosts := hosts_for(self._paths, self._repo):
+        while hosts := hosts_for(self._paths, self._directory):
             if not (untried := [each for each in hosts if each.name not in failed]):
                 raise _holdup({each.name: failed[each.name] for each in hosts})
             untried = [each for each in untried if each.name == self._prefer] or untried

@@ -190,7 +190,8 @@ class _Way:
             if self._stands_at(f"refs/heads/{name}"):
                 saved.append(name)
         where = (self._ask, self._paths, self._run_id, trip)
-        return saved + [submodule_work.save(*where, each, self._limit) for each in found.submodules]
+        inner = (submodule_work.save(*where, each, self._limit) for each in found.submodules)
+        return [*saved, *filter(None, inner)]
 
     def update(self, with_branch: bool, target: Target | None = None) -> None:
         """Give the far side the commits and refs that are new here."""

@@ -24,13 +24,15 @@ from pdx.workspace.remote import packs
 # The same files always give the same commit. Status 1 of `add` is for a file that it passed over.
 TAKE = """
 git add --all --ignore-errors || [ $? = 1 ] || exit
-tree=$(git write-tree) && commit=$(git rev-parse HEAD) || exit
-if [ "$tree" != "$(git rev-parse 'HEAD^{tree}')" ]; then
+tree=$(git write-tree) || exit
+commit=$(git rev-parse -q --verify HEAD)
+if [ "$tree" != "$(git rev-parse -q --verify 'HEAD^{tree}')" ]; then
   export GIT_AUTHOR_NAME=pdx GIT_AUTHOR_EMAIL=pdx@pandoras-box.invalid
   export GIT_COMMITTER_NAME=pdx GIT_COMMITTER_EMAIL=pdx@pandoras-box.invalid
-  GIT_AUTHOR_DATE=$(git log -1 --no-show-signature --format=%cI) || exit
+  GIT_AUTHOR_DATE=$(git log -1 --no-show-signature --format=%cI 2>/dev/null || echo '@0 +0000')
   export GIT_AUTHOR_DATE GIT_COMMITTER_DATE="$GIT_AUTHOR_DATE"
-  commit=$(git commit-tree --no-gpg-sign -p HEAD -m 'Keep what was not committed' "$tree") || exit
+  commit=$(echo 'Keep what was not committed' |
+    git commit-tree --no-gpg-sign ${commit:+-p HEAD} "$tree") || exit
   is_new=1
 fi
 echo "$commit $tree"
