@@ -60,6 +60,7 @@ def pytest_collection_modifyitems(items):
             item.add_marker("forge")
         if "cluster" in item.fixturenames:
             item.add_marker("cluster")
+        if item.get_closest_marker("cluster"):
             # The first builds the image, and any may wait for another worker's turn.
             item.add_marker(pytest.mark.timeout(2400))
     # One that began last would leave the other workers idle.

@@ -17,6 +17,9 @@ import sys
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
+import yaml
+
 from pdx.system.locks import is_locked, locked
 from tests.containers import podman as containers
 from tests.support.harness.pinned import lacking
@@ -85,18 +88,27 @@ class Cluster:
         self.node = node
         self.namespace = f"test-{secrets.token_hex(4)}"
         self.kubeconfig = node.root / f"{self.namespace}.json"
-        self._relays = []
+        self._pods = f"/api/v1/namespaces/{self.namespace}/pods"
+        self._relays, self._has_killed = [], False
 
     def furnish(self):
         # The box has a way in of its own, so that its link can be cut and the test's not.
         port = free_port()
-        self._link = self._relay("socat", listening(port), "UNIX-CONNECT:api.sock")
+        self._link = self._relay(listening(port), "UNIX-CONNECT:api.sock")
         self.kubeconfig.write_text(json.dumps(self.node.kubeconfig("box", self.namespace, port)))
         labels = {"pod-security.kubernetes.io/enforce": "restricted"}
-        self.create("Namespace", self.namespace, labels=labels)
-        self.create("ServiceAccount", "default")
-        self.kubectl("create", f"--filename={ROLE}")
-        self.kubectl("create", "rolebinding", "pdx-box", "--role=pdx-box", "--user=box")
+        role = yaml.safe_load(ROLE.read_text())
+        binding = {
+            "apiVersion": role["apiVersion"],
+            "roleRef": {"kind": "Role", **role["metadata"]},
+            "subjects": [{"kind": "User", "name": "box"}],
+        }
+        self._create(
+            _object("Namespace", self.namespace, labels),
+            _object("ServiceAccount", "default"),
+            role,
+            _object("RoleBinding", "box", **binding),
+        )
 
     def table(self, **settings):
         """For `[hosts.NAME]`."""
@@ -106,17 +118,26 @@ class Cluster:
     def kubectl(self, *args, **options):
         return self.node.kubectl(f"--namespace={self.namespace}", *args, **options)
 
-    def create(self, kind, name, labels=None, **fields):
-        made = {"apiVersion": "v1", "kind": kind, "metadata": {"name": name, "labels": labels}}
-        self.kubectl("create", "--validate=false", "--filename=-", stdin=json.dumps(made | fields))
+    def create(self, kind, name, **fields):
+        self._create(_object(kind, name, **fields))
 
     def add_secret(self, name, **variables):
         self.create("Secret", name, stringData=variables)
 
     def pods(self):
         """By name, with those that are being deleted."""
-        listed = self.kubectl("get", f"--raw=/api/v1/namespaces/{self.namespace}/pods")
+        listed = self.kubectl("get", f"--raw={self._pods}")
         return {pod["metadata"]["name"]: pod for pod in json.loads(listed)["items"]}
+
+    def keeper_of(self, name):
+        """Process 1 of a pod that runs, with the pid that it has in the test."""
+        for runtime in self.node.programs("containerd-shim"):
+            for process in runtime.children():
+                with suppress(psutil.Error):
+                    is_keeper = "keep" in process.cmdline()
+                    if is_keeper and process.environ().get("HOSTNAME") == name:
+                        return process
+        raise AssertionError(f"The pod {name} has no keeper.")
 
     def delete_pod(self, name, grace=None):
         flags = [] if grace is None else [f"--grace-period={max(grace, 1)}"]
@@ -130,6 +151,7 @@ class Cluster:
         self.wait(lambda: not self.pods(), "every pod to be gone")
 
     def kill_api(self):
+        self._has_killed = True
         for server in self.node.programs("kube-apiserver"):
             server.kill()
         wait_until(lambda: not self.node.programs("kube-apiserver"), what="the API server's end")
@@ -150,24 +172,30 @@ class Cluster:
     def expose(self, port):
         """Lets pods reach this port of the test's loopback. Returns the URL that they use."""
         name = f"{self.namespace}-{port}.sock"
-        self._relay("socat", f"UNIX-LISTEN:{name},fork", f"TCP:127.0.0.1:{port},nodelay")
-        inside = self._relay(*self.node.inside("socat", listening(port, ADDRESS), f"UNIX:{name}"))
-        table = Path(f"/proc/{self.node.facts['first']}/net/tcp")
-        wait_until(lambda: f":{port:04X} 00000000:0000 0A" in table.read_text(), what=inside)
-        wait_until((self.node.root / name).exists)
+        self._relay(f"UNIX-LISTEN:{name},fork", f"TCP:127.0.0.1:{port},nodelay")
+        self._relay(listening(port, ADDRESS), f"UNIX-CONNECT:{name}", is_inside=True)
         return f"http://{ADDRESS}:{port}"
 
     def give_back(self):
         for relay in self._relays:
             with suppress(ProcessLookupError):
                 os.killpg(relay.pid, signal.SIGKILL)
-            relay.wait()
-        self.start_api()
-        self.kubectl("delete", "pods", "--all", "--grace-period=1", "--wait=false")
+        self.start_api(wait=self._has_killed)
+        self.kubectl("delete", f"--raw={self._pods}?gracePeriodSeconds=1")
 
-    def _relay(self, *argv):
-        quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        self._relays.append(
-            subprocess.Popen(argv, cwd=self.node.root, env=ENV, start_new_session=True, **quiet)
-        )
+    def _create(self, *objects):
+        listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+        self.kubectl("create", "--validate=false", "--filename=-", stdin=listed)
+
+    def _relay(self, *ends, is_inside=False):
+        self._relays.append(self.node.relay(*ends, is_inside=is_inside))
         return self._relays[-1]
+
+
+def _object(kind, name, labels=None, **fields):
+    return {
+        "apiVersion": "v1",
+        "kind": kind,
+        "metadata": {"name": name, "labels": labels},
+        **fields,
+    }

@@ -85,20 +85,33 @@ class Node:
     def facts(self):
         return json.loads((self.root / "facts.json").read_text())
 
-    def inside(self, *argv):
-        enter = ["nsenter", f"--target={self.facts['first']}", "--net", "--mount", "--uts", "--pid"]
-        return [*enter, f"--wdns={self.root}", *map(str, argv)]
+    def inside(self, *argv, network=True):
+        enter = ["nsenter", f"--target={self.facts['first']}", "--mount", "--uts", "--pid"]
+        return [*enter, *["--net"] * network, f"--wdns={self.root}", *map(str, argv)]
 
-    def start(self, *argv):
+    def start(self, *argv, network=True):
         with (self.root / f"{argv[0]}.log").open("a") as log:
             quiet = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-            subprocess.run(self.inside("setsid", "--fork", *argv), env=ENV, check=True, **quiet)
+            detached = self.inside("setsid", "--fork", *argv, network=network)
+            subprocess.run(detached, env=ENV, check=True, **quiet)
+
+    def relay(self, listener, target, is_inside=False):
+        """A socat on the node's network or on the test's. Either way, it ends with the node."""
+
+        def listens():
+            for each in self.programs("socat"):
+                with suppress(psutil.Error):
+                    if listener in each.cmdline() and _listens(each):
+                        return each
+
+        self.start("socat", listener, target, network=is_inside)
+        return wait_until(listens, state=self.logs)
 
     def programs(self, name):
         found = []
         for child in psutil.Process(self.facts["first"]).children():
             with suppress(psutil.Error):
-                found += [child] if child.name() == name else []
+                found += [child] if child.name().startswith(name) else []
         return found
 
     def kubectl(self, *args, stdin=None, check=True):
@@ -157,6 +170,17 @@ class Node:
         return "\n".join(f"--- {log.name}\n{log.read_text()[-1500:]}" for log in logs)
 
 
+def _listens(process):
+    """psutil would look for its sockets in this process's network."""
+    with suppress(OSError):
+        held = {os.readlink(fd) for fd in Path(f"/proc/{process.pid}/fd").iterdir()}
+        for table, inode, mark in (("tcp", 9, "0A"), ("unix", 6, "00010000")):
+            rows = map(str.split, Path(f"/proc/{process.pid}/net/{table}").read_text().splitlines())
+            if any(row[3] == mark and f"socket:[{row[inode]}]" in held for row in rows):
+                return True
+    return False
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
@@ -178,7 +202,8 @@ def keep(root, owner, archive):
                 time.sleep(0.5)
         finally:
             for process in started:
-                os.killpg(process.pid, signal.SIGKILL)
+                with suppress(psutil.Error):
+                    process.kill()
                 process.wait()
             wait_until(lambda: all(map(_removed, cgroups)), what="the pods' cgroups to empty")
             if (root / "ready").exists():
@@ -186,16 +211,14 @@ def keep(root, owner, archive):
 
 
 def _boot(node, cgroups, archive, started):
-    def spawn(*argv):
-        started.append(subprocess.Popen(argv, cwd=node.root, env=ENV, start_new_session=True))
-        return psutil.Process(started[-1].pid)
-
     for cgroup in cgroups:
         _make_cgroup(cgroup)
     for name, value in _SYSCTLS.items():
         _write(node.root / "sysctl" / name, f"{value}\n")
-    unshare = spawn(*UNSHARE, "--kill-child", "sh", "-c", _FIRST)
-    node.wait(lambda: (node.root / "entered").exists() or started[0].poll(), "the namespaces")
+    argv = [*UNSHARE, "--kill-child", "sh", "-c", _FIRST]
+    started.append(unshare := psutil.Popen(argv, cwd=node.root, env=ENV))
+    node.wait(lambda: (node.root / "entered").exists() or unshare.poll(), "the namespaces")
+    assert unshare.poll() is None, "The node's namespaces could not be set up."
     tokens = {user: secrets.token_hex(16) for user in ("admin", "box")}
     facts = {"first": unshare.children()[0].pid, "port": free_port(), "tokens": tokens}
     _write(node.root / "facts.json", facts)
@@ -205,7 +228,7 @@ def _boot(node, cgroups, archive, started):
     node.start("etcd", "--data-dir=/var/lib/etcd")
     node.start_api()
     node.start("socat", "UNIX-LISTEN:api.sock,fork,backlog=256", "TCP:127.0.0.1:6443,nodelay")
-    spawn("socat", listening(facts["port"]), "UNIX-CONNECT:api.sock")
+    node.relay(listening(facts["port"]), "UNIX-CONNECT:api.sock")
     load = node.inside("ctr", "--namespace=k8s.io", "images", "import", archive)
     disk = Path(f"/proc/{facts['first']}/root")
     node.wait((disk / "run/containerd/containerd.sock").exists, "containerd")

@@ -23,7 +23,7 @@ from pdx.system import commands
 
 _PLUGIN_SECONDS = 60
 _RENEW_EARLY_SECONDS = 30
-_CONNECTIONS_KEPT = 16
+_CONNECTIONS_KEPT = 1
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ _finding = threading.Lock()
 class Namespace:
     def __init__(self, settings: HostSettings, env: Mapping[str, str]) -> None:
         self._settings = settings
-        self.seconds = min(max(settings.silence_seconds, 10), 30)
+        self.seconds = min(max(settings.silence_seconds, 5), 30)
         listed = settings.kubeconfig or env.get("KUBECONFIG") or "~/.kube/config"
         files = tuple(_expanded(file, env) for file in listed.split(os.pathsep) if file)
         # Shared, or each landing check would log in again.
