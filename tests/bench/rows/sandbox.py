@@ -19,7 +19,7 @@ def launch(size):
         sandboxes.enable(confined, write=[confined.notes])
         steps = {"B": plain.bare}
         for name, box in {"plain": plain, "confined": confined}.items():
-            repo = _small_repo(box)
+            repo = small_repo(box)
             box.open()
             steps[name] = partial(_launch, box, repo)
         samples = in_turns(size(40), steps)
@@ -30,7 +30,7 @@ def launch(size):
     yield Figure("what the sandbox adds to that launch", added / median(samples["B"]), must=5)
 
 
-def _small_repo(box):
+def small_repo(box):
     repo = box.repo()
     for number in range(_FILES):
         (repo / f"module_{number}.py").write_text(f"NUMBER = {number}\n")
