@@ -1,7 +1,7 @@
 """What the daemon last saw of each host, for the plan, the views and Hope."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -19,8 +19,12 @@ class Health:
     version: str | None = None
     # Its runs of which nothing can be told.
     silent: tuple[str, ...] = ()
-    # Why a pod has not started yet, if one waits.
-    starting: str = ""
+    # By run, why its pod has not started yet.
+    delays: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def starting(self) -> str:
+        return next(filter(None, self.delays.values()), "")
 
 
 def read(paths: Paths, name: str) -> Health:

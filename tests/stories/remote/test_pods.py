@@ -1,6 +1,5 @@
 """A whole box whose runs and checks are pods of a real cluster."""
 
-import json
 import os
 import signal
 from contextlib import closing
@@ -119,8 +118,7 @@ def test_a_pod_that_cannot_start_says_why_and_spends_no_attempt(box, cluster, re
     configure(box, cluster, resources={"requests": {"cpu": 9000}}, start_seconds=8)
     box.open()
     task = box.add("Work", "--to", "execute", "--in", repo, "--land")
-    box.wait(lambda: "Insufficient cpu" in health.read(box.paths, "pods").starting, "the reason")
-    assert "Insufficient cpu" in json.dumps(box.json("pdx", "status", "--json"))
+    box.wait(lambda: "Insufficient cpu" in box.run("pdx", "status", "--json").stdout, "the reason")
     alert_says("within 8 s (Unschedulable")
 
     configure(box, cluster, image="localhost/absent:1")
@@ -169,4 +167,5 @@ def test_a_pod_whose_box_stays_away_ends_and_the_next_daemon_tidies_up(box, clus
     box.wait(lambda: len(runs_of(box, task)) == 2, "a second run")
     assert at_work(box, task) != first
     cluster.wait(lambda: name not in cluster.pods(), "the old pod's removal")
-    assert "Its box stayed away" in box.run("pdx", "show", first).stdout
+    [lost] = box.sql("SELECT payload_json FROM events WHERE type = 'task.reclaimed'")
+    assert "Its box stayed away for 5 s" in lost["payload_json"]

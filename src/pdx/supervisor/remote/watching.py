@@ -80,8 +80,9 @@ class Watch:
         # A look at each run, every second, would be most of what an idle daemon does.
         held = [] if all(site.knows_all for site in sites) else self._runs.held_on(self.place)
         silent = [run for run in held if self._runs.look(run).liveness == "unknown"]
-        waits = [why for host, why in list(self._runs.waits.values()) if host == self.place.name]
-        seen = replace(seen, silent=tuple(silent), starting=next(filter(None, waits), ""))
+        waits = dict(self._runs.waits).items()
+        delays = {run: why for run, (host, why) in waits if host == self.place.name}
+        seen = replace(seen, silent=tuple(silent), delays=delays)
         if silent and not seen.why:
             seen = replace(seen, why=next((it.trouble.message for it in sites if it.trouble), ""))
         self._publish(seen)
