@@ -32,6 +32,11 @@ class Place:
         return f"{self.name}-{hashlib.sha256(ascii(where).encode()).hexdigest()[:8]}"
 
     @property
+    def edition(self) -> str:
+        """Changes with any of the settings."""
+        return hashlib.sha256(ascii(self.settings.model_dump()).encode()).hexdigest()[:8]
+
+    @property
     def tenant(self) -> str:
         """The far side's folder, and the label of the pods."""
         return f"{self.box_id}-{self.name}"

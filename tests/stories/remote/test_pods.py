@@ -35,11 +35,16 @@ def configure(box, cluster, tables=None, **keys):
     )
 
 
+def cast(box, war=None):
+    war = war or {"kind": "command", "argv": ["bash", "-c", AGENT]}
+    idle = {"kind": "command", "argv": ["sleep", "86400"]}
+    roles = {"war": {"harness": war}, "pandora": {"harness": idle}}
+    box.write_config("agents.toml", {"agents": roles})
+
+
 @pytest.fixture
 def repo(box):
-    harnesses = {"war": ["bash", "-c", AGENT], "pandora": ["sleep", "86400"]}
-    roles = {role: {"harness": {"kind": "command", "argv": it}} for role, it in harnesses.items()}
-    box.write_config("agents.toml", {"agents": roles})
+    cast(box)
     return box.repo()
 
 
@@ -115,22 +120,28 @@ def test_a_pod_that_cannot_start_says_why_and_spends_no_attempt(box, cluster, re
 
         box.wait(said, words)
 
-    configure(box, cluster, resources={"requests": {"cpu": 9000}}, start_seconds=8)
+    def open_alerts():
+        return [each for each in box.alerts() if each["status"] == "queued"]
+
+    # The box claims for this harness before its pod is there.
+    cast(box, {"kind": "claude"})
+    configure(box, cluster, resources={"requests": {"cpu": 9000}}, start_seconds=4)
     box.open()
     task = box.add("Work", "--to", "execute", "--in", repo, "--land")
-    box.wait(lambda: "Insufficient cpu" in box.run("pdx", "status", "--json").stdout, "the reason")
-    alert_says("within 8 s (Unschedulable")
+    delay = "its pod waits (Unschedulable: 0/1 nodes are available: 1 Insufficient cpu"
+    box.wait(lambda: delay in box.run("pdx", "status", "--json").stdout, delay)
+    alert_says("within 4 s (Unschedulable")
 
     configure(box, cluster, image="localhost/absent:1")
-    box.run("pdx", "resume")
     alert_says("Check the host's `image`")
-    assert box.task(task)["attempts"] == 0
+    assert len(open_alerts()) == 1
+    box.wait(lambda: (box.task(task)["status"], box.task(task)["attempts"]) == ("queued", 0))
 
+    cast(box)
     configure(box, cluster)
     box.run("pdx", "resume")
     at_work(box, task)
-    assert box.task(task)["attempts"] == 1
-    assert [each for each in box.alerts() if each["status"] == "queued"] == []
+    assert (box.task(task)["attempts"], open_alerts()) == (1, [])
     box.close()
     cluster.wait_for_no_pods()
 

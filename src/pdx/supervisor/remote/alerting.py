@@ -17,7 +17,14 @@ _SLOWEST_TRY = 300.0
 
 
 def launch_failed(
-    tx: Tx, host: str, role: str, repo: str, error: Exception, began: float, first_wait: float
+    tx: Tx,
+    host: str,
+    edition: str,
+    role: str,
+    repo: str,
+    error: Exception,
+    began: float,
+    first_wait: float,
 ) -> None:
     """That work passes the host over for a while. A lost link has an alert of its own."""
     key = pauses.host_key(host, role, repo)
@@ -26,8 +33,12 @@ def launch_failed(
     if last and began <= last.since <= tx.now:
         return
     is_passing = isinstance(error, Unreachable) and not isinstance(error, Refused)
+    title, alert_key = f"{role} cannot start on the host {host}", f"host-launch:{host}:{edition}"
+    # The person has changed the host's table, and the alert that they have tells of the old one.
+    if last and last.alert_key not in (None, alert_key) and not is_passing:
+        pauses.resume(tx, key)
+        last = None
     failures = 1 if is_passing or not last else last.failures + 1
-    title, alert_key = f"{role} cannot start on the host {host}", f"host-launch:{host}"
     until = tx.now + backoff(first_wait, failures, _SLOWEST_TRY)
     reason = f"{title}: {one_line(str(error), 300)}"
     pauses.pause(

@@ -20,7 +20,7 @@ from pdx.harness.launch import Built
 from pdx.harness.protocol import Assignment
 from pdx.hosts.link import ends
 from pdx.hosts.protocol import Program, Started
-from pdx.remote import parcels, places
+from pdx.remote import parcels, places, record
 from pdx.remote.dialling import Line
 from pdx.remote.errors import Unreachable
 from pdx.remote.record import Remote
@@ -60,6 +60,9 @@ def start(box: Box, assignment: Assignment, built: Built, name: str, host: str) 
         with box.store.read() as tx:
             if box.given_up.is_set() or runs.get(tx, run_id).status != "live":
                 raise LaunchError(f"{run_id} was stopped while it was starting.")
+        # The change may be the very fix for which it waits.
+        if places.configured(box.config).get(host) != remote.place:
+            raise Unreachable("The host's settings changed while its pod waited.")
 
     try:
         line = elsewhere.open(run_id, remote, waiting)
@@ -92,7 +95,9 @@ def note_failure(
     box: Box, assignment: Assignment, host: str, error: Exception, began: float
 ) -> None:
     log.warning("launch failed", run_id=assignment.run_id, host=host, error=str(error))
-    work = assignment.agent.role.name, repo_of(assignment.scope)
+    remote = record.read(assignment.files)
+    edition = remote.place.edition if remote else ""
+    work = edition, assignment.agent.role.name, repo_of(assignment.scope)
     with box.store.write() as tx:
         # Otherwise it was stopped on purpose.
         if runs.get(tx, assignment.run_id).status == "live" and not box.given_up.is_set():

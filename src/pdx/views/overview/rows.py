@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from pdx.config.load import Config
 from pdx.config.sections.supervisor import Supervision
-from pdx.domain.launches import Launch
 from pdx.domain.records import HELD
 from pdx.domain.text import one_line
 from pdx.store.reports.overview import Placed, placed
@@ -31,9 +30,10 @@ class Rows:
             tx, current, int(max_afk or limits.max_afk), limits.max_asking, config
         )
         self._starting = {
-            each.for_task_id: each for each in self.live if not each.run.has_claimed_task
+            each.for_task_id: each.run for each in self.live if not each.run.has_claimed_task
         }
         self._paths = config.paths
+        self._launching_on = {it.run.id: it.remote for it in self.live if it.phase == "launching"}
         self.clashes = agents.clashes_among(tx, (each.run for each in self.live))
 
     def of(self, task_ids: Iterable[str]) -> list[Row]:
@@ -47,21 +47,21 @@ class Rows:
             for each in found
         ]
 
-    def _delay(self, launch: Launch) -> str:
-        if not launch.remote:
-            return ""
+    def _delay(self, run_id: str) -> str | None:
+        if not (host := self._launching_on.get(run_id)):
+            return None
         from pdx.remote import health
 
-        why = health.read(self._paths, launch.remote).delays.get(launch.run.id)
-        return f", and its pod waits ({why})" if why else ""
+        return health.read(self._paths, host).delays.get(run_id)
 
     def _row(self, found: Placed, run: Agent | None, cost: spending.Spent | None) -> Row:
         tx, task = self._tx, found.task
         lit = lamps(tx, task, run, found.lands, self._contract)
         why = self._reasons.why(task) if task.status == "queued" else None
         if task.claimable and (launched := self._starting.get(task.id)):
-            run = agents.shape(tx, launched.run, self.clashes)
-            why = f"{launched.run.agent} is starting{self._delay(launched)}"
+            run, why = agents.shape(tx, launched, self.clashes), f"{launched.agent} is starting"
+        if run and (delay := self._delay(run["id"])):
+            why = f"{run['agent']} is starting, and its pod waits ({delay})"
         if run and task.status not in HELD and task.status != "queued":
             # The run may have moved on, and its clashes are then another row's.
             run = {**run, "clashes": []}
