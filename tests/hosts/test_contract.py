@@ -17,6 +17,7 @@ from pdx.hosts.protocol import Sighting
 from pdx.system import sockets
 from tests.support.box import Box
 from tests.support.hosts import runs, wait_gone, wait_said
+from tests.support.hosts.cluster_ground import PodGround
 from tests.support.hosts.grounds import Ground, SshGround
 from tests.support.hosts.nearby import Nearby
 from tests.support.hosts.sshd import Sshd
@@ -53,11 +54,14 @@ HOSTS = [
     *both_ways("zellij", ZellijGround, "hitl", "zellij"),
     *both_ways("ssh-headless", partial(SshGround, Sshd), "afk", "sshd"),
     *both_ways("ssh-interactive", partial(SshGround, Sshd), "hitl", "sshd"),
+    # A pod has no terminal, and is its own sandbox.
+    entry("kubernetes", PodGround, "afk", "cluster"),
 ]
 # Their grounds have `cut` and `mend`.
 REMOTE_HOSTS = [
     entry("nearby-interactive", partial(SshGround, Nearby), "hitl"),
     entry("ssh-headless", partial(SshGround, Sshd, silence_seconds=3), "afk", "sshd"),
+    entry("kubernetes", partial(PodGround, silence_seconds=3), "afk", "cluster"),
 ]
 
 
@@ -287,7 +291,7 @@ def test_many_short_runs_leave_no_zombie_and_no_descriptor(ground, host):
     children = set(psutil.Process().children(recursive=True))
     descriptors = len(os.listdir("/dev/fd"))
     with ThreadPoolExecutor(6) as pool:
-        list(pool.map(one, range(18)))
+        list(pool.map(one, range(ground.many)))
     wait_until(lambda: set(psutil.Process().children(recursive=True)) <= children)
     ground.settles(lambda: len(os.listdir("/dev/fd")) <= descriptors)
     ground.assert_nothing_left()

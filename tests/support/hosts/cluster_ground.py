@@ -16,6 +16,8 @@ _USER = 10001
 
 
 class PodGround(RemoteGround):
+    many = 4
+
     def __init__(self, box, mode, confined=False, *, request, awkward=None, **keys):
         self.cluster = cluster = request.getfixturevalue("cluster")
         box.write_config("supervisor.toml", {"hosts": {"far": cluster.table(**keys)}})

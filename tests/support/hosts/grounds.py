@@ -32,6 +32,8 @@ class Ground:
     recorded_as = None
     # By the name of a test, why its promise cannot hold here.
     exempt = {}  # noqa: RUF012
+    # How many runs it takes to show a leak.
+    many = 18
 
     def __init__(self, box, mode, confined=False, *, request=None, awkward=None):
         self.box, self.mode, self.confined = box, mode, confined

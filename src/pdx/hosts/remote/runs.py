@@ -48,6 +48,8 @@ class RemoteRuns(Host):
         """Make room for a run. From here on it needs `stop` and `clear`, even if this raises."""
         self.note(run_id, remote)
         holdings.hold(self.paths, run_id)
+        # The host's watch may not have seen these settings yet.
+        self.configure(remote.place)
         self.carrier(remote.place).make(run_id, waiting)
         line = self.site(remote.place, run_id).reach()
         line.require_same_version()

@@ -45,7 +45,7 @@ def title(row: Row) -> str:
 
 def state(row: Row, now: str) -> str:
     """What a row is doing, in a few words."""
-    if row["status"] == "queued":
+    if row["status"] == "queued" or (row["status"] in HELD and row["why"]):
         return str(row["why"])
     if row["status"] in HELD:
         if not (run := row["run"]):
