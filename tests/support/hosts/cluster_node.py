@@ -103,6 +103,7 @@ class Node:
                 with suppress(psutil.Error):
                     if listener in each.cmdline() and _listens(each):
                         return each
+            return None
 
         self.start("socat", listener, target, network=is_inside)
         return wait_until(listens, state=self.logs)

@@ -21,10 +21,7 @@ _NOT_YET = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 
 
 class ExecPipe(Pipe):
-    """TLS allows one thread at a time. So the socket never blocks, and waits are outside the lock.
-
-    It stays open until this is dropped, so no thread can meet a reused number.
-    """
+    """TLS allows one thread at a time, so the socket never blocks, and waits hold no lock."""
 
     def __init__(self, connection: socket.socket) -> None:
         connection.setblocking(False)
@@ -34,7 +31,8 @@ class ExecPipe(Pipe):
         self._unsent = bytearray()
         self._stream: int | None = None
         self._said = {_STDERR: b"", _STATUS: b""}
-        self._ended = False
+        self._ended = self._closed = False
+        self._waiters = 0
 
     def read(self, seconds: float) -> bytes | None:
         until = time.monotonic() + seconds
@@ -61,9 +59,11 @@ class ExecPipe(Pipe):
                 self._wait(selectors.EVENT_WRITE, None)
 
     def close(self) -> None:
-        with self._using, suppress(OSError):
-            self._ended = True
-            self._socket.shutdown(socket.SHUT_RDWR)
+        with self._using:
+            self._ended = self._closed = True
+            with suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)
+            self._release()
 
     def complaint(self) -> str:
         said = self._said[_STDERR].decode(errors="replace").strip().splitlines()[-3:]
@@ -76,8 +76,10 @@ class ExecPipe(Pipe):
         """Whether the program ran and gave up, as opposed to being killed with its pod."""
         return bool(self._said[_STDERR]) and b"NonZeroExitCode" in self._said[_STATUS]
 
-    def __del__(self) -> None:
-        self._socket.close()
+    def _release(self) -> None:
+        """Not while a thread waits on it, which could then meet a reused number."""
+        if self._closed and not self._waiters:
+            self._socket.close()
 
     def _require_open(self) -> None:
         if self._ended:
@@ -118,6 +120,15 @@ class ExecPipe(Pipe):
         return not self._unsent
 
     def _wait(self, event: int, seconds: float | None) -> bool:
-        with selectors.PollSelector() as selector:
-            selector.register(self._socket, event)
-            return bool(selector.select(seconds))
+        with self._using:
+            if self._ended:
+                return True
+            self._waiters += 1
+        try:
+            with selectors.PollSelector() as selector:
+                selector.register(self._socket, event)
+                return bool(selector.select(seconds))
+        finally:
+            with self._using:
+                self._waiters -= 1
+                self._release()
