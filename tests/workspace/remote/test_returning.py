@@ -169,7 +169,13 @@ def test_a_file_over_the_limit_keeps_no_other_work_away(far, driver):
 
 @pytest.mark.sandbox
 def test_a_confined_run_writes_only_its_clone_and_the_worktree_here_is_lent(far, driver, box):
-    far.configure({"sandbox": {"enabled": True}}, setup=["sh", "-c", "ls $HOME/pids || true"])
+    private = far.hosts["far"].write("private.txt", "private")
+    # A commit can aim a link anywhere, and a git hook may be a link into the tree.
+    (driver.repo / "hook.sh").symlink_to(private)
+    driver.git("add", "hook.sh")
+    driver.git("commit", "-qm", "Link")
+    (driver.repo / ".git/hooks/post-merge").symlink_to("../../hook.sh")
+    far.configure({"sandbox": {"enabled": True}}, setup=["sh", "-c", f"! cat {private}"])
     queued = driver.add(land=True)
 
     def inside(run, script):
@@ -184,14 +190,15 @@ def test_a_confined_run_writes_only_its_clone_and_the_worktree_here_is_lent(far,
         run, "echo a > a.txt; git add .; git commit -qm A; echo s > s; git stash -qu; echo b > b"
     )
     inside(run, f"! touch {run.sent.far_repo}/.git/hooks/pre-commit")
+    inside(run, "hook=$(git rev-parse --git-path hooks)/post-merge; test -L $hook; ! cat $hook")
     [stash] = run.end()
 
     assert driver.git("show", f"{stash}^3:s") == "s"
     assert git.lent(run.root).branch
     assert git.uncommitted(run.root) == ["b"]
     retry = far.launch(queued.task, confined=True)
-    assert inside(retry, "git add b; git commit -qm B; git log --format=%s") == "B\nA\nStart"
+    assert inside(retry, "git add b; git commit -qm B; git log --format=%s") == "B\nA\nLink\nStart"
     retry.complete()
     assert far.left() == []
     assert driver.land(queued.land).status == "done"
-    assert files(driver.repo)["b"] == "b"
+    assert (driver.repo / "b").read_text() == "b\n"

@@ -72,6 +72,32 @@ def test_a_run_gets_what_it_would_have_here_and_the_next_only_what_is_new(
     third.end()
 
 
+def test_untracked_git_hooks_and_linked_copies_arrive_and_stay_ignored(far, driver, box):
+    repo, shims = driver.repo, driver.repo / ".husky/_"
+    shims.mkdir(parents=True)
+    (shims / ".gitignore").write_text("*\n")
+    (shims / "pre-commit").write_text("#!/bin/sh\nsh .husky/pre-commit\n")
+    (shims / "pre-commit").chmod(0o755)
+    driver.commit(repo, {".husky/pre-commit": "touch ~/hooked\n", ".gitignore": "local/\n.env\n"})
+    driver.git("config", "core.hooksPath", ".husky/_")
+    (box.home / "env").write_text("MODE=test")
+    (repo / ".env").symlink_to(box.home / "env")
+    far.configure(copy_files=[".env", "nothing*"])
+
+    run = far.launch(driver.add(worktree=True).task)
+
+    assert run.sh("cat .env; git status --short") == "MODE=test"
+    for text in "12":
+        run.sh(f"mkdir -p local; echo {text} > local/forced; git add --force local")
+        run.bring_back()
+    run.sh("git commit -qm Forced")
+    assert (far.hosts["far"].home / "hooked").exists()
+    assert run.complete() == []
+    assert (run.root / "local/forced").read_text() == "2\n"
+    assert git.uncommitted(run.root) == []
+    assert not (run.root / ".env").exists()
+
+
 def test_a_failed_set_up_stops_only_a_task_with_no_work_and_a_run_here_is_set_up_late(far, driver):
     driver.commit(driver.repo, {".gitignore": "ready\n"})
     far.configure(setup=["sh", "-c", "echo No compiler; exit 3"])

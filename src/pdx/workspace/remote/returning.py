@@ -106,7 +106,11 @@ def save_aside(ask: Ask, paths: Paths, run_id: str) -> str | None:
         way.fetch([found.tip, found.files], found)
         # The files that it was given, or that came back in time, are the task's already.
         is_known = way.tree_of(found.files) == trip.trees[0] and found.tip == trip.commit
-        work = [] if is_known else [found.files, *[found.tip] * (not found.is_on_tip)]
+        work = (
+            []
+            if is_known and not trip.clashes
+            else [found.files, *[found.tip] * (not found.is_on_tip)]
+        )
         return next(iter(way.save(work, found)), None)
 
 
