@@ -9,6 +9,7 @@ from tests.support.harness import pinned
 from tests.support.harness.model import Model, say
 from tests.support.harness.scripted_box import ScriptedBox
 from tests.support.hosts.sshd import Sshd
+from tests.support.waiting import wait_until
 
 pytestmark = [pytest.mark.harness, pytest.mark.sshd]
 
@@ -83,7 +84,7 @@ def test_a_task_waits_for_an_approval_across_a_cut_link_and_lands(box, scripted,
 
     far.cut()
     box.wait(lambda: listed(box)["unknown_run_ids"] == [builder.run], "the run to be unknown")
-    assert "build" in box.run("pdx", "status").stdout
+    assert "war on build out of reach" in box.run("pdx", "status", env={"COLUMNS": 160}).stdout
     box.run("pdx", "tell", builder.run, "Say hello.")
     box.run("pdx", "approve", asked["id"])
     assert "push" not in seen
@@ -117,8 +118,11 @@ def test_an_interactive_run_is_woken_and_attached_to(box, scripted, far):
         """A terminal of their own, outside the box's tmux."""
         return box.tmux("-L", "person", *words)
 
+    def screen():
+        return person("capture-pane", "-pJ")
+
     def wait_to_see(words):
-        box.wait(lambda: words in person("capture-pane", "-pJ"), f"{words} on their screen")
+        wait_until(lambda: words in screen(), what=words, state=screen)
 
     def enter(line):
         person("send-keys", "-l", line)
@@ -128,7 +132,16 @@ def test_an_interactive_run_is_woken_and_attached_to(box, scripted, far):
     far.configure(roles=["greed"])
     scripted.open_without_pandora()
     task = box.add("Choose a style", "--to", "design", "--in", scripted.repo)
-    (designer,) = scripted.wait(lambda: scripted.cast("greed"), "Greed")
+    scripted.wait(far.sessions, "her session")
+    box.wait(lambda: len(box.sql("SELECT 1 FROM launches WHERE phase = 'live'")) == 2)
+
+    # From outside tmux, in a terminal that the host has never heard of.
+    person("new-session", "-d", "-x", "150", "-y", "45", "env -u TMUX sh")
+    enter("TERM=unheard-of pdx attach greed; echo back with $?")
+    wait_to_see("No, exit")
+    box.wait(lambda: "\u276f Yes" in screen() or person("send-keys", "End"), "the other answer")
+    box.wait(lambda: scripted.cast("greed") or person("send-keys", "Enter"), "Greed")
+    (designer,) = scripted.cast("greed")
     scripted.wait_for_activity(designer, "idle")
     box.run("pdx", "tell", "greed", "Ask about indentation.")
     scripted.wait(lambda: designer.heard == ["Ask about indentation."], "her to be woken")
@@ -138,10 +151,6 @@ def test_an_interactive_run_is_woken_and_attached_to(box, scripted, far):
     assert "needs a terminal" in box.error("pdx", "attach", "greed")["message"]
     assert "No tmux client" in box.error("pdx", "run", "show", designer.run)["message"]
     assert box.sessions() == here
-
-    # From outside tmux, in a terminal that the host has never heard of.
-    person("new-session", "-d", "-x", "150", "-y", "45", "env -u TMUX sh")
-    enter("TERM=unheard-of pdx attach greed; echo back with $?")
     wait_to_see("Tabs or spaces?")
     person("send-keys", "C-b", "d")
     wait_to_see("back with 0")
@@ -157,4 +166,10 @@ def test_an_interactive_run_is_woken_and_attached_to(box, scripted, far):
     scripted.wait_for_task(task)
     box.run("pdx", "run", "kill", designer.run, check=False)
     box.wait(lambda: box.sessions() == here, "the window on it to close")
+
+    # The repo is trusted there now, so the next one asks nothing.
+    box.wait(lambda: listed(box)["runs"] == 0, "her to be cleared away")
+    box.add("Choose a font", "--to", "design", "--in", scripted.repo)
+    (second,) = scripted.wait(lambda: scripted.cast("greed")[1:], "another Greed")
+    box.run("pdx", "task", "drop", second.task["id"])
     assert_nothing_left(box, far)

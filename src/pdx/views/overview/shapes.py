@@ -54,6 +54,8 @@ class Agent(TypedDict):
     confined: NotRequired[bool]
     # Only on another machine.
     host: NotRequired[str]
+    # Its host does not answer, so `state` is only the last that was heard.
+    out_of_reach: NotRequired[bool]
     # Only in a chain.
     files: NotRequired[list[FileNode]]
 
