@@ -1,6 +1,7 @@
 """Every kind is found by listing the package, and its declaration is plain data."""
 
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -48,3 +49,11 @@ def test_the_gate_loads_the_declarations_and_no_harness_code(box):
     assert {name for name in loaded if name.startswith("pdx.harness.")} == {
         f"pdx.harness.{kind}{module}" for kind in declared() for module in ("", ".declaration")
     }
+
+
+def test_pis_nearest_answer_about_trust_holds(tmp_path):
+    (folder := tmp_path / ".pi" / "agent").mkdir(parents=True)
+    (folder / "trust.json").write_text('{"/work": true, "/work/theirs": false, "/work/a": null}')
+    places = ("/work/a/b", "/work/theirs/c", "/elsewhere")
+    answers = [registry.harness("pi").trusts(Path(it), {"HOME": str(tmp_path)}) for it in places]
+    assert answers == [True, False, False]

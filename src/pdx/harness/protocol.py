@@ -69,6 +69,8 @@ class Assignment:
     distrusts_project: bool = False
     # It runs on another machine than the box.
     elsewhere: bool = False
+    # There, the folders that stand for one which the person has told its harness to trust here.
+    trusted: tuple[Path, ...] = ()
 
     @property
     def linked(self) -> bool:
@@ -202,6 +204,10 @@ class Harness(Protocol):
 
     def invocation(self, assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         """Work out the launch, given the inherited environment. Changes nothing."""
+
+    def trusts(self, folder: Path, env: Mapping[str, str]) -> bool:
+        """Whether the person has answered yes to its question about trusting this folder."""
+        return False
 
     def furnish(self, home: "Home", assignment: Assignment, env: Mapping[str, str]) -> None:
         """Add what a confined run needs besides its program. Changes nothing on disk."""

@@ -135,6 +135,8 @@ def task(
         follows = maker.of(filter(None, [*earlier, edges.replaced(tx, found.id)]))
         followed_by = maker.of(filter(None, [*later, edges.replacement(tx, found.id)]))
         claimants = [agents.shape(tx, run, maker.clashes) for run in took]
+        if (holder := row["run"]) and holder.get("out_of_reach"):
+            claimants = [holder if each["id"] == holder["id"] else each for each in claimants]
         files = agents.tree(tx, shown, maker.clashes) if shown else []
     # Bodies never change, and a rewind leaves them out.
     with source.read() as tx:

@@ -132,16 +132,7 @@ def test_an_interactive_run_is_woken_and_attached_to(box, scripted, far):
     far.configure(roles=["greed"])
     scripted.open_without_pandora()
     task = box.add("Choose a style", "--to", "design", "--in", scripted.repo)
-    scripted.wait(far.sessions, "her session")
-    box.wait(lambda: len(box.sql("SELECT 1 FROM launches WHERE phase = 'live'")) == 2)
-
-    # From outside tmux, in a terminal that the host has never heard of.
-    person("new-session", "-d", "-x", "150", "-y", "45", "env -u TMUX sh")
-    enter("TERM=unheard-of pdx attach greed; echo back with $?")
-    wait_to_see("No, exit")
-    box.wait(lambda: "\u276f Yes" in screen() or person("send-keys", "End"), "the other answer")
-    box.wait(lambda: scripted.cast("greed") or person("send-keys", "Enter"), "Greed")
-    (designer,) = scripted.cast("greed")
+    (designer,) = scripted.wait(lambda: scripted.cast("greed"), "Greed")
     scripted.wait_for_activity(designer, "idle")
     box.run("pdx", "tell", "greed", "Ask about indentation.")
     scripted.wait(lambda: designer.heard == ["Ask about indentation."], "her to be woken")
@@ -151,6 +142,10 @@ def test_an_interactive_run_is_woken_and_attached_to(box, scripted, far):
     assert "needs a terminal" in box.error("pdx", "attach", "greed")["message"]
     assert "No tmux client" in box.error("pdx", "run", "show", designer.run)["message"]
     assert box.sessions() == here
+
+    # From outside tmux, in a terminal that the host has never heard of.
+    person("new-session", "-d", "-x", "150", "-y", "45", "env -u TMUX sh")
+    enter("TERM=unheard-of pdx attach greed; echo back with $?")
     wait_to_see("Tabs or spaces?")
     person("send-keys", "C-b", "d")
     wait_to_see("back with 0")
@@ -167,9 +162,8 @@ def test_an_interactive_run_is_woken_and_attached_to(box, scripted, far):
     box.run("pdx", "run", "kill", designer.run, check=False)
     box.wait(lambda: box.sessions() == here, "the window on it to close")
 
-    # The repo is trusted there now, so the next one asks nothing.
-    box.wait(lambda: listed(box)["runs"] == 0, "her to be cleared away")
-    box.add("Choose a font", "--to", "design", "--in", scripted.repo)
-    (second,) = scripted.wait(lambda: scripted.cast("greed")[1:], "another Greed")
-    box.run("pdx", "task", "drop", second.task["id"])
+    # The box carried the person's own trust in that repo there, and gives none of its own.
+    other = box.add("Choose a font", "--to", "design", "--in", box.repo("other"))
+    box.wait(lambda: "No, exit" in far.run("tmux capture-pane -p", check=False).stdout, "a dialog")
+    box.run("pdx", "task", "drop", other)
     assert_nothing_left(box, far)

@@ -43,13 +43,13 @@ def test_each_view_names_the_host(box, nearby, puppets):
     ]
     with serving(box) as ui:
         for path in ("/", f"/task/{task}"):
-            assert "war on build " in ui.get(path).text
+            assert "war on build " in ui.ask(path).text
 
         far.cut()
         box.wait(lambda: listed()["unknown_run_ids"] == [war.run] and listed()["health"] == "down")
         assert f"Nothing is known of {war.run}" in said("host", "list")
         assert "war on build out of reach" in said("status")
         for path in ("/", f"/task/{task}"):
-            assert "war on build out of reach" in ui.get(path).text
+            assert "war on build out of reach" in ui.ask(path).text
     far.mend()
     box.wait(lambda: "out of reach" not in said("status"))

@@ -2,9 +2,9 @@
 
 from pdx.far_side.repos import arriving, leaving
 from pdx.far_side.repos.copies import clear
-from pdx.far_side.repos.of_runs import confine, variables
+from pdx.far_side.repos.of_runs import confine, folders, variables
 
-__all__ = ["OPERATIONS", "clear", "confine", "variables"]
+__all__ = ["OPERATIONS", "clear", "confine", "folders", "variables"]
 
 OPERATIONS = {
     "offer": arriving.offer,

@@ -1,6 +1,7 @@
 """What a launch on a far side needs of its run's checkout."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from pdx.config.load import Config
 from pdx.far_side.repos import copies
@@ -15,6 +16,12 @@ def variables(paths: Paths, run_id: str, env: Mapping[str, str]) -> dict[str, st
     """What the run gets over `env`."""
     copy = copies.read(paths, run_id)
     return checkouts.agent_variables(paths, copy.checkout, env) if copy and copy.worktree else {}
+
+
+def folders(paths: Paths, run_id: str) -> tuple[Path, ...]:
+    """Those that stand for the person's checkout."""
+    copy = copies.read(paths, run_id)
+    return (copy.checkout, copy.repo) if copy and copy.worktree else ()
 
 
 def confine(

@@ -33,6 +33,7 @@ _WITHHELD = (_LOGIN_FOLDER, "CLAUDE_CODE_TMPDIR", "CLAUDE_CODE_OAUTH_REFRESH_TOK
 _CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 # What it knows of a project, less what was said and done there.
 _OF_A_PROJECT = re.compile(r"has[A-Z]\w*|\w*[mM]cp\w*Servers|allowedTools")
+_TRUSTED = "hasTrustDialogAccepted"
 _SUBSCRIPTION = "claudeAiOauth"
 # It renews a login only in its last five minutes.
 _RENEWS_SECONDS = 295
@@ -48,7 +49,7 @@ _RENEW = (
 def furnish(home: Home, assignment: Assignment, env: Mapping[str, str]) -> None:
     theirs = permissions.config_dir(env)
     settings = settings_in(theirs / "settings.json")
-    state = settings_in((theirs if env.get("CLAUDE_CONFIG_DIR") else home_of(env)) / ".claude.json")
+    state = _state(env)
     # An update could only fill the sandbox's memory.
     home.env |= {"CLAUDE_CONFIG_DIR": str(home.folder), "DISABLE_AUTOUPDATER": "1"}
     home.variables += [name for name in env if _VARIABLES.fullmatch(name) and name not in _WITHHELD]
@@ -79,6 +80,21 @@ def furnish(home: Home, assignment: Assignment, env: Mapping[str, str]) -> None:
         home.conversation = Path(assignment.resumes.session_log_path), Path(own)
 
 
+def trusts(folder: Path, env: Mapping[str, str]) -> bool:
+    """An answer for a folder above a repo does not reach into it."""
+    known = logs.table(_state(env).get("projects"))
+    for place in (folder, *folder.parents):
+        if logs.table(known.get(str(place))).get(_TRUSTED) is True:
+            return True
+        if os.path.lexists(place / ".git"):
+            break
+    return False
+
+
+def _state(env: Mapping[str, str]) -> logs.Record:
+    return settings_in(Path(env.get("CLAUDE_CONFIG_DIR") or home_of(env), ".claude.json"))
+
+
 def _add_plugins(home: Home, theirs: Path, assignment: Assignment) -> None:
     """Those that are loaded from a folder of the person's."""
     for market in settings_in(theirs / "plugins" / "known_marketplaces.json").values():
@@ -99,6 +115,8 @@ def _add_project(home: Home, theirs: Path, state: logs.Record, assignment: Assig
         if facts := logs.table(known.get(str(place))):
             kept = {name: each for name, each in facts.items() if _OF_A_PROJECT.fullmatch(name)}
             projects[str(cwd if place == repo else place)] = kept
+    for place in assignment.trusted:
+        projects.setdefault(str(place), {})[_TRUSTED] = True
     kept = {name: each for name, each in state.items() if name != "githubRepoPaths"}
     home.put(".claude.json", kept | {"projects": projects})
     for facts in (state, *projects.values()):

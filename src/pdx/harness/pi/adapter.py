@@ -25,6 +25,11 @@ class Pi(Hooked):
     def invocation(self, assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         return launch.invocation(assignment, env)
 
+    def trusts(self, folder: Path, env: Mapping[str, str]) -> bool:
+        from pdx.harness.pi.home import trusts
+
+        return trusts(folder, env)
+
     def furnish(self, home: "Home", assignment: Assignment, env: Mapping[str, str]) -> None:
         from pdx.harness.pi.home import furnish
 

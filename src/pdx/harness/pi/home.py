@@ -30,6 +30,13 @@ _SAVED_KEY_SECONDS, _MODEL_KEY_SECONDS = 1e9, 60
 _COMMENT = re.compile(rb'("(?:[^"\\]|\\.)*")|//[^\n]*|,(?=\s*[}\]])')
 
 
+def trusts(folder: Path, env: Mapping[str, str]) -> bool:
+    """The nearest answer holds."""
+    known = settings_in(launch.agent_dir(env) / "trust.json")
+    answers = (known.get(str(place)) for place in (folder, *folder.parents))
+    return next((each for each in answers if isinstance(each, bool)), False)
+
+
 def furnish(home: Home, assignment: Assignment, env: Mapping[str, str]) -> None:
     theirs = launch.agent_dir(env)
     own = Path(launch.transcript(assignment, env))
@@ -38,6 +45,8 @@ def furnish(home: Home, assignment: Assignment, env: Mapping[str, str]) -> None:
     home.env["PI_CODING_AGENT_SESSION_DIR"] = str(own.parent)
     home.variables += [name for name in env if name.startswith("PI_")]
     home.copy(theirs, *_COPIED)
+    if trusted := dict.fromkeys(map(str, assignment.trusted), True):
+        home.put("trust.json", settings_in(theirs / "trust.json") | trusted)
     home.link(theirs, *_LINKED)
     home.show(home_of(env) / ".agents" / "skills")
     home.read += [folder / "AGENTS.md" for folder in assignment.cwd.parents]

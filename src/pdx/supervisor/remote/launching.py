@@ -141,6 +141,7 @@ def _prepare(
         "parcelled": parcelled,
         "scope": asdict(replace(scope, canonical_path=scope.canonical_path and remote.far_cwd)),
         "cwd": remote.far_cwd,
+        "is_trusted": _is_trusted(box, assignment, built.kind),
         "resumes": resumes,
         "prompt": built.files[files.prompt],
         "first_message": message,
@@ -153,6 +154,12 @@ def _prepare(
 
 
 _AS_THEY_ARE = ("mode", "capability", "run_id", "session_id", "max_cost_usd", "hooked", "confined")
+
+
+def _is_trusted(box: Box, assignment: Assignment, kind: str) -> bool:
+    """Each run there has a new folder and a new harness home, so no answer given there lasts."""
+    folder = Path(repo_of(assignment.scope) or assignment.cwd).resolve()
+    return assignment.mode == "hitl" and registry.harness(kind).trusts(folder, box.env)
 
 
 def _carried_on(earlier: Run, contents: dict[str, Path]) -> dict[str, Any]:
