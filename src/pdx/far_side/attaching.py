@@ -14,8 +14,8 @@ from pdx.system.paths import Paths
 _COMMON_TERMINAL = "xterm-256color"
 
 
-def main(data: str = "", run_id: str = "", *path: str) -> int:
-    """`path` is the host's setting."""
+def main(data: str = "", run_id: str = "", status: str = "on", *path: str) -> int:
+    """`status` is off under the box's own status line. `path` is the host's setting."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("TMUX")}
     env["PATH"] = os.pathsep.join([*map(os.path.expanduser, path), *os.get_exec_path()])
     env["TERM"] = _known_here(env.get("TERM", ""))
@@ -27,6 +27,7 @@ def main(data: str = "", run_id: str = "", *path: str) -> int:
         tmux.client.batch(
             ["set-option", "-t", pane.session_id, "detach-on-destroy", "on"],
             ["set-option", "-t", pane.session_id, "status-right", " on #h "],
+            ["set-option", "-t", pane.session_id, "status", status],
         )
         tmux.attach(pane.session_name)
     except PdxError as error:

@@ -24,7 +24,7 @@ _WAITS_ON_FAILURE = '"$@" || { printf "Press Enter to close this. "; read -r _; 
 
 def become(paths: Paths, env: Mapping[str, str], launch: Launch) -> NoReturn:
     """Give this terminal to ssh."""
-    argv = _argv(paths, env, launch)
+    argv = _argv(paths, env, launch, status="on")
     sys.stdout.flush()
     sys.stderr.flush()
     os.execve(argv[0], argv, env)
@@ -34,7 +34,7 @@ def switch(paths: Paths, env: Mapping[str, str], launch: Launch) -> None:
     """Through a session of the box's own that holds the ssh, so that the usual keys lead back."""
     tmux, owner = Tmux(paths, env), f"window-on-{launch.run.id}"
     passed = [f"{name}={env[name]}" for name in _PASSED if name in env]
-    ssh = ["env", *passed, *_argv(paths, env, launch)]
+    ssh = ["env", *passed, *_argv(paths, env, launch, status="off")]
     earlier = tmux.pane(owner)
     argv = ["/bin/sh", "-c", _WAITS_ON_FAILURE, "sh", *ssh]
     pane = earlier or tmux.create(launch.name, owner, argv, keep_screen=False)
@@ -46,7 +46,7 @@ def switch(paths: Paths, env: Mapping[str, str], launch: Launch) -> None:
         raise
 
 
-def _argv(paths: Paths, env: Mapping[str, str], launch: Launch) -> list[str]:
+def _argv(paths: Paths, env: Mapping[str, str], launch: Launch, *, status: str) -> list[str]:
     run_id = launch.run.id
     remote = record.read(paths.run_files(run_id))
     if not (remote and remote.started):
@@ -54,7 +54,7 @@ def _argv(paths: Paths, env: Mapping[str, str], launch: Launch) -> list[str]:
     # Config may have a newer way to the same place.
     now = places.configured(effective(paths)).get(remote.place.name)
     place = now if now and now.key == remote.place.key else remote.place
-    words = ("host", "attach", remote.far_data, run_id, *place.settings.path)
+    words = ("host", "attach", remote.far_data, run_id, status, *place.settings.path)
     program, *rest = Ssh(place, env).argv(*words, options=_OPTIONS, terminal=True)
     if not (found := shutil.which(program, path=env.get("PATH"))):
         raise ProcessError(f"ssh is not on PATH, and {run_id} is on {place.name}. Install it.")

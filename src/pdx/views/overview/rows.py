@@ -42,6 +42,8 @@ class Rows:
         run_ids = [each.run_id for each in found if each.run_id]
         claimants = agents.shapes(self._tx, run_ids, self.clashes)
         costs = spending.of_tasks(self._tx, [each.task.id for each in found])
+        for run in filter(self._is_out_of_reach, claimants.values()):
+            run["out_of_reach"] = True
         return [
             self._row(each, claimants.get(each.run_id or ""), costs.get(each.task.id))
             for each in found
@@ -53,6 +55,15 @@ class Rows:
         from pdx.remote import health
 
         return health.read(self._paths, host).delays.get(run_id)
+
+    def _is_out_of_reach(self, run: Agent) -> bool:
+        if "host" not in run or run["status"] != "live":
+            return False
+        from pdx.remote import health
+
+        seen = health.read(self._paths, run["host"])
+        # A replay may be of a time before it fell silent.
+        return run["id"] in seen.silent and self._tx.now >= (seen.since or 0)
 
     def _row(self, found: Placed, run: Agent | None, cost: spending.Spent | None) -> Row:
         tx, task = self._tx, found.task
