@@ -23,6 +23,7 @@ from pdx.remote import KEEPER_VARIABLE
 _PRELOADED = (
     *("far_side.server", "far_side.following", "far_side.runs", "far_side.repos"),
     *("far_side.launching", "hosts.process.host", "hosts.tmux.host"),
+    *("harness.hooks.base", "harness.homes.making"),
 )
 _SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGCHLD)
 _STOP_SECONDS = 10
@@ -34,15 +35,20 @@ def main(*args: str) -> int:
     if len(args) != 2 or KEEPER_VARIABLE not in os.environ:
         sys.exit("Only a box runs this, in a pod. To try a host, run `pdx host check NAME`.")
     keeper = _Keeper(Path(args[0]), os.environ[KEEPER_VARIABLE])
+    _preload()
+    os._exit(keeper.keep(abandon_seconds=float(args[1])))
+
+
+def _preload() -> None:
     gc.disable()
     for name in _PRELOADED:
-        # If it matters, the far side will meet it again, and can tell the box.
-        with suppress(ImportError):
-            import_module(f"pdx.{name}")
+        import_module(f"pdx.{name}")
+    from pdx.config.sections.limits import Limits
+
+    # The first table to be read loads the rest of pydantic.
+    Limits()
     gc.freeze()
     gc.enable()
-    status = keeper.keep(abandon_seconds=float(args[1]))
-    os._exit(status)
 
 
 class _Keeper:

@@ -85,6 +85,8 @@ def test_claude_waits_for_an_approval_across_a_restart_of_the_api_and_its_change
             yield from me.finish()
 
         scripted.open_without_pandora()
+        assert "claude has ANTHROPIC_API_KEY" in box.run("pdx", "host", "check", "pods").stdout
+        cluster.wait_for_no_pods()
         task = box.add("Make it", "--to", "execute", "--in", scripted.repo, "--land")
         asking = "SELECT id FROM approvals WHERE status = 'pending'"
         [approval] = scripted.wait(lambda: box.sql(asking), "an approval")
@@ -100,7 +102,7 @@ def test_claude_waits_for_an_approval_across_a_restart_of_the_api_and_its_change
         box.run("pdx", "approve", approval["id"])
 
         scripted.wait_for_task(task)
-        scripted.wait((scripted.repo / "made.txt").exists, "the landing")
+        scripted.wait(lambda: "made.txt" in box.git(scripted.repo, "ls-tree", "main"), "it to land")
         assert box.git(scripted.repo, "show", "main:made.txt").split() == ["asked", name]
         assert (scripted.cast("war"), box.task(task)["attempts"], box.alerts()) == ([actor], 1, [])
         assert {request.credential for request in actor.requests} == {KEY}
