@@ -91,6 +91,9 @@ def test_a_confined_run_has_a_session_and_cannot_see_zellijs_sockets(box):
 
 
 def test_a_hook_for_tmux_and_a_misspelt_terminal_are_refused_by_name(box):
+    # A box that only speaks of Zellij is not asked for it.
+    box.write_config("supervisor.toml", '[supervisor]\n# terminal = "zellij"\nmax_afk = 0\n')
+    assert "supervisor.max_afk" in box.error("pdx", "open", "--json")["message"]
     zellij.install(box)
     zellij.uninstall_tmux(box)
     box.write_config("supervisor.toml", {"supervisor": {"terminal": "Zellij"}})

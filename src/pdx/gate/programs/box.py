@@ -134,6 +134,9 @@ def _zellij(call: Call) -> None:
     verb, *args = own.operands or [""]
     if _ZELLIJ_LOOKS.fullmatch(verb) or (not verb and own.has("-V --version -h --help")):
         return
+    # These only print. `setup --clean` starts a session.
+    if verb.startswith("convert-") or (verb == "setup" and "--clean" not in args):
+        return
     if verb in ("action", "ac") and args[:1] in (["dump-screen"], ["edit-scrollback"]):
         call.flag("credentials", "it reads what the person has in Zellij")
     # With no session named, it acts on the caller's own. Any other may be Pandora's.
