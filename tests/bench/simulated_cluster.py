@@ -56,7 +56,8 @@ class SimulatedCluster:
         self._server.should_exit = self._server.force_exit = True
 
     def table(self, **keys):
-        return {"kind": "kubernetes", "kubeconfig": str(self._kubeconfig), "image": "none", **keys}
+        where = {"kubeconfig": str(self._kubeconfig), "context": "bench", "namespace": "bench"}
+        return {"kind": "kubernetes", **where, "image": "none", **keys}
 
     async def _all(self, request):
         if request.method == "POST":

@@ -10,6 +10,8 @@ from pdx.remote.stream import Pipe
 
 # After the host's `pdx`, the words that start a far side.
 SERVE = ("host", "serve")
+# The one ending of a site that is nobody's to put right.
+DELETED = "Its pod was deleted."
 
 
 @dataclass(frozen=True)

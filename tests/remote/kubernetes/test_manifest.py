@@ -12,9 +12,9 @@ from pdx.remote.kubernetes import manifest
 from pdx.remote.places import Place
 
 
-def place(pod="", name="pods"):
+def place(pod="", name="pods", where=("context", "namespace")):
     table = {"kind": "kubernetes", "image": "worker:1", "secrets": ["a"], "pod": tomllib.loads(pod)}
-    return Place(name, as_model(HostSettings, table), "b0c5")
+    return Place(name, as_model(HostSettings, table | dict.fromkeys(where, "work")), "b0c5")
 
 
 def test_the_table_adds_to_ours_and_a_container_of_its_own_is_locked_down_too():
@@ -80,6 +80,12 @@ def test_any_site_has_a_name_of_its_own_that_kubernetes_accepts():
     assert len(set(names)) == len(names)
     assert all(len(name) <= 63 and name.isascii() for name in names)
     assert all(word.isalnum() and word == word.lower() for n in names for word in n.split("-"))
+
+
+@pytest.mark.parametrize(("given", "lacking"), [("context", "namespace"), ("namespace", "context")])
+def test_where_the_pods_go_never_follows_kubectl(given, lacking):
+    with pytest.raises(ValueError, match=f'add: {lacking} = "NAME"'):
+        place(where=[given])
 
 
 def test_without_the_client_the_refusal_says_how_to_install_it(monkeypatch):

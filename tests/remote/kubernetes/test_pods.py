@@ -17,12 +17,14 @@ import yaml
 from pdx import __version__
 from pdx.config.files.toml_file import as_model
 from pdx.config.sections.hosts import HostSettings
+from pdx.hosts.registry import hosts as hosts_of
 from pdx.remote import carriers, dialling
 from pdx.remote.errors import Refused, Unreachable
 from pdx.remote.kubernetes import manifest
 from pdx.remote.kubernetes.namespace import Namespace
 from pdx.remote.kubernetes.pipe import ExecPipe
 from pdx.remote.places import Place
+from pdx.remote.record import Remote
 from tests.support.hosts.cluster import ROLE
 from tests.support.hosts.cluster_node import BIN
 from tests.support.waiting import wait_until
@@ -181,7 +183,9 @@ def test_a_stream_carries_any_bytes_both_ways_and_no_outage_is_taken_for_an_endi
 
 
 def test_a_pod_that_cannot_start_says_why_and_is_not_left(box, cluster):
+    first = {"name": "first", "image": cluster.table()["image"], "command": ["sh", "-c", "exit 7"]}
     cases = [
+        ({"pod": {"spec": {"initContainers": [first]}}}, "Error, exit 7"),
         ({"image": "localhost/absent:1"}, r"(ErrImagePull|ImagePullBackOff).*absent.*`image`"),
         ({"image": "Not An Image"}, "InvalidImageName.*`image`"),
         ({"secrets": ["absent"]}, 'secret "absent" not found.*Create it'),
@@ -200,8 +204,17 @@ def test_a_pod_that_cannot_start_says_why_and_is_not_left(box, cluster):
     ]
     # All but the last would outlast the test if they waited.
     hosts = [Host(box, cluster, **{"start_seconds": 9000, **settings}) for settings, _ in cases]
+
+    def start(host, site):
+        host.make(site)
+        # One that exits at once may be seen to run first.
+        if host.place.settings.pdx == "git":
+            ending = wait_until(lambda: host.carrier.ending(site))
+            host.carrier.remove(site)
+            raise Refused(ending)
+
     with ThreadPoolExecutor(len(cases)) as threads:
-        tries = [threads.submit(host.make, f"run_{at}") for at, host in enumerate(hosts)]
+        tries = [threads.submit(start, host, f"run_{at}") for at, host in enumerate(hosts)]
     for tried, (_, why) in zip(tries, cases, strict=True):
         with pytest.raises(Refused, match=why):
             tried.result()
@@ -213,10 +226,50 @@ def test_a_pod_that_cannot_start_says_why_and_is_not_left(box, cluster):
     cluster.create("ResourceQuota", "few", spec={"hard": full["hard"]})
     patch = ["--subresource=status", "--type=merge", "--patch", json.dumps({"status": full})]
     cluster.kubectl("patch", "resourcequota", "few", *patch)
-    host = Host(box, cluster)
+    host = Host(box, cluster, start_seconds=0.1)
     assert "exceeded quota" in wait_until(host.failure).detail
     with pytest.raises(Refused, match=r"exceeded quota: few.*`slots`"):
         host.make("run_a")
+
+    def make_room(why):
+        cluster.kubectl("delete", "resourcequota", "few", "--ignore-not-found")
+
+    Host(box, cluster).carrier.make("run_a", make_room)
+    assert len(cluster.pods()) == 1
+
+
+def test_what_admission_holds_up_is_named_and_a_pod_out_of_reach_is_waited_for(box, cluster):
+    host, name = Host(box, cluster), cluster.namespace
+    host.make("run_a")
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE", "CONNECT"]}
+    broken = {
+        "name": "broken.example.com",
+        "clientConfig": {"service": {"namespace": name, "name": "absent"}},
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": name}},
+        "rules": [{**rule, "resources": ["pods", "pods/exec"]}],
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+    }
+    kind = "ValidatingWebhookConfiguration"
+    cluster.create(kind, name, apiVersion="admissionregistration.k8s.io/v1", webhooks=[broken])
+    wait_until(host.failure)
+    with pytest.raises(Refused, match=r"failed calling webhook.*broken.*mend that webhook"):
+        host.make("run_b")
+
+    def apply_to(operations):
+        patch = [{"op": "replace", "path": "/webhooks/0/rules/0/operations", "value": operations}]
+        cluster.kubectl("patch", kind, name, "--type=json", "--patch", json.dumps(patch))
+
+    apply_to(["CONNECT"])
+    wait_until(lambda: not host.failure())
+    runs = hosts_of(box.paths, box.env).remote()
+    try:
+        with pytest.raises(Refused, match=r"cannot be reached.*broken.*`kubectl exec`"):
+            runs.open("run_a", Remote(Host(box, cluster, start_seconds=2).place, "afk"))
+        line = runs.open("run_a", Remote(host.place, "afk"), lambda why: apply_to(["UPDATE"]))
+        assert line.version == __version__
+    finally:
+        runs.leave()
 
 
 def test_a_pod_that_has_ended_says_how(box, cluster):
@@ -303,7 +356,7 @@ def test_credentials_that_expire_are_renewed_and_a_failed_login_says_why(box, cl
     answers = folder / "answers"
     answers.write_text("".join(f"{json.dumps({'status': each})}\n" for each in statuses))
     table = cluster.table()
-    del table["kubeconfig"], table["context"]
+    del table["kubeconfig"]
     carrier = carriers.of(Place("pods", as_model(HostSettings, table), "b0c5"), box.env)
 
     left = []

@@ -2,8 +2,9 @@
 
 import os
 import signal
-from contextlib import closing
+from contextlib import closing, suppress
 
+import psutil
 import pytest
 
 from pdx.harness import registry
@@ -139,8 +140,24 @@ def test_a_pod_that_cannot_start_says_why_and_spends_no_attempt(box, cluster, re
     assert len(open_alerts()) == 1
     box.wait(lambda: (box.task(task)["status"], box.task(task)["attempts"]) == ("queued", 0))
 
+    # As when a set-up takes more memory than the pod may have.
+    configure(box, cluster, {"landing": {"setup": ["sleep", "86399"]}})
+    box.run("pdx", "resume")
+
+    def setting_up():
+        for name in cluster.pods():
+            with suppress(AssertionError, psutil.Error):
+                keeper = cluster.keeper_of(name)
+                if any("86399" in each.cmdline() for each in keeper.children(recursive=True)):
+                    return keeper
+        return None
+
+    keeper = cluster.wait(setting_up, "the set-up")
     cast(box)
     configure(box, cluster)
+    keeper.kill()
+    alert_says("Its pod ended (Error, exit 137")
+
     box.run("pdx", "resume")
     at_work(box, task)
     assert (box.task(task)["attempts"], open_alerts()) == (1, [])

@@ -97,6 +97,13 @@ class HostSettings(Table):
                 raise ValueError(f'has {wrong[0]}, which only a host of kind = "{kind}" takes')
         if self.kind == "kubernetes" and not self.image:
             raise ValueError('needs an image for its pods. Add: image = "NAME:TAG"')
+        # Once kubectl was turned elsewhere, live pods would seem deleted, and new ones go there.
+        for key in ("context", "namespace"):
+            if self.kind == "kubernetes" and not getattr(self, key):
+                raise ValueError(
+                    f"needs a {key}, since kubectl's current one can change under its pods. "
+                    f'See `kubectl config get-contexts`, and add: {key} = "NAME"'
+                )
         return self
 
     def takes(self, role: str, mode: Mode, repo: Path | None) -> bool:

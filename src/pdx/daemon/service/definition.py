@@ -19,7 +19,7 @@ from pdx.system.text import decode
 # Places and locale. Whatever else the installing shell holds may be a secret.
 _CARRIED = (
     *("HOME", "SHELL", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMUX_TMPDIR"),
-    *("ZELLIJ_SOCKET_DIR", "ZELLIJ_CONFIG_DIR", "ZELLIJ_CONFIG_FILE"),
+    *("ZELLIJ_SOCKET_DIR", "ZELLIJ_CONFIG_DIR", "ZELLIJ_CONFIG_FILE", "KUBECONFIG"),
     *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"),
     *gather(lambda each: each.variables.locations),
 )

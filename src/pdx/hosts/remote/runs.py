@@ -6,6 +6,7 @@ stray: its calls reach nothing, and the daemon ends it.
 
 import os
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -21,12 +22,17 @@ from pdx.hosts.remote.site import Site
 from pdx.remote import borrowing, carriers, health, holdings, record
 from pdx.remote.carriers import Carrier
 from pdx.remote.dialling import Line
-from pdx.remote.errors import Unreachable
+from pdx.remote.errors import Refused, Unreachable
 from pdx.remote.places import Place
 from pdx.remote.record import Remote
 from pdx.sandbox import record as confinements
 from pdx.system.paths import Paths
 from pdx.system.text import tail
+from pdx.system.waiting import Stopwatch, wait_for
+
+_PAUSE_SECONDS = 0.5
+# For a cluster to notice that a pod has died.
+_NOTICE_SECONDS = 8
 
 
 class RemoteRuns(Host):
@@ -51,11 +57,42 @@ class RemoteRuns(Host):
         # The host's watch may not have seen these settings yet.
         self.configure(remote.place)
         self.carrier(remote.place).make(run_id, waiting)
-        line = self.site(remote.place, run_id).reach()
+        line = self._first_line(remote.place, run_id, waiting)
         line.require_same_version()
         line.ask("runs.begin", {"run": run_id})
         self.note(run_id, replace(remote, far_data=str(line.data)))
         return line
+
+    def _first_line(self, place: Place, run_id: str, waiting: Callable[[str], None]) -> Line:
+        """A pod on a new node can be out of reach for a while. Behind a proxy, it may stay so."""
+        site, waited = self.site(place, run_id), Stopwatch()
+        while True:
+            try:
+                return site.reach()
+            except Unreachable as why:
+                if site.ending or isinstance(why, Refused) or not site.carrier.has_many_sites:
+                    raise
+                if waited.read() > place.settings.start_seconds:
+                    fix = "The cluster must allow `kubectl exec`, over a WebSocket."
+                    raise Refused(f"Its pod runs, but cannot be reached. {why}", fix) from None
+                self._unstarted(run_id)
+                waiting(why.message.rstrip("."))
+            time.sleep(_PAUSE_SECONDS)
+
+    def explained(self, run_id: str, error: Exception) -> Exception:
+        """A pod that dies in its launch, as of a set-up that is too big, looks like a lost link."""
+        remote = self.record(run_id)
+        site = remote and not remote.started and self._sites.get(self._key(remote, run_id))
+        if not (site and site.carrier.has_many_sites and type(error) is Unreachable):
+            return error
+
+        def is_clear() -> bool:
+            site.hurry()
+            is_back = (line := site.line) and not line.stream.lost.is_set()
+            return bool(site.ending or is_back) or not holdings.is_held(self.paths, run_id)
+
+        wait_for(is_clear, _NOTICE_SECONDS, _PAUSE_SECONDS)
+        return Refused(site.ending) if site.ending and site.ending != carriers.DELETED else error
 
     def start(self, program: Program) -> Started:
         """Its paths are the far side's, and its variables go on top of those there.

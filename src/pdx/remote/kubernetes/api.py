@@ -23,11 +23,12 @@ from pdx.remote.kubernetes.login import Login
 T = TypeVar("T")
 Json = dict[str, Any]
 
+WEBHOOK = "failed calling webhook"
 _JSON = {"Accept": "application/json", "Content-Type": "application/json"}
 _EXEC_PROTOCOLS = ["v5.channel.k8s.io", "v4.channel.k8s.io"]
 _WATCH_SECONDS = 15
-# Every stream reconnects at once after a sleep, and they need not each try a login that fails.
-_FAILURE_KEPT_SECONDS = 1
+# Every stream keeps reconnecting, and a login program may take a second or open a browser.
+_FIRST_PAUSE, _LONGEST_PAUSE = 1, 30
 
 
 class Denied(Refused):
@@ -53,10 +54,11 @@ class _Rejected(Exception):
 class Api:
     """One for each kubeconfig and context, for as long as this process lives."""
 
-    def __init__(self, files: Sequence[str], context: str | None, env: Mapping[str, str]) -> None:
+    def __init__(self, files: Sequence[str], context: str, env: Mapping[str, str]) -> None:
         self._files, self._context, self._env = files, context, env
         self._login: Login | None = None
         self._failure: tuple[float, Unreachable] | None = None
+        self._pause = _FIRST_PAUSE
         self._reading = threading.Lock()
 
     def login(self, *, instead_of: Login | None = None) -> Login:
@@ -68,10 +70,10 @@ class Api:
             try:
                 self._login = login.read(self._files, self._context, self._env)
             except Unreachable as error:
-                self._failure = time.monotonic() + _FAILURE_KEPT_SECONDS, error
+                self._failure = time.monotonic() + self._pause, error
+                self._pause = min(self._pause * 2, _LONGEST_PAUSE)
                 raise
-            # `kubectl config use-context` must not move a box that is open to another cluster.
-            self._context = self._login.context
+            self._pause = _FIRST_PAUSE
             return self._login
 
     def call(self, method: str, path: str, seconds: float, body: Json | None = None) -> Json:
@@ -192,8 +194,9 @@ def _explained(rejected: _Rejected, me: Login) -> Unreachable:
         return Refused(
             f"The cluster does not accept the login of the context {me.context}. Log in again."
         )
-    is_passing = rejected.http in (408, 429) or rejected.http >= 500
     said = one_line(str(status.get("message") or rejected.body.decode(errors="replace")), 900)
+    # With a broken webhook the cluster answers all else, so nothing else would tell of it.
+    is_passing = rejected.http in (408, 429) or (rejected.http >= 500 and WEBHOOK not in said)
     if status.get("kind") == "Status" and not is_passing:
         return Denied(f"Kubernetes says: {said.rstrip('.')}.", status)
     return Unreachable(f"The API server at {me.server} answered HTTP {rejected.http}: {said}")

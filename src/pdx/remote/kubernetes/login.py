@@ -29,7 +29,6 @@ _CONNECTIONS_KEPT = 1
 @dataclass(frozen=True)
 class Login:
     context: str
-    namespace: str
     client: Any
     # The files that it depends on, and when each was written.
     written: Mapping[str, int | None]
@@ -63,7 +62,7 @@ class Login:
         return context
 
 
-def read(files: Sequence[str], context: str | None, env: Mapping[str, str]) -> Login:
+def read(files: Sequence[str], context: str, env: Mapping[str, str]) -> Login:
     try:
         return _read(files, context, env)
     except Unreachable:
@@ -78,7 +77,7 @@ def read(files: Sequence[str], context: str | None, env: Mapping[str, str]) -> L
         ) from None
 
 
-def _read(files: Sequence[str], context: str | None, env: Mapping[str, str]) -> Login:
+def _read(files: Sequence[str], context: str, env: Mapping[str, str]) -> Login:
     written = _written(files)
     merged: Any = KubeConfigMerger(os.pathsep.join(files))
     if merged.config is None:
@@ -86,12 +85,7 @@ def _read(files: Sequence[str], context: str | None, env: Mapping[str, str]) -> 
             f"There is no kubeconfig at {os.pathsep.join(files)}. "
             "Give its path as `kubeconfig` of the host."
         )
-    # As for kubectl, the first file that names one wins.
-    currents = (each.get("current-context") for each in merged.config_files.values())
-    context = context or next(filter(None, currents), None)
     contexts = {each["name"]: each.value["context"] for each in merged.config.value["contexts"]}
-    if not context:
-        raise Refused("The kubeconfig has no current context. Give one as `context` of the host.")
     if context not in contexts:
         raise Refused(f"The kubeconfig has no context {context!r}. {nearest(context, [*contexts])}")
     chosen, expires, save = contexts[context], None, merged.save_changes
@@ -111,8 +105,7 @@ def _read(files: Sequence[str], context: str | None, env: Mapping[str, str]) -> 
     settings.retries, settings.connection_pool_maxsize = False, _CONNECTIONS_KEPT
     # These may be in a temporary folder, which is swept now and then.
     written |= _written([settings.ssl_ca_cert, settings.cert_file, settings.key_file])
-    namespace = chosen.get("namespace") or "default"
-    return Login(context, namespace, ApiClient(settings), written, expires)
+    return Login(context, ApiClient(settings), written, expires)
 
 
 def _ask_plugin(

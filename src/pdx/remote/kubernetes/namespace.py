@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from urllib.parse import quote
 
 from pdx.config.sections.hosts import HostSettings
-from pdx.remote.kubernetes.api import Api, Denied, Json
+from pdx.remote.kubernetes.api import WEBHOOK, Api, Denied, Json
 
 GRANT = "Bind containers/worker-role.yaml to that login, as docs/kubernetes.md shows."
 # By words of the refusal. The first that fits is taken.
@@ -16,6 +16,7 @@ _FIXES = {
     " in API group ": GRANT,
     "exceeded quota": "Lower the host's `slots` or `resources`, or have the quota raised.",
     "failed quota": "Give those in the host's `resources`.",
+    WEBHOOK: "Have whoever runs the cluster mend that webhook.",
     'namespaces "': "Create it, or change the host's `namespace`.",
     "": "Check the host's table in supervisor.toml.",
 }
@@ -25,7 +26,9 @@ _finding = threading.Lock()
 
 class Namespace:
     def __init__(self, settings: HostSettings, env: Mapping[str, str]) -> None:
-        self._settings = settings
+        assert settings.context
+        assert settings.namespace
+        self.name = settings.namespace
         self.seconds = min(max(settings.silence_seconds, 5), 30)
         listed = settings.kubeconfig or env.get("KUBECONFIG") or "~/.kube/config"
         files = tuple(_expanded(file, env) for file in listed.split(os.pathsep) if file)
@@ -33,10 +36,6 @@ class Namespace:
         key = files, settings.context, env.get("HOME"), env.get("PATH")
         with _finding:
             self.api = _apis.setdefault(key, Api(files, settings.context, dict(env)))
-
-    @property
-    def name(self) -> str:
-        return self._settings.namespace or self.api.login().namespace
 
     def call(self, method: str, rest: str, body: Json | None = None) -> Json:
         with _advising():

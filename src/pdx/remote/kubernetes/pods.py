@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Mapping
 from contextlib import closing, suppress
 from urllib.parse import urlencode
 
-from pdx.remote.carriers import SERVE, Carrier, Finding
+from pdx.remote.carriers import DELETED, SERVE, Carrier, Finding
 from pdx.remote.errors import Refused, Unreachable
 from pdx.remote.kubernetes import manifest, states
 from pdx.remote.kubernetes.api import Denied, Json
@@ -20,6 +20,7 @@ from pdx.system.waiting import Stopwatch
 
 _PAUSE_SECONDS = 0.5
 _DELETED = Delay("Deleted")
+_NAME_IS_TAKEN = Delay("An earlier pod of that name is still being deleted")
 
 
 class Pods(Carrier):
@@ -44,8 +45,8 @@ class Pods(Carrier):
                 raise Refused(f"Its pod did not start within {seconds:g} s ({delay.why}). {fix}")
             waiting(delay.why)
 
-        while not self._create(wanted):
-            put_up_with(Delay("An earlier pod of that name is still being deleted"))
+        while obstacle := self._create(wanted):
+            put_up_with(obstacle)
             time.sleep(_PAUSE_SECONDS)
         try:
             with closing(self._delays(self._name(site))) as delays:
@@ -74,7 +75,7 @@ class Pods(Carrier):
             pod = self._namespace.pod(self._name(site))
         except Denied as denied:
             raise Unreachable(denied.message) from None
-        return states.ending(pod) if pod else "Its pod was deleted."
+        return states.ending(pod) if pod else DELETED
 
     def remove(self, site: str) -> None:
         self._namespace.pod(self._name(site), "DELETE")
@@ -111,8 +112,8 @@ class Pods(Carrier):
         flags = [f"--{name}={value}" for name, value in where.items() if value]
         return shlex.join(["kubectl", *flags, *words])
 
-    def _create(self, wanted: Json) -> bool:
-        """False while an earlier one has the name."""
+    def _create(self, wanted: Json) -> Delay | None:
+        """Why it cannot be made yet."""
         try:
             self._namespace.create(wanted)
         except Denied as denied:
@@ -120,25 +121,28 @@ class Pods(Carrier):
             if denied.reason != "AlreadyExists" and "quota" not in denied.message:
                 raise
             if pod := self._namespace.pod(wanted["metadata"]["name"]):
-                return not states.is_leaving(pod)
-            if denied.reason != "AlreadyExists":
+                return _NAME_IS_TAKEN if states.is_leaving(pod) else None
+            if denied.reason == "AlreadyExists":
+                return _NAME_IS_TAKEN
+            if "failed quota" in denied.said:
                 raise
-            return False
-        return True
+            # A pod that is being deleted still counts, and two that are made at once can clash.
+            return Delay(denied.said.rstrip("."), denied.fix)
+        return None
 
     def _delays(self, name: str) -> Generator[Delay, None, None]:
         """One for each change and each quiet second, until it runs."""
+        delay: Delay | None = Delay("Pending")
         while True:
-            delay: Delay | None = Delay("Pending")
             try:
                 with self._namespace.watch(name) as events:
                     for event in events:
-                        delay = _delay(event["object"]) if event else delay
+                        delay = _delay(event["object"], delay) if event else delay
                         if not delay:
                             return
                         yield delay
                 # A watch says nothing of a pod that went before it began.
-                if not (delay := _delay(self._namespace.pod(name))):
+                if not (delay := _delay(self._namespace.pod(name), delay)):
                     return
             except Refused:
                 raise
@@ -148,9 +152,9 @@ class Pods(Carrier):
             time.sleep(_PAUSE_SECONDS)
 
 
-def _delay(pod: Json | None) -> Delay | None:
+def _delay(pod: Json | None, last: Delay | None) -> Delay | None:
     if not pod or states.is_leaving(pod):
         return _DELETED
     if ending := states.ending(pod):
         raise Refused(ending)
-    return states.delay(pod)
+    return states.delay(pod, last)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pdx.domain.text import one_line
+from pdx.remote.carriers import DELETED
 from pdx.remote.kubernetes.manifest import CONTAINER
 
 Json = dict[str, Any]
@@ -30,7 +31,7 @@ class Delay:
     is_hopeless: bool = False
 
 
-def delay(pod: Json) -> Delay | None:
+def delay(pod: Json, last: Delay | None = None) -> Delay | None:
     """Why a pod that has not ended cannot be dialled yet."""
     status = pod.get("status", {})
     if "running" in _state(pod):
@@ -42,6 +43,9 @@ def delay(pod: Json) -> Delay | None:
         waiting = each.get("state", {}).get("waiting", {})
         if fix := _FIXES.get(waiting.get("reason")):
             why = _said(waiting)
+            # It follows any failed pull, and an older kubelet does not say which.
+            if waiting["reason"] == "ImagePullBackOff" and last and last.fix == _IMAGE:
+                return last
             if "runAsNonRoot" in why:
                 fix = "Give the image a USER that is a number other than 0."
             return Delay(why, fix, not any(words in why for words in _PASSING))
@@ -51,6 +55,10 @@ def delay(pod: Json) -> Delay | None:
 def ending(pod: Json) -> str | None:
     """Why it will never run anything again. A node that is merely silent gives no such thing."""
     status, ended = pod.get("status", {}), _state(pod).get("terminated")
+    if status.get("phase") == "Failed" and "waiting" in _state(pod):
+        firsts = (each.get("state", {}) for each in status.get("initContainerStatuses") or ())
+        ends = (each.get("terminated", {}) for each in firsts)
+        ended = next((each for each in ends if each.get("exitCode")), None)
     if not ended and status.get("phase") not in ("Failed", "Succeeded"):
         return None
     disruptions = (
@@ -58,7 +66,7 @@ def ending(pod: Json) -> str | None:
     )
     why = _said(status) or _said(next(disruptions, {}))
     if not why and is_leaving(pod):
-        return "Its pod was deleted."
+        return DELETED
     if not why and ended:
         why = _said({**ended, "reason": f"{ended.get('reason')}, exit {ended.get('exitCode')}"})
     fix = ""

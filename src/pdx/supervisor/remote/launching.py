@@ -94,6 +94,7 @@ def start(box: Box, assignment: Assignment, built: Built, name: str, host: str) 
 def note_failure(
     box: Box, assignment: Assignment, host: str, error: Exception, began: float
 ) -> None:
+    error = box.remote_runs.explained(assignment.run_id, error)
     log.warning("launch failed", run_id=assignment.run_id, host=host, error=str(error))
     remote = record.read(assignment.files)
     edition = remote.place.edition if remote else ""
