@@ -31,9 +31,14 @@ def _review(box: Box, watches: dict[str, Watch]) -> None:
     for key in watches.keys() - wanted.keys():
         (watch := watches.pop(key)).stop()
         box.remote_runs.leave(watch.place)
-    for key, place in wanted.items():
-        watch = watches[key] = watches.get(key) or Watch(box, place, key in configured)
-        watch.place, watch.is_configured = place, key in configured
+    new = {key: Watch(box, wanted[key], key in configured) for key in wanted.keys() - watches}
+    watches |= new
+    for key, watch in watches.items():
+        watch.place, watch.is_configured = wanted[key], key in configured
+        others = (each for each in watches.values() if each is not watch)
+        watch.namesakes = [each for each in others if each.place.name == watch.place.name]
+    for watch in new.values():
+        watch.start()
 
 
 def _of_held_runs(box: Box) -> dict[str, Place]:

@@ -9,7 +9,7 @@ from pdx.domain.text import one_line
 from pdx.gate import policy
 from pdx.gate.findings import Decision, Verdict
 from pdx.gate.situation import Situation
-from pdx.remote import borrowing, record
+from pdx.remote import borrowing, record, requests
 from pdx.remote.record import Remote
 
 # No role has this name.
@@ -30,10 +30,11 @@ class FarGate:
     ) -> Decision:
         call = {"tool": tool, "input": tool_input, "cwd": cwd}
         said = self._ask("judging.judge", _told(where, self._remote) | call)
+        requests.having(said, verdict=str, rule=str, reason=str, containers=list, paths=list)
         if said["verdict"] not in get_args(Verdict):
             raise Invalid(f"The host {self._remote.place.name} gave no verdict.")
         containers, paths = (tuple(map(str, said[name])) for name in ("containers", "paths"))
-        rule, reason = one_line(str(said["rule"]), 100), one_line(str(said["reason"]), 4000)
+        rule, reason = one_line(said["rule"], 100), one_line(said["reason"], 4000)
         return Decision(said["verdict"], rule, reason, containers, paths)
 
     def note_containers(self, where: Situation, names: Iterable[str]) -> None:

@@ -23,6 +23,10 @@ class Health:
     delays: dict[str, str] = field(default_factory=dict)
 
     @property
+    def is_failing(self) -> bool:
+        return self.state in ("down", "refused")
+
+    @property
     def starting(self) -> str:
         return next(filter(None, self.delays.values()), "")
 

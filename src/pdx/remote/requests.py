@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from types import UnionType
 from typing import Any, Protocol
 
 from pdx.config.load import Config
@@ -66,6 +67,16 @@ def put(
     shared = {name: tables[name] for name in _SHARED_TABLES if name in tables}
     shared["gate"] = {k: v for k, v in tables.get("gate", {}).items() if k != "rules"}
     messages.send(peer, {"operation": operation, "args": args, "tables": shared}, send)
+
+
+def having(result: Any, **kinds: type | UnionType) -> dict[str, Any]:
+    """Raises unless it has each of these fields, and each is of its kind."""
+    for name, kind in kinds.items():
+        if not (isinstance(result, dict) and name in result and isinstance(result[name], kind)):
+            raise errors.ProcessError(
+                f"The host's answer has no proper `{name}`. Install the box's pdx there again."
+            )
+    return dict(result)
 
 
 def result_of(answer: messages.Message) -> Any:

@@ -149,6 +149,53 @@ def test_a_lost_hosts_task_moves_by_itself_to_one_that_answers(box, nearby, pupp
     box.wait(lambda: not open_alerts(box))
 
 
+def test_a_host_is_upgraded_then_replaced_and_then_taken_out(box, nearby, puppets):
+    spare, far, repo = nearby("spare"), nearby(), box.repo()
+    script = f"#!{far.python}\nimport sys, pdx, pdx.client\n%s\nsys.exit(pdx.client.pdx())\n"
+    far.write("pdx", script % "pdx.__version__ = '0.0.1'", 0o755)
+    table = far.table(roles=["war"], pdx="~/pdx", silence_seconds=3)
+    box.write_config("supervisor.toml", {"hosts": {"far": table}})
+    box.open()
+    box.add("Work", "--to", "execute", "--in", repo, "--land")
+    [alert] = box.wait(lambda: box.alerts())
+    assert "It has pdx 0.0.1" in box.run("pdx", "show", alert["id"]).stdout
+    far.write("pdx", script % "", 0o755)
+    first = puppets.next()
+    box.wait(lambda: not open_alerts(box))
+
+    cut(box, far)
+    table = far.table(roles=["war"], target="spare", lost_seconds=1)
+    box.write_config("supervisor.toml", {"hosts": {"far": table}})
+    box.wait(lambda: health.read(box.paths, "far").state == "up")
+    assert box.json("pdx", "host", "release", "far", "--json")["run_ids"] == [first.run]
+    assert puppets.next().sh("echo $HOME") == str(spare.home)
+    box.wait(lambda: not health.released_by_hand(box.paths, "far"))
+
+    spare.cut()
+    box.wait(lambda: open_alerts(box))
+    box.write_config("supervisor.toml", {})
+    box.run("pdx", "host", "release", "far")
+    assert puppets.next().launch["host"] == "process"
+    box.wait(lambda: not open_alerts(box))
+
+
+def test_checks_that_wait_for_a_lost_host_are_part_of_its_one_alert(box, nearby, puppets):
+    box.write_config("supervisor.toml", {"landing": {"check": ["true"]}})
+    far, repo = nearby(roles=["hope"], lost_seconds=1), box.repo()
+    far.cut()
+    box.open()
+    box.add("Work", "--to", "execute", "--in", repo, "--land")
+    war = puppets.next()
+    war.commit("one.txt")
+    war.finish()
+    [alert] = box.wait(lambda: box.alerts())
+    assert alert["title"].startswith("The host far has not answered")
+    box.write_config("supervisor.toml", {"landing": {"check": ["true"]}})
+    box.wait(lambda: (repo / "one.txt").exists(), "the landing")
+    box.wait(lambda: not open_alerts(box))
+    assert len(box.alerts()) == 1
+
+
 def test_a_reboot_costs_no_attempt_and_loses_no_commit(box, nearby, puppets):
     far = nearby(roles=["war"])
     box.open()

@@ -148,6 +148,13 @@ def test_a_run_that_was_given_up_is_saved_aside(far, driver, box):
     assert run.end() == []
     assert files(run.root) == before
 
+    far.configure({"limits": {"bundle_bytes": 100_000}})
+    idle.commit("b.txt")
+    idle.sh("head -c 200000 /dev/urandom > core")
+    with pytest.raises(Invalid, match=r"stay on the host.*Its commits are on") as refusal:
+        returning.save_aside(far.ask, box.paths, idle.id)
+    assert driver.git("show", f"{refusal.value.message.split()[-1][:-1]}:b.txt") == "text"
+
 
 def test_a_file_over_the_limit_keeps_no_other_work_away(far, driver):
     far.configure({"limits": {"bundle_bytes": 100_000}})

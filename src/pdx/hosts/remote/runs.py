@@ -19,7 +19,7 @@ from pdx.hosts.protocol import Host, Program, Sighting, Started, Whereabouts
 from pdx.hosts.remote import copies
 from pdx.hosts.remote.lender import Lender
 from pdx.hosts.remote.site import Site
-from pdx.remote import borrowing, carriers, health, holdings, record
+from pdx.remote import borrowing, carriers, health, holdings, record, requests
 from pdx.remote.carriers import Carrier
 from pdx.remote.dialling import Line
 from pdx.remote.errors import Refused, Unreachable
@@ -114,14 +114,14 @@ class RemoteRuns(Host):
         args = {**vars(program), "argv": list(program.argv), "env": dict(program.env)}
         args |= {"run": run_id, "mode": remote.mode, "files": files, "confinement": walls}
         try:
-            said = line.ask("runs.start", args)
+            said = requests.having(line.ask("runs.start", args), sent=int, name=str)
         except Unreachable:
             raise
         except PdxError:
             self.stop(run_id, 0)
             raise
         site.catch_up(line, said["sent"])
-        return Started(self.look(run_id).pid, str(said["name"])[:200])
+        return Started(self.look(run_id).pid, said["name"][:200])
 
     def _unstarted(self, run_id: str) -> Remote:
         if (remote := self.record(run_id)) is None or not holdings.is_held(self.paths, run_id):
@@ -161,7 +161,10 @@ class RemoteRuns(Host):
                     self.clear(run_id, keep=True)
                 return is_released
         last = self.look(run_id)
-        self.note(run_id, replace(remote, ended=(last.pid, last.exit_status)))
+        with self._changing:
+            # It may have been given up meanwhile.
+            remote = self.record(run_id) or remote
+            self.note(run_id, replace(remote, ended=(last.pid, last.exit_status)))
         return True
 
     def stop_at(self, site: Site, run_id: str, grace: float) -> bool:
@@ -170,7 +173,7 @@ class RemoteRuns(Host):
         if files.remote.exists():
             site.sightings.setdefault(run_id, None)
         said = line.ask("runs.stop", {"run": run_id, "grace": grace, "has": copies.listing(files)})
-        site.catch_up(line, said["sent"])
+        site.catch_up(line, requests.having(said, sent=int, stopped=bool)["sent"])
         return bool(said["stopped"])
 
     def clear(self, run_id: str, *, keep: bool = False) -> None:
@@ -179,12 +182,21 @@ class RemoteRuns(Host):
             return
         if keep:
             self.note(run_id, replace(remote, unreturned=remote.started))
+        # One that was given up may still be at work. Only fencing it off may remove it.
+        keep = keep or remote.unreturned
         holdings.let_go(self.paths, run_id)
         with suppress(PdxError):
             carrier, site = self.carrier(remote.place), self._sites.get(self._key(remote, run_id))
             if not keep and (site or carrier.has_many_sites):
                 self.remove(carrier, site, run_id)
         self.forget(run_id)
+
+    def give_up(self, run_id: str) -> None:
+        """It becomes a stray, even if its site's stream has opened meanwhile."""
+        remote = self.record(run_id)
+        self.clear(run_id, keep=True)
+        if remote and (site := self._sites.get(self._key(remote, run_id))):
+            site.add_strays([run_id])
 
     def remove(self, carrier: Carrier, site: Site | None, run_id: str) -> None:
         try:

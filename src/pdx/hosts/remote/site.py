@@ -2,8 +2,8 @@
 
 import re
 import threading
-from collections.abc import Callable, Mapping
-from contextlib import closing
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing, suppress
 from typing import Any, get_args
 
 import structlog
@@ -52,11 +52,10 @@ class Site:
         self._dialled: Line | None = None
         self._heard = self._failures = 0
         self._files: dict[str, set[str]] = {}
+        self._strays: set[str] = set()
         # Set once the box is up to date with the far side.
         self.line: Line | None = None
         self.sightings: dict[str, Sighting | None] = {}
-        # Runs there that the box no longer holds.
-        self.strays: list[str] = []
         self.trouble: Unreachable | None = None
         # Why it is gone for good, if it is.
         self.ending: str | None = None
@@ -88,6 +87,17 @@ class Site:
             self._changed.wait_for(lambda: self._heard >= count or self._dialled is not line)
             if self._dialled is not line:
                 raise Unreachable(f"The link to the host {self.place.name} was lost.")
+
+    def add_strays(self, run_ids: Iterable[str]) -> None:
+        with self._changed:
+            self._strays.update(run_ids)
+
+    def take_strays(self) -> set[str]:
+        """Runs there that the box no longer holds. None while the stream is down."""
+        with self._changed:
+            taken = set(self._strays if self.line else ())
+            self._strays -= taken
+        return taken
 
     def hurry(self) -> None:
         self._try_now.set()
@@ -148,7 +158,7 @@ class Site:
             self._copy(str(run_id), str(message["name"]), int(message["at"]), data)
         with self._changed:
             if "strays" in message:
-                self.strays = list(filter(_RUN_ID.fullmatch, message["strays"]))
+                self.add_strays(filter(_RUN_ID.fullmatch, message["strays"]))
                 self.line, self.trouble = line, None
                 log.info("connected", host=self.place.name, site=self.name)
             elif "sighting" in message and run_id in self.sightings:
@@ -163,7 +173,12 @@ class Site:
         path = copies.path_of(self._paths.run_files(run_id), name)
         if path and (name in names or len(names) < copies.MOST_FILES):
             names.add(name)
-            copies.write(path, at, data, effective(self._paths).section(Limits).run_log_bytes)
+            limits = effective(self._paths).section(Limits)
+            # A transcript is never trimmed, and the budgets count by it.
+            most = max(limits.run_log_bytes, limits.bundle_bytes)
+            # A run may put a folder where a file was. That must not cost the others their stream.
+            with suppress(FileExistsError, IsADirectoryError, NotADirectoryError):
+                copies.write(path, at, data, most)
 
     def forget(self, run_id: str) -> None:
         self.sightings.pop(run_id, None)

@@ -23,17 +23,27 @@ _LOOK_FACTOR = 5
 
 
 class Holdup(ProcessError):
-    """No task is at fault, so each waits until the cause has gone."""
+    """No task is at fault, so each waits until the cause has gone.
 
-    def __init__(self, cause: str, title: str, detail: str, place: Path | None = None) -> None:
+    It raises no alert in its first `quiet_tries`, for a cause that something else may tell of.
+    """
+
+    def __init__(
+        self, cause: str, title: str, detail: str, place: Path | None = None, quiet_tries: float = 0
+    ) -> None:
         super().__init__(f"{title}. {detail}")
         self.key = key(cause)
         self.title = one_line(title, 200)
-        self.place = place
+        self.place, self.quiet_tries = place, quiet_tries
 
 
 def key(cause: str) -> str:
     return _PREFIX + cause
+
+
+def host_cause(host: str) -> str:
+    """Of landings whose check cannot run there."""
+    return f"host:{host}"
 
 
 def meet(tx: Tx, why: Holdup, task_id: str, first_wait: float, at_work: bool = False) -> None:
@@ -41,9 +51,11 @@ def meet(tx: Tx, why: Holdup, task_id: str, first_wait: float, at_work: bool = F
     task = tasks.get(tx, task_id)
     if task.status != "queued" or task.parked:
         return
-    if pauses.get(tx, why.key) is None:
+    if (pause := pauses.get(tx, why.key)) is None:
         until = tx.now + first_wait
         pauses.pause(tx, why.key, why.title, until, failures=1, alert_key=why.key)
+    tries = pause.failures if pause else 1
+    if (pause is None or why.quiet_tries) and tries > why.quiet_tries:
         body = (
             f"{printable(why.message)}\n\nThe work that needs this waits, and goes on by itself "
             "once it is put right. Nothing was cancelled and no attempt was spent, so replay "

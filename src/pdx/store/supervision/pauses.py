@@ -21,8 +21,12 @@ def launch_key(role: str, scope_id: str) -> str:
     return f"launch:{role}:{scope_id}"
 
 
+def of_host(host: str) -> str:
+    return f"host:{host}:"
+
+
 def host_key(host: str, role: str, repo: str) -> str:
-    return f"host:{host}:{role}:{repo}"
+    return f"{of_host(host)}{role}:{repo}"
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import structlog
 
+from pdx.domain.errors import PdxError
 from pdx.harness.usage import spending
 from pdx.hosts.remote.site import Site
+from pdx.remote.errors import Unreachable
 from pdx.store.graph import alerts
 from pdx.store.supervision import launches
 from pdx.supervisor.box import Box
@@ -21,7 +23,6 @@ def fence(box: Box, site: Site, run_id: str) -> None:
     if not elsewhere.stop_at(site, run_id, box.settings.stop_grace_seconds):
         return
     if (remote := elsewhere.record(run_id)) and remote.unreturned:
-        branch = remote.root and returning.save_aside(site.reach().ask, box.paths, run_id)
         with box.store.read() as tx:
             launch = launches.get(tx, run_id)
         if launch:
@@ -29,6 +30,15 @@ def fence(box: Box, site: Site, run_id: str) -> None:
             usage = spending.at_end(box.paths, launch)
             with box.store.write() as tx:
                 spending.account(tx, box.config, launch, usage)
+        try:
+            branch = remote.root and returning.save_aside(site.reach().ask, box.paths, run_id)
+        except (PdxError, OSError) as error:
+            if launch and not isinstance(error, Unreachable):
+                with box.store.write() as tx:
+                    alerting.work_left(tx, launch, elsewhere, str(error))
+            raise
+        if launch:
+            with box.store.write() as tx:
                 told = {"host": site.place.name, "branch": branch or None}
                 tx.event("run.fenced", run_id=run_id, task_id=launch.last_task_id, **told)
                 alerts.settle(tx, alerting.work_left_key(run_id), f"saved as {branch}")

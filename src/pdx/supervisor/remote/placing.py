@@ -41,7 +41,7 @@ class Placer:
         return found if found and travel.can_travel(self._tx, paths, scope, capability) else ()
 
     def _is_down(self, name: str) -> bool:
-        return self._health[name].state in ("down", "refused")
+        return self._health[name].is_failing
 
     def _obstacle(self, name: str, role: Role, repo: str) -> str | None:
         if self._is_down(name):

@@ -2,20 +2,23 @@
 
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 import structlog
 
+from pdx import __version__
 from pdx.domain.errors import PdxError
 from pdx.hosts.remote.site import Site
-from pdx.remote import health, holdings
+from pdx.remote import dialling, health, holdings, places
+from pdx.remote.dialling import Line
 from pdx.remote.errors import Refused, Unreachable
 from pdx.remote.health import Health
 from pdx.remote.places import Place
 from pdx.store.graph import alerts, queue
 from pdx.store.records import scopes
-from pdx.store.supervision import launches
+from pdx.store.supervision import holdups, launches, pauses
 from pdx.store.transaction import Tx
 from pdx.supervisor.box import Box
 from pdx.supervisor.remote import alerting, fencing
@@ -37,7 +40,11 @@ class Watch:
         self.place = place
         # False once config no longer leads there. It then stays only for its runs.
         self.is_configured = is_configured
+        # Others of this name, after a change of its target. They share a file and an alert.
+        self.namesakes: Sequence[Watch] = ()
         self._box, self._runs = box, box.remote_runs
+        self._told = Health()
+        self._asked_version_at = 0.0
         self._clock, self._health = Stopwatch(), Health()
         self._since: dict[str, float] = {}
         self._listing: threading.Thread | None = None
@@ -46,6 +53,8 @@ class Watch:
         self._unowned: dict[str, float] = {}
         self._may_have_alert = True
         self._stopped = threading.Event()
+
+    def start(self) -> None:
         threading.Thread(target=self._keep, daemon=True).start()
 
     def stop(self) -> None:
@@ -63,6 +72,10 @@ class Watch:
                 log.error("failed", step=f"host {self.place.name}", error=str(error))
             tick = _FIRST_TICK if self._health.state == "unknown" else _TICK_SECONDS
             self._stopped.wait(tick)
+        with suppress(PdxError):
+            is_named = self.namesakes or self.place.name in places.configured(self._box.config)
+            if not (is_named or self._runs.held_on(self.place)):
+                self._leave_no_alert()
         self._box.store.close()
 
     def _let_go_of_forgotten(self) -> None:
@@ -86,11 +99,13 @@ class Watch:
         if silent and not seen.why:
             seen = replace(seen, why=next((it.trouble.message for it in sites if it.trouble), ""))
         self._publish(seen)
-        troubled = [*silent, *[""] * (seen.state in ("down", "refused"))]
+        troubled = [*silent, *[""] * seen.is_failing]
         self._since = {each: self._since.get(each, now) for each in troubled}
         if troubled:
             self._see_to_loss(now)
-        elif seen.state == "up" and self._may_have_alert:
+        elif any(each._health.silent or each._health.is_failing for each in self.namesakes):
+            self._may_have_alert = True
+        elif seen.state == "up" and (self._may_have_alert or self._is_released()):
             self._recover()
         self._fence_strays(sites)
 
@@ -102,28 +117,48 @@ class Watch:
                 return self._list_sites(now)
             site = self._runs.site(self.place, "")
             if line := site.line:
+                self._ask_version_again(site, line, now)
                 line.require_same_version()
                 return Health("up", version=line.version)
             return _failing(site.trouble) if site.trouble else Health()
         except Unreachable as why:
             return _failing(why)
 
+    def _ask_version_again(self, site: Site, line: Line, now: float) -> None:
+        """A far side stays the version that it started as, though the host is upgraded."""
+
+        def ask() -> None:
+            box = self._box
+            with suppress(PdxError), dialling.visit(box.paths, site.place, "", box.env) as fresh:
+                if fresh.version != line.version:
+                    line.close()
+
+        is_due = now - self._asked_version_at >= self.place.settings.silence_seconds
+        if is_due and line.version != __version__:
+            self._asked_version_at = now
+            threading.Thread(target=ask, daemon=True).start()
+
+    def _is_released(self) -> bool:
+        return health.released_by_hand(self._box.paths, self.place.name)
+
     def _publish(self, seen: Health) -> None:
         last = self._health
         seen = replace(seen, since=last.since if seen.state == last.state else time.time())
-        if seen != last and (self.is_configured or seen.silent):
-            health.write(self._box.paths, self.place.name, seen)
-            sockets.ring(self._box.paths.doorbell)
-        self._health = seen
+        self._health, others = seen, self.namesakes
+        if self.is_configured or (seen.silent and not any(it.is_configured for it in others)):
+            theirs = (run for each in others for run in each._health.silent)
+            if (told := replace(seen, silent=(*seen.silent, *theirs))) != self._told:
+                health.write(self._box.paths, self.place.name, told)
+                self._told = told
+                sockets.ring(self._box.paths.doorbell)
 
     def _see_to_loss(self, now: float) -> None:
         box, name, seen = self._box, self.place.name, self._health
         self._may_have_alert, limit = True, self.place.settings.lost_seconds
         # A new daemon has yet to try, and the host may be back.
-        if health.released_by_hand(box.paths, name) and seen.state != "unknown":
+        if self._is_released() and seen.state != "unknown":
             self._give_up(self._runs.out_of_reach(seen.silent))
-            with box.store.write() as tx:
-                alerts.settle(tx, alerting.lost_key(name), "released")
+            self._end_waiting("released")
             return
         longest = now - min(self._since.values())
         if longest < limit and seen.state != "refused":
@@ -143,24 +178,35 @@ class Watch:
     def _give_up(self, run_ids: list[str]) -> None:
         for run_id in run_ids:
             log.warning("given up", run_id=run_id, host=self.place.name)
-            self._runs.clear(run_id, keep=True)
+            self._runs.give_up(run_id)
             sockets.ring(self._box.paths.doorbell)
 
     def _recover(self) -> None:
-        box, name = self._box, self.place.name
-        health.set_released(box.paths, name, False)
-        with box.store.read() as tx:
-            has_alert = alerts.keyed(tx, alerting.lost_key(name)) is not None
-        if has_alert:
-            with box.store.write() as tx:
-                alerts.settle(tx, alerting.lost_key(name), "it answers again")
+        health.set_released(self._box.paths, self.place.name, False)
+        self._end_waiting("it answers again")
         self._may_have_alert = False
+
+    def _end_waiting(self, resolution: str) -> None:
+        """Retires the alert, and has Hope try her checks again at once."""
+        store, name = self._box.store, self.place.name
+        key, checks = alerting.lost_key(name), _of_checks(name)
+        with store.read() as tx:
+            is_needed = alerts.keyed(tx, key) or pauses.get(tx, checks)
+        if is_needed:
+            with store.write() as tx:
+                alerts.settle(tx, key, resolution)
+                pauses.resume(tx, checks)
+
+    def _leave_no_alert(self) -> None:
+        self._end_waiting("the host is no longer used")
+        with self._box.store.write() as tx:
+            pauses.resume_matching(tx, pauses.of_host(self.place.name))
 
     def _fence_strays(self, sites: list[Site]) -> None:
         """Each is tried once on each stream, and beside this thread, since it may take long."""
         for site in sites:
-            while site.strays and site.line:
-                if not holdings.is_held(self._box.paths, run_id := site.strays.pop()):
+            for run_id in site.take_strays():
+                if not holdings.is_held(self._box.paths, run_id):
                     threading.Thread(target=self._fence, args=(site, run_id), daemon=True).start()
 
     def _fence(self, site: Site, run_id: str) -> None:
@@ -218,6 +264,10 @@ def _failing(why: Unreachable) -> Health:
     return Health("refused" if isinstance(why, Refused) else "down", why.message)
 
 
+def _of_checks(host: str) -> str:
+    return holdups.key(holdups.host_cause(host))
+
+
 def _has_another_host(tx: Tx, placer: Placer, run_id: str) -> bool:
     if (launch := launches.get(tx, run_id)) is None:
         return True
@@ -230,7 +280,7 @@ def _has_another_host(tx: Tx, placer: Placer, run_id: str) -> bool:
 
 def _work_waits(tx: Tx, placer: Placer, host: str) -> bool:
     """An idle box wakes nobody for a host that is switched off."""
-    return any(
+    return bool(holdups.parked(tx, _of_checks(host))) or any(
         offer.host == host
         for work in queue.ready(tx)
         for role in tx.rules.claimants(work.capability)

@@ -1,5 +1,6 @@
 """A landing's check on a host. Trouble with a host is never a verdict on the commit."""
 
+import math
 import os
 import re
 import threading
@@ -18,7 +19,7 @@ from pdx.remote import dialling, health, places
 from pdx.remote.dialling import Line
 from pdx.remote.errors import Unreachable
 from pdx.remote.places import Place
-from pdx.store.supervision.holdups import Holdup
+from pdx.store.supervision.holdups import Holdup, host_cause
 from pdx.system.masking import known
 from pdx.system.paths import Paths
 from pdx.workspace import git
@@ -29,6 +30,8 @@ from pdx.workspace.remote import cargo, sending, slots
 from pdx.workspace.remote.cargo import Cargo
 
 _LOOK_SECONDS = 0.05
+# Time enough for the daemon to notice a lost link, or for a short cut to mend.
+_QUIET_TRIES = 2
 # For a host to say that a check has stopped. After that the line is closed, which stops it too.
 _STOP_SECONDS = 15.0
 # A machine that goes down ends the check a moment before it ends the link.
@@ -67,7 +70,7 @@ class HostedCheck(checking.Check):
         failed: dict[str, str] = {}
         while hosts := hosts_for(self._paths, self._directory):
             if not (untried := [each for each in hosts if each.name not in failed]):
-                raise _holdup({each.name: failed[each.name] for each in hosts})
+                raise _holdup(self._paths, {each.name: failed[each.name] for each in hosts})
             untried = [each for each in untried if each.name == self._prefer] or untried
             try:
                 with slots.one_of(self._paths, untried, self._pause) as place:
@@ -168,13 +171,16 @@ def _verdict(said: Any, host: str) -> Verdict:
     )
 
 
-def _holdup(failed: dict[str, str]) -> Holdup:
+def _holdup(paths: Paths, failed: dict[str, str]) -> Holdup:
     first = next(iter(failed))
     causes = "\n".join(f"{name}: {why}" for name, why in failed.items())
     release = " && ".join(f"pdx host release {name}" for name in failed)
+    # The daemon has one alert for a host that is lost, whatever waits for it.
+    is_lost = all(health.read(paths, name).is_failing for name in failed)
     return Holdup(
-        f"host:{first}",
+        host_cause(first),
         f"The check cannot run on the host {first}",
         f"Landings wait for a host.\n\n{causes}\n\nTo see what is wrong, run: pdx host check "
         f"{first}\nTo run the checks on this machine meanwhile, run: {release}",
+        quiet_tries=math.inf if is_lost else _QUIET_TRIES,
     )

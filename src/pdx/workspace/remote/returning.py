@@ -23,6 +23,8 @@ from pdx.workspace.remote.trips import Trip
 from pdx.workspace.settings import settings_of_worktree
 from pdx.workspace.target import Target
 
+_LEFT = "The files that are not committed stay on the host."
+
 
 class _TooMuch(Invalid):
     """The commits have come back, and the other files cannot."""
@@ -95,7 +97,10 @@ def before_claim(ask: Ask, store: Store, config: Config, run_id: str) -> None:
 
 
 def save_aside(ask: Ask, paths: Paths, run_id: str) -> str | None:
-    """For a run that was given up. Returns the new branch, if it had work that the box lacks."""
+    """For a run that was given up. Returns the new branch, if it had work that the box lacks.
+
+    Raises if some of its work is still only there.
+    """
     with trips.turn(paths, run_id) as trip:
         if trip is None:
             return None
@@ -103,7 +108,11 @@ def save_aside(ask: Ask, paths: Paths, run_id: str) -> str | None:
         way.note(is_given_up=True)
         if (found := way.survey(is_finished=False, ended=True)) is None:
             return None
-        way.fetch([found.tip, found.files], found)
+        try:
+            way.fetch([found.tip, found.files], found)
+        except Invalid as error:
+            way.fetch([found.tip], found)
+            found = replace(found, files=found.tip, failure=f"{_LEFT} {error.message}")
         # The files that it was given, or that came back in time, are the task's already.
         is_known = way.tree_of(found.files) == trip.trees[0] and found.tip == trip.commit
         work = (
@@ -111,7 +120,10 @@ def save_aside(ask: Ask, paths: Paths, run_id: str) -> str | None:
             if is_known and not trip.clashes
             else [found.files, *[found.tip] * (not found.is_on_tip)]
         )
-        return next(iter(way.save(work, found)), None)
+        saved = next(iter(way.save(work, found)), None)
+        if found.failure:
+            raise Invalid(found.failure + (f" Its commits are on {saved}." if saved else ""))
+        return saved
 
 
 class _Way:
@@ -148,9 +160,7 @@ class _Way:
         except Invalid as error:
             # A huge file that was left lying about must not keep the commits away.
             self.fetch([found.tip], found)
-            too_much = _TooMuch(
-                f"The files that are not committed stay on the host. {error.message}"
-            )
+            too_much = _TooMuch(f"{_LEFT} {error.message}")
         if found.tip != trip.commit:
             self._move(found)
         has_files = found.is_on_tip and not (found.failure or too_much)

@@ -37,7 +37,7 @@ def _take(paths: Paths, hosts: Sequence[Place]) -> tuple[Place, int] | None:
         return [folder / f"{place.name}.{count}" for count in range(place.settings.slots)]
 
     def strain(place: Place) -> tuple[bool, float]:
-        is_failing = health.read(paths, place.name).state in ("down", "refused")
+        is_failing = health.read(paths, place.name).is_failing
         return is_failing, sum(map(is_locked, slots(place))) / place.settings.slots
 
     with locked(folder):
