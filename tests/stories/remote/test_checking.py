@@ -35,6 +35,5 @@ def test_a_check_in_a_pod_that_is_deleted_is_run_again_and_blames_nothing(box, c
     box.wait(lambda: box.task(land["id"])["status"] == "done")
     assert box.task(land["id"])["attempts"] == 1
     assert json.loads(box.task(land["id"])["result_json"])["checked"]
-    assert [each["title"] for each in box.alerts()] == ["The check cannot run on the host pods"]
-    box.wait(lambda: all(each["status"] not in ("queued", "claimed") for each in box.alerts()))
+    assert box.alerts() == []
     cluster.wait_for_no_pods()

@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 from pdx.remote import health
+from pdx.store.graph import alerts
 from pdx.store.supervision import holdups
 from pdx.workspace.landing import checking
 from pdx.workspace.landing.job import Job
@@ -102,6 +103,13 @@ def test_a_host_that_is_lost_makes_a_landing_wait_until_it_is_back_or_released(f
     assert (waiting.status, waiting.attempts) == ("queued", 0)
     assert waiting.parked == "The check cannot run on the host far"
     assert far.left()
+    why = holdups.Holdup("host:far", waiting.parked, "", quiet_tries=2)
+    for has_alert in (False, True):
+        with driver.store.write() as tx:
+            assert not alerts.keyed(tx, why.key)
+            holdups.review(tx, why.key, False, 0)
+            holdups.meet(tx, why, waiting.id, 0, at_work=True)
+            assert bool(alerts.keyed(tx, why.key)) == has_alert
     host.write("go", "")
     with driver.store.write() as tx:
         holdups.review(tx, holdups.key("host:far"), False, 0)
