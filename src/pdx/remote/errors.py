@@ -15,5 +15,9 @@ class Refused(Unreachable):
         self.cause, self.fix = cause, fix
 
 
+class Nonsense(ProcessError):
+    """An answer came, in no known shape. Waiting for the link would not help."""
+
+
 class Unfit(Refused):
     """The machine lets the box in, but has no pdx that can serve it."""

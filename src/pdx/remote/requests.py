@@ -10,7 +10,7 @@ from pdx.config.sections.limits import Limits
 from pdx.domain import errors
 from pdx.domain.text import printable
 from pdx.remote import messages
-from pdx.remote.errors import Unreachable
+from pdx.remote.errors import Nonsense, Unreachable
 from pdx.remote.stream import Peer
 
 # The tables of supervisor.toml that hold on a far side too.
@@ -73,7 +73,7 @@ def having(result: Any, **kinds: type | UnionType) -> dict[str, Any]:
     """Raises unless it has each of these fields, and each is of its kind."""
     for name, kind in kinds.items():
         if not (isinstance(result, dict) and name in result and isinstance(result[name], kind)):
-            raise errors.ProcessError(
+            raise Nonsense(
                 f"The host's answer has no proper `{name}`. Install the box's pdx there again."
             )
     return dict(result)

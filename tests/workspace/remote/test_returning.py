@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from pdx.config.load import effective
-from pdx.domain.errors import Invalid
+from pdx.domain.errors import Invalid, ProcessError
 from pdx.far_side import repos
 from pdx.remote.errors import Unreachable
 from pdx.store import claims
@@ -142,6 +142,10 @@ def test_a_run_that_was_given_up_is_saved_aside(far, driver, box):
     saved = returning.save_aside(far.ask, box.paths, run.id)
 
     assert returning.save_aside(far.ask, box.paths, idle.id) is None
+    with pytest.raises(ProcessError, match="makes no sense") as odd:
+        returning.save_aside(lambda *_: [], box.paths, idle.id)
+    # Or the run's end would wait for ever for a link that is up.
+    assert not isinstance(odd.value, Unreachable)
     assert returning.save_aside(far.ask, box.paths, run.id) == saved
     assert saved.startswith(f"{branch}-saved-")
     assert driver.git("diff", "--name-only", branch, saved).split() == ["a.txt", "loose.txt"]

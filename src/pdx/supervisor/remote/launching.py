@@ -20,7 +20,7 @@ from pdx.harness.launch import Built
 from pdx.harness.protocol import Assignment
 from pdx.hosts.link import ends
 from pdx.hosts.protocol import Program, Started
-from pdx.remote import parcels, places, record
+from pdx.remote import parcels, places, record, requests
 from pdx.remote.dialling import Line
 from pdx.remote.errors import Unreachable
 from pdx.remote.record import Remote
@@ -151,7 +151,8 @@ def _prepare(
         parcel = Path(folder, "parcel") if contents else None
         if parcel:
             parcels.pack(parcel, contents)
-        return logs.table(line.ask("launching.prepare", args, send=parcel))
+        said = line.ask("launching.prepare", args, send=parcel)
+    return requests.having(said, argv=list, env=dict, stdin=str | None, facts=dict)
 
 
 _AS_THEY_ARE = ("mode", "capability", "run_id", "session_id", "max_cost_usd", "hooked", "confined")

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from pdx.domain.errors import ProcessError
-from pdx.remote.errors import Refused
+from pdx.remote.errors import Nonsense
 from pdx.remote.requests import Ask
 from pdx.system.paths import Paths
 from pdx.workspace import git, locks, trunk
@@ -144,8 +144,8 @@ def ids(answer: Any, *keys: str) -> list[str]:
     raise nonsense()
 
 
-def nonsense() -> Refused:
-    return Refused("Its answer about the repo makes no sense.")
+def nonsense() -> Nonsense:
+    return Nonsense("The host's answer about the repo makes no sense.")
 
 
 def _packs(store: _Store, had: list[str], folder: Path) -> Iterator[Path]:

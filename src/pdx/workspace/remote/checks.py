@@ -17,7 +17,7 @@ from pdx.domain.errors import PdxError
 from pdx.domain.text import one_line
 from pdx.remote import dialling, health, places
 from pdx.remote.dialling import Line
-from pdx.remote.errors import Unreachable
+from pdx.remote.errors import Nonsense, Unreachable
 from pdx.remote.places import Place
 from pdx.store.supervision.holdups import Holdup, host_cause
 from pdx.system.masking import known
@@ -76,7 +76,7 @@ class HostedCheck(checking.Check):
                 with slots.one_of(self._paths, untried, self._pause) as place:
                     try:
                         return self._run_on(place)
-                    except Unreachable as error:
+                    except (Unreachable, Nonsense) as error:
                         failed[place.name] = sending.shown(error.message)
                 self._go_on()
             except _Stopped:
