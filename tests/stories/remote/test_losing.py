@@ -2,6 +2,7 @@
 
 import os
 import signal
+from pathlib import Path
 
 from pdx.remote import health
 from pdx.supervisor import presence
@@ -135,18 +136,25 @@ def test_a_lost_host_is_one_alert_and_a_run_that_comes_back_is_fenced_off(box, n
 
 
 def test_a_lost_hosts_task_moves_by_itself_to_one_that_answers(box, nearby, puppets):
+    box.write_config("supervisor.toml", {"limits": {"bundle_bytes": 100_000}})
     hosts = {name: nearby(name, roles=["war"], lost_seconds=1) for name in ("one", "two")}
     box.open()
     box.wait(lambda: {health.read(box.paths, name).state for name in hosts} == {"up"})
     task = box.add("Work", "--to", "execute", "--in", box.repo(), "--land")
-    assert puppets.next().launch["host"] == "ssh:one"
+    first = puppets.next()
+    assert first.launch["host"] == "ssh:one"
+    too_large = Path(first.sh("head -c 200000 /dev/urandom >core; pwd"), "core")
     hosts["one"].cut()
     assert puppets.next().launch["host"] == "ssh:two"
     [alert] = box.alerts()
     assert "have moved" in box.run("pdx", "show", alert["id"]).stdout
     assert box.task(task)["attempts"] == 1
     hosts["one"].mend()
-    box.wait(lambda: not open_alerts(box))
+    left = ["The work of war could not be brought back from one"]
+    box.wait(lambda: [each["title"] for each in open_alerts(box)] == left)
+    too_large.unlink()
+    box.run("pdx", "daemon", "restart")
+    box.wait(lambda: not open_alerts(box) and not too_large.parent.exists())
 
 
 def test_a_host_is_upgraded_then_replaced_and_then_taken_out(box, nearby, puppets):
