@@ -18,7 +18,7 @@ from pdx.system import sockets
 from tests.support.box import Box
 from tests.support.hosts import runs, wait_gone, wait_said
 from tests.support.hosts.cluster_ground import PodGround
-from tests.support.hosts.grounds import Ground, SshGround
+from tests.support.hosts.grounds import Ground, RemoteGround, SshGround
 from tests.support.hosts.nearby import Nearby
 from tests.support.hosts.sshd import Sshd
 from tests.support.waiting import wait_until
@@ -109,6 +109,9 @@ def test_an_exit_rings_and_leaves_its_status_and_last_words(box, ground, host):
         bell.settimeout(90)
         ground.seen("go").touch()
         bell.recv(1)
+        # A remote host rings for its start too, and that may come late.
+        while isinstance(ground, RemoteGround) and host.look("run_a").liveness == "alive":
+            bell.recv(1)
     assert host.look("run_a") == Sighting("gone", pid, 7)
     wait_said(host, "no such model")
     assert host.stop("run_a", 60)

@@ -57,7 +57,7 @@ def find(data: Path, but_for: int | None = None) -> Found:
             mark, checkout = env.get(process_tree.MARK), env.get(git.MARK)
             of_a_run = mark and on_disk(os.path.dirname(os.path.dirname(mark))) == home
             found.in_checkouts |= bool(checkout and _is_checkout(checkout, home))
-            if process_tree.SESSION_OF in env:
+            if f":{home}/" in env.get(process_tree.SESSION_OF, ""):
                 found.zellij_servers += _as_zellij_server(process, home)
             is_ours = is_daemon(process) and _data_dir(process, env) == home
             if not (of_a_run or is_ours) or not _is_beside_us(process):
