@@ -16,7 +16,7 @@ from pdx.hosts import shim
 from pdx.hosts.protocol import Sighting
 from pdx.system import sockets
 from tests.support.box import Box
-from tests.support.hosts import runs, wait_gone, wait_said
+from tests.support.hosts import cluster_node, runs, wait_gone, wait_said
 from tests.support.hosts.cluster_ground import PodGround
 from tests.support.hosts.grounds import Ground, RemoteGround, SshGround
 from tests.support.hosts.nearby import Nearby
@@ -289,13 +289,22 @@ def test_many_short_runs_leave_no_zombie_and_no_descriptor(ground, host):
         assert host.stop(f"run_{number}", 60)
         ground.clear(f"run_{number}")
 
+    def descendants():
+        found = set(psutil.Process().children(recursive=True))
+        # This worker may have started the cluster, whose relays fork for each connection.
+        for child in psutil.Process().children():
+            with suppress(psutil.Error):
+                if cluster_node.__name__ in child.cmdline():
+                    found -= set(child.children(recursive=True))
+        return found
+
     # The first run starts what stays: the fork server, or the stream.
     one("first")
-    children = set(psutil.Process().children(recursive=True))
+    children = descendants()
     descriptors = len(os.listdir("/dev/fd"))
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(one, range(ground.many)))
-    wait_until(lambda: set(psutil.Process().children(recursive=True)) <= children)
+    wait_until(lambda: descendants() <= children, state=lambda: descendants() - children)
     ground.settles(lambda: len(os.listdir("/dev/fd")) <= descriptors)
     ground.assert_nothing_left()
 
