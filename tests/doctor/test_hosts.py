@@ -104,6 +104,13 @@ def test_it_names_all_that_a_host_lacks_until_it_is_ready(box):
         far.wait_until_idle()
 
 
+def test_a_program_that_only_hosts_run_is_looked_for_only_there(box):
+    box.write_config("agents.toml", {"agents": {"war": harness("command", "builder")}})
+    with Nearby(box).configure(roles=["war"]):
+        doctor = json.loads(box.run("pdx", "doctor", "--json", check=False).stdout)["checks"]
+    assert [each[:4] for each in faults(doctor) if "builder" in each] == ["far:"]
+
+
 def test_a_doctor_with_no_hosts_loads_none_of_this(box):
     loaded = box.run("pdx", "doctor", env={"PYTHONVERBOSE": "1"}, check=False).stderr
     assert "pdx.doctor.repos" in loaded

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pdx.config.agents.agent import Agent
 from pdx.config.harnesses import gather, runs_any_program
 from pdx.config.load import Config
+from pdx.config.sections.hosts import Hosts
 from pdx.doctor.check import Check
 from pdx.domain.errors import PdxError
 from pdx.domain.harnesses import dotted
@@ -27,7 +28,7 @@ def harnesses(config: Config, env: Env, prove: bool = False) -> Iterator[Check]:
     kinds: dict[str, list[str]] = {}
     programs: dict[str, list[str]] = {}
     for role, brain in config.settings.brains.items():
-        if brain.module:
+        if brain.module or _always_elsewhere(config, role):
             continue
         try:
             agent = config.agent(role, _GLOBAL, config.paths.data)
@@ -65,6 +66,12 @@ def harnesses(config: Config, env: Env, prove: bool = False) -> Iterator[Check]:
         yield Check("proof", "warn", "No role's harness has a gate, so there is nothing to prove.")
     for program, users in programs.items():
         yield _program(program, ", ".join(users), config, env)
+
+
+def _always_elsewhere(config: Config, name: str) -> bool:
+    """Its harness is then looked for on its hosts."""
+    role, hosts = config.rules.roles[name], config.section(Hosts).named.values()
+    return not role.resident and any(host.takes(name, role.mode, None) for host in hosts)
 
 
 def billing(env: Env) -> Check:

@@ -49,7 +49,7 @@ def admit(
     where = _situation(config, run, scope, tool)
     judge, note_containers, root = judge_tool, started_containers.note, where.root
     if config.paths.run_files(run.id).remote.exists():
-        from pdx.gate.remote import FarGate
+        from pdx.gate.remote.far_gate import FarGate
 
         far = FarGate(where)
         judge, note_containers, root = far.judge, far.note_containers, far.root

@@ -45,6 +45,8 @@ class ShownTask(Inspection):
     pull_requests: list[pull_requests.PullRequestShape]
     runs: list[ListedRun]
     messages: list[MessageShape]
+    # Work of its remote runs that is on no git branch of the task's.
+    saved: list[str]
 
 
 @final
@@ -127,4 +129,5 @@ def _task(tx: Tx, task_id: str) -> ShownTask:
             run_shape(run, launches.get(tx, run.id)) for run in listings.claimants(tx, task.id)
         ],
         "messages": [message_shape(each) for each in messages.about(tx, task.id)],
+        "saved": events.saved_aside(tx, task.id),
     }

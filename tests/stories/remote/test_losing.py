@@ -124,6 +124,7 @@ def test_a_lost_host_is_one_alert_and_a_run_that_comes_back_is_fenced_off(box, n
     assert {box.task(each)["status"] for each in tasks} == {"claimed"}
     [saved] = box.git(repo, "branch", "--list", "pdx/*-saved-*").split()
     assert box.git(repo, "show", f"{saved}:late.txt") == lost[0].run
+    assert f"- {saved}" in box.run("pdx", "show", lost[0].task).stdout
     for heir in heirs:
         heir.commit(f"{heir.task}.txt")
         heir.finish()

@@ -74,9 +74,12 @@ def test_a_retry_has_what_a_crash_left_and_kill_and_close_end_a_run(box, nearby,
         *(first.run, "half", "??", "draft.txt")
     ]
     second.commit("more.txt")
+    second.sh("git stash -qu")
     box.close()
     far.wait_until_idle()
     assert (box.task(task)["status"], far_leftovers(far)) == ("queued", [])
+    [stash] = box.json("pdx", "show", task, "--json")["saved"]
+    assert "-saved-" in stash
 
     box.open()
     third = puppets.next()

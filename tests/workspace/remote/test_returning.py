@@ -139,14 +139,14 @@ def test_a_run_that_was_given_up_is_saved_aside(far, driver, box):
     run.commit("a.txt")
     run.sh("echo loose > loose.txt")
 
-    saved = returning.save_aside(far.ask, box.paths, run.id)
+    [saved] = returning.save_aside(far.ask, box.paths, run.id)
 
-    assert returning.save_aside(far.ask, box.paths, idle.id) is None
+    assert returning.save_aside(far.ask, box.paths, idle.id) == []
     with pytest.raises(ProcessError, match="makes no sense") as odd:
         returning.save_aside(lambda *_: [], box.paths, idle.id)
     # Or the run's end would wait for ever for a link that is up.
     assert not isinstance(odd.value, Unreachable)
-    assert returning.save_aside(far.ask, box.paths, run.id) == saved
+    assert returning.save_aside(far.ask, box.paths, run.id) == [saved]
     assert saved.startswith(f"{branch}-saved-")
     assert driver.git("diff", "--name-only", branch, saved).split() == ["a.txt", "loose.txt"]
     assert run.end() == []

@@ -54,6 +54,13 @@ def tail(tx: Tx, limit: int = 100) -> list[Event]:
     return [from_row(row) for row in reversed(rows)]
 
 
+def saved_aside(tx: Tx, task_id: str) -> list[str]:
+    """Where the work of its remote runs was put, when it could not go on the task's git branch."""
+    sql = "SELECT payload_json FROM events WHERE task_id = ? AND type = 'run.saved' ORDER BY seq"
+    found = (name for row in tx.all(sql, (task_id,)) for name in json.loads(row[0])["names"])
+    return list(dict.fromkeys(found))
+
+
 def prune(tx: Tx, keep_days: float | None = None) -> int:
     """Delete heartbeats after a day, and the rest only after `keep_days`. Returns the count."""
     count = tx.run(f"DELETE FROM {_HEARTBEATS} AND at < ?", (tx.now - DAY,))

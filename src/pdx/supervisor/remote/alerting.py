@@ -95,6 +95,12 @@ def work_left(tx: Tx, launch: Launch, elsewhere: RemoteRuns, why: str) -> None:
         )
 
 
+def saved_aside(tx: Tx, launch: Launch, names: Sequence[str]) -> None:
+    """`pdx show` lists them with the task."""
+    if names:
+        tx.event("run.saved", run_id=launch.run.id, task_id=launch.last_task_id, names=names)
+
+
 def work_left_key(run_id: str) -> str:
     return f"work-left:{run_id}"
 

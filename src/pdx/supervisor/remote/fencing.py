@@ -31,7 +31,7 @@ def fence(box: Box, site: Site, run_id: str) -> None:
             with box.store.write() as tx:
                 spending.account(tx, box.config, launch, usage)
         try:
-            branch = remote.root and returning.save_aside(site.reach().ask, box.paths, run_id)
+            saved = returning.save_aside(site.reach().ask, box.paths, run_id)
         except (PdxError, OSError) as error:
             if launch and not isinstance(error, Unreachable):
                 with box.store.write() as tx:
@@ -39,9 +39,9 @@ def fence(box: Box, site: Site, run_id: str) -> None:
             raise
         if launch:
             with box.store.write() as tx:
-                told = {"host": site.place.name, "branch": branch or None}
-                tx.event("run.fenced", run_id=run_id, task_id=launch.last_task_id, **told)
-                alerts.settle(tx, alerting.work_left_key(run_id), f"saved as {branch}")
+                tx.event("run.fenced", run_id=run_id, host=site.place.name)
+                alerting.saved_aside(tx, launch, saved)
+                alerts.settle(tx, alerting.work_left_key(run_id), "it was saved aside")
         elsewhere.note(run_id, replace(remote, unreturned=False))
     elsewhere.remove(site.carrier, site, run_id)
     elsewhere.forget(run_id)

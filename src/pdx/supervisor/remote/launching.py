@@ -177,9 +177,10 @@ def after(box: Box, launch: Launch) -> None:
     """All its processes have gone. Raises `Unconfirmed` if its work cannot be fetched yet."""
     run_id, elsewhere = launch.run.id, box.remote_runs
     remote, is_back = elsewhere.record(run_id), True
+    saved: list[str] = []
     try:
         if remote and remote.started and remote.root and (line := elsewhere.line_of(run_id)):
-            returning.bring_back(line.ask, box.paths, run_id, ended=True)
+            saved = returning.bring_back(line.ask, box.paths, run_id, ended=True)
     except Unreachable as why:
         raise Unconfirmed(f"The work of {run_id} is not back yet. {why.message}") from why
     except (PdxError, OSError) as error:
@@ -187,5 +188,8 @@ def after(box: Box, launch: Launch) -> None:
         log.warning("work stays on the host", run_id=run_id, error=str(error))
         with box.store.write() as tx:
             alerting.work_left(tx, launch, elsewhere, str(error))
+    if saved:
+        with box.store.write() as tx:
+            alerting.saved_aside(tx, launch, saved)
     ends.remove(box.paths, run_id)
     elsewhere.clear(run_id, keep=not is_back)

@@ -39,6 +39,7 @@ def of_task(shown: ShownTask) -> str:
             *section("Runs", [f"- {_run_line(run)}" for run in shown["runs"]]),
             *section("The whole piece of work", piece if len(piece) > 1 else []),
             *section("Worktrees", places),
+            *section("Saved aside", [f"- {one_line(each, 500)}" for each in shown["saved"]]),
         ]
     )
 

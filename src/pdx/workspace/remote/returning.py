@@ -96,18 +96,18 @@ def before_claim(ask: Ask, store: Store, config: Config, run_id: str) -> None:
         way.update(agree, sending.target_of(config.paths, trip.theirs, settings))
 
 
-def save_aside(ask: Ask, paths: Paths, run_id: str) -> str | None:
-    """For a run that was given up. Returns the new branch, if it had work that the box lacks.
+def save_aside(ask: Ask, paths: Paths, run_id: str) -> list[str]:
+    """For a run that was given up. Returns where it put the work that the box lacked.
 
     Raises if some of its work is still only there.
     """
     with trips.turn(paths, run_id) as trip:
         if trip is None:
-            return None
+            return []
         way = _Way(ask, paths, run_id, trip)
         way.note(is_given_up=True)
         if (found := way.survey(is_finished=False, ended=True)) is None:
-            return None
+            return []
         try:
             way.fetch([found.tip, found.files], found)
         except Invalid as error:
@@ -120,9 +120,9 @@ def save_aside(ask: Ask, paths: Paths, run_id: str) -> str | None:
             if is_known and not trip.clashes
             else [found.files, *[found.tip] * (not found.is_on_tip)]
         )
-        saved = next(iter(way.save(work, found)), None)
+        saved = way.save(work, found)
         if found.failure:
-            raise Invalid(found.failure + (f" Its commits are on {saved}." if saved else ""))
+            raise Invalid(found.failure + (f" Its commits are on {saved[0]}." if saved else ""))
         return saved
 
 

@@ -1,0 +1,1 @@
+"""The gate, for a run on another machine."""
