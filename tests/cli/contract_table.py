@@ -318,7 +318,7 @@ ROWS = [
     Row("pdx run kill run_nobody --reason Stop", Refused("NOT_FOUND", 2, "run_nobody")),
     Row("pdx run transcript run_pdx_system", invalid("run_pdx_system")),
     Row("pdx host list --json", ok(hosts=[])),
-    Row("pdx host release build", Refused("NOT_FOUND", 2, "[hosts.NAME]")),
+    Row("pdx host give-up build", Refused("NOT_FOUND", 2, "[hosts.NAME]")),
     Row("pdx show nothing", Refused("NOT_FOUND", 2, "nothing")),
     Row("pdx task edit {ready} --priority 2 --json", ok(task=dict)),
     Row("pdx task edit {build} --title New", invalid("pdx tell")),

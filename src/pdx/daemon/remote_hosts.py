@@ -27,7 +27,7 @@ async def serve(box: Box) -> None:
 
 def _review(box: Box, watches: dict[str, Watch]) -> None:
     configured = {place.key: place for place in places.configured(box.config).values()}
-    wanted = _of_held_runs(box) | configured
+    wanted = _of_tracked_runs(box) | configured
     for key in watches.keys() - wanted.keys():
         (watch := watches.pop(key)).stop()
         box.remote_runs.leave(watch.place)
@@ -41,7 +41,7 @@ def _review(box: Box, watches: dict[str, Watch]) -> None:
         watch.start()
 
 
-def _of_held_runs(box: Box) -> dict[str, Place]:
+def _of_tracked_runs(box: Box) -> dict[str, Place]:
     found = {}
     for run_id in box.remote_runs.running():
         with suppress(PdxError):

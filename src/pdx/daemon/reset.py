@@ -50,7 +50,7 @@ def _require_no_runs(paths: Paths, flag: str) -> None:
     run_ids = sorted({file.name.partition(".")[0] for file in paths.runs.glob("run_*")})
     every_host = hosts(paths, os.environ).values()
     live = [run for run in run_ids if any(h.look(run).liveness != "gone" for h in every_host)]
-    live += sorted(file.name for file in paths.held.glob("*"))
+    live += sorted(file.name for file in paths.tracked.glob("*"))
     if live:
         raise Invalid(
             f"Agents of this box are still running ({', '.join(live[:5])}), so {flag} would "
@@ -77,7 +77,7 @@ def _all_but_the_kept(config: Config) -> list[Path]:
         # Stashes and side branches of the worktrees that stay.
         kept.add(paths.data / "clones")
     # The box's name on other machines, by which it clears up there.
-    kept.add(paths.held.parent)
+    kept.add(paths.tracked.parent)
     theirs = [source.resolve() for source in config.sources]
     return [
         path

@@ -44,14 +44,14 @@ def write(paths: Paths, name: str, health: Health) -> None:
     write_atomic(_file(paths, name), json.dumps(vars(health)))
 
 
-def released_by_hand(paths: Paths, name: str) -> bool:
+def is_given_up(paths: Paths, name: str) -> bool:
     """Until it answers again, its work may be done on this machine."""
-    return _file(paths, name).with_suffix(".released").exists()
+    return _file(paths, name).with_suffix(".given-up").exists()
 
 
-def set_released(paths: Paths, name: str, released: bool) -> None:
-    file = _file(paths, name).with_suffix(".released")
-    if released:
+def set_given_up(paths: Paths, name: str, given_up: bool) -> None:
+    file = _file(paths, name).with_suffix(".given-up")
+    if given_up:
         write_atomic(private_dir(file.parent) / file.name, "")
     else:
         file.unlink(missing_ok=True)

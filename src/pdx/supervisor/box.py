@@ -67,7 +67,7 @@ class Box:
 
     def may_have_remote_runs(self) -> bool:
         """Without loading anything that they need."""
-        return bool(self.config.settings.tables.get("hosts") or any(self.paths.held.glob("*")))
+        return bool(self.config.settings.tables.get("hosts") or any(self.paths.tracked.glob("*")))
 
     @property
     def config(self) -> Config:

@@ -46,7 +46,7 @@ def _stop_off_record(box: Box) -> None:
     found: dict[str, Host] = {}
     for host in (
         *box.hosts.values(),
-        *([box.remote_runs] if any(box.paths.held.glob("*")) else []),
+        *([box.remote_runs] if any(box.paths.tracked.glob("*")) else []),
     ):
         for run_id in host.running():
             found.setdefault(run_id, host)

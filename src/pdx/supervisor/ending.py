@@ -43,7 +43,7 @@ def end(box: Box, launch: Launch, reason: EndReason) -> None:
         if (name := launch.remote) and host.look(run_id).liveness == "unknown":
             raise Unconfirmed(
                 f"The host {name} does not answer, so its runs may still be going. To give them "
-                f"up, run `pdx host release {name}`."
+                f"up, run `pdx host give-up {name}`."
             )
         _kill_failed(box, launch, reason)
         raise Unconfirmed(f"Could not confirm that {run_id} has ended.")

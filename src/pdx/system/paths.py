@@ -145,9 +145,9 @@ class Paths:
         return self.data / "hosts.sock"
 
     @cached_property
-    def held(self) -> Path:
+    def tracked(self) -> Path:
         """Has a file for each run that the box has on another machine."""
-        return self.data / "hosts" / "held"
+        return self.data / "hosts" / "tracked"
 
     def link(self, run_id: str) -> Path:
         """All that a confined run sees of the box's sockets and commands."""

@@ -43,8 +43,8 @@ class ListedHost(TypedDict):
     version: str | None
     # Its runs of which nothing can be told.
     unknown_run_ids: list[str]
-    # By `pdx host release`.
-    released: bool
+    # By `pdx host give-up`.
+    given_up: bool
 
 
 def roles_of(config: Config, host: HostSettings) -> list[Role]:
@@ -87,7 +87,7 @@ def _host(
         "since": seen.since,
         "version": seen.version,
         "unknown_run_ids": [each.run.id for each in held if each.run.id in seen.silent],
-        "released": health.released_by_hand(config.paths, name),
+        "given_up": health.is_given_up(config.paths, name),
     }
 
 
@@ -108,7 +108,7 @@ def notes(hosts: Sequence[ListedHost], is_open: bool) -> Iterator[str]:
         said = [one_line(host["why"], 600)] if host["why"] else []
         if unknown := host["unknown_run_ids"]:
             said.append(f"Nothing is known of {', '.join(unknown)}.")
-        if host["released"]:
+        if host["given_up"]:
             said.append("Its work is done elsewhere until it answers.")
         if not host["configured"]:
             said.append("It has left supervisor.toml, and gets no new work.")

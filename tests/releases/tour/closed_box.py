@@ -190,7 +190,7 @@ def maintain(tour):
         tour.calls("""
             pdx host list --json
             pdx host check far --json
-            pdx host release far --json
+            pdx host give-up far --json
         """)
     box.write_config("supervisor.toml", settings)
     tour.note("pdx doctor", json.loads(box.run("pdx", "doctor", "--json", check=False).stdout))

@@ -100,20 +100,20 @@ def test_a_lost_host_is_one_alert_and_a_run_that_comes_back_is_fenced_off(box, n
     assert "far answers" in box.wait(
         lambda: (
             health.read(box.paths, "far").state == "up"
-            and box.error("pdx", "host", "release", "far")["message"]
+            and box.error("pdx", "host", "give-up", "far")["message"]
         )
     )
     tasks = [box.add(f"Work {n}", "--to", "execute", "--in", repo, "--land") for n in (1, 2)]
     lost = [puppets.next(), puppets.next()]
     cut(box, far)
     [alert] = box.wait(lambda: box.alerts())
-    assert "pdx host release far" in box.run("pdx", "show", alert["id"]).stdout
+    assert "pdx host give-up far" in box.run("pdx", "show", alert["id"]).stdout
     assert [each.launch["phase"] for each in lost] == ["live", "live"]
     lost[0].commit("late.txt")
     lost[0].begin("pithos task complete")
 
-    released = box.json("pdx", "host", "release", "far", "--json")
-    assert sorted(released["run_ids"]) == sorted(each.run for each in lost)
+    given_up = box.json("pdx", "host", "give-up", "far", "--json")
+    assert sorted(given_up["run_ids"]) == sorted(each.run for each in lost)
     heirs = [puppets.next(), puppets.next()]
     assert [each.launch["host"] for each in heirs] == ["process", "process"]
     assert (open_alerts(box), [box.task(each)["attempts"] for each in tasks]) == ([], [1, 1])
@@ -176,14 +176,14 @@ def test_a_host_is_upgraded_then_replaced_and_then_taken_out(box, nearby, puppet
     table = far.table(roles=["war"], target="spare", lost_seconds=1)
     box.write_config("supervisor.toml", {"hosts": {"far": table}})
     box.wait(lambda: health.read(box.paths, "far").state == "up")
-    assert box.json("pdx", "host", "release", "far", "--json")["run_ids"] == [first.run]
+    assert box.json("pdx", "host", "give-up", "far", "--json")["run_ids"] == [first.run]
     assert puppets.next().sh("echo $HOME") == str(spare.home)
-    box.wait(lambda: not health.released_by_hand(box.paths, "far"))
+    box.wait(lambda: not health.is_given_up(box.paths, "far"))
 
     spare.cut()
     box.wait(lambda: open_alerts(box))
     box.write_config("supervisor.toml", {})
-    box.run("pdx", "host", "release", "far")
+    box.run("pdx", "host", "give-up", "far")
     assert puppets.next().launch["host"] == "process"
     box.wait(lambda: not open_alerts(box))
 
@@ -223,7 +223,7 @@ def test_closing_says_what_it_could_not_end(box, nearby, puppets):
     war = puppets.next()
     war.commit("kept.txt")
     cut(box, far)
-    assert "pdx host release far" in box.error("pdx", "close")["message"]
+    assert "pdx host give-up far" in box.error("pdx", "close")["message"]
     assert (box.task(task)["status"], box.sessions()) == ("claimed", [])
 
     far.mend()

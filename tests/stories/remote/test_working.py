@@ -2,7 +2,7 @@
 
 import json
 
-from pdx.remote import holdings
+from pdx.remote import tracking
 
 
 def far_leftovers(far):
@@ -54,7 +54,7 @@ def test_work_is_set_up_and_done_there_and_lands_here(box, nearby, puppets):
     again.finish()
     box.wait(lambda: {"one.txt", "two.txt"} <= set(box.git(repo, "ls-files").split()))
     again.wait_until_gone()
-    assert (far_leftovers(far), holdings.held(box.paths), box.alerts()) == ([], [], [])
+    assert (far_leftovers(far), tracking.tracked(box.paths), box.alerts()) == ([], [], [])
     box.close()
     far.wait_until_idle()
 

@@ -84,7 +84,7 @@ def test_checks_spread_over_the_slots_and_leave_nothing_however_they_end(far, dr
     assert is_clean(far, "other")
 
 
-def test_a_host_that_is_lost_makes_a_landing_wait_until_it_is_back_or_released(far, driver, box):
+def test_a_host_that_is_lost_makes_a_landing_wait_until_it_is_back_or_given_up(far, driver, box):
     far.configure(check=WAITS, setup=SERVES)
     host = far.hosts["far"]
     first, second = driver.finished(), driver.finished("Add b", {"b.txt": "b\n"})
@@ -117,7 +117,7 @@ def test_a_host_that_is_lost_makes_a_landing_wait_until_it_is_back_or_released(f
     assert is_clean(far, "far")
 
     host.cut()
-    health.set_released(box.paths, "far", True)
+    health.set_given_up(box.paths, "far", True)
     (box.home / "go").touch()
     assert driver.land(second).status == "done"
     assert driver.result(second)["checked"]

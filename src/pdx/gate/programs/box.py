@@ -11,7 +11,7 @@ from pdx.gate.programs.registry import always, knows
 from pdx.gate.shell.state import UNKNOWN, exact, known
 
 _PDX = {
-    "person-only": "approve, deny, dismiss, ui, resume, budget raise, land, host release",
+    "person-only": "approve, deny, dismiss, ui, resume, budget raise, land, host give-up",
     "box-process": "close, daemon stop, daemon restart, daemon run",
     "box-files": "restore, import",
     "identity": "hook",

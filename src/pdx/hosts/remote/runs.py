@@ -1,6 +1,6 @@
 """Every run on another machine, behind the protocol of a host.
 
-The box holds a run from `open` until `clear`. Whatever a site has that the box does not hold is a
+The box tracks a run from `open` until `clear`. Whatever a site has that the box does not track is a
 stray: its calls reach nothing, and the daemon ends it.
 """
 
@@ -19,7 +19,7 @@ from pdx.hosts.protocol import Host, Program, Sighting, Started, Whereabouts
 from pdx.hosts.remote import copies
 from pdx.hosts.remote.lender import Lender
 from pdx.hosts.remote.site import Site
-from pdx.remote import borrowing, carriers, health, holdings, record, requests
+from pdx.remote import borrowing, carriers, health, record, requests, tracking
 from pdx.remote.carriers import Carrier
 from pdx.remote.dialling import Line
 from pdx.remote.errors import Refused, Unreachable
@@ -53,7 +53,7 @@ class RemoteRuns(Host):
     ) -> Line:
         """Make room for a run. From here on it needs `stop` and `clear`, even if this raises."""
         self.note(run_id, remote)
-        holdings.hold(self.paths, run_id)
+        tracking.track(self.paths, run_id)
         # The host's watch may not have seen these settings yet.
         self.configure(remote.place)
         self.carrier(remote.place).make(run_id, waiting)
@@ -89,7 +89,7 @@ class RemoteRuns(Host):
         def is_clear() -> bool:
             site.hurry()
             is_back = (line := site.line) and not line.stream.lost.is_set()
-            return bool(site.ending or is_back) or not holdings.is_held(self.paths, run_id)
+            return bool(site.ending or is_back) or not tracking.is_tracked(self.paths, run_id)
 
         wait_for(is_clear, _NOTICE_SECONDS, _PAUSE_SECONDS)
         return Refused(site.ending) if site.ending and site.ending != carriers.DELETED else error
@@ -124,7 +124,7 @@ class RemoteRuns(Host):
         return Started(self.look(run_id).pid, said["name"][:200])
 
     def _unstarted(self, run_id: str) -> Remote:
-        if (remote := self.record(run_id)) is None or not holdings.is_held(self.paths, run_id):
+        if (remote := self.record(run_id)) is None or not tracking.is_tracked(self.paths, run_id):
             raise LaunchError(f"{run_id} was stopped while it was starting.")
         if remote.started:
             raise LaunchError(f"{run_id} was launched before, and a run launches once.")
@@ -133,7 +133,7 @@ class RemoteRuns(Host):
     def look(self, run_id: str) -> Sighting:
         if (remote := self.record(run_id)) is None or not remote.started:
             return Sighting("gone")
-        if not holdings.is_held(self.paths, run_id):
+        if not tracking.is_tracked(self.paths, run_id):
             return Sighting("gone", *remote.ended or ())
         site = self.site(remote.place, run_id)
         last = site.sightings.get(run_id)
@@ -143,11 +143,13 @@ class RemoteRuns(Host):
 
     def stop(self, run_id: str, grace: float) -> bool:
         with self._changing:
-            if (remote := self.record(run_id)) is None or not holdings.is_held(self.paths, run_id):
+            if (remote := self.record(run_id)) is None or not tracking.is_tracked(
+                self.paths, run_id
+            ):
                 return True
             if not remote.started:
                 # Before a start that is under way can go ahead.
-                holdings.let_go(self.paths, run_id)
+                tracking.let_go(self.paths, run_id)
         if not remote.started:
             self.clear(run_id)
             return True
@@ -157,9 +159,9 @@ class RemoteRuns(Host):
                 return False
         except PdxError:
             if not site.ending:
-                if is_released := health.released_by_hand(self.paths, remote.place.name):
+                if is_given_up := health.is_given_up(self.paths, remote.place.name):
                     self.clear(run_id, keep=True)
-                return is_released
+                return is_given_up
         last = self.look(run_id)
         with self._changing:
             # It may have been given up meanwhile.
@@ -184,7 +186,7 @@ class RemoteRuns(Host):
             self.note(run_id, replace(remote, unreturned=remote.started))
         # One that was given up may still be at work. Only fencing it off may remove it.
         keep = keep or remote.unreturned
-        holdings.let_go(self.paths, run_id)
+        tracking.let_go(self.paths, run_id)
         with suppress(PdxError):
             carrier, site = self.carrier(remote.place), self._sites.get(self._key(remote, run_id))
             if not keep and (site or carrier.has_many_sites):
@@ -218,7 +220,7 @@ class RemoteRuns(Host):
         remote = self.record(run_id)
         site = self._sites.get(self._key(remote, run_id)) if remote else None
         said = site.ending or "" if site else ""
-        if remote and remote.started and holdings.is_held(self.paths, run_id) and not said:
+        if remote and remote.started and tracking.is_tracked(self.paths, run_id) and not said:
             with suppress(PdxError):
                 return str(self._ask(site, run_id, "runs.output", {}))[-16000:]
         return "\n".join(filter(None, [tail(self.paths.run_files(run_id).stderr), said]))
@@ -236,7 +238,7 @@ class RemoteRuns(Host):
         return Whereabouts(f"pid {launch.pid} on {launch.remote}", command)
 
     def running(self) -> list[str]:
-        return holdings.held(self.paths)
+        return tracking.tracked(self.paths)
 
     def is_helper(self, argv: Sequence[str]) -> bool:
         return bool(argv) and argv[-1].endswith(" ".join(carriers.SERVE))
@@ -244,7 +246,7 @@ class RemoteRuns(Host):
     def line_of(self, run_id: str) -> Line | None:
         """None if nothing of the run can be reached any more."""
         remote = self.record(run_id)
-        if not (remote and remote.far_data and holdings.is_held(self.paths, run_id)):
+        if not (remote and remote.far_data and tracking.is_tracked(self.paths, run_id)):
             return None
         site = self.site(remote.place, run_id)
         try:
@@ -259,7 +261,7 @@ class RemoteRuns(Host):
         if (found := self._records.get(run_id)) is None:
             with self._changing:
                 found = record.read(self.paths.run_files(run_id))
-                if found and holdings.is_held(self.paths, run_id):
+                if found and tracking.is_tracked(self.paths, run_id):
                     self._records[run_id] = found
         return found
 
@@ -291,8 +293,11 @@ class RemoteRuns(Host):
             key = place.key, run_id if carrier.has_many_sites else ""
             if key not in self._sites:
                 self._lender = self._lender or Lender(self.paths, self._lend)
-                place, held = self._carriers[place.key][0], partial(self._held_at, place, key[1])
-                self._sites[key] = Site(self.paths, self._env, place, carrier, key[1], held)
+                place, tracked = (
+                    self._carriers[place.key][0],
+                    partial(self._tracked_at, place, key[1]),
+                )
+                self._sites[key] = Site(self.paths, self._env, place, carrier, key[1], tracked)
             return self._sites[key]
 
     def sites(self, place: Place) -> list[Site]:
@@ -312,9 +317,9 @@ class RemoteRuns(Host):
     def _key(self, remote: Remote, run_id: str) -> tuple[str, str]:
         return remote.place.key, run_id if remote.place.settings.kind == "kubernetes" else ""
 
-    def held_on(self, place: Place) -> list[str]:
+    def tracked_on(self, place: Place) -> list[str]:
         found = []
-        for run_id in holdings.held(self.paths):
+        for run_id in tracking.tracked(self.paths):
             with suppress(PdxError):
                 if (remote := self.record(run_id)) and remote.place.key == place.key:
                     found.append(run_id)
@@ -325,8 +330,8 @@ class RemoteRuns(Host):
         records = ((run_id, self.record(run_id)) for run_id in run_ids)
         return [run for run, remote in records if remote and self.site(remote.place, run).trouble]
 
-    def _held_at(self, place: Place, site: str) -> list[str]:
-        return [site] * holdings.is_held(self.paths, site) if site else self.held_on(place)
+    def _tracked_at(self, place: Place, site: str) -> list[str]:
+        return [site] * tracking.is_tracked(self.paths, site) if site else self.tracked_on(place)
 
     def _lend(self, run_id: str) -> Line | None:
         remote = self.record(run_id)

@@ -33,7 +33,7 @@ REFUSED_PAUSE = 60.0
 
 
 class Site:
-    """`held` gives the runs there that the box still counts as its own."""
+    """`tracked` gives the runs there that the box still counts as its own."""
 
     def __init__(
         self,
@@ -42,10 +42,10 @@ class Site:
         place: Place,
         carrier: Carrier,
         name: str,
-        held: Callable[[], list[str]],
+        tracked: Callable[[], list[str]],
     ) -> None:
         self.place, self.carrier, self.name = place, carrier, name
-        self._paths, self._env, self._held = paths, env, held
+        self._paths, self._env, self._held = paths, env, tracked
         self._changed = threading.Condition()
         self._try_now = threading.Event()
         self._closed = False
@@ -93,7 +93,7 @@ class Site:
             self._strays.update(run_ids)
 
     def take_strays(self) -> set[str]:
-        """Runs there that the box no longer holds. None while the stream is down."""
+        """Runs there that the box no longer tracks. None while the stream is down."""
         with self._changed:
             taken = set(self._strays if self.line else ())
             self._strays -= taken

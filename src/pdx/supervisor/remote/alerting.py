@@ -75,7 +75,7 @@ def lost(tx: Tx, host: str, health: Health, seconds: float, moved: Sequence[str]
     parts.append(
         f"The box keeps trying, and goes on by itself once {host} answers.\n"
         f"To see why it does not, run: pdx host check {host}\n"
-        f"To do its work elsewhere until then, run: pdx host release {host}"
+        f"To do its work elsewhere until then, run: pdx host give-up {host}"
     )
     alerts.raise_alert(tx, LOST, title, "\n\n".join(filter(None, parts)), key=lost_key(host))
 

@@ -1,4 +1,4 @@
-"""Ending what a host still has of a run that the box no longer holds."""
+"""Ending what a host still has of a run that the box no longer tracks."""
 
 from dataclasses import replace
 

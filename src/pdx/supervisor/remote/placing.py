@@ -36,7 +36,7 @@ class Placer:
             Offer(name, host.slots, self._obstacle(name, role, repo))
             for name, host in self._hosts.items()
             if host.takes(role.name, mode or role.mode, Path(repo) if repo else None)
-            and not (self._is_down(name) and health.released_by_hand(paths, name))
+            and not (self._is_down(name) and health.is_given_up(paths, name))
         )
         return found if found and travel.can_travel(self._tx, paths, scope, capability) else ()
 

@@ -11,7 +11,7 @@ import structlog
 from pdx import __version__
 from pdx.domain.errors import PdxError
 from pdx.hosts.remote.site import Site
-from pdx.remote import dialling, health, holdings, places
+from pdx.remote import dialling, health, places, tracking
 from pdx.remote.dialling import Line
 from pdx.remote.errors import Refused, Unreachable
 from pdx.remote.health import Health
@@ -74,25 +74,25 @@ class Watch:
             self._stopped.wait(tick)
         with suppress(PdxError):
             is_named = self.namesakes or self.place.name in places.configured(self._box.config)
-            if not (is_named or self._runs.held_on(self.place)):
+            if not (is_named or self._runs.tracked_on(self.place)):
                 self._leave_no_alert()
         self._box.store.close()
 
     def _let_go_of_forgotten(self) -> None:
         """A store that was restored or reset knows nothing of them."""
-        held = self._runs.held_on(self.place)
-        for run_id in held:
+        tracked = self._runs.tracked_on(self.place)
+        for run_id in tracked:
             # This dials its site.
             self._runs.look(run_id)
         with self._box.store.read() as tx:
             current = {launch.run.id for launch in launches.current(tx)}
-        self._give_up([run for run in held if run not in current])
+        self._give_up([run for run in tracked if run not in current])
 
     def _review(self, now: float) -> None:
         seen, sites = self._look(now), self._runs.sites(self.place)
         # A look at each run, every second, would be most of what an idle daemon does.
-        held = [] if all(site.knows_all for site in sites) else self._runs.held_on(self.place)
-        silent = [run for run in held if self._runs.look(run).liveness == "unknown"]
+        tracked = [] if all(site.knows_all for site in sites) else self._runs.tracked_on(self.place)
+        silent = [run for run in tracked if self._runs.look(run).liveness == "unknown"]
         waits = dict(self._runs.waits).items()
         delays = {run: why for run, (host, why) in waits if host == self.place.name}
         seen = replace(seen, silent=tuple(silent), delays=delays)
@@ -105,7 +105,7 @@ class Watch:
             self._see_to_loss(now)
         elif any(each._health.silent or each._health.is_failing for each in self.namesakes):
             self._may_have_alert = True
-        elif seen.state == "up" and (self._may_have_alert or self._is_released()):
+        elif seen.state == "up" and (self._may_have_alert or self._is_given_up()):
             self._recover()
         self._fence_strays(sites)
 
@@ -138,8 +138,8 @@ class Watch:
             self._asked_version_at = now
             threading.Thread(target=ask, daemon=True).start()
 
-    def _is_released(self) -> bool:
-        return health.released_by_hand(self._box.paths, self.place.name)
+    def _is_given_up(self) -> bool:
+        return health.is_given_up(self._box.paths, self.place.name)
 
     def _publish(self, seen: Health) -> None:
         last = self._health
@@ -156,9 +156,9 @@ class Watch:
         box, name, seen = self._box, self.place.name, self._health
         self._may_have_alert, limit = True, self.place.settings.lost_seconds
         # A new daemon has yet to try, and the host may be back.
-        if self._is_released() and seen.state != "unknown":
+        if self._is_given_up() and seen.state != "unknown":
             self._give_up(self._runs.out_of_reach(seen.silent))
-            self._end_waiting("released")
+            self._end_waiting("it was given up")
             return
         longest = now - min(self._since.values())
         if longest < limit and seen.state != "refused":
@@ -182,7 +182,7 @@ class Watch:
             sockets.ring(self._box.paths.doorbell)
 
     def _recover(self) -> None:
-        health.set_released(self._box.paths, self.place.name, False)
+        health.set_given_up(self._box.paths, self.place.name, False)
         self._end_waiting("it answers again")
         self._may_have_alert = False
 
@@ -206,7 +206,7 @@ class Watch:
         """Each is tried once on each stream, and beside this thread, since it may take long."""
         for site in sites:
             for run_id in site.take_strays():
-                if not holdings.is_held(self._box.paths, run_id):
+                if not tracking.is_tracked(self._box.paths, run_id):
                     threading.Thread(target=self._fence, args=(site, run_id), daemon=True).start()
 
     def _fence(self, site: Site, run_id: str) -> None:
@@ -240,13 +240,13 @@ class Watch:
             for site in sites:
                 self._sweep_one(site, now)
             for each in self._runs.sites(self.place):
-                if each.ending and not holdings.is_held(box.paths, each.name):
+                if each.ending and not tracking.is_tracked(box.paths, each.name):
                     self._runs.forget(each.name)
         box.store.close()
 
     def _sweep_one(self, site: str, now: float) -> None:
         box, (owner, is_visit, _) = self._box, site.partition(".")
-        if holdings.is_held(box.paths, site):
+        if tracking.is_tracked(box.paths, site):
             return
         if is_visit:
             with box.store.read() as tx:

@@ -80,7 +80,7 @@ def _for_key(kind: str, key: str) -> str | None:
         case "landing_stuck":
             return f"pdx land {subject}"
         case "host_lost":
-            return f"pdx host release {subject}"
+            return f"pdx host give-up {subject}"
         case "work_left":
             return "pdx daemon restart"
         case "chain_limit":

@@ -50,7 +50,7 @@ def hosts_for(paths: Paths, directory: Path) -> list[Place]:
         place
         for place in places.configured(effective(paths)).values()
         if place.settings.takes("hope", "afk", directory)
-        and not health.released_by_hand(paths, place.name)
+        and not health.is_given_up(paths, place.name)
     ]
 
 
@@ -174,13 +174,13 @@ def _verdict(said: Any, host: str) -> Verdict:
 def _holdup(paths: Paths, failed: dict[str, str]) -> Holdup:
     first = next(iter(failed))
     causes = "\n".join(f"{name}: {why}" for name, why in failed.items())
-    release = " && ".join(f"pdx host release {name}" for name in failed)
+    give_up = " && ".join(f"pdx host give-up {name}" for name in failed)
     # The daemon has one alert for a host that is lost, whatever waits for it.
     is_lost = all(health.read(paths, name).is_failing for name in failed)
     return Holdup(
         host_cause(first),
         f"The check cannot run on the host {first}",
         f"Landings wait for a host.\n\n{causes}\n\nTo see what is wrong, run: pdx host check "
-        f"{first}\nTo run the checks on this machine meanwhile, run: {release}",
+        f"{first}\nTo run the checks on this machine meanwhile, run: {give_up}",
         quiet_tries=math.inf if is_lost else _QUIET_TRIES,
     )

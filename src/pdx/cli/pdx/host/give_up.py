@@ -25,7 +25,7 @@ def command(
     this machine. No attempt is spent. If the host comes back, those runs are ended, and what they
     did is saved on a branch of its own.
 
-    Example: pdx host release build
+    Example: pdx host give-up build
     """
     from pdx.remote import health, places
 
@@ -43,7 +43,7 @@ def command(
                 "`pdx run kill`. To stop using the host, take it out of supervisor.toml."
             )
         run_ids = [each for each in run_ids if each in seen.silent]
-    health.set_released(paths, name, True)
+    health.set_given_up(paths, name, True)
     if as_json:
         output.ok(**Answer(host=name, run_ids=run_ids))
     else:
