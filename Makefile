@@ -37,7 +37,7 @@ test: dev ## Run the tests that need no harness, container, browser, toolchain o
 
 # pytest exits 5 when it selects nothing.
 verify: lint test harnesses project-tools gitea zellij cluster ## Run every check and every test
-	PDX_REQUIRE_TOOLS=1 $(PYTEST) --dist loadfile -m "$(NEEDS_TOOLS)" $(ARGS) || test $$? -eq 5
+	PDX_REQUIRE_TOOLS=1 $(BIN)/pytest -n $(WORKERS) --dist loadfile -m "$(NEEDS_TOOLS)" $(ARGS) || test $$? -eq 5
 
 versions: dev ## Run the box on the oldest and newest versions that it accepts (needs micromamba)
 	scripts/test-versions oldest-programs
