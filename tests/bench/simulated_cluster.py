@@ -34,9 +34,9 @@ class SimulatedCluster:
             Route(_PODS, self._all, methods=["GET", "POST"]),
             WebSocketRoute(f"{_PODS}/{{name}}/exec", _exec),
         ]
-        # As often as a real one, which pings every exec stream.
+        # In Kubernetes it is the client that pings, and the box's beats stand for that.
         settings = uvicorn.Config(
-            Starlette(routes=routes), log_level="critical", ws_ping_interval=5
+            Starlette(routes=routes), log_level="critical", ws_ping_interval=None
         )
         self._server = uvicorn.Server(settings)
         threading.Thread(target=self._server.run, args=([listener],), daemon=True).start()

@@ -45,6 +45,11 @@ EXEMPT = {
     "a socket's answer, before its asker gives it a shape": (ANY, "system/sockets.py"),
     "a stored word, narrowed to its Literal": (("a cast",), "supervisor/plan.py"),
     "a forge's answer, on its way to a validator": (ANY, "forges/api.py"),
+    "Kubernetes' own JSON, and messages between a box and a far side": (
+        (*ANY, "asdict"),
+        "remote/ far_side/ hosts/remote/ supervisor/remote/launching.py workspace/remote/ "
+        "gate/remote/ doctor/hosts.py",
+    ),
     "released signatures": (ANY, "compat/"),
 }
 

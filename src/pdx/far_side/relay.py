@@ -19,6 +19,7 @@ _CALLS_AT_ONCE = 32
 
 class Relay:
     def __init__(self, paths: Paths, stream: Stream, mirror: Mirror) -> None:
+        sockets.allow_many()
         self.mirror = mirror
         self._paths, self._stream = paths, stream
         self._listeners: dict[str, socket.socket] = {}

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from pdx.config.load import Config, effective
 from pdx.domain.launches import Launch
@@ -63,7 +63,8 @@ class Box:
 
     @property
     def remote_runs(self) -> "RemoteRuns":
-        return cast(Made, self.hosts).remote()
+        assert isinstance(self.hosts, Made)
+        return self.hosts.remote()
 
     def may_have_remote_runs(self) -> bool:
         """Without loading anything that they need."""

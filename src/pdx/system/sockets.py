@@ -10,6 +10,8 @@ from typing import Any
 
 # sun_path holds 104 bytes on macOS and 108 on Linux.
 _LONGEST = 100
+# The most open files that macOS grants.
+_MANY = 10240
 
 
 @contextmanager
@@ -67,6 +69,16 @@ def exchange(path: Path, request: Mapping[str, object], timeout: float) -> dict[
             return dict(json.loads(peer.makefile("rb").readline()))
     except (OSError, ValueError):
         return None
+
+
+def allow_many() -> None:
+    """For a process that keeps one for each run. It may have started with room for only 256."""
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _MANY if hard == resource.RLIM_INFINITY else min(hard, _MANY)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def ring(path: Path) -> None:

@@ -113,6 +113,19 @@ def test_a_host_that_lacks_the_program_gives_one_alert_and_spends_nothing(box, n
     assert len(box.alerts()) == 1
 
 
+def test_a_host_that_loses_its_link_at_every_launch_gives_one_alert(box, nearby, puppets):
+    landing = {"setup": ["sh", "-c", "kill -9 $(cut -d' ' -f1 $HOME/.cache/pdx/*/daemon.lock)"]}
+    box.write_config(
+        "supervisor.toml", {"landing": landing, "supervisor": {"backoff_seconds": 0.01}}
+    )
+    nearby(roles=["war"])
+    box.open()
+    task = box.add("Work", "--to", "execute", "--in", box.repo(), "--land")
+    [alert] = box.wait(box.alerts, timeout=240)
+    assert (alert["title"], box.task(task)["attempts"]) == ("war cannot start on the host far", 0)
+    assert "link" in alert["body"]
+
+
 def test_what_cannot_travel_and_what_no_host_takes_stays_here(box, nearby, puppets):
     theirs, other = box.repo("theirs"), box.repo("other")
     (plain := box.root / "plain").mkdir()

@@ -17,6 +17,7 @@ class Listeners:
     """Each is in the selector with its run's id, unless that run has all the calls that it may."""
 
     def __init__(self, paths: Paths, selector: selectors.BaseSelector) -> None:
+        sockets.allow_many()
         self._paths = paths
         self._selector = selector
         self._sockets: dict[str, socket.socket] = {}

@@ -26,6 +26,7 @@ from pdx.remote.errors import Refused, Unreachable
 from pdx.remote.places import Place
 from pdx.remote.record import Remote
 from pdx.sandbox import record as confinements
+from pdx.system import sockets
 from pdx.system.paths import Paths
 from pdx.system.text import tail
 from pdx.system.waiting import Stopwatch, wait_for
@@ -39,6 +40,7 @@ class RemoteRuns(Host):
     confines = True
 
     def __init__(self, paths: Paths, env: Mapping[str, str]) -> None:
+        sockets.allow_many()
         self.paths, self._env = paths, env
         self._changing = threading.RLock()
         self._records: dict[str, Remote] = {}

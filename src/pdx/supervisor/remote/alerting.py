@@ -14,6 +14,7 @@ from pdx.store.transaction import Tx
 
 LOST = "host_lost"
 _SLOWEST_TRY = 300.0
+_CUTS_FORGIVEN = 4
 
 
 def launch_failed(
@@ -32,13 +33,15 @@ def launch_failed(
     # Launches that were under way at the last failure met the same fault.
     if last and began <= last.since <= tx.now:
         return
-    is_passing = isinstance(error, Unreachable) and not isinstance(error, Refused)
+    is_cut = isinstance(error, Unreachable) and not isinstance(error, Refused)
+    # A host that answers, and loses the link at each launch, would otherwise tell nobody.
+    is_passing = is_cut and (last.failures if last else 0) < _CUTS_FORGIVEN
     title, alert_key = f"{role} cannot start on the host {host}", f"host-launch:{host}:{edition}"
     # The person has changed the host's table, and the alert that they have tells of the old one.
     if last and last.alert_key not in (None, alert_key) and not is_passing:
         pauses.resume(tx, key)
         last = None
-    failures = 1 if is_passing or not last else last.failures + 1
+    failures = last.failures + 1 if last else 1
     until = tx.now + backoff(first_wait, failures, _SLOWEST_TRY)
     reason = f"{title}: {one_line(str(error), 300)}"
     pauses.pause(
