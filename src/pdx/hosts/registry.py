@@ -17,7 +17,7 @@ from pdx.system.subpackages import with_module
 
 if TYPE_CHECKING:
     from pdx.config.load import Config
-    from pdx.hosts.remote.runs import RemoteRuns
+    from pdx.hosts.remote.runs import RemoteRuns as RemoteRuns
 
 
 class Made(dict[str, Host]):

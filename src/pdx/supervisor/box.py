@@ -19,7 +19,7 @@ from pdx.system.paths import Paths
 
 if TYPE_CHECKING:
     from pdx.config.sections.supervisor import Supervision
-    from pdx.hosts.remote.runs import RemoteRuns
+    from pdx.hosts.registry import RemoteRuns
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Landing checks on hosts."""
 
 import threading
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -92,8 +93,9 @@ def test_a_host_that_is_lost_makes_a_landing_wait_until_it_is_back_or_given_up(f
     def kill_its_far_side():
         wait_until(lambda: began(host))
         for process in host.processes():
-            if process.cmdline()[-2:] == ["host", "serve"]:
-                process.kill()
+            with suppress(psutil.NoSuchProcess):
+                if process.cmdline()[-2:] == ["host", "serve"]:
+                    process.kill()
 
     killer = threading.Thread(target=kill_its_far_side)
     killer.start()

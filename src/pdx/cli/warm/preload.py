@@ -34,7 +34,7 @@ _READERS = (
     *(f"pdx.config.agents.{name}" for name in ("layers", "packs", "roster", "schema")),
 )
 # Most boxes never use these: they are for the sandbox, for issues or for other machines.
-_RARE = (".home", ".providers", ".link_calls", ".landing.issues", ".remote")
+_RARE = (".home", ".providers", ".link_calls", ".landing.issues", ".views.hosts")
 _LIBRARIES = ("rich.console", "rich.text", "tomlkit", "tree_sitter", "tree_sitter_bash")
 
 

@@ -1,7 +1,11 @@
 """One conversation that is stopped by its budget on a host, and moves between two machines."""
 
+import pytest
+
 from tests.support.harness.model import INPUT_TOKENS, OUTPUT_TOKENS, say
 from tests.support.hosts.nearby import Nearby
+
+pytestmark = pytest.mark.harness
 
 
 def test_a_budget_a_retry_a_promotion_to_here_and_a_demotion_to_there(scripted, box):
