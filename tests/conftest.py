@@ -1,9 +1,10 @@
 import gc
+import os
 import signal
 
 import pytest
 
-from tests.support import sandboxes, zellij
+from tests.support import sampling, sandboxes, zellij
 from tests.support.box import Box
 from tests.support.harness.pinned import lacking
 from tests.support.head_start.box import HeadStartBox
@@ -47,6 +48,7 @@ def pytest_configure(config):
         if signal.getsignal(number) is signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
     config.addinivalue_line("markers", "box: needs a scratch box. Given by tests/conftest.py")
+    config.addinivalue_line("markers", "variant: left out of CI, which runs a close relative")
     config.addinivalue_line("markers", "slow: needs no box, but is too long for `make quick`")
 
 
@@ -63,6 +65,8 @@ def pytest_collection_modifyitems(items):
         if item.get_closest_marker("cluster"):
             # The first builds the image, and any may wait for another worker's turn.
             item.add_marker(pytest.mark.timeout(2400))
+    if os.environ.get(sampling.VARIABLE):
+        sampling.thin(items)
     # One that began last would leave the other workers idle.
     items.sort(key=lambda item: not item.get_closest_marker("slow"))
 

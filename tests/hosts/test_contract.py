@@ -44,16 +44,17 @@ def entry(name, ground, mode, *marks, confined=False):
     return pytest.param(make, id=name + "+sandbox" * confined, marks=marks)
 
 
-def both_ways(*given):
-    return [entry(*given), entry(*given, confined=True)]
+def both_ways(*given, confined=()):
+    """`confined` has more marks for the second."""
+    return [entry(*given), entry(*given, *confined, confined=True)]
 
 
 HOSTS = [
     *both_ways("process", Ground, "afk"),
     *both_ways("tmux", Ground, "hitl"),
-    *both_ways("zellij", ZellijGround, "hitl", "zellij"),
+    *both_ways("zellij", ZellijGround, "hitl", "zellij", confined=["variant"]),
     *both_ways("ssh-headless", partial(SshGround, Sshd), "afk", "sshd"),
-    *both_ways("ssh-interactive", partial(SshGround, Sshd), "hitl", "sshd"),
+    *both_ways("ssh-interactive", partial(SshGround, Sshd), "hitl", "sshd", confined=["variant"]),
     # A pod has no terminal, and is its own sandbox.
     entry("kubernetes", PodGround, "afk", "cluster"),
 ]

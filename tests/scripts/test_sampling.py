@@ -1,0 +1,27 @@
+from types import SimpleNamespace
+
+from tests.support import sampling
+
+
+def item(name, *marks, file="stories/harness/test_any.py", **params):
+    skips = []
+    return SimpleNamespace(
+        nodeid=f"{file}::{name}[{params}]",
+        path=file,
+        callspec=SimpleNamespace(params=params),
+        get_closest_marker=marks.__contains__,
+        add_marker=skips.append,
+        skips=skips,
+    )
+
+
+def test_each_case_runs_once_and_only_harnesses_and_forges_are_variants():
+    kinds = ("claude", "pi")
+    cases = [[item("a", "harness", kind=k, size=size) for k in kinds] for size in (1, 2)]
+    whole = [item("b", "harness", file="stories/harness/test_gate.py", kind=k) for k in kinds]
+    others = [item("c", "sandbox", kind=k) for k in ("link", "fifo")]
+    marked = item("d", "variant")
+    sampling.thin([*cases[0], *cases[1], *whole, *others, marked])
+    assert [sorted(len(each.skips) for each in case) for case in cases] == [[0, 1], [0, 1]]
+    assert not any(each.skips for each in (*whole, *others))
+    assert marked.skips

@@ -1,0 +1,37 @@
+"""Keeps CI within its hour: most tests of a harness or a forge run on one of them, not on each."""
+
+import zlib
+from collections import defaultdict
+
+import pytest
+
+VARIABLE = "PDX_TEST_SAMPLE"
+_SKIP = pytest.mark.skip(
+    reason=f"{VARIABLE} is set, so another variant runs. `make verify` runs all."
+)
+_VARIANTS = {"harness": {"kind", "edition"}, "forge": {"server"}}
+# What must hold of each harness and each forge, at every commit.
+_WHOLE = (
+    *("stories/harness/test_story.py", "stories/harness/test_gate.py", "doctor/test_proof.py"),
+    *("confined/test_building.py", "remote/test_over_ssh.py", "forges/test_contract.py"),
+)
+
+
+def thin(items):
+    """The choice goes by a test's name, so it is the same on every run."""
+    groups = defaultdict(list)
+    for item in items:
+        if item.get_closest_marker("variant"):
+            item.add_marker(_SKIP)
+        elif hasattr(item, "callspec") and not str(item.path).endswith(_WHOLE):
+            names = {
+                n for mark, each in _VARIANTS.items() if item.get_closest_marker(mark) for n in each
+            }
+            rest = {name: it for name, it in item.callspec.params.items() if name not in names}
+            if len(rest) < len(item.callspec.params):
+                groups[item.nodeid.partition("[")[0], repr(rest)].append(item)
+    for (name, _), group in groups.items():
+        chosen = group[zlib.crc32(name.encode()) % len(group)]
+        for item in group:
+            if item is not chosen:
+                item.add_marker(_SKIP)
