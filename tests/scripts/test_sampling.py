@@ -25,3 +25,11 @@ def test_each_case_runs_once_and_only_harnesses_and_forges_are_variants():
     assert [sorted(len(each.skips) for each in case) for case in cases] == [[0, 1], [0, 1]]
     assert not any(each.skips for each in (*whole, *others))
     assert marked.skips
+
+
+def test_a_third_is_repeated_on_other_versions_and_their_own_tests_always():
+    own = [item(number, file="tests/versions/newest.py") for number in range(9)]
+    repeated = [item(number, file="tests/store/test_any.py") for number in range(300)]
+    sampling.thin([*own, *repeated])
+    assert not any(each.skips for each in own)
+    assert 80 < sum(not each.skips for each in repeated) < 120

@@ -7,8 +7,9 @@ import pytest
 
 VARIABLE = "PDX_TEST_SAMPLE"
 _SKIP = pytest.mark.skip(
-    reason=f"{VARIABLE} is set, so another variant runs. `make verify` runs all."
+    reason=f"{VARIABLE} is set, so a close relative runs. Unset it to run all."
 )
+_ONE_IN = 3
 _VARIANTS = {"harness": {"kind", "edition"}, "forge": {"server"}}
 # What must hold of each harness and each forge, at every commit.
 _WHOLE = (
@@ -20,8 +21,12 @@ _WHOLE = (
 def thin(items):
     """The choice goes by a test's name, so it is the same on every run."""
     groups = defaultdict(list)
+    # `make versions` repeats what has passed already, on other programs.
+    is_repeat = any("tests/versions/" in item.nodeid for item in items)
     for item in items:
-        if item.get_closest_marker("variant"):
+        is_main = item.nodeid.startswith(("tests/versions/", "tests/stories/"))
+        is_left_out = is_repeat and not is_main and zlib.crc32(item.nodeid.encode()) % _ONE_IN
+        if is_left_out or item.get_closest_marker("variant"):
             item.add_marker(_SKIP)
         elif hasattr(item, "callspec") and not str(item.path).endswith(_WHOLE):
             names = {
