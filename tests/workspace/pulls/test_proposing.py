@@ -119,8 +119,10 @@ def test_the_persons_commands_on_an_open_or_closed_one(proposer, driver, box, wa
 
     sent = deciding.send_back(driver.store, driver.config, land.id, "Add b")
     assert not sent.is_held
+    # Within the second in which the work was sent back.
+    just_after = box.sql("SELECT max(at) at FROM events")[0]["at"] + 1e-4
     hosted.close(proposer.pull.number)
-    proposer.note(state="closed", ended_at=driver.store.clock())
+    proposer.note(state="closed", ended_at=just_after)
     driver.do(sent.task, {"b": "b"})
     driver.drain()
     assert [each["state"] for each in hosted.pulls()] == ["closed"]

@@ -54,6 +54,13 @@ def tail(tx: Tx, limit: int = 100) -> list[Event]:
     return [from_row(row) for row in reversed(rows)]
 
 
+def first_at(tx: Tx, task_id: str) -> float | None:
+    """When a task was queued, finer than the second in its row. None once that is pruned."""
+    sql = "SELECT at FROM events WHERE task_id = ? AND type = 'task.created'"
+    found: float | None = tx.value(sql, (task_id,))
+    return found
+
+
 def saved_aside(tx: Tx, task_id: str) -> list[str]:
     """Where the work of its remote runs was put, when it could not go on the task's git branch."""
     sql = "SELECT payload_json FROM events WHERE task_id = ? AND type = 'run.saved' ORDER BY seq"

@@ -7,14 +7,14 @@ from functools import partial
 
 from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import ConfigError, Invalid
-from pdx.domain.times import stamp
+from pdx.domain.times import epoch
 from pdx.forges import finding
 from pdx.forges.errors import ForgeError, Missing, Refused
 from pdx.forges.protocol import Forge
 from pdx.forges.records import PullRequest
 from pdx.store.landing import findings, pull_requests
 from pdx.store.landing.waits import Cause
-from pdx.store.records import worktrees
+from pdx.store.records import events, worktrees
 from pdx.workspace import git
 from pdx.workspace.landing import merging, remotes, source
 from pdx.workspace.landing.blame import Blame
@@ -138,6 +138,7 @@ def _standing(job: Job, record: worktrees.Landing, forge: Forge) -> tuple[PullRe
     with job.store.read() as tx:
         known = pull_requests.of_scope(tx, record.scope_id)
         found_out = findings.of(tx, known.id) if known else []
+        queued_at = events.first_at(tx, job.task.id) or epoch(job.task.created_at)
     if known is None or known.state == "merged":
         return None, False
     glance = forge.poll([known.number]).get(known.number)
@@ -150,7 +151,7 @@ def _standing(job: Job, record: worktrees.Landing, forge: Forge) -> tuple[PullRe
             raise MustWait("passing", title, "The box tries again.")
         return None, False
     # Someone chose to close it, so only a person's word since then opens another.
-    is_later = known.ended_at is not None and job.task.created_at >= stamp(known.ended_at)
+    is_later = known.ended_at is not None and queued_at >= known.ended_at
     is_asked_for = not known.followed or (is_later and job.task.origin != "system")
     if pull.state == "closed" and is_asked_for:
         return None, False

@@ -77,8 +77,10 @@ def test_an_approval_a_message_a_restart_a_promotion_a_wake_and_a_demotion(scrip
     for actor in scripted.cast("war"):
         scripted.wait_for_exit(actor)
         assert record.read(box.paths.run_files(actor.run))
-        assert scripted.usage(actor).responses == len(actor.requests)
-        assert scripted.usage(actor).cost_usd == pytest.approx(len(actor.requests) * scripted.price)
+        # A run that is moved may be ended with an answer on its way.
+        usage, asked_for = scripted.usage(actor), len(actor.requests)
+        assert asked_for - (actor is not scripted.cast("war")[-1]) <= usage.responses <= asked_for
+        assert usage.cost_usd == pytest.approx(usage.responses * scripted.price)
         shown = box.run("pdx", "run", "transcript", actor.run, "--lens", "verbose").stdout
         assert f"{actor.run} finds nothing" in shown
     assert not list(box.home.glob(".*/**/*.jsonl"))
