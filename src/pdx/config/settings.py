@@ -42,19 +42,20 @@ class Settings:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Settings":
-        rules = _tupled(data["rules"])
-        rules["roles"] = {name: Role(**_tupled(role)) for name, role in rules["roles"].items()}
-        rules["scope_kinds"] = _tupled(rules["scope_kinds"])
+        rules = tupled(data["rules"])
+        rules["roles"] = {name: Role(**tupled(role)) for name, role in rules["roles"].items()}
+        rules["scope_kinds"] = tupled(rules["scope_kinds"])
         return cls(
             rules=Rules(**rules),
             brains={name: Brain(**each) for name, each in data["brains"].items()},
             changes=[Change(**each) for each in data["changes"]],
             policies={name: Policy(**each) for name, each in data["policies"].items()},
-            mcp_servers={n: McpServer(**_tupled(each)) for n, each in data["mcp_servers"].items()},
+            mcp_servers={n: McpServer(**tupled(each)) for n, each in data["mcp_servers"].items()},
             artifact_rules=[ArtifactRule(**each) for each in data["artifact_rules"]],
             tables=data["tables"],
         )
 
 
-def _tupled(fields: dict[str, Any]) -> dict[str, Any]:
+def tupled(fields: dict[str, Any]) -> dict[str, Any]:
+    """A record's fields as they were before JSON made lists of its tuples."""
     return {key: tuple(each) if isinstance(each, list) else each for key, each in fields.items()}

@@ -1,12 +1,12 @@
 """Works out a run's launch here, so that it gets this machine's harness, login and shell."""
 
 import tarfile
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pdx.config.agents.agent import Agent, HarnessChoice, McpServer
+from pdx.config.settings import tupled
 from pdx.domain.records import Run, Scope
 from pdx.domain.roles import Role
 from pdx.far_side import repos
@@ -55,10 +55,10 @@ def _assignment(request: Request) -> Assignment:
     home = paths.run_files(args["run_id"]).dir
     said, resumes = args["agent"], args["resumes"]
     agent = Agent(
-        Role(**_tupled(said["role"])),
-        HarnessChoice(**_tupled(said["harness"])),
+        Role(**tupled(said["role"])),
+        HarnessChoice(**tupled(said["harness"])),
         skills=tuple(home / each for each in said["skills"]),
-        mcp_servers={name: McpServer(**_tupled(it)) for name, it in said["mcp_servers"].items()},
+        mcp_servers={name: McpServer(**tupled(it)) for name, it in said["mcp_servers"].items()},
         own_prompt=said["own_prompt"],
     )
     words = tuple(
@@ -92,10 +92,6 @@ def _confine(request: Request, assignment: Assignment, built: launch.Built) -> N
     if assignment.scope.canonical_path:
         confinement = repos.confine(config, run_id, confinement, built.env)
     record.write(assignment.files, confinement)
-
-
-def _tupled(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: tuple(each) if isinstance(each, list) else each for key, each in fields.items()}
 
 
 OPERATIONS = {"prepare": prepare}

@@ -68,7 +68,7 @@ class Box:
 
     def may_have_remote_runs(self) -> bool:
         """Without loading anything that they need."""
-        return bool(self.config.settings.tables.get("hosts") or any(self.paths.tracked.glob("*")))
+        return bool(self.config.settings.tables.get("hosts") or self.paths.tracks_remote_runs())
 
     @property
     def config(self) -> Config:

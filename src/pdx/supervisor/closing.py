@@ -44,10 +44,10 @@ def _end_on_record(box: Box) -> None:
 
 def _stop_off_record(box: Box) -> None:
     found: dict[str, Host] = {}
-    for host in (
-        *box.hosts.values(),
-        *([box.remote_runs] if any(box.paths.tracked.glob("*")) else []),
-    ):
+    hosts = list(box.hosts.values())
+    if box.paths.tracks_remote_runs():
+        hosts.append(box.remote_runs)
+    for host in hosts:
         for run_id in host.running():
             found.setdefault(run_id, host)
     grace = box.settings.stop_grace_seconds

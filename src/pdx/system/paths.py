@@ -149,6 +149,9 @@ class Paths:
         """Has a file for each run that the box has on another machine."""
         return self.data / "hosts" / "tracked"
 
+    def tracks_remote_runs(self) -> bool:
+        return any(self.tracked.glob("*"))
+
     def link(self, run_id: str) -> Path:
         """All that a confined run sees of the box's sockets and commands."""
         return self.links / run_id

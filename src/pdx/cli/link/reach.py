@@ -31,9 +31,7 @@ _JUDGING = ("design", "review")
 
 def limit(tx: Tx, run: Run, ctx: Context, cwd: str) -> None:
     """Raises, or leaves each path in `ctx.params` as one that the box had on record."""
-    params = ctx.params
-    if is_remote():
-        cwd = _in_the_box(run, cwd)
+    params, cwd = ctx.params, _in_the_box(run, cwd)
     for param in ctx.command.params:
         name = param.name or ""
         if (given := params.get(name)) is None or given in ((), []):
@@ -41,11 +39,10 @@ def limit(tx: Tx, run: Run, ctx: Context, cwd: str) -> None:
         if param.metavar == "FILE":
             raise refusal(f"`{param.opts[0]}`", "names a file for the box to open")
         if param.metavar == "DIR":
-            given = _in_the_box(run, given) if is_remote() else given
-            params[name] = _known_directory(tx, cwd, given).canonical_path
+            params[name] = _known_directory(tx, cwd, _in_the_box(run, given)).canonical_path
         elif param.metavar == "SCOPE":
             kind, colon, path = given.partition(":")
-            given = f"{kind}:{_in_the_box(run, path)}" if colon and is_remote() else given
+            given = f"{kind}:{_in_the_box(run, path)}" if colon else given
             params[name] = _scope_id(tx, cwd, given)
     if check := _CHECKS.get(ctx.command_path):
         check(tx, run, params)
@@ -63,6 +60,8 @@ def review(run_id: str, tx: Tx, after_event: int) -> None:
 
 
 def _in_the_box(run: Run, far_path: str) -> str:
+    if not is_remote():
+        return far_path
     from pdx.remote import record
 
     remote = record.read(files := context.paths().run_files(run.id))

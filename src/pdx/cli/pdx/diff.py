@@ -69,7 +69,7 @@ def command(
     from pdx.workspace.changes import diffs, finding
 
     store = context.store()
-    if not caller.linked() and any(context.paths().tracked.glob("*")):
+    if not caller.linked() and context.paths().tracks_remote_runs():
         _fetch_from_hosts(task)
     changes = [*diffs.in_the_checkout(store, task), *diffs.of(store, context.config(), task)]
     if not changes:
