@@ -91,8 +91,11 @@ class _Keeper:
         os.close(inlet)
         os.chdir("/")
 
-    def serve(self, orders: int) -> None:
-        """`orders` gives a byte at the deadline, and closes if the caller goes."""
+    def serve(self, orders: int) -> bool:
+        """`orders` gives a byte at the deadline, and closes if the caller goes.
+
+        Says whether anything may be left running.
+        """
         while self._reap() and self._ending is None:
             if self._wait(orders):
                 self._end("timeout" if os.read(orders, 1) else "stopped")
@@ -103,6 +106,7 @@ class _Keeper:
         left = "alone" if self._adopts and not self._reap() else "more"
         with suppress(OSError), open(1, "wb", closefd=False) as report:
             report.write(f"{self._ending} {left}\n".encode() + self._output.tail)
+        return left == "more"
 
     def linger(self) -> None:
         while self._reap() or (self._open and not self._adopts):
@@ -173,11 +177,13 @@ def main() -> None:
     # A caller that gives up kills its child's group. The keeper must outlive that.
     os.setpgid(0, 0)
     keeper = _Keeper(command, _Output(digests, log, int(log_bytes), int(tail_bytes)))
-    keeper.serve(hear_orders)
-    nowhere = os.open(os.devnull, os.O_WRONLY)
-    for descriptor in (1, 2, give_report):
-        os.dup2(nowhere, descriptor)
+    # With nothing to stay for, the keeper's own exit lets the caller go on, so it is not left over.
+    if keeper.serve(hear_orders):
+        nowhere = os.open(os.devnull, os.O_WRONLY)
+        for descriptor in (1, 2, give_report):
+            os.dup2(nowhere, descriptor)
     keeper.linger()
+    os._exit(0)
 
 
 if __name__ == "__main__":
