@@ -1,4 +1,7 @@
-"""A scripted model on loopback. It speaks just enough of the Messages API for every harness."""
+"""A scripted model on loopback. It speaks just enough of the Messages API.
+
+A harness that speaks another has a `dialect.py`, which translates both ways.
+"""
 
 import json
 import threading
@@ -7,7 +10,10 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
+from importlib import import_module
+from typing import Any, Protocol
+
+from pdx.system.subpackages import with_module
 
 Json = dict[str, Any]
 
@@ -62,6 +68,25 @@ class Request:
         ]
 
 
+class Dialect(Protocol):
+    """The module `harness/KIND/dialect.py`."""
+
+    def speaks(self, path: str) -> bool: ...
+
+    def as_messages(self, path: str, body: Json) -> Json:
+        """The same request, in the shape of the Messages API."""
+
+    def events(self, body: Json, blocks: tuple[Json, ...], tokens: tuple[int, int]) -> list[Json]:
+        """The stream that answers `body`. The tokens are those of the input and of the output."""
+
+    def refusal(self, status: int, error: Json) -> Json: ...
+
+
+def _dialect(path: str) -> Dialect | None:
+    known: list[Any] = list(map(import_module, with_module("harness", "dialect").values()))
+    return next((each for each in known if each.speaks(path)), None)
+
+
 class ScriptedModel(ThreadingHTTPServer):
     def __init__(self, answer: Callable[[Request], Reply]) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -92,19 +117,26 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_POST(self) -> None:
+        dialect = _dialect(self.path)
         try:
             body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-            request = Request(body, self.headers["authorization"] or self.headers["x-api-key"])
+            key = self.headers["authorization"] or self.headers["x-api-key"]
+            request = Request(dialect.as_messages(self.path, body) if dialect else body, key)
         except (ValueError, TypeError, KeyError, AttributeError):
             self.send_error(400)
             return
         reply = (self.server.answer if request.tools else self.server.aside)(request)
-        if reply.status == 200:
-            events = _stream(request, reply)
-            body = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
-            self._send(reply, "text/event-stream", body)
+        if reply.status != 200:
+            error = dialect.refusal(reply.status, reply.error) if dialect else reply.error
+            self._send(reply, "application/json", json.dumps(error))
+        elif dialect:
+            events = dialect.events(body, reply.blocks, (reply.input_tokens, OUTPUT_TOKENS))
+            text = "".join(f"data: {json.dumps(each)}\n\n" for each in events)
+            self._send(reply, "text/event-stream", text)
         else:
-            self._send(reply, "application/json", json.dumps(reply.error))
+            named = _stream(request, reply)
+            text = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in named)
+            self._send(reply, "text/event-stream", text)
 
     def _send(self, reply: Reply, kind: str, body: str) -> None:
         self.send_response(reply.status)
