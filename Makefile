@@ -5,13 +5,13 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto
 # More workers than cores, since a test of a whole box spends much of its time waiting.
 WORKERS ?= $(shell echo $$(($$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 2)))
-NEEDS_TOOLS := harness or sshd or container or browser or toolchain or sandbox or forge or zellij or cluster
+NEEDS_TOOLS := harness or sshd or container or browser or toolchain or sandbox or forge or zellij or llama or cluster
 NEED_TERMINAL := command -v zellij >/dev/null || scripts/need tmux
 
 # Or each worker would compile every test and module again, on every run.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help run demo local quick test verify versions lint format bench soak team-soak host-soak screenshots docs schema save-release setup dev harnesses project-tools gitea zellij cluster
+.PHONY: help run demo local quick test verify versions lint format bench soak team-soak host-soak screenshots docs schema save-release setup dev harnesses project-tools gitea zellij llama cluster
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -36,7 +36,7 @@ test: dev ## Run the tests that need no harness, container, browser, toolchain o
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal -m "not ($(NEEDS_TOOLS))" $(ARGS)
 
 # pytest exits 5 when it selects nothing.
-verify: lint test harnesses project-tools gitea zellij cluster ## Run every check and every test
+verify: lint test harnesses project-tools gitea zellij llama cluster ## Run every check and every test
 	PDX_REQUIRE_TOOLS=1 $(BIN)/pytest -n $(WORKERS) --dist loadfile -m "$(NEEDS_TOOLS)" $(ARGS) || test $$? -eq 5
 
 versions: dev ## Run the box on the oldest and newest versions that it accepts (needs micromamba)
@@ -98,6 +98,9 @@ gitea:
 
 zellij:
 	@scripts/install-zellij
+
+llama:
+	@scripts/install-llama
 
 cluster:
 	@scripts/install-cluster
