@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from pdx.config.agents.agent import McpServer
+from pdx.config.agents.agent import McpServer, NamedHarness
 from pdx.config.agents.changes import Change
 from pdx.domain.roles import ArtifactRule, Role, Rules
 
@@ -39,6 +39,7 @@ class Settings:
     artifact_rules: list[ArtifactRule]
     # The tables of supervisor.toml, as written.
     tables: dict[str, Any]
+    harnesses: dict[str, NamedHarness] = field(default_factory=dict)
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Settings":
@@ -53,6 +54,9 @@ class Settings:
             mcp_servers={n: McpServer(**tupled(each)) for n, each in data["mcp_servers"].items()},
             artifact_rules=[ArtifactRule(**each) for each in data["artifact_rules"]],
             tables=data["tables"],
+            harnesses={
+                n: NamedHarness(**tupled(it)) for n, it in data.get("harnesses", {}).items()
+            },
         )
 
 

@@ -1,14 +1,16 @@
 """Reads the three files and all that they name, and checks all that can be checked up front."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic import Field, create_model
 
-from pdx.config.agents import packs
-from pdx.config.agents.changes import ARGV, Change, check
+from pdx.config.agents import named, packs
+from pdx.config.agents.agent import HarnessChoice, NamedHarness
+from pdx.config.agents.changes import ARGV, KIND, USE, Change, check
 from pdx.config.agents.layers import Layers
-from pdx.config.agents.resolve import missing_program
+from pdx.config.agents.resolve import require_program
 from pdx.config.agents.roster import Roster
 from pdx.config.agents.schema import AgentsFile, ArtifactsFile
 from pdx.config.files.reader import Reader
@@ -37,12 +39,16 @@ def read_settings(reader: Reader) -> Settings:
     mcp_servers = packs.mcp_servers(reader, file, written, changes)
     packs.check_skills(reader, changes)
     packs.check_commands(changes)
+    harnesses = named.harnesses(reader, file, written)
+    named.check_lists(changes, harnesses)
     check(changes, roster.prompted)
     _check_confined_roles(supervisor, tables.get("sandbox", {}).get("roles", ()), roster)
     _check_hosts(supervisor, tables, roster)
     _check_terminal(file, written, tables)
     for role in roster.prompted:
-        _check_program([change for change in changes if change.role in (None, role)], role)
+        _check_program(
+            [change for change in changes if change.role in (None, role)], role, harnesses
+        )
 
     return Settings(
         rules=Rules(
@@ -60,6 +66,7 @@ def read_settings(reader: Reader) -> Settings:
         mcp_servers=mcp_servers,
         artifact_rules=_artifact_rules(reader.toml("artifacts.toml"), roster),
         tables=tables,
+        harnesses=harnesses,
     )
 
 
@@ -118,13 +125,15 @@ def _check_terminal(file: TomlFile, written: AgentsFile, tables: dict[str, Any])
                 )
 
 
-def _check_program(changes: list[Change], role: str) -> None:
-    kinds = [change for change in changes if change.key == "harness.kind"]
-    if not any(change.key == ARGV and change.items for change in changes):
-        for position, kind in enumerate(kinds, 1):
-            overridden = any(later.covers(kind) for later in kinds[position:])
-            if not overridden and (error := missing_program(kind.items[0], kind.source, role)):
-                raise error
+def _check_program(changes: list[Change], role: str, tables: Mapping[str, NamedHarness]) -> None:
+    lists = [change for change in changes if change.key in (KIND, USE)]
+    has_argv = any(change.key == ARGV and change.items for change in changes)
+    for position, listed in enumerate(lists, 1):
+        if any(later.covers(listed) for later in lists[position:]):
+            continue
+        # The role's own argv is for the first one.
+        for name in listed.items[has_argv:]:
+            require_program(HarnessChoice().called(name, tables), listed, role)
 
 
 def _artifact_rules(file: TomlFile, roster: Roster) -> list[ArtifactRule]:

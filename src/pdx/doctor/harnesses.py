@@ -5,7 +5,8 @@ import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from pdx.config.agents.agent import Agent
+from pdx.config.agents.agent import Agent, HarnessChoice
+from pdx.config.agents.changes import KIND, USE
 from pdx.config.harnesses import gather, runs_any_program
 from pdx.config.load import Config
 from pdx.config.sections.hosts import Hosts
@@ -13,9 +14,9 @@ from pdx.doctor.check import Check
 from pdx.domain.errors import PdxError
 from pdx.domain.harnesses import dotted
 from pdx.domain.records import GLOBAL, Scope
-from pdx.harness import versions
+from pdx.harness import choosing, versions
 from pdx.harness.protocol import Assignment
-from pdx.harness.registry import INSTALL, choose, declaration, harness
+from pdx.harness.registry import INSTALL, declaration, harness
 
 Env = Mapping[str, str]
 
@@ -35,21 +36,22 @@ def harnesses(config: Config, env: Env, prove: bool = False) -> Iterator[Check]:
         except PdxError as error:
             yield Check("harness", "fail", error.message, "Correct that, then run: pdx doctor")
             continue
-        try:
-            kind = choose(agent.harness, env)
-        except PdxError:
-            kind = ""
-        if runs_any_program(kind):
-            programs.setdefault(agent.harness.argv[0], []).append(role)
-        else:
-            kinds.setdefault(kind, []).append(role)
-        if kind in INSTALL and agent.harness.argv:
-            yield from _refused_flags(config, agent, kind, env)
+        for choice in of_role(config, agent, env):
+            kind = choice.kind or ""
+            if runs_any_program(kind):
+                programs.setdefault(choice.argv[0], []).append(role)
+            else:
+                kinds.setdefault(kind, []).append(role)
+            if kind in INSTALL and choice.argv:
+                yield from _refused_flags(config, agent.on(choice), kind, env)
         if agent.tmux_post_create_hook:
             programs.setdefault(agent.tmux_post_create_hook, []).append(f"{role}'s tmux hook")
     for change in config.settings.changes:
-        if change.rule and change.key == "harness.kind" and change.items[0] in INSTALL:
-            kinds.setdefault(change.items[0], []).append(f"rule {change.rule}")
+        for name in change.items if change.rule and change.key in (KIND, USE) else ():
+            if (
+                kind := HarnessChoice().called(name, config.settings.harnesses).kind or ""
+            ) in INSTALL:
+                kinds.setdefault(kind, []).append(f"rule {change.rule}")
     for name, server in config.settings.mcp_servers.items():
         programs.setdefault(server.command, []).append(f"the MCP server {name}")
 
@@ -66,6 +68,14 @@ def harnesses(config: Config, env: Env, prove: bool = False) -> Iterator[Check]:
         yield Check("proof", "warn", "No role's harness has a gate, so there is nothing to prove.")
     for program, users in programs.items():
         yield _program(program, ", ".join(users), config, env)
+
+
+def of_role(config: Config, agent: Agent, env: Env) -> list[HarnessChoice]:
+    """Its harnesses. If it names none and none is installed, one that has no kind."""
+    try:
+        return choosing.listed(config, agent, env)
+    except PdxError:
+        return [agent.harness]
 
 
 def _always_elsewhere(config: Config, name: str) -> bool:

@@ -16,12 +16,12 @@ from pdx.config.sections.landing import real
 from pdx.config.sections.sandbox import Sandbox
 from pdx.doctor import repos
 from pdx.doctor.check import Check
+from pdx.doctor.harnesses import of_role
 from pdx.domain.errors import PdxError
 from pdx.domain.records import GLOBAL, Scope
 from pdx.domain.roles import HOPE, Role
 from pdx.domain.text import one_line
 from pdx.harness import logs
-from pdx.harness.registry import choose
 from pdx.remote import carriers, dialling, places
 from pdx.remote.dialling import Line
 from pdx.remote.errors import Refused, Unfit
@@ -153,14 +153,13 @@ def _needs(config: Config, place: Place, roles: Sequence[Role], env: Env) -> dic
     kinds: dict[str, list[str]] = {}
     programs: dict[str, list[str]] = {}
     for agent in _agents(config, place, roles, taken):
-        role, kind = agent.role.name, ""
-        with suppress(PdxError):
-            kind = choose(agent.harness, env)
-        if not runs_any_program(kind):
-            kinds.setdefault(kind, []).append(role)
-        # What lies with the box's config goes there with the launch.
-        elif not Path(program := agent.harness.argv[0]).is_relative_to(config.paths.user):
-            programs.setdefault(program, []).append(role)
+        role = agent.role.name
+        for choice in of_role(config, agent, env):
+            if not runs_any_program(choice.kind):
+                kinds.setdefault(choice.kind or "", []).append(role)
+            # What lies with the box's config goes there with the launch.
+            elif not Path(program := choice.argv[0]).is_relative_to(config.paths.user):
+                programs.setdefault(program, []).append(role)
         for name, server in agent.mcp_servers.items():
             programs.setdefault(server.command, []).append(f"the MCP server {name}")
     for repo in taken:

@@ -44,7 +44,7 @@ def wakes(config: Config, env: Env) -> Iterator[Check]:
         with suppress(PdxError):
             if role.mode == "hitl":
                 agent = config.agent(name, Scope(GLOBAL, "global"), config.paths.data)
-                if not declaration(choose(agent.harness, env)).wakeable:
+                if not all(declaration(choose(it, env)).wakeable for it in agent.harnesses):
                     deaf.append(name)
     if deaf:
         from pdx.hosts.zellij.host import ZellijHost

@@ -82,6 +82,14 @@ class Run:
     updated_at: str
     # The task it holds or last held.
     last_task_id: str | None = None
+    # The name that config gives its harness. Without one, that is its kind.
+    harness: str = ""
+    # Its harness was marked local when it started.
+    is_local: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.harness:
+            object.__setattr__(self, "harness", self.harness_kind)
 
 
 @dataclass(frozen=True)

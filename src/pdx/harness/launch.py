@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from pdx.config.harnesses import declared
 from pdx.config.sections.supervisor import Supervision
 from pdx.domain.errors import HarnessError
-from pdx.harness import environment, registry, run_facts, versions
+from pdx.harness import choosing, environment, registry, run_facts, versions
 from pdx.harness.protocol import Assignment, Needs
 from pdx.system.files import private_dir, write_atomic
 
@@ -40,8 +40,14 @@ class Built:
 def fitted(
     assignment: Assignment, config: "Config", inherited_env: Mapping[str, str]
 ) -> Assignment:
-    """With what its harness allows, which the prompt and the launch both depend on."""
-    kind = _kind(assignment, environment.scrubbed(inherited_env))
+    """On one harness, with what that allows, which the prompt and the launch both depend on."""
+    agent, env = assignment.agent, environment.scrubbed(inherited_env)
+    if assignment.resumes:
+        choice = choosing.of_run(config, agent, assignment.resumes)
+    else:
+        choice = choosing.listed(config, agent, env)[0]
+    assignment = replace(assignment, agent=agent.on(choice))
+    kind = _kind(assignment, env)
     most = config.section(Supervision).resident_context_tokens
     return replace(
         assignment,
@@ -58,7 +64,8 @@ def build(
     must_exist: bool = True,
 ) -> Built:
     """Changes nothing. Without `must_exist`, as for a preview, an unfit program is a note."""
-    inherited = outside = environment.scrubbed(inherited_env)
+    given = assignment.agent.harness.env
+    inherited = outside = {**environment.scrubbed(inherited_env), **given}
     if assignment.confined:
         from pdx.harness.homes import making
 
@@ -80,7 +87,7 @@ def build(
         is_changed = planted.is_in(assignment.cwd, declaration.files.in_project)
         assignment = replace(assignment, distrusts_project=is_changed)
     invocation = registry.harness(kind).invocation(assignment, inherited)
-    own_env = {**environment.run_variables(assignment, inherited), **invocation.env}
+    own_env = {**given, **environment.run_variables(assignment, inherited), **invocation.env}
     home, needs, notes = None, Needs(), invocation.notes
     if assignment.has_home:
         from pdx.harness.homes import making

@@ -54,7 +54,7 @@ def settle(
     its_own_fault = remains.verdict.kind == "outage" and setbacks.outages_follow(tx, run)
     if remains.verdict.refused and not its_own_fault:
         setbacks.harness_refused(
-            tx, run.harness_kind, remains.verdict, settings.limit_pause_seconds, run.agent
+            tx, run.harness, remains.verdict, settings.limit_pause_seconds, run.agent
         )
         _release(tx, run, remains.verdict.kind, remains, spend=False)
         if resident:

@@ -12,7 +12,7 @@ from pdx.domain.errors import PdxError
 from pdx.domain.launches import Launch
 from pdx.domain.records import Scope
 from pdx.domain.roles import Role
-from pdx.harness import registry
+from pdx.harness import choosing, registry
 from pdx.hosts.protocol import Sighting
 from pdx.store.graph import queue
 from pdx.store.messaging import announcements, forwarding, messages
@@ -44,7 +44,7 @@ class Demand:
     first_task_id: str
     # Those of this priority or above, counted only as far as the role's cap.
     tasks: int = 1
-    # Looked up only while some harness is paused.
+    # The name of the harness that it would get. Looked up only while some harness is paused.
     harness_kind: str | None = None
     priority: int = 0
     # Empty if it is for this machine.
@@ -73,14 +73,14 @@ def observe(box: Box) -> Snapshot:
     roles = list(config.rules.roles.values())
     with box.store.read() as tx:
         active = {pause.key: pause for pause in pauses.active(tx)}
-        name_harness = any(key.startswith(pauses.harness_key("")) for key in active)
+        paused = {key for key in active if key.startswith(pauses.harness_key(""))}
         ready = queue.ready(tx)
         demands = [
             demand
             for role in roles
             for work in ready
             if work.capability in role.claims and not role.resident
-            for demand in _demands(box, config, tx, role, work, name_harness)
+            for demand in _demands(box, config, tx, role, work, paused)
         ]
         if demands and config.settings.tables.get("hosts"):
             demands = _with_offers(tx, config, active, demands)
@@ -118,18 +118,19 @@ def workdir(box: Box, scope: Scope) -> Path:
 
 
 def _demands(
-    box: Box, config: Config, tx: Tx, role: Role, work: queue.Ready, name_harness: bool
+    box: Box, config: Config, tx: Tx, role: Role, work: queue.Ready, paused: set[str]
 ) -> Iterator[Demand]:
     """One for each priority, so that an urgent task does not pull its whole queue ahead."""
     line, kind = [work], None
     if role.max_per_scope > 1:
         line = queue.leading(tx, work.scope_id, work.capability, role.max_per_scope)
-    if name_harness:
+    if paused:
         # If this fails the launch will too, and that is where it is reported.
         with suppress(PdxError):
             scope = scopes.get(tx, work.scope_id)
-            choice = config.agent(role.name, scope, workdir(box, scope)).harness
-            kind = registry.choose(choice, box.env)
+            agent = config.agent(role.name, scope, workdir(box, scope))
+            options = choosing.candidates(tx, config, agent, scope, work.task_id, box.env)
+            kind = choosing.pick(options, paused).name
     count = 0
     for priority, (first, *rest) in groupby(line, lambda each: each.priority):
         count += 1 + len(rest)

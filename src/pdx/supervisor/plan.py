@@ -179,7 +179,7 @@ def _keep(
         if result.due(quiet_since + settings.stall_seconds):
             return ReportStall(launch, result.now - quiet_since)
 
-    limit = snapshot.pauses.get(pauses.harness_key(run.harness_kind))
+    limit = snapshot.pauses.get(pauses.harness_key(run.harness))
     if seen.newest_unread and not (limit and limit.until):
         return _wake(seen, memory.woken.get(run.id), result)
     return None

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 import structlog
 
 from pdx.config import secrets
+from pdx.config.agents.agent import HarnessChoice
 from pdx.config.sections.limits import Limits
 from pdx.config.sections.sandbox import Sandbox
 from pdx.domain.errors import LaunchError, PdxError
 from pdx.domain.launches import IN_SANDBOX, Launch, logical_name, remote_of
 from pdx.domain.records import SYSTEM_RUN, Run, Scope
 from pdx.domain.roles import HOPE, Mode
-from pdx.harness import first_message, prompt, registry, resuming, versions
+from pdx.harness import choosing, first_message, prompt, registry, resuming, versions
 from pdx.harness import launch as harness_launch
 from pdx.harness.protocol import Assignment
 from pdx.hosts import registry as host_registry
@@ -60,6 +61,7 @@ def start(box: Box, action: Start, run_id: str) -> None:
     role, began = action.role, box.store.clock()
     if action.for_task_id and budgeting.stops_launch(box, action.for_task_id):
         return
+    choice = None
     try:
         with box.store.read() as tx:
             scope = scopes.get(tx, action.scope_id)
@@ -89,9 +91,12 @@ def start(box: Box, action: Start, run_id: str) -> None:
                 else:
                     _refuse(tx, action, refusal.reason, refusal.detail)
             return
-        resumes = _worth_resuming(box, action, scope)
+        agent = box.config.agent(role.name, scope, workdir(box, scope))
+        with box.store.read() as tx:
+            choice = choosing.for_launch(tx, box.config, agent, scope, action.for_task_id, box.env)
+        resumes = _worth_resuming(box, action, scope, choice)
         work = scope, action.capability, run_id, action.for_task_id
-        prepared = prepare(box, role.name, role.mode, *work, resumes, action.host)
+        prepared = prepare(box, role.name, role.mode, *work, resumes, action.host, choice)
         starts_claimed = prepared.assignment.first_message is not None
         with heads.writing(box.store) as (tx, look_at_checkout):
             task_id = action.for_task_id
@@ -100,8 +105,11 @@ def start(box: Box, action: Start, run_id: str) -> None:
             if resumes and task_id != action.for_task_id:
                 # That conversation is another task's. The next pass plans again.
                 return
+            if choice != choosing.for_launch(tx, box.config, agent, scope, task_id, box.env):
+                # Another task has come first, or a pause has begun or ended.
+                return
             record_intent(tx, prepared, task_id)
-            setbacks.harness_accepted(tx, prepared.built.kind)
+            setbacks.harness_accepted(tx, choice.name)
             if starts_claimed:
                 task = claims.claim(tx, run_id, scope.id, action.capability, at_launch=True)
                 look_at_checkout(task)
@@ -110,7 +118,8 @@ def start(box: Box, action: Start, run_id: str) -> None:
     except versions.Outdated as error:
         with box.store.write() as tx:
             wait = box.settings.backoff_seconds
-            setbacks.harness_outdated(tx, error.kind, role.name, error.message, wait)
+            name = choice.name if choice else error.kind
+            setbacks.harness_outdated(tx, name, role.name, error.message, wait)
         return
     except (PdxError, OSError) as error:
         if not box.given_up.is_set() and not _held_up(box, action.for_task_id, error):
@@ -119,7 +128,7 @@ def start(box: Box, action: Start, run_id: str) -> None:
     spawn(box, prepared)
 
 
-def _worth_resuming(box: Box, action: Start, scope: Scope) -> Run | None:
+def _worth_resuming(box: Box, action: Start, scope: Scope, choice: HarnessChoice) -> Run | None:
     role, task_id = action.role, action.for_task_id
     if role.resident or not task_id:
         return None
@@ -128,8 +137,8 @@ def _worth_resuming(box: Box, action: Start, scope: Scope) -> Run | None:
         if not earlier or queue.first(tx, scope.id, action.capability) != task_id:
             return None
     run, cwd = earlier.run, workdir(box, scope)
-    kind = registry.choose(box.config.agent(role.name, scope, cwd).harness, box.env)
-    fits = (run.agent, run.harness_kind, run.cwd) == (role.name, kind, str(cwd))
+    had = run.agent, run.harness, run.harness_kind, run.cwd
+    fits = had == (role.name, choice.name, choice.kind, str(cwd))
     return run if fits and resuming.pays(box.paths, earlier, box.store.clock()) else None
 
 
@@ -143,14 +152,15 @@ def prepare(
     task_id: str | None,
     resumes: Run | None = None,
     remote: str | None = None,
+    choice: HarnessChoice | None = None,
 ) -> Prepared:
-    """`remote` is the name of a host under `[hosts]`."""
+    """`remote` is the name of a host under `[hosts]`, and `choice` one of the role's harnesses."""
     config, cwd = box.config, workdir(box, scope)
     agent = config.agent(role, scope, cwd)
     session_id = resumes.session_id if resumes else str(uuid.uuid4())
     assignment = Assignment(
         box.paths,
-        agent,
+        agent.on(choice) if choice else agent,
         mode,
         scope,
         cwd,
@@ -228,6 +238,8 @@ def record_intent(tx: Tx, prepared: Prepared, for_task_id: str | None) -> Run:
         harness_kind=prepared.built.kind,
         session_id=assignment.session_id,
         session_log_path=prepared.built.session_log_path,
+        harness=assignment.agent.harness.name,
+        is_local=assignment.agent.harness.local,
     )
     launches.intend(
         tx,

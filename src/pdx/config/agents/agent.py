@@ -1,7 +1,7 @@
 """One role's configuration, with every layer applied for one scope."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,11 +22,44 @@ class HarnessChoice:
     argv: tuple[str, ...] = ()
     # These count only while `tools` is empty.
     toolsets: tuple[str, ...] = ("all",)
+    # Of its table under [harnesses], or else its kind. Empty while `kind` is None.
+    name: str = ""
+    # Its model runs on the person's own machines.
+    local: bool = False
+    # The address of that model's server.
+    server: str | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def trimmed(self) -> bool:
         """Whether the box leaves out what the role does not use."""
         return not self.tools and "all" not in self.toolsets
+
+    def called(self, name: str, tables: Mapping[str, "NamedHarness"]) -> "HarnessChoice":
+        """As the harness of this name, with whatever its table says."""
+        said = (
+            {key: it for key, it in vars(tables[name]).items() if it is not None}
+            if name in tables
+            else {}
+        )
+        return replace(self, **{"kind": name, "name": name, **said})
+
+    def for_another(self) -> "HarnessChoice":
+        """Without what is spelt for one harness."""
+        return HarnessChoice(system_prompt_mode=self.system_prompt_mode, toolsets=self.toolsets)
+
+
+@dataclass(frozen=True)
+class NamedHarness:
+    """A table under [harnesses]. None leaves a value to the role."""
+
+    kind: str
+    model: str | None = None
+    tools: tuple[str, ...] | None = None
+    argv: tuple[str, ...] | None = None
+    local: bool = False
+    server: str | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -54,6 +87,16 @@ class Agent:
     commands: tuple[str, ...] = ()
     # The person wrote the role's prompt, in place of a bundled one.
     own_prompt: bool = False
+    # The harnesses to use, in order, while `harness` is paused.
+    fallbacks: tuple[HarnessChoice, ...] = ()
+
+    @property
+    def harnesses(self) -> tuple[HarnessChoice, ...]:
+        return (self.harness, *self.fallbacks)
+
+    def on(self, choice: HarnessChoice) -> "Agent":
+        """For one launch, on one of its harnesses."""
+        return replace(self, harness=choice, fallbacks=())
 
     @property
     def edits(self) -> bool:

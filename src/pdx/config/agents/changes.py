@@ -12,6 +12,8 @@ from pdx.domain.text import nearest
 from pdx.system.files import on_disk
 
 ARGV = "harness.argv"
+# Either one names a role's harnesses, and the later of the two holds.
+KIND, USE = "harness.kind", "harness.use"
 # The sources of values that no line of the person's gives.
 BUNDLED, DEFAULT = "bundled agents.toml", "the default"
 

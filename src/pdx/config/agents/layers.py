@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from pdx.config.agents.changes import ARGV, Change
+from pdx.config.agents.changes import ARGV, USE, Change
 from pdx.config.agents.schema import AgentsFile, Layer, ListEdit, RuleTable, Selection
 from pdx.config.files import spellings
 from pdx.config.files.reader import Reader
@@ -80,6 +80,8 @@ class Layers:
         for name in ("kind", "model", "system_prompt_mode"):
             if (value := getattr(harness, name)) is not None:
                 yield Change(f"harness.{name}", "set", [value], self._file.where((*at, name)))
+        if harness.use:
+            yield Change(USE, "replace", harness.use, self._file.where((*at, "use")))
         for name in ("tools", "extra_tools"):
             edit = getattr(harness, name)
             yield from list_changes(self._file, (*at, name), f"harness.{name}", edit)

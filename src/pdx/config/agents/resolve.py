@@ -1,12 +1,13 @@
 """One role's configuration for one scope."""
 
 import sys
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from pdx.config.agents.agent import Agent, HarnessChoice
-from pdx.config.agents.changes import ARGV, BUNDLED, Change, Value, apply
+from pdx.config.agents.agent import Agent, HarnessChoice, NamedHarness
+from pdx.config.agents.changes import ARGV, BUNDLED, KIND, USE, Change, Value, apply
 from pdx.config.harnesses import runs_any_program
 from pdx.config.settings import Brain, Settings
 from pdx.domain.errors import ConfigError, Invalid, TemplateError
@@ -34,23 +35,20 @@ def resolve(settings: Settings, paths: Paths, name: str, scope: Scope, cwd: Path
     values = apply(changes, name)
     chosen = {key: tuple(each.value for each in found) for key, found in values.items()}
     single = {change.key: change.items[0] for change in changes if change.operation == "set"}
-    kind = single.get("harness.kind")
-    if kind and not chosen.get(ARGV):
-        source = values["harness.kind"][0].source
-        if error := missing_program(kind, source, name):
-            raise error
     policies = [settings.policies[each].text for each in chosen.get("policy", ())]
     replaces = single.get("harness.system_prompt_mode") == "replace"
+    own = HarnessChoice(
+        model=single.get("harness.model"),
+        system_prompt_mode="replace" if replaces else "append",
+        tools=chosen.get("harness.tools", ()),
+        argv=chosen.get(ARGV, ()),
+        toolsets=(*brain.toolsets, *chosen.get("harness.extra_tools", ())),
+    )
+    first, *fallbacks = _harnesses(own, changes, {} if brain.module else settings.harnesses, name)
     return Agent(
         role=settings.rules.roles[name],
-        harness=HarnessChoice(
-            kind=kind,
-            model=single.get("harness.model"),
-            system_prompt_mode="replace" if replaces else "append",
-            tools=chosen.get("harness.tools", ()),
-            argv=chosen.get(ARGV, ()),
-            toolsets=(*brain.toolsets, *chosen.get("harness.extra_tools", ())),
-        ),
+        harness=first,
+        fallbacks=tuple(fallbacks),
         instructions=_instructions(brain),
         policies=tuple(filter(None, policies)),
         skills=tuple(paths.user / "skills" / each for each in chosen.get("skills", ())),
@@ -60,6 +58,30 @@ def resolve(settings: Settings, paths: Paths, name: str, scope: Scope, cwd: Path
         provenance=_provenance(settings, paths, brain, changes, values),
         own_prompt=brain.text is not None,
     )
+
+
+def _harnesses(
+    own: HarnessChoice, changes: list[Change], tables: Mapping[str, NamedHarness], role: str
+) -> list[HarnessChoice]:
+    listed = next((each for each in reversed(changes) if each.key in (KIND, USE)), None)
+    if listed is None:
+        return [own]
+    first, *rest = listed.items
+    found = [own.called(first, tables), *(own.for_another().called(it, tables) for it in rest)]
+    for choice in found:
+        require_program(choice, listed, role)
+    return found
+
+
+def require_program(choice: HarnessChoice, listed: Change, role: str) -> None:
+    error = None if choice.argv else missing_program(choice.kind or "", listed.source, role)
+    if error and listed.key == KIND:
+        raise error
+    if error:
+        raise ConfigError(
+            f"{listed.source} names {choice.name!r}, which has no program to run for {role}. "
+            f'Add argv = ["/path/to/program"] under [harnesses.{choice.name}].'
+        )
 
 
 def missing_program(kind: str, source: str, role: str) -> ConfigError | None:
@@ -75,7 +97,7 @@ def missing_program(kind: str, source: str, role: str) -> ConfigError | None:
 def _run_module(module: str) -> list[Change]:
     # -P keeps the repo that it runs in off the import path.
     return [
-        Change("harness.kind", "set", ["command"], BUNDLED),
+        Change(KIND, "set", ["command"], BUNDLED),
         Change(ARGV, "replace", [sys.executable, "-P", "-m", module], BUNDLED),
     ]
 

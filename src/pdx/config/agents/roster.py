@@ -22,6 +22,7 @@ class Roster:
     def __init__(self, reader: Reader, file: TomlFile, written: AgentsFile) -> None:
         self._reader = reader
         self._file = file
+        self._harnesses = written.harnesses
         self._bundled = tomllib.loads(bundle.read("agents.toml"))
         self.roles: dict[str, Role] = {}
         self.brains: dict[str, Brain] = {}
@@ -87,11 +88,15 @@ class Roster:
         brain = Brain(includes=self._bundled["includes"])
         if own.prompt is not None:
             brain = self._with_prompt(brain, (*key, "prompt"), own.prompt)
-        elif not runs_any_program(own.harness.kind):
+        elif not all(map(runs_any_program, self._kinds(own))):
             raise self._file.error(
                 (*key, "prompt"), f'is missing. Name its instructions, as in "roles/{name}.md".'
             )
         self.brains[name] = brain
+
+    def _kinds(self, own: RoleTable) -> list[str | None]:
+        tables, names = self._harnesses, own.harness.use or [own.harness.kind or ""]
+        return [tables[name].kind or name if name in tables else name for name in names]
 
     def _with_prompt(self, brain: Brain, key: Key, spelling: str) -> Brain:
         if "\n" in spelling or len(spelling) > 1000:

@@ -40,6 +40,10 @@ Name = Annotated[
 PolicyId = Annotated[str, _shaped(r"[a-z0-9]+(-[a-z0-9]+)*", "kebab-case, such as 'small-commits'")]
 ServerName = Annotated[str, _shaped(r"[A-Za-z0-9_-]+", "letters, digits, '-' and '_'")]
 ArtifactKind = Annotated[str, _shaped(r"[a-z][a-z0-9_]*", "snake_case, such as 'test_log'")]
+Variable = Annotated[
+    str, _shaped(r"(?!PDX_|PITHOS_)[A-Za-z_]\w*", "a variable's name, and not one of the box's own")
+]
+Address = Annotated[str, _shaped(r"https?://[^\s/]+\S*", "a URL, such as 'http://127.0.0.1:8080'")]
 if TYPE_CHECKING:
     HarnessKind = str
 else:
@@ -100,6 +104,23 @@ class HarnessTable(Table):
     tools: ListEdit | None = None
     argv: ArgvEdit | None = None
     extra_tools: ToolsetEdit | None = None
+    use: Annotated[list[Text], Field(min_length=1)] | None = None
+
+    @model_validator(mode="after")
+    def _named_once(self) -> Self:
+        if self.kind and self.use:
+            raise ValueError(f"takes `kind` or `use`, not both. Put {self.kind!r} in the list")
+        return self
+
+
+class NamedHarnessTable(Table):
+    kind: HarnessKind | None = None
+    model: Text | None = None
+    tools: list[Text] | None = None
+    argv: list[Argument] | None = None
+    env: dict[Variable, Argument] = Field(default_factory=dict)
+    local: bool = False
+    server: Address | None = None
 
 
 class Selection(Table):
@@ -171,6 +192,7 @@ class AgentsFile(Layer):
     mcp_servers: dict[ServerName, McpServerTable] = Field(default_factory=dict)
     capabilities: dict[Name, CapabilityTable] = Field(default_factory=dict)
     models: ModelsTable = Field(default_factory=ModelsTable)
+    harnesses: dict[Name, NamedHarnessTable] = Field(default_factory=dict)
 
 
 class ArtifactTable(Table):

@@ -27,11 +27,11 @@ CREATE TABLE runs (
 	released_at FLOAT, 
 	progress_at FLOAT, 
 	created_at VARCHAR NOT NULL, 
-	updated_at VARCHAR NOT NULL, 
+	updated_at VARCHAR NOT NULL, harness VARCHAR, is_local INTEGER DEFAULT '0' NOT NULL, 
 	PRIMARY KEY (id), 
 	FOREIGN KEY(scope_id) REFERENCES scopes (id)
 );
-INSERT INTO runs VALUES ('run_pdx_system', 'pdx', 'afk', 'global', '', 'pdx', 'system', '', 'live', NULL, NULL, 0, NULL, NULL, datetime('now'), datetime('now'));
+INSERT INTO runs VALUES ('run_pdx_system', 'pdx', 'afk', 'global', '', 'pdx', 'system', '', 'live', NULL, NULL, 0, NULL, NULL, datetime('now'), datetime('now'), NULL, 0);
 CREATE INDEX runs_scope ON runs (scope_id, status);
 CREATE INDEX runs_status ON runs (status);
 CREATE UNIQUE INDEX runs_task ON runs (task_id) WHERE task_id IS NOT NULL;
@@ -540,4 +540,4 @@ CREATE TABLE link_calls (
 	PRIMARY KEY (run_id, id, step), 
 	FOREIGN KEY(run_id) REFERENCES runs (id)
 );
-PRAGMA user_version=17;
+PRAGMA user_version=18;

@@ -15,7 +15,8 @@ from pdx.store.records import lookup, scopes, validation
 from pdx.store.transaction import Tx
 
 _HINT = "See the runs with: pdx run list --all"
-_PLAIN = [field.name for field in fields(Run) if field.name not in ("agent", "has_claimed_task")]
+_CONVERTED = ("agent", "has_claimed_task", "is_local")
+_PLAIN = [field.name for field in fields(Run) if field.name not in _CONVERTED]
 # An id names the run's files.
 _ID = re.compile(r"[^\s/.\x00-\x1f][^\s/\x00-\x1f]{0,199}")
 
@@ -25,6 +26,7 @@ def from_row(row: sqlite3.Row) -> Run:
     return Run(
         agent=row["agent_kind"],
         has_claimed_task=bool(row["has_claimed_task"]),
+        is_local=bool(row["is_local"]),
         **{name: row[name] for name in _PLAIN},
     )
 
@@ -75,8 +77,10 @@ def upsert(
     harness_kind: str,
     session_id: str,
     session_log_path: str | Path,
+    harness: str | None = None,
+    is_local: bool = False,
 ) -> Run:
-    """Register a run. A known id becomes live again."""
+    """Register a run. A known id becomes live again, and keeps `harness` and `is_local`."""
     validation.role(tx, agent)
     validation.short(tx, "run's id", run_id)
     validation.short(tx, "session id", session_id)
@@ -90,9 +94,10 @@ def upsert(
     _check_identity(tx, run_id, agent, scope.id)
     tx.run(
         """INSERT INTO runs (id, agent_kind, mode, scope_id, cwd, session_id, harness_kind,
-                             session_log_path, status, has_claimed_task, created_at, updated_at)
+                             session_log_path, status, has_claimed_task, created_at, updated_at,
+                             harness, is_local)
            VALUES (:id, :agent, :mode, :scope, CAST(:cwd AS TEXT), :session, :harness,
-                   CAST(:log AS TEXT), 'live', 0, :now, :now)
+                   CAST(:log AS TEXT), 'live', 0, :now, :now, :name, :is_local)
            ON CONFLICT (id) DO UPDATE SET
                agent_kind = :agent, mode = :mode, scope_id = :scope, cwd = excluded.cwd,
                session_id = :session, harness_kind = :harness, status = 'live', updated_at = :now,
@@ -105,6 +110,8 @@ def upsert(
             "cwd": _path_bytes(cwd),
             "session": session_id,
             "harness": harness_kind,
+            "name": harness,
+            "is_local": is_local,
             "log": _path_bytes(session_log_path),
             "now": tx.stamp,
         },

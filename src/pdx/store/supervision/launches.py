@@ -105,6 +105,7 @@ def intend(
         mode=run.mode,
         scope_id=run.scope_id,
         harness_kind=run.harness_kind,
+        harness=run.harness,
     )
 
 
@@ -168,7 +169,7 @@ def report_trouble(tx: Tx, run_id: str, verdict: Verdict, first_wait: float = 60
     run = runs.get(tx, run_id)
     if not verdict.refused:
         return
-    setbacks.harness_refused(tx, run.harness_kind, verdict, first_wait, run.agent)
+    setbacks.harness_refused(tx, run.harness, verdict, first_wait, run.agent)
     if run.task_id:
         messages.send(
             tx,

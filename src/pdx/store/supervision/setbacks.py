@@ -127,7 +127,7 @@ def _fingerprint(role: str, scope_id: str, reason: str) -> str:
 def harness_refused(
     tx: Tx, kind: str, verdict: Verdict, first_wait: float, role: str | None = None
 ) -> None:
-    """Pause one harness. A refused request costs nothing, so it is tried again and again."""
+    """Pause the harness of this name. A refusal costs nothing, so it is tried again and again."""
     key = pauses.harness_key(kind)
     earlier = pauses.get(tx, key)
     if earlier and earlier.holds(tx.now):
@@ -198,7 +198,7 @@ def outages_follow(tx: Tx, run: Run) -> bool:
            AND json_extract(payload_json, '$.reason') = 'outage'""",
         (run.task_id,),
     )
-    present = pauses.get(tx, pauses.harness_key(run.harness_kind))
+    present = pauses.get(tx, pauses.harness_key(run.harness))
     # The provider is up as far as anyone knows, or a pause would still be counting.
     return present is None and int(met) >= _OUTAGES_OF_ONE_TASK
 
@@ -206,7 +206,7 @@ def outages_follow(tx: Tx, run: Run) -> bool:
 def recovered(tx: Tx, run: Run) -> None:
     """A run did its work, so the setbacks before it are over."""
     pauses.resume(tx, pauses.launch_key(run.agent, run.scope_id))
-    limit = pauses.get(tx, pauses.harness_key(run.harness_kind))
+    limit = pauses.get(tx, pauses.harness_key(run.harness))
     if limit and not limit.holds(tx.now):
         # Another role's success says nothing of the model that was refused.
         refused_role = (limit.alert_key or "").partition(":model:")[2]

@@ -45,6 +45,9 @@ class RunRow(SQLModel, table=True):
     progress_at: float | None = None
     created_at: str
     updated_at: str
+    # None stands for its kind.
+    harness: str | None = None
+    is_local: int = Field(default=0, sa_column_kwargs={"server_default": "0"})
 
 
 class TaskRow(SQLModel, table=True):

@@ -37,7 +37,8 @@ log = structlog.get_logger(span="host")
 
 def outline(box: Box, assignment: Assignment, prompt: str) -> Built:
     """As much of a launch as the box must know. The far side works out the rest."""
-    env, earlier = environment.scrubbed(box.env), assignment.resumes
+    env = {**environment.scrubbed(box.env), **assignment.agent.harness.env}
+    earlier = assignment.resumes
     kind = earlier.harness_kind if earlier else registry.choose(assignment.agent.harness, env)
     log_path = registry.harness(kind).invocation(assignment, env).session_log_path
     own = environment.box_variables(assignment, env)

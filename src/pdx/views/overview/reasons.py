@@ -1,9 +1,12 @@
 """Why a queued task has not started."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pdx.domain.errors import PdxError
 from pdx.domain.launches import Launch
 from pdx.domain.records import BROKEN, Task
 from pdx.domain.roles import Role
@@ -77,15 +80,27 @@ class Reasons:
                 self._capacity,
                 role,
                 scope_id,
-                self._harness(role),
+                self._harness(role, scope_id, capability),
                 self._offers(role, scope_id, capability),
             )
             for role in roles
         ]
         return reasons[0] if all(reasons) else None
 
-    def _harness(self, role: Role) -> str | None:
-        """The one that the role last ran on, which met the refusal, while any harness is paused."""
-        if not any(key.startswith(pauses.harness_key("")) for key in self._capacity.pauses):
+    def _harness(self, role: Role, scope_id: str, capability: str) -> str | None:
+        """The one that the role would get, while any harness is paused."""
+        tx, config, active = self._tx, self._config, self._capacity.pauses
+        if not any(key.startswith(pauses.harness_key("")) for key in active):
             return None
-        return launches.last_harness_kind(self._tx, role.name)
+        if config:
+            from pdx.harness import choosing
+
+            # With no PATH it finds no harness, which is as well: the daemon's may differ from ours.
+            with suppress(PdxError):
+                scope, first = scopes.get(tx, scope_id), queue.first(tx, scope_id, capability)
+                agent = config.agent(
+                    role.name, scope, Path(scope.canonical_path or config.paths.data)
+                )
+                options = choosing.candidates(tx, config, agent, scope, first, {"PATH": ""})
+                return choosing.pick(options, active).name
+        return launches.last_harness_kind(tx, role.name)

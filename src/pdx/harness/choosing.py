@@ -1,0 +1,62 @@
+"""Which of a role's harnesses a run gets. The plan, the launch and the views all ask here."""
+
+from collections.abc import Container, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from pdx.config.agents.agent import Agent, HarnessChoice
+from pdx.domain.records import Run, Scope
+from pdx.harness import registry
+from pdx.store.supervision import pauses
+from pdx.store.transaction import Tx
+
+if TYPE_CHECKING:
+    from pdx.config.load import Config
+
+Env = Mapping[str, str]
+
+
+def listed(config: "Config", agent: Agent, env: Env) -> list[HarnessChoice]:
+    """The role's own, in order. A role that names none has the first that is installed."""
+    if agent.harness.name:
+        return list(agent.harnesses)
+    return [agent.harness.called(registry.choose(agent.harness, env), config.settings.harnesses)]
+
+
+def candidates(
+    tx: Tx, config: "Config", agent: Agent, scope: Scope, task_id: str | None, env: Env
+) -> list[HarnessChoice]:
+    """Those that may take the task, the best first."""
+    return listed(config, agent, env)
+
+
+def is_paused(choice: HarnessChoice, active: Container[str]) -> bool:
+    """`active` has the keys of the pauses in force."""
+    return pauses.harness_key(choice.name) in active
+
+
+def pick(options: Sequence[HarnessChoice], active: Container[str]) -> HarnessChoice:
+    """The first that is not paused, or else the first."""
+    return next((each for each in options if not is_paused(each, active)), options[0])
+
+
+def for_launch(
+    tx: Tx, config: "Config", agent: Agent, scope: Scope, task_id: str | None, env: Env
+) -> HarnessChoice:
+    active = {each.key for each in pauses.active(tx)}
+    return pick(candidates(tx, config, agent, scope, task_id, env), active)
+
+
+def of_run(config: "Config", agent: Agent, run: Run) -> HarnessChoice:
+    """The one that holds the run's conversation, even if the role no longer lists it."""
+    tables = config.settings.harnesses
+    for each in agent.harnesses:
+        if (each.name, each.kind) == (run.harness, run.harness_kind):
+            return each
+    is_spelt_for_it = agent.harness.kind in (None, run.harness_kind)
+    own = (
+        agent.harness
+        if is_spelt_for_it and agent.harness.name not in tables
+        else agent.harness.for_another()
+    )
+    still_named = run.harness in tables and tables[run.harness].kind == run.harness_kind
+    return own.called(run.harness if still_named else run.harness_kind, tables)
