@@ -11,7 +11,7 @@ from pdx.domain.launches import Verdict
 from pdx.store import claims, repair
 from pdx.store.messaging import forwarding, messages
 from pdx.store.records import runs
-from pdx.store.supervision import endings, launches, pauses, setbacks
+from pdx.store.supervision import endings, fallbacks, launches, pauses, setbacks
 from pdx.supervisor import consequences, requests, starting
 from tests.support.recorded_box import RecordedBox
 
@@ -273,3 +273,32 @@ def test_what_pandora_queues_for_a_named_chain_joins_that_one(recorded):
     recorded.add("escalate")
     run, *_ = recorded.start("escalate")
     assert recorded.enqueue(by=run, chain="none", chain_id=broken).task.chain_id == broken
+
+
+@pytest.mark.parametrize("stands_in", [True, False])
+def test_a_stand_in_that_cannot_start_stops_the_role_only_until_the_limit_lifts(
+    recorded, stands_in
+):
+    lifts = recorded.clock() + 7200
+    recorded.do(setbacks.harness_refused, "first", Verdict("limit", resume_at=lifts), 60)
+    for _ in range(Supervision().launch_tries):
+        run = recorded.launch("escalate")
+        if stands_in:
+            recorded.do(fallbacks.stood_in, recorded.do(runs.get, run), "first", None)
+        end(recorded, run, 1, after=1)
+    assert recorded.do(pauses.get, HERS).until == (lifts if stands_in else None)
+
+
+def test_a_resident_who_goes_back_is_given_her_last_session_without_being_woken(recorded):
+    run = recorded.launch("escalate")
+    remains = consequences.Remains(None, Verdict("ok"), "", note="told: Use tabs.")
+    launch = recorded.do(launches.get, run)
+    recorded.do(consequences.settle, launch, "fallback", remains, Supervision())
+    recorded.do(launches.gone, run, None)
+    assert recorded.do(pauses.get, HERS) is None
+
+    second = recorded.launch("escalate")
+    assert recorded.do(fallbacks.left_for, second) == "told: Use tabs."
+    assert inbox(recorded, second) == []
+    end(recorded, second, 0, after=600)
+    assert recorded.do(fallbacks.left_for, recorded.launch("escalate")) == ""

@@ -10,6 +10,7 @@ from pdx.domain.records import Run
 from pdx.hosts.protocol import Sighting
 from pdx.store.supervision.pauses import Pause
 from pdx.supervisor.actions import Start
+from pdx.supervisor.fallback.sessions import Alternative
 from pdx.supervisor.observe import Demand, Seen, Snapshot
 from pdx.supervisor.obstacles import Offer
 from pdx.supervisor.plan import Memory, Woken, plan
@@ -220,3 +221,33 @@ class TestOnAnotherMachine:
         demands = [demand(scope=f"repo:/{n}", offers=offers) for n in range(7)] + [demand("toil")]
         hosts = [each.host for each in decide(there, demands=demands, max_afk=1).actions]
         assert hosts == ["large", "large", "small", "large", "large", None]
+
+
+@pytest.mark.parametrize(
+    ("role", "pause_seconds", "unread", "was_refused", "quiet", "expected"),
+    [
+        ("greed", 3600, 1, False, 0, ["End fallback"]),
+        ("pandora", 3600, 0, True, 0, ["End fallback"]),
+        # A short pause is waited out, and so is any while nothing needs the session.
+        ("greed", 120, 1, True, 0, []),
+        ("pandora", 3600, 0, False, 7200, []),
+        # Her first harness is free again.
+        ("pandora", None, 0, False, 1800, ["End fallback"]),
+        ("pandora", None, 0, False, 1799, []),
+        ("pandora", None, 1, False, 1800, ["Wake"]),
+        ("greed", None, 0, False, 7200, []),
+    ],
+)
+def test_when_an_idle_session_changes_harness(
+    role, pause_seconds, unread, was_refused, quiet, expected
+):
+    held = {"task_id": None} if role == "pandora" else {}
+    idle = {"activity": "idle", "activity_since": NOW - quiet}
+    session = seen(role, "global", hooks=True, unread=unread, run=held, **idle)
+    limit = Pause("harness:pi", "why", NOW, NOW + (pause_seconds or 0), 1, None)
+    facts = {"roles": list(ROLES.values()), "pauses": {limit.key: limit} if pause_seconds else {}}
+    if role != "pandora":
+        facts["roles"] = WORKERS
+    assert "End fallback" not in named(decide(session, **facts))
+    session = replace(session, alternative=Alternative(was_refused))
+    assert named(decide(session, **facts)) == expected

@@ -32,6 +32,7 @@ def read_settings(reader: Reader) -> Settings:
     reader.limit = limits.config_bytes
 
     file = reader.toml("agents.toml")
+    named.refuse_name_as_kind(file)
     written = file.validate(AgentsFile)
     roster = Roster(reader, file, written)
     changes = list(Layers(reader, file, roster.prompted).changes(written, roster.tiers))

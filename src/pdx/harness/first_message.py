@@ -29,12 +29,18 @@ _NOTES = {
     "messages": "`messages` were sent for this task, and are newer than its body.",
     "related": "If you need more of `related`, `pithos task inspect TASK --full` has it.",
 }
+_CUT_OFF = (
+    "An earlier run was cut off by its provider, through no fault of the work. Its files are as it "
+    "left them, and `evidence` says where it stood. Keep what is sound, and go on from there."
+)
 
 
 def compose(store: Store, config: "Config", assignment: Assignment) -> str:
     with store.read() as tx:
         task = tasks.get(tx, runs.get(tx, assignment.run_id).last_task_id or "")
         facts = {**_of_run(assignment), **_of_task(tx, task)}
+        earlier = endings.previous_attempt(tx, task.id)
+        was_cut_off = bool(earlier and earlier["reason"] in ("limit", "outage", "login", "model"))
         facts["repos"] = task.scope_id == GLOBAL and news.repos(tx, config.paths.user)
     # The claim is made, so no trouble with the index or with git may keep the task from its run.
     with suppress(PdxError), store.read() as tx:
@@ -49,6 +55,8 @@ def compose(store: Store, config: "Config", assignment: Assignment) -> str:
         ]
     facts = {key: value for key, value in facts.items() if value}
     notes = " ".join(note for key, note in _NOTES.items() if key in facts)
+    if was_cut_off:
+        notes = notes.replace(_NOTES["previous_attempt"], _CUT_OFF)
     return "\n\n".join(filter(None, (_HEADING, as_data(facts), notes))) + "\n"
 
 

@@ -9,7 +9,15 @@ from pdx.domain.roles import Role
 
 # "exited" is a process that ended by itself. The rest are the supervisor's reasons to end one.
 EndReason = Literal[
-    "exited", "killed", "finished", "no_claim", "moved", "budget", "pdx_close", "upgrade"
+    "exited",
+    "killed",
+    "finished",
+    "no_claim",
+    "moved",
+    "budget",
+    "pdx_close",
+    "upgrade",
+    "fallback",
 ]
 
 

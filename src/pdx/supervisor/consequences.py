@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pdx.config.sections.supervisor import Supervision
 from pdx.domain.launches import Launch, Verdict
 from pdx.domain.records import Run
+from pdx.domain.text import one_line
 from pdx.domain.times import span
 from pdx.store import claims
 from pdx.store.graph import queue
 from pdx.store.messaging import forwarding
-from pdx.store.supervision import endings, holdups, setbacks
+from pdx.store.supervision import endings, fallbacks, holdups, setbacks
 from pdx.store.transaction import Tx
 from pdx.supervisor import starting
 from pdx.supervisor.actions import EndReason
@@ -32,6 +33,9 @@ class Remains:
     shortage: holdups.Holdup | None = None
     # Whether a model ever answered it, if only to refuse what it was sent.
     answered: bool = True
+    # Where it stood, if its provider stopped it, and whether that was in its last turn.
+    note: str = ""
+    was_refused: bool = False
 
     @property
     def cause(self) -> str:
@@ -52,7 +56,11 @@ def settle(
     if resident and launch.activity in ("working", "waiting"):
         forwarding.repeat_unfinished_turn(tx, run)
     its_own_fault = remains.verdict.kind == "outage" and setbacks.outages_follow(tx, run)
-    if remains.verdict.refused and not its_own_fault:
+    if reason == "fallback":
+        _release(tx, run, "limit", remains, spend=False)
+        if resident:
+            fallbacks.replace_resident(tx, run, remains.note, was_refused=remains.was_refused)
+    elif remains.verdict.refused and not its_own_fault:
         setbacks.harness_refused(
             tx, run.harness, remains.verdict, settings.limit_pause_seconds, run.agent
         )
@@ -148,9 +156,10 @@ def _never_claimed(
 
 def _release(tx: Tx, run: Run, reason: str, remains: Remains, *, spend: bool) -> None:
     untried = not (spend or remains.answered) and claims.made_at_launch(tx, run)
-    endings.cleanup(
-        tx, run.id, reason, spend_attempt=spend, evidence=remains.evidence, untried=untried
-    )
+    evidence = remains.evidence
+    if remains.note and not spend:
+        evidence = f"{one_line(remains.verdict.detail, 200)}\n{remains.note}".strip()
+    endings.cleanup(tx, run.id, reason, spend_attempt=spend, evidence=evidence, untried=untried)
 
 
 def _count_failure(
@@ -172,6 +181,7 @@ def _count_failure(
         tries=settings.launch_tries,
         free=remains.shortage is not None,
         trouble=trouble,
+        in_place_of=fallbacks.stands_in_for(tx, launch.run.id),
     )
 
 

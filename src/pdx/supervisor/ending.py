@@ -11,7 +11,7 @@ from pdx.domain.errors import PdxError
 from pdx.domain.launches import Launch, Verdict
 from pdx.domain.records import Scope
 from pdx.domain.text import one_line, printable
-from pdx.harness import registry, verdicts
+from pdx.harness import registry, run_facts, verdicts
 from pdx.harness.usage import spending
 from pdx.store.graph import alerts
 from pdx.store.records import scopes
@@ -23,6 +23,7 @@ from pdx.supervisor.actions import EndReason
 from pdx.supervisor.actions import Unconfirmed as Unconfirmed
 from pdx.supervisor.box import Box
 from pdx.supervisor.consequences import Remains
+from pdx.supervisor.fallback import standing
 from pdx.workspace.disks import shortages
 
 log = structlog.get_logger(span="end")
@@ -58,6 +59,10 @@ def end(box: Box, launch: Launch, reason: EndReason) -> None:
     usage = spending.at_end(box.paths, launch)
     answered = usage.responses > 0 or verdicts.of_one_conversation(remains.verdict)
     remains = replace(remains, answered=answered)
+    if reason == "fallback" or (remains.verdict.refused and launch.run.task_id):
+        files = box.paths.run_files(run_id)
+        was_refused = bool(run_facts.read(files, "refusal"))
+        remains = replace(remains, note=standing.note(launch.run, files), was_refused=was_refused)
     successor = _successor(box, launch) if reason == "moved" else None
     with box.store.write() as tx:
         launch = launches.get(tx, run_id) or launch
@@ -93,6 +98,8 @@ def _still_due(tx: Tx, run_id: str, reason: EndReason) -> bool:
     launch = launches.get(tx, run_id)
     if launch is None or launch.phase == "gone":
         return False
+    if reason == "fallback":
+        return launch.activity == "idle"
     if reason == "no_claim" and launch.session_began_at is None:
         return True
     return reason not in ("no_claim", "finished") or launch.run.task_id is None

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 
+from pdx.config.agents.changes import USE
 from pdx.config.load import Config
 from pdx.config.sections.budgets import Budgets
 from pdx.domain.errors import PdxError
@@ -21,6 +22,7 @@ from pdx.store.supervision import approvals, budgets, holdups, launches, pauses
 from pdx.store.supervision.pauses import Pause
 from pdx.store.transaction import Tx
 from pdx.supervisor.box import Box
+from pdx.supervisor.fallback import sessions
 from pdx.supervisor.obstacles import Offer
 
 
@@ -32,6 +34,7 @@ class Seen:
     has_hooks: bool
     newest_unread: int = 0
     stall_reported: bool = False
+    alternative: sessions.Alternative | None = None
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,12 @@ def observe(box: Box) -> Snapshot:
             for launch in current
             if has_mail and launch.run.mode == "hitl"
         }
+        has_lists = any(each.key == USE and each.items[1:] for each in config.settings.changes)
+        alternatives = {
+            launch.run.id: sessions.alternative(box, tx, launch.run, paused)
+            for launch in current
+            if has_lists and launch.run.mode == "hitl" and launch.activity == "idle"
+        }
         stalled = launches.reported_stalled(tx)
         unannounced = bool(announcements.due(tx, limit=1) or (has_mail and forwarding.stranded(tx)))
         outgrown = bool(budgets.outgrown(tx, limits))
@@ -104,6 +113,7 @@ def observe(box: Box) -> Snapshot:
             registry.declaration(launch.run.harness_kind).reports_activity,
             unread.get(launch.run.id, 0),
             launch.run.id in stalled,
+            alternatives.get(launch.run.id),
         )
         for launch in current
     ]

@@ -1,8 +1,9 @@
 """What to do about a snapshot. Pure: no I/O, no clock."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import inf
 from typing import cast
 
 from pdx.config.sections.supervisor import Supervision
@@ -10,6 +11,7 @@ from pdx.domain.launches import backoff
 from pdx.domain.records import GLOBAL
 from pdx.domain.roles import Role
 from pdx.store.supervision import pauses
+from pdx.store.supervision.pauses import Pause
 from pdx.supervisor.actions import (
     Action,
     Adopt,
@@ -34,6 +36,9 @@ _LAST_WORDS_SECONDS = 1.0
 # A wake that lands costs a model turn, so repeats spread out much further than failed tries.
 _REWAKE = (20.0, 3600.0)
 _RETRY_WAKE = (0.25, 3.0)
+# Another harness gets only a note of a session's conversation. So a session waits out a shorter
+# pause than this, and a resident goes back to her first harness only after so long a silence.
+_WORTH_A_CONVERSATION, _QUIET_BEFORE_RETURN = 300.0, 1800.0
 
 
 @dataclass(frozen=True)
@@ -180,9 +185,23 @@ def _keep(
             return ReportStall(launch, result.now - quiet_since)
 
     limit = snapshot.pauses.get(pauses.harness_key(run.harness))
+    if seen.alternative and _changes_harness(seen, resident, limit, since, result):
+        return End(launch, "fallback")
     if seen.newest_unread and not (limit and limit.until):
         return _wake(seen, memory.woken.get(run.id), result)
     return None
+
+
+def _changes_harness(
+    seen: Seen, resident: bool, limit: Pause | None, since: Callable[[float], float], result: Plan
+) -> bool:
+    """For an idle session, when a launch would get another harness. `limit` is on its own."""
+    if limit:
+        is_needed = seen.newest_unread or (seen.alternative and seen.alternative.was_refused)
+        return bool(is_needed) and (limit.until or inf) - limit.since >= _WORTH_A_CONVERSATION
+    if not resident or seen.launch.run.task_id or seen.newest_unread:
+        return False
+    return result.due(since(seen.launch.activity_since) + _QUIET_BEFORE_RETURN)
 
 
 def _linger(seen: Seen, settings: Supervision) -> float:

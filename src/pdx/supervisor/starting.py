@@ -23,7 +23,7 @@ from pdx.store import claims, repair
 from pdx.store.graph import alerts, queue
 from pdx.store.messaging import announcements
 from pdx.store.records import runs, scopes, tasks
-from pdx.store.supervision import endings, holdups, launches, retries, setbacks
+from pdx.store.supervision import endings, fallbacks, holdups, launches, retries, setbacks
 from pdx.store.transaction import Tx
 from pdx.supervisor import budgeting
 from pdx.supervisor.actions import Start
@@ -61,7 +61,7 @@ def start(box: Box, action: Start, run_id: str) -> None:
     role, began = action.role, box.store.clock()
     if action.for_task_id and budgeting.stops_launch(box, action.for_task_id):
         return
-    choice = None
+    choice = in_place_of = None
     try:
         with box.store.read() as tx:
             scope = scopes.get(tx, action.scope_id)
@@ -94,6 +94,8 @@ def start(box: Box, action: Start, run_id: str) -> None:
         agent = box.config.agent(role.name, scope, workdir(box, scope))
         with box.store.read() as tx:
             choice = choosing.for_launch(tx, box.config, agent, scope, action.for_task_id, box.env)
+            best = choosing.candidates(tx, box.config, agent, scope, action.for_task_id, box.env)[0]
+        in_place_of = best.name if best != choice else None
         resumes = _worth_resuming(box, action, scope, choice)
         work = scope, action.capability, run_id, action.for_task_id
         prepared = prepare(box, role.name, role.mode, *work, resumes, action.host, choice)
@@ -108,7 +110,9 @@ def start(box: Box, action: Start, run_id: str) -> None:
             if choice != choosing.for_launch(tx, box.config, agent, scope, task_id, box.env):
                 # Another task has come first, or a pause has begun or ended.
                 return
-            record_intent(tx, prepared, task_id)
+            run = record_intent(tx, prepared, task_id)
+            if in_place_of:
+                fallbacks.stood_in(tx, run, in_place_of, task_id)
             setbacks.harness_accepted(tx, choice.name)
             if starts_claimed:
                 task = claims.claim(tx, run_id, scope.id, action.capability, at_launch=True)
@@ -123,7 +127,7 @@ def start(box: Box, action: Start, run_id: str) -> None:
         return
     except (PdxError, OSError) as error:
         if not box.given_up.is_set() and not _held_up(box, action.for_task_id, error):
-            _failed(box, role.name, action.scope_id, began, error)
+            _failed(box, role.name, action.scope_id, began, error, in_place_of)
         return
     spawn(box, prepared)
 
@@ -276,10 +280,10 @@ def spawn(box: Box, prepared: Prepared) -> None:
                 abandon(tx, run_id, str(error))
                 launches.gone(tx, run_id, None)
         with box.store.read() as tx:
-            launch = launches.get(tx, run_id)
+            launch, in_place_of = launches.get(tx, run_id), fallbacks.stands_in_for(tx, run_id)
         task_id = launch.for_task_id if launch else None
         if not prepared.remote and assignment.cwd.is_dir() and not _held_up(box, task_id, error):
-            _failed(box, assignment.agent.role.name, assignment.scope.id, began, error)
+            _failed(box, assignment.agent.role.name, assignment.scope.id, began, error, in_place_of)
         return
     with box.store.write() as tx:
         reports = registry.declaration(built.kind).reports_activity
@@ -419,7 +423,14 @@ def _held_up(box: Box, task_id: str | None, error: Exception) -> bool:
     return True
 
 
-def _failed(box: Box, role: str, scope_id: str, began: float, error: Exception) -> None:
+def _failed(
+    box: Box,
+    role: str,
+    scope_id: str,
+    began: float,
+    error: Exception,
+    in_place_of: str | None = None,
+) -> None:
     log.error("launch failed", role=role, scope_id=scope_id, error=str(error))
     settings = box.settings
     with box.store.write() as tx:
@@ -433,4 +444,5 @@ def _failed(box: Box, role: str, scope_id: str, began: float, error: Exception) 
             tries=settings.launch_tries,
             # A hung git, a full disk or a missing harness costs nothing to try again, and may mend.
             free=not isinstance(error, LaunchError) or isinstance(error.__cause__, OSError),
+            in_place_of=in_place_of,
         )

@@ -30,6 +30,10 @@ class HarnessChoice:
     server: str | None = None
     env: Mapping[str, str] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        if not self.name:
+            object.__setattr__(self, "name", self.kind or "")
+
     @property
     def trimmed(self) -> bool:
         """Whether the box leaves out what the role does not use."""

@@ -1,6 +1,7 @@
 """The tables under [harnesses], and the lists that name them."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from pdx.config.agents.agent import NamedHarness
 from pdx.config.agents.changes import USE, Change
@@ -15,6 +16,18 @@ from pdx.domain.text import nearest
 
 def harnesses(reader: Reader, file: TomlFile, written: AgentsFile) -> dict[str, NamedHarness]:
     return {name: _one(reader, file, name, table) for name, table in written.harnesses.items()}
+
+
+def refuse_name_as_kind(file: TomlFile) -> None:
+    """Before the schema, which would only say that there is no such kind."""
+    tables = file.data.get("harnesses")
+    for key in file.keys_written if isinstance(tables, dict) else ():
+        if key[-2:] == ("harness", "kind") and key[0] != "harnesses":
+            name: Any = file.data
+            for part in key:
+                name = name[part]
+            if name in list(tables or ()) and name not in declared():
+                raise file.error(key, f'names a table, not a kind. Write: use = ["{name}"]')
 
 
 def check_lists(changes: Iterable[Change], tables: Mapping[str, NamedHarness]) -> None:

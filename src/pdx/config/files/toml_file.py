@@ -84,6 +84,10 @@ class TomlFile:
     def error(self, key: Key, problem: str) -> ConfigError:
         return ConfigError(f"{self.where(key)} {problem}".rstrip())
 
+    @property
+    def keys_written(self) -> list[Key]:
+        return list(self._lines)
+
     @cached_property
     def _lines(self) -> dict[Key, int]:
         return key_lines(self._text)

@@ -12,6 +12,7 @@ from pdx.store.landing import held
 from pdx.store.records import tasks
 from pdx.store.records.events import DAY
 from pdx.store.reports import news
+from pdx.store.supervision import fallbacks
 from pdx.store.transaction import Tx
 from pdx.system.paths import Paths, RunFiles
 
@@ -42,6 +43,7 @@ def note(
             {"id": each.task.id, "title": one_line(each.title, 160)} for each in newly_held[-_MOST:]
         ],
         "more_finished": len(fresh) > _MOST and "pdx report",
+        "your_last_session": not told and fallbacks.left_for(tx, files.run_id),
         "earlier_work_is_open": not told and tasks.any_open(tx) and "pdx status",
     }
     since = min(max((each["at"] for each in recent), default=since), tx.stamp)

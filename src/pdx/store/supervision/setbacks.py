@@ -89,8 +89,12 @@ def launch_failed(
     tries: int,
     free: bool = False,
     trouble: str = "cannot start",
+    in_place_of: str | None = None,
 ) -> None:
-    """A launch came to nothing. Tries that are `free` start no agent, so they never stop."""
+    """A launch came to nothing. Tries that are `free` start no agent, so they never stop.
+
+    One made `in_place_of` a paused harness must not keep the role from going back to that.
+    """
     if (count := _in_a_row(tx, role, scope_id, began)) is None:
         return
     until: float | None = tx.now + backoff(first_wait, count, _LONGEST_BACKOFF)
@@ -102,6 +106,12 @@ def launch_failed(
         alert_key = (earlier and earlier.alert_key) or _fingerprint(role, scope_id, reason)
         if free:
             repair = "Fix the cause. The box tries again every minute, or at once with: pdx resume"
+        elif in_place_of:
+            awaited = pauses.get(tx, pauses.harness_key(in_place_of))
+            until = max(until or 0, (awaited and awaited.until) or 0)
+            repair = (
+                f"It waits for {in_place_of}. To go on sooner, fix the cause and run: pdx resume"
+            )
         else:
             until = None
             repair = "These launches have stopped. Fix the cause, then run: pdx resume"

@@ -72,6 +72,7 @@ def _shape(
         "state": state,
         "since": stamp(ended or (launch.activity_since if launch else began)),
         "harness_kind": run.harness_kind,
+        "harness": run.harness,
         "hooks": bool(launch) and has_hooks(run),
         "reported": bool(launch and launch.activity != "starting"),
         "duration_seconds": max(int((ended or tx.now) - began), 0),

@@ -44,6 +44,8 @@ class Agent(TypedDict):
     state: AgentState
     since: str
     harness_kind: str
+    # Its name under [harnesses], or else its kind.
+    harness: str
     hooks: bool
     reported: bool
     duration_seconds: int

@@ -1,0 +1,1 @@
+"""Going on in another harness, while the one that was at work is paused."""
