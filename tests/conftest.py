@@ -49,6 +49,7 @@ def pytest_configure(config):
             signal.signal(number, lambda *_: None)
     config.addinivalue_line("markers", "box: needs a scratch box. Given by tests/conftest.py")
     config.addinivalue_line("markers", "variant: left out of CI, which runs a close relative")
+    config.addinivalue_line("markers", "one_in(n): CI runs each nth of the cases that have this")
     config.addinivalue_line("markers", "slow: needs no box, but is too long for `make quick`")
 
 

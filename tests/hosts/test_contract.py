@@ -39,7 +39,9 @@ while not os.path.exists("child") or sys.argv[1] == "stay":
 
 
 def entry(name, ground, mode, *marks, confined=False):
-    marks = [getattr(pytest.mark, each) for each in (*marks, *["sandbox"] * confined)]
+    # These take longest, so CI runs each test on half of them.
+    halved = [pytest.mark.one_in(2)] if {"zellij", "sshd", "cluster"} & set(marks) else []
+    marks = [*halved, *(getattr(pytest.mark, each) for each in (*marks, *["sandbox"] * confined))]
     make = partial(ground, mode=mode, confined=confined)
     return pytest.param(make, id=name + "+sandbox" * confined, marks=marks)
 

@@ -9,7 +9,7 @@ def item(name, *marks, file="stories/harness/test_any.py", **params):
         nodeid=f"{file}::{name}[{params}]",
         path=file,
         callspec=SimpleNamespace(params=params),
-        get_closest_marker=marks.__contains__,
+        get_closest_marker=lambda mark: mark in marks and SimpleNamespace(args=(3,)),
         add_marker=skips.append,
         skips=skips,
     )
@@ -25,6 +25,14 @@ def test_each_case_runs_once_and_only_harnesses_and_forges_are_variants():
     assert [sorted(len(each.skips) for each in case) for case in cases] == [[0, 1], [0, 1]]
     assert not any(each.skips for each in (*whole, *others))
     assert marked.skips
+
+
+def test_a_table_keeps_each_third_case_and_never_none():
+    for size, kept in ((1, 1), (2, 1), (9, 3)):
+        for name in "abcdef":
+            table = [item(name, "one_in", case=case) for case in range(size)]
+            sampling.thin(table)
+            assert sum(not each.skips for each in table) == kept
 
 
 def test_a_third_is_repeated_on_other_versions_and_their_own_tests_always():

@@ -123,6 +123,7 @@ def test_a_claim_by_priority_is_one_seek_with_no_sort(driver):
 
 
 @pytest.mark.parametrize("shape", ["deep", "wide"])
+@pytest.mark.one_in(2)
 def test_a_gated_chain_of_ten_thousand_grows_at_a_steady_cost(driver, shape):
     chain = [driver.add()]
     review = driver.add("review", gate_on=chain)

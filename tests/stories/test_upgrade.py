@@ -178,6 +178,7 @@ def test_agents_that_outlived_the_releases_daemon_keep_their_commands(box, relea
 @pytest.mark.parametrize(
     ("manager", "in_place"), [("systemctl", True), ("systemctl", False), ("launchctl", False)]
 )
+@pytest.mark.one_in(3)
 def test_the_service_passes_to_the_new_version(box, release, manager, in_place):
     if manager == "systemctl" and sys.platform != "linux":
         pytest.skip("launchctl would be chosen")
@@ -235,6 +236,7 @@ def test_a_secret_that_could_not_be_passed_on_raises_an_alert(box, release):
 
 
 @pytest.mark.parametrize("later", [False, True])
+@pytest.mark.one_in(2)
 def test_a_handover_that_fails_raises_one_alert_which_the_next_install_settles(box, later):
     ours = Installation(box.root / "ours").install()
     fagent.install(box, python=ours.python)

@@ -206,6 +206,7 @@ def test_agent_text_never_reaches_a_terminal_raw(cli):
 
 
 @pytest.mark.parametrize("form", ["deep", "wide"])
+@pytest.mark.one_in(2)
 def test_ten_thousand_tasks_can_be_inspected_and_claimed_from(cli, box, form):
     store, chain = Store(box.paths.database, lambda: RULES), []
     work = {"run_id": SYSTEM_RUN, "scope_id": "global", "origin": "person", "body": "Details."}

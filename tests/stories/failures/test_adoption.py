@@ -67,6 +67,7 @@ def test_agents_outlive_the_daemon_and_are_adopted_once(box):
 
 @pytest.mark.parametrize(("role", "capability"), [("toil", "triage"), ("greed", "design")])
 @pytest.mark.parametrize("step", STEPS)
+@pytest.mark.one_in(3)
 def test_the_box_recovers_from_a_kill_between_any_two_steps_of_a_launch(
     box, step, role, capability
 ):
