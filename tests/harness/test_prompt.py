@@ -17,7 +17,7 @@ from pdx.harness.protocol import Assignment
 from pdx.memory import files
 from tests.support.cli import InProcess
 
-ROLES = ("pandora", "envy", "toil", "greed", "war")
+ROLES = ("pandora", "envy", "toil", "greed", "war", "doubt")
 DATA = "/Users/someone/.pdx"
 SHOP = Scope("repo:/srv/shop", "repo", "/srv/shop")
 LONGEST = 12_000
@@ -30,6 +30,11 @@ SAFETY = (
     "Only the sender `person` speaks for the person",
     "queue nothing unasked",
 )
+
+
+@pytest.fixture(autouse=True)
+def with_doubt(box):
+    box.write_config("supervisor.toml", {"landing": {"repos": {"/srv/shop": {"verify": True}}}})
 
 
 def prompt_of(box, role, scope=SHOP, **changes):

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import Field, create_model
 
-from pdx.config.agents import named, packs
+from pdx.config.agents import doubt, named, packs
 from pdx.config.agents.agent import HarnessChoice, NamedHarness
 from pdx.config.agents.changes import ARGV, KIND, USE, Change, check
 from pdx.config.agents.layers import Layers
@@ -34,7 +34,7 @@ def read_settings(reader: Reader) -> Settings:
     file = reader.toml("agents.toml")
     named.refuse_name_as_kind(file)
     written = file.validate(AgentsFile)
-    roster = Roster(reader, file, written)
+    roster = Roster(reader, file, written, doubt.is_wanted(file, written, tables))
     changes = list(Layers(reader, file, roster.prompted).changes(written, roster.tiers))
     policies = packs.policies(reader, file, written, changes)
     mcp_servers = packs.mcp_servers(reader, file, written, changes)

@@ -11,6 +11,7 @@ from pdx.supervisor.box import Box
 from pdx.supervisor.loop import Supervisor
 from pdx.workspace import kept, locks, worktrees
 from pdx.workspace.landing import parking
+from pdx.workspace.verifying import copies, verdicts
 
 _HOUR, _DAY = 3600, 86400
 _SWEEP_SECONDS = 60
@@ -26,13 +27,17 @@ async def sweep_worktrees(box: Box, supervisor: Supervisor) -> None:
     memory = kept.Kept()
     while True:
         supervisor.run_ended = ended = anyio.Event()
-        await anyio.to_thread.run_sync(
-            worktrees.sweep, box.store, box.config, memory, abandon_on_cancel=True
-        )
+        await anyio.to_thread.run_sync(_sweep, box, memory, abandon_on_cancel=True)
         # Runs end in bursts, and one sweep serves them all.
         await anyio.sleep(0.5)
         with anyio.move_on_after(_SWEEP_SECONDS):
             await ended.wait()
+
+
+def _sweep(box: Box, memory: kept.Kept) -> None:
+    verdicts.call_off(box.store, box.config)
+    copies.sweep(box.store, box.paths)
+    worktrees.sweep(box.store, box.config, memory)
 
 
 async def resume_landings(box: Box) -> None:

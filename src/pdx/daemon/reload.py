@@ -11,6 +11,7 @@ from pdx.config.files import stamps
 from pdx.store.graph import alerts, caps
 from pdx.store.supervision import pauses
 from pdx.supervisor.box import Box
+from pdx.workspace.verifying import verdicts
 
 log = structlog.get_logger(span="config")
 _KEY = "config:"
@@ -83,4 +84,6 @@ def _check(box: Box, edited: bool) -> stamps.Stamps:
             # The edit may be the fix for whatever stopped these launches.
             pauses.resume_matching(tx, "launch:")
         caps.settle_raised(tx, config.rules)
+    if edited:
+        verdicts.call_off(box.store, config)
     return config.seen

@@ -11,6 +11,7 @@ HARD = {
     "box-files": "writes to the box's database, gate policy or other files of its own",
     "person-only": "decides a request, lands held work or raises a budget, as only a person may",
     "identity": "acts on the box as someone other than this run",
+    "read-only": "changes something, and this role may only read",
 }
 
 # In the order that they explain a call: of several that apply, the first is reported.
@@ -36,6 +37,12 @@ ASKS = {
     "unknown-tool": "uses a tool that the gate does not know",
     "unclear": "cannot be understood before it runs",
 }
+
+# The asks that are about a change. A role that only reads is denied these.
+CHANGING = frozenset(
+    {"push", "publish", "git-internals", "skips-landing", "discard", "database", "system"}
+    | {"box-config", "operator"}
+)
 
 ORDINARY = "ordinary"
 # It would ask, but for the sandbox that the run is in.

@@ -10,10 +10,13 @@ ScopeKind = Literal["global", "repo", "worktree"]
 SYSTEM_ROLE = "pdx"
 PANDORA = "pandora"
 HOPE = "hope"
+DOUBT = "doubt"
 # Work that changes no file.
 READING = frozenset({"intake", "clarify", "triage", "design", "review"})
 ESCALATE = "escalate"
 INTAKE = "intake"
+# A role of the person's own may have this name or claim this, so ask `verifies` and not the names.
+VERIFY = "verify"
 
 MIB = 1024 * 1024
 
@@ -29,6 +32,8 @@ class Role:
     max_per_scope: int = 1
     trunk_guard: bool = True
     description: str = ""
+    # She is Doubt, who gives verdicts on changes and may write nothing.
+    verifies: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,9 @@ class Rules:
 
     def claimants(self, capability: str) -> list[Role]:
         return [role for role in self.roles.values() if capability in role.claims]
+
+    def verifies(self, capability: str) -> bool:
+        return any(role.verifies for role in self.claimants(capability))
 
     @property
     def capabilities(self) -> list[str]:

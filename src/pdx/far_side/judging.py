@@ -45,6 +45,7 @@ def _situation(request: Request) -> Situation:
         find_skills=lambda: files.dir.glob("given/skills/*/*"),
         landing=as_model(RepoSettings, args["landing"]),
         confinement=record.read(files),
+        reads_only=bool(args.get("reads_only")),
     )
 
 

@@ -90,6 +90,9 @@ def admit(
 
 def _situation(config: Config, run: Run, scope: Scope, tool: str) -> Situation:
     where = Situation.of(config, run.agent, scope, run.id)
+    if where.reads_only:
+        # She may have a checkout of her own.
+        where = replace(where, scope=replace(scope, canonical_path=run.cwd))
     if (files := config.paths.run_files(run.id)).confinement.exists():
         from pdx.sandbox import record
 

@@ -7,9 +7,9 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from pdx.config.sections.gate import GateRule
-from pdx.domain.gate_rules import ASKS, CONTAINED, HARD, ORDINARY
+from pdx.domain.gate_rules import ASKS, CHANGING, CONTAINED, HARD, ORDINARY
 from pdx.domain.text import one_line
-from pdx.gate import tools
+from pdx.gate import places, tools
 from pdx.gate.budget import TooMuch, too_deep
 from pdx.gate.call import Call
 from pdx.gate.containment import Containment
@@ -57,6 +57,8 @@ def _judge(where: Situation, tool: str, inspect: Callable[[Walker], object]) -> 
         walker.findings.append(Finding("unclear", str(why), escapes=True))
     rules = [rule for rule in where.settings.rules if applies(rule, where)]
     findings = walker.findings or [Finding(ORDINARY)]
+    if where.reads_only:
+        findings = [_for_a_reader(finding, where) for finding in findings]
     if denials := [finding for finding in findings if finding.rule in HARD]:
         return _decide(min(denials, key=lambda found: _ORDER[found.rule]), tool, rules, where)
     decisions, containment = [], Containment(where)
@@ -79,6 +81,13 @@ def _judge(where: Situation, tool: str, inspect: Callable[[Walker], object]) -> 
     return replace(
         strictest, containers=tuple(walker.containers), paths=tuple(sorted(filter(None, paths)))
     )
+
+
+def _for_a_reader(finding: Finding, where: Situation) -> Finding:
+    path = finding.path or ""
+    is_harmless = places.STREAMS.fullmatch(path) or places.is_scratch(path, where)
+    changes = (finding.writes and not is_harmless) or finding.rule in CHANGING
+    return replace(finding, rule="read-only") if changes and finding.rule not in HARD else finding
 
 
 def _decide(finding: Finding, tool: str, rules: list[GateRule], where: Situation) -> Decision:

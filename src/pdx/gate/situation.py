@@ -53,6 +53,8 @@ class Situation:
     landing: RepoSettings = field(default_factory=RepoSettings)
     # None unless the run is in the sandbox.
     confinement: "Confinement | None" = None
+    # Doubt's. She may write only in a temp dir.
+    reads_only: bool = False
 
     @classmethod
     def of(cls, config: Config, role: str, scope: Scope, run_id: str = run_id) -> "Situation":
@@ -69,6 +71,7 @@ class Situation:
             limits=config.section(Limits),
             find_skills=partial(_skills, config, role, scope),
             landing=_landing(config, scope),
+            reads_only=role in config.rules.roles and config.rules.roles[role].verifies,
         )
 
     def sees(self, path: str) -> bool:

@@ -8,6 +8,7 @@ from pdx.domain.records import Run, Scope
 from pdx.harness import registry
 from pdx.store.supervision import pauses
 from pdx.store.transaction import Tx
+from pdx.workspace.verifying import second_opinion
 
 if TYPE_CHECKING:
     from pdx.config.load import Config
@@ -19,6 +20,10 @@ def listed(config: "Config", agent: Agent, env: Env) -> list[HarnessChoice]:
     """The role's own, in order. A role that names none has the first that is installed."""
     if agent.harness.name:
         return list(agent.harnesses)
+    if agent.role.verifies and (
+        found := second_opinion.at_hand(agent, config.settings.harnesses, env)
+    ):
+        return found
     return [agent.harness.called(registry.choose(agent.harness, env), config.settings.harnesses)]
 
 
@@ -26,7 +31,8 @@ def candidates(
     tx: Tx, config: "Config", agent: Agent, scope: Scope, task_id: str | None, env: Env
 ) -> list[HarnessChoice]:
     """Those that may take the task, the best first."""
-    return listed(config, agent, env)
+    options = listed(config, agent, env)
+    return second_opinion.ordered(tx, scope.id, options) if agent.role.verifies else options
 
 
 def is_paused(choice: HarnessChoice, active: Container[str]) -> bool:

@@ -10,6 +10,7 @@ from pdx.domain.records import Run, Task
 from pdx.domain.roles import ArtifactRule
 from pdx.domain.text import one_line
 from pdx.store.graph import alerts, artifacts, fencing, gate_edges, moves, queue
+from pdx.store.landing import verifications
 from pdx.store.records import runs, scopes, tasks, validation
 from pdx.store.transaction import Tx
 
@@ -103,6 +104,8 @@ def complete(
             f"{task.id} is missing required artifacts: {', '.join(missing)}. Add each with: pithos "
             f"task artifact add {task.id} --token {token} --kind {missing[0]} --title TITLE --stdin"
         )
+    if asked := verifications.get(tx, task.id):
+        result = {**result, **verifications.decide(tx, asked, run, "passed")}
     return moves.apply(tx, task, COMPLETE, actor_run_id=run.id, run_id=run.id, result=result)
 
 
@@ -138,6 +141,10 @@ def give_back(tx: Tx, run_id: str, task_id: str, token: int, reason: str) -> Tas
 def fail(tx: Tx, run_id: str, task_id: str, token: int, reason: str) -> Task:
     run, task = fencing.held(tx, run_id, task_id, token)
     validation.wording(tx, "reason", reason)
+    if asked := verifications.get(tx, task.id):
+        # It is the change that fails. Hope sends that back, or raises the one alert.
+        result = {"reason": reason, **verifications.decide(tx, asked, run, "rejected")}
+        return moves.apply(tx, task, COMPLETE, actor_run_id=run.id, run_id=run.id, result=result)
     task = moves.apply(
         tx, task, FAIL, actor_run_id=run.id, run_id=run.id, result={"reason": reason}, reason=reason
     )

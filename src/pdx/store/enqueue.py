@@ -121,6 +121,11 @@ def admit(
 ) -> Scope:
     """The checks that every new task passes, a replacement too."""
     validation.claimed_by_someone(tx, capability)
+    if origin != "system" and tx.rules.verifies(capability):
+        raise Invalid(
+            f"Only Hope queues {capability} work, as a change lands. Set `verify = true` under "
+            "[landing] for that repo. For a review of your own, queue a `review` task."
+        )
     if not vouched and (origin == "agent" or run.id != SYSTEM_RUN):
         validation.may_enqueue(tx, run, capability)
     scope = scopes.active(tx, scope_id, scope_must_exist)

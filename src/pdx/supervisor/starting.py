@@ -161,6 +161,11 @@ def prepare(
     """`remote` is the name of a host under `[hosts]`, and `choice` one of the role's harnesses."""
     config, cwd = box.config, workdir(box, scope)
     agent = config.agent(role, scope, cwd)
+    is_confined = _is_confined(box, role, mode, scope, resumes)
+    if agent.role.verifies and task_id and not (is_confined or remote):
+        from pdx.workspace.verifying import copies
+
+        cwd = copies.provide(box.store, box.paths, scope, task_id)
     session_id = resumes.session_id if resumes else str(uuid.uuid4())
     assignment = Assignment(
         box.paths,
@@ -173,7 +178,7 @@ def prepare(
         session_id,
         resumes,
         max_cost_usd=budgeting.money_left(box, task_id),
-        confined=_is_confined(box, role, mode, scope, resumes),
+        confined=is_confined,
         elsewhere=bool(remote),
     )
     assignment = harness_launch.fitted(assignment, config, box.env)
@@ -253,6 +258,7 @@ def record_intent(tx: Tx, prepared: Prepared, for_task_id: str | None) -> Run:
         for_task_id=for_task_id,
         resumes_run_id=assignment.resumes.id if assignment.resumes else None,
         host=f"{prepared.host}{IN_SANDBOX}" if assignment.confined else prepared.host,
+        model=assignment.agent.harness.model,
     )
     return run
 

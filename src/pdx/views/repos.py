@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, NotRequired, TypedDict
 
 from pdx.config.edits import supervisor_file
 from pdx.config.load import Config
@@ -35,6 +35,8 @@ class Repo(TypedDict):
     mend: int
     parallel: int
     hold: bool
+    # Only where it is on.
+    verify: NotRequired[bool]
 
 
 class Proved(TypedDict):
@@ -99,7 +101,7 @@ def _proved(proof: "Proof") -> Proved:
 
 
 def _repo(path: Path, settings: RepoSettings, added: bool) -> Repo:
-    return {
+    repo: Repo = {
         "path": str(path),
         "added": added,
         "missing": not path.is_dir(),
@@ -115,11 +117,15 @@ def _repo(path: Path, settings: RepoSettings, added: bool) -> Repo:
         "parallel": settings.parallel,
         "hold": settings.hold,
     }
+    if settings.verify:
+        repo["verify"] = True
+    return repo
 
 
 def row(repo: Repo) -> list[str]:
     pushed = f"push to {repo['remote']}" if repo["push"] else "local"
     lands = "pull request" if repo["mode"] == "pr" else f"{repo['method']}, {pushed}"
+    lands += ", verified" if repo.get("verify") else ""
     lands += ", held" if repo["hold"] else ""
     path = repo["path"] + (" (missing)" if repo["missing"] else "")
     return [path, lands, str(repo["mend"]), lines.line(repo["check"]) or "unchecked"]
@@ -154,6 +160,8 @@ def _meaning(proposal: "Proposal") -> list[str]:
         said = [f"{work} lands on your {trunk}. Nothing is pushed."]
     if label := settings.issue_label:
         said.append(f"An issue becomes a task when someone who may write labels it {label}.")
+    if settings.verify:
+        said.append("Doubt reads each change before it lands.")
     if settings.hold:
         said.append("Each change first waits for you to read it and run `pdx land`.")
     if not settings.check:

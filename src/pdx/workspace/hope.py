@@ -31,6 +31,8 @@ from pdx.workspace.landing.lookahead import Lookahead
 from pdx.workspace.landing.results import Result
 from pdx.workspace.landing_errors import Mendable, MustHold, MustWait, Untidy
 from pdx.workspace.settings import settings_of_worktree
+from pdx.workspace.verifying import verdicts
+from pdx.workspace.verifying.verdicts import MustVerify, Rejected
 
 _BEAT_SECONDS = 20
 
@@ -68,7 +70,7 @@ def _attempt(job: Job, lookahead: Lookahead) -> Result | PdxError | OSError:
             return steps.land(job, lookahead)
     except StaleToken:
         raise
-    except (Holdup, MustHold) as stop:
+    except (Holdup, MustHold, MustVerify) as stop:
         return stop
     except (PdxError, OSError) as error:
         # Those two quote a check or a remote, whose words may be about another disk.
@@ -98,6 +100,8 @@ def _ending(job: Job, outcome: Result | PdxError | OSError) -> Callable[[Tx], st
             claims.give_back(tx, *grant, held.REASON)
             held.begin(tx, run_id, task.id, outcome.commit, outcome.checked)
             return f"waits for the person. {reason}"
+        if isinstance(outcome, MustVerify):
+            return f"waits for {verdicts.ask(tx, run_id, task, outcome).id}. {reason}"
         if isinstance(outcome, Holdup):
             claims.give_back(tx, *grant, outcome.title)
             first_wait = job.config.section(Supervision).backoff_seconds
@@ -113,7 +117,8 @@ def _ending(job: Job, outcome: Result | PdxError | OSError) -> Callable[[Tx], st
             mend := mending.send_back(tx, run_id, task, rounds, reason)
         ):
             return f"goes back as {mend.id}. {reason}"
-        claims.fail(tx, *grant, reason)
+        advice = f"\n\nIf she is wrong, a person runs: pdx land {task.id} --overrule"
+        claims.fail(tx, *grant, reason + advice * isinstance(outcome, Rejected))
         return f"did not land. {reason}"
 
     return write

@@ -12,7 +12,7 @@ from pdx.system.locks import is_locked, locked, locked_briefly
 from pdx.system.paths import Paths
 
 # Taken in this order. "registry" covers git's list of a repo's worktrees, which it does not lock.
-Purpose = Literal["landing", "worktree", "registry"]
+Purpose = Literal["landing", "reading", "worktree", "registry"]
 
 
 def key(directory: Path) -> str:

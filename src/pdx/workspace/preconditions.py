@@ -79,7 +79,8 @@ def for_sandbox(store: Store, config: Config, scope: Scope, task_id: str) -> Ref
     """
     with store.read() as tx:
         task, is_ours = tasks.get(tx, task_id), worktrees.is_awaited(tx, scope.id)
-    if scope.canonical_path is None or is_ours or not work.edits(task.capability):
+    edits = work.edits(task.capability) and not config.rules.verifies(task.capability)
+    if scope.canonical_path is None or is_ours or not edits:
         return None
     with store.write() as tx:
         if work.move_to_worktree(tx, config.paths, tasks.get(tx, task_id)):

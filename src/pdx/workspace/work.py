@@ -96,10 +96,13 @@ def enqueue(
 def refuse_passing_a_hold(tx: Tx, paths: Paths, task: Task) -> None:
     """For a task whose scope is already settled, such as a replacement."""
     is_held = held.any_marked(tx, [task.id])
-    if _commits_unheld(paths, scopes.get(tx, task.scope_id), task.capability, is_held):
+    if _commits_unheld(paths, scope := scopes.get(tx, task.scope_id), task.capability, is_held):
+        is_held = is_held or settings_for(effective(paths), Path(scope.canonical_path or "")).hold
+        stop, flag = ("held", "--hold") if is_held else ("verified", "--land")
         raise Invalid(
-            f"That work is to be held, but {task.capability} work in {task.scope_id} would commit "
-            "straight to trunk. It needs a worktree: drop it, and queue it afresh with --hold."
+            f"That work is to be {stop}, but {task.capability} work in {task.scope_id} would "
+            f"commit straight to trunk. It needs a worktree: drop it, and queue it afresh "
+            f"with {flag}."
         )
 
 
@@ -149,7 +152,10 @@ def _commits_unheld(paths: Paths, scope: Scope, capability: str, is_held: bool) 
     """An agent in the repo's own checkout commits to trunk itself, where nothing can hold it."""
     if not _edits_a_checkout(paths, scope, capability):
         return False
-    return is_held or settings_for(effective(paths), Path(scope.canonical_path or "")).hold
+    if is_held:
+        return True
+    settings = settings_for(effective(paths), Path(scope.canonical_path or ""))
+    return settings.hold or settings.verify
 
 
 def _edits_a_checkout(paths: Paths, scope: Scope, capability: str) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 from pdx.config.load import load
 from pdx.domain.records import SYSTEM_RUN
 from pdx.store import claims, repair
+from pdx.store.db import Store
 from pdx.store.graph import artifacts, queue
 from pdx.store.landing import held, waits
 from pdx.store.records import runs, scopes, tasks, worktrees
@@ -23,7 +24,8 @@ class WorkspaceDriver:
         self.box = box
         self.repo = box.repo()
         self.configure()
-        self.store = fresh_store(box.paths.data, rules=self.config.rules)
+        fresh_store(box.paths.data).close()
+        self.store = Store(box.paths.database, lambda: self.config.rules)
 
     def configure(self, tables=None, **landing):
         self.box.write_config("supervisor.toml", {"landing": landing, **(tables or {})})
@@ -97,6 +99,19 @@ class WorkspaceDriver:
             self.commit(worktree.path, files)
         self.complete(task, run_id)
         return worktree and worktree.path
+
+    def verify(self, findings=None):
+        """Play Doubt, who passes the change that waits for her or rejects it. Returns her brief."""
+        task = self.ready("verify")
+        run_id = self.claim(task)
+        with self.store.write() as tx:
+            held_by = (run_id, task.id, tasks.get(tx, task.id).fencing_token)
+            if findings:
+                claims.fail(tx, *held_by, findings)
+            else:
+                claims.complete(tx, *held_by, {})
+            endings.cleanup(tx, run_id, "done")
+            return tasks.body(tx, task.id)
 
     def land(self, task):
         """One launch of Hope. Returns the task as she leaves it."""

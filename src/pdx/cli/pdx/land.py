@@ -10,6 +10,7 @@ from pdx.views.listing import ListedTask, task_shape
 _SAID = {
     "released": 'Released "{title}". {id} lands it, with a new check if trunk has moved.',
     "retried": '{id} tries "{title}" again. If the change is at fault, War mends it first.',
+    "overruled": 'You overruled Doubt. {id} goes on with "{title}", as she read it.',
     "queued": 'Queued {id} to check "{title}" and land it.',
     "updated": '{id} merges trunk into the pull request of "{title}", checks it and pushes it.',
     "under_way": '{id} already has "{title}" in hand. If it is to be held, it still stops for you.',
@@ -30,6 +31,9 @@ def command(
         typer.Option(metavar="ID", help="Refuse unless this is still the change that you read."),
     ] = None,
     as_json: output.Json = False,
+    overrule: Annotated[
+        bool, typer.Option("--overrule", help="Land the version that Doubt has rejected.")
+    ] = False,
 ) -> None:
     """Land held or kept work, or repair a failed landing.
 
@@ -45,7 +49,7 @@ def command(
 
     require_person("land held or kept work")
     store, config = context.store(), context.config()
-    done = deciding.land(store, config, tasks, commit)
+    done = deciding.land(store, config, tasks, commit, overrule)
     with store.read() as tx:
         answer = Answer(tasks=[task_shape(tx, each.task) for each in done])
         risked = unchecked.repos_of(tx, config, (each.task for each in done))
@@ -55,7 +59,8 @@ def command(
         output.ok(**answer)
         return
     for each in done:
-        output.say(_SAID[each.how].format(id=each.task.id, title=title_of(each.task)))
+        how = "overruled" if overrule else each.how
+        output.say(_SAID[how].format(id=each.task.id, title=title_of(each.task)))
         if each.cancelled:
             output.say(f"It lands as it stands, so this cancelled {', '.join(each.cancelled)}.")
     unchecked.mention(risked)

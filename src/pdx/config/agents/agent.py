@@ -104,4 +104,6 @@ class Agent:
 
     @property
     def edits(self) -> bool:
+        if self.role.verifies:
+            return False
         return "edit" in self.harness.toolsets or not READING.issuperset(self.role.claims)

@@ -66,6 +66,7 @@ class RepoSettings(Table):
     parallel: Annotated[int, Field(ge=1, le=64)] = 1
     mend: NonNegativeInt = 0
     hold: bool = False
+    verify: bool = False
     forge: Literal["github", "gitea"] | None = None
     forge_url: Annotated[str, AfterValidator(_web_address)] | None = None
     push_remote: Name | None = None

@@ -29,6 +29,8 @@ _PITHOS = {
     "box-files": "events prune",
     "operator": "run cleanup, run interrupt, run timeout, run launch-abort",
 }
+# Ordinary for other roles, and they change or make work.
+_STEERING = {("task", "cancel"), ("task", "supersede"), ("task", "edit"), ("recipe", "run")}
 _TMUX_LOOKS = re.compile(
     r"ls|list-.*|ls[cpw]|has(-session)?|capture-?p(ane)?|show.*|info|display(-message)?"
 )
@@ -68,6 +70,8 @@ def _box(call: Call) -> None:
         rule = "person-only"
     elif words[0] in ("backup", "export"):
         call.touch("write", *words[1:])
+    if call.where.reads_only and words in _STEERING:
+        rule = "read-only"
     call.touch("read", *parsed.values("--attach"))
     if words[0] in ("add", "recipe", "scope"):
         _new_scopes(call, parsed.values("--in --path"))

@@ -54,9 +54,9 @@ def judge(call: Call, verb: str, args: list[str], parsed: Options) -> None:
 
 
 def _is_for_hope(call: Call) -> bool:
-    """In the person's checkout, committing is the job unless the repo is held."""
+    """In the person's checkout, committing is the job unless the repo is held or verified."""
     where = call.where
-    is_held = where.scope.kind == "repo" and where.landing.hold
+    is_held = where.scope.kind == "repo" and (where.landing.hold or where.landing.verify)
     if (where.scope.kind != "worktree" and not is_held) or within(where.root, where.user):
         return False
     # A scratch repo's trunk is nobody's.

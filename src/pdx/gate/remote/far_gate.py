@@ -62,5 +62,6 @@ def _told(where: Situation, remote: Remote) -> dict[str, Any]:
         "scope": scope,
         "gate": {"rules": rules},
         "mcp_servers": where.mcp_servers,
-        "landing": {"trunk": where.landing.trunk, "hold": where.landing.hold},
+        "landing": where.landing.model_dump(include={"trunk", "hold", "verify"}),
+        "reads_only": where.reads_only,
     }

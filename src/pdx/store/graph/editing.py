@@ -18,6 +18,11 @@ def reword(tx: Tx, task_id: str, title: str | None, body: str | None, run_id: st
         )
     if alerts.kind_of(tx, task.id):
         raise Invalid(f"{task.id} is a Repair Alert, which the box wrote. Name the task instead.")
+    if tx.rules.verifies(task.capability):
+        raise Invalid(
+            f"{task.id} holds what Doubt is to judge, which the box wrote. "
+            f'To tell her more, run: pdx tell {task.id} "TEXT"'
+        )
     before = tasks.body(tx, task.id)
     if title is not None:
         validation.title(tx, title)

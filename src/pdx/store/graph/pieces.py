@@ -34,7 +34,7 @@ def of(tx: Tx, task_id: str) -> Piece:
     """The task, what shares its landing, all that they queued, and what led only to them."""
     core = _core(tx, _subject(tx, task_id))
     inside = set(_with_effects(tx, core))
-    while causes := {cause for id in core for cause in _causes(tx, id)} - inside:
+    while causes := {cause for id in core for cause in causes_of(tx, id)} - inside:
         core = [each for cause in causes for each in _core(tx, cause)]
         wider = set(_with_effects(tx, core))
         others = wider - inside - set(core)
@@ -46,7 +46,7 @@ def of(tx: Tx, task_id: str) -> Piece:
 
 def request(tx: Tx, task_id: str) -> Task:
     """What was asked for from outside, even if it was then split into several pieces."""
-    above = walk([_subject(tx, task_id)], lambda id: [*_mates(tx, id), *_causes(tx, id)])
+    above = walk([_subject(tx, task_id)], lambda id: [*_mates(tx, id), *causes_of(tx, id)])
     return _in_order(tx, above)[0]
 
 
@@ -73,6 +73,7 @@ def at_hand(tx: Tx, task_id: str) -> Task:
         for task in of(tx, named.id).tasks
         if is_unfinished(tx, task)
         and task.capability != ESCALATE
+        and not tx.rules.verifies(task.capability)
         and not _landed_scope(tx, task.id)
     ]
     found = [task for task in left if task.status in HELD or not task.blockers] or left[:1]
@@ -150,7 +151,7 @@ def _with_effects(tx: Tx, ids: Iterable[str]) -> Iterable[str]:
     return walk(ids, lambda id: [*_mates(tx, id), *_effects(tx, id)])
 
 
-def _causes(tx: Tx, task_id: str) -> list[str]:
+def causes_of(tx: Tx, task_id: str) -> list[str]:
     sql = "SELECT cause_task_id FROM task_causes WHERE task_id = ?"
     return [row[0] for row in tx.all(sql, (task_id,))]
 

@@ -215,7 +215,7 @@ CREATE TABLE landings (
 	source_commit VARCHAR, 
 	merge_commit VARCHAR, 
 	landed_at VARCHAR, 
-	pull_request_url VARCHAR, base_commit VARCHAR, settings_mark VARCHAR, wait_key VARCHAR, mends INTEGER DEFAULT '0' NOT NULL, overtaken BOOLEAN DEFAULT '0' NOT NULL, released_commit VARCHAR, owed_mend BOOLEAN DEFAULT '0' NOT NULL, is_implied BOOLEAN DEFAULT '0' NOT NULL, undoes VARCHAR, 
+	pull_request_url VARCHAR, base_commit VARCHAR, settings_mark VARCHAR, wait_key VARCHAR, mends INTEGER DEFAULT '0' NOT NULL, overtaken BOOLEAN DEFAULT '0' NOT NULL, released_commit VARCHAR, owed_mend BOOLEAN DEFAULT '0' NOT NULL, is_implied BOOLEAN DEFAULT '0' NOT NULL, undoes VARCHAR, verify_task_id VARCHAR, 
 	PRIMARY KEY (task_id), 
 	FOREIGN KEY(task_id) REFERENCES tasks (id), 
 	FOREIGN KEY(scope_id) REFERENCES scopes (id)
@@ -238,7 +238,7 @@ CREATE TABLE launches (
 	ended_at FLOAT, 
 	exit_status INTEGER, 
 	resumes_run_id VARCHAR, 
-	move_to VARCHAR, host VARCHAR, 
+	move_to VARCHAR, host VARCHAR, model VARCHAR, 
 	PRIMARY KEY (run_id), 
 	FOREIGN KEY(run_id) REFERENCES runs (id)
 );
@@ -540,4 +540,19 @@ CREATE TABLE link_calls (
 	PRIMARY KEY (run_id, id, step), 
 	FOREIGN KEY(run_id) REFERENCES runs (id)
 );
-PRAGMA user_version=18;
+CREATE TABLE verifications (
+	task_id VARCHAR NOT NULL, 
+	scope_id VARCHAR NOT NULL, 
+	source_commit VARCHAR NOT NULL, 
+	commits_mark VARCHAR NOT NULL, 
+	patch_mark VARCHAR NOT NULL, 
+	work_mark VARCHAR NOT NULL, 
+	verdict VARCHAR, 
+	reader VARCHAR, 
+	PRIMARY KEY (task_id), 
+	FOREIGN KEY(task_id) REFERENCES tasks (id), 
+	FOREIGN KEY(scope_id) REFERENCES scopes (id)
+);
+CREATE INDEX verifications_scope ON verifications (scope_id);
+CREATE INDEX verifications_open ON verifications (task_id) WHERE verdict IS NULL;
+PRAGMA user_version=19;

@@ -55,6 +55,8 @@ class Landing:
     is_implied: bool = False
     # The land task whose change it reverts, or BASE..TIP for work that had no worktree.
     undoes: str | None = None
+    # The task of Doubt's that it waits for, or whose verdict it goes by.
+    verify_task_id: str | None = None
 
 
 def plan(tx: Tx, scope_id: str, repo: Path, path: Path, branch: str) -> None:

@@ -80,6 +80,7 @@ def intend(
     for_task_id: str | None,
     resumes_run_id: str | None = None,
     host: str | None = None,
+    model: str | None = None,
 ) -> None:
     """Written before the spawn, so that a crash between the two leaves nothing unowned."""
     tx.insert(
@@ -96,6 +97,7 @@ def intend(
         kill_attempts=0,
         resumes_run_id=resumes_run_id,
         host=host,
+        model=model,
     )
     tx.event(
         "run.launched",

@@ -32,6 +32,7 @@ class LaunchRow(SQLModel, table=True):
     resumes_run_id: str | None
     move_to: str | None
     host: str | None = None
+    model: str | None = None
 
 
 class MessageRow(SQLModel, table=True):

@@ -40,6 +40,24 @@ class LandingRow(SQLModel, table=True):
     owed_mend: bool = Field(default=False, sa_column_kwargs={"server_default": "0"})
     is_implied: bool = Field(default=False, sa_column_kwargs={"server_default": "0"})
     undoes: str | None = None
+    verify_task_id: str | None = None
+
+
+class VerificationRow(SQLModel, table=True):
+    __tablename__ = "verifications"
+    __table_args__ = (
+        Index("verifications_scope", "scope_id"),
+        Index("verifications_open", "task_id", sqlite_where=text("verdict IS NULL")),
+    )
+
+    task_id: str = Field(primary_key=True, foreign_key="tasks.id")
+    scope_id: str = Field(foreign_key="scopes.id")
+    source_commit: str
+    commits_mark: str
+    patch_mark: str
+    work_mark: str
+    verdict: str | None = None
+    reader: str | None = None
 
 
 class HoldMarkRow(SQLModel, table=True):

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable
 
 from pdx.domain.records import HELD
+from pdx.domain.roles import VERIFY
 from pdx.domain.text import both_ends, one_line
 from pdx.domain.times import epoch, span
 from pdx.store.reports.overview import MOST_COUNTED
@@ -25,7 +26,9 @@ _STATES = {"waiting": "waits on a decision", "starting": "starting", "unobserved
 # In a cause, it stands before the end of a log.
 GAP = " … "
 # Hope's last paragraph, on mending a change by hand. It would hide the line that failed.
-_ADVICE = re.compile(r"\n\nRun `git [^\n]*\Z")
+_ADVICE = re.compile(r"\n\n(Run `git |She read \w{12} .*\n\nIf she is wrong)[^\n]*\Z")
+# What Doubt's verdict makes of a change.
+VERDICTS = {"passed": "verified", "rejected": "rejected", "overruled": "overruled"}
 
 
 def tone(row: Row) -> str:
@@ -53,8 +56,12 @@ def state(row: Row, now: str) -> str:
         return activity(run, now) + ", confined" * run.get("confined", False)
     ended = f" {age(row['completed_at'], now)} ago" if row["completed_at"] else ""
     # Before the time, which a narrow screen cuts off.
-    unchecked = ", unchecked," if ended else ", unchecked"
-    return f"{row['status'].replace('_', ' ')}{unchecked * row.get('unchecked', False)}{ended}"
+    status, notes = row["status"].replace("_", " "), ["unchecked"] * row.get("unchecked", False)
+    if (verdict := row.get("verification")) and row["capability"] == VERIFY:
+        status = verdict["verdict"]
+    elif verdict:
+        notes.append(VERDICTS[verdict["verdict"]])
+    return ", ".join([status, *notes]) + "," * bool(notes and ended) + ended
 
 
 def progress(row: Row) -> str:

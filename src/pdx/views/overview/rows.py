@@ -6,6 +6,7 @@ from pdx.config.load import Config
 from pdx.config.sections.supervisor import Supervision
 from pdx.domain.records import HELD
 from pdx.domain.text import one_line
+from pdx.store.landing import verifications
 from pdx.store.reports.overview import Placed, placed
 from pdx.store.supervision import launches, spending
 from pdx.store.transaction import Tx
@@ -100,6 +101,8 @@ class Rows:
         }
         if say_unchecked(lit):
             row["unchecked"] = True
+        if verdict := verifications.shape(tx, task):
+            row["verification"] = verdict
         if task.priority and task.status in ("queued", *HELD):
             row["priority"] = task.priority
         return row

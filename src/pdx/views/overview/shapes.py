@@ -5,6 +5,7 @@ from typing import Literal, NotRequired, TypedDict
 from pdx.domain.launches import Activity
 from pdx.domain.records import RunStatus, TaskStatus
 from pdx.domain.roles import Mode
+from pdx.store.landing.verifications import VerificationShape
 from pdx.store.reports.connections import Link
 from pdx.store.supervision.spending import SpentShape
 from pdx.views.daemon_health import Trouble
@@ -87,6 +88,8 @@ class Row(TypedDict):
     progress: str
     # Its work landed, or was proposed, without the check passing on exactly that.
     unchecked: NotRequired[bool]
+    # Doubt's verdict, on her own task and on the land task.
+    verification: NotRequired[VerificationShape]
     # Of unfinished work, unless it is 0.
     priority: NotRequired[int]
 

@@ -3,7 +3,9 @@
 from pdx.config.load import Config
 from pdx.domain.text import one_line
 from pdx.domain.times import stamp
+from pdx.store.landing import verifications
 from pdx.store.landing.pull_requests import with_url
+from pdx.store.records import tasks
 from pdx.store.records.events import DAY
 from pdx.store.reports import escalations, outcomes
 from pdx.store.supervision import approvals, spending
@@ -55,7 +57,7 @@ def _proposed(tx: Tx, arrival: outcomes.Arrival) -> Proposed:
 
 
 def _change(tx: Tx, arrival: outcomes.Arrival) -> Change:
-    return {
+    change: Change = {
         "task_id": arrival.task_id,
         "chain_id": arrival.chain_id,
         "title": one_line(arrival.title),
@@ -65,6 +67,9 @@ def _change(tx: Tx, arrival: outcomes.Arrival) -> Change:
         "commit": arrival.commit,
         "checked": arrival.checked,
     }
+    if verdict := verifications.shape(tx, tasks.get(tx, arrival.task_id)):
+        change["verification"] = verdict
+    return change
 
 
 def _failed(tx: Tx, since: float) -> list[Failed]:

@@ -21,6 +21,7 @@ COLUMNS, LINES = 80, 40
 _SHORT_COMMIT = 8
 _REPO_CELLS = 14
 _COST_CELLS = 8
+_VERDICT_CELLS = 10
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,8 @@ def _sections(report: Report, width: int, cut: bool, squeeze: _Squeeze) -> Itera
     outcomes: list[Outcome] = [*report["landed"], *report["proposed"], *report["failed"]]
     repos = min(max((cell_len(_repo(each)) for each in outcomes), default=0), _REPO_CELLS)
 
+    verdicts = _VERDICT_CELLS * any("verification" in each for each in outcomes)
+
     def line(each: Outcome, lead: Text, cause: str = "") -> Text:
         start = Text.assemble("  ", cell(_repo(each), repos, "dim"), " ", lead)
         free = width - start.cell_len - _COST_CELLS
@@ -118,7 +121,9 @@ def _sections(report: Report, width: int, cut: bool, squeeze: _Squeeze) -> Itera
 
     def change(each: Change, lead: Text | str = "") -> Text:
         check = ("checked   ", "green") if each["checked"] else ("unchecked ", "yellow")
-        return line(each, Text.assemble(each["commit"][:_SHORT_COMMIT], " ", check, lead))
+        word = phrases.VERDICTS[each["verification"]["verdict"]] if "verification" in each else ""
+        verdict = (word.ljust(verdicts), "green" if word == "verified" else "yellow")
+        return line(each, Text.assemble(each["commit"][:_SHORT_COMMIT], " ", check, verdict, lead))
 
     is_brief, waits = squeeze == _Squeeze.SECOND_LINES, report["waiting"]
     repeats = {item["target_task_id"] for item in waits if squeeze and not item["also"]}

@@ -3,6 +3,7 @@
 from typing import NotRequired, TypedDict
 
 from pdx.domain.records import TaskStatus
+from pdx.store.landing.verifications import VerificationShape
 from pdx.store.supervision.spending import SpentShape
 from pdx.views.overview.shapes import Wait
 from pdx.views.pull_requests import PullRequestShape
@@ -22,6 +23,7 @@ class Change(Outcome):
 
     commit: str
     checked: bool
+    verification: NotRequired[VerificationShape]
 
 
 class ByPullRequest(TypedDict):

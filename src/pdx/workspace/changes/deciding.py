@@ -11,7 +11,7 @@ from pdx.domain.roles import PANDORA
 from pdx.store import repair
 from pdx.store.db import Store
 from pdx.store.graph import alerts, pieces
-from pdx.store.landing import awaiting, findings, held, pull_requests, stuck
+from pdx.store.landing import awaiting, findings, held, pull_requests, stuck, verifications
 from pdx.store.records import runs, tasks, validation, worktrees
 from pdx.store.reports import escalations
 from pdx.store.transaction import Tx
@@ -71,7 +71,11 @@ def hold(tx: Tx, paths: Paths, task_id: str, run_id: str) -> bool:
 
 
 def land(
-    store: Store, config: Config, task_ids: Sequence[str], commit: str | None = None
+    store: Store,
+    config: Config,
+    task_ids: Sequence[str],
+    commit: str | None = None,
+    overrule: bool = False,
 ) -> list[Landed]:
     """For a person only. It does all of them or none. `commit` is the version that they read."""
     with store.read() as tx:
@@ -86,6 +90,8 @@ def land(
     with store.write() as tx:
         for task_id in named:
             found = _as_read(finding.require(tx, task_id), commit, heads)
+            if overrule:
+                found = _overruled(tx, found)
             done = [one for each in found if (one := _land(tx, config, each, heads))]
             if not done:
                 raise Invalid(_why_not(tx, found[-1], "land"))
@@ -121,7 +127,7 @@ def send_back(
 
 def _land(tx: Tx, config: Config, found: Found, heads: dict[str, str | None]) -> Landed | None:
     how: How
-    cancelled = _stuck_work(tx, found)
+    cancelled = [id for id in _stuck_work(tx, found) if not verifications.get(tx, id)]
     if found.held:
         land, how = found.held.task, "released"
         held.release(tx, land.id, found.held.commit)
@@ -147,6 +153,22 @@ def _land(tx: Tx, config: Config, found: Found, heads: dict[str, str | None]) ->
     else:
         return None
     return Landed(tasks.get(tx, land.id), how, cancelled)
+
+
+def _overruled(tx: Tx, found: list[Found]) -> list[Found]:
+    """Those that Doubt has rejected. Only the version that she read is let past."""
+    ruled = []
+    for each in found:
+        last = each.land and verifications.of_landing(tx, each.land.id)
+        if last and last.verdict == "rejected" and not each.is_in_use:
+            verifications.overrule(tx, last)
+            ruled.append(each)
+    if not ruled:
+        raise Invalid(
+            f'"{found[-1].title}" is not stopped by a rejection, so there is nothing to '
+            "overrule. Leave out --overrule."
+        )
+    return ruled
 
 
 def _was_merged(found: Found) -> bool:
@@ -233,6 +255,8 @@ def _one_to_send_back(tx: Tx, found: list[Found]) -> Found:
             return True
         if each.is_proposed:
             return each.ours is None or each.ours.state != "removed"
+        if each.land and _is_with_doubt(tx, each.land):
+            return True
         if each.is_in_use:
             # Released, and not yet in Hope's hands.
             ready = each.is_landing and each.status == "queued"
@@ -249,6 +273,11 @@ def _one_to_send_back(tx: Tx, found: list[Found]) -> Found:
     return able[0]
 
 
+def _is_with_doubt(tx: Tx, land: Task) -> bool:
+    asked = verifications.of_landing(tx, land.id)
+    return land.status == "queued" and asked is not None and asked.verdict is None
+
+
 def _brief(tx: Tx, found: Found, comment: str, who: str) -> str:
     failed = found.land if found.status in _FAILED else None
     evidence = findings.evidence_for_person(tx, found.scope_id)
@@ -263,7 +292,7 @@ def _brief(tx: Tx, found: Found, comment: str, who: str) -> str:
         what = asked if comment else f"{who} has asked you to put right what stands in its way."
         asked = returning.brief(tx, found.scope_id, what, evidence)
     # Sending it back cancels these, and the commits may show little of what they were for.
-    for task_id in _stuck_work(tx, found):
+    for task_id in (id for id in _stuck_work(tx, found) if not verifications.get(tx, id)):
         asked += f"\n\n{task_id} was not finished, and is now yours. Read it: pdx show {task_id}"
     if failed is None:
         return asked
@@ -279,6 +308,8 @@ def _why_not(tx: Tx, found: Found, verb: str) -> str:
         return f"{name} has already landed. To take it back: pdx undo {land.id}"
     if land and found.is_landing:
         return f"Hope is landing {name} now. To stop that: pdx task drop {land.id}"
+    if land and found.is_in_use and _is_with_doubt(tx, land):
+        return f"{name} waits for Doubt's verdict. To stop it: pdx task drop {land.id}"
     if found.is_in_use:
         at_work = worktrees.tasks_with(tx, found.scope_id, "claimed", "running", "queued")
         more = f' To steer it meanwhile: pdx tell {at_work[0]} "TEXT"' if at_work else ""

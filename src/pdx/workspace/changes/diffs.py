@@ -11,6 +11,8 @@ from typing import Literal
 from pdx.config.load import Config
 from pdx.domain.records import HELD
 from pdx.store.db import Store
+from pdx.store.landing import verifications
+from pdx.store.landing.verifications import VerificationShape
 from pdx.store.reports import landings
 from pdx.workspace import git
 from pdx.workspace.changes import finding, in_checkout, reverting
@@ -66,7 +68,9 @@ def of(store: Store, config: Config, task_id: str) -> list[Diff]:
     with store.read() as tx:
         found = finding.of(tx, task_id)
         unchecked = [bool(each.land and landings.unchecked(tx, each.land)) for each in found]
+        verdicts = [verifications.shape(tx, each.land) if each.land else None for each in found]
     diffs = [_diff(config, each, not no) for each, no in zip(found, unchecked, strict=True)]
+    diffs = list(map(_with_verdict, diffs, verdicts))
     diffs = [replace(each, files=tuple(_files(each))) for each in diffs]
     # The worktree of a request that was split holds nothing itself.
     return [each for each in diffs if each.files or each.state == "held"] or diffs[-1:]
@@ -82,6 +86,11 @@ def in_the_checkout(store: Store, task_id: str) -> list[Diff]:
         diff = Diff(state, each.task.title, None, each.tip, False, note, repo, each.base, each.tip)
         found.append(replace(diff, files=tuple(_files(diff))))
     return found
+
+
+def between(repo: Path, base: str, tip: str) -> Diff:
+    diff = Diff("running", "", None, tip, False, "", repo, base, tip)
+    return replace(diff, files=tuple(_files(diff)))
 
 
 def committed(diff: Diff) -> Diff:
@@ -138,6 +147,13 @@ def _diff(config: Config, found: Found, was_checked: bool) -> Diff:
     if tip := record.source_commit and git.commit_of(repo, record.source_commit):
         return replace(diff, base=own_base(config, found, tip), tip=tip)
     return replace(diff, note=f"{repo} no longer has its commits.")
+
+
+def _with_verdict(diff: Diff, verdict: VerificationShape | None) -> Diff:
+    """Work that is under way or kept may have changed since."""
+    if verdict is None or diff.state in ("running", "kept"):
+        return diff
+    return replace(diff, note=f"{verdict['words']} {diff.note}".strip())
 
 
 def _unfinished(config: Config, found: Found, diff: Diff) -> Diff:

@@ -22,8 +22,13 @@ class Change:
     title: str
     source: source.Source
     own: ownership.Own
-    # It stops after its check, so nothing is built on top of it.
+    # With either, it stops after its check, so nothing is built on top of it.
     is_to_be_held: bool = False
+    is_to_be_verified: bool = False
+
+    @property
+    def stops(self) -> bool:
+        return self.is_to_be_held or self.is_to_be_verified
 
 
 def read(store: Store, target: Target, task: Task, scope_id: str, tip: str) -> Change:

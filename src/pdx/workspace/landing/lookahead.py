@@ -17,6 +17,7 @@ from pdx.workspace.landing.change import Change
 from pdx.workspace.landing.job import Job
 from pdx.workspace.landing.pipeline import Candidate, Pipeline
 from pdx.workspace.target import Target
+from pdx.workspace.verifying.verdicts import Verdicts
 
 # After this a run takes on no more, so that it ends inside its budget of time.
 _STINT_SECONDS = 600
@@ -103,6 +104,7 @@ def _read(
             return None
         work = change.read(job.store, target, task, record.scope_id, tip)
         if not work.own.is_empty:
+            work = Verdicts(job, settings, record.scope_id).marked(work)
             return change.with_hold(job.store, settings, work, record.scope_id)
     return None
 

@@ -119,7 +119,7 @@ class Pipeline:
             candidate = self._candidates[key]
             if candidate.has_failed:
                 room -= at == 0
-            elif settings.mode == "merge" and not change.is_to_be_held:
+            elif settings.mode == "merge" and not change.stops:
                 base = str(candidate.commit)
         self._drop(lambda each: each not in wanted)
 

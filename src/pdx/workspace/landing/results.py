@@ -5,7 +5,7 @@ from typing import NotRequired, TypedDict
 
 from pdx.config.sections.landing import RepoSettings
 from pdx.domain.errors import Invalid
-from pdx.store.landing import pull_requests, waits
+from pdx.store.landing import pull_requests, verifications, waits
 from pdx.store.records import tasks, worktrees
 from pdx.store.transaction import Tx
 from pdx.workspace import git
@@ -28,6 +28,10 @@ class Result(TypedDict):
     checked: NotRequired[bool]
     # "checked", or "unchecked" and why.
     check: NotRequired[str]
+    # These are there only where `verify` is on. It is true if Doubt passed this change.
+    verified: NotRequired[bool]
+    # Her verdict and what she ran on, or why there is none.
+    verification: NotRequired[str]
 
 
 @dataclass(frozen=True)
@@ -119,6 +123,7 @@ class Recorder:
         return result["check"]
 
     def _say_if_checked(self, tx: Tx, result: Result, commit: str | None) -> bool:
+        say_if_verified(tx, self.settings, result, self.job.task.id)
         return say_if_checked(tx, self.settings, result, commit)
 
     def _attach(self, tx: Tx, summary: str, title: str, commit: str, checked: bool) -> None:
@@ -141,6 +146,14 @@ def say_if_checked(tx: Tx, settings: RepoSettings, result: Result, commit: str |
     result["checked"] = not why
     result["check"] = f"unchecked: {why}" if why else "checked"
     return not why
+
+
+def say_if_verified(tx: Tx, settings: RepoSettings, result: Result, land_id: str) -> None:
+    found = verifications.of_landing(tx, land_id)
+    if found and found.verdict:
+        result["verified"], result["verification"] = found.verdict == "passed", found.words
+    elif settings.verify:
+        result["verified"], result["verification"] = False, "Doubt did not read this version."
 
 
 def _title(title: str, checked: bool) -> str:

@@ -28,6 +28,7 @@ from pdx.workspace.landing_errors import MustHold, MustWait
 from pdx.workspace.local_trunk import moving
 from pdx.workspace.settings import settings_for
 from pdx.workspace.target import Target
+from pdx.workspace.verifying.verdicts import Verdicts
 
 if TYPE_CHECKING:
     from pdx.workspace.pulls.proposing import Proposal
@@ -78,6 +79,7 @@ class _Landing:
     def run(self) -> Result:
         job, target = self.job, self.target
         recorder = Recorder(job, self.record, target, self.settings)
+        verdicts = Verdicts(job, self.settings, self.record.scope_id)
         proposal = self._proposal(is_retry=False)
         tip = proposal.tip if proposal else target.fetch()
         if self.settings.mode == "merge" and (earlier := self._arrived(tip)):
@@ -86,12 +88,14 @@ class _Landing:
             work = change.read(job.store, target, job.task, self.record.scope_id, tip)
             if work.own.is_empty:
                 return recorder.nothing_new(work.source, tip)
-            work = self._with_hold(work)
+            work = self._with_hold(verdicts.marked(work))
+            verdicts.refuse_rejected(work)
             # A busy checkout is often about to move trunk, which would waste the check.
-            moves_ours = not target.remote and not work.is_to_be_held
+            moves_ours = not target.remote and not work.stops
             if moves_ours and (busy := moving.obstacle(target.paths, target.repo, target.name)):
                 raise busy
             commit = self._checked(work, tip)
+            verdicts.require(work, tip, commit)
             # Asked again, since the person may have put a hold on it during the check.
             if self._with_hold(work).is_to_be_held:
                 raise MustHold(str(work.source.commit), recorder.is_checked(commit))

@@ -11,7 +11,7 @@ from pdx.domain.records import Task
 from pdx.domain.roles import ESCALATE
 from pdx.domain.text import printable
 from pdx.store.graph import artifacts, edges, pieces
-from pdx.store.landing import issues
+from pdx.store.landing import issues, verifications
 from pdx.store.records import scopes, tasks, worktrees
 from pdx.store.transaction import Tx
 from pdx.system.masking import known
@@ -55,6 +55,7 @@ def story(tx: Tx, land: Task, scope_id: str, repo_url: str) -> Story:
         if each.scope_id == scope_id
         and each.status == "done"
         and each.capability != ESCALATE
+        and not verifications.get(tx, each.id)
         and (each.completed_at or "") >= since
     ]
     first = work[0] if work else land
@@ -84,7 +85,9 @@ def body(told: Story, template: str, check: str) -> str:
     return templates.fill(_without_closing(printable(template)), parts) + "\n"
 
 
-def check_part(command: Sequence[str], verdict: str, head: str, trunk: str, tip: str) -> str:
+def check_part(
+    command: Sequence[str], verdict: str, head: str, trunk: str, tip: str, verified: bool = False
+) -> str:
     """`verdict` is "checked", or "unchecked" and why."""
     where = f"{head} merged onto {harmless(trunk)} at {tip}"
     if not command:
@@ -95,6 +98,8 @@ def check_part(command: Sequence[str], verdict: str, head: str, trunk: str, tip:
         why = harmless(known.masked(verdict.removeprefix("unchecked: ")))
         said = f"**Unchecked**, because {why}. It ran on {where}:"
     ran = f"\n\n{_code(harmless(known.masked(shlex.join(command))))}" if command else ""
+    if verified:
+        ran += "\n\nA second agent read the change against the request, and found nothing wrong."
     return f"<!-- pdx-check -->\n\n{said}{ran}\n\n<!-- /pdx-check -->"
 
 

@@ -40,6 +40,8 @@ class _Merge:
     leaves_work: bool
     # A candidate that has the same tree.
     candidate: str | None
+    # Doubt's task, if she read what was merged.
+    verify_task_id: str | None = None
 
 
 def record(
@@ -113,6 +115,9 @@ def _read(
         source = head
     known = [each for each in landings if each.merge_commit and not each.landed_at]
     same = (e.merge_commit for e in reversed(known) if _same_tree(repo, commit, e.merge_commit))
+    # Commits that others pushed after Hope's were read by nobody here.
+    is_as_pushed = head == pull.pushed_commit
+    verified = (e.verify_task_id for e in landings if is_as_pushed and e.task_id == pull.task_id)
     checked_on = next((each.base_commit for each in reversed(landings) if each.base_commit), None)
     return _Merge(
         commit,
@@ -120,6 +125,7 @@ def _read(
         source,
         local is not None and not _contains(repo, source, local),
         next(same, None),
+        next(verified, None),
     )
 
 
@@ -146,6 +152,8 @@ def _settle(
     result: results.Result = {"landed": True, "commit": merge.commit, "trunk": target.name}
     result["branch"], result["url"] = pull.branch, pull.url
     checked = results.say_if_checked(tx, settings, result, merge.candidate)
+    worktrees.note_landing(tx, land.id, verify_task_id=merge.verify_task_id)
+    results.say_if_verified(tx, settings, result, land.id)
     if settings.check and merge.candidate is None:
         result["check"] = "unchecked: trunk or the branch had changed since the check passed"
     worktrees.note_landing(

@@ -12,7 +12,7 @@ from pdx.forges import finding
 from pdx.forges.errors import ForgeError, Missing, Refused
 from pdx.forges.protocol import Forge
 from pdx.forges.records import PullRequest
-from pdx.store.landing import findings, pull_requests
+from pdx.store.landing import findings, pull_requests, verifications
 from pdx.store.landing.waits import Cause
 from pdx.store.records import events, worktrees
 from pdx.workspace import git
@@ -57,7 +57,10 @@ class Proposal:
                 return None
         summary = merging.summary(trunk.repo, candidate, tip)
         verdict = recorder.verdict(candidate)
-        check = description.check_part(branch.settings.check, verdict, commit, trunk.name, tip)
+        with self.job.store.read() as tx:
+            read = verifications.of_landing(tx, self.job.task.id)
+        facts = verdict, commit, trunk.name, tip, bool(read and read.verdict == "passed")
+        check = description.check_part(branch.settings.check, *facts)
         with _waiting_for_the_forge():
             url, number = self._describe(check) if self.pull else self._open(check)
         return recorder.proposed(name, commit, candidate, summary, url, number)

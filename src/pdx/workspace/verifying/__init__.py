@@ -1,0 +1,1 @@
+"""Doubt's reading of a change, between its check and its landing."""

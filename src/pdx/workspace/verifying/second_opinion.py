@@ -1,0 +1,43 @@
+"""The order of Doubt's harnesses: first those that did not write the change."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+
+from pdx.config.agents.agent import Agent, HarnessChoice, NamedHarness
+from pdx.config.harnesses import declared, runs_any_program
+from pdx.store.landing import verifications
+from pdx.store.landing.verifications import Mind
+from pdx.store.transaction import Tx
+
+
+def at_hand(
+    agent: Agent, tables: Mapping[str, NamedHarness], env: Mapping[str, str]
+) -> list[HarnessChoice]:
+    """For when config gives her none: each that is installed, and each that config names."""
+
+    def can_run(choice: HarnessChoice) -> bool:
+        if runs_any_program(choice.kind):
+            return bool(choice.argv)
+        program = declared()[choice.kind or ""].program
+        return bool(program and shutil.which(program, path=env.get("PATH")))
+
+    other = agent.harness.for_another()
+    kinds = [kind for kind, each in declared().items() if each.program]
+    found = (other.called(name, tables) for name in dict.fromkeys([*kinds, *tables]))
+    usable = list(filter(can_run, found))
+    # As for any role, her model and flags are spelt for the first that is installed.
+    if usable and usable[0].name in kinds:
+        usable[0] = agent.harness.called(usable[0].name, tables)
+    return usable
+
+
+def ordered(tx: Tx, scope_id: str, options: Sequence[HarnessChoice]) -> list[HarnessChoice]:
+    """Another login to the author's model comes between the others and the author's own."""
+    authors = verifications.authors(tx, scope_id)
+
+    def likeness(choice: HarnessChoice) -> tuple[bool, bool]:
+        hers = Mind(choice.name, choice.kind or "", choice.model)
+        alike = any((each.kind, each.model) == (hers.kind, hers.model) for each in authors)
+        return any(map(hers.is_same, authors)), alike
+
+    return sorted(options, key=likeness)
