@@ -1,11 +1,13 @@
 import gc
 import os
 import signal
+from contextlib import closing
 
 import pytest
 
 from tests.support import sampling, sandboxes, zellij
 from tests.support.box import Box
+from tests.support.harness import llama as llama_cpp
 from tests.support.harness.pinned import lacking
 from tests.support.head_start.box import HeadStartBox
 from tests.support.hosts import sshd
@@ -42,6 +44,13 @@ def github():
     scripted.close()
 
 
+@pytest.fixture
+def llama(tmp_path):
+    """Not yet started."""
+    with closing(llama_cpp.Llama(tmp_path / "llama")) as server:
+        yield server
+
+
 def pytest_configure(config):
     # Under nohup or `&` these are ignored, and the programs that tests signal would inherit it.
     for number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
@@ -61,6 +70,8 @@ def pytest_collection_modifyitems(items):
             item.add_marker("box")
         if {"gitea", "github"} & set(item.fixturenames):
             item.add_marker("forge")
+        if "llama" in item.fixturenames:
+            item.add_marker("llama")
         if "cluster" in item.fixturenames:
             item.add_marker("cluster")
         if item.get_closest_marker("cluster"):
@@ -79,6 +90,8 @@ def pytest_runtest_setup(item):
         lacking(reason)
     if item.get_closest_marker("zellij"):
         zellij.require()
+    if item.get_closest_marker("llama"):
+        llama_cpp.require()
 
 
 def pytest_collection_finish():

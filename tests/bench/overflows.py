@@ -400,6 +400,26 @@ def _on_a_gitea(box, fault):
         yield lambda: box.said("pdx", "repo", "add", repo, *flags)
 
 
+@contextmanager
+def _on_a_model_server(box, fault):
+    with broken_site.site(fault) as site:
+        table = f'[harnesses.laptop]\nkind = "pi"\nlocal = true\nserver = "{site.url}"\n'
+        box.write_config("agents.toml", table)
+        yield lambda: box.said("pdx", "doctor")
+
+
+@overflow("model_server_reply_bytes", "a model server's answer")
+def _(box, limit, size):
+    with _on_a_model_server(box, broken_site.never_ends) as attempt:
+        yield attempt
+
+
+@overflow("model_server_seconds", "a model server that hangs")
+def _(box, limit, size):
+    with _on_a_model_server(box, broken_site.hangs) as attempt:
+        yield attempt
+
+
 @overflow("forge_reply_bytes", "a forge's answer")
 def _(box, limit, size):
     with _on_a_gitea(box, broken_site.never_ends) as attempt:

@@ -4,6 +4,7 @@ Config, the store and the gate lie under `pdx.harness`, so they find the declara
 declaration is plain data, and loading one loads none of its harness's code.
 """
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from importlib import import_module
@@ -28,6 +29,12 @@ def declared() -> "Mapping[str, Declaration]":
 def gather(part: "Callable[[Declaration], Iterable[T]]") -> tuple[T, ...]:
     """One part of every declaration, in order and without repeats."""
     return tuple(dict.fromkeys(item for each in declared().values() for item in part(each)))
+
+
+def cloud_hosts() -> str:
+    """A regular expression for the host of any provider that a harness knows."""
+    hosts = map(re.escape, gather(lambda each: each.local.cloud_hosts))
+    return "^({})$".format("|".join(hosts).replace(r"\*", ".*"))
 
 
 def runs_any_program(kind: str | None) -> bool:

@@ -4,17 +4,22 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 from pdx.config.load import effective, load
-from pdx.doctor import forges, harnesses, outreach, programs, repos, sandbox, state
+from pdx.doctor import forges, harnesses, local, outreach, programs, repos, sandbox, state
 from pdx.doctor.check import Check
 from pdx.domain.errors import ConfigError
 from pdx.system.paths import Paths
 
 
 def examine(
-    paths: Paths, env: Mapping[str, str], ping: Callable[[], bool], prove: bool = False
+    paths: Paths,
+    env: Mapping[str, str],
+    ping: Callable[[], bool],
+    prove: bool = False,
+    reference: Mapping[str, str] = {},
 ) -> Iterator[Check]:
+    """`reference` has the usage lines that prompts quote."""
     yield from programs.tools(env, paths)
-    yield from _config_and_harnesses(paths, env, prove)
+    yield from _config_and_harnesses(paths, env, prove, reference)
     yield harnesses.billing(env)
     checks: dict[str, Callable[[Paths], Check]] = {
         "data dir": state.data_dir,
@@ -31,7 +36,9 @@ def examine(
             yield Check(name, "fail", detail, fix)
 
 
-def _config_and_harnesses(paths: Paths, env: Mapping[str, str], prove: bool) -> Iterator[Check]:
+def _config_and_harnesses(
+    paths: Paths, env: Mapping[str, str], prove: bool, reference: Mapping[str, str]
+) -> Iterator[Check]:
     try:
         config = load(paths)
         yield Check("config", "ok", f"{paths.user} is valid.")
@@ -45,6 +52,7 @@ def _config_and_harnesses(paths: Paths, env: Mapping[str, str], prove: bool) -> 
             yield Check("harness", "warn", detail, "Correct the config, then run: pdx doctor")
             return
     yield from harnesses.harnesses(config, env, prove)
+    yield from local.checks(config, env, reference)
     yield from programs.wakes(config, env)
     yield from sandbox.checks(config, env)
     yield from outreach.checks(config, env)

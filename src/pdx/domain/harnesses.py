@@ -95,6 +95,33 @@ class Errors(NamedTuple):
     reset_clocks: tuple[str, ...] = ()
 
 
+class Local(NamedTuple):
+    """What tells its clouds from a local model, and how much of a context it takes by itself."""
+
+    # Its adapter points it at the `server` of a local harness.
+    takes_server: bool = False
+    # Otherwise, it calls its maker unless this names another address.
+    address_variable: str = ""
+    # Variables that choose a cloud, whatever the address.
+    cloud_switches: tuple[str, ...] = ()
+    # For a harness whose models are spelt PROVIDER/MODEL.
+    cloud_providers: tuple[str, ...] = ()
+    # A `*` stands for any part of a name.
+    cloud_hosts: tuple[str, ...] = ()
+    # Regular expressions for the start of the names of keys, beyond those in `Variables`.
+    cloud_variables: tuple[str, ...] = ()
+
+    # Of its first request on the tested version: its own prompt, the tools of every role, and
+    # what each toolset adds. "all" takes the place of the other toolsets.
+    prompt_bytes: int = 0
+    tool_bytes: int = 0
+    toolset_bytes: tuple[tuple[str, int], ...] = ()
+    # In a project. It adds the first of these that exists.
+    instruction_files: tuple[str, ...] = ()
+    # What it keeps free of a context, besides room for the reply.
+    margin_tokens: int = 0
+
+
 class Declaration(NamedTuple):
     # Also the name of its package.
     kind: str
@@ -124,5 +151,6 @@ class Declaration(NamedTuple):
     variables: Variables = Variables()
     files: Files = Files()
     errors: Errors = Errors()
+    local: Local = Local()
     # Text that marks a prompt as one that it wrote itself, and no person typed.
     own_prompt_marks: tuple[str, ...] = ()

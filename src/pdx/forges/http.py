@@ -29,8 +29,12 @@ def send(
     seconds: float,
     limit: int,
     keep_the_end: bool = False,
+    direct: bool = False,
 ) -> Reply:
-    """Raises `TimeoutError`, another `OSError`, or `TooLarge` unless only the end is kept."""
+    """Raises `TimeoutError`, another `OSError`, or `TooLarge` unless only the end is kept.
+
+    With `direct` it uses no proxy.
+    """
     deadline = time.monotonic() + seconds
     outcome: Future[Reply] = Future()
 
@@ -38,7 +42,7 @@ def send(
         try:
             named = {"User-Agent": f"pdx/{__version__}", **headers}
             asked = request.Request(url, body, named, method=method)
-            with _opener(asked.type).open(asked, timeout=seconds) as answer:
+            with _opener(asked.type, direct).open(asked, timeout=seconds) as answer:
                 content = _read(answer, deadline, limit, keep_the_end)
             given = {name.lower(): value for name, value in answer.headers.items()}
             outcome.set_result(Reply(answer.status, given, content))
@@ -67,10 +71,10 @@ def _read(answer: HTTPResponse, deadline: float, limit: int, keep_the_end: bool)
     return bytes(content)
 
 
-def _opener(scheme: str) -> request.OpenerDirector:
+def _opener(scheme: str, direct: bool = False) -> request.OpenerDirector:
     """Unlike the usual one, it opens no file, and takes any status as an answer."""
     opener = request.OpenerDirector()
-    opener.add_handler(request.ProxyHandler())
+    opener.add_handler(request.ProxyHandler({} if direct else None))
     opener.add_handler(request.HTTPHandler())
     opener.add_handler(request.UnknownHandler())
     if scheme == "https":

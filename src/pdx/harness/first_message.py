@@ -60,6 +60,11 @@ def compose(store: Store, config: "Config", assignment: Assignment) -> str:
     return "\n\n".join(filter(None, (_HEADING, as_data(facts), notes))) + "\n"
 
 
+def foreseen(tx: Tx, task_id: str) -> str:
+    """The bulk of the message, as far as it is known before the claim."""
+    return f"{_HEADING}\n\n{as_data(_of_task(tx, tasks.get(tx, task_id)))}"
+
+
 def _of_run(assignment: Assignment) -> dict[str, object]:
     return {
         "role": assignment.agent.role.name,

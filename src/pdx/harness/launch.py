@@ -11,6 +11,7 @@ from pdx.config.harnesses import declared
 from pdx.config.sections.supervisor import Supervision
 from pdx.domain.errors import HarnessError
 from pdx.harness import choosing, environment, registry, run_facts, versions
+from pdx.harness.local import environment as local_environment
 from pdx.harness.protocol import Assignment, Needs
 from pdx.system.files import private_dir, write_atomic
 
@@ -64,7 +65,7 @@ def build(
     must_exist: bool = True,
 ) -> Built:
     """Changes nothing. Without `must_exist`, as for a preview, an unfit program is a note."""
-    given = assignment.agent.harness.env
+    given = local_environment.given(assignment.agent.harness, inherited_env)
     inherited = outside = {**environment.scrubbed(inherited_env), **given}
     if assignment.confined:
         from pdx.harness.homes import making

@@ -63,6 +63,11 @@ def end(box: Box, launch: Launch, reason: EndReason) -> None:
         files = box.paths.run_files(run_id)
         was_refused = bool(run_facts.read(files, "refusal"))
         remains = replace(remains, note=standing.note(launch.run, files), was_refused=was_refused)
+    if launch.run.is_local and not usage.responses and not launch.resumes_run_id:
+        from pdx.harness.local import admission
+
+        if too_long := admission.overflow(launch.run, remains.verdict):
+            remains = replace(remains, shortage=too_long, answered=False)
     successor = _successor(box, launch) if reason == "moved" else None
     with box.store.write() as tx:
         launch = launches.get(tx, run_id) or launch

@@ -16,6 +16,7 @@ from pdx.domain.records import SYSTEM_RUN, Run, Scope
 from pdx.domain.roles import HOPE, Mode
 from pdx.harness import choosing, first_message, prompt, registry, resuming, versions
 from pdx.harness import launch as harness_launch
+from pdx.harness.local.unready import Unready
 from pdx.harness.protocol import Assignment
 from pdx.hosts import registry as host_registry
 from pdx.hosts.protocol import Host, Program, Started
@@ -119,6 +120,13 @@ def start(box: Box, action: Start, run_id: str) -> None:
                 look_at_checkout(task)
             elif role.resident and prepared.assignment.opening:
                 announcements.welcome_back(tx, role.name, run_id)
+    except Unready as error:
+        from pdx.harness.local import admission
+
+        with box.store.write() as tx:
+            options = choosing.candidates(tx, box.config, agent, scope, action.for_task_id, box.env)
+            admission.wait(tx, error, role.name, options, box.settings.backoff_seconds)
+        return
     except versions.Outdated as error:
         with box.store.write() as tx:
             wait = box.settings.backoff_seconds
@@ -183,6 +191,12 @@ def prepare(
     )
     assignment = harness_launch.fitted(assignment, config, box.env)
     text = prompt.render(assignment, config, box.reference)
+    if assignment.agent.harness.server:
+        from pdx.harness.local import admission
+
+        with box.store.read() as tx:
+            task = first_message.foreseen(tx, task_id) if task_id else ""
+        assignment = admission.admit(assignment, config, box.env, text, task)
     name = logical_name(agent.role, scope, session_id, box.env.get("HOME", ""))
     if remote:
         from pdx.supervisor.remote import launching

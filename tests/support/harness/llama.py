@@ -4,6 +4,7 @@ The model has no layer that does anything. Its weights make it say one fixed thi
 """
 
 import json
+import socket
 import string
 import subprocess
 from itertools import product
@@ -97,8 +98,14 @@ def write_model(file, template=WITH_TOOLS, says="Hello."):
 class Llama:
     """One address, at which a server can be started, stopped, and started again in another way."""
 
-    def __init__(self, folder, port):
-        self.folder, self.port, self.url = folder, port, f"http://127.0.0.1:{port}"
+    def __init__(self, folder):
+        # Bound and never listening, so that nothing else is given the port while none serves.
+        self._kept = socket.socket()
+        for option in (socket.SO_REUSEADDR, socket.SO_REUSEPORT):
+            self._kept.setsockopt(socket.SOL_SOCKET, option, 1)
+        self._kept.bind(("127.0.0.1", 0))
+        self.folder, self.port = folder, self._kept.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}"
         self.log = folder / "server.log"
         self._process = None
 
@@ -126,6 +133,10 @@ class Llama:
             self._process.wait()
         self._process = None
 
+    def close(self):
+        self.stop()
+        self._kept.close()
+
     def ask(self, path, body=None):
         data = body and json.dumps(body).encode()
         try:
@@ -141,3 +152,8 @@ class Llama:
             return self.ask("/health").get("status") == "ok"
         except OSError:
             return False
+
+
+def table(url, kind="pi", **more):
+    """All that a newcomer writes under [harnesses.NAME]."""
+    return {"kind": kind, "local": True, "server": url, **more}

@@ -21,9 +21,9 @@ def command(
 ) -> None:
     """Check the set-up, and name the fix for each fault.
 
-    Looks at tmux or Zellij, git, the config, the harnesses, each repo's check, each host, API
-    keys, the data dir, the database, the disk and the daemon. Calls no model and repairs nothing.
-    Exits 1 if a check fails; a warning does not count.
+    Looks at tmux or Zellij, git, the config, the harnesses, each local model's server, each repo's
+    check, each host, API keys, the data dir, the database, the disk and the daemon. Calls no model
+    and repairs nothing. Exits 1 if a check fails; a warning does not count.
 
     --prove runs each harness against a scripted model on this machine, with a scratch HOME and a
     dummy key, so it costs nothing. An allowed call must run, and no other may.
@@ -32,15 +32,18 @@ def command(
       pdx doctor
       pdx doctor --prove
     """
+    from pdx.cli.framework.reference import command_reference
     from pdx.daemon.lifecycle import ask
     from pdx.doctor import examine
 
     paths = context.paths()
     if prove and not json:
         output.say("Trying the gate on each harness, with a scripted model. It takes a moment.\n")
-    checks = list(
-        examine(paths, os.environ, lambda: ask(paths, {"kind": "ping"}) is not None, prove)
-    )
+
+    def answers() -> bool:
+        return ask(paths, {"kind": "ping"}) is not None
+
+    checks = list(examine(paths, os.environ, answers, prove, command_reference()))
     failed = _checks.failed(checks)
     if json:
         print(output.json_line(Answer(ok=not failed, checks=_checks.findings(checks))))

@@ -29,6 +29,8 @@ class HarnessChoice:
     # The address of that model's server.
     server: str | None = None
     env: Mapping[str, str] = field(default_factory=dict)
+    # The tokens that the server has for one run, as it said at the launch.
+    context: int | None = None
 
     def __post_init__(self) -> None:
         if not self.name:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from pdx.config.agents import locality
 from pdx.config.agents.agent import NamedHarness
 from pdx.config.agents.changes import USE, Change
 from pdx.config.agents.schema import AgentsFile, NamedHarnessTable
@@ -51,15 +52,17 @@ def _one(reader: Reader, file: TomlFile, name: str, table: NamedHarnessTable) ->
     if name not in declared() and not table.kind:
         raise file.error((*at, "kind"), f"is missing. Choose from {', '.join(declared())}.")
     argv = table.argv and reader.spelt(file, (*at, "argv"), spellings.expand_argv, table.argv)
-    return NamedHarness(
+    named = NamedHarness(
         kind=table.kind or name,
         model=table.model,
         tools=None if table.tools is None else tuple(table.tools),
         argv=None if argv is None else tuple(argv),
         local=table.local,
-        server=table.server,
+        server=locality.origin(table.server),
         env={
             key: reader.spelt(file, (*at, "env", key), spellings.expand, value)
             for key, value in table.env.items()
         },
     )
+    locality.check(file, name, named)
+    return named

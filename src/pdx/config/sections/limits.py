@@ -27,6 +27,8 @@ class Limits(Section):
     git_output_bytes: PositiveInt = _USUAL.git_output_bytes
     forge_reply_bytes: PositiveInt = 32 * MIB
     forge_seconds: PositiveFloat = 30
+    model_server_reply_bytes: PositiveInt = 8 * MIB
+    model_server_seconds: PositiveFloat = 10
     bundle_bytes: PositiveInt = 1024 * MIB
     import_row_bytes: PositiveInt = _USUAL.import_row_bytes
     transcript_line_bytes: PositiveInt = _USUAL.transcript_line_bytes

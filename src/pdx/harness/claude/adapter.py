@@ -8,7 +8,7 @@ from pdx.domain.launches import Verdict
 from pdx.domain.records import Run
 from pdx.domain.text import one_line
 from pdx.harness import logs, verdicts
-from pdx.harness.claude import launch, records, spend
+from pdx.harness.claude import launch, local, records, spend
 from pdx.harness.claude.declaration import DECLARATION
 from pdx.harness.hooks.base import DUMMY_KEY, Hooked, Scripted
 from pdx.harness.protocol import Assignment, Entry, Invocation, Usage
@@ -43,11 +43,7 @@ class Claude(Hooked):
         env = {
             "ANTHROPIC_BASE_URL": url,
             "ANTHROPIC_API_KEY": DUMMY_KEY,
-            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-            "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL": "1",
-            "DISABLE_AUTOUPDATER": "1",
-            "DISABLE_TELEMETRY": "1",
-            "DISABLE_ERROR_REPORTING": "1",
+            **local.QUIET,
         }
         return Scripted(env, {".claude/settings.json": {"permissions": {"allow": ["Bash"]}}})
 
@@ -61,7 +57,7 @@ class Claude(Hooked):
         cost = logs.number(logs.table(event.get("cost")).get("total_cost_usd"))
         spend.note_session_cost(files, logs.string(event.get("transcript_path")), cost)
         model = logs.string(logs.table(event.get("model")).get("display_name"))
-        parts = (run.agent, run.task_id, model, f"${cost:.2f}" if cost else "")
+        parts = (run.agent, run.task_id, model, f"${cost:.2f}" if cost and not run.is_local else "")
         return one_line(" · ".join(part for part in parts if part))
 
     def refusal(self, event: logs.Record, now: float) -> Verdict:

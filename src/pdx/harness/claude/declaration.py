@@ -1,6 +1,6 @@
 """What the rest of the box knows about Claude Code."""
 
-from pdx.domain.harnesses import Declaration, Errors, Files, Tools, Variables
+from pdx.domain.harnesses import Declaration, Errors, Files, Local, Tools, Variables
 
 _HARMLESS = """Glob LS Task Agent Skill TodoWrite TodoRead TaskCreate TaskGet TaskUpdate TaskList
     TaskOutput TaskStop BashOutput KillShell KillBash WebSearch ToolSearch AskUserQuestion
@@ -105,6 +105,20 @@ DECLARATION = Declaration(
             r"resets (?:at )?(?:(?P<day>[a-z]{3} \d{1,2}),? (?:at )?)?(?P<hour>\d{1,2})"
             r"(?::(?P<minute>\d\d))? ?(?P<half>[ap]m)(?: \((?P<zone>[\w/+-]+)\))?",
         ),
+    ),
+    local=Local(
+        takes_server=True,
+        address_variable="ANTHROPIC_BASE_URL",
+        cloud_switches=tuple(
+            f"CLAUDE_CODE_USE_{each}"
+            for each in ("BEDROCK", "VERTEX", "FOUNDRY", "ANTHROPIC_AWS", "MANTLE", "GATEWAY")
+        ),
+        cloud_hosts=("*.anthropic.com", "*.services.ai.azure.com"),
+        prompt_bytes=6300,
+        tool_bytes=8000,
+        toolset_bytes=(("edit", 4000), ("web", 2000), ("subagents", 9000), ("all", 40000)),
+        instruction_files=("CLAUDE.md", "AGENTS.md"),
+        margin_tokens=3000,
     ),
     own_prompt_marks=("<task-notification",),
 )

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pdx.harness import logs
-from pdx.harness.claude import launch, permissions
+from pdx.harness.claude import launch, local, permissions
 from pdx.harness.homes import clouds
 from pdx.harness.homes.plan import Home, Lent, Loan, home_of, settings_in, without_refresh_tokens
 from pdx.harness.protocol import Assignment
@@ -50,6 +50,8 @@ def furnish(home: Home, assignment: Assignment, env: Mapping[str, str]) -> None:
     theirs = permissions.config_dir(env)
     settings = settings_in(theirs / "settings.json")
     state = _state(env)
+    if assignment.agent.harness.local:
+        state.pop("primaryApiKey", None)
     # An update could only fill the sandbox's memory.
     home.env |= {"CLAUDE_CONFIG_DIR": str(home.folder), "DISABLE_AUTOUPDATER": "1"}
     home.variables += [name for name in env if _VARIABLES.fullmatch(name) and name not in _WITHHELD]
@@ -68,6 +70,10 @@ def furnish(home: Home, assignment: Assignment, env: Mapping[str, str]) -> None:
         own = str(assignment.cwd / "CLAUDE.md").replace(" ", r"\ ")
         home.copies["CLAUDE.md"] = home.copies.get("CLAUDE.md", b"") + os.fsencode(f"\n@{own}\n")
     in_force = {**env, **{name: str(it) for name, it in logs.table(settings.get("env")).items()}}
+    if assignment.agent.harness.local:
+        pinned = local.variables(assignment.agent.harness, env)
+        in_force |= pinned
+        settings |= {**local.SETTINGS, "env": logs.table(settings.get("env")) | pinned}
     _add_provider(home, in_force)
     _add_login(home, env)
     if helper := logs.string(settings.get("apiKeyHelper")):

@@ -10,7 +10,7 @@ from typing import Any
 
 from pdx.domain.harnesses import dotted
 from pdx.harness import environment, run_facts, shell
-from pdx.harness.claude import permissions, toolsets
+from pdx.harness.claude import local, permissions, toolsets
 from pdx.harness.claude.declaration import DECLARATION
 from pdx.harness.hooks import wakes
 from pdx.harness.hooks.base import (
@@ -107,7 +107,7 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         home / "bash": _SHELL.format(bash=shlex.quote(shell.bash(env))),
         **shell.prelude_file(assignment, env),
     }
-    argv = ["claude", *user_argv(assignment, _REFUSED)]
+    argv = ["claude", *user_argv(assignment, _REFUSED | (local.REFUSED if choice.local else {}))]
     if assignment.resumes:
         # Without the second flag it would keep the earlier run's prompt.
         argv += ["--resume", assignment.session_id, "--system-prompt-snapshot", "off"]
@@ -130,6 +130,8 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         files[fact] = json.dumps({"by": theirs.withheld_by})
         notes.append(f"Because of {theirs.withheld_by}, its shell runs only the box's commands.")
     argv += ["--tools", toolsets.names(assignment, env)]
+    # Its maker's servers do the searching.
+    argv += ["--disallowedTools=WebSearch"] if choice.local else []
     if agent.skills:
         shelf = home / "skills"
         files |= {shelf / ".claude" / "skills" / skill.name: skill for skill in agent.skills}
@@ -143,11 +145,12 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
     argv += [str(assignment.files.prompt)]
     # What differs by directory moves to the first message, so that the system prompt is cached.
     argv += [] if replace else ["--exclude-dynamic-system-prompt-sections"]
-    if headless and assignment.max_cost_usd is not None:
+    # It would make up a price for a local model.
+    if headless and assignment.max_cost_usd is not None and not choice.local:
         # This also makes it log its spend at each turn. It refuses 0.
         argv += ["--max-budget-usd", f"{max(assignment.max_cost_usd, 0.0001):.4f}"]
     argv += ["--output-format", "stream-json", "--verbose", "--print"] if headless else []
-    own_env = {name: "" for name in _HOOKS_ON if name in env}
+    own_env = {name: "" for name in _HOOKS_ON if name in env} | local.variables(choice, env)
     if assignment.context_tokens and _WINDOW not in env:
         own_env[_WINDOW] = str(assignment.context_tokens)
     if headless:
@@ -183,6 +186,7 @@ def _settings(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
         **environment.box_variables(assignment, env),
         **_HOOKS_ON,
         **_NO_TITLE,
+        **local.variables(assignment.agent.harness, env),
         "CLAUDE_CODE_SHELL": str(assignment.files.dir / "bash"),
     }
     settings: dict[str, Any] = {
@@ -193,6 +197,7 @@ def _settings(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
         "claudeMdExcludes": [_literally(each) for each in data_dir_notes(assignment)],
         **_NO_ASIDES,
         **toolsets.settings(assignment),
+        **(local.SETTINGS if assignment.agent.harness.local else {}),
     }
     if assignment.mode == "hitl":
         settings["permissions"] = {"deny": _DIALOGS}

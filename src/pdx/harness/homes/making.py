@@ -45,6 +45,7 @@ def plan(
     """`env` is what `outside` gave."""
     home, agent = Home(assignment.files, env), assignment.agent
     harness.furnish(home, assignment, env)
+    home.reach(agent.harness.server or "")
     if assignment.distrusts_project:
         home.notes.append("Its worktree's harness settings were changed there, so it loads none.")
     home.read += programs.files(argv[0], env)

@@ -8,7 +8,7 @@ from pdx.domain.launches import Verdict
 from pdx.domain.records import Run
 from pdx.harness import logs, verdicts
 from pdx.harness.hooks.base import DUMMY_KEY, Hooked, Scripted
-from pdx.harness.pi import launch, records
+from pdx.harness.pi import launch, local, records
 from pdx.harness.pi.declaration import DECLARATION
 from pdx.harness.protocol import Assignment, Entry, Invocation, Usage
 from pdx.harness.usage import tally
@@ -46,8 +46,8 @@ class Pi(Hooked):
             "models": {"providers": {"scripted": {**provider, "models": [{"id": "m1"}]}}},
             "settings": {"defaultProvider": "scripted", "defaultModel": "m1"},
         }
-        env = {"PI_OFFLINE": "1", "PI_TELEMETRY": "0", "PI_SKIP_VERSION_CHECK": "1"}
-        return Scripted(env, {f".pi/agent/{name}.json": each for name, each in files.items()})
+        at_home = {f".pi/agent/{name}.json": each for name, each in files.items()}
+        return Scripted(local.QUIET, at_home)
 
     def entries(self, record: logs.Record) -> Iterator[Entry]:
         return records.entries(record)

@@ -81,6 +81,8 @@ export default function (pi: any) {
   let prompted = false;
   // What each shell call gave. Only a tool's own result can end the run without another request.
   const results = new Map<string, any>();
+  // It is in local.ts.
+  if (box.local) stayLocal(pi);
 
   // Returns the setting that has the shell off, if one does.
   function provideShell(cwd: string): string | undefined {

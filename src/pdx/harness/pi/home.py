@@ -12,7 +12,7 @@ from pdx.harness import logs
 from pdx.harness.homes import clouds, plan
 from pdx.harness.homes.plan import Home, Lent, Loan, home_of, settings_in
 from pdx.harness.pi import launch
-from pdx.harness.pi.providers import BUILT_IN, NEVER_ASSUMED
+from pdx.harness.pi.declaration import BUILT_IN, NEVER_ASSUMED
 from pdx.harness.protocol import Assignment
 
 _COPIED = (
@@ -61,7 +61,11 @@ def furnish(home: Home, assignment: Assignment, env: Mapping[str, str]) -> None:
     for flag in _RESOURCE_FLAGS:
         home.read += [Path(each) for each in _values(assignment, flag) if os.path.isabs(each)]
     home.show_named(f"{settings.get('shellPath')} {settings.get('shellCommandPrefix')}")
-    _add_providers(home, theirs, _chosen(assignment, settings), env)
+    if assignment.agent.harness.server:
+        # It has the box's provider, and needs none of the person's.
+        home.copies.pop("models.json", None)
+    else:
+        _add_providers(home, theirs, _chosen(assignment, settings), env)
     if assignment.resumes:
         home.conversation = Path(assignment.resumes.session_log_path), own
         # It finds only the sessions of its own directory, which another machine names otherwise.

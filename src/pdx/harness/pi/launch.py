@@ -18,6 +18,7 @@ from pdx.harness.hooks.base import (
     user_argv,
     waiter_argv,
 )
+from pdx.harness.pi import local
 from pdx.harness.protocol import Assignment, Invocation
 
 _REFUSED = {
@@ -30,13 +31,14 @@ _REFUSED_INSIDE = {
     "names a folder that a confined run cannot write": ("--agent-dir", "--session-dir"),
 }
 _CHOOSES_TOOLS = {"--tools", "-t", "--exclude-tools", "-xt"}
-_CODE = ("extension.ts", "prompt.ts")
+_CODE = ("extension.ts", "prompt.ts", "local.ts")
 
 
 def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
     agent, home = assignment.agent, assignment.files.dir
     headless = assignment.mode == "afk"
-    theirs = user_argv(assignment, _REFUSED | (_REFUSED_INSIDE if assignment.has_home else {}))
+    refused = _REFUSED | (_REFUSED_INSIDE if assignment.has_home else {})
+    theirs = user_argv(assignment, refused | (local.REFUSED if agent.harness.local else {}))
     settings = {
         "hook": hook_argv(assignment),
         "hookSeconds": hook_seconds(assignment),
@@ -47,6 +49,7 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         "opens": bool(assignment.opening),
         "contextTokens": assignment.context_tokens,
         "trimmed": agent.harness.trimmed,
+        "local": local.settings(agent.harness),
         "notes": data_dir_notes(assignment),
         "waiter": None if headless else waiter_argv(assignment),
         "mcpServers": {name: asdict(server) for name, server in agent.mcp_servers.items()},
@@ -74,7 +77,7 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
     no_mcp = agent.mcp_servers and {"--no-mcp", "--no-extensions", "-ne"} & set(theirs)
     return Invocation(
         argv=argv,
-        env={},
+        env=local.variables(agent.harness, env),
         files=files,
         session_log_path=transcript(assignment, env),
         notes=("harness.argv turns Pi's MCP support off, so no server starts.",) if no_mcp else (),
@@ -83,9 +86,9 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
 
 def common_flags(assignment: Assignment) -> list[str]:
     choice = assignment.agent.harness
-    replace = choice.system_prompt_mode == "replace"
+    replace, model = choice.system_prompt_mode == "replace", local.model(choice)
     return [
-        *(["--model", choice.model] if choice.model else []),
+        *(["--model", model] if model else []),
         *(["--tools", ",".join(choice.tools)] if choice.tools else []),
         "--system-prompt" if replace else "--append-system-prompt",
         str(assignment.files.prompt),

@@ -1,6 +1,6 @@
 """Records what a run has spent, and says when it must stop."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 from pdx.config.harnesses import gather
@@ -24,13 +24,15 @@ RESIDENT_CALLS = 20
 
 
 def measure(paths: Paths, run: Run) -> Usage:
-    return registry.harness(run.harness_kind).usage(run, paths.run_files(run.id))
+    usage = registry.harness(run.harness_kind).usage(run, paths.run_files(run.id))
+    # Whatever price its harness makes up.
+    return replace(usage, cost_usd=0.0) if run.is_local else usage
 
 
 def at_end(paths: Paths, launch: Launch) -> Usage:
     """If a resumed session never began, all of its transcript is an earlier run's."""
     if launch.resumes_run_id and not sessions.began(paths.run_files(launch.run.id)):
-        return Usage()
+        return Usage(cost_usd=0.0 if launch.run.is_local else None)
     return measure(paths, launch.run)
 
 

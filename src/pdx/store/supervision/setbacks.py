@@ -18,6 +18,8 @@ CALM_SECONDS = 3600.0
 # After this many limits in a row, the provider's own reset time is only the least to wait.
 _TRUSTED_RESETS = 3
 _OUTAGES_OF_ONE_TASK = 5
+# In the key of an alert, between the harness and the cause.
+_UNFIT = ":unfit:"
 # By verdict: the cause, and its alert's kind, title and repair. A provider in trouble answers now
 # with a limit and now with an outage, so those are one cause.
 _REFUSALS = {
@@ -169,29 +171,54 @@ def harness_refused(
 
 def harness_outdated(tx: Tx, kind: str, role: str, why: str, first_wait: float) -> None:
     """A launch found the harness too old. Looking again starts no agent, so it never stops."""
-    key, alert_key = pauses.harness_key(kind), _outdated_key(kind)
+    title = f"{kind} is too old for the box"
+    harness_unfit(tx, kind, "outdated", title, why, first_wait, role)
+
+
+def harness_unfit(
+    tx: Tx,
+    name: str,
+    cause: str,
+    title: str,
+    why: str,
+    first_wait: float,
+    role: str | None = None,
+    quiet_tries: int = 0,
+) -> None:
+    """A launch found that no run can start on the harness. `role` has no other to turn to.
+
+    Its first `quiet_tries` raise no alert, for a cause that may pass by itself.
+    """
+    key = pauses.harness_key(name)
+    alert_key, present = f"{key}{_UNFIT}{cause}", pauses.get(tx, key)
+    if quiet_tries and present and present.alert_key == f"{key}:limit":
+        # A run has met the same outage, and its alert stands.
+        alert_key = present.alert_key
     body = (
         f"{why}\n\nIts work is still queued, and no attempt was spent. The box looks again "
         "every minute, or at once with: pdx resume"
     )
-    _alert_once(tx, key, "launch_failure", f"{kind} is too old for the box", body, alert_key)
+    if present and present.alert_key and present.alert_key != alert_key:
+        alerts.settle(tx, present.alert_key, "superseded")
+    if (present.failures if present else 0) >= quiet_tries:
+        alerts.raise_alert(tx, "launch_failure", title, body, key=alert_key)
     # A resident role is launched through any pause but her own.
-    hers = [pauses.launch_key(role, GLOBAL)] if tx.rules.roles[role].resident else []
+    hers = [pauses.launch_key(role, GLOBAL)] if role and tx.rules.roles[role].resident else []
     for each in (key, *hers):
         earlier = pauses.get(tx, each)
-        count = earlier.failures + 1 if earlier else 1
+        # Launches that were under way together count once.
+        count = earlier.failures + (not earlier.holds(tx.now)) if earlier else 1
         until = tx.now + backoff(first_wait, count, _LONGEST_BACKOFF)
         pauses.pause(tx, each, why, until, failures=count, alert_key=alert_key)
 
 
 def harness_accepted(tx: Tx, kind: str) -> None:
-    """A launch found the harness new enough."""
-    for row in tx.all("SELECT key FROM pauses WHERE alert_key = ?", (_outdated_key(kind),)):
-        pauses.resume(tx, row["key"])
-
-
-def _outdated_key(kind: str) -> str:
-    return f"{pauses.harness_key(kind)}:outdated"
+    """A launch found the harness fit to start."""
+    # The second is how an earlier release spelt it.
+    ours = tuple(pauses.harness_key(kind) + each for each in (_UNFIT, ":outdated"))
+    for row in tx.all("SELECT key, alert_key FROM pauses WHERE alert_key IS NOT NULL"):
+        if row["alert_key"].startswith(ours):
+            pauses.resume(tx, row["key"])
 
 
 def _alert_once(tx: Tx, key: str, kind: str, title: str, body: str, alert_key: str) -> None:

@@ -23,7 +23,8 @@ _SUMS = f"""
         CASE WHEN cost_usd IS NOT NULL OR role = '{HOPE}' THEN run_id END) AS unpriced_runs
 """
 # Each run `r` with its rows, or with one empty row while it has reported nothing.
-_OF_RUN = f"r.id AS run_id, r.agent_kind AS role, {', '.join(COUNTS)}"
+_OF_RUN = f"""r.id AS run_id, r.agent_kind AS role, {", ".join(COUNTS[:-1])},
+    iif(r.is_local, 0.0, cost_usd) AS cost_usd"""
 
 
 class SpentShape(TypedDict):
@@ -85,7 +86,7 @@ def record(tx: Tx, launch: Launch, totals: Mapping[str, float | None], model: st
     )
     tx.run(
         "DELETE FROM spending WHERE run_id = ? AND model = '' AND input_tokens IS NULL "
-        "AND cost_usd IS NULL",
+        "AND coalesce(cost_usd, 0) = 0",
         (run.id,),
     )
     tx.run(

@@ -1,0 +1,1 @@
+"""Harnesses whose model runs on the person's own machines."""
