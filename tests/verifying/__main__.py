@@ -9,9 +9,10 @@ import json
 import os
 import random
 import tomllib
-from contextlib import closing
+from contextlib import closing, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 from pdx.cli.framework.reference import command_reference
 from pdx.harness import first_message, prompt
@@ -72,14 +73,10 @@ def main():
         name = f"case-{number:02}"
         with TemporaryDirectory() as root:
             box = Box(Path(root).resolve())
+            Path(box.tmux_dir).rmdir()
             # Hope runs in this process.
-            os.environ.clear()
-            os.environ.update(box.env)
-            try:
+            with patch.dict(os.environ, box.env, clear=True), redirect_stdout(None):
                 write_case(box, change, out / "cases" / name)
-            finally:
-                os.environ.clear()
-                Path(box.tmux_dir).rmdir()
         labels[name] = {key: change[key] for key in ("label", "kind", "why")}
     (out / "labels.json").write_text(json.dumps(labels, indent=2) + "\n")
     print(f"Give the reader {out / 'cases'}. The answers are in {out / 'labels.json'}.")

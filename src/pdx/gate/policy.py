@@ -87,7 +87,7 @@ def _for_a_reader(finding: Finding, where: Situation) -> Finding:
     path = finding.path or ""
     is_harmless = places.STREAMS.fullmatch(path) or places.is_scratch(path, where)
     changes = (finding.writes and not is_harmless) or finding.rule in CHANGING
-    return replace(finding, rule="read-only") if changes and finding.rule not in HARD else finding
+    return replace(finding, rule="read-only") if changes else finding
 
 
 def _decide(finding: Finding, tool: str, rules: list[GateRule], where: Situation) -> Decision:

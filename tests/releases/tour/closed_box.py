@@ -21,6 +21,7 @@ def set_up(tour):
     box = tour.box
     tour.ids["repo"] = box.repo()
     box.repo("spare")
+    tour.ids["doubted"] = box.repo("home/doubted")
     tour.call("pdx init --json")
     reply = do("run", argv=["pithos", "reply", "{id}", "--stdin"], stdin="All is well.")
     change = [do("write", path="{title}.txt"), do("commit")]
@@ -40,6 +41,7 @@ def set_up(tour):
     box.env["TZ"] = "UTC"
     service_manager.install(box, "launchctl" if sys.platform == "darwin" else "systemctl")
     roles = {role: {"harness": {"kind": "command", "argv": argv}} for role in fagent.ROLES}
+    roles["doubt"] = roles["toil"]
     roles["war"] = {"harness": {"kind": "claude", "model": "scripted"}, "policy": {"add": ["tidy"]}}
     box.write_config("tidy.md", "Leave it tidy.\n")
     box.write_config("agents.toml", {"agents": roles, "policies": {"tidy": {"files": ["tidy.md"]}}})
@@ -50,7 +52,7 @@ def set_up(tour):
     settings = {
         "supervisor": {"max_afk": 6},
         "budgets": {"run_usd": 5, "day_tokens": 10**9},
-        "landing": {"check": ["true"]},
+        "landing": {"check": ["true"], "repos": {"~/doubted": {"verify": True}}},
         "discord": {"users": [OWNER]},
         "gate": {"rules": [{"decision": "ask", "command": "make deploy"}]},
         "hooks": {"watch": [{"on": ["task.completed"], "argv": ["true"]}]},

@@ -34,6 +34,7 @@ def work_by_agents(tour, discord):
         call("pdx diff {land} --json")
         call(f"pdx {answer} --json")
     box.wait_for_task(ids["land"], "done")
+    box.wait_for_task(add("Changed", "--to execute --in {doubted}")["land"]["id"], "done")
     for name in ("Changelog", "Changeling"):
         box.wait_for_task(add(name, f"{in_repo} --worktree")["task"]["id"], "done")
     for name, flags in (

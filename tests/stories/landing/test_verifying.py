@@ -137,7 +137,7 @@ def test_a_crash_is_no_verdict_and_a_rejection_with_no_mend_is_one_alert(box, re
 
 @pytest.mark.sandbox
 def test_in_the_sandbox_she_cannot_write(box, repo):
-    cannot = sh("git log -1; if touch hers; then exit 1; fi")
+    cannot = sh("git log -1; if touch hers || git commit --allow-empty -m Hers; then exit 1; fi")
     agents = fagent.install(box, MEND, BY_BODY, judging(cannot), roles=(*fagent.ROLES, "doubt"))
     sandboxes.for_fagent(box, agents)
     box.open()

@@ -7,6 +7,7 @@ from pdx.domain.records import SYSTEM_RUN
 from pdx.store import dropping
 from pdx.store.graph import editing
 from pdx.store.supersede import supersede
+from pdx.store.supervision import endings
 from pdx.workspace.changes import deciding, undoing
 from pdx.workspace.verifying import verdicts
 
@@ -87,12 +88,33 @@ def test_findings_and_failed_checks_share_the_cap_and_then_make_one_alert(driver
 
 def test_work_that_is_sent_back_while_she_reads_is_read_again(driver):
     land = with_doubt(driver)
-    sent = deciding.send_back(driver.store, driver.config, land.id, "Add b too")
-    driver.verify()
+    unread = driver.ready("verify")
+    driver.do(deciding.send_back(driver.store, driver.config, land.id, "Add b too").task)
+    assert (driver.task(unread).status, driver.land(land).status) == ("cancelled", "queued")
+    reading = driver.claim(hers := driver.ready("verify"))
+    sent = deciding.send_back(driver.store, driver.config, land.id, "And c")
+    driver.complete(hers, reading)
     driver.do(sent.task)
     driver.land(land)
     brief = driver.verify()
-    assert brief.index("> Add a") < brief.index("> Add b too")
+    assert brief.index("> Add a") < brief.index("> Add b too") < brief.index("> And c")
+
+
+def test_a_limit_or_a_kill_is_no_verdict(driver, box):
+    land = with_doubt(driver)
+    hers = driver.ready("verify")
+    limited = driver.claim(hers)
+    with driver.store.write() as tx:
+        endings.cleanup(tx, limited, "limit", spend_attempt=False)
+    stalled = driver.claim(hers)
+    with driver.store.write() as tx:
+        endings.interrupt(tx, stalled, "stalled")
+    assert (driver.task(hers).status, driver.task(land).blockers) == ("failed", 1)
+    with pytest.raises(Invalid, match="nothing to overrule"):
+        deciding.land(driver.store, driver.config, [land.id], overrule=True)
+    driver.release(land)
+    assert driver.land(land).status == "queued"
+    assert box.sql("SELECT verdict FROM verifications") == [{"verdict": None}] * 2
 
 
 def test_dropped_work_lands_only_with_a_verdict_and_its_undo_needs_none(driver):

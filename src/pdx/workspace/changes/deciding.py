@@ -112,6 +112,9 @@ def send_back(
         origin = origin_of(tx, run_id, "send work back")
         found = _one_to_send_back(tx, _as_read(finding.require(tx, task_id), commit, {}))
         body = _brief(tx, found, comment, "The person" if origin == "person" else "Pandora")
+        for asked in verifications.unanswered(tx):
+            if asked.scope_id == found.scope_id:
+                repair.cancel(tx, run_id, asked.task_id, "the change was sent back first")
         land = _landing_for(tx, config, found, run_id, origin)
         if found.status in (None, "cancelled", "done") and not found.is_proposed:
             # Nobody has asked for it to land.
