@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from pdx.domain.records import Task
-from pdx.domain.roles import ArtifactRule
+from pdx.domain.roles import VERIFY, ArtifactRule
 from pdx.store.graph import artifacts
+from pdx.store.landing import verifications
 from pdx.store.reports import landings
 from pdx.store.transaction import Tx
 from pdx.views.overview.shapes import (
@@ -87,6 +88,9 @@ def _artifacts(tx: Tx, task: Task, contract: Sequence[ArtifactRule]) -> Lamp:
 
 def _landing(tx: Tx, task: Task, lands: bool) -> tuple[Lamp, Lamp]:
     check: Lamp = ("unobserved", "no check has run")
+    if task.capability == VERIFY and verifications.get(tx, task.id):
+        # A version that she rejected must not look landed when a later one is.
+        return ("unobserved", "she runs no check"), ("unobserved", "she lands nothing")
     if not lands:
         return check, ("unobserved", "no landing is planned")
     seen = landings.landing_events(tx, task)

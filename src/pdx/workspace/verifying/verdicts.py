@@ -61,9 +61,9 @@ class Verdicts:
         return replace(work, is_to_be_verified=found is None or found.verdict == "rejected")
 
     def refuse_rejected(self, work: Change) -> None:
-        """Before the check, which would be wasted on it."""
-        if work.is_to_be_verified and (found := self._standing(work)):
-            self._go_by(found)
+        """Before the check, which would be wasted on it. An older version's verdict is let go."""
+        if work.is_to_be_verified:
+            self._go_by(self._standing(work))
 
     def require(self, work: Change, tip: str, candidate: str) -> None:
         """Return only if what `candidate` adds to `tip` may land."""
