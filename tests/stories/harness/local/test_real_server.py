@@ -9,24 +9,12 @@ from tests.support.harness import pinned
 from tests.support.harness.llama import WITHOUT_TOOLS, table, tool_call
 
 pytestmark = pytest.mark.harness
-CLOUD_KEYS = {"OPENAI_API_KEY": "a-dummy-cloud-key", "GROQ_API_KEY": "another-dummy-key"}
 
 
-def beside_a_cloud(scripted):
-    """The scripted model plays it, and is every proxy too. Returns its connections so far."""
-    box, model, connections = scripted.box, scripted.model, []
-    model.verify_request = lambda _, address: connections.append(address) or True
-    setup = registry.harness(scripted.kind).scripted(model.url).env
-    # As a person has it, with nothing that turns telemetry off.
-    box.env = {name: it for name, it in box.env.items() if setup.get(name) not in ("0", "1")}
-    box.env |= CLOUD_KEYS | {"NO_PROXY": "", "no_proxy": ""}
-    theirs = {"env": {"ANTHROPIC_BASE_URL": model.url}, "apiKeyHelper": "echo a-dummy-helper-key"}
-    pinned.write_json(box.home / ".claude" / "settings.json", theirs)
-    return connections
-
-
-def test_work_waits_for_a_fit_model_and_is_then_done_on_it_for_nothing(scripted, llama, kind):
-    box, connections = scripted.box, beside_a_cloud(scripted)
+def test_work_waits_for_a_fit_model_and_is_then_done_on_it_for_nothing(
+    scripted, cloud, llama, kind
+):
+    box = scripted.box
     harnesses = {"laptop": table(llama.url, kind)}
     box.write_config("agents.toml", {"harness": {"use": ["laptop"]}, "harnesses": harnesses})
     # Claude's own price for this model would be past these at once.
@@ -71,7 +59,7 @@ def test_work_waits_for_a_fit_model_and_is_then_done_on_it_for_nothing(scripted,
     gone = "SELECT 1 FROM launches WHERE run_id = ? AND phase = 'gone'"
     scripted.wait(lambda: box.sql(gone, run["id"]), "the run to end")
 
-    assert connections == []
+    assert cloud.connections == []
     assert "PITHOS_RUN_ID" in seen.read_text()
     assert not re.search("dummy.*key", seen.read_text())
     foreseen = int(re.search(r"about ([\d,]+) tokens", alert["body"])[1].replace(",", ""))
