@@ -114,9 +114,9 @@ DECLARATION = Declaration(
             for each in ("BEDROCK", "VERTEX", "FOUNDRY", "ANTHROPIC_AWS", "MANTLE", "GATEWAY")
         ),
         cloud_hosts=("*.anthropic.com", "*.services.ai.azure.com"),
-        prompt_bytes=6300,
+        prompt_bytes=6700,
         tool_bytes=8000,
-        toolset_bytes=(("edit", 4000), ("web", 2000), ("subagents", 9000), ("all", 40000)),
+        toolset_bytes=(("edit", 6500), ("web", 1100), ("subagents", 14000), ("all", 63000)),
         instruction_files=("CLAUDE.md", "AGENTS.md"),
         margin_tokens=3000,
     ),

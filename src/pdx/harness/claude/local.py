@@ -28,6 +28,8 @@ _PLAIN = {
     # Only its maker's servers know these.
     "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS": "1",
     "ENABLE_TOOL_SEARCH": "false",
+    # Many a chat template refuses a system message that is not the first.
+    "CLAUDE_CODE_MODEL_CAPABILITIES": "-mid_conv_system",
     # It would start each prompt differently, and the server would read them all afresh.
     "CLAUDE_CODE_ATTRIBUTION_HEADER": "0",
 }

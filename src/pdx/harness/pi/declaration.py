@@ -126,7 +126,7 @@ DECLARATION = Declaration(
             *(each.variables for name, each in BUILT_IN.items() if name not in NEVER_ASSUMED),
             "AWS_BEARER_TOKEN_BEDROCK",
         ),
-        prompt_bytes=700,
+        prompt_bytes=900,
         tool_bytes=1300,
         toolset_bytes=(("edit", 2100), ("all", 3400)),
         instruction_files=("AGENTS.md",),

@@ -50,12 +50,17 @@ def test_a_first_request_that_is_too_long_after_all_spends_no_attempt(scripted, 
 
 
 @pytest.mark.parametrize(
-    "toolsets", [[], ["edit", "web"], ["subagents"], ["all"], ["web"]], ids=str
+    "toolsets",
+    [
+        ["edit", "web"],
+        *(pytest.param([each], marks=pytest.mark.variant) for each in ("web", "subagents", "all")),
+    ],
+    ids="+".join,
 )
 def test_a_harness_takes_as_much_of_the_context_as_it_declares(scripted, kind, toolsets):
     """When a new version fails this, put the measured sizes in its declaration."""
     box, sizes = scripted.box, registry.declaration(kind).local
-    toil = {"toil": {"harness": {"extra_tools": {"add": toolsets}}}} if toolsets else {}
+    toil = {"toil": {"harness": {"extra_tools": {"add": toolsets}}}}
     on_a_laptop(box, table(scripted.model.url, kind), agents=toil)
     scripted.open_without_pandora()
     box.add("Look into it", "--to", "triage")
@@ -67,7 +72,6 @@ def test_a_harness_takes_as_much_of_the_context_as_it_declares(scripted, kind, t
     ours = files.prompt.read_text() + files.first_message.read_text()
     added = sum(dict(sizes.toolset_bytes).get(each, 0) for each in toolsets)
     declared = sizes.prompt_bytes + sizes.tool_bytes + added
-    print("SIZE", kind, toolsets, len(whole) - len(ours), declared, request.tools)
     assert len(whole) - len(ours) == pytest.approx(declared, rel=0.15)
 
 
