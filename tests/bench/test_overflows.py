@@ -8,6 +8,7 @@ from tests.bench.overflows import OVERFLOWS, CappedBox
 SMALL = {
     "intake_seconds": 0.2,
     "forge_seconds": 0.2,
+    "model_server_seconds": 0.2,
     "gate_seconds": 0.01,
     **dict.fromkeys(("intake_depth", "queued_intake", "chain_depth", "chain_tasks"), 3),
 }
