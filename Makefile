@@ -16,9 +16,9 @@ unexport PYTHONDONTWRITEBYTECODE
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
 
-run: setup ## Open the box, or run the demo if neither claude nor pi is installed
-	@if command -v claude >/dev/null || command -v pi >/dev/null; then exec $(BIN)/pdx open; fi; \
-	echo "Neither claude nor pi is on PATH, so here is the demo."; \
+run: setup ## Open the box, or run the demo if none of claude, pi and codex is installed
+	@if command -v claude >/dev/null || command -v pi >/dev/null || command -v codex >/dev/null; then exec $(BIN)/pdx open; fi; \
+	echo "None of claude, pi and codex is on PATH, so here is the demo."; \
 	scripts/need tmux && exec $(BIN)/pdx demo
 
 demo: setup ## Watch scripted agents work on a scratch repo

@@ -85,7 +85,7 @@ def test_with_no_kind_it_finds_claude_then_pi_then_says_how_to_install_one(build
     with pytest.raises(HarnessError, match=r"claude, is not on PATH\. Install it with `npm"):
         build("claude")
     (programs / "pi").unlink()
-    with pytest.raises(HarnessError, match="Neither claude nor pi is on PATH"):
+    with pytest.raises(HarnessError, match="None of claude, pi and codex is on PATH"):
         build(None)
 
 

@@ -57,7 +57,8 @@ def test_no_vendors_string_stands_outside_its_folder():
 
 @pytest.mark.parametrize("kind", VENDORS)
 def test_no_vendor_is_named_in_anothers_folder(kind):
-    others = re.compile(rf"\b({'|'.join(VENDORS.keys() - {kind})})\b", re.IGNORECASE)
+    # After a hyphen it is part of a provider's name, as in openai-codex.
+    others = re.compile(rf"(?<!-)\b({'|'.join(VENDORS.keys() - {kind})})\b", re.IGNORECASE)
     files = [file for file in (SOURCE / "harness" / kind).iterdir() if file.is_file()]
     assert [file.name for file in files if others.search(file.read_text())] == []
 

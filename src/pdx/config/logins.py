@@ -37,7 +37,6 @@ MOVED_BY = {
     "CARGO_HOME": ".cargo",
     "GRADLE_USER_HOME": ".gradle",
     "COMPOSER_HOME": ".composer",
-    "CODEX_HOME": ".codex",
     "HF_HOME": ".cache/huggingface",
     "HF_TOKEN_PATH": ".cache/huggingface/token",
     "HISTFILE": ".bash_history",

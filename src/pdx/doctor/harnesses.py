@@ -16,7 +16,7 @@ from pdx.domain.harnesses import dotted
 from pdx.domain.records import GLOBAL, Scope
 from pdx.harness import choosing, versions
 from pdx.harness.protocol import Assignment
-from pdx.harness.registry import INSTALL, declaration, harness
+from pdx.harness.registry import INSTALL, declaration, harness, none_found
 
 Env = Mapping[str, str]
 
@@ -107,7 +107,7 @@ def _refused_flags(config: Config, agent: Agent, kind: str, env: Env) -> Iterato
 
 def one(kind: str, users: str, env: Env) -> Check:
     if not kind:
-        detail = f"Neither {' nor '.join(INSTALL)} is on PATH (for {users})."
+        detail = f"{none_found()} (for {users})."
         return Check("harness", "fail", detail, f"Run one: {', or '.join(INSTALL.values())}")
     declared, install = declaration(kind), f"Run: {INSTALL[kind]}"
     program = declared.program or kind

@@ -146,7 +146,7 @@ def _environment(
     setup = harness.scripted(model.url)
     for name, content in setup.files.items():
         private_dir((home / name).parent)
-        write_atomic(home / name, json.dumps(content))
+        write_atomic(home / name, content if isinstance(content, str) else json.dumps(content))
     return {
         **{name: value for name, value in theirs.items() if name.startswith(_INHERITED)},
         "HOME": str(home),

@@ -31,6 +31,8 @@ class Tools(NamedTuple):
     everywhere_arguments: tuple[str, ...] = ()
     # A transcript sums up a call by the first of these that it has.
     summary_arguments: tuple[str, ...] = ()
+    # Each takes a patch as `command`, in the format of gate/programs/patches.py.
+    patchers: tuple[str, ...] = ()
 
 
 class Variables(NamedTuple):

@@ -34,7 +34,7 @@ _HOME_CREDENTIALS = re.compile(
     r"/\.(ssh|aws|gnupg|azure|kube|oci|password-store|pki|mozilla|vault-token|netrc|pgpass"
     r"|my\.cnf|npmrc|pypirc|yarnrc\.yml|boto|s3cfg|databrickscfg|\w+_history"
     r"|docker(/config\.json|$)|(cargo|gem)/credentials[.\w]*|m2/settings[-\w]*\.xml"
-    r"|gradle/gradle\.properties|terraform\.d|(codex|composer)/auth\.json"
+    r"|gradle/gradle\.properties|terraform\.d|composer/auth\.json"
     r"|cache/huggingface/token|local/share/keyrings|(config|cargo|m2)$"
     r"|config/(gh|hub|gcloud|op|rclone|doctl|sops|glab-cli|google-chrome|chromium))(/|$)"
     r"|/Library/(Keychains|Cookies|Application Support/(Google|Firefox))(/|$)"

@@ -14,6 +14,7 @@ from pdx.domain.harnesses import Tools
 from pdx.gate.call import Call
 from pdx.gate.findings import Unclear
 from pdx.gate.places import Access
+from pdx.gate.programs import patches
 from pdx.gate.programs.network import check_url
 from pdx.gate.programs.registry import name_set
 from pdx.gate.shell.walk import Walker
@@ -64,11 +65,13 @@ def inspect(walker: Walker, tool: str, tool_input: Mapping[str, Any], cwd: str) 
                 call.touch(_FILES[name], spelling)
                 if searches and isinstance(tool_input.get("glob"), str):
                     call.touch("read", os.path.join(spelling, tool_input["glob"].rstrip("*")))
+    elif name in patches.PATCHERS:
+        patches.apply(call, _string(tool_input, "command"))
     elif name in _FETCHERS:
         check_url(call, _string(tool_input, "url"))
     elif name.startswith("mcp_"):
         server, _, action = tool.removeprefix("mcp__").partition("__")
-        configured = server in (re.sub(r"[^\w-]", "_", s) for s in walker.where.mcp_servers)
+        configured = _as_a_word(server) in map(_as_a_word, walker.where.mcp_servers)
         words = set(re.findall(r"[a-z]+", re.sub(r"(?=[A-Z][a-z])", "_", action).lower()))
         if words & _MCP_CHANGES or not (configured or words & _MCP_READS):
             call.flag("unknown-tool")
@@ -77,6 +80,11 @@ def inspect(walker: Walker, tool: str, tool_input: Mapping[str, Any], cwd: str) 
                 call.mention(*_spellings(tool_input[key], cwd, walker.where.home))
     elif name not in _HARMLESS:
         call.flag("unknown-tool")
+
+
+def _as_a_word(server: str) -> str:
+    """Harnesses differ in which characters of a server's name they replace."""
+    return re.sub(r"\W", "_", server)
 
 
 def _string(tool_input: Mapping[str, Any], key: str) -> str:
@@ -134,6 +142,8 @@ def describe(tool: str, tool_input: Mapping[str, Any]) -> tuple[str, str]:
     command = tool_input.get("command")
     if tool.lower() in _SHELLS and isinstance(command, str):
         return command, command
+    if tool.lower() in patches.PATCHERS and isinstance(command, str):
+        return f"{tool} {', '.join(path for path, _ in patches.files(command))}", command
     target = next((str(tool_input[k]) for k in (*_PATH_KEYS, "url") if tool_input.get(k)), "")
     changes = _changes(tool_input) if _FILES.get(tool.lower()) == "write" else []
     lines = [

@@ -88,14 +88,15 @@ def build(
         is_changed = planted.is_in(assignment.cwd, declaration.files.in_project)
         assignment = replace(assignment, distrusts_project=is_changed)
     invocation = registry.harness(kind).invocation(assignment, inherited)
+    program = invocation.program or invocation.argv[0]
     own_env = {**given, **environment.run_variables(assignment, inherited), **invocation.env}
     home, needs, notes = None, Needs(), invocation.notes
     if assignment.has_home:
         from pdx.harness.homes import making
 
-        home, needs = making.plan(registry.harness(kind), assignment, invocation.argv, outside)
+        home, needs = making.plan(registry.harness(kind), assignment, [program], outside)
         own_env, notes = own_env | home.env, (*notes, *home.notes)
-    unfit = outdated or _missing(invocation.argv[0], assignment, own_env["PATH"])
+    unfit = outdated or _missing(program, assignment, own_env["PATH"])
     if unfit and must_exist:
         raise HarnessError(unfit)
     files = {assignment.files.prompt: prompt, **invocation.files}

@@ -142,6 +142,8 @@ class Invocation:
     # What config asked for and this harness cannot do; preview shows these.
     notes: tuple[str, ...] = ()
     stdin: Path | None = None
+    # The agent's program, if `argv` is ours and only goes on to start that.
+    program: str | None = None
 
 
 @dataclass(frozen=True)
@@ -177,6 +179,8 @@ class Usage:
     # The model of the latest response.
     model: str | None = None
     responses: int = 0
+    # The four counts above, for each model, if the harness tells models apart.
+    by_model: Mapping[str, list[int]] = field(default_factory=dict, compare=False)
 
     @property
     def tokens(self) -> int | None:

@@ -29,6 +29,11 @@ def harness(kind: str) -> Harness:
     return found
 
 
+def none_found() -> str:
+    *most, last = INSTALL
+    return f"None of {', '.join(most)} and {last} is on PATH"
+
+
 def choose(choice: HarnessChoice, env: Mapping[str, str]) -> str:
     """The configured kind, or else the first one that is installed."""
     if choice.kind is not None:
@@ -38,6 +43,6 @@ def choose(choice: HarnessChoice, env: Mapping[str, str]) -> str:
             return kind
     installs = " or ".join(f"`{command}`" for command in INSTALL.values())
     raise HarnessError(
-        f"Neither {' nor '.join(INSTALL)} is on PATH. Install one ({installs}), "
-        'or set harness.kind = "command" in agents.toml. `pdx demo` needs neither.'
+        f"{none_found()}. Install one ({installs}), "
+        'or set harness.kind = "command" in agents.toml. `pdx demo` needs none.'
     )

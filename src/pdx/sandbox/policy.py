@@ -22,7 +22,7 @@ _CREDENTIALS = """
     .ssh .gnupg .aws .azure .kube .oci .docker .password-store .pki .mozilla .vault-token .netrc
     .git-credentials .pgpass .my.cnf .npmrc .pypirc .yarnrc.yml .boto .s3cfg .databrickscfg
     .bash_history .zsh_history .cargo/credentials .cargo/credentials.toml .gem/credentials
-    .m2/settings.xml .gradle/gradle.properties .terraform.d .codex .composer/auth.json
+    .m2/settings.xml .gradle/gradle.properties .terraform.d .composer/auth.json
     .cache/huggingface/token .local/share/keyrings .config/gh .config/hub .config/gcloud .config/op
     .config/rclone .config/doctl .config/sops .config/glab-cli .config/git/credentials
     .config/google-chrome .config/chromium Library/Keychains Library/Cookies

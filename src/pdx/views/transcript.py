@@ -117,7 +117,7 @@ def _utc(time: str) -> str:
 def _diff(arguments: Mapping[str, object]) -> str:
     """The change that a call of a harness's write or edit tool asks for."""
     if not any(map(arguments.get, _FILE_KEYS)):
-        return ""
+        return logs.string(arguments.get("patch"))
     edits = logs.blocks(arguments.get("edits")) or [dict(arguments)]
     lines: list[str] = []
     for edit in edits:

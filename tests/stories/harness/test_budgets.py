@@ -24,7 +24,7 @@ def first_war_loops(scripted):
 @pytest.mark.parametrize("limit", ["run_tokens", "run_usd", "day_usd"])
 def test_a_loop_is_stopped_by_its_budget_and_resumes_when_that_is_raised(scripted, box, limit):
     each = INPUT_TOKENS + OUTPUT_TOKENS if limit == "run_tokens" else scripted.price
-    box.write_config("supervisor.toml", {"budgets": {limit: RESPONSES * each}})
+    scripted.configure(budgets={limit: RESPONSES * each})
     first_war_loops(scripted)
     scripted.open()
     task = scripted.execute()

@@ -154,6 +154,7 @@ def test_a_skill_and_an_mcp_server_reach_the_role_that_config_names(scripted, bo
 
 def test_usage_counts_each_response_once_while_the_run_goes_on_and_after(scripted, box):
     so_far = []
+    scripted.configure()
 
     @scripted.part
     def war(me):

@@ -118,6 +118,7 @@ def test_the_same_session_is_woken_after_the_daemon_is_killed(scripted, box):
 
 @pinned.ALSO_ON_THE_OLDEST
 def test_a_cleared_conversation_is_still_woken_and_still_counted(scripted, box):
+    scripted.configure()
     pandora = scripted.open()
     (before,) = box.sql("SELECT session_id FROM runs WHERE id = ?", pandora.run)
     command = "/clear" if scripted.kind == "claude" else "/new"

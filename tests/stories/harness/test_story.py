@@ -115,6 +115,7 @@ def test_greed_takes_a_design_task_in_a_session_of_her_own(scripted, box):
 def test_a_run_is_promoted_and_demoted_in_the_middle_of_its_task(scripted, box):
     hold = scripted.repo / "hold"
     hold.touch()
+    scripted.configure()
 
     @scripted.part
     def war(me):

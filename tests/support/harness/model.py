@@ -16,6 +16,10 @@ def shell(command, saying=None):
     return call("bash", saying=saying, command=command)
 
 
+def patch(changes):
+    return call("apply_patch", command=f"*** Begin Patch\n{changes}*** End Patch")
+
+
 def refuse(status, message="Scripted failure.", headers=None):
     error = {"type": _ERRORS.get(status, "api_error"), "message": message}
     return Reply(status=status, error={"type": "error", "error": error}, headers=headers or {})

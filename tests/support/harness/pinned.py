@@ -15,14 +15,18 @@ PINNED = TOOLS / "harnesses" / "node_modules" / ".bin"
 OLDEST = TOOLS / "harnesses-oldest" / "node_modules" / ".bin"
 REFUSED = TOOLS / "harnesses-refused" / "node_modules" / ".bin"
 ALSO_ON_THE_OLDEST = pytest.mark.parametrize("edition", [PINNED, OLDEST], ids=["pinned", "oldest"])
-KINDS = ("claude", "pi")
+KINDS = ("claude", "pi", "codex")
 # USD for a million tokens, as Pi's scripted provider declares them.
 PI_PRICES = {"input": 3, "output": 15, "cacheRead": 0, "cacheWrite": 0}
+# Codex reports no cost. This in supervisor.toml prices it as Pi is priced.
+PRICES = {"gpt-*": {"input": 3, "output": 15}}
 # What each harness makes one scripted response cost. Claude prices its default model itself.
-RESPONSE_USD = {"claude": 0.005, "pi": 0.00375}
+RESPONSE_USD = {"claude": 0.005, "pi": 0.00375, "codex": 0.00375}
 
 
 def require(kind, edition=PINNED):
+    if (kind, edition) == ("codex", OLDEST):
+        pytest.skip("The pinned Codex is also the oldest that the box accepts.")
     if not (edition / kind).exists():
         lacking(f"The pinned {kind} is not in {edition}. `make verify` installs it.")
 
@@ -62,7 +66,7 @@ def install(box, model, kind, edition=PINNED):
     box.env["PATH"] = f"{box.root / 'programs'}:{box.env['PATH']}"
     setup = registry.harness(kind).scripted(model.url)
     box.env |= {**model.confinement, **setup.env}
-    {"claude": _prepare_claude, "pi": _prepare_pi}[kind](box, setup.files)
+    {"claude": _prepare_claude, "pi": _prepare_pi, "codex": _prepare_codex}[kind](box, setup.files)
 
 
 def trust(box, *directories):
@@ -94,6 +98,13 @@ def _prepare_claude(box, files):
     }
     write_json(box.home / ".claude.json", state)
     trust(box, box.paths.data)
+
+
+def _prepare_codex(box, files):
+    for name, content in files.items():
+        (box.home / name).parent.mkdir(exist_ok=True)
+        # Or it takes an Enter that follows quick keys for part of a paste.
+        (box.home / name).write_text(f"disable_paste_burst = true\n{content}")
 
 
 def _prepare_pi(box, files):

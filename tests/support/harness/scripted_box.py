@@ -12,14 +12,14 @@ import shlex
 import signal
 from contextlib import closing
 
-from pdx.harness import registry
 from pdx.harness.hooks.catching_up import GREETING
 from pdx.harness.hooks.waiter import NOTICE
+from pdx.harness.usage import spending
 from pdx.store.db import Store
 from pdx.store.records import runs
 from pdx.supervisor import presence
 from tests.support.harness import pinned
-from tests.support.harness.model import call, say, shell
+from tests.support.harness.model import call, patch, say, shell
 from tests.support.store import RULES
 
 _GIVEN = re.compile(r'^\{"role":"\w+","run":.*\}$', re.MULTILINE)
@@ -68,6 +68,9 @@ class Actor:
         yield from self.pithos("task", "enqueue", *flags, stdin="Details.")
 
     def write(self, path, content):
+        if self.kind == "codex":
+            added = "".join(f"+{line}\n" for line in content.splitlines())
+            return (yield patch(f"*** Add File: {path}\n{added}")).results[0]
         name = "file_path" if self.kind == "claude" else "path"
         return (yield call("write", **{name: str(path), "content": content})).results[0]
 
@@ -104,6 +107,10 @@ class ScriptedBox:
         self.repo = box.repo()
         if kind == "claude":
             pinned.trust(box, self.repo)
+
+    def configure(self, **tables):
+        """Write supervisor.toml, with prices for the harness that reports no cost."""
+        self.box.write_config("supervisor.toml", {"prices": pinned.PRICES, **tables})
 
     def part(self, play):
         """A decorator. The function is named after its role."""
@@ -177,7 +184,7 @@ class ScriptedBox:
         store = Store(self.box.paths.database, lambda: RULES)
         with closing(store), store.read() as tx:
             run = runs.get(tx, actor.run)
-        return registry.harness(self.kind).usage(run, self.box.paths.run_files(run.id))
+        return spending.measure(self.box.paths, run)
 
     def events(self, type):
         rows = self.box.sql("SELECT * FROM events WHERE type = ? ORDER BY seq", type)

@@ -1,10 +1,25 @@
-"""How much the box may spend."""
+"""How much the box may spend, and what tokens cost where a harness does not say."""
 
 from typing import ClassVar
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
-from pdx.config.section import Section
+from pdx.config.section import Section, Table
+
+
+class Price(Table):
+    """In USD for a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cache_read: float | None = Field(default=None, ge=0)
+    cache_write: float | None = Field(default=None, ge=0)
+
+    @property
+    def rates(self) -> tuple[float, ...]:
+        """In that order. Cached tokens with no price of their own cost what other input does."""
+        cached = (self.input if it is None else it for it in (self.cache_read, self.cache_write))
+        return (self.input, self.output, *cached)
 
 
 class Budgets(Section):
@@ -17,3 +32,15 @@ class Budgets(Section):
     run_usd: float | None = Field(default=None, gt=0)
     run_tokens: int | None = Field(default=None, gt=0)
     run_seconds: float = Field(default=7200, gt=0)
+
+
+class Prices(Section):
+    table: ClassVar[str] = "prices"
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Price] = Field(init=False)
+
+    @property
+    def by_model(self) -> dict[str, Price]:
+        """In the order of the file. A name may have `*` in it."""
+        return self.__pydantic_extra__

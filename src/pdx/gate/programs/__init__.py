@@ -18,6 +18,7 @@ from pdx.gate.programs import (  # noqa: F401
     machine,
     network,
     packages,
+    patches,
     processes,
     readers,
     services,

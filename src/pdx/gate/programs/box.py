@@ -150,5 +150,5 @@ def _zellij(call: Call) -> None:
 
 
 # Agents that the box has no harness for, and then those that it has.
-_AGENTS = {"codex", "gemini", "aider", "opencode", "goose", "cursor-agent", "amp"}
+_AGENTS = {"gemini", "aider", "opencode", "goose", "cursor-agent", "amp"}
 always("agent", " ".join(_AGENTS | {each.program for each in declared().values() if each.program}))

@@ -33,7 +33,7 @@ class Scripted(NamedTuple):
     """What points a harness at a scripted model, and at nothing else."""
 
     env: Mapping[str, str]
-    # JSON, by its path under an empty home.
+    # Text or JSON, by its path under an empty home.
     files: Mapping[str, object]
 
 

@@ -58,6 +58,7 @@ Answer = TypedDict(
 )
 # The argument that names the file, for each tool that writes one.
 _WRITERS = dict(gather(lambda each: each.tools.writers))
+_PATCHERS = gather(lambda each: each.tools.patchers)
 _SHELLS = gather(lambda each: each.tools.shells)
 _ACTIVITIES: dict[str, Activity] = {
     "PermissionRequest": "waiting",
@@ -201,8 +202,8 @@ class Hook:
             wakes.withdraw(self.files)
             wakes.end_streak(self.files)
         with self._reporting("idle" if self.event.get("is_interrupt") else "working") as tx:
-            if name == "PostToolUse":
-                self._record_write(tx)
+            for spelling in self._written() if name == "PostToolUse" else ():
+                self._record_write(tx, spelling)
             unread = listening and messages.count_unread(tx, self.run)
             finished = self.run.mode == "afk" and claims.finished_with_report(tx, self.run)
         if listening and finished and (unread or name != "PostToolUse"):
@@ -215,10 +216,16 @@ class Hook:
             return {"continue": False, "stopReason": "The task is complete."}
         return None
 
-    def _record_write(self, tx: Tx) -> None:
-        argument = _WRITERS.get(self._text("tool_name"), "")
-        spelling = logs.string(logs.table(self.event.get("tool_input")).get(argument))
-        if not (argument and spelling) or len(spelling) > LONGEST_PATH:
+    def _written(self) -> list[str]:
+        tool, arguments = self._text("tool_name"), logs.table(self.event.get("tool_input"))
+        if tool in _PATCHERS:
+            from pdx.gate.programs import patches
+
+            return [path for path, _ in patches.files(logs.string(arguments.get("command")))]
+        return [logs.string(arguments.get(_WRITERS[tool]))] if tool in _WRITERS else []
+
+    def _record_write(self, tx: Tx, spelling: str) -> None:
+        if not spelling or len(spelling) > LONGEST_PATH:
             return
         # A file tool may take a leading @ and ~.
         path = os.path.join(self._cwd, os.path.expanduser(spelling.removeprefix("@")))

@@ -1,15 +1,19 @@
 """Records what a run has spent, and says when it must stop."""
 
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 from pdx.config.harnesses import gather
-from pdx.config.sections.budgets import Budgets
+from pdx.config.load import effective
+from pdx.config.sections.budgets import Budgets, Prices
+from pdx.domain.errors import ConfigError
 from pdx.domain.launches import Launch
 from pdx.domain.records import Run
 from pdx.harness import registry, sessions
 from pdx.harness.hooks.waiter import NOTICE
 from pdx.harness.protocol import Usage
+from pdx.harness.usage.pricing import cost
 from pdx.store.db import Store
 from pdx.store.supervision import budgets, launches, pauses, spending
 from pdx.store.transaction import Tx
@@ -25,8 +29,13 @@ RESIDENT_CALLS = 20
 
 def measure(paths: Paths, run: Run) -> Usage:
     usage = registry.harness(run.harness_kind).usage(run, paths.run_files(run.id))
-    # Whatever price its harness makes up.
-    return replace(usage, cost_usd=0.0) if run.is_local else usage
+    if run.is_local:
+        # Whatever price its harness makes up.
+        return replace(usage, cost_usd=0.0)
+    if usage.cost_usd is None and usage.responses:
+        with suppress(ConfigError):
+            return replace(usage, cost_usd=cost(usage, effective(paths).section(Prices).by_model))
+    return usage
 
 
 def at_end(paths: Paths, launch: Launch) -> Usage:

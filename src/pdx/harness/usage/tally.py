@@ -25,6 +25,8 @@ class Tally:
     recent: dict[str, list[int]] = field(default_factory=dict)
     # Sums of money, under names that each harness chooses.
     costs: dict[str, float] = field(default_factory=dict)
+    # `tokens` again, by model.
+    by_model: dict[str, list[int]] = field(default_factory=dict)
 
     def count(self, response_id: str, tokens: Iterable[Any], model: str | None) -> bool:
         """Add one sighting of a response, and say whether it is the first."""
@@ -33,11 +35,10 @@ class Tally:
         now = [max(int(logs.number(new)), old) for new, old in zip(tokens, before, strict=True)]
         if not any(now):
             return False
-        self.tokens = [
-            sum + new - old for sum, new, old in zip(self.tokens, now, before, strict=True)
-        ]
         self.responses += seen is None
         self.model = model or self.model
+        for sums in (self.tokens, self.by_model.setdefault(self.model or "", [0, 0, 0, 0])):
+            sums[:] = (sum + new - old for sum, new, old in zip(sums, now, before, strict=True))
         if response_id:
             self.recent[response_id] = now
             self.recent = dict(list(self.recent.items())[-_REMEMBERED:])
@@ -49,7 +50,8 @@ class Tally:
         if not self.responses:
             return Usage(cost_usd=cost_usd)
         fresh, output, cache_read, cache_write = self.tokens
-        return Usage(fresh, output, cache_read, cache_write, cost_usd, self.model, self.responses)
+        counts = (fresh, output, cache_read, cache_write)
+        return Usage(*counts, cost_usd, self.model, self.responses, self.by_model)
 
 
 def update(run: Run, files: RunFiles, take: Callable[[Tally, Path, logs.Record], None]) -> Tally:
@@ -61,10 +63,17 @@ def update(run: Run, files: RunFiles, take: Callable[[Tally, Path, logs.Record],
     before = tally.cursor
     tally.cursor = {**sessions.starts(files), **before}
     ends = sessions.ends(files)
-    for transcript in sessions.transcripts(run, files):
-        for log in sessions.with_subagents(transcript):
-            end = None if ends is None else ends.get(str(log), 0)
-            for record in logs.records(log, tally.cursor, end):
+    own = [log for it in sessions.transcripts(run, files) for log in sessions.with_subagents(it)]
+    for log in own:
+        end = None if ends is None else ends.get(str(log), 0)
+        for record in logs.records(log, tally.cursor, end):
+            take(tally, log, record)
+    # `take` may add to the cursor a subagent's log that only its parent's names.
+    seen = set(map(str, own))
+    while found := sorted(tally.cursor.keys() - seen):
+        seen.update(found)
+        for log in map(Path, found):
+            for record in logs.records(log, tally.cursor):
                 take(tally, log, record)
     # Until its session begins, nothing says where a resumed run's part starts.
     if tally.cursor != before and sessions.began(files):

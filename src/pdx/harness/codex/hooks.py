@@ -1,0 +1,54 @@
+"""The hooks that a session gives Codex, which skips in silence any that it does not trust."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+from pdx.harness.codex import server
+from pdx.harness.codex.plan import Plan
+from pdx.harness.codex.server import Failed, Json, Server
+from pdx.harness.codex.settings import flags
+
+_REPORTED = ("UserPromptSubmit", "PostToolUse", "Stop")
+# The session ends the turn long before this.
+_HOLD_SECONDS = 600
+
+
+async def trusted_flags(program: str, plan: Plan, halt: Path) -> list[str]:
+    """Only Codex knows the digests by which it trusts hooks, so a first server is asked."""
+    declared = flags(_declared(plan, halt))
+    async with server.started(program, [*plan.flags, *declared]) as asked:
+        ours = await _ours(asked)
+    state = {each["key"]: {"trusted_hash": each["currentHash"], "enabled": True} for each in ours}
+    return [*declared, *flags({"hooks.state": state})]
+
+
+async def require(running: Server, plan: Plan, halt: Path) -> None:
+    ours = await _ours(running)
+    in_force = [each for each in ours if each["enabled"] and each["trustStatus"] == "trusted"]
+    if len(in_force) != len(_declared(plan, halt)):
+        raise Failed(
+            "Codex would not run the box's hooks, so the gate would not be in place. "
+            "Check that no managed setting turns hooks off."
+        )
+
+
+async def _ours(asked: Server) -> list[Json]:
+    (listed,) = (await asked.ask("hooks/list"))["data"]
+    return [each for each in listed["hooks"] if each["source"] == "sessionFlags"]
+
+
+def _declared(plan: Plan, halt: Path) -> Json:
+    def passing(event: str) -> str:
+        return shlex.join(["exec", *plan.hook, str(halt), plan.bash, *plan.box, event])
+
+    hold = f"if test -e {shlex.quote(str(halt))}; then sleep {_HOLD_SECONDS}; fi"
+    return {
+        **{f"hooks.{each}": _hook(passing(each), plan.hook_seconds) for each in _REPORTED},
+        "hooks.PreToolUse": _hook(passing("PreToolUse"), plan.gate_seconds, onFailure="block"),
+        "hooks.PreModelRequest": _hook(hold, _HOLD_SECONDS),
+    }
+
+
+def _hook(command: str, seconds: int, **more: Any) -> list[Json]:
+    return [{"hooks": [{"type": "command", "command": command, "timeout": seconds, **more}]}]
