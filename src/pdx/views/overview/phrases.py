@@ -38,6 +38,8 @@ def tone(row: Row) -> str:
         return "waiting" if run and run["state"] == "waiting" else "moving"
     if status == "queued":
         return "stuck" if (row["why"] or "").startswith("stuck") else "planned"
+    if (verdict := row.get("verification")) and verdict["task_id"] == row["id"]:
+        return "done" if verdict["verdict"] == "passed" else "broken"
     return status if status in ("done", "cancelled") else "broken"
 
 
