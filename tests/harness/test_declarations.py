@@ -10,7 +10,7 @@ from pdx.harness import registry
 
 
 def test_the_kinds_come_in_order_of_preference():
-    assert list(declared()) == ["claude", "pi", "codex", "command", "fagent"]
+    assert list(declared()) == ["claude", "pi", "codex", "gemini", "acp", "command", "fagent"]
 
 
 @pytest.mark.parametrize("kind", declared())

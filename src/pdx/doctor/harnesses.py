@@ -10,17 +10,19 @@ from pdx.config.agents.changes import KIND, USE
 from pdx.config.harnesses import gather, runs_any_program
 from pdx.config.load import Config
 from pdx.config.sections.hosts import Hosts
+from pdx.config.sections.sandbox import Sandbox
 from pdx.doctor.check import Check
 from pdx.domain.errors import PdxError
 from pdx.domain.harnesses import dotted
 from pdx.domain.records import GLOBAL, Scope
 from pdx.harness import choosing, versions
-from pdx.harness.protocol import Assignment
-from pdx.harness.registry import INSTALL, declaration, harness, none_found
+from pdx.harness.protocol import Assignment, Setting
+from pdx.harness.registry import INSTALL, declaration, harness, none_found, obstacle
 
 Env = Mapping[str, str]
 
 _GLOBAL = Scope(GLOBAL, "global")
+_PROGRAMS = gather(lambda each: [each.kind] if each.program else [])
 _API_KEYS = gather(lambda each: each.variables.api_keys)
 
 
@@ -42,7 +44,9 @@ def harnesses(config: Config, env: Env, prove: bool = False) -> Iterator[Check]:
                 programs.setdefault(choice.argv[0], []).append(role)
             else:
                 kinds.setdefault(kind, []).append(role)
-            if kind in INSTALL and choice.argv:
+            if kind:
+                yield from obstacles(kind, setting_of(config, agent), {**env, **choice.env})
+            if kind in _PROGRAMS and (choice.argv or choice.tools):
                 yield from _refused_flags(config, agent.on(choice), kind, env)
         if agent.tmux_post_create_hook:
             programs.setdefault(agent.tmux_post_create_hook, []).append(f"{role}'s tmux hook")
@@ -50,7 +54,7 @@ def harnesses(config: Config, env: Env, prove: bool = False) -> Iterator[Check]:
         for name in change.items if change.rule and change.key in (KIND, USE) else ():
             if (
                 kind := HarnessChoice().called(name, config.settings.harnesses).kind or ""
-            ) in INSTALL:
+            ) in _PROGRAMS:
                 kinds.setdefault(kind, []).append(f"rule {change.rule}")
     for name, server in config.settings.mcp_servers.items():
         programs.setdefault(server.command, []).append(f"the MCP server {name}")
@@ -76,6 +80,16 @@ def of_role(config: Config, agent: Agent, env: Env) -> list[HarnessChoice]:
         return choosing.listed(config, agent, env)
     except PdxError:
         return [agent.harness]
+
+
+def setting_of(config: Config, agent: Agent) -> Setting:
+    name, mode = agent.role.name, agent.role.mode
+    return Setting(name, mode, config.section(Sandbox).confines(name, mode))
+
+
+def obstacles(kind: str, setting: Setting, env: Env) -> Iterator[Check]:
+    if why := obstacle(kind, setting, env):
+        yield Check("harness", "fail", why, "Correct that, then run: pdx doctor")
 
 
 def _always_elsewhere(config: Config, name: str) -> bool:
@@ -109,8 +123,8 @@ def one(kind: str, users: str, env: Env) -> Check:
     if not kind:
         detail = f"{none_found()} (for {users})."
         return Check("harness", "fail", detail, f"Run one: {', or '.join(INSTALL.values())}")
-    declared, install = declaration(kind), f"Run: {INSTALL[kind]}"
-    program = declared.program or kind
+    declared = declaration(kind)
+    program, install = declared.program or kind, f"Run: {declared.install}"
     path = shutil.which(program, path=env.get("PATH"))
     if path is None:
         return Check("harness", "fail", f"{program} is not on PATH (for {users}).", install)

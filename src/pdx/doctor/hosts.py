@@ -16,7 +16,7 @@ from pdx.config.sections.landing import real
 from pdx.config.sections.sandbox import Sandbox
 from pdx.doctor import repos
 from pdx.doctor.check import Check
-from pdx.doctor.harnesses import of_role
+from pdx.doctor.harnesses import of_role, setting_of
 from pdx.domain.errors import PdxError
 from pdx.domain.records import GLOBAL, Scope
 from pdx.domain.roles import HOPE, Role
@@ -152,9 +152,13 @@ def _needs(config: Config, place: Place, roles: Sequence[Role], env: Env) -> dic
     ]
     kinds: dict[str, list[str]] = {}
     programs: dict[str, list[str]] = {}
+    uses: list[dict[str, Any]] = []
     for agent in _agents(config, place, roles, taken):
         role = agent.role.name
         for choice in of_role(config, agent, env):
+            use = {"kind": choice.kind, "setting": vars(setting_of(config, agent))}
+            if choice.kind and (use := use | {"env": dict(choice.env)}) not in uses:
+                uses.append(use)
             if not runs_any_program(choice.kind):
                 kinds.setdefault(choice.kind or "", []).append(role)
             # What lies with the box's config goes there with the launch.
@@ -172,6 +176,7 @@ def _needs(config: Config, place: Place, roles: Sequence[Role], env: Env) -> dic
     return {
         "host": place.name,
         "kinds": {kind: _listed(users) for kind, users in kinds.items()},
+        "uses": uses,
         # A relative path is a file of the repo.
         "programs": {
             program: _listed(users)

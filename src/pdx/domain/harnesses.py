@@ -138,8 +138,12 @@ class Declaration(NamedTuple):
     # With no kind in config, the installed program of the lowest rank is used.
     rank: int = 100
 
+    # It has a terminal interface. Without one it plays only headless roles, and is no default.
+    interactive: bool = True
     # Every tool call waits for the gate.
     gated: bool = False
+    # It has hooks, but only the calls that it chooses to ask about reach the gate.
+    partly_gated: bool = False
     # It says when its session has begun, and whether it is working, idle or waiting.
     reports_activity: bool = False
     # Its adapter can wake an idle session, so nothing is typed into its terminal.

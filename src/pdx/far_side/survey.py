@@ -16,6 +16,7 @@ from pdx.domain.harnesses import Declaration
 from pdx.far_side.request import Request
 from pdx.harness import registry
 from pdx.harness.homes.plan import home_of, small_file
+from pdx.harness.protocol import Setting
 
 
 def look(request: Request) -> list[dict[str, Any]]:
@@ -50,6 +51,10 @@ def _checks(request: Request) -> Iterator[Check]:
             continue
         yield there(harnesses.one(kind, users, env))
         yield _login(registry.declaration(kind), env, table, is_pod)
+    for use in needs["uses"]:
+        setting = replace(Setting(**use["setting"]), in_pod=is_pod)
+        setting = replace(setting, confined=setting.confined and not is_pod)
+        yield from harnesses.obstacles(use["kind"], setting, {**env, **use["env"]})
     for program, users in needs["programs"].items():
         yield _program("program", program, users, env, install)
     if needs["sandbox"] and not is_pod:

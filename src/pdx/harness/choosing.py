@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from pdx.config.agents.agent import Agent, HarnessChoice
 from pdx.domain.records import Run, Scope
 from pdx.harness import registry
+from pdx.harness.protocol import Setting
 from pdx.store.supervision import pauses
 from pdx.store.transaction import Tx
 from pdx.workspace.verifying import second_opinion
@@ -19,12 +20,23 @@ Env = Mapping[str, str]
 def listed(config: "Config", agent: Agent, env: Env) -> list[HarnessChoice]:
     """The role's own, in order. A role that names none has the first that is installed."""
     if agent.harness.name:
-        return list(agent.harnesses)
-    if agent.role.verifies and (
-        found := second_opinion.at_hand(agent, config.settings.harnesses, env)
-    ):
-        return found
+        # One list may serve every role, so an interactive one passes over what has no terminal.
+        fit = [each for each in agent.harnesses if _fits(each, agent)]
+        return fit or list(agent.harnesses)
+    if agent.role.verifies:
+        tables, setting = config.settings.harnesses, Setting(agent.role.name, agent.role.mode)
+        # Nobody asked for one that is merely installed, so it must be ready as it is.
+        if found := [
+            each
+            for each in second_opinion.at_hand(agent, tables, env)
+            if each.name in tables or not registry.obstacle(each.kind or "", setting, env)
+        ]:
+            return found
     return [agent.harness.called(registry.choose(agent.harness, env), config.settings.harnesses)]
+
+
+def _fits(choice: HarnessChoice, agent: Agent) -> bool:
+    return agent.role.mode == "afk" or registry.declaration(choice.kind or "").interactive
 
 
 def candidates(

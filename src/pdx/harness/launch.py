@@ -12,7 +12,7 @@ from pdx.config.sections.supervisor import Supervision
 from pdx.domain.errors import HarnessError
 from pdx.harness import choosing, environment, registry, run_facts, versions
 from pdx.harness.local import environment as local_environment
-from pdx.harness.protocol import Assignment, Needs
+from pdx.harness.protocol import Assignment, Needs, Setting
 from pdx.system.files import private_dir, write_atomic
 
 if TYPE_CHECKING:
@@ -48,11 +48,11 @@ def fitted(
     else:
         choice = choosing.listed(config, agent, env)[0]
     assignment = replace(assignment, agent=agent.on(choice))
-    kind = _kind(assignment, env)
+    declaration = registry.declaration(_kind(assignment, env))
     most = config.section(Supervision).resident_context_tokens
     return replace(
         assignment,
-        hooked=registry.declaration(kind).gated,
+        hooked=declaration.gated or declaration.partly_gated,
         context_tokens=most if assignment.agent.role.resident else None,
     )
 
@@ -87,6 +87,7 @@ def build(
 
         is_changed = planted.is_in(assignment.cwd, declaration.files.in_project)
         assignment = replace(assignment, distrusts_project=is_changed)
+    assignment = replace(assignment, prompt=prompt)
     invocation = registry.harness(kind).invocation(assignment, inherited)
     program = invocation.program or invocation.argv[0]
     own_env = {**given, **environment.run_variables(assignment, inherited), **invocation.env}
@@ -96,7 +97,10 @@ def build(
 
         home, needs = making.plan(registry.harness(kind), assignment, [program], outside)
         own_env, notes = own_env | home.env, (*notes, *home.notes)
-    unfit = outdated or _missing(program, assignment, own_env["PATH"])
+    role = assignment.agent.role.name
+    setting = Setting(role, assignment.mode, assignment.confined, assignment.in_pod)
+    unfit = outdated or registry.obstacle(kind, setting, inherited)
+    unfit = unfit or _missing(program, assignment, own_env["PATH"])
     if unfit and must_exist:
         raise HarnessError(unfit)
     files = {assignment.files.prompt: prompt, **invocation.files}

@@ -71,6 +71,10 @@ class Assignment:
     elsewhere: bool = False
     # There, the folders that stand for one which the person has told its harness to trust here.
     trusted: tuple[Path, ...] = ()
+    # That machine is a pod, which stands for the sandbox.
+    in_pod: bool = False
+    # Its system prompt, once the launch is being built.
+    prompt: str = ""
 
     @property
     def linked(self) -> bool:
@@ -147,6 +151,16 @@ class Invocation:
 
 
 @dataclass(frozen=True)
+class Setting:
+    """Where a role would run, as far as that decides whether a harness can take it."""
+
+    role: str
+    mode: Mode
+    confined: bool = False
+    in_pod: bool = False
+
+
+@dataclass(frozen=True)
 class Entry:
     """One step of a transcript, in the same shape for every harness."""
 
@@ -190,7 +204,8 @@ class Usage:
             self.cache_read_tokens,
             self.cache_write_tokens,
         ]
-        return sum(count or 0 for count in counts) if self.responses else None
+        known = [count for count in counts if count is not None]
+        return sum(known) if self.responses and known else None
 
 
 class Harness(Protocol):
@@ -208,6 +223,10 @@ class Harness(Protocol):
 
     def invocation(self, assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         """Work out the launch, given the inherited environment. Changes nothing."""
+
+    def obstacle(self, setting: Setting, env: Mapping[str, str]) -> str | None:
+        """Why it cannot run there, on this machine, with the fix. Launches and doctor both ask."""
+        return None
 
     def trusts(self, folder: Path, env: Mapping[str, str]) -> bool:
         """Whether the person has answered yes to its question about trusting this folder."""

@@ -10,10 +10,10 @@ from pdx.config.harnesses import declared
 from pdx.domain.errors import HarnessError
 from pdx.domain.harnesses import Declaration
 from pdx.domain.text import nearest
-from pdx.harness.protocol import Harness
+from pdx.harness.protocol import Harness, Setting
 
-# The kinds that have a program of their own, in order of preference, and how to install each.
-INSTALL = {kind: each.install for kind, each in declared().items() if each.program}
+# The kinds that the box may choose by itself, in order of preference, and how to install each.
+INSTALL = {kind: it.install for kind, it in declared().items() if it.program and it.interactive}
 
 
 def declaration(kind: str) -> Declaration:
@@ -34,12 +34,21 @@ def none_found() -> str:
     return f"None of {', '.join(most)} and {last} is on PATH"
 
 
+def obstacle(kind: str, setting: Setting, env: Mapping[str, str]) -> str | None:
+    if setting.mode == "hitl" and not declaration(kind).interactive:
+        return (
+            f"The harness {kind} is headless only, and {setting.role} needs a terminal. Under "
+            f"[agents.{setting.role}.harness] in agents.toml, choose one of: {', '.join(INSTALL)}."
+        )
+    return harness(kind).obstacle(setting, env)
+
+
 def choose(choice: HarnessChoice, env: Mapping[str, str]) -> str:
     """The configured kind, or else the first one that is installed."""
     if choice.kind is not None:
         return declaration(choice.kind).kind
     for kind, each in declared().items():
-        if each.program and shutil.which(each.program, path=env.get("PATH")):
+        if kind in INSTALL and shutil.which(each.program or kind, path=env.get("PATH")):
             return kind
     installs = " or ".join(f"`{command}`" for command in INSTALL.values())
     raise HarnessError(

@@ -81,7 +81,7 @@ def test_an_event_becomes_a_commit_after_one_failure_and_a_replay(scripted, box)
     lines = box.run("pdx", "run", "transcript", builder.run, "--lens", "verbose").stdout
     assert "    +hello\n" in lines
     assert "] ASSISTANT: The greeting is committed.\n" in lines
-    kinds = box.sql("SELECT DISTINCT harness_kind FROM runs WHERE agent_kind != 'pdx'")
+    kinds = box.sql("SELECT DISTINCT harness_kind FROM runs WHERE agent_kind IN ('envy', 'war')")
     assert kinds == [{"harness_kind": scripted.kind}]
 
     box.close()

@@ -18,10 +18,10 @@ ALSO_ON_THE_OLDEST = pytest.mark.parametrize("edition", [PINNED, OLDEST], ids=["
 KINDS = ("claude", "pi", "codex")
 # USD for a million tokens, as Pi's scripted provider declares them.
 PI_PRICES = {"input": 3, "output": 15, "cacheRead": 0, "cacheWrite": 0}
-# Codex reports no cost. This in supervisor.toml prices it as Pi is priced.
-PRICES = {"gpt-*": {"input": 3, "output": 15}}
+# Codex and Gemini report no cost. This in supervisor.toml prices them as Pi is priced.
+PRICES = {models: {"input": 3, "output": 15} for models in ("gpt-*", "gemini-*")}
 # What each harness makes one scripted response cost. Claude prices its default model itself.
-RESPONSE_USD = {"claude": 0.005, "pi": 0.00375, "codex": 0.00375}
+RESPONSE_USD = {"claude": 0.005, "pi": 0.00375, "codex": 0.00375, "gemini": 0.00375}
 
 
 def require(kind, edition=PINNED):
@@ -66,7 +66,8 @@ def install(box, model, kind, edition=PINNED):
     box.env["PATH"] = f"{box.root / 'programs'}:{box.env['PATH']}"
     setup = registry.harness(kind).scripted(model.url)
     box.env |= {**model.confinement, **setup.env}
-    {"claude": _prepare_claude, "pi": _prepare_pi, "codex": _prepare_codex}[kind](box, setup.files)
+    prepare = {"claude": _prepare_claude, "pi": _prepare_pi, "codex": _prepare_codex}
+    prepare.get(kind, _write_home)(box, setup.files)
 
 
 def trust(box, *directories):
@@ -110,5 +111,9 @@ def _prepare_codex(box, files):
 def _prepare_pi(box, files):
     files[".pi/agent/models.json"]["providers"]["scripted"]["models"][0]["cost"] = PI_PRICES
     files[".pi/agent/settings.json"]["retry"] = {"baseDelayMs": 50}
+    _write_home(box, files)
+
+
+def _write_home(box, files):
     for name, content in files.items():
         write_json(box.home / name, content)

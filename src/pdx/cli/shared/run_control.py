@@ -8,6 +8,7 @@ import typer
 
 from pdx.cli.shared import context, output, picker
 from pdx.cli.shared.caller import calling_run
+from pdx.config.harnesses import declared
 from pdx.domain.errors import Invalid, LaunchError
 from pdx.domain.launches import Launch
 from pdx.domain.records import Run
@@ -123,6 +124,12 @@ def move(given: str | None, mode: Mode, as_json: bool) -> None:
         raise Invalid(
             f"{run.agent} is a program, with no conversation to join. "
             f"To see how the landing goes, run: pdx run transcript {run.id} --follow"
+        )
+    known = declared().get(run.harness_kind)
+    if mode == "hitl" and known and not known.interactive:
+        raise Invalid(
+            f"{run.id} runs in {run.harness_kind}, which is headless only. Watch it with `pdx run "
+            f"transcript {run.id} --follow`, or steer it with `pdx tell {run.id} TEXT`."
         )
     if not presence.find(context.paths()):
         raise Invalid("Only the daemon can move a run, and it is not running. Run: pdx open")

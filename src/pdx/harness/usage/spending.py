@@ -32,7 +32,7 @@ def measure(paths: Paths, run: Run) -> Usage:
     if run.is_local:
         # Whatever price its harness makes up.
         return replace(usage, cost_usd=0.0)
-    if usage.cost_usd is None and usage.responses:
+    if usage.cost_usd is None and usage.tokens is not None:
         with suppress(ConfigError):
             return replace(usage, cost_usd=cost(usage, effective(paths).section(Prices).by_model))
     return usage

@@ -27,6 +27,8 @@ class Tally:
     costs: dict[str, float] = field(default_factory=dict)
     # `tokens` again, by model.
     by_model: dict[str, list[int]] = field(default_factory=dict)
+    # The model has answered, whether or not its tokens were ever reported.
+    spoke: bool = False
 
     def count(self, response_id: str, tokens: Iterable[Any], model: str | None) -> bool:
         """Add one sighting of a response, and say whether it is the first."""
@@ -48,7 +50,7 @@ class Tally:
         # A harness that does not know a model's price says 0.
         cost_usd = round(cost, 6) if round(cost, 6) > 0 else None
         if not self.responses:
-            return Usage(cost_usd=cost_usd)
+            return Usage(cost_usd=cost_usd, responses=int(self.spoke))
         fresh, output, cache_read, cache_write = self.tokens
         counts = (fresh, output, cache_read, cache_write)
         return Usage(*counts, cost_usd, self.model, self.responses, self.by_model)

@@ -1,0 +1,1 @@
+"""Gemini CLI, as a profile of the Agent Client Protocol."""
