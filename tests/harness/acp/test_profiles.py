@@ -57,7 +57,7 @@ def test_a_question_is_every_call_in_it_and_a_vague_one_is_an_unknown_tool(tmp_p
 @pytest.mark.parametrize(("total", "fresh"), [(110, 20), (190, 100)])
 def test_cached_tokens_count_once_whether_or_not_the_input_includes_them(tmp_path, total, fresh):
     usage = {"inputTokens": 100, "outputTokens": 10, "cachedReadTokens": 80, "totalTokens": total}
-    assert Profile(plan(tmp_path), "/w").spent_in_turn(usage) == Spent(fresh, 10, 80)
+    assert Profile(plan(tmp_path), "/w").reported(usage, None) == Spent(fresh, 10, 80)
 
 
 def test_a_run_that_carries_a_session_on_is_charged_only_what_it_adds(tmp_path):

@@ -1,7 +1,7 @@
 """A small agent on the protocol's SDK. Its argument is a JSON list of steps, to play in order.
 
 `run` is a shell line that it runs unasked, and `ask` one that it asks about. `recall` says which of
-some words it was told, `cost` is the session's, and `refuse` and `exit` end it badly.
+some words it was told, `cost` and `tokens` report spend, and `refuse` and `exit` end it badly.
 """
 
 import asyncio
@@ -47,8 +47,9 @@ class Agent:
         for number, step in self.steps:
             if not await self.play(session_id, str(number), *step):
                 return schema.PromptResponse(stop_reason="cancelled")
-        usage = schema.Usage(input_tokens=700, output_tokens=40, total_tokens=740)
-        return schema.PromptResponse(stop_reason="end_turn", usage=usage)
+        # As older agents count, for which the SDK no longer has a field.
+        usage = {"inputTokens": 700, "outputTokens": 40, "totalTokens": 740}
+        return {"stopReason": "end_turn", "usage": usage}
 
     async def play(self, session_id, name, verb, what):
         async def tell(sort, **facts):
@@ -60,6 +61,8 @@ class Agent:
             os._exit(what)
         elif verb == "refuse":
             raise acp.RequestError(-32603, "Internal error", {"details": what})
+        elif verb == "tokens":
+            await tell("token_usage", usage={"totalTokens": what})
         elif verb == "cost":
             await tell("usage_update", used=1, size=9, cost={"amount": what, "currency": "USD"})
         elif verb == "recall":

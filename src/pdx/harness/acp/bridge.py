@@ -55,6 +55,7 @@ class Bridge:
             env={**os.environ, **self.plan.env},
             cwd=self.cwd,
             transport_kwargs={"stderr": None, "shutdown_timeout": _EXIT_SECONDS},
+            observers=[self.client.overhear],
         )
         async with starting as (agent, process):
             talk = asyncio.create_task(self._talk(agent))
@@ -148,10 +149,7 @@ class Bridge:
                 raise
         finally:
             async with self.client.in_order:
-                self.client.count()
-                self.log.flush()
-        if spent := self.profile.spent_in_turn(logs.table(answer.get("usage"))):
-            self.log.spend(spent)
+                self.client.end_turn()
         if turn.fault:
             raise Failed(turn.fault)
         if turn.words:

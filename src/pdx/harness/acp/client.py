@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from acp import Agent
+from acp.connection import StreamEvent
 from acp.schema import (
     AllowedOutcome,
     DeniedOutcome,
@@ -66,6 +67,8 @@ class Client:
         self.in_order = asyncio.Lock()
         self._steps: dict[str, _Step] = {}
         self._notice = self._told = ""
+        self._counts_each_call = False
+        self._at_end: logs.Record = {}
         # The calls of the model's latest reply that have run, if the agent marks its replies.
         self._ran: list[str] | None = None
 
@@ -100,11 +103,31 @@ class Client:
                 self._log.hear(logs.text_of([said.get("content")]))
             elif kind in ("tool_call", "tool_call_update"):
                 await self._progress(self._step(said))
+            elif kind == "token_usage":
+                self._counts_each_call = True
+                self._spend(said["usage"], said.get("model"))
             elif kind == "usage_update":
                 self._ran = []
                 self.count()
                 if (cost := logs.table(said.get("cost"))).get("currency") == "USD":
                     self._log.cost(logs.number(cost.get("amount")))
+
+    def overhear(self, event: StreamEvent) -> None:
+        """Older agents give their tokens with the end of a turn, where the SDK drops them."""
+        result = logs.table(event.message.get("result"))
+        if "stopReason" in result:
+            self._at_end = logs.table(result.get("usage"))
+
+    def end_turn(self) -> None:
+        self.count()
+        self._log.flush()
+        if not self._counts_each_call:
+            self._spend(self._at_end, None)
+        self._at_end = {}
+
+    def _spend(self, usage: logs.Record, model: str | None) -> None:
+        if spent := self._profile.reported(usage, model):
+            self._log.spend(spent)
 
     def count(self) -> None:
         for spent in self._profile.spent(self.session_id or ""):

@@ -61,17 +61,19 @@ class Profile:
         """Put an earlier session where the agent looks for it, which is about to load it."""
 
     def spent(self, session_id: str) -> Iterator[Spent]:
-        """Responses since the last call, for an agent that tells of them before its turn ends."""
+        """Responses since the last call, for an agent that logs them by itself."""
         return iter(())
 
-    def spent_in_turn(self, usage: Record) -> Spent | None:
-        """What the answer to a prompt adds to those."""
+    def reported(self, usage: Record, model: str | None) -> Spent | None:
+        """What a count that came over the protocol adds to those."""
         names = ("inputTokens", "outputTokens", "cachedReadTokens", "cachedWriteTokens")
         fresh, output, read, written = (int(logs.number(usage.get(name))) for name in names)
         # Agents differ on whether the input includes the cache. The total tells.
         if logs.number(usage.get("totalTokens")) < fresh + output + read + written:
             fresh = max(fresh - read - written, 0)
-        return Spent(fresh, output, read, written, self.plan.model) if usage else None
+        if "inputTokens" not in usage:
+            fresh = max(int(logs.number(usage.get("totalTokens"))) - output - read - written, 0)
+        return Spent(fresh, output, read, written, model or self.plan.model) if usage else None
 
 
 def paths(asked: Record) -> list[str]:

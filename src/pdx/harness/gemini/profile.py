@@ -64,5 +64,5 @@ class GeminiProfile(Profile):
                 model = logs.string(record.get("model")) or None
                 yield Spent(max(sent + tool - cached, 0), output + thought, cached, 0, model)
 
-    def spent_in_turn(self, usage: logs.Record) -> None:
+    def reported(self, usage: logs.Record, model: str | None) -> None:
         """The chat log has it already, and also has it for a turn that never ends."""

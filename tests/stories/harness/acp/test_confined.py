@@ -109,6 +109,7 @@ def test_any_agent_is_refused_outside_the_sandbox_and_lands_its_work_from_inside
     ("step", "table", "alert", "words"),
     [
         (("exit", 0), {"env": {"NO_LOGIN": "1"}}, "login_failure", "Authentication required"),
+        (("tokens", 5000), {}, "budget", "run_tokens"),
         *(
             pytest.param(*each, marks=pytest.mark.variant)
             for each in [
@@ -120,8 +121,8 @@ def test_any_agent_is_refused_outside_the_sandbox_and_lands_its_work_from_inside
     ],
 )
 def test_what_stops_any_agent_reaches_the_person(box, step, table, alert, words):
-    use_agent(box, ("run", "true"), step, **table)
-    box.write_config("supervisor.toml", HASTY)
+    use_agent(box, ("run", "true"), step, ("ask", "true"), **table)
+    box.write_config("supervisor.toml", {"budgets": {"run_tokens": 1000}, **HASTY})
     sandboxes.enable(box)
     box.open()
     box.add("Greet", "--to", "execute", "--in", box.repo())
