@@ -28,6 +28,7 @@ from pdx.harness.acp.profile import Call, Profile, Unreadable
 from pdx.harness.acp.records import Transcript
 
 _CANCELLED = RequestPermissionResponse(outcome=DeniedOutcome(outcome="cancelled"))
+_MOST_RECALLED = 20
 _NO_ONCE = "The agent offers no way to allow one call alone, and the box never allows more."
 
 
@@ -163,7 +164,9 @@ class Client:
         title = one_line(logs.string(step.said.get("title")), 200)
         self.turn.words = f"The box stopped this call, and it did not run: {title}\n{why}"
         if self._ran:
-            self.turn.words += f"\nThese calls before it did run: {'; '.join(self._ran)}"
+            # An agent may lose their results along with the cancelled turn.
+            ran = "; ".join(self._ran[-_MOST_RECALLED:])
+            self.turn.words += f"\nThese calls before it did run: {ran}"
         await self._agent.cancel(session_id=self.session_id or "")
 
     async def _progress(self, step: _Step) -> None:
