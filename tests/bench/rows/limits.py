@@ -12,7 +12,7 @@ from tests.bench.timing import Broken, clocked
 # More than the memory cap, so that a reader which takes it whole fails.
 _SIZE = 2 << 30
 # A sender is given this long on purpose, so its row shows the limit and the refusal together.
-_SETTINGS = {"intake_seconds": 0.5, "forge_seconds": 0.5}
+_SETTINGS = {"intake_seconds": 0.5, "forge_seconds": 0.5, "model_server_seconds": 0.5}
 
 
 def limits(size):
