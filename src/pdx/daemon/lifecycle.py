@@ -12,7 +12,7 @@ from pdx.config.load import load
 from pdx.daemon import opening
 from pdx.daemon.opening import turn as turn
 from pdx.daemon.service.definition import daemon_argv
-from pdx.domain.errors import IpcError, PandoraStartupFailed, PdxError, ProcessError
+from pdx.domain.errors import IpcError, PandoraAwaited, PandoraStartupFailed, PdxError, ProcessError
 from pdx.domain.launches import Launch
 from pdx.domain.records import GLOBAL, Scope
 from pdx.domain.roles import PANDORA
@@ -20,7 +20,7 @@ from pdx.harness import registry
 from pdx.hosts import box_processes, daemon_session
 from pdx.hosts.tmux import Tmux
 from pdx.store.maintenance import installation
-from pdx.store.supervision import launches, pauses
+from pdx.store.supervision import launches, pauses, setbacks
 from pdx.supervisor import presence
 from pdx.supervisor.box import Box
 from pdx.system import sockets
@@ -163,6 +163,11 @@ def _pandora_up(box: Box) -> Launch | None:
         setback = pauses.get(tx, pauses.launch_key(PANDORA, GLOBAL))
     if hers and _is_up(box, hers[0]):
         return hers[0]
+    if setback and setback.failures > 1 and setbacks.awaits_server(setback):
+        raise PandoraAwaited(
+            f"Pandora has not started yet. {setback.reason}\n"
+            "The box stays open, and she starts once it is ready. Then run: pdx attach"
+        )
     # A single setback may only be the end of her previous session.
     if setback and (setback.failures > 1 or setback.until is None):
         raise PandoraStartupFailed(

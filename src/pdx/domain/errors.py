@@ -65,3 +65,7 @@ class FsError(PdxError):
 
 class PandoraStartupFailed(PdxError):
     code = "PANDORA_STARTUP_FAILED"
+
+
+class PandoraAwaited(PandoraStartupFailed):
+    """She starts by herself once her local model's server answers, so the box stays open."""

@@ -100,9 +100,10 @@ class Errors(NamedTuple):
 class Local(NamedTuple):
     """What tells its clouds from a local model, and how much of a context it takes by itself."""
 
-    # Its adapter points it at the `server` of a local harness.
+    # Its adapter points it at the `server` of a local harness. Without that, a kind that has a
+    # program of its own cannot be local.
     takes_server: bool = False
-    # Otherwise, it calls its maker unless this names another address.
+    # With no `server`, it calls its maker unless this names another address.
     address_variable: str = ""
     # Variables that choose a cloud, whatever the address.
     cloud_switches: tuple[str, ...] = ()

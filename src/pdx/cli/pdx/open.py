@@ -8,7 +8,7 @@ import typer
 from pdx.cli.framework import light_imports
 from pdx.cli.shared import output
 from pdx.cli.shared.opening import Clean, Interval, MaxAfk, Nuke, initialise, overrides
-from pdx.domain.errors import PandoraStartupFailed
+from pdx.domain.errors import PandoraAwaited, PandoraStartupFailed
 from pdx.domain.text import printable
 from pdx.system.paths import Paths
 
@@ -122,8 +122,8 @@ def _start(box: "Box", flags: list[str], was_open: bool, had_agents: bool) -> "L
         setup.start_daemon(box, flags)
     try:
         return lifecycle.wait_for_pandora(box)
-    except PandoraStartupFailed:
+    except PandoraStartupFailed as error:
         # Agents from before this call are at work, and they need their supervisor.
-        if not (was_open or had_agents):
+        if not (was_open or had_agents or isinstance(error, PandoraAwaited)):
             lifecycle.close(box)
         raise

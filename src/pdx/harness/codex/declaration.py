@@ -1,6 +1,6 @@
 """What the rest of the box knows about Codex."""
 
-from pdx.domain.harnesses import Declaration, Errors, Files, Tools, Variables
+from pdx.domain.harnesses import Declaration, Errors, Files, Local, Tools, Variables
 
 # A hook gets a tool's namespace and its name as one word.
 _SUBAGENTS = {
@@ -59,6 +59,14 @@ DECLARATION = Declaration(
             (".codex/auth.json", r'"(access_token|OPENAI_API_KEY)":\s*"'),
             (".codex/config.toml", r"model_provider\s*=|cli_auth_credentials_store"),
         ),
+    ),
+    local=Local(
+        takes_server=True,
+        cloud_hosts=("*.openai.com", "chatgpt.com"),
+        prompt_bytes=17800,
+        tool_bytes=4100,
+        toolset_bytes=(("subagents", 9400), ("all", 11500)),
+        instruction_files=("AGENTS.override.md", "AGENTS.md"),
     ),
     errors=Errors(
         login=("missing environment variable", "(log|sign) in again"),

@@ -94,7 +94,8 @@ def _add_hooks(home: Home, theirs: Path, config: logs.Record) -> None:
 def _add_provider(
     home: Home, config: logs.Record, assignment: Assignment, env: Mapping[str, str]
 ) -> None:
-    name, provider = settings.provider([config, *launch.their_layers(assignment)])
+    layers = [config, *launch.their_layers(assignment), launch.local_settings(assignment)]
+    name, provider = settings.provider(layers)
     in_file = logs.table(logs.table(config.get("model_providers")).get(name))
     # The others may hold keys.
     config["model_providers"] = {name: in_file} if in_file else {}

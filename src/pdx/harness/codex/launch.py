@@ -18,6 +18,7 @@ from pdx.harness.codex import settings
 from pdx.harness.codex.plan import Plan
 from pdx.harness.hooks import wakes
 from pdx.harness.hooks.base import gate_seconds, hook_argv, hook_seconds, waiter_argv
+from pdx.harness.local import environment as local
 from pdx.harness.protocol import Assignment, Invocation
 
 _PYTHON = [sys.executable, "-I", "-S"]
@@ -53,6 +54,17 @@ _FIXED = {
     "notice.hide_full_access_warning": True,
     "notice.hide_rate_limit_model_nudge": True,
 }
+_LOCAL = "pdx-local"
+_OFF_THE_CLOUD = {
+    "analytics.enabled": False,
+    "feedback.enabled": False,
+    **{f"otel.{each}": "none" for each in ("exporter", "trace_exporter", "metrics_exporter")},
+    # Its maker's servers do the work of each.
+    "features.plugins": False,
+    "features.apps": False,
+    "features.image_generation": False,
+    "web_search": "disabled",
+}
 
 
 def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
@@ -70,7 +82,8 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         replaces_prompt=choice.system_prompt_mode == "replace",
         opening=assignment.opening,
         resumes=assignment.session_id if assignment.resumes else None,
-        model=choice.model,
+        # With none it would take its maker's, and offer tools that only that one can use.
+        model=choice.model or ("local" if choice.server else None),
         flags=[
             *settings.flags(_defaults(assignment)),
             *(word for each in their_settings(assignment) for word in ("-c", each)),
@@ -97,7 +110,7 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
     return Invocation(
         argv=[*_PYTHON, str(home / "start.py"), "codex"],
         program="codex",
-        env={},
+        env={local.KEY: local.key(env)} if choice.server else {},
         files=files,
         session_log_path=transcript(assignment, env),
         notes=(no_list,) if choice.tools else (),
@@ -158,6 +171,18 @@ def _defaults(assignment: Assignment) -> dict[str, Any]:
     return chosen
 
 
+def local_settings(assignment: Assignment) -> dict[str, Any]:
+    """Those that keep it on a local model, through a provider of the box's own."""
+    choice = assignment.agent.harness
+    if not choice.server:
+        return {}
+    provider = {"name": choice.name, "base_url": f"{choice.server}/v1", "env_key": local.KEY}
+    own: dict[str, Any] = {"model_provider": _LOCAL, "model_providers": {_LOCAL: provider}}
+    if choice.context:
+        own["model_context_window"] = choice.context
+    return own | _OFF_THE_CLOUD
+
+
 def _pinned(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
     variables = environment.box_variables(assignment, env)
     variables["BASH_ENV"] = str(assignment.files.dir / "bash-env.sh")
@@ -165,6 +190,7 @@ def _pinned(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
     if env.get("CODEX_API_KEY"):
         # The session logs in with that key, which must not replace the person's saved login.
         pinned["cli_auth_credentials_store"] = "ephemeral"
+    pinned |= local_settings(assignment)
     if assignment.distrusts_project:
         pinned["projects"] = {str(assignment.cwd.resolve()): {"trust_level": "untrusted"}}
     return pinned

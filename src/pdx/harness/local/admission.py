@@ -60,8 +60,7 @@ def wait(
     setbacks.harness_unfit(
         tx,
         why.harness,
-        # A server that starts is first down and then loading, which is one cause.
-        "away" if why.passes else why.cause,
+        setbacks.AWAY if why.passes else why.cause,
         why.title,
         why.message,
         first_wait,

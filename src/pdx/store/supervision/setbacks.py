@@ -20,6 +20,8 @@ _TRUSTED_RESETS = 3
 _OUTAGES_OF_ONE_TASK = 5
 # In the key of an alert, between the harness and the cause.
 _UNFIT = ":unfit:"
+# A server that starts is first down and then loading, which is one cause.
+AWAY = "away"
 # By verdict: the cause, and its alert's kind, title and repair. A provider in trouble answers now
 # with a limit and now with an outage, so those are one cause.
 _REFUSALS = {
@@ -210,6 +212,10 @@ def harness_unfit(
         count = earlier.failures + (not earlier.holds(tx.now)) if earlier else 1
         until = tx.now + backoff(first_wait, count, _LONGEST_BACKOFF)
         pauses.pause(tx, each, why, until, failures=count, alert_key=alert_key)
+
+
+def awaits_server(pause: pauses.Pause) -> bool:
+    return (pause.alert_key or "").endswith(_UNFIT + AWAY)
 
 
 def harness_accepted(tx: Tx, kind: str) -> None:

@@ -185,11 +185,12 @@ def notes_with_commands(view: Overview, clash_mark: str) -> list[tuple[str, str 
         f"{clash_mark}{len(each['run_ids'])} live runs wrote {place(each['path'])}"
         for each in view["clashes"]
     ]
-    found += [
+    # One cause may pause both a harness and the resident role that runs on it.
+    found += dict.fromkeys(
         f"Paused until {clock(each['until'], view['at'])}: {each['reason']}"
         for each in view["pauses"]
         if each["until"]
-    ]
+    )
     found += [
         f"Kept worktree {os.path.basename(each['path'])}: {each['reason']}"
         for each in view["kept_worktrees"]

@@ -16,6 +16,8 @@ def test_it_may_reach_its_server_and_no_provider(scripted, box, kind):
     account = {"type": "oauth", "access": "a-dummy-login", "accessToken": "a-dummy-login"}
     write_json(box.home / ".claude" / ".credentials.json", {"claudeAiOauth": account})
     write_json(box.home / ".pi" / "agent" / "auth.json", {"anthropic": account})
+    write_json(box.home / ".codex" / "auth.json", {"tokens": {"access_token": "a-dummy-login"}})
+    (box.home / ".codex" / "config.toml").write_text("")
     harnesses = {"laptop": table(scripted.model.url, kind)}
     box.write_config("agents.toml", {"harness": {"use": ["laptop"]}, "harnesses": harnesses})
     found = {}
@@ -30,5 +32,5 @@ def test_it_may_reach_its_server_and_no_provider(scripted, box, kind):
     scripted.open_without_pandora()
     scripted.wait_for_task(box.add("Look into it", "--to", "triage"))
     assert scripted.model.url.removeprefix("http://") in found["hosts"]
-    assert "api.anthropic.com" not in found["hosts"]
+    assert not {"api.anthropic.com", "api.openai.com", "chatgpt.com"} & set(found["hosts"])
     assert "a-dummy-login" not in found["home"]

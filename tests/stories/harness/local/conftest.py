@@ -1,3 +1,5 @@
+import socket
+
 import pytest
 
 from pdx.harness import registry
@@ -7,10 +9,15 @@ from tests.support.harness.model import Model
 
 @pytest.fixture
 def cloud(scripted):
-    """What the person's own harness is set up for, and every proxy too. It notes who connects."""
+    """What the person's own harness is set up for, and every proxy too. It notes each request."""
     box, model = scripted.box, Model()
     model.connections = []
-    model.verify_request = lambda _, address: model.connections.append(address) or True
+
+    def note(connection, _):
+        model.connections.append(connection.recv(200, socket.MSG_PEEK).partition(b"\r")[0])
+        return True
+
+    model.verify_request = note
     pinned.install(box, model, scripted.kind)
     quiet = registry.harness(scripted.kind).scripted(model.url).env
     # As a person has it, with nothing that turns telemetry off.

@@ -4,11 +4,16 @@ import re
 
 import pytest
 
-from pdx.harness import registry
 from tests.support.harness import pinned
 from tests.support.harness.llama import WITHOUT_TOOLS, table, tool_call
 
 pytestmark = pytest.mark.harness
+SETTINGS = {"claude": "settings.json", "pi": "pdx.ts", "codex": "plan.json"}
+SHELLS = {
+    "claude": ("Bash", "command"),
+    "pi": ("bash", "command"),
+    "codex": ("exec_command", "cmd"),
+}
 
 
 def test_work_waits_for_a_fit_model_and_is_then_done_on_it_for_nothing(
@@ -49,9 +54,10 @@ def test_work_waits_for_a_fit_model_and_is_then_done_on_it_for_nothing(
     assert box.task(task)["attempts"] == 0
     assert box.sql("SELECT * FROM runs WHERE agent_kind = 'toil'") == []
 
-    shell = registry.declaration(kind).tools.shells[0]
-    says = tool_call(shell, command="pithos task complete --report Done.")
-    llama.serve(context=re.search(r"--ctx-size (\d+)", alert["body"])[1], says=says)
+    shell, argument = SHELLS[kind]
+    says = tool_call(shell, **{argument: "pithos task complete --report Done."})
+    context = re.search(r"--ctx-size (\d+)", alert["body"])[1]
+    llama.serve(context=context, says=says)
     box.run("pdx", "resume")
     assert scripted.wait_for_task(task)["attempts"] == 1
     scripted.wait(lambda: not waiting(), "the alert to end")
@@ -61,7 +67,9 @@ def test_work_waits_for_a_fit_model_and_is_then_done_on_it_for_nothing(
 
     assert cloud.connections == []
     assert "PITHOS_RUN_ID" in seen.read_text()
-    assert not re.search("dummy.*key", seen.read_text())
+    assert not re.search("_API_KEY=.*dummy", seen.read_text())
+    told = (box.paths.run_files(run["id"]).dir / SETTINGS[kind]).read_text()
+    assert re.search(rf'(?i)context_?(window|tokens)[": =]+{context}\b', told)
     foreseen = int(re.search(r"about ([\d,]+) tokens", alert["body"])[1].replace(",", ""))
     counted = int(re.search(r"prompt eval time.*?/ *(\d+) tokens", llama.log.read_text())[1])
     assert foreseen == pytest.approx(counted, rel=0.15)

@@ -30,7 +30,9 @@ def test_pandora_talks_only_to_her_server_and_sends_it_no_cloud_key(scripted, cl
     assert (request.body["model"], request.credential.removeprefix("Bearer ")) == ("qwen", "none")
     # Many a chat template refuses one that is not the first message.
     assert "system" not in [each["role"] for each in request.body["messages"]]
-    assert (cloud.connections, scripted.model.asides) == ([], [])
+    # No setting keeps Codex's terminal from fetching its public tip of the day.
+    tip = {b"CONNECT raw.githubusercontent.com:443 HTTP/1.1"} if kind == "codex" else set()
+    assert (set(cloud.connections) - tip, scripted.model.asides) == (set(), [])
 
 
 def test_a_first_request_that_is_too_long_after_all_spends_no_attempt(scripted, kind):
