@@ -35,6 +35,8 @@ class _Where(TypedDict):
 
 
 class ListedRun(shapes.RunShape, _Where):
+    # Its name under [harnesses], or else its kind.
+    harness: str
     last_task_id: str | None
     pid: int | None
     tmux_session: str | None
@@ -72,6 +74,7 @@ def run_shape(run: Run, launch: Launch | None) -> ListedRun:
         where |= {"host": launch.remote, "host_pid": launch.pid}
     return ListedRun(
         **shapes.run(run),
+        harness=run.harness,
         last_task_id=run.last_task_id,
         pid=launch.local_pid if launch else None,
         tmux_session=launch.name if launch and run.mode == "hitl" else None,

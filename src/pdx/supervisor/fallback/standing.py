@@ -7,7 +7,7 @@ from contextlib import suppress
 from pdx.domain.errors import PdxError
 from pdx.domain.records import Run
 from pdx.domain.text import one_line, printable
-from pdx.harness import registry
+from pdx.harness import first_message, registry
 from pdx.harness.protocol import Entry
 from pdx.system.paths import RunFiles
 
@@ -34,7 +34,9 @@ def gist(entries: Iterable[Entry]) -> list[str]:
     steps: deque[Line] = deque(maxlen=_STEPS)
     last_result: list[Line] = []
     for position, entry in enumerate(entries):
-        if entry.kind not in _LABELS or not entry.text.strip():
+        # The next run is given its task afresh, with a token that is still good.
+        is_task = entry.kind == "user" and first_message.HEADING in entry.text
+        if entry.kind not in _LABELS or not entry.text.strip() or is_task:
             continue
         is_word = entry.kind in ("user", "assistant")
         is_step = entry.kind == "tool_call" or (entry.is_error and not is_word)

@@ -3,6 +3,7 @@ from typing import Annotated, TypedDict
 import typer
 
 from pdx.cli.shared import context, output, table
+from pdx.domain.roles import HOPE
 from pdx.store.records import tasks
 from pdx.store.reports.listings import newest_runs
 from pdx.views.listing import ListedRun, run_shape
@@ -34,15 +35,18 @@ def command(
         output.say("No runs yet." if every else "No live runs. Add --all for those that ended.")
     else:
         has_hosts = any("host" in run for run in shown)
+        has_choice = len({run["harness"] for run in shown if run["agent"] != HOPE}) > 1
         rows = [
             [
                 run["id"],
                 run["agent"],
                 *[run.get("host", "(here)")] * has_hosts,
+                *[run["harness"]] * has_choice,
                 run["mode"] + (", confined" if run.get("confined") else ""),
                 (run["status"] == "live" and run["activity"]) or run["status"],
                 titles.get(run["task_id"] if run["status"] == "live" else run["last_task_id"], ""),
             ]
             for run in shown
         ]
-        table.show(["run", "role", *["host"] * has_hosts, "mode", "status", "task"], rows)
+        optional = [*["host"] * has_hosts, *["harness"] * has_choice]
+        table.show(["run", "role", *optional, "mode", "status", "task"], rows)
