@@ -325,6 +325,8 @@ ROWS = [
     Row("pdx task drop {ready} --json", ok(dropped=[dict])),
     Row("pdx task drop {ready} --reason No", invalid("or Pandora"),
         env={"PITHOS_RUN_ID": "run_war"}),
+    Row("pdx task allow-cloud {build}", invalid("Nothing in the chain")),
+    Row("pdx task allow-cloud {build}", invalid("Only a person"), env={"PITHOS_RUN_ID": "run_war"}),
     Row("pdx diff {build}", invalid("no change of its own")),
     Row("pdx land {build}", invalid("Only a person"), env={"PITHOS_RUN_ID": "run_pandora"}),
     Row("pdx send-back {build} Again", invalid("or Pandora"), env={"PITHOS_RUN_ID": "run_war"}),

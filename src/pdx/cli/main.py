@@ -80,6 +80,7 @@ def _dispatch(tool: str, args: list[str], warden: tree.Warden | None) -> int:
         _require_text(args)
         command = tree.root(tool)
         with command.make_context(tool, list(args), obj=warden) as ctx:
+            ctx.meta[tree.BEFORE] = _admit
             return int(command.invoke(ctx) or 0)
     except NoArgsIsHelpError as usage:
         print(usage.format_message())
@@ -96,6 +97,19 @@ def _dispatch(tool: str, args: list[str], warden: tree.Warden | None) -> int:
         return done.code or 0
     except Abort:
         return INTERRUPTED
+
+
+def _admit(ctx: Context) -> None:
+    from pdx.cli.shared import context
+
+    # Elsewhere `--run` is the run that is acted on, or made.
+    path = ctx.command_path
+    if path.startswith(("pdx hook", "pithos ")) and not path.startswith("pithos run "):
+        ctx.with_resource(context.acting_for(ctx.params.get("run")))
+    if context.reader() is not None:
+        from pdx.cli import cloud_callers
+
+        cloud_callers.admit(ctx.command_path, ctx.params)
 
 
 def _tool_flag(tool: str, args: list[str]) -> int | None:

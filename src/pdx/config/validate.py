@@ -60,6 +60,7 @@ def read_settings(reader: Reader) -> Settings:
             max_chain_depth=limits.chain_depth,
             max_chain_tasks=limits.chain_tasks,
             max_title_chars=limits.title_chars,
+            local_only=_local_only(supervisor, tables.get("landing", {})),
         ),
         brains=roster.brains,
         changes=changes,
@@ -78,6 +79,17 @@ def _supervisor_tables(file: TomlFile) -> dict[str, Any]:
     file.validate(create_model("SupervisorFile", __base__=Table, **fields))
     tables: dict[str, Any] = json.loads(json.dumps(file.data, default=str))
     return tables
+
+
+def _local_only(file: TomlFile, landing: dict[str, Any]) -> dict[str, bool]:
+    if landing.get("local_only"):
+        raise file.error(
+            ("landing", "local_only"),
+            "needs a place, whose files the box can keep from cloud models. Move it under a "
+            'repo or a folder of repos, such as [landing.repos."~/src"].',
+        )
+    repos = landing.get("repos", {})
+    return {at: each["local_only"] for at, each in repos.items() if "local_only" in each}
 
 
 def _check_confined_roles(file: TomlFile, names: list[str], roster: Roster) -> None:

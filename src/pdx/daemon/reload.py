@@ -9,7 +9,7 @@ from watchfiles import awatch
 
 from pdx.config.files import stamps
 from pdx.store.graph import alerts, caps
-from pdx.store.supervision import pauses
+from pdx.store.supervision import local_waits, pauses
 from pdx.supervisor.box import Box
 from pdx.workspace.verifying import verdicts
 
@@ -83,6 +83,7 @@ def _check(box: Box, edited: bool) -> stamps.Stamps:
             log.info("config reloaded")
             # The edit may be the fix for whatever stopped these launches.
             pauses.resume_matching(tx, "launch:")
+            local_waits.try_again(tx)
         caps.settle_raised(tx, config.rules)
     if edited:
         verdicts.call_off(box.store, config)

@@ -12,6 +12,7 @@ HARD = {
     "person-only": "decides a request, lands held work or raises a budget, as only a person may",
     "identity": "acts on the box as someone other than this run",
     "read-only": "changes something, and this role may only read",
+    "local-only": "could show a local-only repo's text to a model that is not local",
 }
 
 # In the order that they explain a call: of several that apply, the first is reported.

@@ -58,6 +58,8 @@ class Rules:
     max_chain_depth: int = 12
     max_chain_tasks: int = 200
     max_title_chars: int = 4000
+    # The directories under `[landing.repos]` that set `local_only`, as they are spelled there.
+    local_only: Mapping[str, bool] = field(default_factory=dict)
 
     def claimants(self, capability: str) -> list[Role]:
         return [role for role in self.roles.values() if capability in role.claims]

@@ -1,5 +1,6 @@
 """Every tool call comes through here, and leaves allowed or refused."""
 
+import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,11 +14,12 @@ from pdx.domain.records import Run, Scope
 from pdx.domain.text import one_line
 from pdx.domain.times import span
 from pdx.gate import started_containers, tools
+from pdx.gate.disk import real
 from pdx.gate.findings import Decision
 from pdx.gate.policy import judge_tool
 from pdx.gate.situation import Situation
 from pdx.store.db import Store
-from pdx.store.records import runs, scopes
+from pdx.store.records import local_work, runs, scopes
 from pdx.store.supervision import approvals, launches
 from pdx.store.supervision.approvals import Approval, Ask
 from pdx.system.waiting import Stopwatch, wait_for
@@ -46,7 +48,8 @@ def admit(
     """Blocks while an ask waits on a person. If this raises, the caller must refuse the call."""
     with store.read() as tx:
         scope = scopes.get(tx, run.scope_id)
-    where = _situation(config, run, scope, tool)
+        transcripts = [] if run.is_local else local_work.transcripts(tx)
+    where = _situation(config, run, scope, tool, transcripts)
     judge, note_containers, root = judge_tool, started_containers.note, where.root
     if config.paths.run_files(run.id).remote.exists():
         from pdx.gate.remote.far_gate import FarGate
@@ -61,7 +64,8 @@ def admit(
         with suppress(ConfigError):
             if not stamps.unchanged(config.seen):
                 config = effective(config.paths)
-                return judge(_situation(config, run, scope, tool), tool, tool_input, cwd)
+                again = _situation(config, run, scope, tool, transcripts)
+                return judge(again, tool, tool_input, cwd)
         return None
 
     if decision.verdict == "allow":
@@ -88,8 +92,14 @@ def admit(
     return admission
 
 
-def _situation(config: Config, run: Run, scope: Scope, tool: str) -> Situation:
-    where = Situation.of(config, run.agent, scope, run.id)
+def _situation(
+    config: Config, run: Run, scope: Scope, tool: str, transcripts: list[str]
+) -> Situation:
+    where = Situation.of(config, run.agent, scope, run.id, run.is_local)
+    if where.is_screened:
+        # A harness may keep more of a conversation in a folder named after its file.
+        kept = (real(each) for path in transcripts for each in (path, os.path.splitext(path)[0]))
+        where = replace(where, local_transcripts=tuple(kept))
     if where.reads_only:
         # She may have a checkout of her own.
         where = replace(where, scope=replace(scope, canonical_path=run.cwd))

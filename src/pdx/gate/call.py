@@ -18,8 +18,10 @@ from pdx.gate.shell.state import ELSEWHERE, SOME, TOOLCHAIN, UNKNOWN, State, exa
 from pdx.gate.shell.syntax import Function
 from pdx.gate.shell.words import PIPE
 from pdx.gate.situation import Situation, within
+from pdx.gate.withholding import local_only
 
 _MOST_WRAPPERS = 30
+_BEFORE_A_PATH = re.compile(r"^([\w-]+=|-[A-Za-z](?=[/.]))?(@|file://)?")
 
 
 class Inquiry(ABC):
@@ -189,6 +191,15 @@ class Call:
             # A bare word such as `credentials` or `cache.key` is a file only if it exists.
             if "/" in path or path.startswith(".env") or os.path.lexists(self.resolve(path)):
                 self.touch("read", path)
+
+    def keep_from_local_only(self) -> None:
+        """Any program may show what is in its directory, or in one that it is given."""
+        # The box's own commands withhold for themselves, and may queue work in such a repo.
+        is_ours = os.path.basename(self.argv[0]) in ("pdx", "pithos")
+        for word in (".", *(() if is_ours else self.args)):
+            path = self.resolve(_BEFORE_A_PATH.sub("", word))
+            if known(path) and os.path.lexists(path) and local_only.bars(self.where, path):
+                self.inquiry.findings.append(Finding(local_only.RULE, path, self.commands, path))
 
     def needs_all_arguments(self) -> None:
         """For a program where any argument could be the one that says what it touches."""

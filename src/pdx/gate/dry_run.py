@@ -10,6 +10,7 @@ from pdx.config.load import Config
 from pdx.config.sections.gate import Gate, GateRule
 from pdx.config.sections.sandbox import Sandbox
 from pdx.domain.records import GLOBAL, Scope
+from pdx.domain.roles import SYSTEM_ROLE
 from pdx.gate import repository
 from pdx.gate.disk import real
 from pdx.gate.findings import Decision
@@ -19,6 +20,7 @@ from pdx.gate.tools import SHELL, exact_fingerprint, fingerprint
 from pdx.store.db import Store
 from pdx.store.records import scopes
 from pdx.store.supervision import approvals
+from pdx.store.withholding.places import covers
 
 if TYPE_CHECKING:
     from pdx.sandbox.confinement import Confinement
@@ -40,6 +42,11 @@ def decide(store: Store | None, config: Config, role: str, line: str, cwd: str) 
 
 
 def _as_it_would_run(config: Config, where: Situation) -> Situation:
+    # Only a local harness ever runs in a local-only repo.
+    is_local = where.role == SYSTEM_ROLE or covers(
+        where.local_only, where.parent_repo or where.root
+    )
+    where = replace(where, is_local=is_local)
     # The box's own role is in no roster.
     role = config.rules.roles.get(where.role)
     if not (role and config.section(Sandbox).confines(role.name, role.mode)):
@@ -63,13 +70,15 @@ def check_argv(
     cwd: str,
     waived: Sequence[str] = (),
     confinement: "Confinement | None" = None,
+    is_local: bool = False,
 ) -> Decision:
     """For a literal argv that the box itself is about to run. Stores nothing and asks nobody.
 
     The built-in asks that are `waived` count as answered with a yes.
     """
     cwd = real(cwd)
-    where = Situation.of(config, role, _scope(None, config, cwd))
+    is_local = is_local or role == SYSTEM_ROLE
+    where = Situation.of(config, role, _scope(None, config, cwd), is_local=is_local)
     rules = (*where.settings.rules, *(GateRule(decision="allow", rule=each) for each in waived))
     return judge_argv(
         replace(where, settings=Gate(rules=rules), confinement=confinement), argv, cwd

@@ -11,6 +11,7 @@ from pdx.domain.harnesses import Files
 from pdx.gate.disk import ignores_case
 from pdx.gate.shell.state import ELSEWHERE, SOME, TOOLCHAIN
 from pdx.gate.situation import Situation, within
+from pdx.gate.withholding import local_only
 from pdx.system.files import folded
 from pdx.system.paths import DATABASE
 
@@ -83,6 +84,10 @@ def _in_lower_case(path: str, where: Situation) -> str:
 def _rule(path: str, access: Access, where: Situation) -> str:
     if STREAMS.fullmatch(path):
         return ORDINARY if access in (*READS, "write") else "device"
+    # A write to the box's own files has its own rule, and shows nothing.
+    is_read = access in READS or not within(path, where.data)
+    if is_read and local_only.bars(where, path, whole_tree=access == "search"):
+        return local_only.RULE
     if path.startswith(("/dev/tcp/", "/dev/udp/")):
         return "remote"
     device = path.startswith("/dev/") and not within(path, "/dev/shm")
@@ -211,7 +216,8 @@ def _box_rule(path: str, access: Access, where: Situation) -> str | None:
     if SOME in path and os.path.dirname(path) == where.user and not path.endswith(".md"):
         return "box-config"
     if path in (where.agents_file, f"{where.user}/agents.toml"):
-        return "box-config"
+        # It says which harnesses are local.
+        return "box-files" if where.local_only else "box-config"
     if not within(path, where.data) or path == where.data or within(path, where.user):
         return None
     name = path[len(where.data) + 1 :]

@@ -14,6 +14,7 @@ from pdx.config.sections.landing import Landing, RepoSettings
 from pdx.config.sections.limits import Limits
 from pdx.domain.records import Scope
 from pdx.gate.disk import real
+from pdx.store.withholding.places import Places, resolved
 from pdx.system.paths import Paths
 
 if TYPE_CHECKING:
@@ -55,9 +56,17 @@ class Situation:
     confinement: "Confinement | None" = None
     # Doubt's. She may write only in a temp dir.
     reads_only: bool = False
+    # Empty unless some repo is local only.
+    local_only: Places = field(default_factory=dict)
+    # Whether the run's harness is marked local.
+    is_local: bool = False
+    # Where local runs' harnesses keep their conversations, outside the box.
+    local_transcripts: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, config: Config, role: str, scope: Scope, run_id: str = run_id) -> "Situation":
+    def of(
+        cls, config: Config, role: str, scope: Scope, run_id: str = run_id, is_local: bool = False
+    ) -> "Situation":
         # A daemon that runs as a service reads its variables from the user dir.
         variables = filter(os.path.exists, [config.paths.user / ".env"])
         hidden = tuple(map(real, [*secrets.files(config).values(), *variables]))
@@ -72,7 +81,14 @@ class Situation:
             find_skills=partial(_skills, config, role, scope),
             landing=_landing(config, scope),
             reads_only=role in config.rules.roles and config.rules.roles[role].verifies,
+            local_only=resolved(config.rules.local_only),
+            is_local=is_local,
         )
+
+    @property
+    def is_screened(self) -> bool:
+        """Whether there is text that the run's model may not read."""
+        return bool(self.local_only) and not self.is_local
 
     def sees(self, path: str) -> bool:
         """The gate is outside the sandbox, and its reasons must not tell what is there."""

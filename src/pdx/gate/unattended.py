@@ -21,9 +21,10 @@ def require_allowed(
     argv: Sequence[str],
     cwd: str,
     confinement: "Confinement | None" = None,
+    is_local: bool = False,
 ) -> None:
     """A person's own command goes by the system role."""
-    decision = check_argv(config, role, argv, cwd, confinement=confinement)
+    decision = check_argv(config, role, argv, cwd, confinement=confinement, is_local=is_local)
     if role == SYSTEM_ROLE and decision.rule in _SETTLED:
         decision = check_argv(config, role, argv, cwd, waived=_SETTLED)
     if decision.verdict == "deny":

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING
 
 from pdx.config.agents.agent import Agent, HarnessChoice
 from pdx.domain.records import Run, Scope
+from pdx.domain.roles import HOPE
 from pdx.harness import registry
 from pdx.harness.protocol import Setting
-from pdx.store.supervision import pauses
+from pdx.store.records import local_work
+from pdx.store.supervision import local_waits, pauses
 from pdx.store.transaction import Tx
 from pdx.workspace.verifying import second_opinion
 
@@ -42,9 +44,22 @@ def _fits(choice: HarnessChoice, agent: Agent) -> bool:
 def candidates(
     tx: Tx, config: "Config", agent: Agent, scope: Scope, task_id: str | None, env: Env
 ) -> list[HarnessChoice]:
-    """Those that may take the task, the best first."""
-    options = listed(config, agent, env)
+    """Those that may take the task, the best first. With none, it raises a `Holdup`."""
+    options = permitted(tx, agent, scope, task_id, listed(config, agent, env))
     return second_opinion.ordered(tx, scope.id, options) if agent.role.verifies else options
+
+
+def permitted(
+    tx: Tx, agent: Agent, scope: Scope, task_id: str | None, options: list[HarnessChoice]
+) -> list[HarnessChoice]:
+    """Work that stays on local models gets only a local harness. Hope has no model."""
+    role = agent.role.name
+    stays = local_work.is_local_only(tx, scope) or (task_id and local_work.stays_local(tx, task_id))
+    if role == HOPE or not stays:
+        return options
+    if local := [each for each in options if each.local]:
+        return local
+    raise local_waits.holdup(tx, role, task_id)
 
 
 def is_paused(choice: HarnessChoice, active: Container[str]) -> bool:

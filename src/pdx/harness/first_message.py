@@ -36,6 +36,7 @@ _CUT_OFF = (
 
 
 def compose(store: Store, config: "Config", assignment: Assignment) -> str:
+    store = store.read_by(assignment.run_id)
     with store.read() as tx:
         task = tasks.get(tx, runs.get(tx, assignment.run_id).last_task_id or "")
         facts = {**_of_run(assignment), **_of_task(tx, task)}

@@ -15,6 +15,7 @@ from pdx.forges.records import Comment, Issue
 from pdx.intake import events
 from pdx.store.db import Store
 from pdx.store.landing import issues
+from pdx.store.records import local_work
 from pdx.workspace import work
 
 _TITLE_CHARS = 300
@@ -95,9 +96,10 @@ def _queue(store: Store, repo: Path, site: str, issue: Issue, body: str) -> None
         if issues.find(tx, issue.url, site, issue.number):
             return
         # Envy sends work only to a repo that the box knows.
-        work.scope_at(tx, repo)
+        scope = work.scope_at(tx, repo)
         fitting = both_ends(body, tx.rules.max_body_bytes // 5, "\n> […]\n> ")
         task = events.queue(tx, title, fitting, f"issue:{issue.url}").task
+        local_work.note_source(tx, task.id, scope.id)
         issues.take(tx, url=issue.url, repo=site, number=issue.number, task_id=task.id)
 
 

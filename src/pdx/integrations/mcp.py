@@ -9,6 +9,7 @@ import json
 import os
 import sys
 from collections.abc import Mapping
+from functools import partial
 from typing import Annotated, Any
 
 from mcp.server import MCPServer
@@ -22,6 +23,7 @@ from pdx.config.load import effective
 from pdx.config.sizes import over
 from pdx.domain.errors import Invalid, PdxError
 from pdx.domain.text import one_line
+from pdx.store.withholding.places import UNKNOWN_MODEL
 from pdx.system import commands
 from pdx.system.paths import Paths
 
@@ -56,18 +58,19 @@ class _Requests(io.RawIOBase):
         return len(data)
 
 
-def serve(paths: Paths) -> None:
+def serve(paths: Paths, is_local: bool = False) -> None:
     requests, stdin = _Requests(limits.in_force().call_bytes), sys.stdin
     sys.stdin = io.TextIOWrapper(io.BufferedReader(requests))
     try:
-        server(paths).run("stdio")
+        server(paths, is_local).run("stdio")
     finally:
         sys.stdin = stdin
     if requests.overflowed:
         raise Invalid(over("An MCP request", requests.limit, "call_bytes"))
 
 
-def server(paths: Paths) -> MCPServer:
+def server(paths: Paths, is_local: bool = False) -> MCPServer:
+    call = partial(_call, paths, is_local=is_local)
     made = MCPServer("pdx", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
     reads = made.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
 
@@ -86,12 +89,12 @@ def server(paths: Paths) -> MCPServer:
         if len(title) > _LONGEST_TEXT and len(title) > (most := _title_chars(paths)):
             raise ToolError(over("The title", most, "title_chars", unit="characters"))
         flags = {"to": to, "in": directory, "after": after, "worktree": worktree, "land": land}
-        return _call(paths, "pdx add", {**flags, "stdin": bool(body)}, title, stdin=body)
+        return call("pdx add", {**flags, "stdin": bool(body)}, title, stdin=body)
 
     @reads
     def status() -> dict[str, object]:
         """What waits on the person, what is moving, and what is planned."""
-        return _call(paths, "pdx status", {})
+        return call("pdx status", {})
 
     @reads
     def search(
@@ -103,14 +106,14 @@ def server(paths: Paths) -> MCPServer:
     ) -> dict[str, object]:
         """Search past and present tasks, artifacts and decisions, best first."""
         flags = {"kind": kind, "in": directory, "since": since, "limit": limit}
-        return _call(paths, "pdx search", flags, one_line(query, _LONGEST_TEXT))
+        return call("pdx search", flags, one_line(query, _LONGEST_TEXT))
 
     @reads
     def inspect(
         task_id: Annotated[str, Field(description="A task's id, or a unique prefix.")],
     ) -> dict[str, object]:
         """One task with its result and artifacts, what led to it, and what waits on it."""
-        return _call(paths, "pithos task inspect", {"limit": 10}, task_id)
+        return call("pithos task inspect", {"limit": 10}, task_id)
 
     return made
 
@@ -128,6 +131,7 @@ def _call(
     flags: Mapping[str, object],
     *operands: str,
     stdin: str | None = None,
+    is_local: bool = False,
 ) -> dict[str, object]:
     tool, *args = command.split()
     for name, value in flags.items():
@@ -136,6 +140,7 @@ def _call(
                 args.append(f"--{name}" if each is True else f"--{name}={each}")
     start = f"from pdx.client import {tool}; raise SystemExit({tool}())"
     box = {"PDX_DATA_DIR": str(paths.data), "PITHOS_DB": str(paths.database)}
+    box |= {} if is_local else {UNKNOWN_MODEL: "1"}
     try:
         done = commands.run(
             [sys.executable, "-P", "-c", start, *args, "--json", "--", *operands],

@@ -17,7 +17,7 @@ from pdx.domain.timing import next_beat, time_away
 from pdx.intake import events
 from pdx.scheduling import wakeups
 from pdx.store.graph import alerts, caps
-from pdx.store.records import validation
+from pdx.store.records import local_work, scopes, validation
 from pdx.store.scheduling.timetable import MONITORS, Monitor, Sleeper, Watch
 from pdx.store.transaction import Tx
 
@@ -43,7 +43,7 @@ def check(config: Config, watch: Watch) -> None:
         from pdx.scheduling import confined
 
         confinement = confined.for_the_gate(config, watch)
-    require_allowed(config, watch.role, watch.argv, watch.cwd, confinement)
+    require_allowed(config, watch.role, watch.argv, watch.cwd, confinement, watch.is_local)
 
 
 def is_confined(config: Config, watch: Watch) -> bool:
@@ -121,9 +121,11 @@ def _key(monitor: Monitor, event: str) -> str:
 
 def _announce(tx: Tx, monitor: Monitor, title: str, body: str) -> Task | None:
     if monitor.sleeper is None:
-        return events.queue(
-            tx, validation.fitted(tx, title), body, _key(monitor, os.urandom(8).hex())
-        ).task
+        key = _key(monitor, os.urandom(8).hex())
+        task = events.queue(tx, validation.fitted(tx, title), body, key).task
+        local_work.note_source(tx, task.id, scopes.id_at(tx, monitor.watch.cwd))
+        local_work.note_touch(tx, task, monitor.watch.run_id)
+        return task
     MONITORS.remove(tx, monitor.name, SYSTEM_RUN)
     return wakeups.wake(tx, monitor.sleeper, title, body)
 
@@ -151,7 +153,8 @@ def _fail(tx: Tx, config: Config, monitor: Monitor, problem: str) -> None:
         )
     body = f"Cause: {problem}\n\n{_about(monitor)}\n\n{outlook}\n"
     title = f"The monitor {name} is failing"
-    alerts.raise_alert(tx, "monitor_failed", title, body, key=key)
+    quotes = None if monitor.watch.is_local else scopes.id_at(tx, monitor.watch.cwd)
+    alerts.raise_alert(tx, "monitor_failed", title, body, key=key, quotes=quotes)
 
 
 def _expired(tx: Tx, monitor: Monitor) -> bool:

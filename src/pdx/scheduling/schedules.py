@@ -9,7 +9,7 @@ from pdx.domain.errors import PdxError
 from pdx.domain.records import GLOBAL, SYSTEM_RUN, Origin, Task
 from pdx.scheduling import wakeups
 from pdx.store.graph import alerts
-from pdx.store.records import validation
+from pdx.store.records import scopes, validation
 from pdx.store.scheduling import timetable
 from pdx.store.scheduling.timetable import SCHEDULES, Job, Schedule
 from pdx.store.transaction import Tx
@@ -120,4 +120,5 @@ def _report(tx: Tx, schedule: Schedule, problem: str) -> None:
         f"Cause: {problem}\n\nThe work: {job.title or f'the recipe {job.recipe}'}\n\n{outlook}\n"
         f"To drop it: pdx schedule remove {shlex.quote(name)}\n",
         key=SCHEDULES.alert_key(name),
+        quotes=None if schedule.sleeper else scopes.id_at(tx, job.directory),
     )

@@ -9,7 +9,7 @@ from pdx.domain.timing import Timing
 from pdx.store.enqueue import admit
 from pdx.store.graph import caps, pieces
 from pdx.store.messaging import messages
-from pdx.store.records import events, runs, scopes, tasks, validation
+from pdx.store.records import events, local_work, runs, scopes, tasks, validation
 from pdx.store.scheduling import timetable
 from pdx.store.scheduling.timetable import MONITORS, SCHEDULES, Job, Row, Rows, Schedule, Sleeper
 from pdx.store.transaction import Tx
@@ -76,7 +76,8 @@ def wake(tx: Tx, sleeper: Sleeper, title: str, body: str) -> Task | None:
     """Queue a task like the one it held, a level deeper in its chain, or else send a message."""
     title = validation.fitted(tx, title)
     if sleeper.task_id is None:
-        messages.send(tx, role=sleeper.role, sender="pdx", text=f"{title}\n\n{body}")
+        text, is_withheld = f"{title}\n\n{body}", local_work.withholds_run(tx, sleeper.run_id)
+        messages.send(tx, role=sleeper.role, sender="pdx", text=text, is_withheld=is_withheld)
         return None
     run, held = runs.get(tx, sleeper.run_id), tasks.get(tx, sleeper.task_id)
     _check_chain(tx, run, held)

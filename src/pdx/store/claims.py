@@ -11,7 +11,7 @@ from pdx.domain.roles import ArtifactRule
 from pdx.domain.text import one_line
 from pdx.store.graph import alerts, artifacts, fencing, gate_edges, moves, queue
 from pdx.store.landing import verifications
-from pdx.store.records import runs, scopes, tasks, validation
+from pdx.store.records import local_work, runs, scopes, tasks, validation
 from pdx.store.transaction import Tx
 
 _SUMMARY_CHARACTERS, _TITLE_CHARACTERS = 400, 120
@@ -42,7 +42,7 @@ def claim(
             f"{run.id} already holds {run.task_id}. Complete or fail that first. "
             f"For its token, run: pithos task inspect {run.task_id} --json"
         )
-    task_id = wanted or queue.first(tx, scope.id, capability)
+    task_id = wanted or _first_for(tx, run, capability)
     if task_id is None:
         raise NoClaimableWork(f"No {capability} task in {scope.id} can be claimed now.")
     task = tasks.get(tx, task_id)
@@ -51,12 +51,25 @@ def claim(
             f"{task.id} is not a {capability} task in {scope.id} that can be claimed now. "
             f"See why with: pithos task inspect {task.id}"
         )
+    if not local_work.may_hold(tx, run, task):
+        raise NoClaimableWork(
+            f"{task.id} stays on local models, and the harness of {run.id} is not marked local."
+        )
     how: dict[str, Any] = {"at_launch": True} if at_launch else {}
     task = moves.apply(
         tx, task, CLAIM, actor_run_id=run.id, run_id=run.id, attempts=task.attempts + 1, **how
     )
     gate_edges.release(tx, task, run.id)
     return task
+
+
+def _first_for(tx: Tx, run: Run, capability: str) -> str | None:
+    """Work that stays on local models does not hold up the rest of its queue."""
+    first = queue.first(tx, run.scope_id, capability)
+    if first is None or local_work.may_hold(tx, run, tasks.get(tx, first)):
+        return first
+    others = queue.first_few(tx, run.scope_id, capability, -1)
+    return next((id for id in others if local_work.may_hold(tx, run, tasks.get(tx, id))), first)
 
 
 def made_at_launch(tx: Tx, run: Run) -> bool:

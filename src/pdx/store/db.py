@@ -1,5 +1,6 @@
 """An open store, which lends a connection to each transaction."""
 
+import copy
 import sqlite3
 import threading
 import time
@@ -8,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from pdx.domain.errors import PdxError, UserError
 from pdx.domain.roles import Rules
@@ -43,6 +44,8 @@ class Store:
     ) -> None:
         self.path = path
         self.clock = clock
+        self._reader: str | None = None
+        self._lender: Store | None = None
         self._rules = rules
         self._create = create
         self._busy_seconds = busy_seconds
@@ -53,6 +56,15 @@ class Store:
         self._writer: int | None = None
         # At exit too, so that a closed box is one file, with no WAL beside it.
         weakref.finalize(self, _close, self._spare)
+
+    def read_by(self, run_id: str | None) -> Self:
+        """The same store, without what that run's model may not read. None is the person."""
+        if run_id == self._reader:
+            return self
+        # It borrows this one's connections, which close when this one has gone.
+        view = copy.copy(self)
+        view._reader, view._lender = run_id, self
+        return view
 
     def open(self) -> None:
         with explained(self.path):
@@ -126,7 +138,7 @@ class Store:
                     raise UserError(
                         f"The database {self.path} was replaced while in use. Try again."
                     )
-                yield Tx(db, self.clock(), self._rules, self._mask)
+                yield Tx(db, self.clock(), self._rules, self._mask, self._reader)
                 db.commit()
             except BaseException:
                 db.rollback()

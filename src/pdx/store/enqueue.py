@@ -11,7 +11,7 @@ from pdx.domain.records import SYSTEM_RUN, Edge, Origin, Run, Scope, Task
 from pdx.domain.roles import INTAKE, SYSTEM_ROLE
 from pdx.store.graph import branches, caps, edges, pieces, priorities
 from pdx.store.landing import held as held_work
-from pdx.store.records import runs, scopes, tasks, validation
+from pdx.store.records import local_work, runs, scopes, tasks, validation
 from pdx.store.transaction import Tx
 
 _SOURCE_KINDS = {"about": "chain_source", "repair": "repair_source"}
@@ -130,6 +130,7 @@ def admit(
         validation.may_enqueue(tx, run, capability)
     scope = scopes.active(tx, scope_id, scope_must_exist)
     validation.fits_scope(tx, capability, scope)
+    local_work.require_place(tx, run, scope)
     validation.title(tx, title)
     validation.wording(tx, "body", body)
     if capability == INTAKE and origin != "person":

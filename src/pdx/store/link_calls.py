@@ -64,11 +64,11 @@ class CallStore(Store):
     @contextmanager
     def serving(self, call: Call) -> Iterator[None]:
         """Whatever `finish` has not committed by the end is undone."""
-        self._call, self._later = call, []
+        self._call, self._later, self._reader = call, [], call.run_id
         try:
             yield
         finally:
-            self._call = None
+            self._call = self._reader = None
             self.undo()
 
     def let_go(self) -> None:
@@ -154,7 +154,7 @@ class CallStore(Store):
                 "Free some space and try again."
             )
         with explained(self.path):
-            yield Tx(held.db, self.clock(), self._rules, self._mask)
+            yield Tx(held.db, self.clock(), self._rules, self._mask, self._reader)
 
     def _hold(self, call: Call) -> Tx:
         if self._held is None:

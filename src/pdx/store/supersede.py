@@ -9,7 +9,7 @@ from pdx.store import enqueue
 from pdx.store.graph import alerts, blockers, branches, caps, edges, moves, priorities
 from pdx.store.landing import held
 from pdx.store.messaging import forwarding
-from pdx.store.records import runs, tasks, validation
+from pdx.store.records import local_work, runs, tasks, validation
 from pdx.store.transaction import Tx
 
 
@@ -66,6 +66,7 @@ def supersede(
             priority=old.own_priority,
         )
         held.inherit(tx, new.id, [old.id])
+        local_work.carry_on(tx, new.id, [old.id])
         _take_place(tx, old, new, dependents, run.id, reason)
     return Superseded(tasks.get(tx, new.id), old.id, dependents)
 

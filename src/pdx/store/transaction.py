@@ -5,14 +5,19 @@ import os
 import re
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pdx.domain.errors import Invalid
 from pdx.domain.roles import Rules
 from pdx.domain.times import stamp
+from pdx.store.withholding.places import Places, resolved
 from pdx.system.masking.digests import Mask
+
+if TYPE_CHECKING:
+    from pdx.store.withholding.screen import Screen
+    from pdx.store.withholding.subjects import Subjects
 
 Params = Sequence[Any] | Mapping[str, Any]
 
@@ -30,7 +35,10 @@ class Tx:
         now: float,
         rules: Callable[[], Rules],
         mask: Callable[[], Mask] = Mask,
+        reader: str | None = None,
     ) -> None:
+        """`reader` is the run whose model gets what is read, or None for the box and the person."""
+        self.reader = reader
         self.db = db
         self.now = now
         self.stamp = stamp(now)
@@ -47,15 +55,45 @@ class Tx:
         """`run` and `insert` apply it. Apply it yourself to text that you cut or take apart."""
         return self._mask()
 
+    @cached_property
+    def places(self) -> Places:
+        """Empty if no repo is local only."""
+        return resolved(self.rules.local_only)
+
+    @cached_property
+    def subjects(self) -> "Subjects | None":
+        if not self.places:
+            return None
+        from pdx.store.withholding.subjects import Subjects
+
+        return Subjects(self.db, self.places)
+
+    @cached_property
+    def screen(self) -> "Screen | None":
+        """What every read passes through, unless the reader is known to be on a local harness."""
+        if self.reader is None or self.subjects is None:
+            return None
+        if self._execute("SELECT 1 FROM runs WHERE id = ? AND is_local", (self.reader,)).fetchall():
+            return None
+        return self._new_screen()
+
+    def screened(self) -> AbstractContextManager[None]:
+        """For reads whose text the box copies to where any model may read it."""
+        return self._through(self._new_screen())
+
+    def unscreened(self) -> AbstractContextManager[None]:
+        """For reads that only the store itself uses, and that never reach the caller."""
+        return self._through(None)
+
     def run(self, sql: str, params: Params = ()) -> int:
         """Run one statement, and return how many rows it changed."""
         return self._execute(sql, self._masked(sql, params)).rowcount
 
     def all(self, sql: str, params: Params = ()) -> list[sqlite3.Row]:
-        return self._execute(sql, params).fetchall()
+        return self._read(sql, params).fetchall()
 
     def one(self, sql: str, params: Params = ()) -> sqlite3.Row | None:
-        row: sqlite3.Row | None = self._execute(sql, params).fetchone()
+        row: sqlite3.Row | None = self._read(sql, params).fetchone()
         return row
 
     def value(self, sql: str, params: Params = ()) -> Any:
@@ -117,6 +155,26 @@ class Tx:
         if isinstance(params, Mapping):
             return {name: masked(name, value) for name, value in params.items()}
         return [masked(index, value) for index, value in enumerate(params)]
+
+    def _new_screen(self) -> "Screen | None":
+        if self.subjects is None:
+            return None
+        from pdx.store.withholding.screen import Screen
+
+        return Screen(self.db, self.subjects)
+
+    @contextmanager
+    def _through(self, screen: "Screen | None") -> Iterator[None]:
+        usual, self.screen = self.screen, screen
+        try:
+            yield
+        finally:
+            self.screen = usual
+
+    def _read(self, sql: str, params: Params) -> sqlite3.Cursor:
+        if (screen := self.screen) is None:
+            return self._execute(sql, params)
+        return screen.tidy(self._execute(screen.rewrite(sql), params))
 
     def _execute(self, sql: str, params: Params) -> sqlite3.Cursor:
         if isinstance(params, Mapping):

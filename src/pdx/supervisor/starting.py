@@ -149,8 +149,8 @@ def _worth_resuming(box: Box, action: Start, scope: Scope, choice: HarnessChoice
         if not earlier or queue.first(tx, scope.id, action.capability) != task_id:
             return None
     run, cwd = earlier.run, workdir(box, scope)
-    had = run.agent, run.harness, run.harness_kind, run.cwd
-    fits = had == (role.name, choice.name, choice.kind, str(cwd))
+    had = run.agent, run.harness, run.harness_kind, run.is_local, run.cwd
+    fits = had == (role.name, choice.name, choice.kind, choice.local, str(cwd))
     return run if fits and resuming.pays(box.paths, earlier, box.store.clock()) else None
 
 
@@ -190,6 +190,8 @@ def prepare(
         elsewhere=bool(remote),
     )
     assignment = harness_launch.fitted(assignment, config, box.env)
+    if resumes:
+        _require_same_reach(box, assignment, resumes, task_id)
     text = prompt.render(assignment, config, box.reference)
     if assignment.agent.harness.server:
         from pdx.harness.local import admission
@@ -213,6 +215,20 @@ def prepare(
     built = harness_launch.build(assignment, text, env)
     prepared = Prepared(assignment, built, name, host_registry.choose(config, role, mode, scope))
     return _with_confinement(box, prepared) if assignment.confined else prepared
+
+
+def _require_same_reach(
+    box: Box, assignment: Assignment, earlier: Run, task_id: str | None
+) -> None:
+    """The config may have changed since the conversation began."""
+    agent = assignment.agent
+    if earlier.is_local and not agent.harness.local:
+        raise LaunchError(
+            f"{earlier.id} ran on a local model, and {agent.harness.name} is no longer marked "
+            "local, so it does not get that conversation."
+        )
+    with box.store.read() as tx:
+        choosing.permitted(tx, agent, assignment.scope, task_id, [agent.harness])
 
 
 def _is_confined(box: Box, role: str, mode: Mode, scope: Scope, resumes: Run | None = None) -> bool:

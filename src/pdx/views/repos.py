@@ -19,6 +19,12 @@ if TYPE_CHECKING:
     from pdx.workspace.proposal.proving import Proof
 
 
+_LOCAL_ONLY = (
+    "It is local only: its work waits for a harness with `local = true` in agents.toml, and its "
+    "text is withheld from every other."
+)
+
+
 class Repo(TypedDict):
     path: str
     # Whether it has an entry of its own in supervisor.toml.
@@ -35,8 +41,9 @@ class Repo(TypedDict):
     mend: int
     parallel: int
     hold: bool
-    # Only where it is on.
+    # Only where they are on.
     verify: NotRequired[bool]
+    local_only: NotRequired[bool]
 
 
 class Proved(TypedDict):
@@ -119,6 +126,8 @@ def _repo(path: Path, settings: RepoSettings, added: bool) -> Repo:
     }
     if settings.verify:
         repo["verify"] = True
+    if settings.local_only:
+        repo["local_only"] = True
     return repo
 
 
@@ -128,6 +137,7 @@ def row(repo: Repo) -> list[str]:
     lands += ", verified" if repo.get("verify") else ""
     lands += ", held" if repo["hold"] else ""
     path = repo["path"] + (" (missing)" if repo["missing"] else "")
+    path += " (local only)" if repo.get("local_only") else ""
     return [path, lands, str(repo["mend"]), lines.line(repo["check"]) or "unchecked"]
 
 
@@ -140,7 +150,8 @@ def describe(paths: Paths, proposal: "Proposal") -> str:
         values = proposal.settings.model_dump(include=set(proposal.kept))
         kept = (f"{key} = {json.dumps(values[key], ensure_ascii=False)}" for key in proposal.kept)
         parts.append("Already set, and kept:\n\n" + "\n".join(kept))
-    meanings = (*_meaning(proposal), *proposal.notes, proposal.sandbox.note)
+    private = _LOCAL_ONLY if proposal.settings.local_only else ""
+    meanings = (*_meaning(proposal), private, *proposal.notes, proposal.sandbox.note)
     return "\n\n".join([*parts, "\n".join(f"- {each}" for each in meanings if each)])
 
 

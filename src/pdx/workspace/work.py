@@ -17,7 +17,7 @@ from pdx.store.enqueue import Enqueued
 from pdx.store.enqueue import enqueue as enqueue_task
 from pdx.store.graph import branches, editing
 from pdx.store.landing import held
-from pdx.store.records import runs, scopes, tasks, worktrees
+from pdx.store.records import local_work, runs, scopes, tasks, worktrees
 from pdx.store.transaction import Tx
 from pdx.system.paths import Paths
 from pdx.workspace import git, land_tasks, trunk
@@ -72,7 +72,8 @@ def enqueue(
         )
         land = land or is_implied
         if worktree or (land and scope.kind != "worktree"):
-            scope = plan_worktree(tx, paths, scope, wanted["title"])
+            is_withheld = local_work.withholds_run(tx, wanted["run_id"])
+            scope = plan_worktree(tx, paths, scope, wanted["title"], is_withheld)
         queued = _enqueue_after_landings(tx, wanted | {"scope_id": scope.id})
         task = queued.task
         if hold:
@@ -112,7 +113,7 @@ def move_to_worktree(tx: Tx, paths: Paths, task: Task, *, elsewhere: bool = Fals
     must_move = _edits_a_checkout if elsewhere else _needs_a_clone
     if task.status != "queued" or not must_move(paths, scope, task.capability):
         return False
-    scope = plan_worktree(tx, paths, scope, task.title)
+    scope = plan_worktree(tx, paths, scope, task.title, local_work.withholds_task(tx, task.id))
     home = scope_at(tx, str(scope.parent_repo_path))
     # With no edge yet, or it would wait for the tasks that are to wait for it.
     wanted = _landing(scope, task, "", {"run_id": SYSTEM_RUN, "origin": "system"})
@@ -214,7 +215,10 @@ def _enqueue_landing(tx: Tx, scope: Scope, wanted: Wanted) -> Work:
     return Work(task, queued.chain, land=task)
 
 
-def plan_worktree(tx: Tx, paths: Paths, scope: Scope, title: str) -> Scope:
+def plan_worktree(
+    tx: Tx, paths: Paths, scope: Scope, title: str, is_withheld: bool = False
+) -> Scope:
+    """Every model sees a worktree's name, so that says nothing of a title which is withheld."""
     parent = scopes.active(tx, scope.id).parent_repo_path or scope.canonical_path
     if parent is None:
         raise Invalid("A worktree is cut from a repo. Name one with --in DIR, or with --scope.")
@@ -229,7 +233,8 @@ def plan_worktree(tx: Tx, paths: Paths, scope: Scope, title: str) -> Scope:
             f"{parent} is in a worktree that confined code has written, so no other is cut from "
             f"it. Queue the work in {git.main_checkout(repo)}."
         )
-    name = f"{_slug(tx.mask.text(title), 'work')}-{os.urandom(3).hex()}"
+    words = "" if is_withheld or local_work.is_local_only(tx, scope) else tx.mask.text(title)
+    name = f"{_slug(words, 'work')}-{os.urandom(3).hex()}"
     path = paths.worktrees.resolve() / f"{_slug(repo.name, 'repo')}-{name}"
     # A scope that is a folder of its repo is the same folder of the worktree.
     directory = path / Path(parent).relative_to(repo)

@@ -203,6 +203,7 @@ def _note_missing(store: Store, worktree: Worktree, alerted: bool) -> str:
                 f"To land it: `pdx worktree land {worktree.path.name}`\n"
                 f"To let it go: `pdx worktree remove {worktree.path.name}`",
                 key=f"worktree_missing:{worktree.scope_id}",
+                quotes=worktree.scope_id,
             )
         worktrees.move(tx, worktree.scope_id, "missing")
     return f"it was deleted by hand; its commits are kept on {worktree.branch}"
@@ -221,6 +222,7 @@ def _note_stranded(store: Store, worktree: Worktree, land_id: str, cancelled_id:
             f"To land them as they are: `pdx land {land_id}`\n"
             f"To let them go: `pdx task drop {land_id}`",
             key=f"landing_stuck:{land_id}",
+            quotes=worktree.scope_id,
         )
 
 

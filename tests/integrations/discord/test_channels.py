@@ -36,6 +36,18 @@ def test_its_role_and_a_reply_with_no_ping_reach_pandora(chat, server, post):
     assert len(chat.inbox()) == 3
 
 
+def test_beside_a_local_only_repo_a_reply_passes_on_only_the_ids_of_a_post(chat, server, post):
+    chat.reply(chat.inbox()[0], "Landed task_amber-fox: a secret.")
+    notice = chat.posts(2)[1]
+    file = chat.box.paths.user / "supervisor.toml"
+    marked = f'{file.read_text()}\n[landing.repos."~/vault"]\nlocal_only = true\n'
+    chat.box.write_config(file.name, marked)
+
+    _, heard = chat.hear("Undo it.", channel=CHANNEL, mention=True, reply_to=notice)
+
+    assert heard["text"].endswith("[In reply to a message about: task_amber-fox]\nUndo it.")
+
+
 def test_text_that_discord_hides_is_asked_for_again_once(chat, server, post):
     by_role = server.say("Fix the cart.", channel=CHANNEL, role=BOT_ROLE)
     server.deliver(by_role)

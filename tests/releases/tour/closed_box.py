@@ -169,6 +169,17 @@ def work_by_hand(tour):
     for task in ("plan", "gated", "late", "better", "last"):
         call(f"pithos task inspect {{{task}}} --json")
 
+    # Only a launch makes a run local, and only an issue or a monitor gives a task a source.
+    register("toil", "run_laptop")
+    tour.box.sql("UPDATE runs SET is_local = 1 WHERE id = 'run_laptop'")
+    enqueue("local", by="run_laptop")
+    tour.box.sql("INSERT INTO task_sources VALUES (?, 'global')", ids["local"])
+    tour.calls("""
+        pdx task allow-cloud {local} --json
+        pdx task cancel {local} --reason No --json
+        pithos run cleanup --run run_laptop --reason Gone
+    """)
+
 
 def maintain(tour):
     box = tour.box

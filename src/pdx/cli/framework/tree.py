@@ -22,6 +22,8 @@ from pdx.domain.errors import Invalid
 from pdx.system.files import absolute
 
 TOOLS = {"pdx": "pdx.cli.pdx", "pithos": "pdx.cli.pithos", "pandora-spawn": "pdx.cli.spawn"}
+# In a context's `meta`: what to call with each command's context, just before the command runs.
+BEFORE = "pdx.before"
 _SETTINGS = {"help_option_names": ["-h", "--help"]}
 _ON, _OFF = ("true", "1", "y", "yes", "on"), ("false", "0", "n", "no", "off")
 
@@ -64,6 +66,8 @@ class Leaf(_Ours, TyperCommand):
     def invoke(self, ctx: Context) -> Any:
         if ctx.obj:
             ctx.obj.admit(ctx)
+        if before := ctx.meta.get(BEFORE):
+            before(ctx)
         return super().invoke(ctx)
 
     def takes_value(self, ctx: Context) -> dict[str, bool]:

@@ -36,7 +36,8 @@ RESIDENT_REPEATS = _named(pdx="task drop")
 # By the reason, which completes "because it ...".
 REFUSED = {
     "is the person's to run": _named(
-        pdx="approve, budget raise, deny, dismiss, host give-up, land, resume, ui",
+        pdx="""approve, budget raise, deny, dismiss, host give-up, land, resume,
+            task allow-cloud, ui""",
     ),
     "acts as another run, or on one": _named(
         pithos="run cleanup, run interrupt, run timeout, run upsert",

@@ -1,10 +1,17 @@
 from importlib.util import find_spec
+from typing import Annotated
+
+from typer import Option
 
 from pdx.cli.shared import context
 from pdx.domain.errors import UserError
 
 
-def command() -> None:
+def command(
+    local: Annotated[
+        bool, Option("--local", help="The client's model is local, and may read local-only work.")
+    ] = False,
+) -> None:
     """Serve add, status, search and inspect to an MCP client.
 
     The client starts this command and speaks to it on stdin and stdout. It needs the `mcp` extra,
@@ -20,4 +27,4 @@ def command() -> None:
         )
     from pdx.integrations.mcp import serve
 
-    serve(context.paths())
+    serve(context.paths(), local)

@@ -8,7 +8,7 @@ from pdx.cli.shared.searching import scope_around
 from pdx.domain.errors import Invalid
 from pdx.domain.records import GLOBAL
 from pdx.memory import files
-from pdx.store.records import runs, scopes, validation
+from pdx.store.records import local_work, runs, scopes, validation
 from pdx.store.searching import search_index
 
 
@@ -63,6 +63,8 @@ def command(
             scope = scopes.get(tx, author.scope_id if author and not everywhere else GLOBAL)
         else:
             scope = scope_around(tx, directory)
+        if author:
+            local_work.require_memory(tx, author, scopes.get(tx, author.scope_id), scope)
         file = files.file_for(paths, scope)
         source, cap = task_id or run_id, getattr(caps, file.setting)
         # A call that was cut off may have written the file, and not the store.

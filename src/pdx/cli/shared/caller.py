@@ -6,7 +6,7 @@ from pdx.cli.shared import context
 from pdx.domain.errors import Invalid, NotFound
 from pdx.domain.records import SYSTEM_RUN, Run
 from pdx.store.db import Store
-from pdx.store.records import runs
+from pdx.store.records import local_work, runs
 from pdx.store.transaction import Tx
 
 
@@ -57,3 +57,16 @@ def require_person(what: str) -> None:
                 f"Only a person may {what}, and this call comes from {caller} "
                 f"({variable} is set). Run it in a terminal of your own."
             )
+
+
+def require_readable(tx: Tx, run_id: str) -> None:
+    """For a run's own files, which the store cannot withhold."""
+    if tx.screen and local_work.withholds_run(tx, run_id):
+        raise not_local(f"What {run_id} has read and said is local only")
+
+
+def not_local(cause: str) -> Invalid:
+    return Invalid(
+        f"{cause}, and your harness is not marked local. Do without it, or give the person the "
+        "command to run in a terminal of their own."
+    )

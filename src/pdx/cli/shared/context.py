@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NoReturn
 from pdx.domain.errors import ConfigError, Invalid
 from pdx.domain.roles import ArtifactRule, Rules
 from pdx.store.db import Store
+from pdx.store.withholding.places import UNKNOWN_MODEL
 from pdx.system.files import absolute, private_dir
 from pdx.system.paths import DATABASE, Paths
 
@@ -54,6 +55,33 @@ def over(current: Link) -> Iterator[None]:
         yield
     finally:
         link = None
+
+
+# The run that the command in hand names with `--run`, which then reads what it prints.
+named_run: str | None = None
+
+
+@contextmanager
+def acting_for(run_id: str | None) -> Iterator[None]:
+    global named_run
+    named_run = run_id
+    try:
+        yield
+    finally:
+        named_run = None
+
+
+def reader() -> str | None:
+    """The run whose model gets this command's output: empty if unknown, None for a person."""
+    env = os.environ
+    # An agent may be sent what a check prints.
+    unknown = "" if env.get(UNKNOWN_MODEL) or env.get("PDX_REPO") else None
+    return env.get("PITHOS_RUN_ID") or (named_run if unknown is None else unknown)
+
+
+def has_local_only_repo(tool: str) -> bool:
+    has_store = (paths().database if tool == "pdx" else pithos_database()).exists()
+    return has_store and any((_box_rules if tool == "pdx" else pithos_rules)().local_only.values())
 
 
 def note_fault(error: Exception) -> None:
@@ -169,6 +197,10 @@ def _box_rules() -> Rules:
 def _store(path: Path, rules: Callable[[], Rules]) -> Store:
     if link:
         return link.store
+    return _opened(path, rules).read_by(reader())
+
+
+def _opened(path: Path, rules: Callable[[], Rules]) -> Store:
     if os.environ.get("PDX_HOOK"):
         return _Watched(path, rules)
     # A warm worker keeps its connection for as long as the path names the same file.

@@ -61,6 +61,7 @@ def watch(
         parse_span(timeout, "--timeout"),
         agent.agent if agent else SYSTEM_ROLE,
         agent.id if agent else SYSTEM_RUN,
+        bool(agent and agent.is_local),
     )
     monitors.check(config, wanted)
     return wanted

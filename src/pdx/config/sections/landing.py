@@ -75,6 +75,7 @@ class RepoSettings(Table):
     auto_merge: bool = False
     issue_label: Name | None = None
     poll_seconds: PositiveFloat = 30
+    local_only: bool = False
 
     @property
     def head_remote(self) -> str:

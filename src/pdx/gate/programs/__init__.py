@@ -47,6 +47,8 @@ def is_known(name: str) -> bool:
 
 def judge(call: Call) -> None:
     call.flag(ORDINARY)
+    if call.where.is_screened:
+        call.keep_from_local_only()
     program = call.argv[0]
     typed = os.path.basename(program)
     call.name = _table_name(typed) or typed

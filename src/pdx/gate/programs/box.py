@@ -9,9 +9,11 @@ from pdx.gate import places
 from pdx.gate.call import Call, options
 from pdx.gate.programs.registry import always, knows
 from pdx.gate.shell.state import UNKNOWN, exact, known
+from pdx.gate.withholding import local_only
 
 _PDX = {
-    "person-only": "approve, deny, dismiss, ui, resume, budget raise, land, host give-up",
+    "person-only": """approve, deny, dismiss, ui, resume, budget raise, land, host give-up,
+        task allow-cloud""",
     "box-process": "close, daemon stop, daemon restart, daemon run",
     "box-files": "restore, import",
     "identity": "hook",
@@ -52,7 +54,8 @@ def _box(call: Call) -> None:
     words = tuple(parsed.operands[:2])
     for variable, value in call.where.identity.items():
         if call.state.get(variable) != value:
-            dodges = variable == "PITHOS_RUN_ID"
+            # Under another config, no repo would be local only.
+            dodges = variable == "PITHOS_RUN_ID" or call.where.is_screened
             call.flag("identity" if dodges else "box-config", f"it changes {variable}")
     if call.args[-1:] in (["--help"], ["-h"]) and call.args[:-1] == parsed.operands:
         return
@@ -111,6 +114,8 @@ def _tmux(call: Call) -> None:
         theirs = any(not re.match(r"=?pdx-", target) for target in targets)
         if not private and (_TMUX_SECRETS.fullmatch(verb) or (theirs and "capture" in verb)):
             call.flag("credentials", "it reads what the person has in tmux")
+        if not private and call.where.is_screened and "capture" in verb:
+            call.flag(local_only.RULE, "a session may be a local run's")
         if _TMUX_LOOKS.fullmatch(verb):
             continue
         # With no target, tmux picks the caller's own session or the newest one.

@@ -9,6 +9,7 @@ from pdx.harness.launch import Built
 from pdx.harness.protocol import Assignment
 from pdx.sandbox import policy
 from pdx.sandbox.confinement import Confinement
+from pdx.store.withholding.places import resolved
 
 
 def plan(
@@ -36,6 +37,11 @@ def plan(
         variables=(*needs.variables, *built.own_env),
         hosts=needs.hosts,
     )
+    if not assignment.agent.harness.local:
+        # Config may show a folder above one. What lies in the data dir is hidden already.
+        places = resolved(config.rules.local_only).items()
+        kept = (Path(place) for place, is_on in places if is_on)
+        confinement = confinement.plus(hide=[p for p in kept if not p.is_relative_to(paths.data)])
     # What its worktree adds, such as ports.
     added = (name for name, value in built.env.items() if env.get(name) != value)
     return confinement.plus(variables=added)

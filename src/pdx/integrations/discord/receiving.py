@@ -1,5 +1,6 @@
 """From a Discord message to Pandora's inbox."""
 
+import re
 import shutil
 import time
 from collections.abc import Mapping, Sequence
@@ -89,7 +90,8 @@ class Receiver:
         roles = (role.mention for role in self._own_roles(message))
         for mention in (f"<@{self._own_id}>", f"<@!{self._own_id}>", *roles):
             said = said.replace(mention, "")
-        lines = [*_quoted(message, self._own_id), said.strip()]
+        ids_only = any(self._box.config.rules.local_only.values())
+        lines = [*_quoted(message, self._own_id, ids_only), said.strip()]
         for number, attachment in enumerate(message.attachments, 1):
             lines.append(await self._fetch(attachment, f"{message.id}/{number}"))
         body = redacted("\n".join(filter(None, lines)), self._secrets) or "(No text.)"
@@ -158,9 +160,13 @@ def _heading(message: discord.Message, direct: bool, message_id: str) -> str:
     )
 
 
-def _quoted(message: discord.Message, own_id: int) -> list[str]:
+def _quoted(message: discord.Message, own_id: int, ids_only: bool = False) -> list[str]:
     """Only the bot's own words are passed on, since anyone else's may be a stranger's."""
     earlier = _replied_to(message, own_id)
+    if earlier and ids_only:
+        # A notice may quote a local-only repo. She can look up what she may read.
+        named = ", ".join(dict.fromkeys(re.findall(r"\b(?:task|run)_[a-z-]+", earlier.content)))
+        return [f"[In reply to a message about: {one_line(named, 400)}]"] if named else []
     return [f"[In reply to: {one_line(earlier.content, 400)}]"] if earlier else []
 
 

@@ -33,7 +33,7 @@ def reply(
     with store.read() as tx:
         run = runs.live(tx, run_id)
         question = _question(tx, run, prefix)
-        where = Situation.of(config, run.agent, scopes.get(tx, run.scope_id), run.id)
+        where = Situation.of(config, run.agent, scopes.get(tx, run.scope_id), run.id, run.is_local)
     if not config.section(Discord).users:
         raise Invalid(
             "Discord has been turned off: [discord] lists no users. Answer in a terminal."

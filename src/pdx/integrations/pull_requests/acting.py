@@ -161,7 +161,9 @@ class Actor:
         findings.move(tx, finding, "waiting")
         if mend := self.place.settings.mend:
             body, key = wording.unmended(self.pull, finding, mend), self.pull.unmended_key
-            alerts.raise_alert(tx, "pull_request_unmended", finding.title, body, key=key)
+            alerts.raise_alert(
+                tx, "pull_request_unmended", finding.title, body, key=key, quotes=self.pull.scope_id
+            )
 
     def _answer(self, finding: Finding) -> None:
         pull, forge = self.pull, self.forge

@@ -173,7 +173,9 @@ class Round:
             work = title_of(tasks.get(tx, pull.task_id))
             title = f"Pull request #{pull.number} was closed unmerged: {work}"
             body = wording.closed(pull)
-            alerts.raise_alert(tx, "pull_request_closed", title, body, key=pull.closed_key)
+            alerts.raise_alert(
+                tx, "pull_request_closed", title, body, key=pull.closed_key, quotes=pull.scope_id
+            )
         return True
 
     def _take_issues(self) -> None:

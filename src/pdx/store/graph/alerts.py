@@ -8,7 +8,7 @@ from pdx.domain.records import BROKEN, GLOBAL, HELD, SYSTEM_RUN, Edge, Run, Task
 from pdx.domain.roles import ESCALATE
 from pdx.domain.text import one_line
 from pdx.store.graph import branches, edges, gate_edges, moves
-from pdx.store.records import runs, tasks
+from pdx.store.records import local_work, runs, tasks
 from pdx.store.transaction import Tx
 
 _EVIDENCE_LINES = 8
@@ -24,9 +24,20 @@ _OUTCOMES = {
 
 
 def raise_alert(
-    tx: Tx, kind: str, title: str, body: str, *, repair: str | None = None, key: str | None = None
+    tx: Tx,
+    kind: str,
+    title: str,
+    body: str,
+    *,
+    repair: str | None = None,
+    key: str | None = None,
+    quotes: str | None = None,
 ) -> Task | None:
-    """Returns None if an alert with this key was raised and has not been settled."""
+    """Returns None if an alert with this key was raised and has not been settled.
+
+    `quotes` is the scope that its text comes from. Beside a local-only repo, a cloud model reads
+    only an alert that is known to come from elsewhere.
+    """
     if key is not None and tx.one("SELECT 1 FROM repair_alerts WHERE key = ?", (key,)):
         return None
     broken = tasks.get(tx, edges.canonical(tx, repair)) if repair else None
@@ -42,6 +53,8 @@ def raise_alert(
         depth=broken.depth if broken else 0,
     )
     tx.insert("repair_alerts", task_id=alert.id, kind=kind, key=key, created_at=tx.stamp)
+    if quotes:
+        local_work.note_source(tx, alert.id, quotes)
     if key is not None:
         tx.event("alert.raised", task_id=alert.id, kind=kind, key=key)
     if broken:

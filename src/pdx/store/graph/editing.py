@@ -4,7 +4,7 @@ from pdx.domain.errors import Invalid
 from pdx.domain.records import HELD, Task
 from pdx.domain.text import one_line
 from pdx.store.graph import alerts, blockers, edges, pieces, priorities
-from pdx.store.records import tasks, validation
+from pdx.store.records import local_work, tasks, validation
 from pdx.store.transaction import Tx
 
 
@@ -85,4 +85,5 @@ def move(tx: Tx, task_id: str, scope_id: str, land_id: str, run_id: str) -> None
 
 def _rewrite(tx: Tx, task: Task, title: str, body: str, run_id: str) -> None:
     tasks.rewrite(tx, task.id, title, body)
+    local_work.note_touch(tx, task, run_id)
     tx.event("edit.reworded", task_id=task.id, actor_run_id=run_id, previous_title=task.title)

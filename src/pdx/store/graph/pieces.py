@@ -8,7 +8,7 @@ from pdx.domain.graph import walk
 from pdx.domain.records import HELD, Task
 from pdx.domain.roles import ESCALATE
 from pdx.store.graph import edges
-from pdx.store.records import tasks, worktrees
+from pdx.store.records import local_work, tasks, worktrees
 from pdx.store.transaction import Tx
 
 
@@ -118,8 +118,10 @@ def over(tx: Tx, task_id: str) -> Invalid:
 
 
 def note_causes(tx: Tx, task_id: str, causes: Iterable[str]) -> None:
-    for cause in dict.fromkeys(causes):
+    distinct = list(dict.fromkeys(causes))
+    for cause in distinct:
         tx.insert("task_causes", task_id=task_id, cause_task_id=cause)
+    local_work.carry_on(tx, task_id, distinct)
 
 
 def _piece(tx: Tx, ids: Iterable[str]) -> Piece:

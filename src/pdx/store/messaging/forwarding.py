@@ -7,6 +7,7 @@ from pdx.domain.records import Run
 from pdx.domain.roles import PANDORA
 from pdx.store.messaging import messages
 from pdx.store.messaging.messages import Message
+from pdx.store.records import local_work
 from pdx.store.transaction import Tx
 
 _OPEN = "status IN ('queued', 'claimed', 'running')"
@@ -71,7 +72,7 @@ def forward(tx: Tx) -> None:
         elif message.task_id:
             fate = f"{message.task_id} ended before any run read"
         preface = f"{fate} this message from {message.sender}. Tell the person."
-        _pass_on(tx, message.text, preface, role=PANDORA, sender="pdx")
+        _pass_on(tx, message.id, preface, role=PANDORA, sender="pdx")
 
 
 def follow_replacement(tx: Tx, old_id: str, new_id: str) -> None:
@@ -101,14 +102,14 @@ def repeat_unfinished_turn(tx: Tx, run: Run) -> None:
     )
     for event in since_idle:
         message_id = json.loads(event["payload_json"])["message_id"]
-        row = tx.one("SELECT sender, key, text FROM messages WHERE id = ?", (message_id,))
+        row = tx.one("SELECT sender, key FROM messages WHERE id = ?", (message_id,))
         if row and not (row["key"] or "").startswith((_AGAIN, "ready:", "welcome:", "carry-on:")):
             preface = (
                 "(Your last session read this and ended in the middle of its turn. "
                 "Check what was done about it before you act.)"
             )
             key = f"{_AGAIN}{message_id}"
-            _pass_on(tx, row["text"], preface, role=run.agent, sender=row["sender"], key=key)
+            _pass_on(tx, message_id, preface, role=run.agent, sender=row["sender"], key=key)
 
 
 def read_by_earlier_attempts(tx: Tx, task_id: str) -> list[Heard]:
@@ -135,8 +136,11 @@ def read_by_earlier_attempts(tx: Tx, task_id: str) -> list[Heard]:
 
 
 def _pass_on(
-    tx: Tx, text: str, preface: str, *, role: str, sender: str, key: str | None = None
+    tx: Tx, message_id: str, preface: str, *, role: str, sender: str, key: str | None = None
 ) -> None:
     # The text was within the size limit once. With its preface it might be refused.
-    copy = messages.send(tx, role=role, sender=sender, text=".", key=key)
+    is_withheld = local_work.withholds_message(tx, message_id)
+    copy = messages.send(tx, role=role, sender=sender, text=".", key=key, is_withheld=is_withheld)
+    with tx.unscreened():
+        text = tx.value("SELECT text FROM messages WHERE id = ?", (message_id,))
     tx.run("UPDATE messages SET text = ? WHERE id = ?", (f"{preface}\n\n{text}", copy.id))

@@ -6,7 +6,7 @@ from pdx.domain import ids
 from pdx.domain.errors import Invalid
 from pdx.domain.records import Run
 from pdx.domain.text import nearest
-from pdx.store.records import runs, validation
+from pdx.store.records import local_work, runs, validation
 from pdx.store.transaction import Tx
 
 
@@ -65,8 +65,12 @@ def send(
     run_id: str | None = None,
     key: str | None = None,
     task_id: str | None = None,
+    is_withheld: bool | None = None,
 ) -> Message:
-    """Store a message for a role, a run or a task. A repeated `key` returns the first message."""
+    """Store a message for a role, a run or a task. A repeated `key` returns the first message.
+
+    `is_withheld` says whether it repeats text that a cloud model may not read.
+    """
     if key and (first := tx.one(f"{_SELECT} WHERE key = ?", (key,))):
         return Message(**first)
     validation.short(tx, "key", key)
@@ -85,6 +89,8 @@ def send(
     if role not in readers:
         raise Invalid(f"There is no role {role!r}. {nearest(role or '', list(readers))}")
     if readers[role].resident:
+        if run_id:
+            is_withheld = local_work.withholds_run(tx, run_id)
         # Her next session must get what this one did not read.
         run_id = task_id = None
         if sender == "person":
@@ -106,6 +112,7 @@ def send(
         text=text,
         key=key,
         state="unread",
+        is_withheld=is_withheld,
         created_at=tx.stamp,
     )
     tx.event("message.sent", run_id=run_id, message_id=message_id, role=role, sender=sender)

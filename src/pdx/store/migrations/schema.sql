@@ -256,7 +256,7 @@ CREATE TABLE messages (
 	created_at VARCHAR NOT NULL, 
 	read_at VARCHAR, 
 	read_by_run_id VARCHAR, 
-	text VARCHAR NOT NULL, 
+	text VARCHAR NOT NULL, is_withheld BOOLEAN, 
 	PRIMARY KEY (seq)
 );
 CREATE UNIQUE INDEX messages_id ON messages (id);
@@ -555,4 +555,16 @@ CREATE TABLE verifications (
 );
 CREATE INDEX verifications_scope ON verifications (scope_id);
 CREATE INDEX verifications_open ON verifications (task_id) WHERE verdict IS NULL;
-PRAGMA user_version=19;
+CREATE TABLE local_work (
+	task_id VARCHAR NOT NULL, 
+	is_allowed BOOLEAN NOT NULL, 
+	PRIMARY KEY (task_id), 
+	FOREIGN KEY(task_id) REFERENCES tasks (id)
+);
+CREATE TABLE task_sources (
+	task_id VARCHAR NOT NULL, 
+	scope_id VARCHAR NOT NULL, 
+	PRIMARY KEY (task_id), 
+	FOREIGN KEY(task_id) REFERENCES tasks (id)
+);
+PRAGMA user_version=20;

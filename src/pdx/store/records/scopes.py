@@ -66,6 +66,13 @@ def at(tx: Tx, path: str | Path) -> Scope | None:
     return min(found, key=lambda scope: scope.archived_at is not None, default=None)
 
 
+def id_at(tx: Tx, directory: str | None) -> str:
+    """The id that a directory has, or would have as a repo. With none, the global scope's."""
+    if directory is None:
+        return GLOBAL
+    return found.id if (found := at(tx, directory)) else id_of("repo", real_path(directory))
+
+
 def get(tx: Tx, scope_id: str) -> Scope:
     if scope := find(tx, scope_id):
         return scope

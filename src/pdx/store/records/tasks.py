@@ -6,7 +6,7 @@ from typing import Any
 
 from pdx.domain.errors import NotFound
 from pdx.domain.records import Origin, Task
-from pdx.store.records import lookup
+from pdx.store.records import local_work, lookup
 from pdx.store.searching import chain_summaries, search_index
 from pdx.store.transaction import Tx
 
@@ -117,6 +117,8 @@ def insert(
         body=body,
     )
     task = get(tx, task_id)
+    if scope_id.startswith("worktree:"):
+        local_work.join_worktree(tx, task_id, scope_id)
     record(tx, "task.created", task, actor_run_id=run_id, scope_id=scope_id, capability=capability)
     return task
 
@@ -124,8 +126,10 @@ def insert(
 def record(tx: Tx, event: str, task: Task, **details: Any) -> None:
     """Every task event carries the status and attempts, so the past can be rebuilt from events."""
     tx.event(event, task_id=task.id, status=task.status, attempts=task.attempts, **details)
-    search_index.note(tx, event, task.id, details)
-    chain_summaries.note(tx, event, task)
+    local_work.note_touch(tx, task, details.get("actor_run_id"))
+    with tx.unscreened():
+        search_index.note(tx, event, task.id, details)
+        chain_summaries.note(tx, event, task)
 
 
 def _fit_for_argv(title: str) -> str:

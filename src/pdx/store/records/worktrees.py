@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from pdx.store.records import local_work
 from pdx.store.transaction import Tx
 
 # "missing" is one that someone deleted. It, and a "removed" one, is made again if work returns.
@@ -143,6 +144,7 @@ def in_use(tx: Tx, scope_id: str) -> bool:
 
 def add_landing(tx: Tx, task_id: str, scope_id: str) -> None:
     tx.insert("landings", task_id=task_id, scope_id=scope_id)
+    local_work.join_worktree(tx, task_id, scope_id)
 
 
 def landing(tx: Tx, task_id: str) -> Landing | None:

@@ -32,9 +32,8 @@ def rewound(tx: Tx, at: float) -> Iterator[Tx]:
     """Within the block, `tx`'s connection sees only the past. Bodies are left out of it."""
     tx.db.execute("SAVEPOINT past")
     try:
-        past = Tx(tx.db, at, lambda: tx.rules)
-        _Rewind(past).run()
-        yield past
+        _Rewind(Tx(tx.db, at, lambda: tx.rules)).run()
+        yield Tx(tx.db, at, lambda: tx.rules, reader=tx.reader)
     finally:
         if tx.db.in_transaction:
             tx.db.execute("ROLLBACK TO past")

@@ -69,6 +69,8 @@ class Watch:
     # Whose command it is, to the gate.
     role: str
     run_id: str
+    # Its output goes to a run on a local harness.
+    is_local: bool = False
 
 
 @dataclass(frozen=True)

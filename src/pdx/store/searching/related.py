@@ -55,6 +55,9 @@ def pointers(tx: Tx, task: Task) -> list[Pointer]:
             "scope": task.scope_id,
         },
     )
+    if (kept := tx.subjects) and not kept.scope(task.scope_id):
+        # Even a local run is not handed what it might copy to where cloud models read.
+        rows = [row for row in rows if not kept.source(row["task_id"])]
     rows.sort(key=lambda row: -scores[row["seq"]] * (1 + row["decision"]) * (1 + row["near"]))
     best: dict[str, Pointer] = {}
     for row in rows:

@@ -57,6 +57,8 @@ class MessageRow(SQLModel, table=True):
     read_at: str | None
     read_by_run_id: str | None
     text: str
+    # Whether it repeats text that a cloud model may not read. None if the box was not told.
+    is_withheld: bool | None = None
 
 
 class PauseRow(SQLModel, table=True):

@@ -95,6 +95,7 @@ def work_left(tx: Tx, launch: Launch, elsewhere: RemoteRuns, why: str) -> None:
             "pdx daemon restart\n"
             f"To look at it there, run: {elsewhere.whereabouts(launch).command}",
             key=work_left_key(run_id),
+            quotes=launch.run.scope_id,
         )
 
 

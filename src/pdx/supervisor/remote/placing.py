@@ -9,6 +9,7 @@ from pdx.domain.records import Scope
 from pdx.domain.roles import Mode, Role
 from pdx.domain.text import one_line
 from pdx.remote import health
+from pdx.store.records import local_work
 from pdx.store.supervision import pauses
 from pdx.store.supervision.pauses import Pause
 from pdx.store.transaction import Tx
@@ -31,6 +32,8 @@ class Placer:
         paths, repo = self._config.paths, repo_of(scope)
         # Such a role is the box's own code, and needs the store.
         if role.resident or self._config.settings.brains[role.name].module:
+            return ()
+        if local_work.is_local_only(self._tx, scope):
             return ()
         found = tuple(
             Offer(name, host.slots, self._obstacle(name, role, repo))

@@ -12,7 +12,7 @@ from pdx.domain.text import one_line
 from pdx.domain.times import epoch, stamp
 from pdx.store.graph import alerts
 from pdx.store.landing import findings, held, pull_requests, waits
-from pdx.store.records import runs, tasks
+from pdx.store.records import local_work, runs, tasks
 from pdx.store.reports import escalations
 from pdx.store.supervision import approvals, budgets, launches, pauses
 from pdx.store.transaction import Tx
@@ -165,7 +165,7 @@ def _escalations(tx: Tx, config: Config, most: int) -> Iterator[Item]:
         # Only a daemon settles it, and the file may be mended while the box is closed.
         if alert_kind == "config_error" and not config.problem and not escalations.is_rewound(tx):
             continue
-        remedy = remedies.of(tx, config, task, alert_kind) if alert_kind else _ANSWER_HER
+        remedy = remedies.of(tx, config, task, alert_kind) if alert_kind else _answer(tx, task)
         holder = runs.holder(tx, task.id) if task.status in HELD else None
         yield Item(
             f"task:{task.id}",
@@ -179,6 +179,12 @@ def _escalations(tx: Tx, config: Config, most: int) -> Iterator[Item]:
             alert_kind=alert_kind,
             **vars(remedy),
         )
+
+
+def _answer(tx: Tx, escalation: Task) -> Remedy:
+    """Pandora cannot pass on what she may not read."""
+    is_withheld = local_work.withholds_task(tx, escalation.id)
+    return Remedy(f"pdx show {escalation.id}", ()) if is_withheld else _ANSWER_HER
 
 
 def _reviewer(tx: Tx) -> str | None:

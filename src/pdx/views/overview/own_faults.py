@@ -18,18 +18,18 @@ def command(config: Config, kind: str, key: str, body: str) -> str | None:
     settings = config.paths.user / "supervisor.toml"
     if kind == "config_error":
         named = [each for each in config.sources if str(each) in body and each.is_file()]
-        return _edit(min(named, key=lambda each: body.index(str(each)), default=settings))
+        return edit(min(named, key=lambda each: body.index(str(each)), default=settings))
     if kind != "outreach_error" or key.startswith("discord:dropped:"):
         return None
     files = secrets.files(config)
     if key.startswith("notify:"):
-        return _edit(files[NOTIFY_URLS]) if NOTIFY_URLS in files else RESTART
+        return edit(files[NOTIFY_URLS]) if NOTIFY_URLS in files else RESTART
     if key in ("discord:down:token", "discord:down:rejected"):
-        return _edit(files.get(DISCORD_TOKEN, settings))
+        return edit(files.get(DISCORD_TOKEN, settings))
     # The rest are faults of Discord or the network, which a new daemon tries again at once.
-    return RESTART if key.startswith("discord:") and ":user:" not in key else _edit(settings)
+    return RESTART if key.startswith("discord:") and ":user:" not in key else edit(settings)
 
 
-def _edit(file: Path) -> str:
+def edit(file: Path) -> str:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     return f"{editor} {shlex.quote(str(file))}"

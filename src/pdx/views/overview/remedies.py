@@ -10,6 +10,7 @@ from pdx.store.graph import alerts, caps
 from pdx.store.landing import pull_requests
 from pdx.store.records import tasks
 from pdx.store.reports import escalations
+from pdx.store.supervision import local_waits
 from pdx.store.transaction import Tx
 from pdx.views.overview import own_faults, phrases
 from pdx.views.overview.shapes import Action
@@ -34,9 +35,11 @@ class Remedy:
 def of(tx: Tx, config: Config, alert: Task, kind: str) -> Remedy:
     if broken := alerts.to_repair(tx, alert.id):
         return _for_broken(tx, broken, kind)
-    if kind in _RESUMED:
-        return Remedy(RESUME)
     key = alerts.key_of(tx, alert.id) or ""
+    if local_waits.needs_config(key):
+        return Remedy(own_faults.edit(config.paths.user / "agents.toml"))
+    if kind in _RESUMED:
+        return Remedy(local_waits.command(key) or RESUME)
     if kind in _FOR_PULL_REQUESTS and (pull := pull_requests.find(tx, key.partition(":")[2])):
         return Remedy(f"{_FOR_PULL_REQUESTS[kind]} {pull.task_id}")
     if command := key and _for_key(kind, key):

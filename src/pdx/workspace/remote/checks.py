@@ -28,6 +28,7 @@ from pdx.workspace.landing.checking import Verdict
 from pdx.workspace.landing.job import Job
 from pdx.workspace.remote import cargo, sending, slots
 from pdx.workspace.remote.cargo import Cargo
+from pdx.workspace.settings import settings_for
 
 _LOOK_SECONDS = 0.05
 # Time enough for the daemon to notice a lost link, or for a short cut to mend.
@@ -46,9 +47,12 @@ class _Stopped(Exception):
 
 def hosts_for(paths: Paths, directory: Path) -> list[Place]:
     """Those that take its checks, but for any that the person has given up."""
+    config = effective(paths)
+    if config.rules.local_only and settings_for(config, directory).local_only:
+        return []
     return [
         place
-        for place in places.configured(effective(paths)).values()
+        for place in places.configured(config).values()
         if place.settings.takes("hope", "afk", directory)
         and not health.is_given_up(paths, place.name)
     ]

@@ -12,7 +12,7 @@ from pdx.domain.text import one_line, printable
 from pdx.store.graph import artifacts, edges, pieces
 from pdx.store.landing import verifications
 from pdx.store.messaging import forwarding
-from pdx.store.records import tasks, worktrees
+from pdx.store.records import local_work, tasks, worktrees
 from pdx.store.reports import background
 from pdx.store.transaction import Tx
 from pdx.system.masking import known
@@ -38,6 +38,12 @@ class Part:
 
 def history(tx: Tx, land: Task, scope_id: str) -> list[Part]:
     """From the first request to the last report, in order."""
+    # The request may have other parts, or a design, in a local-only repo.
+    with local_work.quoting_for(tx, land.id):
+        return _history(tx, land, scope_id)
+
+
+def _history(tx: Tx, land: Task, scope_id: str) -> list[Part]:
     landings = worktrees.landings(tx, scope_id)
     since = max((each.landed_at or "" for each in landings), default="")
     work = [t for t in verifications.work_in(tx, scope_id) if (t.completed_at or "") >= since]

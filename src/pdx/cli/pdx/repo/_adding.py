@@ -60,6 +60,9 @@ def add(
         raise Invalid("Only the person can give the box a token. Ask them to run this command.")
     elif sandbox is False and sandboxing.is_on(config):
         raise Invalid("Only the person can turn the sandbox off. Ask them to run this command.")
+    elif "local_only" in given:
+        # Nor may it set that: by then the proposal would have shown it what the repo holds.
+        raise Invalid("Only the person can say whether a repo is local only. Ask them to run this.")
     file = None if token_file is None else _token_path(token_file)
     proposal = proposing.propose(config, repo, given, fresh, file)
     if proposal.lacks_check:

@@ -19,7 +19,9 @@ from pdx.workspace.proposal.proposing import Proposal
 def require(store: Store, config: Config, agent: Run, proposal: Proposal) -> None:
     """Returns once a person has said yes."""
     for argv in filter(None, (proposal.settings.setup, proposal.settings.check)):
-        decision = check_argv(config, agent.agent, argv, str(proposal.repo))
+        decision = check_argv(
+            config, agent.agent, argv, str(proposal.repo), is_local=agent.is_local
+        )
         if decision.verdict == "deny":
             raise Invalid(f"Nothing was run or saved. The gate denies this: {decision.reason}")
     ask = _question(config, proposal)

@@ -72,6 +72,10 @@ def command(
         bool | None,
         Option("--sandbox/--no-sandbox", help="Confine agents and checks, in every repo."),
     ] = None,
+    local_only: Annotated[
+        bool | None,
+        Option("--local-only/--no-local-only", help="Keep its text from every cloud model."),
+    ] = None,
 ) -> None:
     """Propose a repo's settings, prove them on its trunk, and save them.
 
@@ -108,6 +112,7 @@ def command(
         "wait_for_merge": wait_for_merge,
         "auto_merge": auto_merge,
         "issue_label": issue_label,
+        "local_only": local_only,
     }
     given = {key: value for key, value in given.items() if value is not None}
     _adding.add(absolute(directory), given, fresh, yes, as_json, token_file, sandbox)

@@ -7,7 +7,7 @@ from typing import Annotated, TypedDict
 
 import typer
 
-from pdx.cli.shared import context, output, picker
+from pdx.cli.shared import caller, context, output, picker
 from pdx.domain.records import Run
 from pdx.harness import registry
 from pdx.harness.protocol import Cursor, Entry
@@ -76,6 +76,7 @@ def command(
 def _look(run: Run) -> tuple[Run, bool]:
     """The run as it is now, and whether it may write more."""
     with context.store().read() as tx:
+        caller.require_readable(tx, run.id)
         run, launch = runs.get(tx, run.id), launches.get(tx, run.id)
     return run, launch.phase != "gone" if launch else run.status == "live"
 

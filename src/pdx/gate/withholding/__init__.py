@@ -1,0 +1,1 @@
+"""The gate's part in keeping a local-only repo from a model that is not local."""

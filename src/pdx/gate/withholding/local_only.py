@@ -1,0 +1,63 @@
+"""What a run whose model is not local may not touch, in a box with a local-only repo."""
+
+import os
+import re
+from contextlib import suppress
+from itertools import takewhile
+from pathlib import Path
+
+from pdx.gate.situation import Situation, within
+from pdx.store.withholding.places import covers
+
+RULE = "local-only"
+# All else in the data dir may hold a repo's text: the store, logs, backups, other runs' files.
+_OF_NO_REPO = re.compile(r"(bin|templates)(/.*)?|AGENTS\.md|agents\.toml")
+
+
+def bars(where: Situation, path: str, whole_tree: bool = False) -> bool:
+    """`path` is a real one. With `whole_tree`, all that lies under it is read too."""
+    if not where.is_screened:
+        return False
+    if _is_barred(where, path):
+        return True
+    kept = (place for place, is_on in where.local_only.items() if is_on)
+    below = (*kept, *where.local_transcripts, where.data, f"{where.user}/memory")
+    return whole_tree and any(within(each, path) for each in below)
+
+
+def _is_barred(where: Situation, path: str) -> bool:
+    if within(path, where.user):
+        # A run gets its own repo's memory in its prompt.
+        return within(path, f"{where.user}/memory")
+    if within(path, where.data):
+        return path != where.data and not _is_its_own(where, path)
+    return covers(where.local_only, path) or any(within(path, t) for t in where.local_transcripts)
+
+
+def _is_its_own(where: Situation, path: str) -> bool:
+    name = path[len(where.data) + 1 :]
+    if _OF_NO_REPO.fullmatch(name):
+        return True
+    if where.root != where.data and covers(where.local_only, where.parent_repo or where.root):
+        return False
+    folder, _, rest = name.partition("/")
+    first = rest.partition("/")[0]
+    if first in (where.run_id, f"{where.run_id}.stdout.log", f"{where.run_id}.stderr.log"):
+        return True
+    if (own := _checkout(where)) and within(path, own):
+        return True
+    if folder == "checkouts":
+        # The logs and builds of a checkout's set-up.
+        with suppress(OSError):
+            owner = os.fsdecode(Path(where.data, folder, first, "checkout").read_bytes())
+            return owner == own
+    return bool(where.confinement) and folder in ("sandbox", "clones") and where.sees(path)
+
+
+def _checkout(where: Situation) -> str | None:
+    """The box's checkout that the run works in, if any. Its scope may be one folder of it."""
+    if where.root == where.data or not within(where.root, where.data):
+        return None
+    upward = (Path(where.root), *Path(where.root).parents)
+    inside = takewhile(lambda each: str(each) != where.data, upward)
+    return next((str(each) for each in inside if (each / ".git").exists()), where.root)
