@@ -26,6 +26,7 @@ def laptop(box, **table):
         ({"kind": "claude", "env": {"ANTHROPIC_BASE_URL": "https://api.anthropic.com"}}, "cloud"),
         ({"kind": "claude", "server": HERE, "env": {"CLAUDE_CODE_USE_VERTEX": "1"}}, "chooses a"),
         ({"kind": "codex"}, "codex would still call a cloud. Add its address"),
+        ({"kind": "gemini", "server": HERE}, "cannot keep gemini off the cloud"),
         ({"kind": "pi"}, "pi would still call a cloud"),
         ({"kind": "pi", "model": "sonnet"}, 'set model = "PROVIDER/MODEL"'),
         ({"kind": "pi", "model": "Anthropic/claude-opus"}, "is served by Anthropic, a cloud"),

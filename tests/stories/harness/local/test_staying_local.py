@@ -90,3 +90,16 @@ def test_pi_never_takes_a_cloud_model_for_a_provider_that_is_not_local(scripted,
     (alert,) = scripted.wait(box.alerts, "an alert")
     assert "mine is not a local provider of models.json" in alert["body"]
     assert (cloud.connections, box.task(task)["attempts"]) == ([], 0)
+
+
+@pytest.mark.parametrize("kind", ["pi"])
+def test_a_person_cannot_switch_a_local_pi_to_their_cloud(scripted, cloud):
+    box = scripted.box
+    on_a_laptop(box, table(scripted.model.url))
+    her = scripted.open()
+    scripted.ask("/model scripted/m1")
+    # An Enter may only close the list of completions.
+    scripted.wait(lambda: "it stays on" in box.screen() or scripted.type("Enter"), "the refusal")
+    scripted.ask("Where are you?")
+    scripted.wait(lambda: her.requests, "her request")
+    assert cloud.connections == []
