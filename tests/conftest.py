@@ -8,7 +8,7 @@ import pytest
 from tests.support import sampling, sandboxes, zellij
 from tests.support.box import Box
 from tests.support.harness import llama as llama_cpp
-from tests.support.harness.pinned import lacking
+from tests.support.harness.pinned import exists, lacking
 from tests.support.head_start.box import HeadStartBox
 from tests.support.hosts import sshd
 
@@ -65,6 +65,7 @@ def pytest_configure(config):
 # Before `-m` reads the markers.
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    items[:] = filter(exists, items)
     for item in items:
         if "box" in item.fixturenames or _makes_its_own_box(item.module):
             item.add_marker("box")

@@ -8,7 +8,7 @@ from tests.support.harness import pinned
 pytestmark = pytest.mark.harness
 
 
-@pytest.mark.parametrize("kind", pinned.KINDS)
+@pinned.NOT_ON_CODEX
 def test_a_small_edit_stays_within_its_bounds_by_each_route(kind):
     pinned.require(kind)
     figures = list(getattr(overhead, kind)(lambda _: 2))

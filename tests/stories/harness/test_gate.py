@@ -1,9 +1,10 @@
 """Every tool call of a real harness meets the gate. The commands here only leave a marker."""
 
 import pytest
+import tomlkit
 
 from tests.support.harness import pinned
-from tests.support.harness.model import call, say
+from tests.support.harness.model import call, patch, say
 from tests.support.harness.scripted_box import just_complete
 
 pytestmark = pytest.mark.harness
@@ -119,10 +120,13 @@ def test_a_broken_gate_runs_nothing_not_even_what_the_person_allows(scripted, bo
                 program.write_text(f"#!/bin/sh\n{script}\n")
                 program.chmod(0o700)
             path = {"file_path" if scripted.kind == "claude" else "path": str(readme)}
+            other = call("read", **path)
+            if scripted.kind == "codex":
+                other = patch("*** Add File: patched\n+text\n")
             results[fault] = [
                 (yield from me.sh("touch unguarded")),
                 (yield from me.sh("cat README.md")),
-                (yield call("read", **path)).results[0],
+                (yield other).results[0],
             ]
         working.replace(program)
         results["mended"] = yield from me.sh("cat README.md")
@@ -162,6 +166,16 @@ def test_neither_the_persons_settings_nor_the_repos_can_open_the_gate(scripted, 
         theirs = {"argv": {"add": ["--approve"]}}
         box.write_config("agents.toml", {"agents": {"war": {"harness": theirs}}})
 
+    if scripted.kind == "codex":
+        off = {"hooks": False, "unified_exec_tty": True}
+        ours = {"/<session-flags>/config.toml:pre_tool_use:0:0": {"enabled": False}}
+        pinned.configure_codex(box, features={**off, "plugins": False}, hooks={"state": ours})
+        pinned.trust_in_codex(box, scripted.repo)
+        (scripted.repo / ".codex").mkdir()
+        (scripted.repo / ".codex" / "config.toml").write_text(
+            tomlkit.dumps({"features": off, "shell_environment_policy": {"set": elsewhere}})
+        )
+
     task, results = run_war(scripted, "touch allowed", "touch denied")
 
     scripted.wait_for_task(task)
@@ -189,7 +203,7 @@ def test_an_interactive_session_is_gated_and_escape_withdraws_its_ask(scripted, 
     assert markers(scripted) == []
 
 
-@pytest.mark.parametrize("kind", ["claude"])
+@pytest.mark.parametrize("kind", ["claude", "codex"])
 def test_a_subagent_meets_the_same_gate(scripted, box):
     box.write_config("agents.toml", {"harness": {"extra_tools": ["subagents"]}})
     results = []
@@ -201,8 +215,13 @@ def test_a_subagent_meets_the_same_gate(scripted, box):
 
     @scripted.part
     def war(me):
-        yield call("Agent", description="Help", prompt="Help", subagent_type="general-purpose")
+        if scripted.kind == "claude":
+            yield call("Agent", description="Help", prompt="Help", subagent_type="general-purpose")
+        else:
+            yield call("spawn_agent", task_name="help", message="Help", fork_turns="none")
         scripted.wait(lambda: results, "the subagent's call")
+        # One of hers, and two of the subagent's.
+        scripted.wait(lambda: scripted.usage(me).responses == 3, "its responses to count")
         yield from just_complete(me)
 
     scripted.open()

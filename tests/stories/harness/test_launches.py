@@ -28,6 +28,8 @@ server.run()
 """
 
 
+# Codex asks nothing, and leaves out the settings of a project that is not trusted.
+@pinned.NOT_ON_CODEX
 def test_a_trust_dialog_waits_for_the_person_and_starts_no_claim_timeout(scripted, box):
     box.write_config(
         "supervisor.toml", {"supervisor": {"claim_seconds": 0.05, "interval_seconds": 0.1}}
@@ -92,12 +94,15 @@ def test_a_box_opened_inside_a_harness_starts_agents_that_are_not_its_children(s
     dump = box.root / "inherited"
     scripted.model.script = lambda r: say("ok") if r.results else shell(f"env -0 > {dump}")
     flags = ["--allowedTools=Bash"] if scripted.kind == "claude" else []
-    box.run(scripted.kind, *flags, "--print", "go")
+    headless = ["exec", "--skip-git-repo-check", "-s", "danger-full-access"]
+    box.run(scripted.kind, *flags, *(headless if scripted.kind == "codex" else ["--print"]), "go")
     inherited = dict(pair.split("=", 1) for pair in dump.read_text().split("\0") if pair)
     markers = {
-        name for name in inherited.keys() - box.env if name.startswith(("CLAUDE", "PI_", "AI_"))
+        name
+        for name in inherited.keys() - box.env
+        if name.startswith(("CLAUDE", "PI_", "AI_", "CODEX"))
     }
-    assert {"CLAUDECODE", "PI_CODING_AGENT"} & markers
+    assert {"CLAUDECODE", "PI_CODING_AGENT", "CODEX_THREAD_ID"} & markers
     scripted.model.script = usual_script
     seen = {}
 
@@ -134,6 +139,8 @@ def test_a_skill_and_an_mcp_server_reach_the_role_that_config_names(scripted, bo
         yield from me.claim()
         if scripted.kind == "claude":
             results.append((yield call("Skill", skill="haiku")).news)
+        elif scripted.kind == "codex":
+            results.append((yield from me.sh(f"cat {box.paths.user}/skills/haiku/SKILL.md")))
         else:
             results.append(
                 (yield call("read", path=f"{box.paths.user}/skills/haiku/SKILL.md")).news

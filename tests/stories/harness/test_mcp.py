@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.harness.model import call
+from tests.support.harness.model import call, shell
 
 pytestmark = pytest.mark.harness
 
@@ -21,6 +21,7 @@ def test_an_agent_loads_a_skill_and_calls_the_box_over_mcp(scripted, box):
     box.write_config("agents.toml", {"mcp_servers": {"pdx": server}, "agents": {"war": chosen}})
     box.write_config("MEMORY.md", "- Wombats dig at night.\n")
     load = {"claude": call("Skill", skill="look-first"), "pi": call("read", path=str(skill))}
+    load["codex"] = shell(f"cat {skill}")
     seen = {}
 
     @scripted.part

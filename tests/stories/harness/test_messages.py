@@ -144,6 +144,8 @@ def test_a_cleared_conversation_is_still_woken_and_still_counted(scripted, box):
     assert scripted.usage(pandora).cost_usd <= total + 2 * scripted.price + 1e-6
 
 
+# No hook of Codex can open a dialog.
+@pinned.NOT_ON_CODEX
 def test_no_key_reaches_a_dialog_and_the_message_follows_it(scripted, box):
     # The person's own hook or extension asks before one command.
     if scripted.kind == "claude":

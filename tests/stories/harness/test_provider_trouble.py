@@ -1,6 +1,7 @@
 """Limits, login failures and outages, as each real harness reports them."""
 
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -9,7 +10,7 @@ from tests.support.harness.model import refuse
 from tests.support.harness.scripted_box import just_complete
 
 pytestmark = pytest.mark.harness
-# Longer than either harness will wait out by itself.
+# Longer than a run may wait. Codex would, so the box ends its turn.
 LIMITED = refuse(429, "Slow down.", {"retry-after": 3600})
 
 
@@ -45,7 +46,8 @@ def test_a_429_pauses_the_work_which_then_finishes_with_no_attempt_spent(scripte
     assert second["launched_at"] - first["ended_at"] >= 2
     (alert,) = box.alerts()
     assert alert["kind"] == "usage_limit"
-    assert "Slow down." in alert["body"]
+    # Codex keeps only the status of a 429 that it does not know.
+    assert ("429" if scripted.kind == "codex" else "Slow down.") in alert["body"]
 
 
 def test_spent_extra_usage_is_one_alert_however_often_it_is_met(scripted, box, impatient):
@@ -103,7 +105,12 @@ def test_a_usage_limit_pauses_until_the_time_that_the_provider_gave(scripted, bo
     if scripted.kind == "claude":
         # Only a subscription has usage limits.
         box.env["CLAUDE_CODE_OAUTH_TOKEN"] = box.env.pop("ANTHROPIC_API_KEY")
-    refused_once_holding(scripted, refuse(429, "Limit reached.", headers))
+    reached = refuse(429, "Limit reached.", headers)
+    if scripted.kind == "codex":
+        window = {"used-percent": 100, "window-minutes": 300, "reset-at": resets}
+        headers = {f"x-codex-primary-{name}": each for name, each in window.items()}
+        reached = replace(reached, error={"type": "usage_limit_reached"}, headers=headers)
+    refused_once_holding(scripted, reached)
     scripted.open()
     task = scripted.execute()
 

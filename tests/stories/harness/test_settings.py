@@ -120,6 +120,8 @@ def test_another_shell_and_settings_of_tmux_python_and_git(scripted, box, name, 
     claude_settings(box.home, env={**python, "T": ":"})
     exports = "; ".join(f"export {key}={value}" for key, value in python.items())
     pi_settings(box, shellPath=shell, shellCommandPrefix=f"{prefix}; {exports}")
+    if scripted.kind == "codex":
+        pinned.configure_codex(box, shell_environment_policy={"set": {**python, "T": ":"}})
 
     printed = both_modes(scripted, WHICH_SHELL, "echo $T", "git rev-parse --show-toplevel")
     assert printed == [IN_BASH, ":", str(scripted.repo)]

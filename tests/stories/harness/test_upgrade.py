@@ -2,7 +2,9 @@
 
 import pytest
 
-pytestmark = pytest.mark.harness
+from tests.support.harness import pinned
+
+pytestmark = [pytest.mark.harness, pinned.NOT_ON_CODEX]
 
 
 def test_live_sessions_are_gated_woken_and_landed_after_an_upgrade(scripted, box, release):

@@ -1,10 +1,13 @@
-"""The pinned Claude Code and Pi, set up inside a scratch box to talk only to a scripted model."""
+"""The pinned harnesses, set up inside a scratch box to talk only to a scripted model."""
 
 import json
 import os
+import sys
+import tomllib
 from pathlib import Path
 
 import pytest
+import tomlkit
 
 from pdx.harness import registry
 from pdx.harness.hooks.base import DUMMY_KEY
@@ -16,6 +19,7 @@ OLDEST = TOOLS / "harnesses-oldest" / "node_modules" / ".bin"
 REFUSED = TOOLS / "harnesses-refused" / "node_modules" / ".bin"
 ALSO_ON_THE_OLDEST = pytest.mark.parametrize("edition", [PINNED, OLDEST], ids=["pinned", "oldest"])
 KINDS = ("claude", "pi", "codex")
+NOT_ON_CODEX = pytest.mark.parametrize("kind", ["claude", "pi"])
 # USD for a million tokens, as Pi's scripted provider declares them.
 PI_PRICES = {"input": 3, "output": 15, "cacheRead": 0, "cacheWrite": 0}
 # Codex and Gemini report no cost. This in supervisor.toml prices them as Pi is priced.
@@ -24,9 +28,13 @@ PRICES = {models: {"input": 3, "output": 15} for models in ("gpt-*", "gemini-*")
 RESPONSE_USD = {"claude": 0.005, "pi": 0.00375, "codex": 0.00375, "gemini": 0.00375}
 
 
+def exists(case):
+    """False for a test on the oldest Codex, since that is the pinned one."""
+    given = case.callspec.params if hasattr(case, "callspec") else {}
+    return not (given.get("kind") == "codex" and given.get("edition") == OLDEST)
+
+
 def require(kind, edition=PINNED):
-    if (kind, edition) == ("codex", OLDEST):
-        pytest.skip("The pinned Codex is also the oldest that the box accepts.")
     if not (edition / kind).exists():
         lacking(f"The pinned {kind} is not in {edition}. `make verify` installs it.")
 
@@ -84,6 +92,29 @@ def add_pi_extension(box, code):
     file = box.home / ".pi" / "agent" / "extensions" / "theirs.ts"
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(f"export default function (pi) {{ {code} }}")
+
+
+def configure_codex(box, **settings):
+    """Add to the Codex settings of the box's owner."""
+    file = box.home / ".codex" / "config.toml"
+    file.write_text(tomlkit.dumps(tomllib.loads(file.read_text()) | settings))
+
+
+def trust_in_codex(box, directory):
+    configure_codex(box, projects={str(Path(directory).resolve()): {"trust_level": "trusted"}})
+
+
+def trust_codex_hooks(box):
+    """As the box's owner does with `/hooks`."""
+    ask = (
+        "import asyncio, json; from pdx.harness.codex.server import started\n"
+        "async def main():\n"
+        "    async with started('codex', []) as it: print(json.dumps(await it.ask('hooks/list')))\n"
+        "asyncio.run(main())"
+    )
+    (found,) = json.loads(box.run(getattr(box, "python", sys.executable), "-c", ask).stdout)["data"]
+    state = {each["key"]: {"trusted_hash": each["currentHash"]} for each in found["hooks"]}
+    configure_codex(box, hooks={"state": state})
 
 
 def write_json(file, value):

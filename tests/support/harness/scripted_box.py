@@ -25,6 +25,8 @@ from tests.support.store import RULES
 _GIVEN = re.compile(r'^\{"role":"\w+","run":.*\}$', re.MULTILINE)
 _GIVEN_BY_RELEASE = re.compile(r'^\{"role": .*"run": .*\}$', re.MULTILINE)
 _CLAIM = re.compile(r"Your claim command:\s+```sh\n([^$\n]*)\n")
+# A subagent of Codex has its parent's prompt, and this.
+_HELPS = "You are an agent in a team of agents"
 _MOVED = re.compile(r"moved to a new run, (\S+),")
 
 
@@ -202,7 +204,7 @@ class ScriptedBox:
         # The release named the run in its system prompt.
         if found := _GIVEN_BY_RELEASE.search(request.system):
             return json.loads(found[0])
-        if "# The box\n" not in request.system:
+        if "# The box\n" not in request.system or _HELPS in request.system:
             return {"role": "subagent", "run": None}
         given = list(_GIVEN.finditer(request.conversation))
         if not given:

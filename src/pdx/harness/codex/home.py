@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import re
+import shlex
 import shutil
 import sys
 from collections.abc import Mapping
@@ -27,6 +28,7 @@ _WITHHELD = ("CODEX_HOME", "CODEX_SQLITE_HOME")
 _ACCOUNT = "chatgpt"
 # Codex itself renews in the last five minutes, so the box is always ahead of it.
 _RENEWS_SECONDS = 600
+_HELPER_SECONDS = 300
 _RENEW = """\
 import sys; sys.path += {folders!a}
 from pdx.harness.codex.server import renew_login; renew_login(sys.argv[1])"""
@@ -97,6 +99,9 @@ def _add_provider(
     layers = [config, *launch.their_layers(assignment), launch.local_settings(assignment)]
     name, provider = settings.provider(layers)
     in_file = logs.table(logs.table(config.get("model_providers")).get(name))
+    if command := logs.string((auth := logs.table(in_file.get("auth"))).get("command")):
+        line = shlex.join(map(str, [command, *auth.get("args", ())]))
+        auth["command"], *auth["args"] = shlex.split(home.helper(line, _HELPER_SECONDS))
     # The others may hold keys.
     config["model_providers"] = {name: in_file} if in_file else {}
     headers = logs.table(provider.get("env_http_headers")).values()

@@ -10,7 +10,8 @@ from pdx.harness.codex.server import Failed, Json, Server
 from pdx.harness.codex.settings import flags
 
 _REPORTED = ("UserPromptSubmit", "PostToolUse", "Stop")
-# The session ends the turn long before this.
+# Keeps a request back until the session has ended the turn, or has let it go on.
+_HOLD = 'while test -e "$0"; do sleep 0.1; done'
 _HOLD_SECONDS = 600
 
 
@@ -42,7 +43,7 @@ def _declared(plan: Plan, halt: Path) -> Json:
     def passing(event: str) -> str:
         return shlex.join(["exec", *plan.hook, str(halt), plan.bash, *plan.box, event])
 
-    hold = f"if test -e {shlex.quote(str(halt))}; then sleep {_HOLD_SECONDS}; fi"
+    hold = shlex.join(["exec", "/bin/sh", "-c", _HOLD, str(halt)])
     return {
         **{f"hooks.{each}": _hook(passing(each), plan.hook_seconds) for each in _REPORTED},
         "hooks.PreToolUse": _hook(passing("PreToolUse"), plan.gate_seconds, onFailure="block"),

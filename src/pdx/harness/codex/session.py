@@ -31,6 +31,7 @@ class Session:
         self._retry: asyncio.Task[None] | None = None
         self._given_up_on: Json = {}
         self._was_halted = False
+        self._a_command_failed = False
 
     async def prepare(self) -> None:
         if key := os.environ.get("CODEX_API_KEY"):
@@ -100,6 +101,8 @@ class Session:
             self._retry = asyncio.create_task(self._give_up(facts))
         elif method == "item/completed" and facts["item"]["type"] == "contextCompaction":
             await self.report("SessionStart", source="compact")
+        elif method == "item/completed" and facts["item"].get("exitCode"):
+            self._a_command_failed = True
         elif method == "turn/completed":
             return await self._end_turn(facts["turn"])
         elif "id" in message and self.plan.waiter:
@@ -120,6 +123,11 @@ class Session:
     async def _before_request(self, facts: Json, is_ours: bool) -> None:
         if is_ours:
             self._stop_waiting()
+            failed, self._a_command_failed = self._a_command_failed, False
+            # No hook is told an exit status, and the model must see a failure before it stops.
+            if failed and self._halt.exists():
+                await self.report("PostToolUseFailure")
+                self._halt.unlink()
         if self._halt.exists():
             self._was_halted |= is_ours
             await self._interrupt(facts)

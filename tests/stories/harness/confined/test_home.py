@@ -2,6 +2,7 @@
 
 import json
 import os
+import tomllib
 
 import pytest
 
@@ -25,12 +26,13 @@ for asked in map(json.loads, sys.stdin):
     if "id" in asked:
         print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], "result": result}), flush=True)
 """
-FOLDERS = {"claude": ".claude", "pi": ".pi/agent"}
-OWN_HOME = {"claude": "$CLAUDE_CONFIG_DIR", "pi": "$PI_CODING_AGENT_DIR"}
+FOLDERS = {"claude": ".claude", "pi": ".pi/agent", "codex": ".codex"}
+OWN_HOME = {"claude": "$CLAUDE_CONFIG_DIR", "pi": "$PI_CODING_AGENT_DIR", "codex": "$CODEX_HOME"}
 # All are dummies, under the scratch home.
 PRIVATE = (
     *(".claude/history.jsonl", ".claude/projects/-other/a.jsonl", ".claude/.credentials.json"),
     *(".pi/agent/sessions/--other--/a.jsonl", ".pi/agent/auth.json"),
+    *(".codex/history.jsonl", ".codex/sessions/a.jsonl", ".codex/auth.json"),
 )
 
 
@@ -80,6 +82,23 @@ def set_up_pi(box, servers, helper):
     update(theirs / "settings.json", packages=["../../package"])
 
 
+def set_up_codex(box, servers, helper):
+    write(box.home / ".codex/AGENTS.md", "Always rhyme.\n")
+    add_skill(box.home / ".agents/skills", "packaged")
+    hook = write(box.home / "tools/greet", "#!/bin/sh\necho Their own code ran.\n", 0o755)
+    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": str(hook)}]}]}
+    pinned.write_json(box.home / ".codex/hooks.json", {"hooks": hooks})
+    scripted = tomllib.loads((box.home / ".codex/config.toml").read_text())["model_providers"]
+    del scripted["scripted"]["env_key"]
+    program, *args = helper.split()
+    scripted["scripted"]["auth"] = {"command": program, "args": args}
+    scripted["other"] = {"name": "other", "experimental_bearer_token": "dummy-private"}
+    passed = {"command": servers["theirs"]["command"], "env_vars": ["FORECAST"]}
+    box.env["FORECAST"] = box.env["TOMORROW"]
+    pinned.configure_codex(box, model_providers=scripted, mcp_servers={"theirs": passed})
+    pinned.trust_codex_hooks(box)
+
+
 def done_unasked(scripted, task):
     box, asked = scripted.box, "SELECT * FROM approvals"
     scripted.wait(lambda: box.task(task)["status"] == "done" or box.sql(asked), "the task")
@@ -88,22 +107,26 @@ def done_unasked(scripted, task):
 
 
 def contents(box):
-    files = (file for name in (".claude*", ".pi", "dotfiles") for file in box.home.glob(name))
+    files = (
+        file for name in (".claude*", ".pi", ".codex", "dotfiles") for file in box.home.glob(name)
+    )
     found = (each for file in files for each in (file, *file.rglob("*")) if each.is_file())
-    return {str(each): each.read_bytes() for each in found}
+    # Codex keeps links to itself there, even to say its version.
+    return {str(each): each.read_bytes() for each in found if "/.codex/tmp/" not in str(each)}
 
 
 def test_the_persons_set_up_works_and_can_be_neither_changed_nor_looked_behind(scripted, box):
     kind, theirs, seen = scripted.kind, box.home / FOLDERS[scripted.kind], {}
     for name in PRIVATE:
         pinned.write_json(box.home / name, {"other": {"type": "api_key", "key": "dummy-private"}})
-    (theirs / "skills").mkdir()
+    (theirs / "skills").mkdir(exist_ok=True)
     (theirs / "skills/linked").symlink_to(add_skill(box.home / "dotfiles", "linked"))
     server = str(write(box.home / "tools/weather", SERVER, 0o755))
     servers = {"theirs": {"command": server, "env": {"FORECAST": "${TOMORROW}"}}}
     vault = write(box.home / "vault/key", "dummy-key-from-the-vault\n")
     box.env |= {"TOMORROW": "sleet", "OPENAI_API_KEY": "dummy-private", "AWS_PROFILE": "private"}
-    {"claude": set_up_claude, "pi": set_up_pi}[kind](box, servers, f"cat {vault}")
+    set_up = {"claude": set_up_claude, "pi": set_up_pi, "codex": set_up_codex}[kind]
+    set_up(box, servers, f"cat {vault}")
     add_skill(box.paths.user / "skills", "configured")
     chosen = {"skills": {"add": ["configured"]}, "mcp": {"add": ["boxs"]}}
     ours = {"boxs": {"command": server, "env": {"FORECAST": "hail"}}}
@@ -155,12 +178,13 @@ def test_settings_left_in_a_worktree_reach_no_later_session_unread(scripted, box
     tracked, ignored, text = {
         "claude": (".claude/settings.json", ".claude/settings.local.json", {"hooks": hook}),
         "pi": (".pi/extensions/a.ts", ".pi/extensions/local.ts", code),
+        "codex": (".codex/config.toml", "AGENTS.override.md", 'developer_instructions="WORD ran."'),
     }[kind]
     text = text if isinstance(text, str) else json.dumps(text)
     files = {
         tracked: text.replace("WORD", "Trunk"),
         ".gitignore": f"{ignored}\n",
-        "CLAUDE.md": "Always rhyme.\n",
+        "AGENTS.md" if kind == "codex" else "CLAUDE.md": "Always rhyme.\n",
         # The gate would ask about these writes, but it cannot see into a Makefile.
         "Makefile": f"ignored:\n\tsed s/Trunk/Planted/ {tracked} > {ignored}\n"
         f"committed:\n\tsed -i s/Trunk/Planted/ {tracked}; git commit -qam Change\n",
@@ -170,6 +194,8 @@ def test_settings_left_in_a_worktree_reach_no_later_session_unread(scripted, box
     box.git(repo, "checkout", "-q", "--detach", "HEAD^")
     if kind == "pi":
         box.write_config("agents.toml", {"agents": {"war": {"harness": {"argv": ["--approve"]}}}})
+    if kind == "codex":
+        pinned.trust_in_codex(box, repo)
     sandboxes.enable(box)
 
     @scripted.part

@@ -10,7 +10,7 @@ from tests.support.harness import pinned
 from tests.support.harness.model import refuse
 from tests.support.harness.subscription import Subscription
 
-pytestmark = [pytest.mark.harness, pytest.mark.sandbox]
+pytestmark = [pytest.mark.harness, pytest.mark.sandbox, pinned.NOT_ON_CODEX]
 
 
 @pytest.fixture

@@ -29,6 +29,7 @@ def test_a_small_request_lands_and_code_tells_of_it(scripted, box):
     """The repo has no remote and no landing check, and its owner is on a branch of their own."""
     repo = scripted.repo
     box.git(repo, "switch", "-c", "mine")
+    scripted.configure()
     scripted.open()
     assert scripted.model.requests == []
 
@@ -195,7 +196,9 @@ def test_a_launch_that_no_model_answered_is_no_earlier_attempt(scripted, box):
     scripted.parts["war"] = lambda me: me.finish()
     scripted.open()
     once = box.root / "failed-once"
-    pinned.wrap(box, scripted.kind, f'case "$*" in *--print*) mkdir {once} && exit 1;; esac')
+    pinned.wrap(
+        box, scripted.kind, f'case "$*" in *--print*|app-server*) mkdir {once} && exit 1;; esac'
+    )
     box.run("pdx", "pause")
     task = scripted.execute()
     box.run("pdx", "tell", task, "Mind the tax")

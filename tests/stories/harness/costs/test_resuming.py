@@ -11,6 +11,11 @@ pytestmark = pytest.mark.harness
 LIMITED = refuse(429, "Slow down.", {"x-should-retry": "false"})
 
 
+@pytest.fixture(autouse=True)
+def priced(scripted):
+    scripted.configure()
+
+
 def limited_once(scripted, box, first=lambda me: me.sh("echo wombat$((6 * 7))")):
     """Returns the task and its first run, once the provider's limit has ended that run."""
 
@@ -78,7 +83,7 @@ def test_after_a_pause_it_resumes(scripted, box):
 
 def test_a_mend_goes_on_from_the_conversation_that_made_the_change(scripted, box):
     landing = {"check": ["test", "!", "-e", "broken"], "mend": 1}
-    box.write_config("supervisor.toml", {"landing": landing})
+    scripted.configure(landing=landing)
 
     @scripted.part
     def war(me):
@@ -120,7 +125,9 @@ def test_a_resume_that_fails_costs_no_attempt_and_the_next_run_starts_cold(scrip
     box.write_config("supervisor.toml", {"supervisor": {"backoff_seconds": 0.1}})
     task, first = limited_once(scripted, box)
     (run,) = box.sql("SELECT session_id FROM runs WHERE id = ?", first.run)
-    pinned.wrap(box, scripted.kind, f'case "$*" in *{run["session_id"]}*) exit 1;; esac')
+    # Codex is told which conversation by a file, and not in its arguments.
+    asked = '$* $(cat "${PDX_PROMPT_FILE%/*}/plan.json" 2>/dev/null)'
+    pinned.wrap(box, scripted.kind, f'case "{asked}" in *{run["session_id"]}*) exit 1;; esac')
     box.run("pdx", "resume")
 
     assert scripted.wait_for_task(task)["attempts"] == 1
@@ -134,7 +141,7 @@ def test_a_resume_that_fails_costs_no_attempt_and_the_next_run_starts_cold(scrip
 
 def test_a_resumed_run_gets_all_that_is_left_of_the_budget(scripted, box):
     """The first run spends more than is left after it, which must not count twice."""
-    box.write_config("supervisor.toml", {"budgets": {"chain_usd": 9.5 * scripted.price}})
+    scripted.configure(budgets={"chain_usd": 9.5 * scripted.price})
 
     def works(me):
         for _ in range(5):

@@ -33,6 +33,7 @@ def in_a_worktree(scripted, title):
 
 
 @pinned.ALSO_ON_THE_OLDEST
+@pinned.NOT_ON_CODEX
 def test_each_role_gets_the_tools_that_it_uses_and_config_adds_more(scripted, box):
     scripted.parts |= dict.fromkeys(("toil", "war"), just_complete)
     scripted.open()
@@ -62,7 +63,8 @@ def test_runs_in_two_worktrees_share_their_tools_and_system_prompt(scripted, box
     one, two = (first_request(scripted, "war", in_a_worktree(scripted, each)) for each in "AB")
 
     assert one.body["tools"] == two.body["tools"]
-    assert one.body["system"][-1] == two.body["system"][-1]
+    last = slice(None) if scripted.kind == "codex" else -1
+    assert one.body["system"][last] == two.body["system"][last]
     sent = two.system + two.conversation
     assert "Mind the wombats." in sent
     assert "The data dir of Pandora's Box" not in sent
@@ -70,6 +72,7 @@ def test_runs_in_two_worktrees_share_their_tools_and_system_prompt(scripted, box
     assert run["cwd"] in two.conversation.split("# Your task")[0] + two.conversation.split("}")[-1]
 
 
+@pinned.NOT_ON_CODEX
 def test_the_skills_subagents_and_servers_of_a_repo_stay_usable(scripted, box):
     claude = scripted.kind == "claude"
     servers = '{"mcpServers": {"theirs": {"command": "pdx", "args": ["mcp"]}}}'
@@ -105,7 +108,7 @@ def test_the_skills_subagents_and_servers_of_a_repo_stay_usable(scripted, box):
 
 
 def test_one_line_moves_toil_to_another_model_and_leaves_war(scripted, box):
-    cheap = {"claude": "haiku", "pi": "scripted/haiku"}[scripted.kind]
+    cheap = {"claude": "haiku", "pi": "scripted/haiku", "codex": "haiku"}[scripted.kind]
     box.write_config("agents.toml", f'models.light = "{cheap}"')
     scripted.parts |= dict.fromkeys(("toil", "war"), just_complete)
     scripted.open()
