@@ -72,7 +72,7 @@ def test_allow_runs_deny_does_not_and_ask_waits_for_a_person(scripted, box):
     scripted.wait_for_task(task)
     assert markers(scripted) == ["allowed", "asked1"]
     assert "Not in this test." in results[1]
-    assert "Once was enough." in results[3]
+    assert "Once was enough" in results[3]
 
 
 def test_an_approval_that_nobody_answers_is_a_denial_with_its_reason(scripted, box):

@@ -18,7 +18,7 @@ def pending(scripted):
 
 def test_an_approval_a_message_a_restart_a_promotion_a_wake_and_a_demotion(scripted, box):
     rules = [{"decision": "ask", "command": "touch asked*"}]
-    box.write_config("supervisor.toml", {"gate": {"rules": rules}})
+    scripted.configure(gate={"rules": rules})
     sandboxes.enable(box)
     (theirs := box.home / "theirs.txt").touch()
     printed = []
