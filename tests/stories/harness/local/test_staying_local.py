@@ -92,6 +92,7 @@ def test_pi_never_takes_a_cloud_model_for_a_provider_that_is_not_local(scripted,
     assert (cloud.connections, box.task(task)["attempts"]) == ([], 0)
 
 
+@pytest.mark.variant
 @pytest.mark.parametrize("kind", ["pi"])
 def test_a_person_cannot_switch_a_local_pi_to_their_cloud(scripted, cloud):
     box = scripted.box
