@@ -84,6 +84,7 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         resumes=assignment.session_id if assignment.resumes else None,
         # With none it would take its maker's, and offer tools that only that one can use.
         model=choice.model or ("local" if choice.server else None),
+        provider=local_settings(assignment).get("model_provider"),
         flags=[
             *settings.flags(_defaults(assignment)),
             *(word for each in their_settings(assignment) for word in ("-c", each)),

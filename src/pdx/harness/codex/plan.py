@@ -26,6 +26,8 @@ class Plan:
     # The conversation that it carries on.
     resumes: str | None
     model: str | None
+    # Set if no thread may use another.
+    provider: str | None
     # The person's flags and then ours, for the server and for the terminal alike.
     flags: list[str]
     terminal_flags: list[str]

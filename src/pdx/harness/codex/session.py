@@ -60,6 +60,7 @@ class Session:
             "approvalPolicy": PERMISSIONS["approval_policy"],
             "permissions": None,
             "model": asked.get("model") or self.plan.model,
+            "modelProvider": self.plan.provider or asked.get("modelProvider"),
             "config": {**(asked.get("config") or {}), "mcp_servers": servers},
         }
 
