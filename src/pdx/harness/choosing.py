@@ -46,7 +46,7 @@ def candidates(
 ) -> list[HarnessChoice]:
     """Those that may take the task, the best first. With none, it raises a `Holdup`."""
     options = permitted(tx, agent, scope, task_id, listed(config, agent, env))
-    return second_opinion.ordered(tx, scope.id, options) if agent.role.verifies else options
+    return second_opinion.ordered(tx, agent, scope.id, options) if agent.role.verifies else options
 
 
 def permitted(

@@ -81,7 +81,7 @@ def test_a_change_that_deletes_a_test_is_rejected_mended_and_landed(box, repo):
 
     assert_mended_and_landed(box, repo, land)
     assert_at_rest(box)
-    assert len(box.git(repo, "worktree", "list").splitlines()) == 1
+    box.wait(lambda: "\n" not in box.git(repo, "worktree", "list"), "her checkouts to go")
     first, mend, second = box.sql("SELECT * FROM tasks WHERE origin = 'system' ORDER BY seq")
     assert "The check passed on it" in first["body"]
     assert "> Doubt rejected it: It deletes tests/adds\n> \n> total ignores $2." in mend["body"]

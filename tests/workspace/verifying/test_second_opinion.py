@@ -1,10 +1,12 @@
-"""Which harnesses Doubt has when config gives her none."""
+"""Which harnesses Doubt has when config gives her none, and in which order."""
 
 from pathlib import Path
 
 from pdx.config.load import load
 from pdx.domain.records import Scope
 from pdx.harness import choosing
+from pdx.store import claims
+from pdx.store.records import scopes
 
 
 def test_she_has_all_that_are_installed_or_named_unless_config_says(box):
@@ -23,3 +25,35 @@ def test_she_has_all_that_are_installed_or_named_unless_config_says(box):
     assert listed("war") == [("claude", "big")]
     assert listed("doubt") == [("claude", "big"), ("pi", None), ("small", "tiny")]
     assert listed("doubt", harness={"kind": "claude"}) == [("claude", "big")]
+
+
+def choices(driver, role, task):
+    with driver.store.read() as tx:
+        scope = scopes.get(tx, task.scope_id)
+        agent = driver.config.agent(role, scope, driver.repo)
+        found = choosing.candidates(tx, driver.config, agent, scope, task.id, {"PATH": ""})
+    return [each.name for each in found]
+
+
+def test_a_local_doubt_leaves_cloud_work_to_the_cloud(driver, box):
+    program = {"kind": "command", "argv": ["true"]}
+    harnesses = {"laptop": program | {"local": True}, "cloud": program}
+    war = {"harness": {"use": ["cloud"]}}
+    box.write_config("agents.toml", {"harnesses": harnesses, "agents": {"war": war}})
+    driver.configure(verify=True, mend=1, repos={"~/vault": {"local_only": True}})
+    land = driver.finished()
+    driver.land(land)
+    hers = driver.ready("verify")
+    assert choices(driver, "doubt", hers) == ["cloud", "laptop"]
+    driver.configure(verify=True, repos={str(driver.repo): {"local_only": True}})
+    assert choices(driver, "doubt", hers) == ["laptop"]
+
+    driver.configure(verify=True, mend=1)
+    assert choices(driver, "doubt", hers) == ["laptop", "cloud"]
+    run_id = driver.start("doubt", hers.scope_id)
+    box.sql("UPDATE runs SET is_local = 1 WHERE id = ?", run_id)
+    with driver.store.write() as tx:
+        token = claims.claim(tx, run_id, hers.scope_id, "verify").fencing_token
+        claims.fail(tx, run_id, hers.id, token, "Half of it")
+    driver.land(land)
+    assert choices(driver, "war", driver.ready("execute")) == ["cloud"]

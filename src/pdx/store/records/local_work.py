@@ -89,8 +89,9 @@ def note_touch(tx: Tx, task: Task, run_id: str | None) -> None:
     if found is None:
         return
     role = tx.rules.roles.get(found[0])
-    # A resident only passes on the person's wishes, unless there is local-only text to mix in.
-    if role and role.resident and not tx.subjects:
+    # A resident only passes on the person's wishes, and Doubt only reads what another began. That
+    # holds unless there is local-only text to mix in.
+    if role and (role.resident or role.verifies) and not tx.subjects:
         return
     if tx.run(f"{_MARK} VALUES (?, 0)", (task.id,)):
         tx.run(f"{_MARK} SELECT id, 0 FROM ({_OF_WORKTREE})", {"scope": task.scope_id})

@@ -39,7 +39,8 @@ def tone(row: Row) -> str:
     if status == "queued":
         return "stuck" if (row["why"] or "").startswith("stuck") else "planned"
     if (verdict := row.get("verification")) and verdict["task_id"] == row["id"]:
-        return "done" if verdict["verdict"] == "passed" else "broken"
+        # Not "broken", which would keep an old rejection ahead of what waits on a full screen.
+        return "done" if verdict["verdict"] == "passed" else "cancelled"
     return status if status in ("done", "cancelled") else "broken"
 
 

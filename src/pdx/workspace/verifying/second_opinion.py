@@ -22,7 +22,7 @@ def at_hand(
         return bool(program and shutil.which(program, path=env.get("PATH")))
 
     other = agent.harness.for_another()
-    kinds = [kind for kind, each in declared().items() if each.program]
+    kinds = [kind for kind, each in declared().items() if each.program and each.interactive]
     found = (other.called(name, tables) for name in dict.fromkeys([*kinds, *tables]))
     usable = list(filter(can_run, found))
     # As for any role, her model and flags are spelt for the first that is installed.
@@ -31,13 +31,18 @@ def at_hand(
     return usable
 
 
-def ordered(tx: Tx, scope_id: str, options: Sequence[HarnessChoice]) -> list[HarnessChoice]:
+def ordered(
+    tx: Tx, agent: Agent, scope_id: str, options: Sequence[HarnessChoice]
+) -> list[HarnessChoice]:
     """Another login to the author's model comes between the others and the author's own."""
     authors = verifications.authors(tx, scope_id)
 
-    def likeness(choice: HarnessChoice) -> tuple[bool, bool]:
+    # Beside a local-only repo, what a local run has read could then be mended only locally.
+    spares_local = bool(tx.subjects) and not agent.harness.name
+
+    def rank(choice: HarnessChoice) -> tuple[bool, ...]:
         hers = Mind(choice.name, choice.kind or "", choice.model)
         alike = any((each.kind, each.model) == (hers.kind, hers.model) for each in authors)
-        return any(map(hers.is_same, authors)), alike
+        return spares_local and choice.local, any(map(hers.is_same, authors)), alike
 
-    return sorted(options, key=likeness)
+    return sorted(options, key=rank)
