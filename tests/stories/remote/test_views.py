@@ -20,6 +20,8 @@ def test_each_view_names_the_host(box, nearby, puppets):
     war = puppets.next()
     box.wait(lambda: war.launch["phase"] == "live")
 
+    # Its note of the start is withdrawn a moment after the run is live.
+    box.wait(lambda: not listed()["why"], "the host to have nothing more to say")
     assert said("host", "list").split()[5:] == ["build", "ssh", "1/2", "up", "war"]
     assert listed()["run_ids"] == [war.run]
     assert "war on build " in said("status")
