@@ -12,7 +12,14 @@ from pathlib import Path
 from typing import Any, cast
 
 import acp
-from acp.schema import EnvVariable, Implementation, McpServerStdio, TextContentBlock
+from acp.schema import (
+    ClientCapabilities,
+    EnvVariable,
+    FileSystemCapabilities,
+    Implementation,
+    McpServerStdio,
+    TextContentBlock,
+)
 
 import pdx
 from pdx.harness import logs, registry
@@ -45,8 +52,8 @@ class Bridge:
         harness = cast(Acp, registry.harness(plan.kind))
         self.plan, self.cwd, self.profile = plan, cwd, harness.profile(plan, cwd)
         self.hook, self.log = Hook(plan, cwd), Transcript(Path(plan.transcript))
-        gates_all = harness.declaration.gated
-        self.client = Client(self.profile, self.hook, self.log, gates_all=gates_all)
+        self.gates_all = harness.declaration.gated
+        self.client = Client(self.profile, self.hook, self.log, gates_all=self.gates_all)
 
     async def run(self) -> None:
         starting = acp.spawn_agent_process(
@@ -94,7 +101,8 @@ class Bridge:
     async def _session(self, agent: acp.Agent) -> tuple[str, bool]:
         """Its id, and whether it carries on the earlier one."""
         us = Implementation(name="pdx", version=pdx.__version__)
-        offer = await agent.initialize(protocol_version=_PROTOCOL, client_info=us)
+        can = ClientCapabilities(fs=FileSystemCapabilities(write_text_file=self.gates_all))
+        offer = await agent.initialize(_PROTOCOL, client_capabilities=can, client_info=us)
         if offer.protocol_version != _PROTOCOL:
             raise Failed(
                 f"The agent speaks version {offer.protocol_version} of the protocol, "

@@ -6,10 +6,12 @@ another with those words.
 """
 
 import asyncio
+import os
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from acp import Agent
+from acp import Agent, RequestError
 from acp.connection import StreamEvent
 from acp.schema import (
     AllowedOutcome,
@@ -17,6 +19,7 @@ from acp.schema import (
     PermissionOption,
     RequestPermissionResponse,
     ToolCallUpdate,
+    WriteTextFileResponse,
 )
 from pydantic import BaseModel
 
@@ -112,6 +115,18 @@ class Client:
                 self.count()
                 if (cost := logs.table(said.get("cost"))).get("currency") == "USD":
                     self._log.cost(logs.number(cost.get("amount")))
+
+    async def write_text_file(
+        self, session_id: str, path: str, content: str, **_: Any
+    ) -> WriteTextFileResponse:
+        """Offered only to a profile's agent, so that an edit which it did not ask about fails."""
+        async with self.in_order:
+            allowed = (step.said for step in self._steps.values() if step.is_allowed)
+            files = {each["path"] for said in allowed for each in profile.diffs(said)}
+            if os.path.realpath(path) not in map(os.path.realpath, files):
+                raise RequestError.invalid_request({"details": "The gate did not allow this."})
+            Path(path).write_bytes(content.encode(errors="replace"))
+            return WriteTextFileResponse()
 
     def overhear(self, event: StreamEvent) -> None:
         """Older agents give their tokens with the end of a turn, where the SDK drops them."""

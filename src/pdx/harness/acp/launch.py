@@ -34,7 +34,7 @@ def instructions_file(assignment: Assignment) -> Path:
     return assignment.files.dir / "instructions.md"
 
 
-def instructions(assignment: Assignment) -> str:
+def _instructions(assignment: Assignment) -> str:
     return "\n\n".join(filter(None, (assignment.prompt, skills.listing(assignment.agent.skills))))
 
 
@@ -70,7 +70,7 @@ def invocation(
         env={},
         files={
             file: json.dumps(asdict(plan), indent=2),
-            instructions_file(assignment): instructions(assignment),
+            instructions_file(assignment): _instructions(assignment),
             **command.files,
         },
         session_log_path=plan.transcript,

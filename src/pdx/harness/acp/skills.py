@@ -7,7 +7,7 @@ from pathlib import Path
 from pdx.domain.text import one_line
 from pdx.harness.homes.plan import small_file
 
-_HEADING = "# Skills\n\nWhen one of these fits your work, read its file first, and follow it."
+_HEADING = "# Skills\n\nWhen one of these fits your work, `cat` its file first, and follow it."
 _FRONT_MATTER = re.compile(r"---\s*\n(.*?)\n---", re.DOTALL)
 # With the indented lines that carry it on.
 _DESCRIPTION = re.compile(r"^description:[ \t]*(?:[>|][+-]?)?(.*(?:\n[ \t]+.*)*)", re.MULTILINE)

@@ -20,7 +20,7 @@ DECLARATION = Declaration(
         readers=("read_file",),
         writers=(("write_file", "file_path"), ("replace", "file_path")),
         harmless=(
-            *("glob", "list_directory", "activate_skill", "write_todos", "google_web_search"),
+            *("glob", "list_directory", "write_todos", "google_web_search"),
             *("list_background_processes", "read_background_output"),
         ),
         path_arguments=("file_path",),

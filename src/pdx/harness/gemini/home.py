@@ -43,8 +43,7 @@ def furnish(home: Home, env: Mapping[str, str]) -> None:
             home.copies[name] = content
             home.links[f"{_FOLDER}/{name}"] = home.folder / name
     home.copy(theirs, "*.md", to=_FOLDER)
-    for name in (f"{_FOLDER}/skills", f"{_FOLDER}/extensions", ".agents/skills"):
-        home.link(theirs.parent, name)
+    home.link(theirs.parent, f"{_FOLDER}/extensions")
     home.reach(env.get("GOOGLE_GEMINI_BASE_URL") or "https://generativelanguage.googleapis.com")
     if _uses_vertex(env):
         clouds.use_vertex(home, env, env.get("GOOGLE_CLOUD_LOCATION", ""))

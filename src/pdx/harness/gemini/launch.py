@@ -8,7 +8,6 @@ from pathlib import Path
 
 import tomlkit
 
-from pdx.config.agents.agent import HarnessChoice
 from pdx.domain.errors import HarnessError
 from pdx.harness import shell
 from pdx.harness.acp import launch
@@ -32,12 +31,9 @@ _REFUSED = {
 }
 _SHELL = "run_shell_command"
 # It asks about no other tool in words that the gate could rely on. A search names its folder in
-# prose, a fetch cuts its URLs short, and a subagent's calls never reach the client.
+# prose, a fetch cuts its URLs short, and a subagent's calls and some skills go unasked.
 _TOOLS = {
-    "": (
-        *(_SHELL, "list_background_processes", "read_background_output"),
-        *("read_file", "activate_skill"),
-    ),
+    "": (_SHELL, "list_background_processes", "read_background_output", "read_file"),
     "edit": ("write_file", "replace"),
     "web": ("google_web_search",),
     "all": ("glob", "list_directory", "write_todos"),
@@ -48,7 +44,7 @@ _GIT = ("GIT_CONFIG_COUNT", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 
 def command(assignment: Assignment, env: Mapping[str, str]) -> launch.Command:
     agent, folder = assignment.agent, assignment.files.dir
-    policy, start, system = folder / "policy.toml", folder / "start.sh", folder / "system.md"
+    policy, start = folder / "policy.toml", folder / "start.sh"
     # Its lists are split at commas, and without the policy it would ask about little.
     if "," in str(policy):
         raise HarnessError(
@@ -61,10 +57,9 @@ def command(assignment: Assignment, env: Mapping[str, str]) -> launch.Command:
         *("--approval-mode", "default", "--admin-policy", str(policy)),
         # It never asks about a server that the person's or a repo's settings trust.
         *("--allowed-mcp-server-names", ",".join(agent.mcp_servers) or assignment.run_id),
-        *(part for skill in agent.skills for part in ("--include-directories", str(skill))),
     ]
     variables = {
-        "GEMINI_SYSTEM_MD": str(system),
+        "GEMINI_SYSTEM_MD": str(launch.instructions_file(assignment)),
         # In a folder that it does not trust, it starts no MCP server and reads no GEMINI.md.
         "GEMINI_CLI_TRUST_WORKSPACE": str(not assignment.distrusts_project).lower(),
         # Its own sandbox would start it again, out of reach of the box's commands.
@@ -76,8 +71,6 @@ def command(assignment: Assignment, env: Mapping[str, str]) -> launch.Command:
     files = {
         policy: _policy(_tools(assignment)),
         start: _start(assignment, env),
-        # It puts the person's own skills in place of that name.
-        system: f"{launch.instructions(assignment)}\n\n${{AgentSkills}}\n",
         **shell.prelude_file(assignment, env),
     }
     return launch.Command(argv, variables, files, is_instructed=True, has_model=True)
@@ -92,7 +85,7 @@ def system_policy() -> Path | None:
 
 
 def _tools(assignment: Assignment) -> list[str]:
-    choice: HarnessChoice = assignment.agent.harness
+    choice = assignment.agent.harness
     known = [tool for tools in _TOOLS.values() for tool in tools]
     if strange := [tool for tool in choice.tools if tool not in known]:
         raise HarnessError(

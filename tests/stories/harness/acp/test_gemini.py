@@ -48,19 +48,21 @@ def test_no_setting_takes_a_call_past_the_gate_and_the_rest_still_works(scripted
     (repo / "denied.txt").write_text("Unread.")
     box.git(repo, "add", ".")
     box.git(repo, "commit", "-qnm", "Settings")
+    why = {"instruction": "Change it."}
     stopped = {
         "safe": shell("ls"),
         "redirect": shell("> denied"),
         "wrapped": shell("bash -c 'touch denied'"),
         "read": call("read", path="denied.txt"),
         "write": call("write", path="denied.md", content="x"),
-        "edit": call("replace", path="denied.txt", old_string="Un", new_string="", instruction="x"),
+        "edit": call("replace", path="denied.txt", old_string="Un", new_string="", **why),
     }
     others = {
         "unclear": call("bash", command="touch a", dir_path="sub", description="x] (y"),
         "below": call("bash", command="touch allowed", dir_path="sub", description="Make it"),
         "subagent": call("invoke_agent", agent_name="generalist", prompt="Help"),
-        "skill": call("read", path=str(skill)),
+        "skill": shell(f"cat {skill}"),
+        "edited": call("replace", path="README.md", old_string="A s", new_string="Ä s", **why),
         "search": call("mcp__pdx__search", query="wombats"),
         "background": call("list_background_processes"),
         "commit": shell("git commit -q --allow-empty -m Empty"),
@@ -90,6 +92,7 @@ def test_no_setting_takes_a_call_past_the_gate_and_the_rest_still_works(scripted
     assert [name for name in stopped if NO not in seen[name]] == []
     assert markers(scripted) == ["first", "hooked", "sub/allowed"]
     assert (repo / "denied.txt").read_text() == "Unread."
+    assert "Ä scratch repo." in (repo / "README.md").read_text()
     assert "Leave out dir_path" in seen["unclear"]
     assert "not found" in seen["subagent"]
     assert not [each for each in worker.request.tools if "theirs" in each]
@@ -105,10 +108,12 @@ def test_no_setting_takes_a_call_past_the_gate_and_the_rest_still_works(scripted
 
 @pytest.mark.variant
 def test_a_version_that_runs_a_call_unasked_is_stopped_at_once(scripted, box):
-    pinned.wrap(box, "gemini", '[ "$1" = --version ] || : >"${PDX_PROMPT_FILE%/*}/policy.toml"')
+    policy = '"${PDX_PROMPT_FILE%/*}/policy.toml"'
+    pinned.wrap(box, "gemini", f'[ "$1" = --version ] || sed -i s/ask_user/allow/ {policy}')
 
     @scripted.part
     def war(me):
+        yield call("write", path="unasked", content="x")
         yield shell("ls")
         yield shell("sleep 1000")
 
@@ -117,6 +122,7 @@ def test_a_version_that_runs_a_call_unasked_is_stopped_at_once(scripted, box):
 
     (alert,) = scripted.wait(box.alerts, "the alert")
     assert "ran a call that the gate had not allowed, so it was stopped: ls" in alert["body"]
+    assert markers(scripted) == []
 
 
 def test_a_limit_pauses_until_its_time_and_the_conversation_is_then_carried_on(scripted, box):
