@@ -1,9 +1,12 @@
 """What is refused before a run, and how the refusal reads."""
 
+import json
 import sys
+from pathlib import Path
 
 import pytest
 
+from pdx.domain.harnesses import dotted
 from pdx.harness import registry
 from pdx.harness.gemini import launch
 from pdx.harness.protocol import Setting
@@ -17,6 +20,13 @@ CONFINED = Setting("war", "afk", confined=True)
 def env(tmp_path, monkeypatch):
     monkeypatch.setattr(launch, "SYSTEM_POLICIES", tmp_path / "policies")
     return {"HOME": str(tmp_path)}
+
+
+def test_the_declared_version_of_gemini_is_the_pinned_one():
+    pins = json.loads((Path(__file__).parents[3] / "scripts/harnesses/package.json").read_text())
+    gemini = registry.declaration("gemini")
+    assert gemini.oldest_version == gemini.tested_version
+    assert pins["dependencies"][gemini.install.split()[-1]] == dotted(gemini.tested_version)
 
 
 def test_an_agent_with_no_profile_needs_the_sandbox_or_a_pod(env):

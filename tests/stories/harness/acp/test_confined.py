@@ -109,10 +109,10 @@ def test_any_agent_is_refused_outside_the_sandbox_and_lands_its_work_from_inside
     ("step", "table", "alert", "words"),
     [
         (("exit", 0), {"env": {"NO_LOGIN": "1"}}, "login_failure", "Authentication required"),
-        (("tokens", 5000), {}, "budget", "run_tokens"),
         *(
             pytest.param(*each, marks=pytest.mark.variant)
             for each in [
+                (("tokens", 5000), {}, "budget", "run_tokens"),
                 (("refuse", "Rate limit reached."), {}, "usage_limit", "Rate limit reached."),
                 (("exit", 0), {"model": "tiny"}, "launch_failure", "No such brain."),
                 (("exit", 7), {}, "dead_letter", "exited with status 7"),

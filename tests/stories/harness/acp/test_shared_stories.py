@@ -30,8 +30,8 @@ def test_work(scripted, box, told):
 
 @cases(
     gate.test_allow_runs_deny_does_not_and_ask_waits_for_a_person,
-    gate.test_a_broken_gate_runs_nothing_not_even_what_the_person_allows,
     variants=[
+        gate.test_a_broken_gate_runs_nothing_not_even_what_the_person_allows,
         gate.test_an_approval_that_nobody_answers_is_a_denial_with_its_reason,
         gate.test_the_gate_works_while_the_daemon_is_down,
     ],
@@ -42,8 +42,10 @@ def test_the_gate(scripted, box, told):
 
 
 @cases(
-    trouble.test_a_401_is_a_login_failure_and_is_not_retried_for_minutes,
-    variants=[trouble.test_a_request_that_can_never_work_is_a_crash_with_its_reason],
+    variants=[
+        trouble.test_a_401_is_a_login_failure_and_is_not_retried_for_minutes,
+        trouble.test_a_request_that_can_never_work_is_a_crash_with_its_reason,
+    ],
 )
 def test_provider_trouble(scripted, box, told):
     told(scripted, box)
