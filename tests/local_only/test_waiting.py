@@ -70,7 +70,8 @@ def test_the_sandbox_hides_the_repo_from_a_cloud_run_though_config_shows_its_fol
     vault, shop = box.repo("src/vault"), box.repo("src/shop")
     (vault / "recipe.txt").write_text("quokka\n")
     # No gate sees what a command harness does.
-    look = f"cat {shop}/README.md {vault}/recipe.txt; pithos task claim; pithos task complete {ID}"
+    look = f"cat {shop}/README.md {vault}/recipe.txt; pdx task list --json; "
+    look += f"pithos task claim; pithos task complete {ID}"
     cloud = {"kind": "command", "argv": ["sh", "-c", look]}
     agents = {
         "toil": {"harness": {"use": ["cloud"]}},
@@ -82,15 +83,15 @@ def test_the_sandbox_hides_the_repo_from_a_cloud_run_though_config_shows_its_fol
     sandbox = {"enabled": True, "roles": ["toil", "envy"], "read": [str(vault.parent)]}
     repos = {str(vault): {"local_only": True}}
     box.write_config("supervisor.toml", {"landing": {"repos": repos}, "sandbox": sandbox})
+    box.add("Count wombats", "--in", vault)
     box.open()
 
     def printed(capability):
         task = box.wait_for_task(box.add("Look", "--to", capability), "done")
         (run,) = box.sql("SELECT id FROM runs WHERE last_task_id = ?", task["id"])
         log = box.paths.run_files(run["id"]).stdout
-        return box.wait(
-            lambda: "A scratch repo." in (text := log.read_text()) and '"ok"' in text and text
-        )
+        box.wait(lambda: '"tasks"' in log.read_text(), "its list of tasks")
+        return {word for word in ("scratch", "quokka", "wombats") if word in log.read_text()}
 
-    assert "quokka" not in printed("triage")
-    assert "quokka" in printed("clarify")
+    assert printed("triage") == {"scratch"}
+    assert printed("clarify") == {"scratch", "quokka", "wombats"}
