@@ -3,7 +3,9 @@
 import pytest
 
 from pdx.config.load import load
+from pdx.domain.records import Scope
 from pdx.gate.dry_run import decide
+from pdx.gate.situation import Situation
 
 CHANGES = (
     "echo x > README.md",
@@ -38,3 +40,8 @@ def test_no_rule_of_the_persons_lets_her_write_and_she_may_read(rule):
     assert [line for line in CHANGES if rule("doubt", line) != "read-only"] == []
     assert [line for line in READS if rule("doubt", line) == "read-only"] == []
     assert [line for line in CHANGES if rule("war", line) == "read-only"] == []
+
+
+def test_a_run_of_hers_still_only_reads_once_verify_is_off(box):
+    where = Situation.of(load(box.paths), "doubt", Scope("global", "global"))
+    assert where.reads_only

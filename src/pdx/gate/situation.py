@@ -13,6 +13,7 @@ from pdx.config.sections.gate import Gate
 from pdx.config.sections.landing import Landing, RepoSettings
 from pdx.config.sections.limits import Limits
 from pdx.domain.records import Scope
+from pdx.domain.roles import DOUBT
 from pdx.gate.disk import real
 from pdx.store.withholding.places import Places, resolved
 from pdx.system.paths import Paths
@@ -70,6 +71,7 @@ class Situation:
         # A daemon that runs as a service reads its variables from the user dir.
         variables = filter(os.path.exists, [config.paths.user / ".env"])
         hidden = tuple(map(real, [*secrets.files(config).values(), *variables]))
+        roles = config.rules.roles
         return cls(
             role,
             scope,
@@ -80,7 +82,8 @@ class Situation:
             limits=config.section(Limits),
             find_skills=partial(_skills, config, role, scope),
             landing=_landing(config, scope),
-            reads_only=role in config.rules.roles and config.rules.roles[role].verifies,
+            # Turning `verify` off takes her role away, and not a run that she has under way.
+            reads_only=roles[role].verifies if role in roles else role == DOUBT,
             local_only=resolved(config.rules.local_only),
             is_local=is_local,
         )

@@ -7,12 +7,13 @@ from pdx.config.sections.launch_preconditions import LaunchPreconditions
 from pdx.config.sections.sandbox import Sandbox
 from pdx.domain.errors import Invalid, ProcessError
 from pdx.domain.records import Scope
-from pdx.domain.roles import READING, Role
+from pdx.domain.roles import READING, VERIFY, Role
 from pdx.store.db import Store
 from pdx.store.graph import queue
 from pdx.store.landing import pull_requests
 from pdx.store.records import tasks, worktrees
 from pdx.store.records.worktrees import Worktree
+from pdx.store.supervision import endings
 from pdx.store.supervision.holdups import Holdup
 from pdx.system.commands import TimedOut
 from pdx.system.files import absolute
@@ -21,7 +22,7 @@ from pdx.workspace.disks import mounts, shortages
 from pdx.workspace.settings import settings_for
 from pdx.workspace.trunk import Refusal
 
-__all__ = ["Refusal", "check", "for_host", "for_sandbox"]
+__all__ = ["Refusal", "check", "for_host", "for_sandbox", "for_verdict"]
 
 
 def check(
@@ -110,6 +111,19 @@ def for_host(store: Store, config: Config, scope: Scope, task_id: str) -> Refusa
     with store.write() as tx:
         moved = work.move_to_worktree(tx, config.paths, tasks.get(tx, task_id), elsewhere=True)
     return Refusal("moved", "It now has a worktree.") if moved else None
+
+
+def for_verdict(store: Store, config: Config, scope: Scope, task_id: str) -> Refusal | None:
+    """A task that was queued before `verify` was turned on would commit straight to trunk."""
+    if scope.kind != "repo" or not config.rules.verifies(VERIFY):
+        return None
+    with store.read() as tx:
+        # What an earlier attempt left is in the checkout, where the gate asks about a commit.
+        is_fresh = endings.previous_attempt(tx, task_id) is None
+        edits = work.edits(tasks.get(tx, task_id).capability)
+    if edits and is_fresh and settings_for(config, Path(scope.canonical_path or "")).verify:
+        return for_host(store, config, scope, task_id)
+    return None
 
 
 def _shortage(

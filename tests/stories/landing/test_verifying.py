@@ -107,13 +107,17 @@ def test_a_change_that_deletes_a_test_is_rejected_mended_and_landed(box, repo):
 
 
 def test_a_crash_is_no_verdict_and_a_rejection_with_no_mend_is_one_alert(box, repo):
-    configure(box)
     roles = (*fagent.ROLES, "doubt")
     agents = fagent.install(box, BY_BODY, judging(do("exit", first=3)), roles=roles)
-    box.open()
+    # Work that was queued for the checkout itself is read too.
+    configure(box, verify=False)
+    task, land = add(box, repo, "Total three numbers", CHEAT)
+    assert land is None
+    configure(box)
     start = box.git(repo, "rev-parse", "main")
-    task, land = add(box, repo, "Total three numbers", CHEAT, "--land")
+    box.open()
     [crashed] = box.wait(lambda: waiting(box))
+    [land] = (row["id"] for row in box.sql("SELECT id FROM tasks WHERE capability = 'land'"))
     assert (crashed["alert_kind"], box.task(land)["status"]) == ("dead_letter", "queued")
     assert box.sql("SELECT verdict FROM verifications") == [{"verdict": None}]
 

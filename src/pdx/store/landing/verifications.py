@@ -129,11 +129,14 @@ def work_in(tx: Tx, scope_id: str) -> list[Task]:
 
 
 def authors(tx: Tx, scope_id: str) -> list[Mind]:
-    """What the runs that may have edited a worktree ran on."""
+    """What the runs that may have edited a worktree ran on. One that got no answer did not."""
     rows = tx.all(
         f"""SELECT DISTINCT coalesce(harness, harness_kind), harness_kind, model
             FROM runs JOIN launches ON run_id = id
-            WHERE scope_id = :scope AND has_claimed_task AND {_EDITS} ORDER BY launched_at""",
+            WHERE scope_id = :scope AND has_claimed_task AND {_EDITS} AND NOT EXISTS (
+                SELECT 1 FROM events e WHERE e.run_id = runs.id AND e.type = 'task.reclaimed'
+                AND json_extract(e.payload_json, '$.untried'))
+            ORDER BY launched_at""",
         {"scope": scope_id, "no_edits": _NO_EDITS},
     )
     return [Mind(*row) for row in rows]
