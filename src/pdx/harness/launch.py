@@ -20,6 +20,10 @@ if TYPE_CHECKING:
     from pdx.harness.homes.plan import Home
 
 
+class NotInstalled(HarnessError):
+    """The program that a launch would run is not there."""
+
+
 @dataclass(frozen=True)
 class Built:
     kind: str
@@ -100,9 +104,10 @@ def build(
     role = assignment.agent.role.name
     setting = Setting(role, assignment.mode, assignment.confined, assignment.in_pod)
     unfit = outdated or registry.obstacle(kind, setting, inherited)
+    refusal = HarnessError if unfit else NotInstalled
     unfit = unfit or _missing(program, assignment, own_env["PATH"])
     if unfit and must_exist:
-        raise HarnessError(unfit)
+        raise refusal(unfit)
     files = {assignment.files.prompt: prompt, **invocation.files}
     if not assignment.opening:
         files[run_facts.path(assignment.files, "unprompted")] = '{"waits": true}'

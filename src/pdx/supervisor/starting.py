@@ -29,6 +29,7 @@ from pdx.store.transaction import Tx
 from pdx.supervisor import budgeting
 from pdx.supervisor.actions import Start
 from pdx.supervisor.box import Box
+from pdx.supervisor.fallback import missing
 from pdx.supervisor.observe import workdir
 from pdx.system import commands
 from pdx.system.masking import known
@@ -79,6 +80,8 @@ def start(box: Box, action: Start, run_id: str) -> None:
             if (is_confined or elsewhere) and (task_id := action.for_task_id):
                 require = preconditions.for_host if elsewhere else preconditions.for_sandbox
                 refusal = require(store, config, scope, task_id)
+            elif task_id := action.for_task_id:
+                refusal = preconditions.for_verdict(store, config, scope, task_id)
             refusal = refusal or preconditions.check(
                 store, config, role, scope, elsewhere=elsewhere
             )
@@ -134,6 +137,9 @@ def start(box: Box, action: Start, run_id: str) -> None:
             setbacks.harness_outdated(tx, name, role.name, error.message, wait)
         return
     except (PdxError, OSError) as error:
+        is_missing = isinstance(error, harness_launch.NotInstalled)
+        if is_missing and choice and missing.passed_over(box, action, choice, str(error)):
+            return
         if not box.given_up.is_set() and not _held_up(box, action.for_task_id, error):
             _failed(box, role.name, action.scope_id, began, error, in_place_of)
         return

@@ -218,6 +218,15 @@ def awaits_server(pause: pauses.Pause) -> bool:
     return (pause.alert_key or "").endswith(_UNFIT + AWAY)
 
 
+def unmended(tx: Tx) -> set[str]:
+    """The keys of harnesses whose trouble does not pass with time, until a launch gets through."""
+    return {
+        each.key
+        for each in pauses.unsettled(tx)
+        if each.key.startswith(pauses.harness_key("")) and each.alert_key != f"{each.key}:limit"
+    }
+
+
 def harness_accepted(tx: Tx, kind: str) -> None:
     """A launch found the harness fit to start."""
     # The second is how an earlier release spelt it.

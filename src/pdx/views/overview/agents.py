@@ -11,7 +11,7 @@ from pdx.domain.times import epoch, stamp
 from pdx.harness import registry
 from pdx.store.records import runs
 from pdx.store.reports import writes
-from pdx.store.supervision import launches, spending
+from pdx.store.supervision import fallbacks, launches, spending
 from pdx.store.transaction import Tx
 from pdx.views.overview.shapes import (
     Agent,
@@ -83,6 +83,8 @@ def _shape(
             name for name, original in files.items() if run.id in clashes.get(original, ())
         ],
     }
+    if ended is None and (paused := fallbacks.stands_in_for(tx, run.id)):
+        shape["in_place_of"] = paused
     if launch and launch.confined:
         shape["confined"] = True
     if launch and launch.remote:

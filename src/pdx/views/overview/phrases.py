@@ -75,6 +75,8 @@ def progress(row: Row) -> str:
 def activity(run: Agent, now: str) -> str:
     # Early, where a narrow screen does not cut it off.
     who = f"{run['agent']} on {run['host']}" if "host" in run else run["agent"]
+    if "in_place_of" in run:
+        who += f" ({run['harness']})"
     if run.get("out_of_reach"):
         return f"{who} out of reach"
     if run["state"] == "idle":

@@ -47,6 +47,8 @@ class Agent(TypedDict):
     harness_kind: str
     # Its name under [harnesses], or else its kind.
     harness: str
+    # Only while it is live: the harness that it would have had, but for a pause.
+    in_place_of: NotRequired[str]
     hooks: bool
     reported: bool
     duration_seconds: int
