@@ -319,3 +319,21 @@ def test_rules_by_role_scope_and_path_where_the_last_that_fits_wins(scene):
 def test_a_rule_that_could_never_work_is_refused(rule, complaint):
     with pytest.raises(ValidationError, match=complaint):
         Gate(rules=[{"decision": "allow", **rule}])
+
+
+@pytest.mark.parametrize(
+    ("change", "like"),
+    [
+        ("*** Add File: src/new.py\n+*** Delete File: /etc/hosts", "touch src/new.py"),
+        ("*** Add File: a\n+x\n  *** Update File: ../other/a ", "touch ../other/a"),
+        ("*** Update File: src/app.py\n*** Move to: to-home/.bashrc", "touch to-home/.bashrc"),
+        ("*** Delete File: /etc/hosts", "rm /etc/hosts"),
+        ("*** Add File: .codex/config.toml", "touch .claude/settings.json"),
+        ("nothing that names a file", "touch $(cat name)"),
+    ],
+)
+def test_a_patch_is_judged_by_each_file_that_it_names(scene, change, like):
+    patch = f"*** Begin Patch\n{change}\n*** End Patch"
+    as_tool = scene.tool("apply_patch", command=patch)
+    as_command = scene.shell(f"apply_patch <<'EOF'\n{patch}\nEOF")
+    assert as_tool.rule == as_command.rule == scene.shell(like).rule

@@ -21,7 +21,7 @@ START = "Claim and process one task, then exit."
 def programs(box):
     folder = box.root / "programs"
     folder.mkdir()
-    for name in ("claude", "pi", "agent"):
+    for name in ("claude", "pi", "codex", "agent"):
         (folder / name).touch(0o755)
     return folder
 
@@ -230,3 +230,30 @@ def test_the_gate_blocks_for_a_claude_that_is_older_than_it_said(box, build, run
     env = {"AI_AGENT": f"claude-code_{running}_harness"}
     done = box.run(hook["command"], *hook["args"], stdin="{}", env=env, check=False)
     assert (done.returncode == 2, "too old" in done.stderr) == (refused, refused)
+
+
+@pytest.mark.parametrize(
+    ("argv", "named"),
+    [
+        (["--dangerously-bypass-hook-trust"], "--dangerously-bypass-hook-trust"),
+        (["-c"], "-c"),
+        (["--disable", "hooks"], "features.hooks"),
+        (["--enable=unified_exec_tty"], "features.unified_exec_tty"),
+        (["-c", "hooks.PreToolUse=[]"], "hooks.PreToolUse"),
+        (["--config=sandbox_mode=read-only"], "sandbox_mode"),
+    ],
+)
+def test_codex_refuses_a_flag_that_it_cannot_take_or_that_would_open_the_gate(build, argv, named):
+    with pytest.raises(HarnessError, match=f"harness.argv of war (has|sets) {named},"):
+        build("codex", argv=tuple(argv))
+
+
+def test_codex_takes_the_persons_settings_before_the_boxs_and_no_secret_in_an_argument(box, build):
+    servers = {"tickets": McpServer("agent", env={"TOKEN": "dummy-secret"})}
+    theirs = ("-c", "web_search=live", "-c", "features={hooks=false}")
+    built = build("codex", argv=theirs, toolsets=("edit",), agent={"mcp_servers": servers})
+
+    flags = json.loads(built.files[box.paths.run_files("run_a").dir / "plan.json"])["flags"]
+    order = ['web_search="disabled"', "web_search=live", theirs[-1], "features.hooks=true"]
+    assert [each for each in flags if each in order] == order
+    assert "dummy-secret" not in " ".join([*built.argv, *flags])

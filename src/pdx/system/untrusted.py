@@ -12,7 +12,7 @@ from pdx.system.paths import HARNESS_HOME
 
 _AS_IT_IS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 # Deeper than any harness files the logs of its subagents.
-_DEEPEST = 4
+_DEEPEST = 5
 
 
 def open_file(path: Path, anywhere: bool = False) -> BinaryIO:

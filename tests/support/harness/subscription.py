@@ -1,20 +1,23 @@
 """A scripted token endpoint on loopback, whose dummy refresh tokens work once, as real ones do.
 
-Neither harness takes another address for it. So this is their proxy, which answers in the
+Only Codex takes another address for it. So this is also a proxy, which answers in the
 endpoint's name with a certificate that only the test's box trusts, and passes nothing on.
 """
 
+import base64
 import json
 import ssl
 import subprocess
 import threading
 import time
 from contextlib import suppress
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support.harness.pinned import write_json
 
 _HOST = "platform.claude.com"
+_CODEX_PATH = "/codex/token"
 _SCOPES = ["user:inference", "user:profile"]
 HOURS = 8 * 3600
 
@@ -37,6 +40,7 @@ class Subscription(ThreadingHTTPServer):
         self.tls.load_cert_chain(certificate, key)
         url = f"http://127.0.0.1:{self.server_port}"
         self.env = {"HTTPS_PROXY": url, "https_proxy": url, "NODE_EXTRA_CA_CERTS": str(certificate)}
+        self.env["CODEX_REFRESH_TOKEN_URL_OVERRIDE"] = url + _CODEX_PATH
         self.generation = 0
         # The refresh tokens that were refused. With a real provider, each is a logout.
         self.reused = []
@@ -59,11 +63,21 @@ class Subscription(ThreadingHTTPServer):
             tokens = {"accessToken": self.access_token, "refreshToken": self.refresh_token}
             more = {"expiresAt": ends, "scopes": _SCOPES, "subscriptionType": "max"}
             write_json(file, {"claudeAiOauth": tokens | more})
+        elif kind == "codex":
+            file = home / ".codex" / "auth.json"
+            tokens = {**self.for_codex(ends // 1000), "account_id": "dummy-account"}
+            write_json(file, {"tokens": tokens, "last_refresh": datetime.now(UTC).isoformat()})
         else:
             file = home / ".pi" / "agent" / "auth.json"
             tokens = {"access": self.access_token, "refresh": self.refresh_token}
             write_json(file, {"anthropic": {"type": "oauth", **tokens, "expires": ends}})
         return file
+
+    def for_codex(self, ends):
+        """It reads a token's end from the token itself."""
+        claims = base64.urlsafe_b64encode(json.dumps({"exp": int(ends)}).encode()).decode()
+        token = f"e30.{claims.rstrip('=')}.{self.access_token}"
+        return {"id_token": token, "access_token": token, "refresh_token": self.refresh_token}
 
     def exchange(self, refresh_token):
         with self._lock:
@@ -95,6 +109,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         asked = json.loads(self.rfile.read(int(self.headers["content-length"])))
         status, answer = self.server.exchange(asked.get("refresh_token"))
+        if self.path == _CODEX_PATH and status == 200:
+            answer |= self.server.for_codex(time.time() + HOURS)
         body = json.dumps(answer).encode()
         self.send_response(status)
         self.send_header("content-type", "application/json")

@@ -67,6 +67,8 @@ def furnish(home: Home, assignment: Assignment, env: Mapping[str, str]) -> None:
     # A private clone is a repo of its own, so it is told what holds for the person's.
     is_trusted = trusts(Path(assignment.scope.parent_repo_path or assignment.cwd), env)
     trusted = [*assignment.trusted, *[assignment.cwd.resolve()] * is_trusted]
+    # With no answer it loads the project's AGENTS.md and no settings. With a no, not even that.
+    trusted = [] if assignment.distrusts_project else trusted
     config["projects"] = {str(place): {"trust_level": "trusted"} for place in trusted}
     _add_provider(home, config, assignment, env)
     home.copies["config.toml"] = tomlkit.dumps(config).encode()

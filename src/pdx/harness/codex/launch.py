@@ -192,8 +192,6 @@ def _pinned(assignment: Assignment, env: Mapping[str, str]) -> dict[str, Any]:
         # The session logs in with that key, which must not replace the person's saved login.
         pinned["cli_auth_credentials_store"] = "ephemeral"
     pinned |= local_settings(assignment)
-    if assignment.distrusts_project:
-        pinned["projects"] = {str(assignment.cwd.resolve()): {"trust_level": "untrusted"}}
     return pinned
 
 
@@ -211,5 +209,5 @@ def transcript(assignment: Assignment, env: Mapping[str, str]) -> str:
     if not assignment.resumes:
         return str(home / "sessions" / f"rollout-{assignment.session_id}.jsonl")
     earlier = Path(assignment.resumes.session_log_path)
-    # By year, month and day.
-    return str(home.joinpath("sessions", *earlier.parts[-4:]) if assignment.has_home else earlier)
+    day = earlier.name.partition("T")[0].split("-")[1:]
+    return str(home.joinpath("sessions", *day, earlier.name) if assignment.has_home else earlier)

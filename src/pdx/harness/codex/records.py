@@ -12,7 +12,7 @@ from pdx.harness.usage.tally import Tally
 
 # Newer models call tools from JavaScript. These find the shell lines and patches that are plain.
 _STRING = r'("(?:[^"\\\n]|\\.)*")'
-_IN_A_SCRIPT = re.compile(rf'\bcmd"?:\s*{_STRING}|{_STRING}(?<=End Patch")|{_STRING}(?<=Patch\\n")')
+_IN_A_SCRIPT = re.compile(rf'\bcmd"?:\s*{_STRING}\s*[,}}]|apply_patch\(\s*{_STRING}\s*\)')
 _HEADING = re.compile(
     r"\A(?:(?:Chunk ID|Wall time|Process|Exit code|Original token|Script)\b.*\n)+Output:\n+"
 )

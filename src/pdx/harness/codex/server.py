@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from itertools import count
@@ -66,8 +67,10 @@ class Server:
 @asynccontextmanager
 async def started(program: str, flags: Sequence[str]) -> AsyncIterator[Server]:
     pipe = asyncio.subprocess.PIPE
+    # Its log goes to the run's, which alerts quote.
+    env = {**os.environ, "NO_COLOR": "1"}
     process = await asyncio.create_subprocess_exec(
-        program, "app-server", *flags, stdin=pipe, stdout=pipe, limit=LONGEST_MESSAGE
+        program, "app-server", *flags, stdin=pipe, stdout=pipe, env=env, limit=LONGEST_MESSAGE
     )
     try:
         server = Server(process)

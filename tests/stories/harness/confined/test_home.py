@@ -17,12 +17,14 @@ SERVER = """#!/usr/bin/python3
 import json, os, sys
 for asked in map(json.loads, sys.stdin):
     result = {
-        "protocolVersion": asked.get("params", {}).get("protocolVersion"),
-        "capabilities": {"tools": {}},
-        "serverInfo": {"name": "weather", "version": "1"},
-        "tools": [{"name": "get_forecast", "inputSchema": {"type": "object"}}],
-        "content": [{"type": "text", "text": os.environ["FORECAST"]}],
-    }
+        "initialize": {
+            "protocolVersion": asked.get("params", {}).get("protocolVersion"),
+            "capabilities": {"tools": {}},
+            "serverInfo": {"name": "weather", "version": "1"},
+        },
+        "tools/list": {"tools": [{"name": "get_forecast", "inputSchema": {"type": "object"}}]},
+        "tools/call": {"content": [{"type": "text", "text": os.environ["FORECAST"]}]},
+    }.get(asked.get("method"), {})
     if "id" in asked:
         print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], "result": result}), flush=True)
 """

@@ -10,7 +10,8 @@ from tests.support.harness import pinned
 from tests.support.harness.model import refuse
 from tests.support.harness.subscription import Subscription
 
-pytestmark = [pytest.mark.harness, pytest.mark.sandbox, pinned.NOT_ON_CODEX]
+pytestmark = [pytest.mark.harness, pytest.mark.sandbox]
+EXPIRED = refuse(401, "OAuth token has expired.")
 
 
 @pytest.fixture
@@ -23,6 +24,10 @@ def subscription(scripted, box):
             model = {"anthropic": {"baseUrl": scripted.model.url}}
             pinned.write_json(folder / "models.json", {"providers": model})
             pinned.write_json(folder / "settings.json", {"defaultProvider": "anthropic"})
+        if scripted.kind == "codex":
+            url = f"{scripted.model.url}/v1"
+            model = {"name": "scripted", "base_url": url, "requires_openai_auth": True}
+            pinned.configure_codex(box, model_providers={"scripted": model})
         yield provider
 
 
@@ -51,13 +56,19 @@ def test_two_runs_and_the_person_share_one_login_through_each_renewal(scripted, 
             copies.append((box.paths.run_files(me.run).harness_home / file.name).read_text())
         yield from me.finish()
 
+    if kind == "codex":
+        # It keeps to the token that it has read, until the provider refuses that.
+        answer = scripted.model.script
+        scripted.model.script = lambda request: (
+            answer(request) if request.credential.endswith(subscription.access_token) else EXPIRED
+        )
     scripted.open_without_pandora()
     flags = ("--to", "execute", "--in", scripted.repo, "--worktree")
     for task in [box.add("Work", *flags) for _ in range(2)]:
         scripted.wait_for_task(task)
 
-    tokens = [f"Bearer sk-ant-oat01-dummy-access-{each}" for each in (1, 2, 3)]
-    assert list(used.values()) == [tokens, tokens]
+    tokens = [f"sk-ant-oat01-dummy-access-{each}" for each in (1, 2, 3)]
+    assert [[each[-len(tokens[0]) :] for each in run] for run in used.values()] == [tokens, tokens]
     assert (subscription.generation, subscription.reused) == (3, [])
     assert subscription.refresh_token in file.read_text()
     assert [("dummy-access" in each, "dummy-refresh" in each) for each in copies] == 4 * [
@@ -79,7 +90,7 @@ def test_an_idle_session_is_woken_with_a_fresh_token(scripted, box, subscription
     box.run("pdx", "tell", "pandora", "Good morning")
 
     scripted.wait(lambda: pandora.heard, "the message")
-    assert pandora.requests[0].credential == f"Bearer {subscription.access_token}"
+    assert pandora.requests[0].credential.endswith(subscription.access_token)
     assert subscription.generation == 1
 
 
@@ -88,7 +99,7 @@ def test_a_login_that_the_provider_has_revoked_pauses_the_harness(scripted, box,
     subscription.log_in(box.home, scripted.kind, seconds=-60)
     subscription.generation += 1
     box.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
-    scripted.model.script = lambda request: refuse(401, "OAuth token has expired.")
+    scripted.model.script = lambda request: EXPIRED
 
     scripted.open_without_pandora()
     task = scripted.execute()

@@ -41,7 +41,8 @@ def test_a_budget_a_retry_a_promotion_to_here_and_a_demotion_to_there(scripted, 
         assert scripted.wait(box.alerts, "the alert")[0]["kind"] == "budget"
         scripted.wait_for_exit(scripted.cast("war")[0])
         assert (box.task(task)["status"], box.task(task)["attempts"]) == ("queued", 0)
-        assert scripted.usage(scripted.cast("war")[0]).tokens == budget
+        # A harness may log a response only after the gate has been asked about its call.
+        assert budget <= scripted.usage(scripted.cast("war")[0]).tokens < 2 * budget
 
         box.run("pdx", "budget", "raise", "run_tokens", 100 * budget)
         scripted.wait(lambda: len(homes) == 2, "the retry")
