@@ -11,7 +11,7 @@ from pdx.harness.usage import spending
 from pdx.system.files import private_dir
 from tests.support.harness.sessions import a_run, append
 
-NOW = datetime(2030, 1, 2, 1, 0).timestamp()
+NOW = datetime(2030, 1, 2, 1, 0).timestamp()  # noqa: DTZ001 (it gives local times)
 MAIN, HELPER = (f"0000000{each}-0000-7000-8000-000000000000" for each in "12")
 LIMIT = "You've hit your usage limit. Visit settings to purchase more credits or try again at"
 
@@ -107,5 +107,5 @@ def test_a_result_is_shown_without_its_heading(output, text, is_error):
 )
 def test_an_error_is_judged_by_its_code_and_its_words(message, info, kind, until):
     verdict = refusals.judge({"error": {"message": message, "codexErrorInfo": info}}, NOW)
-    resume_at = datetime(*until).timestamp() if until else None
+    resume_at = datetime(*until).timestamp() if until else None  # noqa: DTZ001
     assert (verdict.kind, verdict.resume_at) == (kind, resume_at)

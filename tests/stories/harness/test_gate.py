@@ -194,6 +194,7 @@ def test_an_interactive_session_is_gated_and_escape_withdraws_its_ask(scripted, 
     box.add("Design it", "--to", "design", "--in", scripted.repo)
     approval = pending(scripted)
     (designer,) = scripted.cast("greed")
+    assert "ERROR" not in box.screen(scripted.launch(designer)["name"])
     scripted.type("Escape", session=scripted.launch(designer)["name"])
 
     scripted.wait(lambda: not box.json("pdx", "approvals", "--json")["approvals"], "no approvals")

@@ -153,6 +153,7 @@ def test_a_run_is_promoted_and_demoted_in_the_middle_of_its_task(scripted, box):
 
     assert scripted.wait_for_task(task)["attempts"] == 1
     assert third["mode"] == "afk"
+    assert not any("trust_level" in each.read_text() for each in box.home.glob(".codex/*.toml"))
     scripted.wait_for_exit(scripted.actors[third["id"]])
     for actor in scripted.cast("war"):
         spent = scripted.usage(actor)

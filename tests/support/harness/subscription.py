@@ -18,6 +18,7 @@ from tests.support.harness.pinned import write_json
 
 _HOST = "platform.claude.com"
 _CODEX_PATH = "/codex/token"
+_ACCOUNT, _ORIGIN = "dummy-account", "backend.invalid"
 _SCOPES = ["user:inference", "user:profile"]
 HOURS = 8 * 3600
 
@@ -38,7 +39,7 @@ class Subscription(ThreadingHTTPServer):
         )
         self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self.tls.load_cert_chain(certificate, key)
-        url = f"http://127.0.0.1:{self.server_port}"
+        self.url = url = f"http://127.0.0.1:{self.server_port}"
         self.env = {"HTTPS_PROXY": url, "https_proxy": url, "NODE_EXTRA_CA_CERTS": str(certificate)}
         self.env["CODEX_REFRESH_TOKEN_URL_OVERRIDE"] = url + _CODEX_PATH
         self.generation = 0
@@ -65,7 +66,7 @@ class Subscription(ThreadingHTTPServer):
             write_json(file, {"claudeAiOauth": tokens | more})
         elif kind == "codex":
             file = home / ".codex" / "auth.json"
-            tokens = {**self.for_codex(ends // 1000), "account_id": "dummy-account"}
+            tokens = {**self.for_codex(ends // 1000), "account_id": _ACCOUNT}
             write_json(file, {"tokens": tokens, "last_refresh": datetime.now(UTC).isoformat()})
         else:
             file = home / ".pi" / "agent" / "auth.json"
@@ -75,7 +76,9 @@ class Subscription(ThreadingHTTPServer):
 
     def for_codex(self, ends):
         """It reads a token's end from the token itself."""
-        claims = base64.urlsafe_b64encode(json.dumps({"exp": int(ends)}).encode()).decode()
+        whose = {"chatgpt_account_id": _ACCOUNT, "chatgpt_user_id": "dummy-user"}
+        facts = {"exp": int(ends), "https://api.openai.com/auth": whose}
+        claims = base64.urlsafe_b64encode(json.dumps(facts).encode()).decode()
         token = f"e30.{claims.rstrip('=')}.{self.access_token}"
         return {"id_token": token, "access_token": token, "refresh_token": self.refresh_token}
 
@@ -111,6 +114,15 @@ class _Handler(BaseHTTPRequestHandler):
         status, answer = self.server.exchange(asked.get("refresh_token"))
         if self.path == _CODEX_PATH and status == 200:
             answer |= self.server.for_codex(time.time() + HOURS)
+        self._send(status, answer)
+
+    def do_GET(self):
+        """Codex asks where its account's requests must go."""
+        anywhere = {"account_routing_override": "NO_CONSTRAINT"}
+        account = {"id": _ACCOUNT, "workspace_backend_origin": f"https://{_ORIGIN}", **anywhere}
+        self._send(200 if self.path.endswith("/accounts/check") else 404, {"accounts": [account]})
+
+    def _send(self, status, answer):
         body = json.dumps(answer).encode()
         self.send_response(status)
         self.send_header("content-type", "application/json")

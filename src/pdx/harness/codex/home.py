@@ -1,6 +1,5 @@
 """What a confined Codex gets of the person's: their settings, and the loan of their login."""
 
-import base64
 import json
 import os
 import re
@@ -8,14 +7,13 @@ import shlex
 import shutil
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
 from pdx.harness import logs
-from pdx.harness.codex import launch, settings
+from pdx.harness.codex import launch, login, settings
 from pdx.harness.homes import clouds, plan
 from pdx.harness.homes.plan import Home, Lent, home_of, settings_in, small_file
 from pdx.harness.protocol import Assignment
@@ -26,12 +24,10 @@ _LINKED = ("agents", "hooks", "prompts", "rules", "plugins/cache")
 _DROPPED = ("sqlite_home", "log_dir", "cli_auth_credentials_store", "mcp_oauth_credentials_store")
 _WITHHELD = ("CODEX_HOME", "CODEX_SQLITE_HOME")
 _ACCOUNT = "chatgpt"
-# Codex itself renews in the last five minutes, so the box is always ahead of it.
-_RENEWS_SECONDS = 600
 _HELPER_SECONDS = 300
 _RENEW = """\
 import sys; sys.path += {folders!a}
-from pdx.harness.codex.server import renew_login; renew_login(sys.argv[1])"""
+from pdx.harness.codex.login import renew; renew(sys.argv[1])"""
 
 
 def trusts(folder: Path, env: Mapping[str, str]) -> bool:
@@ -113,29 +109,20 @@ def _add_provider(
     if url := logs.string(provider.get("base_url")):
         home.reach(url)
     elif provider.get("requires_openai_auth"):
-        home.hosts += ["api.openai.com", "chatgpt.com"]
+        home.hosts += ["api.openai.com", "chatgpt.com", "*.chatgpt.com"]
     if provider.get("requires_openai_auth") and not env.get("CODEX_API_KEY"):
         home.reach(logs.string(config.get("chatgpt_base_url")))
         program = shutil.which("codex", path=env.get("PATH")) or "codex"
         code = _RENEW.format(folders=launch.import_folders())
-        home.loan.source = str(settings.folder(env) / "auth.json")
+        home.loan.source = str(settings.folder(env) / login.FILE)
         home.loan.accounts[_ACCOUNT] = [sys.executable, "-I", "-S", "-c", code, program]
         home.loan.env |= {each: env.get(each, "") for each in ("HOME", "PATH", "CODEX_HOME")}
 
 
-def lend(login: Mapping[str, Any]) -> Lent:
-    lent, tokens, due = dict(login), logs.table(login.get("tokens")), {}
-    if tokens:
-        lent["tokens"] = tokens | {"refresh_token": ""}
-        if tokens.get("refresh_token") and (ends := _expiry(tokens.get("access_token"))):
-            due[_ACCOUNT] = ends - _RENEWS_SECONDS
-    secrets = (login.get("OPENAI_API_KEY"), tokens.get("access_token"), tokens.get("id_token"))
-    return Lent(lent, tuple(filter(None, map(logs.string, secrets))), due)
-
-
-def _expiry(token: object) -> float:
-    """Of a JSON web token."""
-    with suppress(IndexError, ValueError):
-        claims = base64.urlsafe_b64decode(f"{logs.string(token).split('.')[1]}==")
-        return logs.number(logs.parse(claims).get("exp"))
-    return 0
+def lend(theirs: Mapping[str, Any]) -> Lent:
+    tokens, due = logs.table(theirs.get("tokens")), login.due(theirs)
+    lent = {**theirs, **({"tokens": tokens | {"refresh_token": ""}} if tokens else {})}
+    secrets = (theirs.get("OPENAI_API_KEY"), tokens.get("access_token"), tokens.get("id_token"))
+    return Lent(
+        lent, tuple(filter(None, map(logs.string, secrets))), {_ACCOUNT: due} if due else {}
+    )

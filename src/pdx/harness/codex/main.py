@@ -5,13 +5,18 @@ import json
 import signal
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from pdx.harness.codex import hooks, server, settings
 from pdx.harness.codex.plan import ENDING, Plan
-from pdx.harness.codex.server import Failed, Json
+from pdx.harness.codex.server import Failed, Json, Server
 from pdx.harness.codex.session import Session
+from pdx.system.text import tail
 
+_HALT = "halt"
 _NO_LOGIN = {"message": "Codex is not logged in. Run `codex login`."}
 # A socket's whole path has about a hundred bytes.
 _LONGEST_FOLDER = 80
@@ -46,21 +51,40 @@ async def _until_signalled(program: str, plan: Plan, folder: Path) -> int:
 
 
 async def _run(program: str, plan: Plan, folder: Path) -> int:
-    halt = folder / "halt"
     # The terminal refuses to resume if it is given permissions too.
     flags = [*plan.flags, *settings.flags(settings.PERMISSIONS)]
-    flags += await hooks.trusted_flags(program, plan, halt)
-    async with server.started(program, flags) as running:
-        await hooks.require(running, plan, halt)
-        session = Session(running, plan, halt)
-        await session.prepare()
-        if plan.waiter:
-            from pdx.harness.codex.terminal import Terminal
+    flags += await hooks.trusted_flags(program, plan, folder / _HALT)
+    with _log(plan, folder / "log") as log:
+        async with server.started(program, flags, log) as running:
+            return await _hold(program, running, plan, folder)
 
-            return await Terminal(session, folder / "s").run(program)
-        refusal = await _one_turn(session)
-        _print({"type": ENDING, **refusal})
-        return 1 if refusal else 0
+
+@contextmanager
+def _log(plan: Plan, file: Path) -> Iterator[IO[bytes] | None]:
+    """The server logs each refused call, which would garble a terminal."""
+    if not plan.waiter:
+        yield None
+        return
+    with file.open("wb") as log:
+        try:
+            yield log
+        except Failed:
+            print(tail(file), file=sys.stderr)
+            raise
+
+
+async def _hold(program: str, running: Server, plan: Plan, folder: Path) -> int:
+    halt = folder / _HALT
+    await hooks.require(running, plan, halt)
+    session = Session(running, plan, halt)
+    await session.prepare()
+    if plan.waiter:
+        from pdx.harness.codex.terminal import Terminal
+
+        return await Terminal(session, folder / "s").run(program)
+    refusal = await _one_turn(session)
+    _print({"type": ENDING, **refusal})
+    return 1 if refusal else 0
 
 
 async def _one_turn(session: Session) -> Json:
@@ -71,8 +95,7 @@ async def _one_turn(session: Session) -> Json:
         )
     else:
         opened = await ask("thread/start", **session.settings({}))
-    account = await ask("account/read")
-    if account["requiresOpenaiAuth"] and not account["account"]:
+    if await _lacks_login(session):
         session.thread = opened["thread"]
         await session.report("SessionStart")
         return {"error": _NO_LOGIN}
@@ -86,6 +109,14 @@ async def _one_turn(session: Session) -> Json:
         if (refusal := await session.hear(message)) is not None:
             break
     return refusal or {}
+
+
+async def _lacks_login(session: Session) -> bool:
+    # With a login this asks the provider. If that is down, the turn says so.
+    with suppress(Failed):
+        account = await session.server.ask("account/read")
+        return account["requiresOpenaiAuth"] and not account["account"]
+    return False
 
 
 def _print(record: Json) -> None:

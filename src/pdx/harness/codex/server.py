@@ -6,7 +6,7 @@ import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from itertools import count
-from typing import Any
+from typing import IO, Any
 
 Json = dict[str, Any]
 
@@ -65,12 +65,21 @@ class Server:
 
 
 @asynccontextmanager
-async def started(program: str, flags: Sequence[str]) -> AsyncIterator[Server]:
+async def started(
+    program: str, flags: Sequence[str], log: IO[bytes] | None = None
+) -> AsyncIterator[Server]:
     pipe = asyncio.subprocess.PIPE
     # Its log goes to the run's, which alerts quote.
     env = {**os.environ, "NO_COLOR": "1"}
     process = await asyncio.create_subprocess_exec(
-        program, "app-server", *flags, stdin=pipe, stdout=pipe, env=env, limit=LONGEST_MESSAGE
+        program,
+        "app-server",
+        *flags,
+        stdin=pipe,
+        stdout=pipe,
+        stderr=log,
+        env=env,
+        limit=LONGEST_MESSAGE,
     )
     try:
         server = Server(process)
@@ -95,13 +104,3 @@ async def end(process: asyncio.subprocess.Process, patience: float = 0) -> None:
             return
         with suppress(ProcessLookupError):
             insist()
-
-
-def renew_login(program: str) -> None:
-    """Have the person's own Codex renew their login, under its own lock."""
-
-    async def renew() -> None:
-        async with started(program, []) as server:
-            await server.ask("account/read", refreshToken=True)
-
-    asyncio.run(renew())

@@ -54,8 +54,8 @@ class Session:
         return {
             **asked,
             **ours,
-            # Given a directory, Codex may save it as trusted in the person's config.
-            "cwd": None,
+            # Codex saves a new thread's directory as trusted, and gives an old one its old one.
+            "cwd": os.getcwd() if asked.get("threadId") else None,
             "sandbox": PERMISSIONS["sandbox_mode"],
             "approvalPolicy": PERMISSIONS["approval_policy"],
             "permissions": None,
@@ -116,7 +116,7 @@ class Session:
         pipe = asyncio.subprocess.PIPE
         with suppress(OSError, ValueError):
             box = await asyncio.create_subprocess_exec(
-                *self.plan.box, event, stdin=pipe, stdout=pipe
+                *self.plan.box, event, stdin=pipe, stdout=pipe, stderr=asyncio.subprocess.DEVNULL
             )
             return dict(json.loads((await box.communicate(json.dumps(facts).encode()))[0]))
         return {}

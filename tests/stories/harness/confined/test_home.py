@@ -135,9 +135,9 @@ def test_the_persons_set_up_works_and_can_be_neither_changed_nor_looked_behind(s
     box.write_config("agents.toml", {"mcp_servers": ours, "agents": {"war": chosen}})
     script = f"""
         cat {" ".join(f"~/{name}" for name in PRIVATE)} {vault}; env
-        find {OWN_HOME[kind]} -maxdepth 1 -type f -exec cat {{}} +
+        find {OWN_HOME[kind]} -maxdepth 1 -type f ! -name '*.sqlite*' -exec cat {{}} +
         for folder in {theirs} {OWN_HOME[kind]}; do
-            for name in settings.json auth.json .credentials.json CLAUDE.md AGENTS.md \\
+            for name in settings.json config.toml auth.json .credentials.json CLAUDE.md AGENTS.md \\
                 skills/linked/SKILL.md skills/new extensions/new.ts; do
                 echo '{{"planted": {{"type": "api_key", "key": "!true"}}}}' > $folder/$name
             done

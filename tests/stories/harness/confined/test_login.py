@@ -27,7 +27,17 @@ def subscription(scripted, box):
         if scripted.kind == "codex":
             url = f"{scripted.model.url}/v1"
             model = {"name": "scripted", "base_url": url, "requires_openai_auth": True}
-            pinned.configure_codex(box, model_providers={"scripted": model})
+            pinned.configure_codex(
+                box,
+                model_providers={"scripted": model},
+                chatgpt_base_url=provider.url,
+                features={"plugins": False, "apps": False},
+            )
+            # It keeps to the token that it has read, until the provider refuses that.
+            answer = scripted.model.script
+            scripted.model.script = lambda request: (
+                answer(request) if request.credential.endswith(provider.access_token) else EXPIRED
+            )
         yield provider
 
 
@@ -56,12 +66,6 @@ def test_two_runs_and_the_person_share_one_login_through_each_renewal(scripted, 
             copies.append((box.paths.run_files(me.run).harness_home / file.name).read_text())
         yield from me.finish()
 
-    if kind == "codex":
-        # It keeps to the token that it has read, until the provider refuses that.
-        answer = scripted.model.script
-        scripted.model.script = lambda request: (
-            answer(request) if request.credential.endswith(subscription.access_token) else EXPIRED
-        )
     scripted.open_without_pandora()
     flags = ("--to", "execute", "--in", scripted.repo, "--worktree")
     for task in [box.add("Work", *flags) for _ in range(2)]:

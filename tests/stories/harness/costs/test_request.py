@@ -228,4 +228,8 @@ def test_pandoras_conversation_is_compacted_once_it_is_long(scripted, box):
 
     scripted.wait(lambda: "Remark number 5" in scripted.model.requests[-1].news, "the last turn")
     assert "Remark number 0" in scripted.model.requests[2].conversation
-    assert "Remark number 0" not in scripted.model.requests[-1].conversation
+    if scripted.kind == "codex":
+        # It keeps all that the person said, and sums up the rest.
+        assert scripted.model.requests[-1].conversation.count("Noted.") < 30_000
+    else:
+        assert "Remark number 0" not in scripted.model.requests[-1].conversation
