@@ -48,7 +48,11 @@ def assert_nothing_left(box, far):
 
 @pytest.mark.parametrize(
     ("kind", "confined"),
-    [("claude", False), pytest.param("pi", True, marks=pytest.mark.sandbox)],
+    [
+        ("claude", False),
+        pytest.param("pi", True, marks=pytest.mark.sandbox),
+        pytest.param("codex", True, marks=[pytest.mark.sandbox, pytest.mark.variant]),
+    ],
 )
 def test_a_task_waits_for_an_approval_across_a_cut_link_and_lands(box, scripted, far, confined):
     repo, seen = scripted.repo, {}

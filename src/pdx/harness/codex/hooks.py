@@ -36,6 +36,9 @@ async def require(running: Server, plan: Plan, halt: Path) -> None:
 
 async def _ours(asked: Server) -> list[Json]:
     (listed,) = (await asked.ask("hooks/list"))["data"]
+    if not listed["hooks"] and listed["errors"]:
+        said = " ".join(each["message"] for each in listed["errors"])
+        raise Failed(f"Codex cannot load its settings. Correct this: {said}")
     return [each for each in listed["hooks"] if each["source"] == "sessionFlags"]
 
 

@@ -32,6 +32,8 @@ class Session:
         self._given_up_on: Json = {}
         self._was_halted = False
         self._a_command_failed = False
+        # Whether a hook or an error has come since the last request, to explain the next.
+        self._was_heard = True
 
     async def prepare(self) -> None:
         if key := os.environ.get("CODEX_API_KEY"):
@@ -95,9 +97,12 @@ class Session:
             await self._before_request(facts, is_ours)
         elif not is_ours:
             pass
+        elif method == "hook/started":
+            self._was_heard = True
         elif method == "turn/started":
             self.idle.clear()
         elif method == "error" and facts.get("willRetry"):
+            self._was_heard = True
             self._stop_waiting()
             self._retry = asyncio.create_task(self._give_up(facts))
         elif method == "item/completed" and facts["item"]["type"] == "contextCompaction":
@@ -129,6 +134,10 @@ class Session:
             if failed and self._halt.exists():
                 await self.report("PostToolUseFailure")
                 self._halt.unlink()
+            # Waiting on a command meets no hook, and a model could pay for that for ever.
+            was_heard, self._was_heard = self._was_heard, False
+            if not was_heard and (why := (await self.report("UnseenToolUse")).get("stopReason")):
+                self._halt.write_text(why, encoding="utf-8")
         if self._halt.exists():
             self._was_halted |= is_ours
             await self._interrupt(facts)

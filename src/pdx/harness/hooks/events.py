@@ -107,6 +107,8 @@ class Hook:
             answer = self._before_tool()
         elif name in ("PostToolUse", "PostToolUseFailure"):
             answer = self._after_tool(name)
+        elif name == "UnseenToolUse":
+            answer = self._check_budget()
         elif name == "SessionStart":
             answer = self._begin()
         elif name == "UserPromptSubmit":
@@ -152,6 +154,15 @@ class Hook:
             note = told and catching_up.note(tx, self.config.paths, self.files, self._note_told)
         return _with_context("UserPromptSubmit", note) if note else None
 
+    def _check_budget(self) -> Answer | None:
+        # It commits apart, so that no lock is held while the gate thinks.
+        check = partial(spending.check, self.store, self.config, self.run)
+        if not (why := self.store.once("budget", check)):
+            return None
+        # A harness may fire no Stop for a turn that a hook ends.
+        self._report("idle")
+        return {"continue": False, "stopReason": why}
+
     def _before_tool(self) -> Answer:
         from pdx.gate.admission import admit
 
@@ -159,12 +170,8 @@ class Hook:
         if not tool or not isinstance(arguments, dict):
             raise Invalid("The hook's input names no tool and arguments.")
         run_facts.clear(self.files, "refusal")
-        # It commits apart, so that no lock is held while the gate thinks.
-        check = partial(spending.check, self.store, self.config, self.run)
-        if why := self.store.once("budget", check):
-            # A harness may fire no Stop for a turn that a hook ends.
-            self._report("idle")
-            return {**decision(False, why), "continue": False, "stopReason": why}
+        if halted := self._check_budget():
+            return {**decision(False, halted["stopReason"]), **halted}
         line = logs.string(arguments.get("command"))
         withheld_by = tool in _SHELLS and run_facts.read(self.files, "shell-withheld").get("by")
         if withheld_by and not shell.box_commands(line):

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tests.support.harness import pinned
-from tests.support.harness.model import call, patch, shell
+from tests.support.harness.model import INPUT_TOKENS, call, patch, shell
 from tests.support.harness.scripted_box import just_complete
 
 pytestmark = pytest.mark.harness
@@ -92,7 +92,25 @@ def test_patches_scripts_servers_and_typed_input_all_meet_the_gate(scripted, box
     scripted.wait(lambda: not is_sleeping(box), "its command to end")
 
 
-@pytest.mark.parametrize("flags", ["--disable hooks", "-c hooks.PreToolUse=[]"])
+def test_a_loop_of_calls_that_meet_no_hook_is_stopped_by_its_budget(scripted, box):
+    scripted.configure(budgets={"run_tokens": 3 * INPUT_TOKENS})
+
+    @scripted.part
+    def war(me):
+        while True:
+            yield call("exec", command="text(1)")
+
+    scripted.open_without_pandora()
+    task = scripted.execute()
+
+    assert scripted.wait(box.alerts, "the alert")[0]["kind"] == "budget"
+    scripted.wait_for_exit(scripted.cast("war")[0])
+    assert (box.task(task)["status"], box.task(task)["attempts"]) == ("queued", 0)
+
+
+@pytest.mark.parametrize(
+    "flags", ["--disable hooks", pytest.param("-c hooks.PreToolUse=[]", marks=pytest.mark.variant)]
+)
 def test_a_codex_that_would_skip_the_gate_is_sent_no_request(scripted, box, flags):
     pinned.wrap(box, "codex", f'set -f; [ "$1" = app-server ] && set -- "$@" {flags}')
     scripted.parts["war"] = just_complete

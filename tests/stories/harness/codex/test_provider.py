@@ -48,3 +48,12 @@ def test_a_provider_that_takes_no_connection_is_an_outage_and_no_endless_wait(sc
     provide(box, scripted.model.url)
     box.run("pdx", "resume")
     assert scripted.wait_for_task(task)["attempts"] == 1
+
+
+def test_broken_settings_are_named_and_no_default_provider_takes_their_place(scripted, box):
+    (box.home / ".codex" / "config.toml").write_text("model = [")
+
+    message = box.error("pdx", "open", "--detach")["message"]
+
+    assert "Codex cannot load its settings" in message
+    assert "config.toml" in message
