@@ -68,7 +68,7 @@ def test_a_task_waits_for_an_approval_across_a_cut_link_and_lands(box, scripted,
         yield from me.finish()
         yield say("The greeting is committed.")
 
-    box.write_config("supervisor.toml", {"landing": {"check": ["test", "-s", "greeting.txt"]}})
+    scripted.configure(landing={"check": ["test", "-s", "greeting.txt"]})
     if confined:
         sandboxes.enable(box)
     far.configure(roles=["war"], silence_seconds=4)

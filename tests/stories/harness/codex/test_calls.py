@@ -124,6 +124,7 @@ def test_a_codex_that_would_skip_the_gate_is_sent_no_request(scripted, box, flag
     assert box.task(task)["status"] != "done"
 
 
+@pytest.mark.variant
 def test_a_role_gets_search_and_subagents_only_with_their_toolsets(scripted, box):
     # Older models are sent each tool by name.
     more = {"envy": {"harness": {"extra_tools": ["web", "subagents"]}}}
