@@ -36,7 +36,7 @@ def of_task(shown: ShownTask) -> str:
             task.inspection(shown, full=True, more_facts=facts),
             *section("Reasons given", reasons),
             *section("Messages", [line for each in shown["messages"] for line in _told(each)]),
-            *section("Runs", [f"- {_run_line(run)}" for run in shown["runs"]]),
+            *section("Runs", _run_lines(shown["runs"])),
             *section("The whole piece of work", piece if len(piece) > 1 else []),
             *section("Worktrees", places),
             *section("Saved aside", [f"- {one_line(each, 500)}" for each in shown["saved"]]),
@@ -69,6 +69,12 @@ def _record(kind: str, fields: Mapping[str, object]) -> str:
 
 def _cost(spent: SpentShape | None) -> str | None:
     return phrases.spent(spent).removeprefix("cost ") if spent else None
+
+
+def _run_lines(runs: list[ListedRun]) -> list[str]:
+    """After a fallback, each says which harness it had."""
+    are_mixed = len({run["harness"] for run in runs}) > 1
+    return [f"- {_run_line(run)}" + f", in {run['harness']}" * are_mixed for run in runs]
 
 
 def _run_line(run: ListedRun) -> str:

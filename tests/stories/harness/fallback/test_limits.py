@@ -61,6 +61,8 @@ def test_a_limit_in_mid_task_ends_with_the_change_landed_by_codex(scripted, box)
     assert heir.given["uncommitted"] == ["hello"]
     assert "cut off by its provider" in heir.requests[0].conversation
     assert [alert["kind"] for alert in box.alerts()] == ["usage_limit"]
+    shown = box.run("pdx", "show", queued["task"]["id"]).stdout
+    assert all(f"UTC, in {each}\n" in shown for each in ("claude", "codex"))
 
     scripted.wait_for_task(scripted.execute("While the limit lasts"))
     box.run("pdx", "resume")
