@@ -6,6 +6,7 @@ from pdx.config.load import load
 from pdx.domain.records import Scope
 from pdx.harness import choosing
 from pdx.store import claims
+from pdx.store.landing.verifications import Mind
 from pdx.store.records import scopes
 
 
@@ -57,3 +58,11 @@ def test_a_local_doubt_leaves_cloud_work_to_the_cloud(driver, box):
         claims.fail(tx, run_id, hers.id, token, "Half of it")
     driver.land(land)
     assert choices(driver, "war", driver.ready("execute")) == ["cloud"]
+
+
+def test_a_second_login_to_the_authors_model_is_no_second_opinion():
+    author = Mind("claude", "claude", None)
+    assert author.is_same(Mind("second-account", "claude", None))
+    assert not author.is_same(Mind("claude", "claude", "haiku"))
+    assert not author.is_same(Mind("laptop", "claude", None, is_local=True))
+    assert not Mind("mine", "command", None).is_same(Mind("yours", "command", None))

@@ -7,6 +7,7 @@ import json
 from dataclasses import dataclass
 from typing import Literal, TypedDict
 
+from pdx.config.harnesses import runs_any_program
 from pdx.domain.records import Run, Task
 from pdx.domain.roles import ESCALATE, READING, VERIFY
 from pdx.store.graph import artifacts
@@ -48,9 +49,13 @@ class Mind:
     harness: str
     kind: str
     model: str | None
+    is_local: bool = False
 
     def is_same(self, other: "Mind") -> bool:
-        return (self.harness, self.model) == (other.harness, other.model)
+        """A second login is no second opinion. Two programs of the person's own may be."""
+        if self.harness != other.harness and runs_any_program(self.kind):
+            return False
+        return (self.kind, self.model, self.is_local) == (other.kind, other.model, other.is_local)
 
     def __str__(self) -> str:
         return f"{self.harness} ({self.model})" if self.model else self.harness
@@ -131,7 +136,7 @@ def work_in(tx: Tx, scope_id: str) -> list[Task]:
 def authors(tx: Tx, scope_id: str) -> list[Mind]:
     """What the runs that may have edited a worktree ran on. One that got no answer did not."""
     rows = tx.all(
-        f"""SELECT DISTINCT coalesce(harness, harness_kind), harness_kind, model
+        f"""SELECT DISTINCT coalesce(harness, harness_kind), harness_kind, model, is_local
             FROM runs JOIN launches ON run_id = id
             WHERE scope_id = :scope AND has_claimed_task AND {_EDITS} AND NOT EXISTS (
                 SELECT 1 FROM events e WHERE e.run_id = runs.id AND e.type = 'task.reclaimed'
@@ -144,7 +149,8 @@ def authors(tx: Tx, scope_id: str) -> list[Mind]:
 
 def decide(tx: Tx, asked: Verification, run: Run, verdict: Verdict) -> Outcome:
     model = tx.value("SELECT model FROM launches WHERE run_id = ?", (run.id,))
-    hers, theirs = Mind(run.harness, run.harness_kind, model), authors(tx, asked.scope_id)
+    hers = Mind(run.harness, run.harness_kind, model, run.is_local)
+    theirs = authors(tx, asked.scope_id)
     is_shared = any(map(hers.is_same, theirs))
     if is_shared:
         reader = f"on {hers}, the same as the author, since she had no other to use"

@@ -34,15 +34,13 @@ def at_hand(
 def ordered(
     tx: Tx, agent: Agent, scope_id: str, options: Sequence[HarnessChoice]
 ) -> list[HarnessChoice]:
-    """Another login to the author's model comes between the others and the author's own."""
     authors = verifications.authors(tx, scope_id)
 
     # Beside a local-only repo, what a local run has read could then be mended only locally.
     spares_local = bool(tx.subjects) and not agent.harness.name
 
     def rank(choice: HarnessChoice) -> tuple[bool, ...]:
-        hers = Mind(choice.name, choice.kind or "", choice.model)
-        alike = any((each.kind, each.model) == (hers.kind, hers.model) for each in authors)
-        return spares_local and choice.local, any(map(hers.is_same, authors)), alike
+        hers = Mind(choice.name, choice.kind or "", choice.model, choice.local)
+        return spares_local and choice.local, any(map(hers.is_same, authors))
 
     return sorted(options, key=rank)
