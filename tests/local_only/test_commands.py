@@ -37,10 +37,9 @@ WORDS = {
 }
 MORE = {
     "pdx status": [["--all"], ["--at", "0s"]],
-    "pdx task list": [["--all"]],
+    "pdx task list": [["--status", "done"]],
     "pdx run list": [["--all"]],
     "pdx approvals": [["--all"]],
-    "pdx cost": [["--by", "chain"]],
     "pithos task supersede": [["--stdin"]],
     "pithos events tail": [["--limit", "1000"]],
     "pithos graph inspect": [["--all"]],
@@ -172,7 +171,7 @@ def test_no_command_shows_the_marker_to_a_cloud_run(scene):
     printed = walk(scene, cloud, ids, commands)
 
     assert [path for path, text in printed.items() if MARKER in text.lower()] == []
-    broke = ("This is a bug", "refused an operation", "No such option")
+    broke = ("This is a bug", "refused an operation", "has no flag")
     assert {path: text for path, text in printed.items() if any(b in text for b in broke)} == {}
     unlisted = commands.keys() - cloud_callers.STORE_ONLY - cloud_callers.CHECKED.keys()
     assert {"pdx export", "pdx daemon logs", "pandora-spawn preview"} <= unlisted

@@ -33,12 +33,17 @@ BARRED = """
     cat ~/.pdx/config/memory/other-1/MEMORY.md
     grep -r main ~/.pdx
     tmux capture-pane -p -t pdx--greed
+    find ~/code -name '*.c'
+    ls -lR ..
+    cd ~/.pdx && du -a
 """
 ORDINARY = """
     cat README.md
     grep -r main .
     git log
     ls ~/code
+    find . -name '*.py'
+    cd .. && find shop
     cat ~/.pdx/runs/run_example/prompt.md
     cat ~/.pdx/config/PANDORA.md
     pithos search main --in ~/code/other
@@ -62,6 +67,21 @@ def test_a_cloud_run_is_denied_the_repo_and_the_boxs_files_whatever_the_rules(ga
     assert gate.rules(lines(BARRED)) == dict.fromkeys(lines(BARRED), "local-only")
     assert gate.tool("Read", file_path=f"{gate.home}/code/other/main.c").rule == "local-only"
     assert gate.tool("Grep", pattern="main", path=f"{gate.home}/code").rule == "local-only"
+
+
+def test_the_names_of_its_files_are_in_no_listing_and_in_no_denial(gate):
+    code = f"{gate.home}/code"
+    barred = [
+        gate.tool("Glob", pattern=f"{code}/other/**/*.c"),
+        gate.tool("find", pattern="*.c", path=code),
+        gate.tool("ls", path=f"{code}/other"),
+        *map(gate.shell, ("cat ../other/*", "rm -rf ~ ../other/*")),
+    ]
+    allowed = [gate.tool("Glob", pattern="**/*.py"), gate.tool("ls", path=code)]
+
+    assert {each.rule for each in barred} == {"local-only"}
+    assert [each.reason for each in barred if "main.c" in each.reason] == []
+    assert {each.verdict for each in allowed} == {"allow"}
 
 
 def test_its_own_work_goes_on_and_a_local_run_is_not_barred(gate):

@@ -4,7 +4,17 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 from pdx.config.load import effective, load
-from pdx.doctor import forges, harnesses, local, outreach, programs, repos, sandbox, state
+from pdx.doctor import (
+    forges,
+    harnesses,
+    local,
+    local_only,
+    outreach,
+    programs,
+    repos,
+    sandbox,
+    state,
+)
 from pdx.doctor.check import Check
 from pdx.domain.errors import ConfigError
 from pdx.system.paths import Paths
@@ -53,6 +63,7 @@ def _config_and_harnesses(
             return
     yield from harnesses.harnesses(config, env, prove)
     yield from local.checks(config, env, reference)
+    yield from local_only.checks(config, env)
     yield from programs.wakes(config, env)
     yield from sandbox.checks(config, env)
     yield from outreach.checks(config, env)

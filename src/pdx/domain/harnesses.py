@@ -33,6 +33,8 @@ class Tools(NamedTuple):
     summary_arguments: tuple[str, ...] = ()
     # Each takes a patch as `command`, in the format of gate/programs/patches.py.
     patchers: tuple[str, ...] = ()
+    # Those of the harmless ones that list a `path`, or the names under it that match a `pattern`.
+    listers: tuple[str, ...] = ()
 
 
 class Variables(NamedTuple):
@@ -161,3 +163,5 @@ class Declaration(NamedTuple):
     local: Local = Local()
     # Text that marks a prompt as one that it wrote itself, and no person typed.
     own_prompt_marks: tuple[str, ...] = ()
+    # It may tell its model the names of all files below its directory, with no call to gate.
+    lists_directory: bool = False

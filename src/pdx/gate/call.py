@@ -195,11 +195,20 @@ class Call:
     def keep_from_local_only(self) -> None:
         """Any program may show what is in its directory, or in one that it is given."""
         # The box's own commands withhold for themselves, and may queue work in such a repo.
-        is_ours = os.path.basename(self.argv[0]) in ("pdx", "pithos")
-        for word in (".", *(() if is_ours else self.args)):
-            path = self.resolve(_BEFORE_A_PATH.sub("", word))
-            if known(path) and os.path.lexists(path) and local_only.bars(self.where, path):
-                self.inquiry.findings.append(Finding(local_only.RULE, path, self.commands, path))
+        name = os.path.basename(self.argv[0])
+        words = () if name in ("pdx", "pithos") else self.args
+        spelt = (self.resolve(_BEFORE_A_PATH.sub("", word)) for word in words)
+        paths = [path for path in spelt if known(path) and os.path.lexists(path)]
+        walks = local_only.lists_a_tree(name, self.args)
+        self.lists(".", whole_tree=walks and not paths)
+        for path in paths:
+            self.lists(path, whole_tree=walks)
+
+    def lists(self, spelling: str, whole_tree: bool) -> None:
+        """The names of a local-only repo's files are its text too."""
+        path = self.resolve(spelling)
+        if known(path) and local_only.bars(self.where, path, whole_tree):
+            self.inquiry.findings.append(Finding(local_only.RULE, path, self.commands, path))
 
     def needs_all_arguments(self) -> None:
         """For a program where any argument could be the one that says what it touches."""

@@ -18,6 +18,7 @@ from pdx.gate.findings import Decision, Finding, Unclear
 from pdx.gate.shell.state import shown
 from pdx.gate.shell.walk import Walker
 from pdx.gate.situation import Situation, within
+from pdx.gate.withholding import local_only
 from pdx.system.files import folded
 
 _ORDER = {rule: index for index, rule in enumerate([*HARD, *ASKS])}
@@ -59,6 +60,9 @@ def _judge(where: Situation, tool: str, inspect: Callable[[Walker], object]) -> 
     findings = walker.findings or [Finding(ORDINARY)]
     if where.reads_only:
         findings = [_for_a_reader(finding, where) for finding in findings]
+    if any(finding.rule == local_only.RULE and finding.path for finding in findings):
+        # Any finding may quote the call as the gate expanded it, with the names of those files.
+        return _decide(Finding(local_only.RULE), tool, rules, where)
     if denials := [finding for finding in findings if finding.rule in HARD]:
         return _decide(min(denials, key=lambda found: _ORDER[found.rule]), tool, rules, where)
     decisions, containment = [], Containment(where)

@@ -33,6 +33,7 @@ _FILES: dict[str, Access] = {
 }
 _FETCHERS = _named(lambda tools: tools.fetchers)
 _HARMLESS = _named(lambda tools: tools.harmless)
+_LISTERS = _named(lambda tools: tools.listers)
 _PATH_KEYS = gather(lambda each: each.tools.path_arguments)
 _EDIT_KEYS = (*gather(lambda each: each.tools.edit_arguments), ("", "content"))
 _EVERYWHERE_KEYS = gather(lambda each: each.tools.everywhere_arguments)
@@ -78,6 +79,12 @@ def inspect(walker: Walker, tool: str, tool_input: Mapping[str, Any], cwd: str) 
         for key in _PATH_KEYS:
             if isinstance(tool_input.get(key), str):
                 call.mention(*_spellings(tool_input[key], cwd, walker.where.home))
+    elif name in _LISTERS and walker.where.is_screened:
+        pattern = str(tool_input.get("pattern") or "")
+        folder = os.path.dirname(re.split(r"[*?[{]", pattern)[0])
+        start = os.path.join(str(tool_input.get("path") or "."), folder)
+        for spelling in _spellings(start, cwd, walker.where.home):
+            call.lists(spelling, whole_tree=bool(pattern))
     elif name not in _HARMLESS:
         call.flag("unknown-tool")
 

@@ -9,7 +9,7 @@ from pdx.domain.records import GLOBAL, SYSTEM_RUN
 from pdx.domain.roles import INTAKE
 from pdx.store.db import Store
 from pdx.store.enqueue import Enqueued, enqueue
-from pdx.store.records import validation
+from pdx.store.records import local_work, validation
 from pdx.store.records.tasks import newest_seq
 from pdx.store.transaction import Tx
 
@@ -23,8 +23,18 @@ class Accepted(TypedDict):
     task_ids: NotRequired[list[str]]
 
 
-def accept(store: Store, config: Config, event: Mapping[str, object]) -> Accepted:
-    """Queue one event. A repeated `key` queues nothing and names the first task."""
+def accept(
+    store: Store,
+    config: Config,
+    event: Mapping[str, object],
+    *,
+    sent_from: str = "",
+    run_id: str | None = None,
+) -> Accepted:
+    """Queue one event. A repeated `key` queues nothing and names the first task.
+
+    The directory and the run that sent it are not known of one that came by the socket.
+    """
     given, key = event.get("key"), None
     if given is not None:
         key = str(given) if type(given) is int else _text(event, "key")
@@ -33,6 +43,9 @@ def accept(store: Store, config: Config, event: Mapping[str, object]) -> Accepte
     title, body = _text(event, "title"), _text(event, "body")
     with store.write() as tx:
         queued = queue(tx, title, body, key)
+        if not queued.repeated:
+            local_work.note_sent_from(tx, queued.task, sent_from)
+            local_work.note_touch(tx, queued.task, run_id)
     return {"enqueued": 0 if queued.repeated else 1, "task_id": queued.task.id}
 
 

@@ -11,7 +11,7 @@ from pdx.domain.records import GLOBAL, SYSTEM_RUN, Origin, Task
 from pdx.recipes import catalogue
 from pdx.recipes.planning import Planned, Values, plan
 from pdx.store.graph import caps
-from pdx.store.records import runs, tasks, validation
+from pdx.store.records import local_work, runs, tasks, validation
 from pdx.store.transaction import Tx
 from pdx.workspace import work
 from pdx.workspace.land_tasks import LAND
@@ -79,6 +79,8 @@ def run(
                 )
             except Invalid as error:
                 raise Invalid(f"Step {planned.label} of the recipe {name}: {error}") from None
+            if place == GLOBAL != scope_id:
+                local_work.note_source(tx, made.task.id, scope_id)
             chain_id = made.task.chain_id
             own = made.task.scope_id not in (scope_id, GLOBAL) and made.land is None
             queued[planned.label] = _Queued(made, made.task.scope_id if own else None)

@@ -20,6 +20,7 @@ from pdx.store.graph import alerts, caps
 from pdx.store.records import local_work, scopes, validation
 from pdx.store.scheduling.timetable import MONITORS, Monitor, Sleeper, Watch
 from pdx.store.transaction import Tx
+from pdx.store.withholding.places import UNKNOWN_MODEL, named_by, resolved
 
 
 def argv_of(words: Sequence[str], cwd: str, path: str | None) -> list[str]:
@@ -44,6 +45,15 @@ def check(config: Config, watch: Watch) -> None:
 
         confinement = confined.for_the_gate(config, watch)
     require_allowed(config, watch.role, watch.argv, watch.cwd, confinement, watch.is_local)
+
+
+def identity(config: Config, watch: Watch) -> dict[str, str]:
+    """The variables that say whom it reads for, should it call `pdx` or `pithos`."""
+    if watch.run_id != SYSTEM_RUN:
+        return {"PITHOS_RUN_ID": watch.run_id}
+    # Envy reads what the person's prints.
+    places = resolved(config.rules.local_only)
+    return {UNKNOWN_MODEL: "1"} if places and not named_by(places, watch.argv, watch.cwd) else {}
 
 
 def is_confined(config: Config, watch: Watch) -> bool:
@@ -119,11 +129,16 @@ def _key(monitor: Monitor, event: str) -> str:
     return f"monitor:{monitor.name}:{event}"
 
 
+def _source(tx: Tx, watch: Watch) -> str:
+    """The scope that its output comes from."""
+    return scopes.id_at(tx, named_by(tx.places, watch.argv, watch.cwd) or watch.cwd)
+
+
 def _announce(tx: Tx, monitor: Monitor, title: str, body: str) -> Task | None:
     if monitor.sleeper is None:
         key = _key(monitor, os.urandom(8).hex())
         task = events.queue(tx, validation.fitted(tx, title), body, key).task
-        local_work.note_source(tx, task.id, scopes.id_at(tx, monitor.watch.cwd))
+        local_work.note_source(tx, task.id, _source(tx, monitor.watch))
         local_work.note_touch(tx, task, monitor.watch.run_id)
         return task
     MONITORS.remove(tx, monitor.name, SYSTEM_RUN)
@@ -153,7 +168,7 @@ def _fail(tx: Tx, config: Config, monitor: Monitor, problem: str) -> None:
         )
     body = f"Cause: {problem}\n\n{_about(monitor)}\n\n{outlook}\n"
     title = f"The monitor {name} is failing"
-    quotes = None if monitor.watch.is_local else scopes.id_at(tx, monitor.watch.cwd)
+    quotes = None if monitor.watch.is_local else _source(tx, monitor.watch)
     alerts.raise_alert(tx, "monitor_failed", title, body, key=key, quotes=quotes)
 
 

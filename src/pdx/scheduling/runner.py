@@ -10,7 +10,6 @@ from anyio.to_thread import run_sync
 
 from pdx.config.secrets import without_forge_tokens
 from pdx.domain.errors import PdxError
-from pdx.domain.records import SYSTEM_RUN
 from pdx.harness.environment import scrubbed
 from pdx.store.scheduling.timetable import MONITORS, SCHEDULES, Monitor
 from pdx.supervisor.box import Box
@@ -97,13 +96,12 @@ async def _run(box: Box, monitor: Monitor) -> None:
             monitors.record(tx, config, monitor, result)
 
     watch, config = monitor.watch, await run_sync(lambda: box.config)
-    # An agent's command stays that agent's, should it call `pdx` or `pithos`.
-    identity = {} if watch.run_id == SYSTEM_RUN else {"PITHOS_RUN_ID": watch.run_id}
     undo = ExitStack()
 
     def command() -> tuple[Sequence[str], str, Mapping[str, str]]:
         is_confined = monitors.is_confined(config, watch)
         monitors.check(config, watch)
+        identity = monitors.identity(config, watch)
         # An agent may have added it.
         env = without_forge_tokens(config, environment(box, PWD=watch.cwd, **identity))
         if not is_confined:

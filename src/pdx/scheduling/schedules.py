@@ -9,7 +9,7 @@ from pdx.domain.errors import PdxError
 from pdx.domain.records import GLOBAL, SYSTEM_RUN, Origin, Task
 from pdx.scheduling import wakeups
 from pdx.store.graph import alerts
-from pdx.store.records import scopes, validation
+from pdx.store.records import local_work, scopes, validation
 from pdx.store.scheduling import timetable
 from pdx.store.scheduling.timetable import SCHEDULES, Job, Schedule
 from pdx.store.transaction import Tx
@@ -22,6 +22,7 @@ class _DryRun(Exception):
 
 def add(tx: Tx, config: Config, schedule: Schedule, run_id: str = SYSTEM_RUN) -> None:
     """Refuses now whatever its first firing would refuse in the night."""
+    local_work.require_schedule(tx, run_id, schedule.job.directory)
     with suppress(_DryRun), tx.savepoint():
         _queue(tx, config, schedule.job, run_id)
         raise _DryRun

@@ -2,6 +2,7 @@
 
 import uuid
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import structlog
@@ -32,6 +33,7 @@ from pdx.supervisor.box import Box
 from pdx.supervisor.fallback import missing
 from pdx.supervisor.observe import workdir
 from pdx.system import commands
+from pdx.system.files import private_dir
 from pdx.system.masking import known
 from pdx.workspace.changes import heads
 from pdx.workspace.disks import shortages
@@ -154,10 +156,21 @@ def _worth_resuming(box: Box, action: Start, scope: Scope, choice: HarnessChoice
         earlier = retries.forerunner(tx, task_id)
         if not earlier or queue.first(tx, scope.id, action.capability) != task_id:
             return None
-    run, cwd = earlier.run, workdir(box, scope)
+    run = earlier.run
+    is_apart = _is_confined(box, role.name, role.mode, scope, run) or bool(action.host)
+    cwd = _starts_in(box, scope, choice, is_apart)
     had = run.agent, run.harness, run.harness_kind, run.is_local, run.cwd
     fits = had == (role.name, choice.name, choice.kind, choice.local, str(cwd))
     return run if fits and resuming.pays(box.paths, earlier, box.store.clock()) else None
+
+
+def _starts_in(box: Box, scope: Scope, choice: HarnessChoice, is_apart: bool) -> Path:
+    """The data dir holds a local-only repo's worktrees, unless the run is confined or elsewhere."""
+    is_screened = any(box.config.rules.local_only.values()) and not choice.local
+    lists = is_screened and choice.kind and registry.declaration(choice.kind).lists_directory
+    if lists and not (scope.canonical_path or is_apart):
+        return private_dir(box.paths.data / "empty")
+    return workdir(box, scope)
 
 
 def prepare(
@@ -173,9 +186,10 @@ def prepare(
     choice: HarnessChoice | None = None,
 ) -> Prepared:
     """`remote` is the name of a host under `[hosts]`, and `choice` one of the role's harnesses."""
-    config, cwd = box.config, workdir(box, scope)
-    agent = config.agent(role, scope, cwd)
+    config = box.config
+    agent = config.agent(role, scope, workdir(box, scope))
     is_confined = _is_confined(box, role, mode, scope, resumes)
+    cwd = _starts_in(box, scope, choice or agent.harness, is_confined or bool(remote))
     if agent.role.verifies and task_id and not (is_confined or remote):
         from pdx.workspace.verifying import copies
 

@@ -14,7 +14,7 @@ from pdx.cli.shared.opening import ready_store
 from pdx.domain.errors import Invalid, PdxError
 from pdx.domain.records import GLOBAL, SYSTEM_RUN, Task
 from pdx.domain.text import printable
-from pdx.store.records import scopes, tasks
+from pdx.store.records import local_work, scopes, tasks
 from pdx.supervisor import presence
 from pdx.views.listing import ListedTask, task_shape
 
@@ -94,6 +94,7 @@ def command(
             chain="none",
             priority=priority,
         )
+        is_kept = not anywhere and local_work.note_sent_from(tx, queued.task, context.directory())
         task = task_shape(tx, queued.task)
         landing = task_shape(tx, queued.land) if queued.land else None
         risked = unchecked.repos_of(tx, config, filter(None, (queued.task, queued.land)))
@@ -104,6 +105,8 @@ def command(
         output.ok(**answer)
         return
     output.say(f"Queued {task['id']} for {to} in {task['scope_id']}.")
+    if is_kept:
+        output.say("It stays on local models, since this directory is local only.")
     if landing:
         output.say(f"Queued {landing['id']} to land it.")
     if hold:

@@ -50,7 +50,8 @@ def command(
             f"The event is over the limit of {limit:,} bytes. "
             "Shorten it, or raise limits.intake_bytes in supervisor.toml."
         )
-    answer = events.accept(ready_store(), context.config(), event)
+    store, here, run_id = ready_store(), context.directory(), context.reader()
+    answer = events.accept(store, context.config(), event, sent_from=here, run_id=run_id)
     if as_json:
         output.ok(**answer)
     elif answer["enqueued"]:

@@ -79,6 +79,14 @@ def reader() -> str | None:
     return env.get("PITHOS_RUN_ID") or (named_run if unknown is None else unknown)
 
 
+def directory() -> str:
+    """Where the command was given. Empty if that has gone."""
+    try:
+        return os.getcwd()
+    except OSError:
+        return ""
+
+
 def has_local_only_repo(tool: str) -> bool:
     has_store = (paths().database if tool == "pdx" else pithos_database()).exists()
     return has_store and any((_box_rules if tool == "pdx" else pithos_rules)().local_only.values())

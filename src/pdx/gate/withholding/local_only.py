@@ -2,16 +2,23 @@
 
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
 from pdx.gate.situation import Situation, within
-from pdx.store.withholding.places import covers
+from pdx.store.withholding.places import covers, traced
 
 RULE = "local-only"
 # All else in the data dir may hold a repo's text: the store, logs, backups, other runs' files.
-_OF_NO_REPO = re.compile(r"(bin|templates)(/.*)?|AGENTS\.md|agents\.toml")
+_OF_NO_REPO = re.compile(r"(bin|templates|empty)(/.*)?|AGENTS\.md|agents\.toml")
+_WALKERS = ("find", "fd", "fdfind", "tree", "du")
+_RECURSIVE = re.compile(r"-[A-Za-z1]*R[A-Za-z1]*|--recursive")
+
+
+def lists_a_tree(program: str, args: Sequence[str]) -> bool:
+    return program in _WALKERS or (program == "ls" and any(map(_RECURSIVE.fullmatch, args)))
 
 
 def bars(where: Situation, path: str, whole_tree: bool = False) -> bool:
@@ -31,7 +38,8 @@ def _is_barred(where: Situation, path: str) -> bool:
         return within(path, f"{where.user}/memory")
     if within(path, where.data):
         return path != where.data and not _is_its_own(where, path)
-    return covers(where.local_only, path) or any(within(path, t) for t in where.local_transcripts)
+    is_a_transcript = any(within(path, each) for each in where.local_transcripts)
+    return is_a_transcript or bool(traced(where.local_only, path))
 
 
 def _is_its_own(where: Situation, path: str) -> bool:

@@ -8,6 +8,7 @@ DECLARATION = Declaration(
     partly_gated=True,
     reports_activity=True,
     keeps_transcript=True,
+    lists_directory=True,
     # The protocol gives a call a kind and no name. These are the box's names for the kinds.
     tools=Tools(
         shells=("bash",),

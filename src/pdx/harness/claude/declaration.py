@@ -35,6 +35,7 @@ DECLARATION = Declaration(
         ),
         fetchers=("WebFetch",),
         harmless=tuple(_HARMLESS.split()),
+        listers=("Glob", "LS"),
         path_arguments=("file_path", "notebook_path", "filePath", "path"),
         edit_arguments=(("old_string", "new_string"),),
         everywhere_arguments=("replace_all",),

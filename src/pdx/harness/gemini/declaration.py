@@ -15,6 +15,7 @@ DECLARATION = Declaration(
     gated=True,
     reports_activity=True,
     keeps_transcript=True,
+    lists_directory=True,
     tools=Tools(
         shells=("run_shell_command",),
         readers=("read_file",),

@@ -88,6 +88,7 @@ DECLARATION = Declaration(
             *("find", "ls", "tool_search", "codemode"),
             *("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"),
         ),
+        listers=("find", "ls"),
         path_arguments=("path",),
         edit_arguments=(("oldText", "newText"),),
         summary_arguments=("command", "pattern", "path"),

@@ -5,10 +5,11 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 
 from pdx.domain.errors import Invalid
-from pdx.domain.records import Run, Scope, Task
+from pdx.domain.records import GLOBAL, Run, Scope, Task
 from pdx.domain.roles import ESCALATE, HOPE
+from pdx.store.records import scopes
 from pdx.store.transaction import Tx
-from pdx.store.withholding.places import covers
+from pdx.store.withholding.places import keeps, traced
 
 _MARK = "INSERT OR IGNORE INTO local_work (task_id, is_allowed)"
 # The tasks in one of the box's worktrees, and those that land it.
@@ -17,7 +18,7 @@ _OF_WORKTREE = """SELECT t.id FROM worktrees JOIN tasks t USING (scope_id) WHERE
 
 
 def is_local_only(tx: Tx, scope: Scope) -> bool:
-    return covers(tx.places, _repo(scope))
+    return keeps(tx.places, _repo(scope))
 
 
 def began_locally(tx: Tx, task_id: str) -> bool:
@@ -83,6 +84,15 @@ def require_memory(tx: Tx, run: Run, own: Scope, scope: Scope) -> None:
         )
 
 
+def require_schedule(tx: Tx, run_id: str, directory: str | None) -> None:
+    """The box queues a schedule's work in its own name, so that would start on any harness."""
+    if withholds_run(tx, run_id) and not keeps(tx.places, directory or ""):
+        raise Invalid(
+            "Cloud models read that schedule, and this run may have read a local-only repo. "
+            "Schedule it for that repo with --in DIR, or give the person the command to run."
+        )
+
+
 def note_touch(tx: Tx, task: Task, run_id: str | None) -> None:
     """A run has made, taken or changed a task."""
     found = tx.one("SELECT agent_kind FROM runs WHERE id = ? AND is_local", (run_id,))
@@ -121,6 +131,14 @@ def join_worktree(tx: Tx, task_id: str, scope_id: str) -> None:
 def note_source(tx: Tx, task_id: str, scope_id: str) -> None:
     """A global task quotes this scope. The global one stands for the box's own words."""
     tx.run("REPLACE INTO task_sources (task_id, scope_id) VALUES (?, ?)", (task_id, scope_id))
+
+
+def note_sent_from(tx: Tx, task: Task, directory: str) -> bool:
+    """A global task that is sent from within a local-only repo, as by a git hook, is the repo's."""
+    if task.scope_id != GLOBAL or not (path := traced(tx.places, directory)):
+        return False
+    note_source(tx, task.id, scopes.id_of("repo", path))
+    return True
 
 
 def allow_cloud(tx: Tx, chain_id: str) -> list[str]:

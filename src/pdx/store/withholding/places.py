@@ -1,7 +1,8 @@
 """Which directories are local only, from the entries under `[landing.repos]` that say."""
 
 import os
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +13,9 @@ UNKNOWN_MODEL = "PDX_UNKNOWN_MODEL"
 
 # Real paths, each with whether it is local only. The deepest one above a path decides.
 Places = Mapping[str, bool]
+# Of a word of a command, or of a shell line that is one word.
+_PATHS = re.compile(r"""[^\s=;|&<>()'"]+""")
+_LINK_BYTES = 8192
 
 
 def resolved(entries: Mapping[str, bool]) -> Places:
@@ -35,6 +39,40 @@ def covers(places: Places, path: str) -> bool:
     while path not in places and path not in ("/", ""):
         path = os.path.dirname(path)
     return places.get(path, False)
+
+
+def traced(places: Places, path: str) -> str | None:
+    """The local-only path that this one is, or that a symlink or a worktree's link leads to.
+
+    It prefers a path in the repo itself, which stays local only when the worktree has gone.
+    """
+    if not (places and path):
+        return None
+    leads = [path]
+    with suppress(OSError, ValueError):
+        leads.append(real := on_disk(path))
+        upward = (Path(real), *Path(real).parents)
+        root = next((each for each in upward if os.path.lexists(each / ".git")), None)
+        if root and places.get(str(root), True) and (root / ".git").is_file():
+            with (root / ".git").open("rb") as file:
+                link = os.fsdecode(file.readline(_LINK_BYTES)).removeprefix("gitdir: ")
+            leads.append(on_disk(root / link.rstrip("\r\n")))
+    return next((each for each in reversed(leads) if covers(places, each)), None)
+
+
+def keeps(places: Places, directory: str) -> bool:
+    """Whether work there is local only. A harness shows its model what lies below it, unasked."""
+    below = f"{directory.rstrip('/')}/"
+    encloses = directory and any(is_on and at.startswith(below) for at, is_on in places.items())
+    return bool(encloses or traced(places, directory))
+
+
+def named_by(places: Places, argv: Sequence[str], cwd: str) -> str | None:
+    """The local-only path that a command runs in, or else the first that it names."""
+    words = (part for word in argv for part in (word, *_PATHS.findall(word)))
+    spelt = (re.sub(r"^\$(HOME\b|\{HOME\})", "~", word) for word in words)
+    paths = (os.path.normpath(os.path.join(cwd, os.path.expanduser(each))) for each in spelt)
+    return next(filter(None, (traced(places, each) for each in (cwd, *paths))), None)
 
 
 def _folders(place: str) -> list[Path]:

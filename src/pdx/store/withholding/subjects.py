@@ -7,10 +7,11 @@ past any screen or rewind.
 import json
 import re
 import sqlite3
+from functools import cache, partial
 from typing import Any
 
 from pdx.domain.records import GLOBAL
-from pdx.store.withholding.places import Places, covers
+from pdx.store.withholding.places import Places, keeps, named_by, traced
 
 # The box words these itself, and they quote no task, file or output.
 _ALERTS_OF_THE_BOX = (
@@ -24,11 +25,14 @@ HOLDUP_CAUSE = "local-only"
 class Subjects:
     def __init__(self, db: sqlite3.Connection, places: Places) -> None:
         self._db, self._places = db, places
+        self._keeps = cache(partial(keeps, places))
 
     def scope(self, scope_id: str) -> bool:
         """The id of a directory that is no scope goes by its path."""
         sql = "SELECT coalesce(parent_repo_path, canonical_path) FROM main.scopes WHERE id = ?"
-        return covers(self._places, self._value(sql, scope_id) or scope_id.partition(":")[2])
+        if directory := self._value(sql, scope_id):
+            return self._keeps(directory)
+        return bool(traced(self._places, scope_id.partition(":")[2]))
 
     def run(self, run_id: str) -> bool:
         """A local run may have read anything."""
@@ -117,6 +121,7 @@ class Subjects:
         known = self._value("SELECT id FROM main.scopes WHERE canonical_path = ?", directory)
         return (
             self.scope(known or f"repo:{directory}")
+            or bool(named_by(self._places, fields.get("argv", ()), directory))
             or self.run(fields.get("run_id") or "")
             or self.task(fields.get("task_id") or "")
         )

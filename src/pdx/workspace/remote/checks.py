@@ -20,6 +20,7 @@ from pdx.remote.dialling import Line
 from pdx.remote.errors import Nonsense, Unreachable
 from pdx.remote.places import Place
 from pdx.store.supervision.holdups import Holdup, host_cause
+from pdx.store.withholding.places import keeps, resolved
 from pdx.system.masking import known
 from pdx.system.paths import Paths
 from pdx.workspace import git
@@ -28,7 +29,6 @@ from pdx.workspace.landing.checking import Verdict
 from pdx.workspace.landing.job import Job
 from pdx.workspace.remote import cargo, sending, slots
 from pdx.workspace.remote.cargo import Cargo
-from pdx.workspace.settings import settings_for
 
 _LOOK_SECONDS = 0.05
 # Time enough for the daemon to notice a lost link, or for a short cut to mend.
@@ -48,7 +48,7 @@ class _Stopped(Exception):
 def hosts_for(paths: Paths, directory: Path) -> list[Place]:
     """Those that take its checks, but for any that the person has given up."""
     config = effective(paths)
-    if config.rules.local_only and settings_for(config, directory).local_only:
+    if keeps(resolved(config.rules.local_only), str(directory)):
         return []
     return [
         place

@@ -17,7 +17,7 @@ IN_FILE, IN_TASK, IN_ARTIFACT, IN_ALERT, IN_MEMORY = MARKERS = [
 ]
 
 
-@pytest.fixture(params=["claude", "pi"])
+@pytest.fixture(params=["claude", "pi", "codex"])
 def kind(request):
     """The cloud's."""
     return request.param
@@ -27,7 +27,7 @@ def kind(request):
 def laptop(scripted, box, edition):
     """The same box, as a second scripted server knows it. That one is the local model's."""
     other = copy.copy(scripted)
-    other.kind = {"claude": "pi", "pi": "claude"}[scripted.kind]
+    other.kind = "claude" if scripted.kind == "pi" else "pi"
     other.model, other.parts, other.actors, other._playing = Model(), {}, {}, {}
     other.model.script = other._answer
     pinned.use(box, other.kind, edition)
