@@ -7,7 +7,6 @@ from functools import cache
 from pdx.domain.errors import Invalid
 from pdx.domain.records import GLOBAL, Run, Scope, Task
 from pdx.domain.roles import ESCALATE, HOPE
-from pdx.store.records import scopes
 from pdx.store.transaction import Tx
 from pdx.store.withholding.places import keeps, traced
 
@@ -137,7 +136,7 @@ def note_sent_from(tx: Tx, task: Task, directory: str) -> bool:
     """A global task that is sent from within a local-only repo, as by a git hook, is the repo's."""
     if task.scope_id != GLOBAL or not (path := traced(tx.places, directory)):
         return False
-    note_source(tx, task.id, scopes.id_of("repo", path))
+    note_source(tx, task.id, f"repo:{path}")
     return True
 
 

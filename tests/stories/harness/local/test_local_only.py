@@ -17,7 +17,7 @@ IN_FILE, IN_TASK, IN_ARTIFACT, IN_ALERT, IN_MEMORY = MARKERS = [
 ]
 
 
-@pytest.fixture(params=["claude", "pi", "codex"])
+@pytest.fixture(params=["claude", "pi", pytest.param("codex", marks=pytest.mark.variant)])
 def kind(request):
     """The cloud's."""
     return request.param
