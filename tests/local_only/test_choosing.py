@@ -10,6 +10,8 @@ from pdx.store.supersede import supersede
 from pdx.store.supervision import holdups, pauses
 from pdx.supervisor import starting
 from pdx.supervisor.box import Box
+from pdx.supervisor.remote.placing import Placer
+from pdx.workspace.remote.checks import hosts_for
 
 CLOUD = {"kind": "command", "argv": ["true"]}
 BOTH = ["cloud", "laptop"]
@@ -49,6 +51,22 @@ def test_a_local_only_repo_gets_a_local_harness_even_while_that_is_paused(scene)
     use(scene, "cloud")
     with pytest.raises(holdups.Holdup, match=r"`local = true` to `use` under \[agents.war.harness"):
         options(scene, change.id)
+
+
+def test_no_run_and_no_check_of_a_local_only_repo_is_offered_a_host(scene):
+    # It is never reached.
+    host = {"kind": "ssh", "target": "127.0.0.1", "roles": ["war", "hope"]}
+    landing = {"repos": {str(scene.vault_dir): {"local_only": True}}}
+    scene.box.write_config("supervisor.toml", {"landing": landing, "hosts": {"build": host}})
+
+    def offered(repo, directory):
+        scope = scene.do(scopes.get, scene.add_landing(repo, "Change it")[0].scope_id)
+        with scene.store.read() as tx:
+            to_run = Placer(tx, scene.config, {}).offers(tx.rules.roles["war"], scope, "execute")
+        return len(to_run), len(hosts_for(scene.paths, directory))
+
+    assert offered(scene.shop, scene.shop_dir) == (1, 1)
+    assert offered(scene.vault, scene.vault_dir) == (0, 0)
 
 
 def test_work_that_began_locally_stays_there_until_the_person_allows_the_cloud(scene):

@@ -79,6 +79,19 @@ def test_a_local_pandora_schedules_work_only_for_a_local_only_repo(scene):
     assert "Scheduled nightly" in scene.call(pandora, *add, "--in", scene.vault_dir)
 
 
+def test_the_warning_of_pdx_add_names_no_branch_to_a_cloud_run(scene):
+    scene.box.git(scene.vault_dir, "checkout", "-qb", MARKER)
+    scene.cli.run("pdx", "add", "First in the queue", "--in", scene.vault_dir)
+
+    def warned(local):
+        pandora = scene.agent("pandora", local=local)
+        return scene.call(pandora, "pdx", "add", "Fix it", "--in", scene.vault_dir)
+
+    assert MARKER in warned(local=True)
+    assert "it cannot start" in (said := warned(local=False))
+    assert MARKER not in said
+
+
 def test_every_way_into_the_repo_is_local_only(scene):
     box = scene.box
     deep, moved = box.repo("src/client/deep"), box.repo("moved")

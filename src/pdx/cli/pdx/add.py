@@ -135,7 +135,10 @@ def _warn_if_refused(task: Task) -> None:
     config, store = context.config(), context.store()
     with store.read() as tx:
         scope = scopes.get(tx, task.scope_id)
+        is_withheld = tx.screen is not None and local_work.is_local_only(tx, scope)
     roles = config.rules.claimants(task.capability) if scope.kind == "repo" else []
     if roles and (refusal := preconditions.check(store, config, roles[0], scope)):
-        warning = f"As things stand it cannot start, and gets a Repair Alert. {refusal.detail}"
+        # The detail names the repo's branches.
+        why = f"Reason: {refusal.reason}." if is_withheld else refusal.detail
+        warning = f"As things stand it cannot start, and gets a Repair Alert. {why}"
         print(printable(warning), file=sys.stderr, flush=True)
