@@ -121,6 +121,6 @@ def test_doctor_finds_a_misspelt_repo_and_a_role_with_no_local_harness(scene):
     assert (lacking.status, "under [agents.toil.harness]." in lacking.fix) == ("warn", True)
     assert [each.status for each in found("toil", "war")] == ["ok"]
     scene.mark(scene.box.root / "valut")
-    assert "keeps nothing from the cloud" in found("toil", "war")[0].detail
+    assert "keeps no files from the cloud" in found("toil", "war")[0].detail
     scene.mark()
     assert found() == []

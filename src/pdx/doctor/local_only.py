@@ -18,8 +18,11 @@ _NAME = "local only"
 def checks(config: Config, env: Mapping[str, str]) -> Iterator[Check]:
     for place in (real(at) for at, is_on in config.rules.local_only.items() if is_on):
         if not os.path.isdir(place):
-            detail = f"Nothing is at {place}, so its `local_only` keeps nothing from the cloud."
-            fix = "Correct that path under [landing.repos] in supervisor.toml."
+            detail = f"Nothing is at {place}, so its `local_only` keeps no files from the cloud."
+            fix = (
+                "Mark the right one, with: pdx repo add DIR --local-only\n"
+                "If the repo has moved, keep this entry too, since it covers the past work."
+            )
             yield Check(_NAME, "warn", detail, fix)
         elif lacking := list(_without_local(config, place, env)):
             detail = f"Work in {place} waits if it is for {' or '.join(lacking)}."
