@@ -54,8 +54,21 @@ def test_each_model_of_a_run_is_priced_and_a_part_is_not_the_whole(box, prices, 
 
 
 def test_a_price_that_is_not_whole_names_what_it_lacks(box):
-    box.write_config("supervisor.toml", {"prices": {"gpt-6": {"input": 1}}})
-    assert "output" in box.error("pdx", "open", "--detach")["message"]
+    prices = "[prices.gpt-6]\ninput = 1\n[prices.gpt-5.5]\ninput = 1\noutput = 2\n"
+    box.write_config("supervisor.toml", prices)
+    said = box.error("pdx", "open", "--detach")["message"]
+    assert "prices.gpt-6.output is missing" in said
+    assert "prices.gpt-5 holds a table. Put a name with a dot in quotes" in said
+
+
+def test_a_command_that_fails_in_silence_is_shown_with_its_status():
+    heading = "Chunk ID: 1\nProcess exited with code 3\nOutput:\n"
+    printed = json.dumps({"chunk_id": "1", "exit_code": 3, "output": ""})
+    for output in (heading, printed):
+        (entry,) = records.entries(
+            line("response_item", type="function_call_output", output=output)
+        )
+        assert (entry.text, entry.is_error) == ("Exit code 3", True)
 
 
 @pytest.mark.parametrize(

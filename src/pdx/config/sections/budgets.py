@@ -1,8 +1,8 @@
 """How much the box may spend, and what tokens cost where a harness does not say."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
 
 from pdx.config.section import Section, Table
 
@@ -14,6 +14,14 @@ class Price(Table):
     output: float = Field(ge=0)
     cache_read: float | None = Field(default=None, ge=0)
     cache_write: float | None = Field(default=None, ge=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_a_whole_name(cls, given: Any) -> Any:
+        # Most models have a dot in their name, at which TOML begins a new table.
+        if isinstance(given, dict) and any(isinstance(it, dict) for it in given.values()):
+            raise ValueError('holds a table. Put a name with a dot in quotes: [prices."model-2.5"]')
+        return given
 
     @property
     def rates(self) -> tuple[float, ...]:

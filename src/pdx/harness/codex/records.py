@@ -16,7 +16,7 @@ _IN_A_SCRIPT = re.compile(rf'\bcmd"?:\s*{_STRING}\s*[,}}]|apply_patch\(\s*{_STRI
 _HEADING = re.compile(
     r"\A(?:(?:Chunk ID|Wall time|Process|Exit code|Original token|Script)\b.*\n)+Output:\n+"
 )
-_FAILED = re.compile(r"(exited with code|Exit code:) ?[1-9]|\AScript failed")
+_FAILED = re.compile(r"(?:exited with code|Exit code:) ?([1-9]\d*)|\AScript failed")
 _BLOCKED = "blocked by PreToolUse hook"
 _THREAD = re.compile(r"[0-9a-f-]{36}")
 
@@ -71,9 +71,13 @@ def _result(time: str, text: str) -> Entry:
     body = text[heading.end() :] if heading else text
     # A script often prints the whole record of a command.
     ran = logs.parse(body)
-    failed = bool(heading and _FAILED.search(heading[0])) or _BLOCKED in body[:80]
+    failure = _FAILED.search(heading[0]) if heading else None
+    failed, status = bool(failure) or _BLOCKED in body[:80], failure and failure[1]
     if "chunk_id" in ran:
-        body, failed = logs.string(ran.get("output")), bool(ran.get("exit_code"))
+        body, status = logs.string(ran.get("output")), ran.get("exit_code")
+        failed = bool(status)
+    if status and not body.strip():
+        body = f"Exit code {status}"
     return Entry(time, "tool_result", body, is_error=failed)
 
 
