@@ -43,7 +43,7 @@ class Acp(Hooked):
             return (
                 f"The harness {kind} of {role} needs the package agent-client-protocol, which is "
                 "not installed. In the checkout of Pandora's Box, run `make local`, which installs "
-                "the extra acp. In an image, install that package beside pdx."
+                "the extra acp. Build a worker image with `--build-arg EXTRAS=acp`."
             )
         if (why := self.ungated(env)) and not (setting.confined or setting.in_pod):
             return (
