@@ -137,3 +137,15 @@ def test_a_role_gets_search_and_subagents_only_with_their_toolsets(scripted, box
     toil, envy = (set(scripted.cast(role)[0].request.tools) for role in ("toil", "envy"))
     assert {"exec_command", "apply_patch"} <= toil
     assert envy - toil >= {"web_search", "list_agent_models"}
+
+
+@pytest.mark.variant
+def test_an_interactive_session_leaves_the_persons_settings_as_they_were(scripted, box):
+    theirs = (file := box.home / ".codex" / "config.toml").read_text()
+    scripted.open()
+    scripted.ask("Hello.")
+    scripted.wait(lambda: "Waiting." in box.screen(), "her answer")
+
+    # No flag stops its terminal from noting this, at its first start anywhere.
+    noted = "\n[tui]\nscreen_reader_detection_done = true\n"
+    assert file.read_text().removesuffix(noted) == theirs
