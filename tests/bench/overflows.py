@@ -420,6 +420,43 @@ def _(box, limit, size):
         yield attempt
 
 
+_HARNESS = """
+import os, subprocess
+from pdx.doctor import proof
+from pdx.system.paths import Paths
+paths = Paths.from_env(os.environ)
+built = proof._launch(paths, paths.data, os.environ, None)
+subprocess.run(built.argv, env=built.env)
+"""
+
+
+def _loud_harness(box, kind, size):
+    """A script stands in for the harness, and answers the first request with one long line."""
+    (program := box.root / "programs" / kind).parent.mkdir()
+    version = '[ "$1" = --version ] && exec echo 99.0.0'
+    program.write_text(f"#!/bin/sh\n{version}\nread -r _\nexec head -c {size} /dev/zero\n")
+    program.chmod(0o700)
+    box.env["PATH"] = f"{program.parent}:{box.env['PATH']}"
+    box.write_config("agents.toml", {"harness": {"kind": kind}})
+
+    def attempt():
+        for file in box.paths.data.glob(f"{box.paths.database.name}*"):
+            file.unlink()
+        return box.python(_HARNESS)
+
+    return attempt
+
+
+@overflow("harness_message_bytes", "a message from an ACP agent", most=140 << 20)
+def _(box, limit, size):
+    yield _loud_harness(box, "gemini", size)
+
+
+@overflow("harness_message_bytes", "a message from Codex", most=140 << 20)
+def _(box, limit, size):
+    yield _loud_harness(box, "codex", size)
+
+
 @overflow("forge_reply_bytes", "a forge's answer")
 def _(box, limit, size):
     with _on_a_gitea(box, broken_site.never_ends) as attempt:

@@ -109,7 +109,8 @@ def trust_codex_hooks(box):
     ask = (
         "import asyncio, json; from pdx.harness.codex.server import started\n"
         "async def main():\n"
-        "    async with started('codex', []) as it: print(json.dumps(await it.ask('hooks/list')))\n"
+        "    async with started('codex', [], 1 << 20) as it:\n"
+        "        print(json.dumps(await it.ask('hooks/list')))\n"
         "asyncio.run(main())"
     )
     (found,) = json.loads(box.run(getattr(box, "python", sys.executable), "-c", ask).stdout)["data"]

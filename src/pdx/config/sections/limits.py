@@ -23,6 +23,7 @@ class Limits(Section):
     manifest_bytes: PositiveInt = _USUAL.manifest_bytes
     recipe_bytes: PositiveInt = _USUAL.recipe_bytes
     call_bytes: PositiveInt = _USUAL.call_bytes
+    harness_message_bytes: PositiveInt = _USUAL.harness_message_bytes
     web_request_bytes: PositiveInt = _USUAL.web_request_bytes
     git_output_bytes: PositiveInt = _USUAL.git_output_bytes
     forge_reply_bytes: PositiveInt = 32 * MIB

@@ -22,6 +22,7 @@ from acp.schema import (
 )
 
 import pdx
+from pdx.config.sizes import over
 from pdx.harness import logs, registry
 from pdx.harness.acp.adapter import ENDED, Acp
 from pdx.harness.acp.client import Client, Turn, as_json
@@ -47,6 +48,25 @@ class Failed(Exception):
         self.status = status
 
 
+class _Output:
+    """The agent's output, up to a line past the reader's limit. The SDK would take any length."""
+
+    def __init__(self, reader: asyncio.StreamReader) -> None:
+        self.lines, self.is_over = asyncio.StreamReader(), False
+        self._passing = asyncio.create_task(self._pass_on(reader))
+
+    async def _pass_on(self, reader: asyncio.StreamReader) -> None:
+        try:
+            async for line in reader:
+                self.lines.feed_data(line)
+        except ValueError:
+            self.is_over = True
+        self.lines.feed_eof()
+        # Its exit is not seen until its output has been read.
+        while await reader.read(1 << 16):
+            pass
+
+
 class Bridge:
     def __init__(self, plan: Plan, cwd: str) -> None:
         harness = cast(Acp, registry.harness(plan.kind))
@@ -56,15 +76,21 @@ class Bridge:
         self.client = Client(self.profile, self.hook, self.log, gates_all=self.gates_all)
 
     async def run(self) -> None:
-        starting = acp.spawn_agent_process(
-            cast(acp.Client, self.client),
+        starting = acp.spawn_stdio_transport(
             *self.plan.argv,
             env={**os.environ, **self.plan.env},
             cwd=self.cwd,
-            transport_kwargs={"stderr": None, "shutdown_timeout": _EXIT_SECONDS},
-            observers=[self.client.overhear],
+            limit=self.plan.message_bytes,
+            shutdown_timeout=_EXIT_SECONDS,
         )
-        async with starting as (agent, process):
+        async with starting as (reader, writer, process):
+            output = _Output(reader)
+            agent = acp.connect_to_agent(
+                cast(acp.Client, self.client),
+                writer,
+                output.lines,
+                observers=[self.client.overhear],
+            )
             talk = asyncio.create_task(self._talk(agent))
             # A command that it left behind may hold its output open.
             exits = asyncio.create_task(_exit_of(process))
@@ -72,6 +98,10 @@ class Bridge:
                 await asyncio.wait((talk, exits), return_when=asyncio.FIRST_COMPLETED)
                 await asyncio.wait_for(talk, _EXIT_SECONDS)
             except (ConnectionError, TimeoutError):
+                if output.is_over:
+                    what, fix = "A message from the agent", "Have it print less at a time"
+                    limit = self.plan.message_bytes
+                    raise Failed(over(what, limit, "harness_message_bytes", fix)) from None
                 await asyncio.wait((exits,), timeout=_EXIT_SECONDS)
                 how = "closed its output" if process.returncode is None else "exited"
                 status = f" with status {process.returncode}" if process.returncode else ""
@@ -80,6 +110,7 @@ class Bridge:
                 # Not every agent exits when its input ends.
                 with suppress(ProcessLookupError):
                     process.terminate()
+                await agent.close()
 
     async def _talk(self, agent: acp.Agent) -> None:
         session_id, is_resumed = await self._session(agent)

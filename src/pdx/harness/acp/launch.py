@@ -7,6 +7,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import pdx
+from pdx.config.load import effective
+from pdx.config.sections.limits import Limits
 from pdx.harness import environment
 from pdx.harness.acp import skills
 from pdx.harness.acp.plan import Plan
@@ -51,6 +53,7 @@ def invocation(
         hook=hook_argv(assignment),
         hook_seconds=hook_seconds(assignment),
         gate_seconds=gate_seconds(assignment),
+        message_bytes=effective(assignment.paths).section(Limits).harness_message_bytes,
         transcript=_transcript(assignment),
         instructions=None if command.is_instructed else str(instructions_file(assignment)),
         first_message=str(first_message) if first_message else None,

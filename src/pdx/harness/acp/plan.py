@@ -18,6 +18,8 @@ class Plan:
     hook: list[str]
     hook_seconds: int
     gate_seconds: int
+    # The longest message of the agent.
+    message_bytes: int
     transcript: str
     # For an agent that takes no system prompt, and so is told it in a message.
     instructions: str | None

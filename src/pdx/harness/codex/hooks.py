@@ -18,7 +18,7 @@ _HOLD_SECONDS = 600
 async def trusted_flags(program: str, plan: Plan, halt: Path) -> list[str]:
     """Only Codex knows the digests by which it trusts hooks, so a first server is asked."""
     declared = flags(_declared(plan, halt))
-    async with server.started(program, [*plan.flags, *declared]) as asked:
+    async with server.started(program, [*plan.flags, *declared], plan.message_bytes) as asked:
         ours = await _ours(asked)
     state = {each["key"]: {"trusted_hash": each["currentHash"], "enabled": True} for each in ours}
     return [*declared, *flags({"hooks.state": state})]

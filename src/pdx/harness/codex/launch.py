@@ -12,6 +12,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from pdx.config.load import effective
+from pdx.config.sections.limits import Limits
 from pdx.domain.errors import HarnessError
 from pdx.harness import environment, shell
 from pdx.harness.codex import settings
@@ -75,6 +77,7 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
         hook=[*_PYTHON, str(home / "hook.py")],
         hook_seconds=hook_seconds(assignment),
         gate_seconds=gate_seconds(assignment),
+        message_bytes=effective(assignment.paths).section(Limits).harness_message_bytes,
         bash="" if _uses_bash(env) else shell.bash(env),
         waiter=None if headless else waiter_argv(assignment),
         prompt=str(assignment.files.prompt),

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from pdx.config.sizes import Sizes
 from pdx.harness.codex import server, settings
 from pdx.system.locks import locked
 
@@ -34,7 +35,7 @@ def renew(program: str) -> None:
         return at is not None and at <= time.time()
 
     async def ask() -> None:
-        async with server.started(program, []) as codex:
+        async with server.started(program, [], Sizes().harness_message_bytes) as codex:
             # A token that is very near its end is renewed unasked.
             with suppress(server.Failed):
                 await codex.ask("account/read")

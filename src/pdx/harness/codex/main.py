@@ -55,7 +55,7 @@ async def _run(program: str, plan: Plan, folder: Path) -> int:
     flags = [*plan.flags, *settings.flags(settings.PERMISSIONS)]
     flags += await hooks.trusted_flags(program, plan, folder / _HALT)
     with _log(plan, folder / "log") as log:
-        async with server.started(program, flags, log) as running:
+        async with server.started(program, flags, plan.message_bytes, log) as running:
             return await _hold(program, running, plan, folder)
 
 

@@ -14,6 +14,8 @@ class Plan:
     hook: list[str]
     hook_seconds: int
     gate_seconds: int
+    # The longest message of the server, which can hold a whole conversation.
+    message_bytes: int
     # Set if Codex would run commands in another shell.
     bash: str
     # None for a headless run.

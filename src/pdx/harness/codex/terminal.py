@@ -45,7 +45,8 @@ class Terminal:
         model = ["--model", plan.model] if plan.model else []
         argv = [*resume, "--remote", f"unix://{self._socket}", *model]
         argv += [*plan.flags, *plan.terminal_flags]
-        async with unix_serve(self._serve, self._socket, max_size=None, ping_interval=None):
+        most = plan.message_bytes
+        async with unix_serve(self._serve, self._socket, max_size=most, ping_interval=None):
             process = await asyncio.create_subprocess_exec(program, *argv)
             work = [*map(asyncio.create_task, (process.wait(), self._relay(), self._wake()))]
             try:
