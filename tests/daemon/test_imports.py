@@ -31,8 +31,10 @@ def loaded(tmp_path_factory):
     box.write_config("agents.toml", {"agents": {"pandora": pandora}})
     try:
         daemon = psutil.Process(box.json("pdx", "open", "--json")["daemon_pid"])
-        box.wait(box.paths.warm_socket.exists, "the warm server")
-        box.run("pdx", "status", env=WARM)
+        box.wait(
+            lambda: not box.run("pdx", "status", env=WARM, check=False).returncode,
+            "the warm server to take a command",
+        )
         (server,) = [each for each in daemon.children() if "pdx.cli.warm" in each.cmdline()]
         by_pid = defaultdict(list)
         for line in (box.home / "imports").read_text().splitlines():

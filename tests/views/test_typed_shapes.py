@@ -19,7 +19,8 @@ EXEMPT = {
         ANY,
         "harness/claude/ harness/logs.py harness/protocol.py harness/run_facts.py harness/usage/ "
         "gate/admission.py gate/policy.py gate/tools.py fagent/ cli/demo/agents.py "
-        "doctor/scripted_model.py harness/pi/adapter.py harness/pi/home.py",
+        "doctor/scripted_model.py harness/pi/adapter.py harness/pi/home.py "
+        "harness/pi/local.py harness/codex/ harness/acp/ harness/gemini/",
     ),
     "free-form by nature: a task's result, and the payloads of events": (
         ANY,
@@ -33,17 +34,20 @@ EXEMPT = {
         "integrations/discord/posting.py store/transaction.py store/scheduling/timetable.py "
         "workspace/work.py cli/pithos/task/_holding.py cli/link/reach.py "
         "sandbox/network/outside.py integrations/pull_requests/sightings.py "
-        "store/landing/pull_requests.py store/migrations/versions/0016_pull_requests.py",
+        "store/landing/pull_requests.py store/migrations/versions/0016_pull_requests.py "
+        "cli/cloud_callers.py store/withholding/subjects.py",
     ),
     "a record on its way to a row, a template or a private file": (
         ("asdict",),
         "config/ harness/claude/launch.py harness/pi/launch.py harness/prompt.py harness/usage/ "
         "store/landing/waits.py store/scheduling/timetable.py store/supervision/approvals.py "
         "workspace/local_trunk/moving.py supervisor/presence.py harness/homes/logins.py "
-        "store/landing/findings.py store/landing/pull_requests.py workspace/clones/loans.py",
+        "store/landing/findings.py store/landing/pull_requests.py workspace/clones/loans.py "
+        "harness/codex/launch.py harness/acp/launch.py",
     ),
     "a socket's answer, before its asker gives it a shape": (ANY, "system/sockets.py"),
     "a stored word, narrowed to its Literal": (("a cast",), "supervisor/plan.py"),
+    "the part of a library's protocol that we serve": (("a cast",), "harness/acp/bridge.py"),
     "a forge's answer, on its way to a validator": (ANY, "forges/api.py"),
     "Kubernetes' own JSON, and messages between a box and a far side": (
         (*ANY, "asdict"),

@@ -12,6 +12,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from pdx.config.harnesses import declared
 from tests.support.box import BIN, Box
 from tests.support.waiting import wait_until
 from tests.support.warm import COLD, WARM, warm_server
@@ -137,9 +138,16 @@ def test_the_server_is_safe_to_fork_and_holds_nothing_heavy(box):
         "stores = sum(type(thing) is sqlite3.Connection for thing in gc.get_objects());"
         "print(json.dumps([threading.active_count(), stores, list(sys.modules)]))"
     )
+    # It loads the adapter of each harness that is installed.
+    for each in declared().values():
+        (box.root / (each.program or "none")).touch(0o700)
+    box.env["PATH"] += f":{box.root}"
     threads, stores, modules = box.json(sys.executable, "-c", code)
     assert (threads, stores) == (1, 0)
     assert {"pdx.store.claims", "pdx.cli.pithos.task.claim", "pdx.config.load"} <= set(modules)
-    assert not {"sqlalchemy", "starlette", "discord", "mcp", "apprise"} & set(modules)
+    assert {"pdx.harness.claude.adapter", "pdx.harness.gemini.adapter"} <= set(modules)
+    assert not {"acp", "asyncio", "sqlalchemy", "starlette", "discord", "mcp", "apprise"} & set(
+        modules
+    )
     optional = ("pdx.sandbox", "pdx.harness.homes", "pdx.forges", "pdx.store.link_calls")
     assert [name for name in modules if name.startswith(optional)] == []

@@ -1,6 +1,7 @@
 """Imports what commands need, once, before any worker is forked."""
 
 import gc
+import shutil
 from contextlib import suppress
 from importlib import import_module
 from pkgutil import iter_modules
@@ -17,7 +18,6 @@ _PACKAGES = (
     *("pdx.config", "pdx.config.agents", "pdx.config.files", "pdx.config.sections"),
     *("pdx.domain", "pdx.gate", "pdx.memory"),
     *("pdx.harness", "pdx.harness.hooks", "pdx.harness.usage"),
-    *(f"pdx.harness.{kind}" for kind in declared()),
     *(
         "pdx.store",
         "pdx.store.graph",
@@ -31,10 +31,10 @@ _PACKAGES = (
 # Config is read once for each edit, as a rule by the daemon. Commands get it from `last_good`.
 _READERS = (
     *("pdx.config.validate", "pdx.config.edits", "pdx.config.files.reader"),
-    *(f"pdx.config.agents.{name}" for name in ("layers", "packs", "roster", "schema")),
+    *(f"pdx.config.agents.{name}" for name in ("layers", "named", "packs", "roster", "schema")),
 )
 # Most boxes never use these: they are for the sandbox, for issues or for other machines.
-_RARE = (".home", ".providers", ".link_calls", ".landing.issues", ".views.hosts")
+_RARE = (".link_calls", ".landing.issues", ".views.hosts")
 _LIBRARIES = ("rich.console", "rich.text", "tomlkit", "tree_sitter", "tree_sitter_bash")
 
 
@@ -50,6 +50,10 @@ def preload() -> None:
             with suppress(Exception):
                 if not (module.ispkg or module.name.endswith(("__main__", *_READERS, *_RARE))):
                     import_module(module.name)
+    # The rest of a harness's folder is for its launch, or runs in a process of its own.
+    for kind, each in declared().items():
+        if each.program and shutil.which(each.program):
+            import_module(f"pdx.harness.{kind}.adapter")
     # Or each worker would build its own on first use, in memory that it shares with none.
     for section in every_section().values():
         section.model_rebuild()
