@@ -100,13 +100,13 @@ def _dispatch(tool: str, args: list[str], warden: tree.Warden | None) -> int:
 
 
 def _admit(ctx: Context) -> None:
-    from pdx.cli.shared import context
+    from pdx.cli.framework import readers
 
     # Elsewhere `--run` is the run that is acted on, or made.
     path = ctx.command_path
     if path.startswith(("pdx hook", "pithos ")) and not path.startswith("pithos run "):
-        ctx.with_resource(context.acting_for(ctx.params.get("run")))
-    if context.reader() is not None:
+        ctx.with_resource(readers.acting_for(ctx.params.get("run")))
+    if readers.reader() is not None:
         from pdx.cli import cloud_callers
 
         cloud_callers.admit(ctx.command_path, ctx.params)

@@ -145,7 +145,7 @@ def test_the_server_is_safe_to_fork_and_holds_nothing_heavy(box):
     threads, stores, modules = box.json(sys.executable, "-c", code)
     assert (threads, stores) == (1, 0)
     assert {"pdx.store.claims", "pdx.cli.pithos.task.claim", "pdx.config.load"} <= set(modules)
-    assert {"pdx.harness.claude.adapter", "pdx.harness.gemini.adapter"} <= set(modules)
+    assert {"pdx.harness.claude.adapter", "pdx.harness.codex.adapter"} <= set(modules)
     assert not {"acp", "asyncio", "sqlalchemy", "starlette", "discord", "mcp", "apprise"} & set(
         modules
     )

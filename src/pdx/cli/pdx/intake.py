@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from pdx.cli.framework import readers
 from pdx.cli.shared import context, output, stdin
 from pdx.cli.shared.opening import ready_store
 from pdx.domain.errors import Invalid
@@ -50,7 +51,7 @@ def command(
             f"The event is over the limit of {limit:,} bytes. "
             "Shorten it, or raise limits.intake_bytes in supervisor.toml."
         )
-    store, here, run_id = ready_store(), context.directory(), context.reader()
+    store, here, run_id = ready_store(), context.directory(), readers.reader()
     answer = events.accept(store, context.config(), event, sent_from=here, run_id=run_id)
     if as_json:
         output.ok(**answer)

@@ -7,10 +7,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
+from pdx.cli.framework.readers import reader
 from pdx.domain.errors import ConfigError, Invalid
 from pdx.domain.roles import ArtifactRule, Rules
 from pdx.store.db import Store
-from pdx.store.withholding.places import UNKNOWN_MODEL
 from pdx.system.files import absolute, private_dir
 from pdx.system.paths import DATABASE, Paths
 
@@ -55,28 +55,6 @@ def over(current: Link) -> Iterator[None]:
         yield
     finally:
         link = None
-
-
-# The run that the command in hand names with `--run`, which then reads what it prints.
-named_run: str | None = None
-
-
-@contextmanager
-def acting_for(run_id: str | None) -> Iterator[None]:
-    global named_run
-    named_run = run_id
-    try:
-        yield
-    finally:
-        named_run = None
-
-
-def reader() -> str | None:
-    """The run whose model gets this command's output: empty if unknown, None for a person."""
-    env = os.environ
-    # An agent may be sent what a check prints.
-    unknown = "" if env.get(UNKNOWN_MODEL) or env.get("PDX_REPO") else None
-    return env.get("PITHOS_RUN_ID") or (named_run if unknown is None else unknown)
 
 
 def directory() -> str:

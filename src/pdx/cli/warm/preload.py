@@ -52,7 +52,7 @@ def preload() -> None:
                     import_module(module.name)
     # The rest of a harness's folder is for its launch, or runs in a process of its own.
     for kind, each in declared().items():
-        if each.program and shutil.which(each.program):
+        if each.interactive and each.program and shutil.which(each.program):
             import_module(f"pdx.harness.{kind}.adapter")
     # Or each worker would build its own on first use, in memory that it shares with none.
     for section in every_section().values():
