@@ -8,8 +8,8 @@ from pdx.store import claims, repair
 from pdx.store.records import runs, scopes
 from pdx.store.supersede import supersede
 from pdx.store.supervision import holdups, pauses
-from pdx.supervisor import starting
 from pdx.supervisor.box import Box
+from pdx.supervisor.launch import preparing
 from pdx.supervisor.remote.placing import Placer
 from pdx.workspace.remote.checks import hosts_for
 
@@ -132,4 +132,4 @@ def test_a_moved_run_does_not_take_its_conversation_to_a_harness_that_is_no_long
     use(scene, "laptop", is_laptop_local=False)
 
     with pytest.raises(LaunchError, match="no longer marked local"):
-        starting.prepare(box, "war", "hitl", shop, "execute", "run_next", task_id, run)
+        preparing.prepare(box, "war", "hitl", shop, "execute", "run_next", task_id, run)

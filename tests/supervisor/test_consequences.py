@@ -12,7 +12,8 @@ from pdx.store import claims, repair
 from pdx.store.messaging import forwarding, messages
 from pdx.store.records import runs
 from pdx.store.supervision import endings, fallbacks, launches, pauses, setbacks
-from pdx.supervisor import consequences, requests, starting
+from pdx.supervisor import consequences, requests
+from pdx.supervisor.launch import spawning
 from tests.support.recorded_box import RecordedBox
 
 HERS = pauses.launch_key("pandora", "global")
@@ -244,7 +245,7 @@ def before_its_session(recorded, task):
 
 def test_a_crash_between_the_claim_and_the_spawn_leaves_the_task_as_it_was(recorded):
     task = recorded.add()
-    recorded.do(starting.abandon, before_its_session(recorded, task), "the supervisor stopped")
+    recorded.do(spawning.abandon, before_its_session(recorded, task), "the supervisor stopped")
     assert (recorded.task(task).status, recorded.task(task).attempts) == ("queued", 0)
     assert recorded.do(endings.previous_attempt, task) is None
 

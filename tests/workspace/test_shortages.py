@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from pdx.store.supervision import holdups, pauses
-from pdx.supervisor import starting
 from pdx.supervisor.box import Box
+from pdx.supervisor.launch import failures
 from pdx.system.paths import Paths
 from pdx.workspace.disks import mounts
 from tests.support.faults.disks import Disk, disk_at  # noqa: F401
@@ -29,7 +29,7 @@ def mount(disk_at):  # noqa: F811
 
 def look_again(driver):
     driver.box.sql("UPDATE pauses SET until = 0")
-    starting.review_holdups(Box(driver.box.paths, driver.store, {}, {}, {}, {}))
+    failures.review_holdups(Box(driver.box.paths, driver.store, {}, {}, {}, {}))
 
 
 def assert_lands_unaided(driver, land, mend):

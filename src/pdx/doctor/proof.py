@@ -26,7 +26,7 @@ from pdx.harness.hooks.base import Hooked
 from pdx.harness.protocol import Assignment
 from pdx.hosts import launchers
 from pdx.store.db import Store
-from pdx.supervisor.starting import Prepared, record_intent
+from pdx.supervisor.launch.preparing import Prepared, record_intent
 from pdx.system import commands
 from pdx.system.files import private_dir, write_atomic
 from pdx.system.paths import Paths

@@ -13,8 +13,8 @@ from pdx.store.graph import queue
 from pdx.store.messaging import forwarding
 from pdx.store.supervision import endings, fallbacks, holdups, setbacks
 from pdx.store.transaction import Tx
-from pdx.supervisor import starting
 from pdx.supervisor.actions import EndReason
+from pdx.supervisor.launch import spawning
 
 # What a power cut, a dead tmux server and a shutdown leave behind: no record, HUP and TERM.
 _VANISHED = (None, -signal.SIGHUP, 128 + signal.SIGHUP, -signal.SIGTERM, 128 + signal.SIGTERM)
@@ -79,7 +79,7 @@ def settle(
     ):
         _release(tx, run, reason, remains, spend=False)
     elif launch.phase == "launching" and (remains.exit_status is None or not run.has_claimed_task):
-        starting.abandon(tx, run.id, "the supervisor stopped before the launch finished")
+        spawning.abandon(tx, run.id, "the supervisor stopped before the launch finished")
     elif remains.shortage and (task_id := run.task_id or launch.for_task_id):
         _release(tx, run, remains.shortage.title, remains, spend=False)
         holdups.meet(tx, remains.shortage, task_id, settings.backoff_seconds, at_work=True)

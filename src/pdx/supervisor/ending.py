@@ -18,12 +18,13 @@ from pdx.store.records import scopes
 from pdx.store.supervision import approvals, endings, launches, setbacks
 from pdx.store.supervision.holdups import Holdup
 from pdx.store.transaction import Tx
-from pdx.supervisor import consequences, starting
+from pdx.supervisor import consequences
 from pdx.supervisor.actions import EndReason
 from pdx.supervisor.actions import Unconfirmed as Unconfirmed
 from pdx.supervisor.box import Box
 from pdx.supervisor.consequences import Remains
 from pdx.supervisor.fallback import standing
+from pdx.supervisor.launch import preparing, spawning
 from pdx.workspace.disks import shortages
 
 log = structlog.get_logger(span="end")
@@ -49,7 +50,7 @@ def end(box: Box, launch: Launch, reason: EndReason) -> None:
         _kill_failed(box, launch, reason)
         raise Unconfirmed(f"Could not confirm that {run_id} has ended.")
     exit_status = host.look(run_id).exit_status
-    starting.after_end(box, run_id)
+    spawning.after_end(box, run_id)
     with box.store.read() as tx:
         launch = launches.get(tx, run_id) or launch
     remains = _examine(box, launch, exit_status, output)
@@ -74,7 +75,7 @@ def end(box: Box, launch: Launch, reason: EndReason) -> None:
         if launch.phase == "gone":
             return
         if successor and launch.run.task_id:
-            heir = starting.record_intent(tx, successor, launch.run.task_id)
+            heir = preparing.record_intent(tx, successor, launch.run.task_id)
             endings.hand_over(tx, run_id, heir.id)
         else:
             successor = None
@@ -93,7 +94,7 @@ def end(box: Box, launch: Launch, reason: EndReason) -> None:
     log.info("ended", run_id=run_id, reason=reason, exit_status=exit_status)
     if successor:
         try:
-            starting.spawn(box, successor)
+            spawning.spawn(box, successor)
         finally:
             box.spawning.discard(successor.assignment.run_id)
 
@@ -145,7 +146,7 @@ def _shortage(box: Box, launch: Launch, evidence: str) -> Holdup | None:
     return box.shortages.get(run.id)
 
 
-def _successor(box: Box, launch: Launch) -> starting.Prepared | None:
+def _successor(box: Box, launch: Launch) -> preparing.Prepared | None:
     run = launch.run
     if not launch.move_to or run.status != "live":
         return None
@@ -158,7 +159,7 @@ def _successor(box: Box, launch: Launch) -> starting.Prepared | None:
 
             # Its worktree has had no set-up here.
             preconditions.check(box.store, box.config, box.config.rules.roles[run.agent], scope)
-        return starting.prepare(
+        return preparing.prepare(
             box,
             run.agent,
             launch.move_to,

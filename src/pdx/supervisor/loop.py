@@ -28,6 +28,7 @@ from pdx.supervisor.actions import (
     Wake,
 )
 from pdx.supervisor.box import Box
+from pdx.supervisor.launch import failures, spawning
 from pdx.supervisor.observe import Snapshot, observe
 from pdx.supervisor.plan import Memory, Woken, moments, plan
 
@@ -174,7 +175,7 @@ class Supervisor:
             case Start():
                 starting.start(box, action, self._starting[action.key])
             case Adopt(launch, pid):
-                starting.adopt(box, launch, pid)
+                spawning.adopt(box, launch, pid)
             case End(launch, reason):
                 ending.end(box, launch, reason)
             case Wake(launch):
@@ -188,7 +189,7 @@ class Supervisor:
             case LiftBudgetStops():
                 budgeting.lift_outgrown(box)
             case ReviewHoldups():
-                starting.review_holdups(box)
+                failures.review_holdups(box)
             case Announce():
                 with box.store.write() as tx:
                     announcements.send_due(tx)

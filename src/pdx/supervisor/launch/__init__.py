@@ -1,0 +1,1 @@
+"""The steps of a launch, which `supervisor/starting.py` takes in order."""
