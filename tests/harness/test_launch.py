@@ -78,13 +78,17 @@ def test_building_writes_nothing_and_the_files_are_private(box, build):
     assert {path.stat().st_mode & 0o677 for path in built.files} == {0o600}
 
 
-def test_with_no_kind_it_finds_claude_then_pi_then_says_how_to_install_one(build, programs):
+def test_with_no_kind_it_finds_claude_then_pi_then_codex_then_says_how_to_install_one(
+    build, programs
+):
     assert build(None).kind == "claude"
     (programs / "claude").unlink()
     assert build(None).kind == "pi"
     with pytest.raises(HarnessError, match=r"claude, is not on PATH\. Install it with `npm"):
         build("claude")
     (programs / "pi").unlink()
+    assert build(None).kind == "codex"
+    (programs / "codex").unlink()
     with pytest.raises(HarnessError, match="None of claude, pi and codex is on PATH"):
         build(None)
 

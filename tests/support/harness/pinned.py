@@ -107,7 +107,7 @@ def trust_in_codex(box, directory):
 def trust_codex_hooks(box):
     """As the box's owner does with `/hooks`."""
     ask = (
-        "import asyncio, json; from pdx.harness.codex.server import started\n"
+        "import asyncio, json; from pdx.harness.codex.running.server import started\n"
         "async def main():\n"
         "    async with started('codex', [], 1 << 20) as it:\n"
         "        print(json.dumps(await it.ask('hooks/list')))\n"

@@ -1,4 +1,4 @@
-"""The files and settings of a run on Codex. `main.py` is the program that acts on them."""
+"""The files and settings of a run on Codex. `running/main.py` acts on them."""
 
 import json
 import os
@@ -27,7 +27,7 @@ _PYTHON = [sys.executable, "-I", "-S"]
 _START = """\
 import sys
 sys.path += {folders!a}
-from pdx.harness.codex.main import main
+from pdx.harness.codex.running.main import main
 sys.exit(main({plan!a}, sys.argv[1]))
 """
 # Bash reads the file that BASH_ENV names before each command. The scripts that it starts must not.
@@ -101,7 +101,9 @@ def invocation(assignment: Assignment, env: Mapping[str, str]) -> Invocation:
     files: dict[Path, str | Path] = {
         home / "plan.json": json.dumps(asdict(plan), indent=2),
         home / "start.py": _START.format(folders=import_folders(), plan=str(home / "plan.json")),
-        home / "hook.py": Path(__file__).with_name("hook.py").read_text(encoding="utf-8"),
+        home / "hook.py": Path(__file__)
+        .parent.joinpath("running", "hook.py")
+        .read_text(encoding="utf-8"),
         home / "bash-env.sh": _BEFORE_COMMANDS.format(
             theirs=f"export BASH_ENV={theirs}; . {theirs}" if env.get("BASH_ENV") else "",
             prelude=shlex.quote(str(home / shell.PRELUDE)),

@@ -10,7 +10,8 @@ from contextlib import suppress
 from typing import Any
 
 from pdx.config.sizes import Sizes
-from pdx.harness.codex import server, settings
+from pdx.harness.codex import settings
+from pdx.harness.codex.running import server
 from pdx.system.locks import locked
 
 FILE = "auth.json"

@@ -4,9 +4,9 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from pdx.harness.codex import server
 from pdx.harness.codex.plan import Plan
-from pdx.harness.codex.server import Failed, Json, Server
+from pdx.harness.codex.running import server
+from pdx.harness.codex.running.server import Failed, Json, Server
 from pdx.harness.codex.settings import flags
 
 _REPORTED = ("UserPromptSubmit", "PostToolUse", "Stop")

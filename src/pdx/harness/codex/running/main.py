@@ -10,10 +10,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from pdx.harness.codex import hooks, server, settings
+from pdx.harness.codex import settings
 from pdx.harness.codex.plan import ENDING, Plan
-from pdx.harness.codex.server import Failed, Json, Server
-from pdx.harness.codex.session import Session
+from pdx.harness.codex.running import hooks, server
+from pdx.harness.codex.running.server import Failed, Json, Server
+from pdx.harness.codex.running.session import Session
 from pdx.system.text import tail
 
 _HALT = "halt"
@@ -79,7 +80,7 @@ async def _hold(program: str, running: Server, plan: Plan, folder: Path) -> int:
     session = Session(running, plan, halt)
     await session.prepare()
     if plan.waiter:
-        from pdx.harness.codex.terminal import Terminal
+        from pdx.harness.codex.running.terminal import Terminal
 
         return await Terminal(session, folder / "s").run(program)
     refusal = await _one_turn(session)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pdx.harness.codex.plan import Plan
-from pdx.harness.codex.server import Failed, Json, Server
+from pdx.harness.codex.running.server import Failed, Json, Server
 from pdx.harness.codex.settings import PERMISSIONS
 
 # Codex waits as long as a provider asks, even for an hour. Past this, the box does the waiting.

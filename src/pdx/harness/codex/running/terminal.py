@@ -13,9 +13,9 @@ from pathlib import Path
 from websockets.asyncio.server import ServerConnection, unix_serve
 from websockets.exceptions import ConnectionClosed
 
-from pdx.harness.codex import server
-from pdx.harness.codex.server import Failed, Json
-from pdx.harness.codex.session import Session
+from pdx.harness.codex.running import server
+from pdx.harness.codex.running.server import Failed, Json
+from pdx.harness.codex.running.session import Session
 
 _OPENS = ("thread/start", "thread/resume", "thread/fork")
 _WOKEN = 2

@@ -1,0 +1,1 @@
+"""The program that runs beside Codex, wherever a run lives."""
