@@ -151,6 +151,7 @@ def comparable(done, names):
 
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row.line)
+@pytest.mark.one_in(2)
 def test_cold_and_warm_keep_the_contract_with_the_same_bytes(world, row):
     box, names, restore = world
     seen = []

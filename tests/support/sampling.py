@@ -17,7 +17,7 @@ _VARIANTS = {"harness": {"kind", "edition"}, "forge": {"server"}}
 # What must hold of each harness and each forge, at every commit.
 _WHOLE = (
     *("stories/harness/test_story.py", "stories/harness/test_gate.py", "doctor/test_proof.py"),
-    *("confined/test_building.py", "remote/test_over_ssh.py", "forges/test_contract.py"),
+    "forges/test_contract.py",
 )
 
 

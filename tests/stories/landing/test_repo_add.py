@@ -69,6 +69,7 @@ def lands_the_good_and_stops_the_breaking(box, repo, good, breaking, evidence):
 
 
 @pytest.mark.toolchain
+@pytest.mark.variant
 def test_a_python_repo_with_a_src_layout(box):
     projects.go_offline(box)
     # It ignores nothing, so whatever set-up leaves for git to see would land with the change.

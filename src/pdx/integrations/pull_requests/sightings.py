@@ -37,6 +37,7 @@ class Sighting:
     review: pull_requests.Review = "none"
     requests: list[Review] = field(default_factory=list)
     conflicts_since: float | None = None
+    ask_again_at: float = 0
     lags_since: float | None = None
     refusals: int = 0
     merge_at: float = 0
@@ -80,9 +81,11 @@ def facts(
     if not seen.is_settled:
         seen.review, seen.requests = _reviews(forge, pull.number)
         seen.is_settled = is_late_enough
-    if shown.conflicts and seen.conflicts_since is None:
+    if shown.conflicts and (seen.conflicts_since is None or now >= seen.ask_again_at):
         # Gitea puts off working that out for an idle one, until it is asked for by its number.
+        # It can also drop that job, so it is asked again, each time after twice as long.
         forge.pull(pull.number)
+        seen.ask_again_at = now + max(now - (seen.conflicts_since or now), _CONFLICT_SECONDS)
     return {
         "state": "open",
         "ended_at": None,

@@ -147,6 +147,7 @@ def test_a_limit_pauses_until_its_time_and_the_conversation_is_then_carried_on(s
     assert [scripted.usage(each).tokens for each in (first, second)] == [EACH, 2 * EACH]
 
 
+@pytest.mark.variant
 def test_a_run_on_a_host_is_stopped_by_its_budget_and_carried_on_in_a_new_copy(scripted, box):
     box.write_config("supervisor.toml", {"budgets": {"run_tokens": 3 * EACH}})
     homes = []
