@@ -294,7 +294,10 @@ def test_an_idle_one_that_gitea_has_put_off_is_not_taken_for_a_conflict(box, fol
 
 
 def test_one_that_gitea_has_stopped_working_out_is_asked_about_again(box, following, monkeypatch):
-    hosted, _ = following.hosted, following.open()
+    hosted = following.hosted
+    # One alone is always asked for by its number.
+    for name in "ab":
+        following.open({name: name})
     box.wait(lambda: all(each["mergeable"] for each in hosted.pulls()))
     with closing(sqlite3.connect(hosted.server.root / "data/gitea.db", timeout=60)) as db, db:
         checking = "UPDATE pull_request SET status = 1 WHERE base_repo_id = ?"
@@ -303,8 +306,7 @@ def test_one_that_gitea_has_stopped_working_out_is_asked_about_again(box, follow
         lost.setattr(RestForge, "pull", lambda *_: None)
         following.round(2)
 
-    following.until(lambda: not following.pull.conflicts)
-    following.until(lambda: following.waiting() == [])
+    following.until(lambda: not following.pull.conflicts and following.waiting() == [])
 
 
 def test_an_answer_does_not_submit_the_review_that_the_person_is_writing(following):

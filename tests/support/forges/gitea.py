@@ -47,6 +47,9 @@ ENABLED = false
 ISSUE_INDEXER_TYPE = db
 [queue]
 TYPE = channel
+; A channel can take a finished job for a queued one, and then never checks that pull request again.
+[queue.pr_patch_checker]
+TYPE = level
 [log]
 LEVEL = Warn
 """
