@@ -63,6 +63,7 @@ def test_open_makes_a_box_with_nothing_heavy(loaded):
 
 def test_the_daemon_holds_nothing_heavy(loaded):
     assert "pdx.daemon.services" in loaded.daemon
+    assert "pdx.workspace.verifying.verdicts" not in loaded.daemon
     assert not {*HEAVY, "rich", "tree_sitter", "pdx.web", "pdx.doctor"} & set(loaded.daemon)
 
 
@@ -88,6 +89,7 @@ def test_the_first_launch_waits_for_no_service_and_nothing_of_landing(box):
 
 def test_the_warm_server_holds_nothing_heavy(loaded):
     assert "pdx.gate.policy" in loaded.server
+    assert "pdx.config.agents.schema" not in loaded.server
     assert not {*HEAVY, "asyncio", "structlog"} & {*loaded.server, *loaded.worker}
 
 

@@ -5,13 +5,13 @@ from contextlib import suppress
 
 import anyio
 
+from pdx.store.landing import verifications
 from pdx.store.records import events
 from pdx.store.supervision import launches
 from pdx.supervisor.box import Box
 from pdx.supervisor.loop import Supervisor
 from pdx.workspace import kept, locks, worktrees
 from pdx.workspace.landing import parking
-from pdx.workspace.verifying import copies, verdicts
 
 _HOUR, _DAY = 3600, 86400
 _SWEEP_SECONDS = 60
@@ -35,9 +35,19 @@ async def sweep_worktrees(box: Box, supervisor: Supervisor) -> None:
 
 
 def _sweep(box: Box, memory: kept.Kept) -> None:
-    verdicts.call_off(box.store, box.config)
-    copies.sweep(box.store, box.paths)
+    tidy_after_doubt(box)
     worktrees.sweep(box.store, box.config, memory)
+
+
+def tidy_after_doubt(box: Box) -> None:
+    """A box that has never used her loads none of this."""
+    with box.store.read() as tx:
+        is_used = verifications.ever_asked(tx) or any(r.verifies for r in tx.rules.roles.values())
+    if is_used:
+        from pdx.workspace.verifying import copies, verdicts
+
+        verdicts.call_off(box.store, box.config)
+        copies.sweep(box.store, box.paths)
 
 
 async def resume_landings(box: Box) -> None:

@@ -8,10 +8,10 @@ import structlog
 from watchfiles import awatch
 
 from pdx.config.files import stamps
+from pdx.daemon import chores
 from pdx.store.graph import alerts, caps
 from pdx.store.supervision import local_waits, pauses
 from pdx.supervisor.box import Box
-from pdx.workspace.verifying import verdicts
 
 log = structlog.get_logger(span="config")
 _KEY = "config:"
@@ -86,5 +86,5 @@ def _check(box: Box, edited: bool) -> stamps.Stamps:
             local_waits.try_again(tx)
         caps.settle_raised(tx, config.rules)
     if edited:
-        verdicts.call_off(box.store, config)
+        chores.tidy_after_doubt(box)
     return config.seen

@@ -6,7 +6,6 @@ from pdx.cli.shared import output
 from pdx.cli.shared.opening import ready_store
 from pdx.domain.errors import Invalid
 from pdx.system.files import absolute
-from pdx.views.export import folder, pages
 
 _NAMED = 10
 
@@ -31,6 +30,8 @@ def command(
     Example:
       pdx export ~/notes/box
     """
+    from pdx.views.export import folder, pages
+
     if not directory:
         raise Invalid("The directory is empty text. Name one, such as: pdx export notes")
     target = absolute(directory)

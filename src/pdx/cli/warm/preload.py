@@ -15,7 +15,7 @@ from pdx.config.sections import every_section
 # which keeps out what is heavy and rarely needed, such as the migrations.
 _PACKAGES = (
     *("pdx.cli.framework", "pdx.cli.shared"),
-    *("pdx.config", "pdx.config.agents", "pdx.config.files", "pdx.config.sections"),
+    *("pdx.config", "pdx.config.files", "pdx.config.sections"),
     *("pdx.domain", "pdx.gate", "pdx.memory"),
     *("pdx.harness", "pdx.harness.hooks", "pdx.harness.usage"),
     *(
@@ -29,12 +29,12 @@ _PACKAGES = (
     *("pdx.store.supervision", "pdx.views", "pdx.views.overview"),
 )
 # Config is read once for each edit, as a rule by the daemon. Commands get it from `last_good`.
-_READERS = (
-    *("pdx.config.validate", "pdx.config.edits", "pdx.config.files.reader"),
-    *(f"pdx.config.agents.{name}" for name in ("layers", "named", "packs", "roster", "schema")),
+_READERS = ("pdx.config.validate", "pdx.config.edits", "pdx.config.files.reader")
+# Most boxes never use these, or seldom.
+_RARE = (
+    *(".link_calls", ".landing.issues", ".views.hosts", ".views.repos"),
+    *(".messaging.discord", ".reports.rewind", ".reports.timeline"),
 )
-# Most boxes never use these: they are for the sandbox, for issues or for other machines.
-_RARE = (".link_calls", ".landing.issues", ".views.hosts")
 _LIBRARIES = ("rich.console", "rich.text", "tomlkit", "tree_sitter", "tree_sitter_bash")
 
 

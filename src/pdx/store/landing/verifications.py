@@ -98,6 +98,10 @@ def given(tx: Tx, scope_id: str) -> list[Verification]:
     return [Verification(**row) for row in tx.all(sql, (scope_id,))]
 
 
+def ever_asked(tx: Tx) -> bool:
+    return tx.one("SELECT 1 FROM verifications LIMIT 1") is not None
+
+
 def unanswered(tx: Tx) -> list[Verification]:
     """Those that are still wanted, and that no run holds."""
     rows = tx.all(
