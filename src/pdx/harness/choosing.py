@@ -72,11 +72,8 @@ def pick(options: Sequence[HarnessChoice], active: Container[str]) -> HarnessCho
     return next((each for each in options if not is_paused(each, active)), options[0])
 
 
-def for_launch(
-    tx: Tx, config: "Config", agent: Agent, scope: Scope, task_id: str | None, env: Env
-) -> HarnessChoice:
-    active = {each.key for each in pauses.active(tx)}
-    return pick(candidates(tx, config, agent, scope, task_id, env), active)
+def for_launch(tx: Tx, options: Sequence[HarnessChoice]) -> HarnessChoice:
+    return pick(options, {each.key for each in pauses.active(tx)})
 
 
 def of_run(config: "Config", agent: Agent, run: Run) -> HarnessChoice:

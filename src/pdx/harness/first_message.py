@@ -39,9 +39,8 @@ def compose(store: Store, config: "Config", assignment: Assignment) -> str:
     store = store.read_by(assignment.run_id)
     with store.read() as tx:
         task = tasks.get(tx, runs.get(tx, assignment.run_id).last_task_id or "")
-        facts = {**_of_run(assignment), **_of_task(tx, task)}
         earlier = endings.previous_attempt(tx, task.id)
-        was_cut_off = bool(earlier and earlier["reason"] in ("limit", "outage", "login", "model"))
+        facts = {**_of_run(assignment), **_of_task(tx, task, earlier)}
         facts["repos"] = task.scope_id == GLOBAL and news.repos(tx, config.paths.user)
     # The claim is made, so no trouble with the index or with git may keep the task from its run.
     with suppress(PdxError), store.read() as tx:
@@ -55,15 +54,16 @@ def compose(store: Store, config: "Config", assignment: Assignment) -> str:
             for m in messages.read(tx, runs.get(tx, assignment.run_id))
         ]
     facts = {key: value for key, value in facts.items() if value}
-    notes = " ".join(note for key, note in _NOTES.items() if key in facts)
-    if was_cut_off:
-        notes = notes.replace(_NOTES["previous_attempt"], _CUT_OFF)
+    was_cut_off = earlier and earlier["reason"] in ("limit", "outage", "login", "model")
+    wording = _NOTES | {"previous_attempt": _CUT_OFF} if was_cut_off else _NOTES
+    notes = " ".join(note for key, note in wording.items() if key in facts)
     return "\n\n".join(filter(None, (HEADING, as_data(facts), notes))) + "\n"
 
 
 def foreseen(tx: Tx, task_id: str) -> str:
     """The bulk of the message, as far as it is known before the claim."""
-    return f"{HEADING}\n\n{as_data(_of_task(tx, tasks.get(tx, task_id)))}"
+    facts = _of_task(tx, tasks.get(tx, task_id), endings.previous_attempt(tx, task_id))
+    return f"{HEADING}\n\n{as_data(facts)}"
 
 
 def _of_run(assignment: Assignment) -> dict[str, object]:
@@ -75,7 +75,7 @@ def _of_run(assignment: Assignment) -> dict[str, object]:
     }
 
 
-def _of_task(tx: Tx, task: Task) -> dict[str, object]:
+def _of_task(tx: Tx, task: Task, earlier: endings.PreviousAttempt | None) -> dict[str, object]:
     body = tasks.opening(tx, task.id, _BODY_CHARACTERS + 1)
     shown = {
         "id": task.id,
@@ -89,7 +89,7 @@ def _of_task(tx: Tx, task: Task) -> dict[str, object]:
     return {
         "task": shown,
         "body_cut": len(body) > _BODY_CHARACTERS,
-        "previous_attempt": endings.previous_attempt(tx, task.id),
+        "previous_attempt": earlier,
         **background.of(tx, task),
         "open_work": task.capability == INTAKE and background.open_work(tx, task),
     }

@@ -64,9 +64,9 @@ def start(box: Box, action: Start, run_id: str) -> None:
             return
         agent = box.config.agent(role.name, scope, workdir(box, scope))
         with box.store.read() as tx:
-            choice = choosing.for_launch(tx, box.config, agent, scope, action.for_task_id, box.env)
-            best = choosing.candidates(tx, box.config, agent, scope, action.for_task_id, box.env)[0]
-        in_place_of = best.name if best != choice else None
+            options = choosing.candidates(tx, box.config, agent, scope, action.for_task_id, box.env)
+            choice = choosing.for_launch(tx, options)
+        in_place_of = options[0].name if options[0] != choice else None
         resumes = worth_resuming(box, action, scope, choice)
         work = scope, action.capability, run_id, action.for_task_id
         prepared = prepare(box, role.name, role.mode, *work, resumes, action.host, choice)
@@ -78,7 +78,8 @@ def start(box: Box, action: Start, run_id: str) -> None:
             if resumes and task_id != action.for_task_id:
                 # That conversation is another task's. The next pass plans again.
                 return
-            if choice != choosing.for_launch(tx, box.config, agent, scope, task_id, box.env):
+            options_now = choosing.candidates(tx, box.config, agent, scope, task_id, box.env)
+            if choice != choosing.for_launch(tx, options_now):
                 # Another task has come first, or a pause has begun or ended.
                 return
             run = record_intent(tx, prepared, task_id)
@@ -94,7 +95,6 @@ def start(box: Box, action: Start, run_id: str) -> None:
         from pdx.harness.local import admission
 
         with box.store.write() as tx:
-            options = choosing.candidates(tx, box.config, agent, scope, action.for_task_id, box.env)
             admission.wait(tx, error, role.name, options, box.settings.backoff_seconds)
         return
     except versions.Outdated as error:
