@@ -567,4 +567,35 @@ CREATE TABLE task_sources (
 	PRIMARY KEY (task_id), 
 	FOREIGN KEY(task_id) REFERENCES tasks (id)
 );
-PRAGMA user_version=20;
+CREATE TABLE suggestions (
+	seq INTEGER NOT NULL, 
+	id VARCHAR NOT NULL, 
+	status VARCHAR NOT NULL, 
+	scope_id VARCHAR NOT NULL, 
+	run_id VARCHAR NOT NULL, 
+	task_id VARCHAR, 
+	role VARCHAR NOT NULL, 
+	accepted_task_id VARCHAR, 
+	created_at VARCHAR NOT NULL, 
+	decided_at VARCHAR, 
+	reason VARCHAR, 
+	title VARCHAR NOT NULL, 
+	body VARCHAR NOT NULL, 
+	PRIMARY KEY (seq), 
+	FOREIGN KEY(scope_id) REFERENCES scopes (id), 
+	FOREIGN KEY(run_id) REFERENCES runs (id), 
+	FOREIGN KEY(task_id) REFERENCES tasks (id), 
+	FOREIGN KEY(accepted_task_id) REFERENCES tasks (id)
+);
+CREATE UNIQUE INDEX suggestions_id ON suggestions (id);
+CREATE INDEX suggestions_status ON suggestions (status, decided_at);
+CREATE INDEX suggestions_accepted ON suggestions (accepted_task_id);
+CREATE TABLE suggesters (
+	suggestion_id VARCHAR NOT NULL, 
+	run_id VARCHAR NOT NULL, 
+	PRIMARY KEY (suggestion_id, run_id), 
+	FOREIGN KEY(suggestion_id) REFERENCES suggestions (id), 
+	FOREIGN KEY(run_id) REFERENCES runs (id)
+);
+CREATE INDEX suggesters_run ON suggesters (run_id);
+PRAGMA user_version=21;
