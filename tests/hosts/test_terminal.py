@@ -85,6 +85,13 @@ def test_the_program_gets_the_terminal(box, host):
     assert host.stop("run_a", 60)
 
 
+def test_nothing_leaves_the_program_suspended(box, host):
+    host.start(program(box, "stty -a >modes; kill -TSTP 0; echo >resumed; exec cat", name=PANDORA))
+    written(box.root / "resumed")
+    assert " susp = <undef>" in (box.root / "modes").read_text().replace("\n", " ")
+    assert host.stop("run_a", 60)
+
+
 def test_an_odd_config_and_a_split_window_do_not_hide_the_pane(box, host):
     (box.home / ".tmux.conf").write_text(ODD_CONFIG)
     listen(box, host)

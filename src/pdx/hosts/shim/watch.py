@@ -93,6 +93,7 @@ class Shim:
         os.setpgid(self.pid, self.pid)
         if self.spec["terminal"]:
             os.tcsetpgrp(0, self.pid)
+            _disable_suspend_key()
         _write(PROCESSES, "".join(f"{pid} {birth(pid)}\n" for pid in (self.pid, os.getpid())))
         _write(os.fsdecode(self.spec["pid_file"]), f"{self.pid}\n")
         os.write(go, b".")
@@ -163,7 +164,7 @@ class Shim:
             if not os.WIFSTOPPED(status):
                 self.status = os.waitstatus_to_exitcode(status)
             elif self.spec["terminal"] and os.WSTOPSIG(status) == _signal.SIGTSTP:
-                # The pane has no shell in which to undo a Ctrl-Z.
+                # It took a Ctrl-Z itself, and the pane has no shell in which to undo that.
                 self._signal(_signal.SIGCONT)
 
     def _tell(self, alone: bool) -> None:
@@ -189,6 +190,18 @@ def subreaper_call() -> "Callable[[], bool]":
     except (ImportError, AttributeError, OSError):
         return lambda: False
     return lambda: bool(call(prctl, (_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)) == 0)
+
+
+def _disable_suspend_key() -> None:
+    """It could stop a child that the program is still starting, and nobody is told of that."""
+    import termios
+
+    try:
+        modes = termios.tcgetattr(0)
+        modes[6][termios.VSUSP] = os.fpathconf(0, "PC_VDISABLE")
+        termios.tcsetattr(0, termios.TCSANOW, modes)
+    except termios.error:
+        pass
 
 
 def _ring(doorbell: bytes) -> None:
