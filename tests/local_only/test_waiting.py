@@ -26,12 +26,20 @@ def ran(box):
     return (box.home / "ran").read_text().split()
 
 
-def waiting_for(box, task):
-    """Its reason in `pdx status`, and the command that the person is given."""
-    box.wait(lambda: box.task(task)["parked"], "it to wait")
-    status = box.json("pdx", "status", "--json")
-    (item,) = (each for each in status["waiting"] if each["alert_kind"] == "holdup")
-    return json.dumps([row for row in status["planned"] if row["id"] == task]), item["command"]
+def command_for(box, task, reason):
+    """What the person is given, once `pdx status` gives this reason. It is absent during a try."""
+
+    def waiting():
+        status = box.json("pdx", "status", "--json")
+        shown = json.dumps([row for row in status["planned"] if row["id"] == task])
+        return reason in shown and status["waiting"]
+
+    (item,) = (each for each in box.wait(waiting, reason) if each["alert_kind"] == "holdup")
+    return item["command"]
+
+
+def wait_for_no_holdup(box):
+    box.wait(lambda: {each["status"] for each in box.alerts("holdup")} == {"done"}, "no holdup")
 
 
 def test_local_only_work_waits_for_a_local_harness_and_local_work_for_the_person(box):
@@ -41,20 +49,19 @@ def test_local_only_work_waits_for_a_local_harness_and_local_work_for_the_person
     box.open()
 
     secret = box.add("Secret", "--in", vault)
-    reason, command = waiting_for(box, secret)
-    assert "until agents.toml gives toil a local harness" in reason
+    command = command_for(box, secret, "until agents.toml gives toil a local harness")
     assert command.endswith("agents.toml")
     assert box.task(secret)["attempts"] == 0
 
     use(box, "laptop", "cloud")
     box.wait_for_task(secret, "failed")
+    wait_for_no_holdup(box)
     ordinary = box.add("Ordinary", "--in", shop)
     box.wait_for_task(ordinary, "failed")
     use(box, "cloud")
     box.run("pdx", "task", "replay", ordinary)
-    reason, command = waiting_for(box, ordinary)
-    assert command == f"pdx task allow-cloud {ordinary}"
-    assert command in reason
+    command = f"pdx task allow-cloud {ordinary}"
+    assert command_for(box, ordinary, command) == command
     assert ran(box) == ["laptop", "laptop"]
 
     # It holds up nothing behind it.
@@ -62,7 +69,8 @@ def test_local_only_work_waits_for_a_local_harness_and_local_work_for_the_person
     box.run(*command.split())
     box.wait_for_task(ordinary, "done")
     assert ran(box) == ["laptop", "laptop", "cloud", "cloud"]
-    assert {each["status"] for each in box.alerts("holdup")} == {"done"}
+    wait_for_no_holdup(box)
+    assert len(box.alerts("holdup")) == 2
 
 
 @pytest.mark.sandbox

@@ -82,6 +82,11 @@ def due(tx: Tx) -> list[str]:
     return [key for key, pause in found.items() if not (pause and pause.holds(tx.now))]
 
 
+def hasten(tx: Tx, prefix: str) -> None:
+    """Make these due now. Each keeps its alert, so a try that fails does not tell of it again."""
+    tx.run("UPDATE pauses SET until = ?, failures = 0 WHERE key GLOB ?", (tx.now, f"{prefix}*"))
+
+
 def places(tx: Tx, key: str) -> list[Path]:
     sql = "SELECT DISTINCT place FROM holdups WHERE key = ? AND place IS NOT NULL"
     return [Path(row[0]) for row in tx.all(sql, (key,))]

@@ -47,7 +47,7 @@ def command(key: str) -> str | None:
 
 def try_again(tx: Tx) -> None:
     """The config has changed, and may now list a local harness."""
-    pauses.resume_matching(tx, _PREFIX)
+    holdups.hasten(tx, _PREFIX)
 
 
 def allow_cloud(tx: Tx, prefix: str) -> list[Task]:
