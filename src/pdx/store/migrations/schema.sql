@@ -598,4 +598,32 @@ CREATE TABLE suggesters (
 	FOREIGN KEY(run_id) REFERENCES runs (id)
 );
 CREATE INDEX suggesters_run ON suggesters (run_id);
-PRAGMA user_version=21;
+CREATE TABLE readings (
+	task_id VARCHAR NOT NULL, 
+	scope_id VARCHAR NOT NULL, 
+	through_seq INTEGER NOT NULL, 
+	cited_json VARCHAR NOT NULL, 
+	gave_way BOOLEAN NOT NULL, 
+	PRIMARY KEY (task_id), 
+	FOREIGN KEY(task_id) REFERENCES tasks (id), 
+	FOREIGN KEY(scope_id) REFERENCES scopes (id)
+);
+CREATE TABLE proposals (
+	id VARCHAR NOT NULL, 
+	task_id VARCHAR NOT NULL, 
+	scope_id VARCHAR NOT NULL, 
+	state VARCHAR NOT NULL, 
+	created_at VARCHAR NOT NULL, 
+	skill VARCHAR, 
+	why VARCHAR NOT NULL, 
+	evidence_json VARCHAR NOT NULL, 
+	before_json VARCHAR NOT NULL, 
+	after_json VARCHAR NOT NULL, 
+	decided_at VARCHAR, 
+	applied_commit VARCHAR, 
+	answer VARCHAR, 
+	PRIMARY KEY (id), 
+	FOREIGN KEY(task_id) REFERENCES tasks (id), 
+	FOREIGN KEY(scope_id) REFERENCES scopes (id)
+);
+PRAGMA user_version=22;
