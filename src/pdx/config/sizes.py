@@ -16,6 +16,7 @@ class Sizes(NamedTuple):
     import_row_bytes: int = 128 * MIB
     link_request_bytes: int = 4 * MIB
     harness_message_bytes: int = 128 * MIB
+    skill_bytes: int = 64 * MIB
 
 
 def over(what: str, limit: int, key: str, fix: str = "Shorten it", unit: str = "bytes") -> str:

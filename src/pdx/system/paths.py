@@ -163,6 +163,15 @@ class Paths:
     def runs(self) -> Path:
         return self.data / "runs"
 
+    @cached_property
+    def skills(self) -> Path:
+        return self.user / "skills"
+
+    @property
+    def skill_history(self) -> Path:
+        """A git dir, with every version of the skills and of the memory files that it changed."""
+        return self.user / "history.git"
+
     @property
     def backups(self) -> Path:
         return self.data / "backups"

@@ -34,6 +34,7 @@ _READERS = ("pdx.config.validate", "pdx.config.edits", "pdx.config.files.reader"
 _RARE = (
     *(".link_calls", ".landing.issues", ".views.hosts", ".views.repos"),
     *(".messaging.discord", ".reports.rewind", ".reports.timeline"),
+    ".front_matter",
 )
 _LIBRARIES = ("rich.console", "rich.text", "tomlkit", "tree_sitter", "tree_sitter_bash")
 

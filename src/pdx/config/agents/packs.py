@@ -54,7 +54,7 @@ def mcp_servers(
 
 
 def check_skills(reader: Reader, changes: list[Change]) -> None:
-    folder = reader.paths.user / "skills"
+    folder = reader.paths.skills
     for name, change in _named(changes, "skills"):
         manifest = folder / name / "SKILL.md"
         if Path(name).name != name or name == "..":

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from pdx.config.agents import audiences
 from pdx.config.agents.agent import Agent, HarnessChoice, NamedHarness
 from pdx.config.agents.changes import ARGV, BUNDLED, KIND, USE, Change, Value, apply
 from pdx.config.harnesses import runs_any_program
@@ -45,13 +46,14 @@ def resolve(settings: Settings, paths: Paths, name: str, scope: Scope, cwd: Path
         toolsets=(*brain.toolsets, *chosen.get("harness.extra_tools", ())),
     )
     first, *fallbacks = _harnesses(own, changes, {} if brain.module else settings.harnesses, name)
+    selected = (paths.skills / each for each in chosen.get("skills", ()))
     return Agent(
         role=settings.rules.roles[name],
         harness=first,
         fallbacks=tuple(fallbacks),
         instructions=_instructions(brain),
         policies=tuple(filter(None, policies)),
-        skills=tuple(paths.user / "skills" / each for each in chosen.get("skills", ())),
+        skills=tuple(dict.fromkeys((*selected, *audiences.skills_for(paths, name, scope)))),
         mcp_servers={each: settings.mcp_servers[each] for each in chosen.get("mcp", ())},
         commands=chosen.get("commands", ()),
         tmux_post_create_hook=single.get("tmux_post_create_hook"),

@@ -21,6 +21,7 @@ class Limits(Section):
     body_bytes: PositiveInt = Rules.max_body_bytes
     config_bytes: PositiveInt = _USUAL.config_bytes
     manifest_bytes: PositiveInt = _USUAL.manifest_bytes
+    skill_bytes: PositiveInt = _USUAL.skill_bytes
     recipe_bytes: PositiveInt = _USUAL.recipe_bytes
     call_bytes: PositiveInt = _USUAL.call_bytes
     harness_message_bytes: PositiveInt = _USUAL.harness_message_bytes
