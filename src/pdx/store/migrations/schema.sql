@@ -626,4 +626,11 @@ CREATE TABLE proposals (
 	FOREIGN KEY(task_id) REFERENCES tasks (id), 
 	FOREIGN KEY(scope_id) REFERENCES scopes (id)
 );
-PRAGMA user_version=22;
+CREATE TABLE skill_uses (
+	run_id VARCHAR NOT NULL, 
+	skill VARCHAR NOT NULL, 
+	used_at VARCHAR, 
+	PRIMARY KEY (run_id, skill), 
+	FOREIGN KEY(run_id) REFERENCES runs (id)
+);
+PRAGMA user_version=23;

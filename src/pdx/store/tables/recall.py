@@ -41,3 +41,14 @@ class ChainSummaryRow(SQLModel, table=True):
     tasks: int
     finished_at: str
     text: str
+
+
+class SkillUseRow(SQLModel, table=True):
+    """A skill that a run was given."""
+
+    __tablename__ = "skill_uses"
+
+    run_id: str = Field(primary_key=True, foreign_key="runs.id")
+    skill: str = Field(primary_key=True)
+    # When the run first loaded it.
+    used_at: str | None = None
