@@ -3,12 +3,14 @@
 import os
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pdx.domain.errors import NotFound, ProcessError
+from pdx.domain.errors import LaunchError, NotFound, ProcessError
 from pdx.hosts import box_processes, detached_daemon
 from pdx.hosts.registry import hosts
+from pdx.hosts.zellij import servers
 from pdx.hosts.zellij.sessions import Zellij
 from tests.support import zellij
 from tests.support.hosts import program, runs, wait_gone, wait_said, written
@@ -123,3 +125,15 @@ def test_what_keeps_zellij_from_starting_is_named(box, env, config, said):
         hosts(box.paths, box.env | env).zellij.start(program(box, "touch ran"))
     assert not (box.root / "ran").exists()
     assert zellij.servers(box) == []
+
+
+def test_a_stop_as_the_server_comes_up_does_not_leave_the_start_hanging(box, host):
+    run_dir = box.paths.run_files("run_a").dir
+    with ThreadPoolExecutor(1) as pool:
+        starting = pool.submit(host.start, program(box, "exec cat"))
+        # With no pause between looks, to meet the server before it listens.
+        while not (starting.done() or servers.of_run(run_dir)):
+            pass
+        assert host.stop("run_a", 60)
+    assert starting.exception() is None or isinstance(starting.exception(), LaunchError)
+    assert not zellij.servers(box)

@@ -97,8 +97,10 @@ class Zellij:
         raise ProcessError(f"Zellij made no session for {name}. {said} Run: zellij setup --check")
 
     def remove(self, run_id: str) -> bool:
-        found = servers.of_run(self._paths.run_files(run_id).dir)
-        socket = self._socket(run_id)
+        # A start in progress ends first. Its client would wait for ever for a server killed now.
+        with locked(self._paths.data / _LOCK):
+            found = servers.of_run(self._paths.run_files(run_id).dir)
+            socket = self._socket(run_id)
         # A server that leaves in good order unlinks its first socket, whoever has that name now.
         if found and socket and (socket == (first := found[0].first_socket) or not first.exists()):
             with suppress(ProcessError), locked(self._paths.data / _LOCK):
