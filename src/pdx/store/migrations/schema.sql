@@ -633,4 +633,17 @@ CREATE TABLE skill_uses (
 	PRIMARY KEY (run_id, skill), 
 	FOREIGN KEY(run_id) REFERENCES runs (id)
 );
-PRAGMA user_version=23;
+CREATE TABLE artifact_images (
+	artifact_id VARCHAR NOT NULL, 
+	task_id VARCHAR NOT NULL, 
+	media_type VARCHAR NOT NULL, 
+	width INTEGER NOT NULL, 
+	height INTEGER NOT NULL, 
+	size_bytes INTEGER NOT NULL, 
+	content BLOB NOT NULL, 
+	PRIMARY KEY (artifact_id), 
+	FOREIGN KEY(artifact_id) REFERENCES artifacts (id), 
+	FOREIGN KEY(task_id) REFERENCES tasks (id)
+);
+CREATE INDEX artifact_images_task ON artifact_images (task_id);
+PRAGMA user_version=24;

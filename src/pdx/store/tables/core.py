@@ -121,6 +121,20 @@ class ArtifactRow(SQLModel, table=True):
     body: str
 
 
+class ArtifactImageRow(SQLModel, table=True):
+    __tablename__ = "artifact_images"
+    __table_args__ = (Index("artifact_images_task", "task_id"),)
+
+    artifact_id: str = Field(primary_key=True, foreign_key="artifacts.id")
+    task_id: str = Field(foreign_key="tasks.id")
+    media_type: str
+    width: int
+    height: int
+    size_bytes: int
+    # Last, so that SQLite reads the other columns without walking it.
+    content: bytes
+
+
 class RepairAlertRow(SQLModel, table=True):
     __tablename__ = "repair_alerts"
     __table_args__ = (Index("repair_alerts_key", "key", unique=True),)
