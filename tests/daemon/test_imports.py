@@ -74,7 +74,7 @@ def test_a_box_on_tmux_loads_nothing_of_zellij(loaded):
 
 
 def test_a_prompt_loads_only_the_commands_that_it_mentions(loaded):
-    unmentioned = {"pdx.cli.pdx.demo", "pdx.cli.pdx.hook", "pdx.cli.pithos.run.timeout"}
+    unmentioned = {"pdx.cli.pdx.hook", "pdx.cli.pithos.run.timeout"}
     assert unmentioned <= set(loaded.server)
     assert not unmentioned & set(loaded.daemon)
 
@@ -89,7 +89,7 @@ def test_the_first_launch_waits_for_no_service_and_nothing_of_landing(box):
 
 def test_the_warm_server_holds_nothing_heavy(loaded):
     assert "pdx.gate.policy" in loaded.server
-    assert "pdx.config.agents.schema" not in loaded.server
+    assert not {"pdx.config.agents.schema", "pdx.cli.pdx.backup"} & set(loaded.server)
     assert not {*HEAVY, "asyncio", "structlog"} & {*loaded.server, *loaded.worker}
 
 

@@ -2,6 +2,7 @@
 
 import gc
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from importlib import import_module
 from pkgutil import iter_modules
@@ -11,6 +12,9 @@ from pdx.cli.framework.typer_private import Command
 from pdx.config.harnesses import declared
 from pdx.config.sections import every_section
 
+# The `pdx` commands that programs run, or people many times a day. A worker loads any other in a
+# few milliseconds, when it is asked for.
+_FREQUENT = ("hook", "status", "add", "intake", "show", "approvals", "approve", "deny", "tell")
 # Commands import these where they use them. Subpackages are not followed, so each is named,
 # which keeps out what is heavy and rarely needed, such as the migrations.
 _PACKAGES = (
@@ -41,8 +45,8 @@ _LIBRARIES = ("rich.console", "rich.text", "tomlkit", "tree_sitter", "tree_sitte
 
 def preload() -> None:
     gc.disable()
-    for tool in tree.TOOLS:
-        _load_members(tree.root(tool))
+    _load_members(tree.root("pithos"))
+    _load_members(tree.root("pdx"), only=_FREQUENT)
     for name in _LIBRARIES:
         import_module(name)
     for package in _PACKAGES:
@@ -64,9 +68,9 @@ def preload() -> None:
     gc.enable()
 
 
-def _load_members(command: Command) -> None:
+def _load_members(command: Command, only: Iterable[str] = ()) -> None:
     if isinstance(command, tree.PackageGroup):
-        for name in command.members:
+        for name in only or command.members:
             with suppress(Exception):
                 if member := command.get_command(None, name):
                     _load_members(member)
