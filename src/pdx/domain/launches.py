@@ -78,6 +78,10 @@ def remote_of(host: str | None) -> str | None:
     return (host or "").removesuffix(IN_SANDBOX).partition(":")[2] or None
 
 
+# The kinds of verdict for which the provider is to blame.
+REFUSALS = ("login", "limit", "outage", "model")
+
+
 @dataclass(frozen=True)
 class Verdict:
     """Why a harness ended or stopped answering, judged from its own events."""
@@ -91,7 +95,7 @@ class Verdict:
     @property
     def refused(self) -> bool:
         """Whether the provider is the cause, so that any task would have fared the same."""
-        return self.kind not in ("ok", "crash")
+        return self.kind in REFUSALS
 
 
 def backoff(first: float, count: int, longest: float) -> float:

@@ -29,6 +29,11 @@ class Scope:
     archived_at: str | None = None
     description: str | None = None
 
+    @property
+    def repo_path(self) -> str:
+        """The repo's own directory, for a worktree too. Empty for the global scope."""
+        return self.parent_repo_path or self.canonical_path or ""
+
 
 @dataclass(frozen=True)
 class Task:

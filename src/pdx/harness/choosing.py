@@ -72,6 +72,12 @@ def pick(options: Sequence[HarnessChoice], active: Container[str]) -> HarnessCho
     return next((each for each in options if not is_paused(each, active)), options[0])
 
 
+def has_no_other(tx: Tx, options: Sequence[HarnessChoice], name: str) -> bool:
+    """Whether every option but the one of this name is paused."""
+    active = {each.key for each in pauses.active(tx)}
+    return all(each.name == name or is_paused(each, active) for each in options)
+
+
 def for_launch(tx: Tx, options: Sequence[HarnessChoice]) -> HarnessChoice:
     return pick(options, {each.key for each in pauses.active(tx)})
 

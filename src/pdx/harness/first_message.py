@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from pdx.domain.errors import PdxError
+from pdx.domain.launches import REFUSALS
 from pdx.domain.records import GLOBAL, Task
 from pdx.domain.roles import INTAKE
 from pdx.harness.protocol import Assignment
@@ -54,7 +55,7 @@ def compose(store: Store, config: "Config", assignment: Assignment) -> str:
             for m in messages.read(tx, runs.get(tx, assignment.run_id))
         ]
     facts = {key: value for key, value in facts.items() if value}
-    was_cut_off = earlier and earlier["reason"] in ("limit", "outage", "login", "model")
+    was_cut_off = earlier and earlier["reason"] in REFUSALS
     wording = _NOTES | {"previous_attempt": _CUT_OFF} if was_cut_off else _NOTES
     notes = " ".join(note for key, note in wording.items() if key in facts)
     return "\n\n".join(filter(None, (HEADING, as_data(facts), notes))) + "\n"

@@ -21,7 +21,7 @@ def repos_of(tx: Tx, config: "Config", queued: Iterable[Task]) -> list[Path]:
     """The repos without a check that these tasks will land in."""
     landing = {task.scope_id for task in queued if task.capability in _LEADS_TO_LANDING}
     found = (scopes.get(tx, scope_id) for scope_id in sorted(landing))
-    places = [Path(at) for each in found if (at := each.parent_repo_path or each.canonical_path)]
+    places = [Path(each.repo_path) for each in found if each.repo_path]
     if not places:
         return []
     from pdx.workspace import known_repos

@@ -17,7 +17,7 @@ def plan(
 ) -> Confinement:
     """Changes nothing, and gives it nothing of its directory yet. `env` is what it inherits."""
     scope, needs, paths = assignment.scope, built.needs, assignment.paths
-    repo = scope.parent_repo_path or scope.canonical_path
+    repo = scope.repo_path
     confinement = policy.build(
         config,
         env,

@@ -13,7 +13,7 @@ from pdx.harness.local import fit
 from pdx.harness.local.server import Served, Server
 from pdx.harness.local.unready import Unready
 from pdx.harness.protocol import Assignment
-from pdx.store.supervision import pauses, setbacks
+from pdx.store.supervision import setbacks
 from pdx.store.supervision.holdups import Holdup
 from pdx.store.transaction import Tx
 
@@ -55,8 +55,6 @@ def wait(
     tx: Tx, why: Unready, role: str, options: Sequence[HarnessChoice], first_wait: float
 ) -> None:
     """Pause the harness until the next look. `options` are the role's."""
-    active = {pauses.harness_key(why.harness), *(each.key for each in pauses.active(tx))}
-    has_no_other = all(choosing.is_paused(each, active) for each in options)
     setbacks.harness_unfit(
         tx,
         why.harness,
@@ -64,7 +62,7 @@ def wait(
         why.title,
         why.message,
         first_wait,
-        role if has_no_other else None,
+        role if choosing.has_no_other(tx, options, why.harness) else None,
         _QUIET_TRIES.get(why.cause, 0),
     )
 

@@ -17,7 +17,7 @@ _OF_WORKTREE = """SELECT t.id FROM worktrees JOIN tasks t USING (scope_id) WHERE
 
 
 def is_local_only(tx: Tx, scope: Scope) -> bool:
-    return keeps(tx.places, _repo(scope))
+    return keeps(tx.places, scope.repo_path)
 
 
 def began_locally(tx: Tx, task_id: str) -> bool:
@@ -75,7 +75,7 @@ def require_place(tx: Tx, run: Run, scope: Scope) -> None:
 def require_memory(tx: Tx, run: Run, own: Scope, scope: Scope) -> None:
     """A memory goes into the prompt of every run in its place, whatever the model."""
     # A run may write its own repo's files anyway.
-    is_own = scope.canonical_path is not None and _repo(scope) == _repo(own)
+    is_own = scope.canonical_path is not None and scope.repo_path == own.repo_path
     if withholds_run(tx, run.id) and not (is_own or is_local_only(tx, scope)):
         raise Invalid(
             "Cloud models read that memory, and this run may have read a local-only repo. "
@@ -158,7 +158,3 @@ def transcripts(tx: Tx) -> list[str]:
     sql = "SELECT session_log_path, is_local, scope_id FROM runs WHERE session_log_path GLOB '/*'"
     is_kept = cache(tx.subjects.scope)
     return [path for path, is_local, scope_id in tx.all(sql) if is_local or is_kept(scope_id)]
-
-
-def _repo(scope: Scope) -> str:
-    return scope.parent_repo_path or scope.canonical_path or ""

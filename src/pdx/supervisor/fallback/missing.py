@@ -4,7 +4,7 @@ from pdx.config.agents.agent import HarnessChoice
 from pdx.config.harnesses import runs_any_program
 from pdx.harness import choosing
 from pdx.store.records import scopes
-from pdx.store.supervision import pauses, setbacks
+from pdx.store.supervision import setbacks
 from pdx.supervisor.actions import Start
 from pdx.supervisor.box import Box
 from pdx.supervisor.observe import workdir
@@ -20,11 +20,9 @@ def passed_over(box: Box, action: Start, choice: HarnessChoice, why: str) -> boo
     with box.store.write() as tx:
         scope = scopes.get(tx, action.scope_id)
         agent = config.agent(role, scope, workdir(box, scope))
-        others = [each for each in agent.harnesses if each.name != choice.name]
-        if not others:
+        if all(each.name == choice.name for each in agent.harnesses):
             return False
-        active = {each.key for each in pauses.active(tx)}
-        stranded = role if all(choosing.is_paused(each, active) for each in others) else None
+        stranded = role if choosing.has_no_other(tx, agent.harnesses, choice.name) else None
         title, wait = f"{choice.name} is not installed", box.settings.backoff_seconds
         setbacks.harness_unfit(tx, choice.name, "missing", title, why, wait, stranded)
     return True

@@ -28,7 +28,6 @@ from pdx.store.records import runs
 from pdx.supervisor.actions import Unconfirmed
 from pdx.supervisor.box import Box
 from pdx.supervisor.remote import alerting
-from pdx.supervisor.remote.placing import repo_of
 from pdx.system.masking import known
 from pdx.workspace.remote import returning, sending
 
@@ -88,7 +87,7 @@ def start(box: Box, assignment: Assignment, built: Built, name: str, host: str) 
         Program(run_id, name, argv, Path(cwd), launch["env"], log_bytes, stdin=stdin)
     )
     with box.store.write() as tx:
-        alerting.launch_worked(tx, host, assignment.agent.role.name, repo_of(scope))
+        alerting.launch_worked(tx, host, assignment.agent.role.name, scope.repo_path)
     return started
 
 
@@ -99,7 +98,7 @@ def note_failure(
     log.warning("launch failed", run_id=assignment.run_id, host=host, error=str(error))
     remote = record.read(assignment.files)
     edition = remote.place.edition if remote else ""
-    work = edition, assignment.agent.role.name, repo_of(assignment.scope)
+    work = edition, assignment.agent.role.name, assignment.scope.repo_path
     with box.store.write() as tx:
         # Otherwise it was stopped on purpose.
         if runs.get(tx, assignment.run_id).status == "live" and not box.given_up.is_set():
@@ -161,7 +160,7 @@ _AS_THEY_ARE = ("mode", "capability", "run_id", "session_id", "max_cost_usd", "h
 
 def _is_trusted(box: Box, assignment: Assignment, kind: str) -> bool:
     """Each run there has a new folder and a new harness home, so no answer given there lasts."""
-    folder = Path(repo_of(assignment.scope) or assignment.cwd).resolve()
+    folder = Path(assignment.scope.repo_path or assignment.cwd).resolve()
     return assignment.mode == "hitl" and registry.harness(kind).trusts(folder, box.env)
 
 

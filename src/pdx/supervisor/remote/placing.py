@@ -29,7 +29,7 @@ class Placer:
         self, role: Role, scope: Scope, capability: str, mode: Mode | None = None
     ) -> tuple[Offer, ...]:
         """Empty if the work is for this machine."""
-        paths, repo = self._config.paths, repo_of(scope)
+        paths, repo = self._config.paths, scope.repo_path
         # Such a role is the box's own code, and needs the store.
         if role.resident or self._config.settings.brains[role.name].module:
             return ()
@@ -55,7 +55,3 @@ class Placer:
         if pause := self._pauses.get(pauses.host_key(name, role.name, repo)):
             return one_line(pause.reason, 200)
         return None
-
-
-def repo_of(scope: Scope) -> str:
-    return scope.parent_repo_path or scope.canonical_path or ""

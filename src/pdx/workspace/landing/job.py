@@ -26,7 +26,7 @@ class Job:
         """Where the person would queue work for the same repo and the same check."""
         with self.store.read() as tx:
             scope = scopes.get(tx, self.task.scope_id)
-        return Path(scope.parent_repo_path or scope.canonical_path or "")
+        return Path(scope.repo_path)
 
     def beat(self, tx: Tx) -> None:
         """Raises `StaleToken` if the task has been taken away."""

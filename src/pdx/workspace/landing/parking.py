@@ -128,7 +128,7 @@ def _review(store: Store, config: Config, wait: Wait) -> None:
     with store.read() as tx:
         scope, parked, now = scopes.get(tx, wait.scope_id), waits.parked(tx, wait.key), tx.now
         records = [worktrees.landing(tx, task_id) for task_id in parked]
-    directory = Path(scope.parent_repo_path or scope.canonical_path or "")
+    directory = Path(scope.repo_path)
     settings = settings_for(config, directory)
     changed = checking.mark(settings) != wait.settings_mark
     if not changed and not _is_due(wait, now):
