@@ -141,6 +141,20 @@ def _(box, limit, size):
     yield lambda: box.said("pdx", "intake", "One more")
 
 
+@overflow("suggestion_bytes", "a suggestion's details")
+def _(box, limit, size):
+    run, details = box.cli.register("war"), _blank(box.root / "details", size)
+    yield lambda: box.said("pithos", "suggest", "A bug", "--stdin", "--run", run, file=details)
+
+
+@overflow("run_suggestions", "one suggestion too many")
+def _(box, limit, size):
+    run = box.cli.register("war")
+    for number in range(limit):
+        box.cli.run("pithos", "suggest", f"Bug {number}", "--run", run)
+    yield lambda: box.said("pithos", "suggest", "One more", "--run", run)
+
+
 @overflow("title_chars", "a title", most=120_000)
 def _(box, limit, size):
     yield lambda: box.said("pdx", "add", "x" * size)

@@ -10,6 +10,7 @@ SMALL = {
     "forge_seconds": 0.2,
     "model_server_seconds": 0.2,
     "gate_seconds": 0.01,
+    "run_suggestions": 1,
     **dict.fromkeys(("intake_depth", "queued_intake", "chain_depth", "chain_tasks"), 3),
 }
 

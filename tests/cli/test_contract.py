@@ -65,6 +65,7 @@ def fill(box):
     later = ["--run", "run_war", "--title", "Later"]
     names["wakeup"] = cli.json("pithos", "wakeup", "add", *later, "--after", "1h")["wakeup"]["name"]
     names["monitor"] = cli.json("pithos", "monitor", "add", *later, "ls")["monitor"]["name"]
+    names["idea"] = cli.json("pithos", "suggest", "A bug", "--run", "run_war")["suggestion"]["id"]
     box.write_config("supervisor.toml", {"discord": {"users": [10**17]}})
     with store.write() as tx:
         discord.hear(tx, 1, 2, True, lambda _: "Sitrep?")

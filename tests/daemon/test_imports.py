@@ -67,6 +67,11 @@ def test_the_daemon_holds_nothing_heavy(loaded):
     assert not {*HEAVY, "rich", "tree_sitter", "pdx.web", "pdx.doctor"} & set(loaded.daemon)
 
 
+def test_an_idle_box_holds_nothing_of_suggestions_but_their_commands(loaded):
+    assert "pdx.cli.pithos.suggest" in loaded.server
+    assert "pdx.store.suggestions" not in {*loaded.daemon, *loaded.server, *loaded.worker}
+
+
 def test_a_box_on_tmux_loads_nothing_of_zellij(loaded):
     every = (*loaded.opener, *loaded.daemon, *loaded.server, *loaded.worker)
     assert "pdx.hosts.tmux.host" in every

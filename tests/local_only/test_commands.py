@@ -17,7 +17,7 @@ from pdx.store import claims
 from pdx.store.graph import alerts, artifacts
 from pdx.store.landing import held, waits
 from pdx.store.messaging import announcements, forwarding, messages
-from pdx.store.records import runs, worktrees
+from pdx.store.records import local_work, runs, worktrees
 from pdx.store.scheduling.timetable import MONITORS
 from pdx.store.supervision import fallbacks, holdups, setbacks
 from pdx.store.withholding.screen import Screen
@@ -62,6 +62,7 @@ def fill(scene):
     note = do(artifacts.add, *toil, "decision", said, said).id
     question = scene.add("escalate", by=toil[0], chain="none", **text)
     scene.call(toil[0], "pithos", "remember", said)
+    idea = json.loads(scene.call(toil[0], "pithos", "suggest", said, "--stdin", stdin=said))
     scene.call(toil[0], "pithos", "wakeup", "add", "--in", "1h", "--title", said)
     scene.call(toil[0], "pdx", "tell", "pandora", said)
     do(claims.complete, *toil, {"summary": said, said: 1, "commit": said})
@@ -107,6 +108,7 @@ def fill(scene):
     # A local Pandora has read all that, and may repeat it anywhere.
     pandora = scene.agent("pandora", local=True)
     passed_on = scene.add("triage", by=pandora, scope_id=scene.shop, **text)
+    scene.call(pandora, "pithos", "suggest", said)
     do(fallbacks.replace_resident, do(runs.get, pandora), said, was_refused=True)
     scene.end(pandora)
     do(messages.send, role="pandora", sender="pdx", text=said)
@@ -115,6 +117,7 @@ def fill(scene):
 
     tasks = [root, plan, question, change.id, land.id, broken[1], waiting, passed_on]
     others = [*(each["id"] for each in scene.alerts()), note, approval, broken[0]]
+    others += [idea["suggestion"]["id"]]
     others += ["nightly", "watching", *(m["id"] for m in scene.sql("SELECT id FROM messages"))]
     return WORDS | {
         "TASK": tasks,
@@ -182,7 +185,7 @@ def test_no_command_shows_the_marker_to_a_cloud_run(scene):
         pdx run transcript, pdx schedule list, pdx search, pdx show, pdx status, pdx task list,
         pithos briefing, pithos events tail, pithos graph inspect, pithos inbox, pithos scope list,
         pithos search, pithos task artifact list, pithos task artifact show, pithos task inspect,
-        pithos zoom"""
+        pithos zoom, pdx suggestion list"""
     reading = {path.strip(): commands[path.strip()] for path in readers.split(",")}
     few = {name: values[:4] for name, values in ids.items()} | {"WHAT": ids["TASK"][1:2]}
     shown = walk(scene, local, few, reading)
@@ -300,6 +303,20 @@ def test_a_local_pandoras_note_goes_only_to_a_local_one_in_any_box(scene, was_re
 
     assert MARKER in next_session_gets(local=True)
     assert MARKER not in next_session_gets(local=False)
+
+
+def test_a_local_runs_suggestion_stays_local_once_accepted_and_confirms_no_guess(scene):
+    def suggested(run_id):
+        return json.loads(scene.call(run_id, "pithos", "suggest", MARKER))
+
+    cloud = scene.agent("pandora", local=False)
+    for role, place in (("war", scene.vault), ("war", scene.shop), ("pandora", "global")):
+        idea = suggested(scene.agent(role, place, local=True))["suggestion"]["id"]
+        task = scene.cli.json("pdx", "suggestion", "accept", idea, "--json")["task"]["id"]
+        assert MARKER not in scene.call(cloud, "pdx", "show", task)
+        assert scene.do(local_work.stays_local, task)
+
+    assert suggested(cloud)["outcome"] == "added"
 
 
 def test_local_only_for_no_place_is_refused(scene):

@@ -29,12 +29,12 @@ STORE_ONLY = _named(
         scope archive, scope list, scope upsert, search, task artifact add, task artifact list,
         task artifact reject, task artifact show, task cancel, task claim, task complete,
         task enqueue, task fail, task heartbeat, task inspect, task replay, wakeup add,
-        wakeup list, wakeup remove, zoom""",
+        wakeup list, wakeup remove, suggest, zoom""",
     pdx="""add, approvals, budget show, cost, daemon status, demote, graph, hook,
         host list, intake, mcp, monitor add, monitor list, monitor remove, notify test, pause,
         promote, recipe list, recipe run, recipe show, repo list, report, run kill, run list,
         schedule add, schedule list, schedule remove, search, show, status,
-        task cancel, task kill, task list, task replay, tell""",
+        suggestion list, task cancel, task kill, task list, task replay, tell""",
 )
 
 

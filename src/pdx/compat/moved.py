@@ -189,6 +189,7 @@ MOVED = {
     "pdx.views.hits": "pdx.views.search_results",
     "pdx.views.listing:newest_runs": "pdx.store.reports.listings",
     "pdx.views.listing:newest_tasks": "pdx.store.reports.listings",
+    "pdx.views.markdown.parts:fenced": "pdx.domain.text",
     "pdx.views.markdown.parts:more": "pdx.compat.adapters.untyped_shapes",
     "pdx.views.overview.agents:written": "pdx.store.reports.writes",
     "pdx.views.overview.chain:latest": "pdx.store.reports.listings:latest_chains",

@@ -1,7 +1,7 @@
 """Scopes, tasks, runs and what hangs on them, as the store returns them."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypedDict
 
 from pdx.domain.roles import Mode, ScopeKind
 
@@ -135,3 +135,23 @@ class Artifact:
     rejected_at: str | None
     rejected_by_run_id: str | None
     rejection_reason: str | None
+
+
+class Suggestion(TypedDict):
+    """Its words, role, run and task are those of the first run to suggest it."""
+
+    id: str
+    status: Literal["open", "accepted", "dismissed"]
+    title: str
+    body: str
+    repo: str | None
+    role: str
+    run_id: str
+    task_id: str | None
+    # How many runs suggested it while it was open.
+    seen: int
+    created_at: str
+    decided_at: str | None
+    accepted_task_id: str | None
+    # Why the person dismissed it, if they said.
+    reason: str | None

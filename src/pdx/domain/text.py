@@ -24,6 +24,12 @@ def both_ends(text: str, limit: int, gap: str = " … ") -> str:
     return f"{text[:start]}{gap}{text[start - limit :]}"
 
 
+def fenced(text: str) -> list[str]:
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(longest + 1, 3)
+    return [fence, text.rstrip("\n"), fence]
+
+
 def nearest(word: str, known: list[str]) -> str:
     """A sentence that offers the closest valid spelling, or else all of them."""
     from difflib import get_close_matches

@@ -3,6 +3,7 @@
 from typing import Literal, NotRequired, TypedDict, final
 
 from pdx.domain.errors import Invalid, NotFound
+from pdx.domain.records import Suggestion
 from pdx.store.graph import alerts, artifacts, pieces
 from pdx.store.messaging import messages
 from pdx.store.records import events, lookup, runs, tasks, worktrees
@@ -18,7 +19,7 @@ from pdx.views.listing import ListedRun, ListedTask, run_shape, task_shape
 from pdx.views.schedules import MonitorShape, ScheduleShape, monitor_shape, schedule_shape
 from pdx.views.shapes import MessageShape, message_shape
 
-_NOUNS = ("task", "run", "approval", "artifact", "message", "event")
+_NOUNS = ("task", "run", "approval", "artifact", "message", "suggestion", "event")
 _CHOICES = 5
 
 
@@ -53,7 +54,9 @@ class ShownTask(Inspection):
 class ShownOther(TypedDict):
     """`kind` is the name of the key that holds it."""
 
-    kind: Literal["run", "approval", "artifact", "message", "event", "schedule", "monitor"]
+    kind: Literal[
+        "run", "approval", "artifact", "message", "event", "schedule", "monitor", "suggestion"
+    ]
     run: NotRequired[ListedRun]
     cost: NotRequired[SpentShape | None]
     approval: NotRequired[approvals.ApprovalShape]
@@ -62,6 +65,7 @@ class ShownOther(TypedDict):
     event: NotRequired[events.Event]
     schedule: NotRequired[ScheduleShape]
     monitor: NotRequired[MonitorShape]
+    suggestion: NotRequired[Suggestion]
 
 
 def show(tx: Tx, given: str) -> ShownTask | ShownOther:
@@ -80,6 +84,10 @@ def show(tx: Tx, given: str) -> ShownTask | ShownOther:
             return {"kind": "artifact", "artifact": {**about, "body": body}}
         case "message" if message := messages.get(tx, id):
             return {"kind": "message", "message": message_shape(message)}
+        case "suggestion":
+            from pdx.store import suggestions
+
+            return {"kind": "suggestion", "suggestion": suggestions.get(tx, id)}
         case "event":
             return {"kind": "event", "event": events.get(tx, id)}
         case "schedule":

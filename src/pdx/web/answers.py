@@ -12,10 +12,10 @@ from starlette.responses import Response
 from pdx.config import limits
 from pdx.config.sizes import over
 from pdx.domain.errors import Invalid
-from pdx.domain.records import TERMINAL
+from pdx.domain.records import TERMINAL, Suggestion
 from pdx.domain.roles import ESCALATE, PANDORA
 from pdx.domain.text import one_line
-from pdx.store import alert_answers
+from pdx.store import alert_answers, suggestions
 from pdx.store.graph import alerts
 from pdx.store.messaging import messages
 from pdx.store.records import tasks
@@ -35,6 +35,10 @@ class Sent(TypedDict):
 
 class Decided(TypedDict):
     approval: approvals.ApprovalShape
+
+
+class Settled(TypedDict):
+    suggestion: Suggestion
 
 
 class Acted(TypedDict):
@@ -157,6 +161,19 @@ def drop(answer: Answer) -> Acted:
     # The first line names the work, which the page does itself.
     notes = dropping.describe(dropped)[1:]
     return {"task_ids": [task.id for task in dropped.stopped.cancelled], "notes": notes}
+
+
+@_route
+def accept_suggestion(answer: Answer) -> Settled:
+    with answer.source.store.write() as tx:
+        return {"suggestion": suggestions.accept(tx, suggestions.resolve(tx, answer.id)["id"])}
+
+
+@_route
+def dismiss_suggestion(answer: Answer) -> Settled:
+    with answer.source.store.write() as tx:
+        found = suggestions.resolve(tx, answer.id)
+        return {"suggestion": suggestions.dismiss(tx, found["id"], answer.text())}
 
 
 def _alerts(tx: Tx, answer: Answer) -> list[str]:

@@ -25,6 +25,8 @@ _ANSWERS = {
     "/api/change/{id}/land": answers.land,
     "/api/change/{id}/send-back": answers.send_back,
     "/api/change/{id}/drop": answers.drop,
+    "/api/suggestion/{id}/accept": answers.accept_suggestion,
+    "/api/suggestion/{id}/dismiss": answers.dismiss_suggestion,
 }
 # A reader that takes nothing for this long is dropped. Its page reconnects when it wakes.
 _STALLED_SECONDS = 30

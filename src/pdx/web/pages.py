@@ -7,7 +7,9 @@ from starlette.responses import Response
 
 from pdx.domain.errors import Invalid, NotFound
 from pdx.domain.moments import parse_past
+from pdx.domain.records import Suggestion
 from pdx.domain.text import one_line
+from pdx.store import suggestions
 from pdx.store.records import tasks
 from pdx.store.reports import listings
 from pdx.views.overview.chain import LIMIT as CHAIN_LIMIT
@@ -17,6 +19,9 @@ from pdx.views.transcript import Lens
 from pdx.web import details, questions, whole
 from pdx.web.changes import reading as change_reading
 from pdx.web.visit import Visit
+
+# How many suggestions each page lists, and for how long one stays there once it is decided.
+_ON_THE_OVERVIEW, _ON_THE_REPORT, _LINGER_SECONDS = 3, 100, 60
 
 
 class TimelinePage(Overview, details.Timeline):
@@ -36,7 +41,10 @@ def overview(request: Request) -> Response:
         return visit.answer("overview", view)
     asked = None if view["replay"] else _questions(visit, view["waiting"])
     totals = _totals(visit, view)
-    return visit.answer("overview", view, questions=asked, totals=totals, repos=_repos(visit))
+    offered = _suggested(visit, _ON_THE_OVERVIEW)
+    return visit.answer(
+        "overview", view, questions=asked, totals=totals, repos=_repos(visit), suggested=offered
+    )
 
 
 def report(request: Request) -> Response:
@@ -49,7 +57,9 @@ def report(request: Request) -> Response:
         since = parse_past(text, tx.now) if (text := visit.given("since")) else None
         view = reading.report(tx, visit.source.config, since)
         asked = questions.of(tx, view["waiting"])
-    return visit.answer("report", view, questions=asked)
+    return visit.answer(
+        "report", view, questions=asked, suggested=_suggested(visit, _ON_THE_REPORT)
+    )
 
 
 def chain(request: Request) -> Response:
@@ -106,6 +116,14 @@ def _questions(visit: Visit, waiting: list[Wait]) -> questions.Questions | None:
         return None
     with visit.source.read() as tx:
         return questions.of(tx, waiting)
+
+
+def _suggested(visit: Visit, most: int) -> tuple[list[Suggestion], int]:
+    """Those to list, and how many are open. A rewind has none."""
+    if visit.at is not None or not visit.source.exists:
+        return [], 0
+    with visit.source.read() as tx:
+        return suggestions.listing(tx, most, tx.now - _LINGER_SECONDS), suggestions.count_open(tx)
 
 
 def _repos(visit: Visit) -> list[str]:

@@ -128,6 +128,9 @@ def test_work_is_queued_only_in_reach_and_for_confined_roles(box, links):
     assert toil.json(*enqueue(f"repo:{shop}", "design"), stdin="Body")["ok"]
     assert toil.json(*recipe, "--in", ".", "--json", cwd=shop)["tasks"]
     assert toil.json("pithos", "remember", "Run make first")["memory"]["added"]
+    idea = toil.json("pithos", "suggest", "A bug", "--stdin", stdin="Body")["suggestion"]
+    assert (idea["repo"], idea["body"]) == (str(shop), "Body")
+    assert "the person's to run" in toil.refusal("pdx", "suggestion", "accept", idea["id"])
     assert toil.json("pithos", "wakeup", "add", "--after", "1h", "--title", "Look")["ok"]
     assert router.json(*upsert, "repo", "--path", other)["scope"]["id"] == f"repo:{other}"
     assert router.json(*enqueue(f"repo:{other}", "execute"), stdin="Body")["ok"]

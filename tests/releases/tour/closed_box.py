@@ -169,6 +169,19 @@ def work_by_hand(tour):
     for task in ("plan", "gated", "late", "better", "last"):
         call(f"pithos task inspect {{{task}}} --json")
 
+    register("war", "run_noticing")
+    for name in ("wanted", "unwanted", "offered"):
+        made = call(f"pithos suggest {name} --stdin --run run_noticing", "Seen in passing.")
+        ids[name] = made["suggestion"]["id"]
+    ids["accepted"] = call("pdx suggestion accept {wanted} --json")["task"]["id"]
+    tour.calls("""
+        pdx task cancel {accepted} --reason No --json
+        pdx suggestion dismiss {unwanted} --reason No --json
+        pdx suggestion list --all --json
+        pdx show {offered} --json
+        pithos run cleanup --run run_noticing --reason Gone
+    """)
+
     # Only a launch makes a run local, and only an issue or a monitor gives a task a source.
     register("toil", "run_laptop")
     tour.box.sql("UPDATE runs SET is_local = 1 WHERE id = 'run_laptop'")

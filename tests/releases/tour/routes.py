@@ -44,6 +44,8 @@ def look_and_approve(tour, ask):
         address = f"ws://{server.host}{server.path('/ws/graph')}"
         with connect_websocket(address, proxy=None) as socket:
             tour.note("WEBSOCKET /ws/graph", json.loads(socket.recv(60)))
+        visit("/api/suggestion/{id}/accept", ids["wanted"], {})
+        visit("/api/suggestion/{id}/dismiss", ids["unwanted"], {})
         visit("/api/task/{id}/reply", box.alerts("budget")[0]["id"], {"text": "Leave it."})
         visit("/api/approval/{id}/approve", ids["approval"], {})
         ask("site")

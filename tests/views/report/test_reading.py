@@ -5,8 +5,8 @@ import time
 import pytest
 from rich.cells import cell_len
 
-from pdx.store import claims, repair
-from pdx.store.records import events
+from pdx.store import claims, repair, suggestions
+from pdx.store.records import events, runs
 from pdx.store.supervision import spending
 from pdx.views.overview import phrases, screen
 from pdx.views.report import reading
@@ -137,3 +137,23 @@ def test_a_new_box_has_a_report_and_a_bad_time_is_explained(box):
     cli = InProcess(box)
     assert "Nothing landed, nothing waits on you" in cli.run("pdx", "report").stdout
     assert "Cannot read the time" in cli.error("pdx", "report", "--since", "dusk")["message"]
+
+
+@pytest.mark.parametrize(("landed", "listed"), [(0, 36), (20, 15), (40, 0)])
+def test_suggestions_get_only_the_lines_that_nothing_else_needs(recorded, landed, listed):
+    for number in range(landed):
+        land(recorded, f"Change {number}")
+    war = recorded.do(runs.get, recorded.run("war", recorded.repo("界" * 20)))
+    for number in range(50):
+        recorded.do(suggestions.suggest, war, f"Bug {number}\n\x1b[2J" + "界" * 99, "", 50)
+
+    view = report(recorded)
+    lines = [line.plain for line in report_screen.draw(view, 80, 39)]
+
+    assert len(lines) == 39
+    assert max(map(cell_len, lines)) <= 80
+    assert sum("Change" in line for line in lines) == min(landed, 35)
+    assert lines[-1 - listed].startswith(f"Suggested by agents (50)  {50 - listed} not shown")
+    assert "\x1b" not in "".join(lines)
+    assert lines[1].endswith("nothing waits on you")
+    assert sum("界" * 99 in line.plain for line in report_screen.draw(view, 80, None)) == 50

@@ -15,7 +15,7 @@ Parameter = TyperArgument | TyperOption
 # How `pdx --help` groups its commands. One that is not named here is listed under "More".
 _PDX_SECTIONS = {
     "Start and stop": "open close attach demo",
-    "Give work": "add tell recipe schedule monitor intake",
+    "Give work": "add tell suggestion recipe schedule monitor intake",
     "See what is going on": "status show ui task run graph search cost report",
     "Decide and steer": (
         "approvals approve deny dismiss pause resume budget promote demote gate worktree"

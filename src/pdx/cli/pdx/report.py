@@ -22,8 +22,8 @@ def command(
     """Show the night on one screen.
 
     It lists what waits on you, what failed, what was denied because nobody answered, what is
-    proposed and what landed, and says what it all cost. It calls no model, and works with the box
-    closed. To have it sent each day, set `report.at` in supervisor.toml.
+    proposed, what landed and what agents suggest, and says what it all cost. It calls no model, and
+    works with the box closed. To have it sent each day, set `report.at` in supervisor.toml.
 
     Example:
       pdx report

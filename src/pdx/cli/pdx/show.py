@@ -16,7 +16,7 @@ def command(
     """Print anything by its id, whole.
 
     That is a task, an alert, a question, an approval, a run, an artifact, a message, an event, a
-    schedule or a monitor.
+    suggestion, a schedule or a monitor.
 
     Example:
       pdx show task_amber-fox

@@ -41,5 +41,7 @@ class Limits(Section):
     gate_line_bytes: PositiveInt = MIB // 8
     gate_text_bytes: PositiveInt = 8 * MIB
     gate_seconds: PositiveFloat = 1
+    suggestion_bytes: PositiveInt = 16 * 1024
+    run_suggestions: PositiveInt = 3
     chain_depth: PositiveInt = Rules.max_chain_depth
     chain_tasks: PositiveInt = Rules.max_chain_tasks

@@ -132,6 +132,9 @@ def summary(tx: Tx, task_id: str) -> str:
 def sender(tx: Tx, task: Task) -> str:
     """Who queued it: the person, a role, or what outside the box."""
     if task.origin == "agent":
+        suggester = "SELECT role FROM suggestions WHERE accepted_task_id = ?"
+        if role := tx.value(suggester, (task.id,)):
+            return f"{role}, in a suggestion that the person accepted"
         return runs.get(tx, task.created_by_run_id).agent
     if task.origin != "intake":
         return task.origin

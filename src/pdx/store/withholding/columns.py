@@ -47,6 +47,7 @@ _OWNERS = {
     "schedules": "withheld('timed', w.job, w.sleeper)",
     "monitors": "withheld('timed', w.watch, w.sleeper)",
     "approvals": "withheld('run', w.run_id)",
+    "suggestions": "withheld('run', w.run_id) OR withheld('task', w.task_id)",
     "events": """CASE WHEN w.type = 'memory.added' THEN 1
         WHEN w.task_id IS NOT NULL THEN withheld('task', w.task_id)
         WHEN w.run_id IS NOT NULL THEN withheld('run', w.run_id) ELSE 1 END""",

@@ -8,13 +8,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pdx.domain.records import Artifact, Task
-from pdx.domain.text import one_line, printable
+from pdx.domain.text import fenced, one_line, printable
 from pdx.store.graph import artifacts, edges
 from pdx.store.records import tasks
 from pdx.store.reports import landings, listings
 from pdx.store.searching import chain_summaries, search_index
 from pdx.store.transaction import Tx
-from pdx.views.markdown.parts import TITLE_WIDTH, fenced, section
+from pdx.views.markdown.parts import TITLE_WIDTH, section
 
 # What Markdown, HTML or Obsidian would take for syntax.
 _SYNTAX = re.compile(r"[\\`*_\[\]<>#|~$%=&!^{}]")

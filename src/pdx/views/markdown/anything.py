@@ -3,13 +3,13 @@
 import json
 from collections.abc import Mapping
 
-from pdx.domain.text import one_line
+from pdx.domain.text import fenced, one_line
 from pdx.store.supervision.spending import SpentShape
 from pdx.views import pull_requests
 from pdx.views.anything import ShownOther, ShownTask
 from pdx.views.listing import ListedRun
 from pdx.views.markdown import task
-from pdx.views.markdown.parts import fenced, indented, section
+from pdx.views.markdown.parts import indented, section
 from pdx.views.overview import phrases
 from pdx.views.shapes import MessageShape
 
@@ -50,6 +50,12 @@ def of_other(shown: ShownOther) -> str:
     if run := shown.get("run"):
         facts = _record("run", {**run, "cost": _cost(shown.get("cost"))})
         return f"{facts}\n\nTo read what it did: pdx run transcript {run['id']}"
+    if offered := shown.get("suggestion"):
+        facts = _record(
+            "suggestion", {**offered, "seen": f"by {phrases.count(offered['seen'], 'run')}"}
+        )
+        choice = f"\n\nTo decide: pdx suggestion accept|dismiss {offered['id']}"
+        return facts + choice * (offered["status"] == "open")
     found = shown.get("message") or shown.get("event") or shown.get("schedule") or shown["monitor"]
     return _record(shown["kind"], found)
 

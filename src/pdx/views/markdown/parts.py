@@ -1,6 +1,5 @@
 """The pieces that every Markdown view is made of."""
 
-import re
 from collections.abc import Iterable
 
 from pdx.domain.text import one_line
@@ -50,12 +49,6 @@ def marker_line(marker: Marker) -> str:
 def left_out(count: int | None) -> list[str]:
     """The line that owns up to what a bounded list left out."""
     return [f"- … {count:,} more left out. `--limit 0` shows all."] if count else []
-
-
-def fenced(text: str) -> list[str]:
-    longest = max(map(len, re.findall("`+", text)), default=0)
-    fence = "`" * max(longest + 1, 3)
-    return [fence, text.rstrip("\n"), fence]
 
 
 def indented(lines: Iterable[str], levels: int = 1) -> list[str]:

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Mapping, Sequence
 
-from pdx.domain.text import one_line
+from pdx.domain.text import fenced, one_line
 from pdx.store.reports.summaries import TaskSummary
 from pdx.views.inspection import Evidence, Inspection
 from pdx.views.markdown import parts
-from pdx.views.markdown.parts import artifact_line, fenced, indented, left_out, section, task_line
+from pdx.views.markdown.parts import artifact_line, indented, left_out, section, task_line
 from pdx.views.shapes import ArtifactShape, ArtifactWithBody
 
 _RESULT_WIDTH = 400

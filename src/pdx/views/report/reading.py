@@ -3,6 +3,7 @@
 from pdx.config.load import Config
 from pdx.domain.text import one_line
 from pdx.domain.times import stamp
+from pdx.store import suggestions
 from pdx.store.landing import verifications
 from pdx.store.landing.pull_requests import with_url
 from pdx.store.records import tasks
@@ -23,7 +24,7 @@ from pdx.views.report.shapes import (
     Unanswered,
 )
 
-# Beyond this many escalations, the rest are counted and not listed.
+# Beyond this many escalations or suggestions, the rest are counted and not listed.
 _MOST_WAITING = 1000
 
 
@@ -40,6 +41,8 @@ def report(tx: Tx, config: Config, since: float | None = None) -> Report:
         "unanswered": _unanswered(tx, since),
         "waiting": [item.as_json(tx.now) for item in items],
         "waiting_count": len(items) + needs_person.left_out(tx, _MOST_WAITING),
+        "suggestions": suggestions.listing(tx, _MOST_WAITING),
+        "suggestion_count": suggestions.count_open(tx),
         "done": outcomes.count_done(tx, since),
         "cost": spending.after(tx, since).as_json(),
     }

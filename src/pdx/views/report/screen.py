@@ -10,6 +10,7 @@ from enum import IntEnum
 from rich.cells import cell_len
 from rich.text import Text
 
+from pdx.domain.records import Suggestion
 from pdx.domain.text import one_line
 from pdx.domain.times import epoch
 from pdx.views.overview import phrases, waiting_lines
@@ -33,6 +34,8 @@ class _Section:
     entries: Sequence[list[Text]]
     # How many more are listed among what waits.
     above: int = 0
+    # The command that deals with an entry.
+    hint: str = ""
 
 
 class _Squeeze(IntEnum):
@@ -49,9 +52,10 @@ def draw(
     """At most `height` lines, if that holds the headings. `whole` is the command that shows all."""
     lines = [_heading(report), Text(summary(report))]
     cut = height is not None
+    offers = [each for each in _offers(report, width, cut) if each.total]
     for squeeze in _Squeeze:
         sections = [each for each in _sections(report, width, cut, squeeze) if each.total]
-        titles = len(sections) + bool(report["waiting_count"])
+        titles = len(sections) + len(offers) + bool(report["waiting_count"])
         room = (height or math.inf) - waiting_lines.height(lines, width) - titles
         spare = room - _needed(sections, width)
         for_waits = spare if squeeze == _Squeeze.SECOND_LINES else math.inf
@@ -59,9 +63,10 @@ def draw(
             sections.insert(0, _Section("Waiting on you", "yellow", report["waiting_count"], waits))
         if _needed(sections, width) <= room:
             break
-    gap = [Text()] * (_needed(sections, width) + titles <= room)
+    gap = [Text()] * (_needed([*sections, *offers], width) + titles <= room)
     shares = _shares([each.entries for each in sections], width, room)
-    for section, shown in zip(sections, shares, strict=True):
+    shares += _shares([each.entries for each in offers], width, room - _needed(sections, width))
+    for section, shown in zip([*sections, *offers], shares, strict=True):
         title = _title(section, shown, whole)
         if height:
             title.truncate(width, overflow="ellipsis")
@@ -100,6 +105,7 @@ def _title(section: _Section, shown: int, whole: str) -> Text:
     hidden = section.total - section.above - shown
     notes = [f"{section.above:,} listed above"] * bool(section.above)
     notes += [f"{hidden:,} not shown: {whole}"] * bool(hidden)
+    notes = notes or [section.hint]
     return Text.assemble(
         (f"{section.title} ({section.total:,})", f"bold {section.style}"),
         (f"  {', '.join(notes)}", "dim"),
@@ -153,6 +159,24 @@ def _sections(report: Report, width: int, cut: bool, squeeze: _Squeeze) -> Itera
     yield _Section("Landed", "green", len(landed), entries)
 
 
+def _offers(report: Report, width: int, cut: bool) -> Iterator[_Section]:
+    """What does not wait on the person. It gets a heading, and whatever lines are left."""
+    offered = report["suggestions"]
+    ids = [each["id"].removeprefix("suggestion_") for each in offered]
+    widest = max(map(len, ids), default=0)
+    repos = min(max((cell_len(_repo(each)) for each in offered), default=0), _REPO_CELLS)
+    entries = []
+    for short_id, each in zip(ids, offered, strict=True):
+        start = Text.assemble("  ", cell(_repo(each), repos, "dim"), f" {short_id:<{widest}} ")
+        seen = f" ({each['seen']:,} runs)" * (each["seen"] > 1)
+        title = Text(one_line(each["title"]))
+        if cut:
+            title.truncate(max(width - start.cell_len - len(seen), 1), overflow="ellipsis")
+        entries.append([Text.assemble(start, title, (seen, "dim"))])
+    hint = "pdx suggestion accept|dismiss ID"
+    yield _Section("Suggested by agents", "blue", report["suggestion_count"], entries, hint=hint)
+
+
 def _needed(sections: Sequence[_Section], width: int) -> int:
     return sum(waiting_lines.height(entry, width) for each in sections for entry in each.entries)
 
@@ -174,7 +198,7 @@ def _call(call: Unanswered) -> str:
     return f"{call['role']}{times}: {call['summary']}"
 
 
-def _repo(outcome: Outcome) -> str:
+def _repo(outcome: Outcome | Suggestion) -> str:
     return os.path.basename(outcome["repo"] or "global")
 
 

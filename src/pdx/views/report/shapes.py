@@ -2,7 +2,7 @@
 
 from typing import NotRequired, TypedDict
 
-from pdx.domain.records import TaskStatus
+from pdx.domain.records import Suggestion, TaskStatus
 from pdx.store.landing.verifications import VerificationShape
 from pdx.store.supervision.spending import SpentShape
 from pdx.views.overview.shapes import Wait
@@ -69,6 +69,9 @@ class Report(TypedDict):
     unanswered: list[Unanswered]
     waiting: list[Wait]
     waiting_count: int
+    # The open ones, however old. They do not wait on the person.
+    suggestions: list[Suggestion]
+    suggestion_count: int
     # Tasks that finished, less landings and escalations.
     done: int
     cost: SpentShape

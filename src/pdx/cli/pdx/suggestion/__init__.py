@@ -1,0 +1,1 @@
+"""Read the work that agents have suggested, and accept or dismiss it."""

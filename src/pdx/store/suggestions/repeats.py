@@ -1,0 +1,63 @@
+"""Whether two titles say the same thing.
+
+A repeat that is missed costs the person a click, and a wrong merge loses a bug. So the same words
+must come in the same order: "USD to EUR" is not "EUR to USD".
+"""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterator, Sequence
+
+# "The test is flaky" is "flaky test", and "typo in the README" is "README typo".
+_JOINTS = {"is": "is", "are": "is", "in": "in", "of": "in"}
+_FILLER = frozenset(("a", "an", "the", "has", "have", "do", "does", "there", "please"))
+_OPENERS = ("fix", "bug", "todo")
+# Unicode calls these punctuation, but they tell C# from C, and `*.py` from `.py`.
+_MEANINGFUL = "#%&*@"
+_CONTRACTION = re.compile(r"(?i)\b(?:(can)(?:not|['\u2019]t)|(\w+)n['\u2019]t)\b")
+_ORDINARY_WORD = re.compile(r"[A-Za-z][a-z]{2,}[,.:;!?]*|[A-Z]{3,}[,.:;!?]*")
+
+
+def words(title: str) -> list[str]:
+    """Without case, punctuation, filler and plurals. A name from code keeps its ending."""
+    title = _CONTRACTION.sub(r"\1\2 not", unicodedata.normalize("NFKC", title))
+    found = [word for chunk in title.split() if (word := _plain(chunk))]
+    found = found[1:] if found and found[0] in _OPENERS else found
+    # A title of nothing but filler is only ever itself.
+    return found if set(found) - _JOINTS.keys() else title.casefold().split()
+
+
+def are_alike(one: Sequence[str], other: Sequence[str]) -> bool:
+    """Each is the `words` of a title."""
+    return _joined(other) in _readings(one, other) or _joined(one) in _readings(other, one)
+
+
+def _plain(chunk: str) -> str:
+    # A minus sign, the dashes of a flag and the `!` of `!=` are kept.
+    lead = re.match(r"-+(?=\w)|!(?==)|", chunk.strip("`'\""))
+    kept = (" " if _is_punctuation(each) else each for each in chunk.casefold())
+    word = (lead[0] if lead else "") + "".join(kept).strip()
+    if word in _FILLER:
+        return ""
+    is_ordinary = _ORDINARY_WORD.fullmatch(chunk) and word not in _JOINTS
+    return re.sub(r"(?<=[a-z]{3})(?<![sp])s$|(?<=[aeiou]p)s$", "", word) if is_ordinary else word
+
+
+def _is_punctuation(character: str) -> bool:
+    is_mark = character == "`" or unicodedata.category(character)[0] == "P"
+    return is_mark and character not in _MEANINGFUL
+
+
+def _readings(title: Sequence[str], other: Collection[str]) -> Iterator[str]:
+    """As written, and turned round at each joint that the other lacks."""
+    yield _joined(title)
+    theirs = {_JOINTS.get(word) for word in other}
+    for at, word in enumerate(title):
+        if word in _JOINTS and _JOINTS[word] not in theirs:
+            yield _joined([*title[at + 1 :], *title[:at]])
+
+
+def _joined(title: Sequence[str]) -> str:
+    """With no spaces, so that "time-out" is "timeout". But 1.2 is not 12."""
+    spaced = " ".join(word for word in title if _JOINTS.get(word) != "is")
+    return re.sub(r"(?<!\d) | (?!\d)", "", spaced)
