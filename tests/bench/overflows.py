@@ -186,6 +186,13 @@ def _(box, limit, size):
     yield lambda: box.said("pdx", "notify", "test")
 
 
+@overflow("skill_bytes", "a file in a skill")
+def _(box, limit, size):
+    box.write_config("skills/huge/SKILL.md", "A skill.")
+    _blank(box.paths.skills / "huge/font.ttf", size)
+    yield lambda: box.said("pdx", "skill", "history", "huge")
+
+
 @overflow("manifest_bytes", "a repo's package.json", most=300 << 20)
 def _(box, limit, size):
     repo = _committed(box, "package.json", size)

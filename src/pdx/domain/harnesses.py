@@ -35,6 +35,8 @@ class Tools(NamedTuple):
     patchers: tuple[str, ...] = ()
     # Those of the harmless ones that list a `path`, or the names under it that match a `pattern`.
     listers: tuple[str, ...] = ()
+    # Each loads a skill, with the argument that names it.
+    skill_loaders: tuple[tuple[str, str], ...] = ()
 
 
 class Variables(NamedTuple):

@@ -108,8 +108,21 @@ def _rule(path: str, access: Access, where: Situation) -> str:
     ):
         return "wipe"
     rule = _box_rule(path, access, where) or _write_rule(path, where)
+    if rule == ORDINARY and _changes_a_skill(path, access, where):
+        return "box-config"
     # In its usual place a login is outside the scope. A moved one may be in a temp dir.
     return "credentials" if rule == ORDINARY and _is_moved_login(path, where) else rule
+
+
+def _changes_a_skill(path: str, access: Access, where: Situation) -> bool:
+    """A skill is a standing instruction, so even an agent whose scope holds one must ask."""
+    if any(within(path, each) for each in where.all_skills):
+        return True
+    if (access == "write" and SOME not in path) or not within(path, where.root):
+        return False
+    # It reaches a whole tree, or names in one that are not known yet.
+    top = os.path.dirname(path.partition(SOME)[0]) if SOME in path else path
+    return any(within(each, top) and os.path.lexists(each) for each in where.all_skills)
 
 
 def _holds_credentials(directory: str, where: Situation) -> bool:
@@ -204,7 +217,7 @@ def is_own_space(path: str, where: Situation) -> bool:
 def _box_rule(path: str, access: Access, where: Situation) -> str | None:
     # The service's .env sets the daemon's environment, so making one counts too.
     own = (f"{where.user}/supervisor.toml", f"{where.user}/.env")
-    if path in (where.policy_file, *own, *where.secret_files):
+    if path in (where.policy_file, *own, *where.secret_files) or within(path, where.skill_history):
         return "box-files"
     if re.search(r"/(tmux-\d+|zellij-\d+|user/\d+/zellij)(/|$)", path):
         return "box-process"

@@ -14,6 +14,7 @@ from pdx.config.sections.landing import Landing, RepoSettings
 from pdx.config.sections.limits import Limits
 from pdx.domain.records import Scope
 from pdx.domain.roles import DOUBT
+from pdx.gate import skill_places
 from pdx.gate.disk import real
 from pdx.store.withholding.places import Places, resolved
 from pdx.system.paths import Paths
@@ -108,6 +109,15 @@ class Situation:
     @cached_property
     def _skills(self) -> tuple[str, ...]:
         return tuple(map(real, self.find_skills()))
+
+    @cached_property
+    def all_skills(self) -> tuple[str, ...]:
+        """The folders and files that hold skills, whoever gets them."""
+        return skill_places.find(str(self.paths.skills))
+
+    @cached_property
+    def skill_history(self) -> str:
+        return real(self.paths.skill_history)
 
     @cached_property
     def root(self) -> str:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from pdx.config import limits
@@ -14,7 +15,10 @@ from pdx.skills.repository import File
 from pdx.system.files import write_atomic
 
 # Made by tools, or secret. The history neither holds nor changes these.
-_LEFT_OUT = re.compile(r"\.git|node_modules|\.?venv|__pycache__|\.DS_Store|\.env(\..*)?|\..*\.swp")
+_LEFT_OUT = re.compile(
+    r"\.git|node_modules|\.?venv|__pycache__|\.DS_Store|\..*\.swp"
+    r"|\.env(\..*)?|.*\.(pem|key)|\.?(credentials|secrets?|token)\.(json|ya?ml|toml)"
+)
 # What a file or a folder counts for at least, so that their number is bounded too.
 _LEAST_BYTES = 1024
 
@@ -30,6 +34,15 @@ def read(user: Path, part: str) -> dict[str, File]:
         if path.is_file():
             name = path.relative_to(user).as_posix()
             found[name] = File(path.read_bytes(), bool(status.st_mode & 0o100))
+    return found
+
+
+def names(skill: Path) -> list[str]:
+    """Of the files in a skill's folder, as far as there is time and leave to list them."""
+    found = []
+    with suppress(OSError):
+        for path in islice(_walk(skill, ()), limits.in_force().skill_bytes // _LEAST_BYTES):
+            found += [path.relative_to(skill).as_posix()] if path.is_file() else []
     return found
 
 

@@ -8,12 +8,16 @@ from pdx.config.agents.audiences import MANIFEST, Audience
 from pdx.config.files import front_matter
 from pdx.config.load import effective
 from pdx.domain.errors import Invalid
-from pdx.domain.text import nearest
+from pdx.domain.text import nearest, one_line
 from pdx.skills import catalogue
 from pdx.system.paths import Paths
 
 # What every harness takes.
 _NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*")
+# A harness may run such a command, or attach such a file, as it loads the skill.
+_ACTS = re.compile(
+    r"(?<![\w`])!`[^`]*`|(?:```|~~~)!.*?(?:```|~~~|\Z)|(?<!\S)@\"?[~/.]\S*", re.DOTALL
+)
 _HEADING = "# Who gets this skill. With no `repos`, these roles get it everywhere.\n"
 
 
@@ -28,7 +32,13 @@ def files_of(
             f"{name!r} cannot name a skill. Use up to 64 small letters, digits and single "
             "hyphens, as in run-the-linter."
         )
-    _check_front_matter(name, text, catalogue.read(folder).text if exists else "")
+    before = catalogue.read(folder).text if exists else ""
+    _check_front_matter(name, text, before)
+    if acts := sorted(set(_ACTS.findall(text)) - set(_ACTS.findall(before))):
+        raise Invalid(
+            f"The skill has {one_line(acts[0], 60)!r}, which a harness would run or attach "
+            "unasked. Say in words what to run or read."
+        )
     for role in roles:
         if role not in config.settings.brains:
             raise Invalid(f"{role!r} is not a role. {nearest(role, list(config.settings.brains))}")

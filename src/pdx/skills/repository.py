@@ -61,6 +61,11 @@ class Repository:
         fields = (each.split(" ", 2) for each in log.split("\0") if each)
         return [Commit(id_, int(at), message.strip()) for id_, at, message in fields]
 
+    def ever_held(self, part: str) -> set[str]:
+        options = ("-z", "--format=", "--name-only", "--no-renames")
+        log = self._git("log", *options, _BRANCH, "--", part) if self.head() else ""
+        return set(filter(None, log.split("\0")))
+
     def entries(self, commit: str | None, part: str) -> dict[str, str]:
         listed = self._git("ls-tree", "-r", "-z", commit, "--", part) if commit else ""
         pairs = (each.split("\t", 1) for each in listed.split("\0") if each)

@@ -37,7 +37,7 @@ RESIDENT_REPEATS = _named(pdx="task drop")
 REFUSED = {
     "is the person's to run": _named(
         pdx="""approve, budget raise, deny, dismiss, host give-up, land, resume,
-            suggestion accept, suggestion dismiss, task allow-cloud, ui""",
+            suggestion accept, suggestion dismiss, skill rollback, task allow-cloud, ui""",
     ),
     "acts as another run, or on one": _named(
         pithos="run cleanup, run interrupt, run timeout, run upsert",
@@ -45,7 +45,7 @@ REFUSED = {
     ),
     "reads or writes files outside the sandbox": _named(
         pdx="""backup, daemon logs, export, gate check, import, repo list, restore, worktree land,
-            worktree list, worktree remove""",
+            worktree list, worktree remove, skill history, skill list, skill show""",
     ),
     "runs programs outside the sandbox": _named(
         pdx="demo, doctor, mcp, monitor add, host check, notify test, repo add",

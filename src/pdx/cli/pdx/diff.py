@@ -1,4 +1,3 @@
-import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypedDict
@@ -23,7 +22,6 @@ _STATES = {
     "running": "Under way",
     "kept": "Kept",
 }
-_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 class FileShape(TypedDict):
@@ -161,7 +159,7 @@ def _show(diff: "Diff", patch: str | None, name: str) -> None:
     if not diff.files:
         output.say("No file has changed.")
     if patch:
-        print(f"\n{_painted(printable(known.masked(patch)))}", end="")
+        output.patch(f"\n{patch}")
     if diff.files and diff.state == "kept":
         output.say(f"\nTo land it: pdx land {name}")
     if diff.commit and diff.state == "held":
@@ -173,13 +171,3 @@ def _line(file: "File") -> str:
     size = "binary" if file.is_binary else f"+{file.added} -{file.removed}"
     path = f"{file.old_path} -> {file.path}" if file.old_path else file.path
     return f"  {file.status:<8}  {one_line(path)}  {size}"
-
-
-def _painted(patch: str) -> str:
-    if not output.wants_colour():
-        return patch
-    return re.sub(
-        r"(?m)^(diff --git|[-+@]).*",
-        lambda line: output.paint(line[0], _COLOURS.get(line[1], "bold")),
-        patch,
-    )

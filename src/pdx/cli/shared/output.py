@@ -18,6 +18,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 # What JSON allows raw, but a terminal would obey or a line reader would split on.
 _ESCAPED = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_PATCH_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 _STATUS_COLOURS = {
     "queued": "yellow",
     "claimed": "cyan",
@@ -69,6 +70,18 @@ def markdown(text: str) -> None:
             text,
         )
     print(text)
+
+
+def patch(text: str) -> None:
+    """Print a diff, which ends its own last line. On a terminal it is in colour."""
+    text = printable(known.masked(text))
+    if wants_colour():
+        text = re.sub(
+            r"(?m)^(diff --git|[-+@]).*",
+            lambda line: paint(line[0], _PATCH_COLOURS.get(line[1], "bold")),
+            text,
+        )
+    print(text, end="")
 
 
 def console() -> "Console":

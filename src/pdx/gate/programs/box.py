@@ -13,7 +13,7 @@ from pdx.gate.withholding import local_only
 
 _PDX = {
     "person-only": """approve, deny, dismiss, ui, resume, budget raise, land, host give-up,
-        suggestion accept, suggestion dismiss, task allow-cloud""",
+        suggestion accept, suggestion dismiss, task allow-cloud, skill rollback""",
     "box-process": "close, daemon stop, daemon restart, daemon run",
     "box-files": "restore, import",
     "identity": "hook",
@@ -22,9 +22,9 @@ _PDX = {
         gate, recipe list, recipe show, recipe run, task list, task show, task edit,
         run list, run show, run transcript, daemon status, daemon logs, schedule list, budget,
         budget show, monitor list, worktree list, repo list, service status, help,
-        suggestion, suggestion list, host list, host check""",
+        suggestion, suggestion list, host list, host check, skill list, skill show""",
     "operator": """add, tell, attach, promote, demote, pause, task, run, schedule, recipe, monitor,
-        worktree, repo, intake, notify, backup, export, demo, undo, send-back""",
+        worktree, repo, intake, notify, backup, export, demo, undo, send-back, skill""",
 }
 _PITHOS = {
     "identity": "run upsert",

@@ -2,13 +2,16 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
+from pdx.config.agents import audiences
+from pdx.domain.errors import ConfigError
+from pdx.gate.disk import real
 from pdx.gate.situation import Situation, within
-from pdx.store.withholding.places import covers, traced
+from pdx.store.withholding.places import covers, keeps, traced
 
 RULE = "local-only"
 # All else in the data dir may hold a repo's text: the store, logs, backups, other runs' files.
@@ -29,10 +32,27 @@ def bars(where: Situation, path: str, whole_tree: bool = False) -> bool:
         return True
     kept = (place for place, is_on in where.local_only.items() if is_on)
     below = (*kept, *where.local_transcripts, where.data, f"{where.user}/memory")
-    return whole_tree and any(within(each, path) for each in below)
+    return whole_tree and any(within(each, path) for each in (*below, *_learnt_there(where)))
+
+
+def _learnt_there(where: Situation) -> Iterator[str]:
+    """The skills that are for a local-only repo, and the history, which keeps removed ones too."""
+    if os.path.exists(where.skill_history):
+        yield where.skill_history
+    for skill in audiences.folders(where.paths):
+        try:
+            audience = audiences.read(skill)
+        except ConfigError:
+            yield real(skill)
+        else:
+            if audience and any(keeps(where.local_only, each) for each in audience.places):
+                yield real(skill)
 
 
 def _is_barred(where: Situation, path: str) -> bool:
+    is_kept = any(within(path, each) for each in (where.skill_history, *where.all_skills))
+    if is_kept and any(within(path, each) for each in _learnt_there(where)):
+        return True
     if within(path, where.user):
         # A run gets its own repo's memory in its prompt.
         return within(path, f"{where.user}/memory")

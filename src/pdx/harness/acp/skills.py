@@ -1,16 +1,15 @@
 """Skills, for agents that cannot be given a folder of them: the prompt lists each, to be read."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from pdx.domain.errors import Invalid
 from pdx.domain.text import one_line
+from pdx.harness import logs
 from pdx.harness.homes.plan import small_file
+from pdx.system.text import decode
 
 _HEADING = "# Skills\n\nWhen one of these fits your work, `cat` its file first, and follow it."
-_FRONT_MATTER = re.compile(r"---\s*\n(.*?)\n---", re.DOTALL)
-# With the indented lines that carry it on.
-_DESCRIPTION = re.compile(r"^description:[ \t]*(?:[>|][+-]?)?(.*(?:\n[ \t]+.*)*)", re.MULTILINE)
 
 
 def listing(skills: Sequence[Path]) -> str:
@@ -19,6 +18,12 @@ def listing(skills: Sequence[Path]) -> str:
 
 
 def _description(skill: Path) -> str:
-    front = _FRONT_MATTER.match(small_file(skill / "SKILL.md").decode("utf-8-sig", "replace"))
-    found = front and _DESCRIPTION.search(front[1])
-    return one_line(" ".join(found[1].split()).strip("\"'"), 1024) if found else ""
+    from pdx.config.files import front_matter
+
+    try:
+        fields, _ = front_matter.split(
+            decode(small_file(skill / "SKILL.md"), skill.name), skill.name
+        )
+    except Invalid:
+        return ""
+    return one_line(logs.string(fields.get("description")), 1024)

@@ -36,6 +36,7 @@ DECLARATION = Declaration(
         fetchers=("WebFetch",),
         harmless=tuple(_HARMLESS.split()),
         listers=("Glob", "LS"),
+        skill_loaders=(("Skill", "skill"),),
         path_arguments=("file_path", "notebook_path", "filePath", "path"),
         edit_arguments=(("old_string", "new_string"),),
         everywhere_arguments=("replace_all",),

@@ -25,6 +25,7 @@ from pdx.harness.usage import spending
 from pdx.store import claims
 from pdx.store.db import Store
 from pdx.store.messaging import messages
+from pdx.store.records import skill_uses
 from pdx.store.supervision import launches
 from pdx.store.transaction import Tx
 from pdx.system.paths import RunFiles
@@ -60,6 +61,9 @@ Answer = TypedDict(
 _WRITERS = dict(gather(lambda each: each.tools.writers))
 _PATCHERS = gather(lambda each: each.tools.patchers)
 _SHELLS = gather(lambda each: each.tools.shells)
+_SKILL_LOADERS = dict(gather(lambda each: each.tools.skill_loaders))
+_READERS = (*gather(lambda each: each.tools.readers), *_SHELLS)
+_READ_ARGUMENTS = ("command", *gather(lambda each: each.tools.path_arguments))
 _ACTIVITIES: dict[str, Activity] = {
     "PermissionRequest": "waiting",
     "Elicitation": "waiting",
@@ -211,6 +215,8 @@ class Hook:
         with self._reporting("idle" if self.event.get("is_interrupt") else "working") as tx:
             for spelling in self._written() if name == "PostToolUse" else ():
                 self._record_write(tx, spelling)
+            if name == "PostToolUse" and (read := self._skills_read()):
+                skill_uses.note(tx, self.run.id, read)
             unread = listening and messages.count_unread(tx, self.run)
             finished = self.run.mode == "afk" and claims.finished_with_report(tx, self.run)
         if listening and finished and (unread or name != "PostToolUse"):
@@ -230,6 +236,14 @@ class Hook:
 
             return [path for path, _ in patches.files(logs.string(arguments.get("command")))]
         return [logs.string(arguments.get(_WRITERS[tool]))] if tool in _WRITERS else []
+
+    def _skills_read(self) -> str:
+        """What the call named, if that holds the path of a SKILL.md."""
+        tool, arguments = self._text("tool_name"), logs.table(self.event.get("tool_input"))
+        if tool in _SKILL_LOADERS:
+            return f"/{logs.string(arguments.get(_SKILL_LOADERS[tool])).lstrip('/')}/SKILL.md"
+        named = (logs.string(arguments.get(key)) for key in _READ_ARGUMENTS if tool in _READERS)
+        return next((each for each in named if "/SKILL.md" in each), "")
 
     def _record_write(self, tx: Tx, spelling: str) -> None:
         if not spelling or len(spelling) > LONGEST_PATH:

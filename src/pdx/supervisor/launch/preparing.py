@@ -17,7 +17,7 @@ from pdx.harness import launch as harness_launch
 from pdx.harness.protocol import Assignment
 from pdx.hosts import registry as host_registry
 from pdx.store.graph import queue
-from pdx.store.records import runs
+from pdx.store.records import runs, skill_uses
 from pdx.store.supervision import launches, retries
 from pdx.store.transaction import Tx
 from pdx.supervisor import budgeting
@@ -135,6 +135,7 @@ def record_intent(tx: Tx, prepared: Prepared, for_task_id: str | None) -> Run:
         host=f"{prepared.host}{IN_SANDBOX}" if assignment.confined else prepared.host,
         model=assignment.agent.harness.model,
     )
+    skill_uses.give(tx, run.id, (each.name for each in assignment.agent.skills))
     return run
 
 

@@ -1,0 +1,1 @@
+"""List and read skills, and go back to an earlier version."""
