@@ -72,6 +72,11 @@ def test_an_idle_box_holds_nothing_of_suggestions_but_their_commands(loaded):
     assert "pdx.store.suggestions" not in {*loaded.daemon, *loaded.server, *loaded.worker}
 
 
+def test_no_process_of_an_open_box_loads_the_history_of_skills(loaded):
+    every = {*loaded.opener, *loaded.daemon, *loaded.server, *loaded.worker}
+    assert not {"pdx.skills", "pdx.config.files.front_matter", "yaml"} & every
+
+
 def test_a_box_on_tmux_loads_nothing_of_zellij(loaded):
     every = (*loaded.opener, *loaded.daemon, *loaded.server, *loaded.worker)
     assert "pdx.hosts.tmux.host" in every

@@ -1,7 +1,7 @@
 """One spelling for each path, also on a Mac, whose disk takes a name in any case."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 
@@ -28,6 +28,16 @@ def ignores_case(path: str) -> bool:
                 if other not in names:
                     return os.path.lexists(os.path.join(path, other))
     return False
+
+
+def linked_from(folder: str, depth: int) -> Iterator[str]:
+    """The real paths that the links in a folder lead to, down to this many levels."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_symlink():
+                yield real(entry.path)
+            if depth > 1 and entry.name not in (".git", "node_modules") and os.path.isdir(entry):
+                yield from linked_from(entry.path, depth - 1)
 
 
 class Disk:

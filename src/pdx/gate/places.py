@@ -122,7 +122,7 @@ def _changes_a_skill(path: str, access: Access, where: Situation) -> bool:
         return False
     # It reaches a whole tree, or names in one that are not known yet.
     top = os.path.dirname(path.partition(SOME)[0]) if SOME in path else path
-    return any(within(each, top) and os.path.lexists(each) for each in where.all_skills)
+    return bool(where.skill_under(top))
 
 
 def _holds_credentials(directory: str, where: Situation) -> bool:

@@ -14,8 +14,7 @@ from pdx.config.sections.landing import Landing, RepoSettings
 from pdx.config.sections.limits import Limits
 from pdx.domain.records import Scope
 from pdx.domain.roles import DOUBT
-from pdx.gate import skill_places
-from pdx.gate.disk import real
+from pdx.gate.disk import linked_from, real
 from pdx.store.withholding.places import Places, resolved
 from pdx.system.paths import Paths
 
@@ -112,8 +111,12 @@ class Situation:
 
     @cached_property
     def all_skills(self) -> tuple[str, ...]:
-        """The folders and files that hold skills, whoever gets them."""
-        return skill_places.find(str(self.paths.skills))
+        """Whoever gets them. People link a skill, its files, or its scripts into their dotfiles."""
+        return (real(self.paths.skills), *linked_from(str(self.paths.skills), depth=3))
+
+    def skill_under(self, directory: str) -> str | None:
+        found = (each for each in self.all_skills if within(each, directory))
+        return next(filter(os.path.lexists, found), None)
 
     @cached_property
     def skill_history(self) -> str:

@@ -12,6 +12,7 @@ from pdx.config.load import Config
 from pdx.domain.errors import ConfigError, Invalid
 from pdx.domain.text import one_line
 from pdx.system.paths import Paths
+from pdx.system.text import encoding_of, start_of
 
 LONGEST_DESCRIPTION = 1024
 
@@ -32,6 +33,12 @@ def every(paths: Paths) -> list[Skill]:
     return [read(folder) for folder in audiences.folders(paths)]
 
 
+def strays(paths: Paths) -> list[str]:
+    """What lies among the skills and is none, such as a link to nothing, or a lone file."""
+    found = {each.name for each in paths.skills.glob("[!.]*")}
+    return sorted(found - {each.name for each in audiences.folders(paths)})
+
+
 def read(folder: Path) -> Skill:
     from pdx.config.files.toml_file import read_text
 
@@ -39,6 +46,8 @@ def read(folder: Path) -> Skill:
     try:
         text = read_text(folder / MANIFEST, limits.in_force().config_bytes) or ""
         description = one_line(description_in(text, str(folder / MANIFEST)), LONGEST_DESCRIPTION)
+        if not encoding_of(start_of(folder / MANIFEST, 4)).startswith("utf-8"):
+            problem = f"{folder / MANIFEST} is not UTF-8, which harnesses expect. Save it as UTF-8."
     except (ConfigError, Invalid) as error:
         problem = error.message
     try:

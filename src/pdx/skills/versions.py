@@ -79,9 +79,8 @@ def roll_back(paths: Paths, name: str, to: int | None = None) -> Version:
                 f"{name} is already {state}. See its versions with `pdx skill history`, and name "
                 "another with --to."
             )
+        _require_unneeded(paths, name, now.keys() - then.keys())
         stays = f"{part}/{MANIFEST}" in then
-        if not stays:
-            _require_unnamed(paths, name)
         summary = f"Rolled back to version {number}" if stays else "Removed by a rollback"
         origin = f"{history.ORIGIN}{history.ROLLBACK} {max(number, 0)}"
         history.apply(kept, paths, {part: now}, {part: then}, f"{summary}\n\n{origin}")
@@ -96,11 +95,20 @@ def step_back(versions: list[Version]) -> int:
     return number - 1
 
 
-def _require_unnamed(paths: Paths, name: str) -> None:
-    if lines := catalogue.mentions(effective(paths), name):
+def _require_unneeded(paths: Paths, name: str, going: set[str]) -> None:
+    """The config may name the skill, or take a policy or a prompt from its folder."""
+    if not going:
+        return
+    config = effective(paths)
+    if f"{_part(name)}/{MANIFEST}" in going and (lines := catalogue.mentions(config, name)):
         raise UserError(
-            f"That would remove {name}, and break the config, since {lines[0].source} names it. "
-            "Take the name out there, and roll back again."
+            f"Removing {name} would break the config. Take its name out of {lines[0].source}, "
+            "and roll back again."
+        )
+    if needed := {paths.user / each for each in going}.intersection(config.sources):
+        raise UserError(
+            f"Removing {min(needed)} would break the config. Take that file out of "
+            f"{paths.user / 'agents.toml'}, and roll back again."
         )
 
 

@@ -43,6 +43,8 @@ def set_up(tour):
     roles = {role: {"harness": {"kind": "command", "argv": argv}} for role in fagent.ROLES}
     roles["doubt"] = roles["toil"]
     roles["war"] = {"harness": {"kind": "claude", "model": "scripted"}, "policy": {"add": ["tidy"]}}
+    roles["war"]["skills"] = {"add": ["tidy"]}
+    box.write_config("skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies.\n---\n")
     box.write_config("tidy.md", "Leave it tidy.\n")
     box.write_config("agents.toml", {"agents": roles, "policies": {"tidy": {"files": ["tidy.md"]}}})
     log = {"capability": "execute", "kind": "test_log", "title": "Log", "body": "The tests' log."}
@@ -199,7 +201,12 @@ def maintain(tour):
     kept = box.sql("SELECT path FROM worktrees WHERE path LIKE '%changel%' ORDER BY path")
     tour.ids["first"], tour.ids["second"] = (row["path"] for row in kept)
     original.build(box.root / "original.sqlite", box.root / "spare", box.root / "link").close()
+    tour.call("pdx skill history tidy --patch --json")
+    box.write_config("skills/tidy/audience.toml", {"roles": ["toil"], "repos": ["~/doubted"]})
     tour.calls("""
+        pdx skill list --json
+        pdx skill show tidy --json
+        pdx skill rollback tidy --json
         pdx backup copy.sqlite --json
         pdx worktree land {first} --json
         pdx worktree remove {second} --json

@@ -22,7 +22,9 @@ _PDX_SECTIONS = {
     ),
     "Read and land changes": "diff land send-back undo",
     "Connect": "mcp discord notify service",
-    "Set up and maintain": "init repo host doctor config daemon backup restore import export",
+    "Set up and maintain": (
+        "init repo host skill doctor config daemon backup restore import export"
+    ),
 }
 
 # Each stands alone after the tool's name, and `cli.main` answers it before any parsing.

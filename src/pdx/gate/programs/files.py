@@ -71,7 +71,7 @@ def _mktemp(call: Call) -> None:
 
 def _is_directory(call: Call, spelling: str) -> bool:
     path = call.resolve(spelling)
-    return spelling.endswith("/") or path in call.inquiry.made or os.path.isdir(path)
+    return spelling.endswith(("/", "/.")) or path in call.inquiry.made or os.path.isdir(path)
 
 
 def _transfers(call: Call, parsed: Options) -> list[tuple[str, str]]:

@@ -82,6 +82,9 @@ def _matches(call: Call, roots: list[str], names: list[str]) -> list[str]:
         matches += [os.path.join(root, name) for name in sorted(fits)] or [root]
         if any(fnmatch.fnmatch(".git", name.lower()) and name != "*" for name in names):
             matches.append(os.path.join(root, ".git"))
+        # A match may lie at any depth, and so in a skill.
+        if skill := call.where.skill_under(call.resolve(root)):
+            matches += [os.path.join(skill, name) for name in sorted(fits)]
         if within(call.where.home, call.resolve(root)):
             matches.append(os.path.join(root, UNKNOWN))
     return matches

@@ -69,7 +69,9 @@ def _git(call: Call) -> None:
     elif verb in _CHANGES or verb == "subtree":
         trees = own.values("--work-tree")
         trees += [v for k, v in call.state.variables.items() if k in ("GIT_DIR", "GIT_WORK_TREE")]
-        _change(call, verb, args, parsed, [tree.removesuffix(".git") or "." for tree in trees])
+        # A git dir of any other name is bare, and has no tree but itself.
+        trees = [re.sub(r"(?<![^/])\.git$", "", tree) or "." for tree in trees]
+        _change(call, verb, args, parsed, trees)
         if now := git_trunk.switched_to(call, verb, args, parsed):
             call.ends = [shell_state.set(git_trunk.BRANCH, now)]
     else:
@@ -124,7 +126,7 @@ def _change(call: Call, verb: str, args: list[str], parsed: Options, trees: list
     if parsed.has("--show-current"):
         call.output = git_trunk.branch(call)
     if verb == "config":
-        git_settings.config(call, args)
+        git_settings.config(call, args, trees)
         return
     git_settings.git_action(call, verb, action, args)
     lists = parsed.has("-l --list --contains --merged") or not operands

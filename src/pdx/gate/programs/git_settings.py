@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 
 from pdx.gate import places, repository
 from pdx.gate.call import Call, options
@@ -61,7 +62,7 @@ def changes_shared(call: Call) -> None:
         call.flag("git-internals", f"every checkout of the repo shares those in {common}")
 
 
-def config(call: Call, args: list[str]) -> None:
+def config(call: Call, args: list[str], trees: Sequence[str] = ()) -> None:
     parsed = options(args, "-f --file --type --default --comment --value")
     verb = next((word for word in parsed.operands[:1] if word in _CONFIG_VERBS), "")
     operands, files = parsed.operands[bool(verb) :], parsed.values("-f --file")
@@ -77,7 +78,7 @@ def config(call: Call, args: list[str]) -> None:
         call.flag("outside-scope", "it changes git's settings for every repository")
     elif not files and not parsed.has("--worktree"):
         changes_shared(call)
-    call.touch("write", *files or ["."])
+    call.touch("write", *files or trees or ["."])
     key = "".join(operands[:1]).lower()
     if RUNS_CODE.fullmatch(key) or _REROUTES.fullmatch(key) or not known(key):
         call.flag("git-internals", f"{key} changes what git runs or where it sends")

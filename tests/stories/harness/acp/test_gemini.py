@@ -99,6 +99,7 @@ def test_no_setting_takes_a_call_past_the_gate_and_the_rest_still_works(scripted
     assert "These calls before it did run: touch first" in seen["pair"]
     assert f"{skill}: Checks earlier work" in worker.request.system
     assert "Search the box for wombats first." in seen["skill"]
+    assert box.json("pdx", "skill", "list", "--json")["skills"][0]["uses"]["used"] == 1
     assert task in seen["search"]
     assert "headless only" in seen["promote"]
     assert worker.heard == ["while you work", "one more thing"]

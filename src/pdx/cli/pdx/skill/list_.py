@@ -35,6 +35,8 @@ def command(as_json: output.Json = False) -> None:
     else:
         output.say(f"There are no skills. A skill is a folder with a SKILL.md, in {paths.skills}")
     notes += [each["problem"] for each in skills if each["problem"]]
+    if strays := [each for each in catalogue.strays(paths) if each not in removed]:
+        notes.append(f"Left out, for want of a SKILL.md inside: {', '.join(strays)}")
     if removed:
         notes.append(f"Removed, and kept in the history: {', '.join(removed)}")
     if notes:
