@@ -5,6 +5,7 @@ box, the limit and a size past it, and yields an attempt, which returns what the
 """
 
 import json
+import math
 import select
 import sqlite3
 import sys
@@ -17,7 +18,7 @@ from pdx.hosts.link import client as link_client
 from pdx.intake import events
 from pdx.store.db import Store
 from pdx.system.sockets import connect
-from tests.support import fagent, original
+from tests.support import fagent, images, original
 from tests.support.box import Box
 from tests.support.cli import InProcess
 from tests.support.harness.links import Links
@@ -164,6 +165,34 @@ def _(box, limit, size):
 def _(box, limit, size):
     file = _blank(box.root / "body", size)
     yield lambda: box.said("pdx", "add", "A task", "--stdin", file=file)
+
+
+def _attaching(box, file, earlier=0):
+    """As a run whose task has that many images."""
+    run = box.cli.register("toil")
+    box.cli.run("pdx", "add", "A task", "--to", "triage")
+    task = box.cli.claim(run)
+    words = (*images.ADD, task["id"], "--run", run, "--token", task["token"], "--image", file)
+    for _ in range(earlier):
+        box.cli.run(*words)
+    return lambda: box.said(*words)
+
+
+@overflow("image_bytes", "an image's file")
+def _(box, limit, size):
+    yield _attaching(box, _blank(box.root / "page.png", size))
+
+
+@overflow("image_pixels", "an image's pixels")
+def _(box, limit, size):
+    side = math.isqrt(size) + 1
+    (box.root / "page.png").write_bytes(images.claiming_to_be(side, side))
+    yield _attaching(box, box.root / "page.png")
+
+
+@overflow("task_images", "one image too many")
+def _(box, limit, size):
+    yield _attaching(box, images.written(box.root / "page.png"), earlier=limit)
 
 
 @overflow("config_bytes", "a recipe's file")

@@ -11,6 +11,7 @@ import pytest
 from pdx.cli import cloud_callers
 from pdx.cli.framework import tree
 from pdx.domain.launches import Verdict
+from pdx.domain.records import Image
 from pdx.integrations import mcp
 from pdx.scheduling import monitors
 from pdx.store import claims
@@ -44,6 +45,7 @@ MORE = {
     "pithos events tail": [["--limit", "1000"]],
     "pithos graph inspect": [["--all"]],
     "pithos scope list": [["--all"]],
+    "pithos task artifact show": [["--image"]],
     "pithos task inspect": [["--full"]],
 }
 
@@ -59,7 +61,8 @@ def fill(scene):
     plan = scene.add("triage", scope_id=scene.vault, after=[root], **text)
     do(claims.complete, *envy, {})
     toil = scene.take("toil", plan, local=True)
-    note = do(artifacts.add, *toil, "decision", said, said).id
+    image = (Image("image/png", 1, 1, len(said)), f"{said}\n".encode())
+    note = do(artifacts.add, *toil, "decision", said, said, image).id
     question = scene.add("escalate", by=toil[0], chain="none", **text)
     scene.call(toil[0], "pithos", "remember", said)
     idea = json.loads(scene.call(toil[0], "pithos", "suggest", said, "--stdin", stdin=said))

@@ -17,6 +17,8 @@ class Sizes(NamedTuple):
     link_request_bytes: int = 4 * MIB
     harness_message_bytes: int = 128 * MIB
     skill_bytes: int = 64 * MIB
+    image_bytes: int = 8 * MIB
+    image_pixels: int = 40_000_000
 
 
 def over(what: str, limit: int, key: str, fix: str = "Shorten it", unit: str = "bytes") -> str:

@@ -59,6 +59,7 @@ def read_settings(reader: Reader) -> Settings:
             max_queued_intake=limits.queued_intake,
             max_chain_depth=limits.chain_depth,
             max_chain_tasks=limits.chain_tasks,
+            max_task_images=limits.task_images,
             max_title_chars=limits.title_chars,
             local_only=_local_only(supervisor, tables.get("landing", {})),
         ),

@@ -1,7 +1,7 @@
 """Scopes, tasks, runs and what hangs on them, as the store returns them."""
 
 from dataclasses import dataclass
-from typing import Literal, TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
 from pdx.domain.roles import Mode, ScopeKind
 
@@ -119,6 +119,19 @@ class GateEdge:
     target_task_id: str
     state: GateEdgeState
     members: list[Member]
+
+
+class Image(NamedTuple):
+    """What was found in an artifact's image, when it was checked."""
+
+    media_type: str
+    width: int
+    height: int
+    size_bytes: int
+
+    @property
+    def suffix(self) -> str:
+        return self.media_type.replace("image/", ".")
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,7 @@ class Rules:
     max_title_chars: int = 4000
     # The directories under `[landing.repos]` that set `local_only`, as they are spelled there.
     local_only: Mapping[str, bool] = field(default_factory=dict)
+    max_task_images: int = 30
 
     def claimants(self, capability: str) -> list[Role]:
         return [role for role in self.roles.values() if capability in role.claims]

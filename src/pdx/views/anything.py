@@ -4,7 +4,7 @@ from typing import Literal, NotRequired, TypedDict, final
 
 from pdx.domain.errors import Invalid, NotFound
 from pdx.domain.records import Suggestion
-from pdx.store.graph import alerts, artifacts, pieces
+from pdx.store.graph import alerts, pieces
 from pdx.store.messaging import messages
 from pdx.store.records import events, lookup, runs, tasks, worktrees
 from pdx.store.reports import listings
@@ -14,7 +14,7 @@ from pdx.store.supervision import approvals, launches, spending
 from pdx.store.supervision.spending import SpentShape
 from pdx.store.transaction import Tx
 from pdx.views import pull_requests, shapes
-from pdx.views.inspection import Inspection, inspect
+from pdx.views.inspection import Inspection, inspect, whole_artifact
 from pdx.views.listing import ListedRun, ListedTask, run_shape, task_shape
 from pdx.views.schedules import MonitorShape, ScheduleShape, monitor_shape, schedule_shape
 from pdx.views.shapes import MessageShape, message_shape
@@ -80,8 +80,7 @@ def show(tx: Tx, given: str) -> ShownTask | ShownOther:
         case "approval":
             return {"kind": "approval", "approval": approvals.get(tx, id).as_json()}
         case "artifact":
-            about, body = shapes.artifact(artifacts.get(tx, id)), artifacts.body(tx, id)
-            return {"kind": "artifact", "artifact": {**about, "body": body}}
+            return {"kind": "artifact", "artifact": whole_artifact(tx, id)}
         case "message" if message := messages.get(tx, id):
             return {"kind": "message", "message": message_shape(message)}
         case "suggestion":

@@ -54,6 +54,12 @@ class Inspection(History):
     late_growth_markers: list[gate_edges.Marker]
 
 
+def whole_artifact(tx: Tx, artifact_id: str) -> shapes.ArtifactWithBody:
+    found = artifacts.get(tx, artifact_id)
+    about = shapes.artifact(found, artifacts.image_of(tx, found))
+    return {**about, "body": artifacts.body(tx, found.id)}
+
+
 def inspect(tx: Tx, task: Task, limit: int = 0) -> Inspection:
     """Each list of other tasks holds at most `limit` of them, or all for 0."""
     outgoing = edges.outgoing(tx, task.id)
@@ -126,15 +132,17 @@ def _ancestors(tx: Tx, task_id: str) -> tuple[dict[str, int], dict[str, list[str
 
 
 def _history(tx: Tx, task_id: str) -> History:
+    attached = artifacts.listing(tx, task_id, active_only=True)
+    images = artifacts.images(tx, task_id) if attached else {}
     return {
         "supersedes": edges.replaced(tx, task_id),
         "superseded_by": edges.replacement(tx, task_id),
         "artifacts": [
             {
-                **shapes.artifact_ref(artifact),
+                **shapes.artifact_ref(artifact, images.get(artifact.id)),
                 "body": artifacts.body(tx, artifact.id),
                 "created_at": artifact.created_at,
             }
-            for artifact in artifacts.listing(tx, task_id, active_only=True)
+            for artifact in attached
         ],
     }

@@ -11,6 +11,7 @@ from pdx.domain.records import (
     ArtifactStatus,
     GateEdge,
     GateEdgeState,
+    Image,
     Run,
     RunStatus,
     Scope,
@@ -60,6 +61,13 @@ class RunShape(TypedDict):
     updated_at: str
 
 
+class ImageShape(TypedDict):
+    media_type: str
+    width: int
+    height: int
+    size_bytes: int
+
+
 class ArtifactShape(TypedDict):
     id: str
     task_id: str
@@ -71,6 +79,7 @@ class ArtifactShape(TypedDict):
     rejected_at: NotRequired[str | None]
     rejected_by_run_id: NotRequired[str | None]
     rejection_reason: NotRequired[str | None]
+    image: NotRequired[ImageShape]
 
 
 class ArtifactWithBody(ArtifactShape):
@@ -81,6 +90,7 @@ class ArtifactRef(TypedDict):
     id: str
     kind: str
     title: str
+    image: NotRequired[ImageShape]
 
 
 class MessageShape(TypedDict):
@@ -173,7 +183,7 @@ def run(record: Run) -> RunShape:
     }
 
 
-def artifact(record: Artifact) -> ArtifactShape:
+def artifact(record: Artifact, image: Image | None = None) -> ArtifactShape:
     """The rejection columns appear only once it is rejected."""
     shape: ArtifactShape = {
         "id": record.id,
@@ -188,11 +198,25 @@ def artifact(record: Artifact) -> ArtifactShape:
         shape["rejected_at"] = record.rejected_at
         shape["rejected_by_run_id"] = record.rejected_by_run_id
         shape["rejection_reason"] = record.rejection_reason
+    if image:
+        shape["image"] = _image(image)
     return shape
 
 
-def artifact_ref(record: Artifact) -> ArtifactRef:
-    return {"id": record.id, "kind": record.kind, "title": record.title}
+def artifact_ref(record: Artifact, image: Image | None = None) -> ArtifactRef:
+    shape: ArtifactRef = {"id": record.id, "kind": record.kind, "title": record.title}
+    if image:
+        shape["image"] = _image(image)
+    return shape
+
+
+def _image(image: Image) -> ImageShape:
+    return {
+        "media_type": image.media_type,
+        "width": image.width,
+        "height": image.height,
+        "size_bytes": image.size_bytes,
+    }
 
 
 def message_shape(message: Message) -> MessageShape:

@@ -10,7 +10,7 @@ from starlette.routing import BaseRoute, Route, WebSocketRoute
 from pdx.domain.errors import Invalid, NotFound, PdxError
 from pdx.system import bundle
 from pdx.views.overview.source import Source
-from pdx.web import answers, api, pages
+from pdx.web import answers, api, images, pages
 from pdx.web.live import Live
 from pdx.web.visit import Visit
 
@@ -46,6 +46,7 @@ def build(source: Source, token: str) -> Starlette:
         Route("/status.json", pages.overview),
         *(Route(path + end, page) for path, page in twinned.items() for end in (".json", "")),
         Route("/events", _events),
+        Route("/image/{id}", _image),
         Route("/static/{name}", _static),
         *(Route(path, answer, methods=["POST"]) for path, answer in _ANSWERS.items()),
         Route("/api/health", api.health),
@@ -64,6 +65,12 @@ async def _events(request: Request) -> Response:
     changes = request.app.state.live.changes()
     events = ({"event": "change", "data": revision} async for revision in changes)
     return EventSourceResponse(events, send_timeout=_STALLED_SECONDS)
+
+
+def _image(request: Request) -> Response:
+    with Visit(request).source.read() as tx:
+        media_type, content = images.read(tx, request.path_params["id"])
+    return Response(content, headers=images.HEADERS, media_type=media_type)
 
 
 def _static(request: Request) -> Response:

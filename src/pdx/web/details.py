@@ -5,7 +5,7 @@ from itertools import takewhile
 from typing import TypedDict
 
 from pdx.domain.errors import PdxError
-from pdx.domain.records import Artifact, Run
+from pdx.domain.records import Artifact, Image, Run
 from pdx.domain.text import one_line
 from pdx.domain.times import epoch, stamp
 from pdx.store.graph import artifacts, edges
@@ -24,7 +24,7 @@ from pdx.views.overview.shapes import (
     Row,
 )
 from pdx.views.overview.source import Source, moment
-from pdx.web import questions, whole
+from pdx.web import images, questions, whole
 from pdx.web.changes import in_place, reading, tree
 
 # A body may be 16 MiB, and a page that size helps nobody.
@@ -66,7 +66,7 @@ class Transcript(TypedDict):
     problem: str | None
 
 
-class TaskPage(Moment):
+class TaskPage(Moment, images.Gallery):
     task: OpenedRow
     follows: list[Row]
     followed_by: list[Row]
@@ -148,7 +148,10 @@ def task(
             "result": details(tx, [found.id])[0]["result"] if at is None else {},
             "reason": whole.excerpt(whole.reason(tx, found.id) if at is None else "", _REASON),
         }
-        attached = [_attached(tx, each) for each in listed[-_MOST_ARTIFACTS:]]
+        own = artifacts.images(tx, found.id) if listed else {}
+        attached = [_attached(tx, each, own.get(each.id)) for each in listed[-_MOST_ARTIFACTS:]]
+        older = [shapes.artifact(each, own.get(each.id)) for each in listed[:-_MOST_ARTIFACTS]]
+        gallery = images.gallery(tx, found.id, None if at is None else when["at"])
         replies = [r for r in questions.replies(tx, found.id) if r["created_at"] <= when["at"]]
     has_arrived = bool(landing.keys() & {"land.landed", "land.proposed"})
     changes: list[reading.Change] = []
@@ -170,7 +173,8 @@ def task(
         "files": files,
         "artifacts_omitted": len(listed) - len(attached),
         "artifacts": attached,
-        "older_artifacts": [shapes.artifact(each) for each in listed[:-_MOST_ARTIFACTS]],
+        "older_artifacts": older,
+        **gallery,
         "replies": replies,
         "pull_requests": pulls,
         "changes": changes,
@@ -180,9 +184,9 @@ def task(
     }
 
 
-def _attached(tx: Tx, artifact: Artifact) -> Attached:
+def _attached(tx: Tx, artifact: Artifact, image: Image | None) -> Attached:
     body = whole.excerpt(artifacts.body(tx, artifact.id), _TEXT)
-    return {**shapes.artifact(artifact), "body": body["text"], "is_cut": body["is_cut"]}
+    return {**shapes.artifact(artifact, image), "body": body["text"], "is_cut": body["is_cut"]}
 
 
 def _diff(changes: list[reading.Change], problem: str) -> Diff:

@@ -1,6 +1,6 @@
 """The pages. Each is also served as JSON, at its path with `.json` added."""
 
-from typing import TypedDict, get_args
+from typing import get_args
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -16,7 +16,7 @@ from pdx.views.overview.chain import LIMIT as CHAIN_LIMIT
 from pdx.views.overview.shapes import Counts, Overview, Wait
 from pdx.views.report import reading
 from pdx.views.transcript import Lens
-from pdx.web import details, questions, whole
+from pdx.web import details, images, questions, whole
 from pdx.web.changes import reading as change_reading
 from pdx.web.visit import Visit
 
@@ -28,7 +28,7 @@ class TimelinePage(Overview, details.Timeline):
     pass
 
 
-class ChangePage(TypedDict):
+class ChangePage(images.Gallery):
     task_id: str
     title: str
     changes: list[change_reading.Change]
@@ -82,12 +82,14 @@ def change(request: Request) -> Response:
     visit = Visit(request)
     with visit.source.read() as tx:
         found = tasks.resolve(tx, request.path_params["id"])
+        gallery = images.gallery(tx, found.id)
     if path := request.query_params.get("file"):
         changes = change_reading.one_file(visit.source, found.id, path)
     else:
         changes = change_reading.of(visit.source, found.id, visit.number("start") or 0)
     title = changes[0]["title"] if len(changes) == 1 else one_line(found.title, 300)
-    return visit.answer("change", ChangePage(task_id=found.id, title=title, changes=changes))
+    view: ChangePage = {"task_id": found.id, "title": title, "changes": changes, **gallery}
+    return visit.answer("change", view)
 
 
 def whole_text(request: Request) -> Response:

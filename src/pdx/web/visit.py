@@ -93,6 +93,9 @@ class Visit:
     def static(self, name: str) -> str:
         return f"/static/{name}?token={self.request.app.state.token}"
 
+    def image(self, artifact_id: str) -> str:
+        return f"/image/{artifact_id}?token={self.request.app.state.token}"
+
     @property
     def wants_json(self) -> bool:
         path = self.request.url.path

@@ -1,6 +1,7 @@
 """A call that is cut off, at any point, takes effect once and gets its one answer."""
 
 import json
+import os
 import signal
 import sqlite3
 from contextlib import closing
@@ -17,6 +18,7 @@ from pdx.store.messaging import messages
 from pdx.store.supervision import launches
 from pdx.system.sockets import connect
 from tests.support.harness.links import kill_all, until_it_waits
+from tests.support.images import ADD, saved_by, written
 
 # The worker kills itself at the point that the file `trap` names, and notes that it did.
 TRAPS = """
@@ -52,6 +54,7 @@ def send_half(self, *frames, real=connection.Connection.send):
 root = os.getcwd()
 around(connection.Connection, "request", "before the request", "after the request")
 around(connection.Connection, "read_stdin", "", "amid stdin")
+around(connection.Connection, "read_file", "", "amid a file")
 around(reach, "review", "before the record", "")
 around(link_calls.CallStore, "finish", "", "after the commit")
 connection.Connection.send = send_half
@@ -70,6 +73,41 @@ def cut(box, point, call):
     result = call()
     (box.root / "sprung").unlink()
     return result
+
+
+def test_an_image_comes_from_the_runs_side_and_the_box_opens_no_file(box, links):
+    watch = """
+def note(event, args):
+    if event == "open" and str(args[0]).endswith(".png"):
+        os.mkdir(f"{root}/opened")
+sys.addaudithook(note)
+"""
+    links.serve(TRAPS + watch)
+    war = links.launch("war", repo := box.repo())
+    file = written(repo / "page.png", size=(300, 300))
+    os.mkfifo(repo / "fifo.png")
+    words = (*ADD, "--image", "page.png")
+
+    cut(box, "amid a file", lambda: war.json(*words, cwd=repo))
+    added = cut(box, "before the record", lambda: war.json(*words, "--stdin", stdin="A", cwd=repo))
+
+    showing = war.argv("pithos", "task", "artifact", "show", added["artifact"]["id"], "--image")
+    assert saved_by(box, showing) == file.read_bytes()
+    assert box.sql("SELECT body FROM artifacts") == [{"body": ""}, {"body": "A"}]
+    assert "Not a plain file" in war.refusal(*ADD, "--image", repo / "fifo.png")
+    assert "No such file" in war.refusal(*ADD, "--image", repo / "missing.png")
+    box.write_config("supervisor.toml", {"limits": {"image_bytes": 100_000}})
+    assert "limits.image_bytes" in war.refusal(*ADD, "--image", file)
+
+    # As the copy of the client that a run from before images has.
+    copy = box.paths.link(war.id) / f"{client.MODULE}.py"
+    source = copy.read_text().replace("flags = FILES + ", "flags = ")
+    for compiled in copy.parent.rglob("*.pyc"):
+        compiled.unlink()
+    copy.unlink()
+    copy.write_text(source)
+    assert "began before the box was upgraded" in war.refusal(*ADD, "--image", file)
+    assert not (box.root / "opened").exists()
 
 
 def test_a_command_killed_at_each_point_takes_effect_once(box, links):

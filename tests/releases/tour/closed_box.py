@@ -4,7 +4,7 @@ import json
 import shlex
 import sys
 
-from tests.support import fagent, original
+from tests.support import fagent, images, original
 from tests.support.fagent import do, on, on_message
 from tests.support.hosts.nearby import Nearby
 from tests.support.services import service_manager
@@ -103,6 +103,8 @@ def work_by_hand(tour):
     for name in ("stale", "note"):
         adding = f"pithos task artifact add {{held}} --kind note --title {name} --stdin {holds}"
         ids[name] = call(adding, "Évidence of wombats.")["artifact"]["id"]
+    adding = f"pithos task artifact add {{held}} --kind screenshot --title Page {holds} --image"
+    ids["image"] = call(f"{adding} {images.written(tour.box.root / 'page.png')}")["artifact"]["id"]
     enqueue("next", by="run_busy")
     ids["wakeup"] = call("pithos wakeup add --after 2h --title Look --run run_busy")["wakeup"][
         "name"
@@ -113,6 +115,7 @@ def work_by_hand(tour):
         pithos task artifact list {{plan}} --json
         pithos task artifact show {{note}} --json
         pithos task artifact show {{stale}} --json
+        pithos task artifact show {{image}} --json
         pithos run inspect run_busy
         pithos wakeup list --run run_busy
         pithos monitor list --run run_busy

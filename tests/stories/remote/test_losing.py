@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pdx.remote import health
 from pdx.supervisor import presence
+from tests.support.images import written
 
 
 def cut(box, far):
@@ -37,7 +38,12 @@ def test_a_run_and_its_calls_outlast_a_cut_and_a_killed_daemon(box, nearby, pupp
     assert "the host far does not answer" in box.run("pdx", "status", "--json").stdout
     box.run("pdx", "task", "drop", waiting)
     war.commit("during.txt")
-    added = war.begin("echo Found. | pithos task artifact add --kind note --title Note --stdin")
+    image = written(box.root / "page.png", size=(300, 300))
+    # Named from the run's own directory, which only its side has.
+    added = war.begin(
+        f"cp {image} seen.png && echo Found. | pithos task artifact add --kind note --title Note "
+        "--stdin --image seen.png && rm seen.png"
+    )
     kill_daemon(box)
     box.open()
     # It is found by its own record, whatever config says by now.
@@ -45,6 +51,7 @@ def test_a_run_and_its_calls_outlast_a_cut_and_a_killed_daemon(box, nearby, pupp
     far.mend()
     assert added()[0] == 0
     assert len(box.sql("SELECT 1 FROM artifacts WHERE title = 'Note'")) == 1
+    assert box.sql("SELECT content FROM artifact_images") == [{"content": image.read_bytes()}]
     war.finish()
     box.wait(lambda: (repo / "during.txt").exists(), "the landing")
     assert (box.task(task)["attempts"], box.alerts()) == (1, [])

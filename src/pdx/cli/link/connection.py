@@ -31,6 +31,8 @@ class Request(NamedTuple):
     cwd: str
     tool: str
     args: list[str]
+    # A client from before images sends only its stdin.
+    sends_files: bool = False
 
 
 class Connection:
@@ -58,17 +60,23 @@ class Connection:
         self._peer.sendall(b"".join(frames))
 
     def read_stdin(self) -> bytes:
+        return self.read_file("")
+
+    def read_file(self, path: str) -> bytes:
+        """The next piece of a file that the caller opens. Raises OSError if it cannot."""
         self._expecting = True
         try:
-            self.send(client.frame(client.READ))
+            self.send(client.frame(client.READ, path.encode(errors="surrogateescape")))
             kind, size = self._header()
-            if kind != client.DATA or size > client.CHUNK_BYTES:
+            if kind not in (client.DATA, client.UNREADABLE) or size > client.CHUNK_BYTES:
                 raise self._interruption()
             data = self._receive(size)
         except (EOFError, OSError):
             raise self._ending() from None
         self._expecting = False
         self._hear()
+        if kind == client.UNREADABLE:
+            raise OSError(None, data[:200].decode(errors="replace"))
         return data
 
     def stream(self, kind: bytes, data: bytes) -> None:
@@ -147,11 +155,11 @@ def _parse(payload: bytes) -> Request:
     if tool not in TOOLS or not re.fullmatch("[0-9a-f]{32}", id):
         raise Invalid(_NO_CALL)
     resent, at_terminal = (flag.decode() in flags for flag in (client.RESENT, client.TERMINAL))
-    return Request(id, resent, at_terminal, cwd, tool, args)
+    return Request(id, resent, at_terminal, cwd, tool, args, client.FILES.decode() in flags)
 
 
 class Stdin(io.RawIOBase):
-    """Asks the caller for its stdin only as the command reads."""
+    """Asks the caller for its stdin, or a file of its own, only as the command reads."""
 
     def __init__(self, read: Callable[[], bytes], at_terminal: bool) -> None:
         self._read, self._at_terminal = read, at_terminal

@@ -27,6 +27,8 @@ Params = dict[str, Any]
 _ORDERS = ("task.created", "edit.reworded", "task.replayed")
 # Whoever holds one of these passes on the person's verdict.
 _JUDGING = ("design", "review")
+# These get their file from `Link.open_file`, so the box opens nothing.
+_SENT_FILES = {("pithos task artifact add", "image")}
 
 
 def limit(tx: Tx, run: Run, ctx: Context, cwd: str) -> None:
@@ -36,7 +38,7 @@ def limit(tx: Tx, run: Run, ctx: Context, cwd: str) -> None:
         name = param.name or ""
         if (given := params.get(name)) is None or given in ((), []):
             continue
-        if param.metavar == "FILE":
+        if param.metavar == "FILE" and (ctx.command_path, name) not in _SENT_FILES:
             raise refusal(f"`{param.opts[0]}`", "names a file for the box to open")
         if param.metavar == "DIR":
             params[name] = _known_directory(tx, cwd, _in_the_box(run, given)).canonical_path

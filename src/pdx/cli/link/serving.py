@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import BinaryIO
 
 from pdx import wire
 from pdx.cli import main
@@ -18,7 +19,7 @@ from pdx.cli.link import reach, served
 from pdx.cli.link.connection import Connection, Output, Request, Stdin, frames
 from pdx.cli.shared import context
 from pdx.config import limits
-from pdx.domain.errors import PdxError
+from pdx.domain.errors import Invalid, PdxError
 from pdx.harness import environment
 from pdx.hosts.link import client, ends
 from pdx.store.link_calls import Answer, Call, CallStore, Overtaken, was_busy
@@ -135,12 +136,21 @@ def _run(connection: Connection, request: Request, link: context.Link) -> Answer
     stdout, stderr = Output(connection, client.OUT), Output(connection, client.ERR)
     warden = _Warden(link, request, (stdout, stderr))
 
-    def read() -> bytes:
+    def read(path: str = "") -> bytes:
         # The caller could take for ever, and every other writer would wait.
         if link.store.is_holding:
             raise PdxError("This is a bug in Pandora's Box: a command read stdin after it wrote.")
-        return connection.read_stdin()
+        return connection.read_file(path) if path else connection.read_stdin()
 
+    def open_file(path: str) -> BinaryIO:
+        if not request.sends_files:
+            raise Invalid(
+                "This run began before the box was upgraded, and cannot send a file by its name. "
+                "Give - as the name, and the file on stdin."
+            )
+        return io.BufferedReader(Stdin(partial(read, path), False))
+
+    link.open_file = open_file
     with _streams(io.BufferedReader(Stdin(read, request.at_terminal)), stdout, stderr):
         try:
             served.refuse_tool_flags(request.args)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, BinaryIO, NoReturn
 
 from pdx.cli.framework.readers import reader
 from pdx.domain.errors import ConfigError, Invalid
@@ -41,6 +41,8 @@ class Link:
         self.resent = resent
         # Why the command failed, if it did.
         self.fault: Exception | None = None
+        # Has the run's own side open a file and send it. Set as the command starts.
+        self.open_file: Callable[[str], BinaryIO]
 
 
 # Not a variable of the environment, which any caller could set.

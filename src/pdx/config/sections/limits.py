@@ -19,6 +19,9 @@ class Limits(Section):
     # Never so low that the titles of alerts and landings would not fit.
     title_chars: Annotated[int, Field(ge=400)] = Rules.max_title_chars
     body_bytes: PositiveInt = Rules.max_body_bytes
+    image_bytes: PositiveInt = _USUAL.image_bytes
+    image_pixels: PositiveInt = _USUAL.image_pixels
+    task_images: PositiveInt = Rules.max_task_images
     config_bytes: PositiveInt = _USUAL.config_bytes
     manifest_bytes: PositiveInt = _USUAL.manifest_bytes
     skill_bytes: PositiveInt = _USUAL.skill_bytes

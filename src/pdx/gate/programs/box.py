@@ -76,6 +76,9 @@ def _box(call: Call) -> None:
     if call.where.reads_only and words in _STEERING:
         rule = "read-only"
     call.touch("read", *parsed.values("--attach"))
+    # `artifact show` has it too, with no value.
+    if parsed.operands[:3] != ["task", "artifact", "show"]:
+        call.touch("read", *options(call.args, "--image").values("--image"))
     if words[0] in ("add", "recipe", "scope"):
         _new_scopes(call, parsed.values("--in --path"))
     call.flag("ordinary" if rule == "operator" and call.where.role == PANDORA else rule)

@@ -6,21 +6,24 @@ go on serving every version of this protocol that it has released.
 A frame is a kind, a length and that many bytes. The client sends CALL. The box sends OUT and ERR,
 READ for each piece of stdin that the command wants, and at last EXIT. The client shuts its half of
 the connection for a Ctrl-C. If the connection ends before EXIT, it sends the same call again.
+
+To a client with the flag FILES, a READ may name a file, and then asks for the next piece of that.
 """
 
 import _signal  # type: ignore[import-not-found]
 import _socket
+import _stat
 import posix
 import sys
 import time
 
 VERSION = b"1"
 SOCKET, MODULE = "link.sock", "pdx_link"
-CALL, DATA = b"C", b"D"
+CALL, DATA, UNREADABLE = b"C", b"D", b"U"
 # LATER says that this box cannot serve the call, and that the next one will.
 OUT, ERR, READ, EXIT, LATER = b"1", b"2", b"R", b"X", b"L"
 # The flags of a call.
-RESENT, TERMINAL = b"r", b"t"
+RESENT, TERMINAL, FILES = b"r", b"t", b"f"
 HEADER_BYTES, CHUNK_BYTES = 5, 1 << 16
 
 INTERRUPTED, _CLOSED_PIPE = 130, 141
@@ -50,7 +53,8 @@ class _Call:
         self._box: _socket.socket | None = None
         self._sent = self._interrupted = self._reading = False
         # What a second sending must give again, and must not print again.
-        self._stdin: list[bytes] = []
+        self._given: list[bytes] = []
+        self._files: dict[bytes, int] = {}
         self._printed = {OUT: bytearray(), ERR: bytearray()}
 
     def outcome(self) -> int:
@@ -101,7 +105,7 @@ class _Call:
             cwd = posix.getcwdb()
         except OSError:
             cwd = b""
-        flags = RESENT * self._sent + TERMINAL * posix.isatty(0)
+        flags = FILES + RESENT * self._sent + TERMINAL * posix.isatty(0)
         coding = (sys.getfilesystemencoding(), "surrogateescape")
         words = [word.encode(*coding) for word in (self._tool, *self._args)]
         return frame(CALL, b"\0".join([VERSION, self._id, flags, cwd, *words]))
@@ -131,8 +135,8 @@ class _Call:
                 return
             if kind != READ:
                 heard[kind] = self._print(kind, payload, heard[kind])
-            elif given < len(self._stdin) or self._read():
-                self._send(box, frame(DATA, self._stdin[given]))
+            elif given < len(self._given) or self._read(payload):
+                self._send(box, self._given[given])
                 given += 1
 
     def _send(self, box: _socket.socket, data: bytes) -> None:
@@ -142,17 +146,29 @@ class _Call:
             # The box may have refused it halfway, and its answer is still there to read.
             return
 
-    def _read(self) -> bool:
+    def _read(self, path: bytes) -> bool:
         try:
             self._reading = True
             if not self._interrupted:
-                self._stdin.append(posix.read(0, CHUNK_BYTES))
+                piece = self._piece_of(path) if path else frame(DATA, posix.read(0, CHUNK_BYTES))
+                self._given.append(piece)
             self._reading = False
         except KeyboardInterrupt:
             pass
         except OSError as error:
             raise _Ended(self._fail(f"Cannot read stdin: {error.strerror}.")) from None
         return not self._interrupted
+
+    def _piece_of(self, path: bytes) -> bytes:
+        try:
+            if path not in self._files:
+                flags = posix.O_RDONLY | posix.O_NONBLOCK | posix.O_NOCTTY
+                self._files[path] = posix.open(path, flags)
+            if not _stat.S_ISREG(posix.fstat(self._files[path]).st_mode):
+                return frame(UNREADABLE, b"Not a plain file")
+            return frame(DATA, posix.read(self._files[path], CHUNK_BYTES))
+        except OSError as error:
+            return frame(UNREADABLE, str(error.strerror).encode())
 
     def _print(self, kind: bytes, data: bytes, at: int) -> int:
         """Print what is new of `data`, which comes `at` bytes in. Returns where the next comes."""

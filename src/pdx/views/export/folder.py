@@ -13,7 +13,7 @@ from pathlib import Path
 from pdx.domain.errors import Invalid
 from pdx.system.files import write_atomic
 from pdx.system.masking import known
-from pdx.views.export.pages import Page
+from pdx.views.export.pages import Page, Picture
 
 # How much a page may have shrunk. A file that is larger still is not ours, and is not read.
 _ROOM = 64 << 20
@@ -28,17 +28,21 @@ class Written:
     skipped: list[str] = field(default_factory=list)
 
 
-def write(pages: Iterable[Page], folder: Path) -> Written:
+def write(pages: Iterable[Page | Picture], folder: Path) -> Written:
     for place in (folder, *(folder / name for name in ("chains", "tasks", "artifacts"))):
         if _is_taken(place) and not place.is_dir():
             raise Invalid(f"{place} is not a directory. Move it, or export somewhere else.")
     written, mask = Written(), known.mask()
     for page in pages:
-        file, wanted = folder / page.path, _sealed(mask.text(page.text).encode())
+        file = folder / page.path
+        if isinstance(page, Picture):
+            wanted, ours = page.content, _same
+        else:
+            wanted, ours = _sealed(mask.text(page.text).encode()), _ours
         if not _is_taken(file):
             file.parent.mkdir(parents=True, exist_ok=True)
             written.created += 1
-        elif (found := _ours(file, 2 * len(wanted) + _ROOM)) is None:
+        elif (found := ours(file, wanted)) is None:
             written.skipped.append(page.path)
             continue
         elif found == wanted:
@@ -58,9 +62,18 @@ def _sealed(page: bytes) -> bytes:
     return page.replace(b"\n---\n", b'\npdx_checksum: "%s"\n---\n' % _checksum(page), 1)
 
 
-def _ours(file: Path, most_bytes: int) -> bytes | None:
+def _is_within(file: Path, most_bytes: int) -> bool:
+    return not file.is_symlink() and file.is_file() and file.stat().st_size <= most_bytes
+
+
+def _same(file: Path, wanted: bytes) -> bytes | None:
+    """An image never changes, so any other content is someone else's."""
+    return wanted if _is_within(file, len(wanted)) and file.read_bytes() == wanted else None
+
+
+def _ours(file: Path, wanted: bytes) -> bytes | None:
     """The file's content, if it is as an export left it."""
-    if file.is_symlink() or not file.is_file() or file.stat().st_size > most_bytes:
+    if not _is_within(file, 2 * len(wanted) + _ROOM):
         return None
     # Git may have changed the line endings.
     content = file.read_bytes().replace(b"\r\n", b"\n")

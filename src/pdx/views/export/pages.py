@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from pdx.domain.records import Artifact, Task
+from pdx.domain.records import Artifact, Image, Task
 from pdx.domain.text import fenced, one_line, printable
 from pdx.store.graph import artifacts, edges
 from pdx.store.records import tasks
@@ -28,7 +28,15 @@ class Page:
     text: str
 
 
-def every(tx: Tx) -> Iterator[Page]:
+@dataclass(frozen=True)
+class Picture:
+    """An artifact's image, which lies beside its page."""
+
+    path: str
+    content: bytes
+
+
+def every(tx: Tx) -> Iterator[Page | Picture]:
     chains: dict[str, list[Task]] = defaultdict(list)
     for task in listings.every_task(tx):
         chains[task.chain_id].append(task)
@@ -40,7 +48,12 @@ def every(tx: Tx) -> Iterator[Page]:
         for task in members:
             attached = artifacts.listing(tx, task.id)
             yield _task(tx, task, members[0], attached)
-            yield from (_artifact(tx, artifact, task) for artifact in attached)
+            images = artifacts.images(tx, task.id) if attached else {}
+            for each in attached:
+                image = images.get(each.id) if each.status == "active" else None
+                yield _artifact(tx, each, task, image)
+                if image:
+                    yield Picture(_image_path(each, image), artifacts.image_content(tx, each.id)[1])
         link = _link("chain", chain_id, members[0].title, start="")
         index.append(f"- {_plain(members[0].created_at[:10])} {link}: {outcome}")
     yield _page("index.md", {"type": "index", "title": "Chains"}, ["", *(index or ["None yet."])])
@@ -104,7 +117,7 @@ def _task(tx: Tx, task: Task, root: Task, attached: Sequence[Artifact]) -> Page:
     return _page(_path("task", task.id), facts, lines)
 
 
-def _artifact(tx: Tx, artifact: Artifact, task: Task) -> Page:
+def _artifact(tx: Tx, artifact: Artifact, task: Task, image: Image | None) -> Page:
     facts = {
         "type": "artifact",
         "id": artifact.id,
@@ -114,11 +127,13 @@ def _artifact(tx: Tx, artifact: Artifact, task: Task) -> Page:
         "task": task.id,
         "created": _time(artifact.created_at),
     }
-    why = artifact.rejection_reason
+    why, body = artifact.rejection_reason, artifacts.body(tx, artifact.id)
+    shown = ["", f"![{_plain(artifact.title)}](../{_image_path(artifact, image)})"] if image else []
     lines = [
         *("", f"- Task: {_task_link(task)}"),
         *section("Rejected", fenced(why) if why else []),
-        *("", *fenced(artifacts.body(tx, artifact.id))),
+        *shown,
+        *(["", *fenced(body)] if body or not image else []),
     ]
     return _page(_path("artifact", artifact.id), facts, lines)
 
@@ -156,6 +171,10 @@ def _task_link(task: Task) -> str:
 
 def _link(kind: str, id: str, title: str, start: str = "../") -> str:
     return f"[{_plain(title)}]({start}{_path(kind, id)})"
+
+
+def _image_path(artifact: Artifact, image: Image) -> str:
+    return _path("artifact", artifact.id).removesuffix(".md") + image.suffix
 
 
 def _path(kind: str, id: str) -> str:

@@ -17,7 +17,8 @@ def task_line(task: TaskSummary) -> str:
 
 
 def artifact_line(artifact: ArtifactRef) -> str:
-    return f"{artifact['id']} [{artifact['kind']}] {one_line(artifact['title'], TITLE_WIDTH)}"
+    kinds = f"[{artifact['kind']}]" + " [image]" * ("image" in artifact)
+    return f"{artifact['id']} {kinds} {one_line(artifact['title'], TITLE_WIDTH)}"
 
 
 def gate_words(target_id: str, state: str) -> str:

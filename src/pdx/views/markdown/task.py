@@ -49,15 +49,27 @@ def artifact_list(task_id: str, artifacts: list[ArtifactShape]) -> str:
 
 
 def artifact(shown: ArtifactWithBody) -> str:
+    body = ["", *fenced(shown["body"])] if shown["body"] else []
     return "\n".join(
         [
             f"# {artifact_line(shown)}{_rejection(shown)}",
             "",
             f"Added to {shown['task_id']} by {shown['run_id']} at {shown['created_at']} UTC.",
-            "",
-            *(fenced(shown["body"]) if shown["body"] else ["It has no body."]),
+            *(_image(shown) + body or ["", "It has no body."]),
         ]
     )
+
+
+def _image(shown: ArtifactShape) -> list[str]:
+    if (image := shown.get("image")) is None:
+        return []
+    name = image["media_type"].removeprefix("image/")
+    return [
+        "",
+        f"Its image is a {name.upper()} of {image['width']:,} x {image['height']:,} pixels and "
+        f"{image['size_bytes']:,} bytes. To save it:",
+        f"  pithos task artifact show {shown['id']} --image > {shown['id']}.{name}",
+    ]
 
 
 def _facts(view: Inspection, more: _Facts) -> list[str]:

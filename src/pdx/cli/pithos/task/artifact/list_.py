@@ -20,7 +20,8 @@ def command(task_id: TaskPrefix, as_json: output.Json = False) -> None:
     """
     with context.pithos_store().read() as tx:
         task = tasks.resolve(tx, task_id)
-        found = [shapes.artifact(artifact) for artifact in artifacts.listing(tx, task.id)]
+        listed, images = artifacts.listing(tx, task.id), artifacts.images(tx, task.id)
+    found = [shapes.artifact(each, images.get(each.id)) for each in listed]
     if as_json:
         output.ok(**Answer(artifacts=found))
     else:

@@ -28,4 +28,5 @@ def command(
     with context.pithos_store().write() as tx:
         _, token = holding.claim_of(tx, run_id, artifacts.get(tx, artifact_id).task_id, token)
         rejected = artifacts.reject(tx, run_id, artifact_id, token, reason)
-    output.ok(**Answer(artifact=shapes.artifact(rejected)))
+        image = artifacts.image_of(tx, rejected)
+    output.ok(**Answer(artifact=shapes.artifact(rejected, image)))
