@@ -3,6 +3,7 @@
 import json
 
 from pdx.remote import tracking
+from tests.support.hosts.puppets import Puppets
 
 
 def far_leftovers(far):
@@ -162,3 +163,20 @@ def test_a_box_with_no_hosts_loads_nothing_of_them(box, puppets):
         name for name in loaded if {"remote", "far_side", "kubernetes"} & set(name.split("."))
     ]
     assert not (box.paths.data / "hosts").exists()
+
+
+def test_work_that_the_release_queued_is_done_on_a_host(box, nearby, release):
+    repo = box.repo()
+    box.run(release.pdx, "init")
+    add = ("add", "Old work", "--to", "execute", "--in", repo, "--land", "--json")
+    queued = box.json(release.pdx, *add)
+    puppets = Puppets(box)
+    nearby(roles=["war"])
+    box.open()
+
+    war = puppets.next()
+    assert (war.task, war.launch["host"]) == (queued["task"]["id"], "ssh:far")
+    war.commit("one.txt")
+    war.finish()
+    box.wait_for_task(queued["land"]["id"], "done")
+    assert "one.txt" in box.git(repo, "ls-files").split()
