@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from pdx.config.harnesses import gather
+from tests.support.gate import GateScene
 from tests.support.skills import approve
 
 # DIR is a skill's folder, and SHELF the folder that holds it.
@@ -38,6 +39,11 @@ find SHELF/../.. -name SKILL.md | xargs sed -i s/a/b/
 python3 -c 'open("DIR/SKILL.md", "w").write("x")'
 node -e 'require("fs").writeFileSync("DIR/SKILL.md", "x")'
 """.strip().splitlines()
+
+
+@pytest.fixture
+def scene(tmp_path):
+    return GateScene(tmp_path)
 
 
 @pytest.fixture(params=["a repo", "global", "the user dir", "dotfiles", "linked shelf"])
