@@ -26,7 +26,8 @@ from tests.support.warm import COLD, WARM, warm_server
 
 TEST_LOG = {"capability": "execute", "kind": "test_log", "title": "Log", "body": "The log."}
 MADE_UP = re.compile(
-    r"\b(task|run|artifact|wakeup|monitor)_[a-z]+-[a-z]+-[a-z]+|\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d"
+    r"\b(suggestion|task|run|artifact|wakeup|monitor)_[a-z]+-[a-z]+-[a-z]+"
+    r"|\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d"
 )
 
 

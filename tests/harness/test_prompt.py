@@ -151,6 +151,10 @@ def test_the_recipes_that_a_role_is_shown_exist_with_those_parameters(box, role)
         assert cli.json(*argv, "--dry-run", "--json", stdin="It's so.")["tasks"]
 
 
+def test_every_role_that_takes_a_task_is_told_to_suggest_what_is_not_its_own(box):
+    assert [role for role in ROLES if "`pithos suggest " not in prompt_of(box, role)] == ["pandora"]
+
+
 @pytest.mark.parametrize("role", ROLES)
 def test_a_prompt_says_nothing_of_its_run_unless_the_harness_has_no_hooks(box, role):
     prompt, elsewhere = prompt_of(box, role), Scope("repo:/b", "repo", "/b")

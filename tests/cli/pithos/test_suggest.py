@@ -6,8 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from pdx.integrations import daily_report
 from pdx.store import claims, suggestions
+from pdx.store.messaging import announcements
 from pdx.store.records import scopes, tasks
+from pdx.views.overview import needs_person
 from tests.support.cli import InProcess
 from tests.support.recorded_box import RecordedBox
 
@@ -56,6 +59,22 @@ def test_a_flood_of_a_thousand_is_refused_at_the_cap_and_stores_nothing_more(sce
     assert scene.dump() == before
     assert [each["id"] for each in scene.decide("list")["suggestions"]][3:] == [other]
     assert scene.sql("SELECT id FROM tasks") == []
+
+
+def test_it_is_in_the_daily_report_and_nowhere_that_calls_for_the_person(scene, box):
+    box.write_config("supervisor.toml", {"report": {"at": "00:00"}})
+    pandora, war = scene.run("pandora", mode="hitl"), scene.run("war", scene.shop)
+
+    scene.suggest("The login test is flaky", war)
+    scene.do(announcements.send_due)
+
+    # The tmux line, notifications and Discord all go by this list.
+    assert scene.do(needs_person.waiting, scene.source.config) == []
+    assert scene.view()["counts"]["waiting"] == 0
+    assert scene.cli.json("pithos", "inbox", "--run", pandora)["messages"] == []
+    daily = scene.do(daily_report.owed, scene.source.config, "somewhere")
+    assert daily.title.endswith("nothing waits on you")
+    assert daily.text(80, 40).endswith("The login test is flaky")
 
 
 def test_repeats_are_merged_across_a_repos_worktrees_and_counted_by_run(scene):

@@ -169,7 +169,7 @@ def _home(tx: Tx, suggestion: Suggestion) -> str:
 
 
 def _request(suggestion: Suggestion) -> str:
-    during = f", during {suggestion['task_id']}" if suggestion["task_id"] else ""
+    during = f" during {suggestion['task_id']}" if suggestion["task_id"] else ""
     words = "\n\n".join(filter(None, (suggestion["title"], suggestion["body"])))
     lead = (
         f"The person accepted {suggestion['id']}, which {suggestion['role'].title()} made{during}. "

@@ -29,6 +29,9 @@ def words(title: str) -> list[str]:
 
 def are_alike(one: Sequence[str], other: Sequence[str]) -> bool:
     """Each is the `words` of a title."""
+    # Turning drops only a joint. This spares a long title from being turned at each of its own.
+    if abs(len(_joined(one)) - len(_joined(other))) > len(" in "):
+        return False
     return _joined(other) in _readings(one, other) or _joined(one) in _readings(other, one)
 
 
