@@ -26,16 +26,24 @@ def require(store: Store, config: Config, agent: Run, proposal: Proposal) -> Non
             raise Invalid(f"Nothing was run or saved. The gate denies this: {decision.reason}")
     ask = _question(config, proposal)
     seconds = config.section(Gate).approval_seconds
-    with store.write() as tx:
-        if approvals.standing_for(tx, agent.scope_id, ask.fingerprint):
-            return
-        # A harness may have killed the call that asked before, and a yes to that would be lost.
-        for old in approvals.pending(tx):
-            if (old.run_id, old.tool, old.cwd) == (agent.id, ask.tool, ask.cwd):
-                approvals.close(tx, old.id, "abandoned", "It was asked again.")
-        asked = approvals.request(tx, agent, ask, seconds)
-        launches.report(tx, agent.id, "waiting")
-    answer = await_answer(store, asked, seconds)
+    asked = None
+    try:
+        with store.write() as tx:
+            if approvals.standing_for(tx, agent.scope_id, ask.fingerprint):
+                return
+            # A harness may have killed the call that asked before, and a yes to that would be lost.
+            for old in approvals.pending(tx):
+                if (old.run_id, old.tool, old.cwd) == (agent.id, ask.tool, ask.cwd):
+                    approvals.close(tx, old.id, "abandoned", "It was asked again.")
+            asked = approvals.request(tx, agent, ask, seconds)
+            launches.report(tx, agent.id, "waiting")
+        answer = await_answer(store, asked, seconds)
+    except BaseException:
+        # It may be stopped once the request is stored, and before the wait has begun.
+        with store.write() as tx:
+            if asked and any(each.id == asked.id for each in approvals.pending(tx)):
+                approvals.close(tx, asked.id, "abandoned", "The call that asked was stopped.")
+        raise
     if answer.status == "approved":
         return
     if answer.status == "denied":
