@@ -271,6 +271,9 @@ ROWS = [
 
     Row("pithos task artifact add {held} --kind note --title Note " + HOLDS, ok(artifact=ARTIFACT)),
     Row("pithos task artifact add {held} --kind Note --title Note " + HOLDS, invalid("snake")),
+    Row("pithos task artifact add {held} --kind shot --title Shot --image no.png " + HOLDS,
+        invalid("No such file")),
+    Row("pithos task artifact show {artifact} --image", missing("has no image")),
     Row("pithos task artifact reject {artifact} --reason Old " + HOLDS, ok(artifact=REJECTED)),
     Row("pithos task artifact list {held} --json", ok(artifacts=[ARTIFACT])),
     Row("pithos task artifact show {artifact} --json",

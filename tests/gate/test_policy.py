@@ -26,6 +26,17 @@ def test_a_worktree_agent_works_in_its_own_tree_only(scene):
     assert scene.rules(expected) == expected
 
 
+def test_attaching_an_image_is_a_read_of_its_file(scene):
+    adding = "pithos task artifact add --kind screenshot --title Page"
+    expected = {
+        f"{adding} --image page.png": "ordinary",
+        f"{adding} --image ~/.ssh/id_rsa": "credentials",
+        f"{adding} --image=.env": "credentials",
+        "pithos task artifact show --image artifact_a > page.png": "ordinary",
+    }
+    assert scene.rules(expected) == expected
+
+
 def test_an_agent_in_the_data_dir_cannot_change_the_box(scene):
     scene.act_as("toil", "global")
     own = "pithos.sqlite-wal bin/pdx runs/r/settings.json last-good-config.1.json warm.sock"

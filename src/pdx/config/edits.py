@@ -1,14 +1,15 @@
 """Changing settings in a user's file, keeping the rest as they wrote it."""
 
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import tomlkit
+from tomlkit import TOMLDocument
 from tomlkit.exceptions import TOMLKitError
-from tomlkit.items import Comment, InlineTable, Table, Whitespace
+from tomlkit.items import Array, Comment, InlineTable, Table, Whitespace
 
 from pdx.config.load import load
 from pdx.domain.errors import FsError
@@ -31,15 +32,9 @@ def set_settings(paths: Paths, table: Sequence[str], values: Mapping[str, Any]) 
     file = supervisor_file(paths).resolve()
     with locked(private_dir(paths.user)):
         load(paths)
-        exists = file.exists()
-        old = file.read_bytes() if exists else b""
-        text = _edited(decode(old, str(file)), table, values)
-        encoding = encoding_of(old)
-        if "\r\n" in old.decode(encoding, "replace"):
-            text = text.replace("\n", "\r\n")
-        mode = file.stat().st_mode & 0o777 if exists else 0o600
+        text = edited(text_of(file), table, values)
         try:
-            write_atomic(file, text.encode(encoding), mode)
+            rewrite(file, text)
         except OSError as error:
             raise FsError(
                 f"Cannot write {file}: {error.strerror}. Put this in it yourself:\n\n"
@@ -47,11 +42,40 @@ def set_settings(paths: Paths, table: Sequence[str], values: Mapping[str, Any]) 
             ) from None
 
 
+def text_of(file: Path) -> str:
+    return decode(file.read_bytes(), str(file)) if file.exists() else ""
+
+
+def rewrite(file: Path, text: str) -> None:
+    """With the encoding, line endings and mode that it had, and through any link."""
+    file, exists = file.resolve(), file.exists()
+    encoding = encoding_of(old := file.read_bytes() if exists else b"")
+    if "\r\n" in old.decode(encoding, "replace"):
+        text = text.replace("\n", "\r\n")
+    write_atomic(file, text.encode(encoding), file.stat().st_mode & 0o777 if exists else 0o600)
+
+
 def as_toml(table: Sequence[str], values: Mapping[str, Any]) -> str:
-    return f"[{tomlkit.key(table).as_string()}]\n{tomlkit.dumps(values)}"
+    return f"[{tomlkit.key(table).as_string()}]\n{tomlkit.dumps(_dotted(values))}"
 
 
-def _edited(text: str, table: Sequence[str], values: Mapping[str, Any]) -> str:
+def _dotted(values: Mapping[str, Any]) -> TOMLDocument:
+    """An inner table as `a.b = 1`, since a heading of its own would not be under this one."""
+    document = tomlkit.document()
+    for keys, value in _flat(values):
+        document.append(tomlkit.key(keys), value)
+    return document
+
+
+def _flat(values: Mapping[str, Any], *above: str) -> Iterator[tuple[list[str], Any]]:
+    for key, value in values.items():
+        if isinstance(value, dict) and value:
+            yield from _flat(value, *above, key)
+        else:
+            yield [*above, key], value
+
+
+def edited(text: str, table: Sequence[str], values: Mapping[str, Any]) -> str:
     # A new table goes at the end, where it parts no comment from its subject.
     longer = (text.rstrip("\n") + "\n\n").lstrip("\n") + as_toml(table, values)
     with suppress(tomllib.TOMLDecodeError, TOMLKitError):
@@ -75,5 +99,18 @@ def _update(place: Table | InlineTable, values: Mapping[str, Any]) -> None:
     while body and isinstance(body[-1][1], Comment | Whitespace):
         below.append(body.pop())
     for key, value in values.items():
-        place[key] = value
+        old = place.get(key)
+        if isinstance(old, Array) and isinstance(value, list) and value[: len(old)] == old:
+            # A list that only grows keeps its lines and comments.
+            old.extend(value[len(old) :])
+        else:
+            place[key] = _inline(value)
     body.extend(reversed(below))
+
+
+def _inline(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    table = tomlkit.inline_table()
+    table.update({key: _inline(each) for key, each in value.items()})
+    return table

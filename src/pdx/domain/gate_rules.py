@@ -12,6 +12,7 @@ HARD = {
     "person-only": "decides a request, lands held work or raises a budget, as only a person may",
     "identity": "acts on the box as someone other than this run",
     "read-only": "changes something, and this role may only read",
+    "role-shell": "is not among the commands that this role may run",
     "local-only": "could show a local-only repo's text to a model that is not local",
 }
 

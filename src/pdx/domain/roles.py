@@ -34,6 +34,14 @@ class Role:
     description: str = ""
     # She is Doubt, who gives verdicts on changes and may write nothing.
     verifies: bool = False
+    # A role of the person's own that has `reads_only`.
+    is_reader: bool = False
+    # The commands that it may run besides the box's own, as patterns. None if it may run any.
+    shell: tuple[str, ...] | None = None
+
+    @property
+    def reads_only(self) -> bool:
+        return self.verifies or self.is_reader
 
 
 @dataclass(frozen=True)
@@ -67,6 +75,11 @@ class Rules:
 
     def verifies(self, capability: str) -> bool:
         return any(role.verifies for role in self.claimants(capability))
+
+    def reads_only(self, capability: str) -> bool:
+        """Whether no role that might take such a task can change a file."""
+        roles = self.claimants(capability)
+        return bool(roles) and all(role.reads_only for role in roles)
 
     @property
     def capabilities(self) -> list[str]:

@@ -46,6 +46,7 @@ def _situation(request: Request) -> Situation:
         landing=as_model(RepoSettings, args["landing"]),
         confinement=record.read(files),
         reads_only=bool(args.get("reads_only")),
+        shell=None if args.get("shell") is None else tuple(args["shell"]),
     )
 
 

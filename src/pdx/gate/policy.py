@@ -23,6 +23,8 @@ from pdx.system.files import folded
 
 _ORDER = {rule: index for index, rule in enumerate([*HARD, *ASKS])}
 _STRICTNESS = {"deny": 0, "ask": 1, "allow": 2}
+# Whatever a role's `shell` says.
+_ALWAYS = ("pithos", "pdx", "cd")
 _SHARE_FOR_RULES = 0.25
 _CONTAINED = Decision("allow", CONTAINED, "The sandbox contains this.")
 
@@ -60,6 +62,8 @@ def _judge(where: Situation, tool: str, inspect: Callable[[Walker], object]) -> 
     findings = walker.findings or [Finding(ORDINARY)]
     if where.reads_only:
         findings = [_for_a_reader(finding, where) for finding in findings]
+    if where.shell is not None and tools.is_shell(tool):
+        findings += _off_the_list(findings, where.shell)[:1]
     if any(finding.rule == local_only.RULE and finding.path for finding in findings):
         # Any finding may quote the call as the gate expanded it, with the names of those files.
         return _decide(Finding(local_only.RULE), tool, rules, where)
@@ -92,6 +96,23 @@ def _for_a_reader(finding: Finding, where: Situation) -> Finding:
     is_harmless = places.STREAMS.fullmatch(path) or places.is_scratch(path, where)
     changes = (finding.writes and not is_harmless) or finding.rule in CHANGING
     return replace(finding, rule="read-only") if changes else finding
+
+
+def _off_the_list(findings: list[Finding], shell: Sequence[str]) -> list[Finding]:
+    """A listed command may run others, as `npm test` does, but never one that has a `!`."""
+    never = [each[1:] for each in shell if each.startswith("!")]
+    listed = [each for each in shell if not each.startswith("!")]
+
+    def is_allowed(finding: Finding) -> bool:
+        if not finding.commands:
+            return finding.rule != "unclear" or "*" in listed
+        if all(each.partition(" ")[0] in _ALWAYS for each in finding.commands):
+            return True
+        is_barred = any(_fits(each, pattern) for each in finding.commands for pattern in never)
+        return not is_barred and any(_fits(finding.commands[0], pattern) for pattern in listed)
+
+    detail = f"it has {', '.join([*_ALWAYS, *shell])}"
+    return [Finding("role-shell", detail, f.commands) for f in findings if not is_allowed(f)]
 
 
 def _decide(finding: Finding, tool: str, rules: list[GateRule], where: Situation) -> Decision:

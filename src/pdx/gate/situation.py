@@ -63,6 +63,8 @@ class Situation:
     is_local: bool = False
     # Where local runs' harnesses keep their conversations, outside the box.
     local_transcripts: tuple[str, ...] = ()
+    # The role's `shell`. None if it may run any command.
+    shell: tuple[str, ...] | None = None
 
     @classmethod
     def of(
@@ -83,9 +85,10 @@ class Situation:
             find_skills=partial(_skills, config, role, scope),
             landing=_landing(config, scope),
             # Turning `verify` off takes her role away, and not a run that she has under way.
-            reads_only=roles[role].verifies if role in roles else role == DOUBT,
+            reads_only=roles[role].reads_only if role in roles else role == DOUBT,
             local_only=resolved(config.rules.local_only),
             is_local=is_local,
+            shell=roles[role].shell if role in roles else None,
         )
 
     @property

@@ -48,6 +48,10 @@ _MCP_CHANGES = name_set(
 )
 
 
+def is_shell(tool: str) -> bool:
+    return tool.lower() in _SHELLS
+
+
 def inspect(walker: Walker, tool: str, tool_input: Mapping[str, Any], cwd: str) -> None:
     name, call = tool.lower(), Call(walker, [], walker.start(cwd), "")
     if name in _SHELLS:

@@ -46,7 +46,7 @@ def compose(store: Store, config: "Config", assignment: Assignment) -> str:
     # The claim is made, so no trouble with the index or with git may keep the task from its run.
     with suppress(PdxError), store.read() as tx:
         facts["related"] = related.pointers(tx, task)
-    if task.capability == "execute":
+    if task.capability == "execute" or (assignment.agent.own_prompt and assignment.agent.edits):
         with suppress(PdxError):
             facts |= _of_checkout(config, assignment)
     with store.write() as tx:

@@ -47,6 +47,7 @@ def render(assignment: Assignment, config: "Config", reference: Mapping[str, str
     parts = [
         *(text.strip() for text in instructions),
         _commands(agent, instructions, reference),
+        _limits(agent.role),
         _capabilities(agent.role, config.rules),
         _artifact_rules(config.artifact_rules, assignment.capability),
         _policies(agent.policies),
@@ -75,6 +76,19 @@ def _commands(agent: Agent, instructions: tuple[str, ...], reference: Mapping[st
         names |= {*_mentions(instructions), _CLAIM, _ATTACH}
     usage = "\n".join(reference[name] for name in sorted(names) if name in reference)
     return usage and f"# Command reference\n\n```text\n{usage}\n```"
+
+
+def _limits(role: Role) -> str:
+    """Or it would learn of them one denial at a time."""
+    lines = [
+        "You only read: change no file, and give what you find in your report."
+    ] * role.is_reader
+    if role.shell is not None:
+        lines.append(
+            "Besides `pithos`, `pdx` and `cd`, your shell runs only commands that fit one of "
+            f"these, and none that fits one with a `!`: {json.dumps(role.shell)}"
+        )
+    return "# Your limits\n\n" + "\n\n".join(lines) if lines else ""
 
 
 def _capabilities(role: Role, rules: Rules) -> str:

@@ -80,7 +80,7 @@ def for_sandbox(store: Store, config: Config, scope: Scope, task_id: str) -> Ref
     """
     with store.read() as tx:
         task, is_ours = tasks.get(tx, task_id), worktrees.is_awaited(tx, scope.id)
-    edits = work.edits(task.capability) and not config.rules.verifies(task.capability)
+    edits = work.edits(task.capability) and not config.rules.reads_only(task.capability)
     if scope.canonical_path is None or is_ours or not edits:
         return None
     with store.write() as tx:
@@ -143,7 +143,7 @@ def _shortage(
 def _only_reads(store: Store, role: Role, scope: Scope) -> bool:
     """Such work commits nothing, so it can start on whatever branch the person is on."""
     if not READING.issuperset(role.claims):
-        return False
+        return role.is_reader
     with store.read() as tx:
         first = queue.first(tx, scope.id, "triage") if "triage" in role.claims else None
         # `pdx add` has told the person at once that this one needs the trunk, or a worktree.

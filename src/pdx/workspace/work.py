@@ -162,6 +162,8 @@ def _commits_unheld(paths: Paths, scope: Scope, capability: str, is_held: bool) 
 def _edits_a_checkout(paths: Paths, scope: Scope, capability: str) -> bool:
     if scope.kind != "repo" or not edits(capability):
         return False
+    if effective(paths).rules.reads_only(capability):
+        return False
     directory = Path(scope.canonical_path or "")
     return bool(git.top_level(directory)) and not directory.is_relative_to(paths.user.resolve())
 

@@ -204,6 +204,8 @@ def maintain(tour):
     kept = box.sql("SELECT path FROM worktrees WHERE path LIKE '%changel%' ORDER BY path")
     tour.ids["first"], tour.ids["second"] = (row["path"] for row in kept)
     original.build(box.root / "original.sqlite", box.root / "spare", box.root / "link").close()
+    (box.root / "agent.md").write_text("---\nname: scribe\ntools: Read\ncolor: red\n---\nRead.\n")
+    tour.call("pdx role add agent.md --json")
     tour.call("pdx skill history tidy --patch --json")
     box.write_config("skills/tidy/audience.toml", {"roles": ["toil"], "repos": ["~/doubted"]})
     tour.calls("""

@@ -7,7 +7,7 @@ from pdx.system.sockets import connect
 from tests.releases.promises import add_fields
 from tests.support import fagent
 
-_GROUPS = "budget daemon gate monitor notify recipe repo run schedule service task worktree"
+_GROUPS = "budget daemon gate monitor notify recipe repo role run schedule service task worktree"
 _GROUPS += " events scope wakeup"
 
 

@@ -22,7 +22,7 @@ from tests.support.harness import pinned
 from tests.support.harness.model import call, patch, say, shell
 from tests.support.store import RULES
 
-_GIVEN = re.compile(r'^\{"role":"\w+","run":.*\}$', re.MULTILINE)
+_GIVEN = re.compile(r'^\{"role":"[\w-]+","run":.*\}$', re.MULTILINE)
 _GIVEN_BY_RELEASE = re.compile(r'^\{"role": .*"run": .*\}$', re.MULTILINE)
 _CLAIM = re.compile(r"Your claim command:\s+```sh\n([^$\n]*)\n")
 # A subagent of Codex has its parent's prompt, and this.

@@ -23,7 +23,7 @@ _PDX_SECTIONS = {
     "Read and land changes": "diff land send-back undo",
     "Connect": "mcp discord notify service",
     "Set up and maintain": (
-        "init repo host skill doctor config daemon backup restore import export"
+        "init repo role host skill doctor config daemon backup restore import export"
     ),
 }
 

@@ -36,7 +36,7 @@ RESIDENT_REPEATS = _named(pdx="task drop")
 # By the reason, which completes "because it ...".
 REFUSED = {
     "is the person's to run": _named(
-        pdx="""approve, budget raise, deny, dismiss, host give-up, land, resume,
+        pdx="""approve, budget raise, deny, dismiss, host give-up, land, resume, role add,
             suggestion accept, suggestion dismiss, skill rollback, task allow-cloud, ui""",
     ),
     "acts as another run, or on one": _named(

@@ -106,6 +106,6 @@ class Agent:
 
     @property
     def edits(self) -> bool:
-        if self.role.verifies:
+        if self.role.reads_only:
             return False
         return "edit" in self.harness.toolsets or not READING.issuperset(self.role.claims)

@@ -64,7 +64,7 @@ class Roster:
     def _check_bundled(self, name: str, own: RoleTable) -> None:
         if name not in self.prompted:
             raise self._file.error(("agents", name), "is part of the box, and has no settings.")
-        for key in ("mode", "claims", "prompt"):
+        for key in ("mode", "claims", "prompt", "toolsets", "reads_only", "shell"):
             if key in own.model_fields_set:
                 raise self._file.error(
                     ("agents", name, key),
@@ -88,8 +88,11 @@ class Roster:
                 problem = f"names {min(taken)!r}, which only {role.name} may claim. Take it out."
                 raise self._file.error((*key, "claims"), problem)
         role = Role(name, own.mode or "afk", tuple(dict.fromkeys(own.claims)), (ESCALATE,))
-        self.roles[name] = role
+        shell = None if own.shell is None else tuple(own.shell)
+        self.roles[name] = replace(role, is_reader=own.reads_only, shell=shell)
         brain = Brain(includes=self._bundled["includes"])
+        if own.toolsets is not None:
+            brain = replace(brain, toolsets=list(own.toolsets))
         if own.prompt is not None:
             brain = self._with_prompt(brain, (*key, "prompt"), own.prompt)
         elif not all(map(runs_any_program, self._kinds(own))):

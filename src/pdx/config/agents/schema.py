@@ -144,6 +144,9 @@ class RoleTable(Layer):
     trunk_guard: bool | None = None
     tmux_post_create_hook: Text | None = None
     tier: Tier | None = None
+    toolsets: list[Toolset] | None = None
+    reads_only: bool = False
+    shell: list[Text] | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -1,6 +1,6 @@
 """One reading of the user dir, which remembers every file that it looked at."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,14 +15,15 @@ S = TypeVar("S")
 
 
 class Reader:
-    def __init__(self, paths: Paths, seen: stamps.Stamps) -> None:
+    def __init__(self, paths: Paths, seen: stamps.Stamps, drafts: Mapping[Path, str] = {}) -> None:
+        """`drafts` stand in for files, so that an edit can be checked before it is saved."""
         self.paths = paths
         self.limit = MIB
-        self._seen = seen
+        self._seen, self._drafts = seen, drafts
 
     def text(self, path: Path) -> str | None:
         self._seen.setdefault(str(path), stamps.take(path))
-        text = read_text(path, self.limit)
+        text = self._drafts[path] if path in self._drafts else read_text(path, self.limit)
         return None if text is None else text.rstrip("\n")
 
     def toml(self, name: str) -> TomlFile:

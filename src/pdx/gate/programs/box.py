@@ -13,7 +13,7 @@ from pdx.gate.withholding import local_only
 
 _PDX = {
     "person-only": """approve, deny, dismiss, ui, resume, budget raise, land, host give-up,
-        suggestion accept, suggestion dismiss, task allow-cloud, skill rollback""",
+        suggestion accept, suggestion dismiss, task allow-cloud, skill rollback, role add""",
     "box-process": "close, daemon stop, daemon restart, daemon run",
     "box-files": "restore, import",
     "identity": "hook",

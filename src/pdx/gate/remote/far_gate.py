@@ -64,4 +64,5 @@ def _told(where: Situation, remote: Remote) -> dict[str, Any]:
         "mcp_servers": where.mcp_servers,
         "landing": where.landing.model_dump(include={"trunk", "hold", "verify"}),
         "reads_only": where.reads_only,
+        "shell": where.shell,
     }

@@ -34,10 +34,12 @@ def note(
     recent = news.finished(tx, since, _LOOKED_AT)
     fresh = [each for each in recent if each["id"] not in told.get("ids", ())]
     repos = news.repos(tx, paths.user)
+    roles = news.own_roles(tx)
     waiting = {f"{each.task.id}:{each.commit}": each for each in held.listing(tx)}
     newly_held = [each for key, each in waiting.items() if key not in told.get("held", ())]
     facts = {
         "repos": repos != told.get("repos") and repos,
+        "pdx_add_to": roles != told.get("roles") and roles,
         "finished": fresh[:_MOST],
         "held_for_the_person": [
             {"id": each.task.id, "title": one_line(each.title, 160)} for each in newly_held[-_MOST:]
@@ -49,7 +51,8 @@ def note(
     since = min(max((each["at"] for each in recent), default=since), tx.stamp)
     ids = [each["id"] for each in recent if each["at"] >= since]
     keep = keep or partial(run_facts.write, files)
-    keep("told", {"since": since, "ids": ids, "repos": repos, "held": list(waiting)})
+    places = {"repos": repos, "roles": roles}
+    keep("told", {"since": since, "ids": ids, **places, "held": list(waiting)})
     facts = {key: value for key, value in facts.items() if value}
     return f"From the box, as data: {as_data(facts)}" if facts else ""
 
@@ -57,4 +60,4 @@ def note(
 def start_over(files: RunFiles) -> None:
     """The conversation was cleared or compacted. What finished before is not news again."""
     if told := run_facts.read(files, "told"):
-        run_facts.write(files, "told", {**told, "repos": None})
+        run_facts.write(files, "told", {**told, "repos": None, "roles": None})

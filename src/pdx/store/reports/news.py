@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
-from pdx.domain.roles import ESCALATE
+from pdx.domain.roles import ESCALATE, PANDORA, READING
 from pdx.domain.text import one_line
 from pdx.store.reports import background
 from pdx.store.reports.landings import UNCHECKED
@@ -49,6 +49,12 @@ def finished(tx: Tx, since: str, most: int) -> list[Finished]:
             told["summary"] = said
         found.append(told)
     return found
+
+
+def own_roles(tx: Tx) -> dict[str, str]:
+    """What each capability of the person's own is for. Her prompt has only those of her launch."""
+    added = set(tx.rules.roles[PANDORA].enqueues) - {*READING, ESCALATE, "execute", "land"}
+    return {each: tx.rules.claimants(each)[0].description for each in sorted(added)}
 
 
 def repos(tx: Tx, user_dir: Path) -> list[str]:

@@ -23,4 +23,4 @@ def can_travel(tx: Tx, paths: Paths, scope: Scope, capability: str) -> bool:
         return False
     # Only that can be given a worktree of ours, to which commits can come back.
     can_move = scope.kind == "repo" and not git.loan_file(root).exists()
-    return can_move or not work.edits(capability) or tx.rules.verifies(capability)
+    return can_move or not work.edits(capability) or tx.rules.reads_only(capability)

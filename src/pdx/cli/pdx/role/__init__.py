@@ -1,0 +1,1 @@
+"""Add a role of your own."""
