@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.harness.model import INPUT_TOKENS, OUTPUT_TOKENS, say
 from tests.support.hosts.nearby import Nearby
+from tests.support.skills.loading import load
 
 pytestmark = pytest.mark.harness
 
@@ -25,6 +26,8 @@ def test_a_budget_a_retry_a_promotion_to_here_and_a_demotion_to_there(scripted, 
         homes.append(
             (yield from me.sh('echo "$PITHOS_RUN_ID is in $HOME"; echo >>draft')).split()[3]
         )
+        if not earlier:
+            yield load(me, "counting")
         while not earlier:
             yield from me.sh("true")
         if len(earlier) == 1:
@@ -52,4 +55,6 @@ def test_a_budget_a_retry_a_promotion_to_here_and_a_demotion_to_there(scripted, 
         scripted.wait((scripted.repo / "draft").exists, "the landing")
         assert homes == [str(each.home) for each in (far, far, box, far)]
         assert (scripted.repo / "draft").read_text() == "\n" * 4
+        uses = box.json("pdx", "skill", "show", "counting", "--json")["skill"]["uses"]
+        assert (uses["used"], uses["given"]) == (1, 4)
         assert not list(box.paths.runs.glob("*/harness-home/*.json"))
