@@ -11,7 +11,7 @@ NEED_TERMINAL := command -v zellij >/dev/null || scripts/need tmux
 # Or each worker would compile every test and module again, on every run.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help run demo local quick test verify versions lint format bench soak team-soak host-soak screenshots docs schema save-release setup dev harnesses project-tools gitea zellij llama cluster
+.PHONY: help run demo local quick test verify versions lint format bench soak team-soak host-soak screenshots docs schema save-release setup dev harnesses browser project-tools gitea zellij llama cluster
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
@@ -36,7 +36,7 @@ test: dev ## Run the tests that need no harness, container, browser, toolchain o
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal -m "not ($(NEEDS_TOOLS))" $(ARGS)
 
 # pytest exits 5 when it selects nothing.
-verify: lint test harnesses project-tools gitea zellij llama cluster ## Run every check and every test
+verify: lint test harnesses browser project-tools gitea zellij llama cluster ## Run every check and every test
 	PDX_REQUIRE_TOOLS=1 $(BIN)/pytest -n $(WORKERS) --dist loadfile -m "$(NEEDS_TOOLS)" $(ARGS) || test $$? -eq 5
 
 versions: dev ## Run the box on the oldest and newest versions that it accepts (needs micromamba)
@@ -89,6 +89,9 @@ dev:
 
 harnesses:
 	@scripts/install-harnesses
+
+browser:
+	@scripts/install-pinned scripts/browser .tools/browser
 
 project-tools: dev
 	@scripts/install-project-tools

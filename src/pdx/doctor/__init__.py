@@ -5,6 +5,7 @@ from functools import partial
 
 from pdx.config.load import effective, load
 from pdx.doctor import (
+    browser,
     forges,
     harnesses,
     local,
@@ -62,6 +63,7 @@ def _config_and_harnesses(
             yield Check("harness", "warn", detail, "Correct the config, then run: pdx doctor")
             return
     yield from harnesses.harnesses(config, env, prove)
+    yield from browser.checks(config, env)
     yield from local.checks(config, env, reference)
     yield from local_only.checks(config, env)
     yield from programs.wakes(config, env)

@@ -30,6 +30,7 @@ ASKS = {
     "skips-landing": "moves trunk itself, past the landing's check and any hold",
     "discard": "throws away work that git cannot bring back",
     "remote": "sends data to another machine, or changes something there",
+    "browse": "lets the browser use another machine for the rest of the run",
     "database": "drops or empties a database",
     "system": "changes this machine's software, services or settings",
     "kill": "signals processes that the agent may not have started",

@@ -79,6 +79,7 @@ def _assignment(request: Request) -> Assignment:
         hooked=args["hooked"],
         confined=args["confined"] and not request.side.is_sandbox,
         elsewhere=True,
+        browses=args.get("browses", False),
         in_pod=request.side.is_sandbox,
         trusted=(repos.folders(paths, args["run_id"]) or (paths.data,)) * args["is_trusted"],
     )

@@ -65,6 +65,7 @@ def type_line(request: Request) -> bool:
 def clear(request: Request) -> None:
     """Of a run that has been stopped. Its directory goes last."""
     from pdx.far_side import repos
+    from pdx.harness.browser import launch as browser
     from pdx.sandbox import policy
 
     paths, files, relay = request.paths, _files(request), _relay(request)
@@ -72,6 +73,7 @@ def clear(request: Request) -> None:
     ends.remove(paths, files.run_id)
     relay.refresh()
     repos.clear(paths, files.run_id)
+    browser.clear(files)
     clearing.remove(policy.scratch_dir(paths, files.run_id))
     for file in paths.runs.glob(f"{files.run_id}.*"):
         file.unlink(missing_ok=True)

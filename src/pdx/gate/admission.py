@@ -51,7 +51,8 @@ def admit(
         transcripts = [] if run.is_local else local_work.transcripts(tx)
     where = _situation(config, run, scope, tool, transcripts)
     judge, note_containers, root = judge_tool, started_containers.note, where.root
-    if config.paths.run_files(run.id).remote.exists():
+    # A browser's call names no file, so it needs nothing of the machine that it is on.
+    if config.paths.run_files(run.id).remote.exists() and not where.in_browser:
         from pdx.gate.remote.far_gate import FarGate
 
         far = FarGate(where)
@@ -72,6 +73,8 @@ def admit(
         admission = Admission(True, decision.reason)
     else:
         ask = question(tool, tool_input, cwd, decision, root)
+        if decision.host:
+            ask = replace(ask, fingerprint=tools.host_fingerprint(decision.host))
         older = tools.exact_fingerprint(tool, tool_input, cwd)
         seconds = min(deadline_seconds, where.settings.approval_seconds)
 
@@ -92,6 +95,28 @@ def admit(
     return admission
 
 
+def admit_connection(store: Store, config: Config, run: Run, host: str) -> Admission:
+    """For the proxy of a run's browser. It asks nobody, since any page can name any host."""
+    from pdx.gate.browsing.calls import NAVIGATING, host_of
+
+    with store.read() as tx:
+        scope = scopes.get(tx, run.scope_id)
+    where, call = _situation(config, run, scope, NAVIGATING, []), {"url": f"http://{host}/"}
+    if not where.in_browser or host_of(NAVIGATING, call) != host:
+        return Admission(False, "That is no host for this run's browser.")
+    decision = judge_tool(where, NAVIGATING, call, run.cwd)
+    if decision.verdict != "ask":
+        return Admission(decision.verdict == "allow", decision.reason)
+    fingerprint = tools.host_fingerprint(host)
+    with store.read() as tx:
+        latest = approvals.latest_of(tx, run.id, fingerprint)
+        if approvals.standing_for(tx, run.scope_id, fingerprint):
+            return Admission(True, "A person approved this host for the repo.")
+    if latest and latest.status in ("approved", "denied"):
+        return _admission(latest, 0)
+    return Admission(False, "Not approved. If the work needs it, ask by navigating to it.")
+
+
 def _situation(
     config: Config, run: Run, scope: Scope, tool: str, transcripts: list[str]
 ) -> Situation:
@@ -110,6 +135,10 @@ def _situation(
     if tool.startswith("mcp_"):
         servers = config.agent(run.agent, scope, Path(run.cwd)).mcp_servers
         where = replace(where, mcp_servers=tuple(servers))
+        if files.browser.exists():
+            from pdx.gate.browsing import calls
+
+            where = replace(where, in_browser=calls.is_one(tool))
     return where
 
 
@@ -127,6 +156,9 @@ def _refuse_or_ask(
         if earlier := approvals.standing_for(tx, run.scope_id, ask.fingerprint, older):
             tx.event("gate.allowed", approval_id=earlier, **told)
             return Admission(True, f"A person approved this call for the repo ({earlier}).")
+        latest = approvals.latest_of(tx, run.id, ask.fingerprint) if decision.host else None
+        if latest and latest.status == "approved":
+            return Admission(True, f"A person approved this host for the run ({latest.id}).")
         approval = approvals.request(tx, run, ask, seconds)
         launches.report(tx, run.id, "waiting")
     return approval

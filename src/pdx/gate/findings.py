@@ -20,6 +20,8 @@ class Finding:
     code: str = ""
     # No sandbox holds it in: it may act through the network or the box, or was not read whole.
     escapes: bool = False
+    # The other machine that a browser would use.
+    host: str = ""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Decision:
     containers: tuple[str, ...] = ()
     # The real paths that are not its to use unasked.
     paths: tuple[str, ...] = ()
+    # The other machine that a browser would use. An approval is then of the host, not the call.
+    host: str = ""
 
 
 class Unclear(Exception):

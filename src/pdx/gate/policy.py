@@ -87,7 +87,10 @@ def _judge(where: Situation, tool: str, inspect: Callable[[Walker], object]) -> 
     )
     paths = {f.path for f, d in zip(findings, decisions, strict=False) if d.verdict == "ask"}
     return replace(
-        strictest, containers=tuple(walker.containers), paths=tuple(sorted(filter(None, paths)))
+        strictest,
+        containers=tuple(walker.containers),
+        paths=tuple(sorted(filter(None, paths))),
+        host=findings[0].host,
     )
 
 
@@ -169,6 +172,10 @@ def _matches(rule: GateRule, finding: Finding, tool: str, where: Situation) -> b
     if rule.tool and not fnmatchcase(tool.lower(), rule.tool.lower()):
         return False
     if rule.command and not any(_fits(command, rule.command) for command in finding.commands):
+        return False
+    # Brackets are those of an IPv6 address.
+    hosts = rule.host and rule.host.lower().replace("[", "[[]")
+    if hosts and not (finding.host and fnmatchcase(finding.host, hosts)):
         return False
     if rule.read and (finding.writes or not _covers(rule.read, finding.path or "", where)):
         return False

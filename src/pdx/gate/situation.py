@@ -65,6 +65,8 @@ class Situation:
     local_transcripts: tuple[str, ...] = ()
     # The role's `shell`. None if it may run any command.
     shell: tuple[str, ...] | None = None
+    # The call is to the browser that the box gave the run.
+    in_browser: bool = False
 
     @classmethod
     def of(

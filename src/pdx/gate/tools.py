@@ -54,7 +54,11 @@ def is_shell(tool: str) -> bool:
 
 def inspect(walker: Walker, tool: str, tool_input: Mapping[str, Any], cwd: str) -> None:
     name, call = tool.lower(), Call(walker, [], walker.start(cwd), "")
-    if name in _SHELLS:
+    if walker.where.in_browser:
+        from pdx.gate.browsing import calls
+
+        calls.inspect(call, tool, tool_input)
+    elif name in _SHELLS:
         command = _string(tool_input, "command")
         walker.budget.fits_text(len(command))
         if re.search("[\0\ufdd0-\ufdef]", command):
@@ -142,6 +146,11 @@ def fingerprint(
     # From another checkout, a path that climbs out of this one leads somewhere else.
     climbs = ".." in json.dumps(call, default=str)
     return _digest(rootless([call, cwd, sorted(reaches) if climbs else []]))
+
+
+def host_fingerprint(host: str) -> str:
+    """Any page of one host, in a browser."""
+    return _digest({"browses": host})
 
 
 def _digest(value: object) -> str:

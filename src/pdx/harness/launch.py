@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from pdx.config.load import Config
     from pdx.harness.homes.plan import Home
 
+NO_BROWSER = "{} gets no browser on {}, whose tool calls do not all pass the gate."
+
 
 class NotInstalled(HarnessError):
     """The program that a launch would run is not there."""
@@ -58,6 +60,7 @@ def fitted(
         assignment,
         hooked=declaration.gated or declaration.partly_gated,
         context_tokens=most if assignment.agent.role.resident else None,
+        browses=assignment.agent.browser and declaration.gated,
     )
 
 
@@ -92,23 +95,37 @@ def build(
         is_changed = planted.is_in(assignment.cwd, declaration.files.in_project)
         assignment = replace(assignment, distrusts_project=is_changed)
     assignment = replace(assignment, prompt=prompt)
+    role, browser = assignment.agent.role.name, None
+    if assignment.browses:
+        from pdx.harness.browser.launch import equip
+
+        browser = equip(assignment, outside, must_exist=must_exist)
+        assignment = browser.assignment
     invocation = registry.harness(kind).invocation(assignment, inherited)
     program = invocation.program or invocation.argv[0]
     own_env = {**given, **environment.run_variables(assignment, inherited), **invocation.env}
     home, needs, notes = None, Needs(), invocation.notes
+    if browser:
+        notes += (browser.note,)
+    elif assignment.agent.browser:
+        notes += (NO_BROWSER.format(role, assignment.agent.harness.name),)
     if assignment.has_home:
         from pdx.harness.homes import making
 
-        home, needs = making.plan(registry.harness(kind), assignment, [program], outside)
+        argv, helpers = [program], browser.programs if browser else ()
+        home, needs = making.plan(registry.harness(kind), assignment, argv, outside, helpers)
         own_env, notes = own_env | home.env, (*notes, *home.notes)
-    role = assignment.agent.role.name
     setting = Setting(role, assignment.mode, assignment.confined, assignment.in_pod)
     unfit = outdated or registry.obstacle(kind, setting, inherited)
     refusal = HarnessError if unfit else NotInstalled
     unfit = unfit or _missing(program, assignment, own_env["PATH"])
     if unfit and must_exist:
         raise refusal(unfit)
-    files = {assignment.files.prompt: prompt, **invocation.files}
+    files = {
+        assignment.files.prompt: prompt,
+        **invocation.files,
+        **(browser.files if browser else {}),
+    }
     if not assignment.opening:
         files[run_facts.path(assignment.files, "unprompted")] = '{"waits": true}'
     return Built(

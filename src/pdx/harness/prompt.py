@@ -43,6 +43,7 @@ def render(assignment: Assignment, config: "Config", reference: Mapping[str, str
         _template(assignment.mode),
         *([_template(walls)] if assignment.confined else []),
         *([_template("remote")] if assignment.elsewhere else []),
+        *([_template("browser")] if assignment.browses else []),
     )
     parts = [
         *(text.strip() for text in instructions),

@@ -75,6 +75,8 @@ class Assignment:
     in_pod: bool = False
     # Its system prompt, once the launch is being built.
     prompt: str = ""
+    # Its role is to have a browser, and its harness can take one.
+    browses: bool = False
 
     @property
     def linked(self) -> bool:

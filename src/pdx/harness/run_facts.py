@@ -36,9 +36,11 @@ Name = Literal[
     "tally",
     # What a confined run has been lent of the person's login, and when that must be renewed.
     "login",
+    # How its browser is started, and where that keeps its files.
+    "browser",
 ]
 # Those that are known before it starts.
-OF_A_LAUNCH: tuple[Name, ...] = ("shell-withheld", "sandboxed", "unprompted")
+OF_A_LAUNCH: tuple[Name, ...] = ("shell-withheld", "sandboxed", "unprompted", "browser")
 
 
 def path(files: RunFiles, name: Name) -> Path:

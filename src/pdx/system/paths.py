@@ -60,6 +60,11 @@ class RunFiles:
         return self.dir / REMOTE
 
     @property
+    def browser(self) -> Path:
+        """There only if the run has a browser."""
+        return self.dir / "browser.json"
+
+    @property
     def harness_home(self) -> Path:
         """A confined run's, which that run can write. Nothing in it is to be trusted."""
         return self.dir / HARNESS_HOME

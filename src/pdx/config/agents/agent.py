@@ -95,6 +95,8 @@ class Agent:
     own_prompt: bool = False
     # The harnesses to use, in order, while `harness` is paused.
     fallbacks: tuple[HarnessChoice, ...] = ()
+    # It is to have a headless browser.
+    browser: bool = False
 
     @property
     def harnesses(self) -> tuple[HarnessChoice, ...]:

@@ -76,6 +76,9 @@ class Layers:
 
     def _layer(self, at: Key, table: Layer) -> Iterator[Change]:
         yield from self._selection(at, table)
+        if table.browser is not None:
+            source = self._file.where((*at, "browser"))
+            yield Change("browser", "set", [str(table.browser).lower()], source)
         at, harness = (*at, "harness"), table.harness
         for name in ("kind", "model", "system_prompt_mode"):
             if (value := getattr(harness, name)) is not None:

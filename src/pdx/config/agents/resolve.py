@@ -59,6 +59,7 @@ def resolve(settings: Settings, paths: Paths, name: str, scope: Scope, cwd: Path
         tmux_post_create_hook=single.get("tmux_post_create_hook"),
         provenance=_provenance(settings, paths, brain, changes, values),
         own_prompt=brain.text is not None,
+        browser=single.get("browser") == "true",
     )
 
 

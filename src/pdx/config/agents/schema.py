@@ -132,6 +132,7 @@ class Selection(Table):
 
 class Layer(Selection):
     harness: HarnessTable = Field(default_factory=HarnessTable)
+    browser: bool | None = None
 
 
 class RoleTable(Layer):

@@ -21,6 +21,7 @@ class GateRule(Table):
     roles: tuple[Text, ...] = ()
     scopes: tuple[Text, ...] = ()
     reason: str = ""
+    host: Text | None = None
 
     @field_validator("rule")
     @classmethod
@@ -31,6 +32,16 @@ class GateRule(Table):
             hint = nearest(rule, list(ASKS)).rstrip(".")
             raise ValueError(f"names {rule!r}, which is not a built-in rule. {hint}")
         return rule
+
+    @field_validator("host")
+    @classmethod
+    def _is_a_host(cls, host: str | None) -> str | None:
+        if host and ("/" in host or host.endswith((":80", ":443"))):
+            raise ValueError(
+                f'names {host!r}. Give a host with no scheme or path, such as "*.example.com", '
+                "and a port only if it is not 80 or 443"
+            )
+        return host
 
     @field_validator("scopes")
     @classmethod
@@ -44,8 +55,8 @@ class GateRule(Table):
 
     @model_validator(mode="after")
     def _matches_something(self) -> Self:
-        if not (self.command or self.tool or self.read or self.write or self.rule):
-            raise ValueError("needs at least one of command, tool, read, write and rule")
+        if not (self.command or self.tool or self.read or self.write or self.rule or self.host):
+            raise ValueError("needs at least one of command, tool, read, write, host and rule")
         if self.read and self.write:
             raise ValueError("has both read and write. Make a rule for each")
         return self

@@ -40,15 +40,20 @@ def _writable(assignment: Assignment) -> tuple[str, ...]:
 
 
 def plan(
-    harness: Harness, assignment: Assignment, argv: Sequence[str], env: Mapping[str, str]
+    harness: Harness,
+    assignment: Assignment,
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    helpers: Sequence[str] = (),
 ) -> tuple[Home, Needs]:
-    """`env` is what `outside` gave."""
+    """`env` is what `outside` gave. `helpers` are more programs that it starts."""
     home, agent = Home(assignment.files, env), assignment.agent
     harness.furnish(home, assignment, env)
     home.reach(agent.harness.server or "")
     if assignment.distrusts_project:
         home.notes.append("Its worktree's harness settings were changed there, so it loads none.")
-    home.read += programs.files(argv[0], env)
+    for program in (argv[0], *helpers):
+        home.read += programs.files(program, env)
     # The files that the person's arguments name, such as a script or an extension.
     for word in agent.harness.argv:
         if os.path.isabs(named := word.rpartition("=")[2]):

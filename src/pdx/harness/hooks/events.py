@@ -113,6 +113,11 @@ class Hook:
             answer = self._after_tool(name)
         elif name == "UnseenToolUse":
             answer = self._check_budget()
+        elif name == "BrowserConnect":
+            from pdx.gate.admission import admit_connection
+
+            admission = admit_connection(self.store, self.config, self.run, self._text("host"))
+            answer = decision(admission.allowed, admission.reason)
         elif name == "SessionStart":
             answer = self._begin()
         elif name == "UserPromptSubmit":

@@ -178,6 +178,12 @@ def standing_for(tx: Tx, scope_id: str, fingerprint: str, older: str = "") -> st
     return found
 
 
+def latest_of(tx: Tx, run_id: str, fingerprint: str) -> Approval | None:
+    sql = "SELECT * FROM approvals WHERE run_id = ? AND fingerprint = ? ORDER BY rowid DESC LIMIT 1"
+    row = tx.one(sql, (run_id, fingerprint))
+    return _from_row(row) if row else None
+
+
 def request(tx: Tx, run: Run, ask: Ask, seconds: float) -> Approval:
     settle_lapsed(tx)
     approval_id = lookup.unused_id(tx, "approvals", "approval")

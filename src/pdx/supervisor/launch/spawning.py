@@ -97,6 +97,10 @@ def after_end(box: Box, run_id: str) -> None:
     """For a run whose processes have all gone, before its task is given back."""
     with box.store.read() as tx:
         launch = launches.get(tx, run_id)
+    if launch and not launch.remote and box.paths.run_files(run_id).browser.exists():
+        from pdx.harness.browser import launch as browser
+
+        browser.clear(box.paths.run_files(run_id))
     if launch and launch.remote:
         from pdx.supervisor.remote import launching as remote
 

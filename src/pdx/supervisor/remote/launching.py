@@ -139,6 +139,7 @@ def _prepare(
             "mcp_servers": {name: asdict(each) for name, each in agent.mcp_servers.items()},
             "own_prompt": agent.own_prompt,
         },
+        "browses": assignment.browses,
         "parcelled": parcelled,
         "scope": asdict(replace(scope, canonical_path=scope.canonical_path and remote.far_cwd)),
         "cwd": remote.far_cwd,

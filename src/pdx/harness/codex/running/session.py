@@ -14,6 +14,7 @@ from pdx.harness.codex.settings import PERMISSIONS
 
 # Codex waits as long as a provider asks, even for an hour. Past this, the box does the waiting.
 PATIENCE_SECONDS = 10
+_SERVER_START_SECONDS = 120
 _PROMPT_BEGINS = "<box_instructions>"
 _REPLACES = "These replace any earlier box_instructions."
 
@@ -50,6 +51,9 @@ class Session:
             name: {**each, "required": True, "env_vars": sorted(os.environ.keys() - each["env"])}
             for name, each in self.plan.mcp_servers.items()
         }
+        for server in servers.values():
+            # One that is required and late ends the run, and a busy machine makes any late.
+            server["startup_timeout_sec"] = _SERVER_START_SECONDS
         ours: Json = {"developerInstructions": f"{self._theirs}\n\n{self._marked}".lstrip()}
         if self.plan.replaces_prompt:
             ours = {"baseInstructions": self._prompt}
