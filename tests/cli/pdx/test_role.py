@@ -278,6 +278,7 @@ def test_a_refusal_names_its_cause_and_saves_nothing(box, cli):
         ({"prompt": " "}, "has no prompt"),
         ({"front": " tools: Read"}, "does not say plainly"),
         ({"front": "tools: Read\ntools: Write"}, "does not say plainly"),
+        ({"front": "\x1b[1mtools: Read\x1b[0m"}, "Line 4 of"),
         ({"front": "tools: {write: false}"}, "is not a list of tools"),
         ({"front": "tools: view_file"}, "None of the file's tools"),
         ({"front": "tools: Read"}, "Nothing was saved, since with scribe the config"),

@@ -14,6 +14,7 @@ _NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 _BRACKETS = r"\((?:[^()]|\([^()]*\))*\)"
 _TOOL = re.compile(rf"([\w*-]+)({_BRACKETS})?")
 _ITEM = re.compile(rf"(?:{_BRACKETS}|[^,\n])+")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 _LIMITING = re.compile(
     r"""(?im)^[^\w\n#]*((?:(?:dis)?allowed[-_ ]?)?tools|permission[-_ ]?mode)\W{0,3}?[:：=]"""
 )
@@ -56,7 +57,11 @@ def read(text: str, path: Path, name: str | None = None) -> Definition:
         raise Invalid(f"{path} has no prompt. Write the agent's instructions under the second ---.")
     fields = {_plain(key): (key, value) for key, value in found.items()}
     # A limit that is misread would leave the role with more than the file meant.
-    keys = [_plain(key) for key in _LIMITING.findall(text[: len(text) - len(body)])]
+    front = text[: len(text) - len(body)]
+    if control := _CONTROL.search(front):
+        line = front.count("\n", 0, control.start()) + 1
+        raise Invalid(f"Line {line} of {path} has a control character. Type that line again.")
+    keys = [_plain(key) for key in _LIMITING.findall(front)]
     for key in keys:
         if key not in fields or keys.count(key) > 1:
             raise Invalid(

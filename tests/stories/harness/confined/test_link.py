@@ -1,11 +1,14 @@
 """Real harnesses in the sandbox, whose hooks and wakes have only the link."""
 
 import json
+import shlex
+from base64 import b64encode
 
 import pytest
 
 from tests.support import sandboxes
 from tests.support.harness.model import shell
+from tests.support.images import ADD, picture, written
 
 pytestmark = [pytest.mark.harness, pytest.mark.sandbox]
 ASKS = [{"decision": "ask", "command": "echo asked*"}]
@@ -61,3 +64,23 @@ def test_a_confined_pandora_is_woken_before_and_after_a_restart(scripted, box):
         scripted.wait_for_activity(pandora, "idle")
 
     assert pandora.heard == ["One", "Two", "Three"]
+
+
+@pytest.mark.variant
+def test_a_confined_run_attaches_its_own_image_and_none_from_outside(scripted, box):
+    sandboxes.enable(box)
+    outside, content, said = written(box.home / "private.png"), picture(size=(8, 8)), []
+
+    @scripted.part
+    def war(me):
+        adding = f"{shlex.join(ADD)} --image"
+        said.append((yield from me.sh(f"{adding} {outside}")))
+        making = f'echo {b64encode(content).decode()} | base64 -d > "$TMPDIR/page.png"'
+        yield from me.sh(f'{making} && {adding} "$TMPDIR/page.png"')
+        yield from me.finish()
+
+    scripted.open_without_pandora()
+    scripted.wait_for_task(scripted.execute())
+
+    assert "cannot be read: No such file" in said[0]
+    assert box.sql("SELECT content FROM artifact_images") == [{"content": content}]

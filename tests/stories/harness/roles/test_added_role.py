@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support import sandboxes
 from tests.support.harness.model import call
 
 pytestmark = pytest.mark.harness
@@ -27,8 +28,13 @@ You read docs.
 """
 
 
-def test_toil_sends_work_to_added_roles_and_the_change_lands(scripted, box):
+@pytest.mark.parametrize(
+    "is_confined", [False, pytest.param(True, marks=[pytest.mark.sandbox, pytest.mark.variant])]
+)
+def test_toil_sends_work_to_added_roles_and_the_change_lands(scripted, box, is_confined):
     repo, seen = scripted.repo, {}
+    if is_confined:
+        sandboxes.enable(box)
 
     @scripted.part
     def toil(me):
