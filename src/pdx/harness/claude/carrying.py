@@ -6,10 +6,10 @@ from contextlib import suppress
 from itertools import chain
 from typing import Any
 
-from pdx.config.agents.adding import Draft
 from pdx.config.agents.agent import HarnessChoice
 from pdx.config.agents.changes import KIND, USE
 from pdx.config.load import Config
+from pdx.config.new_roles.draft import Draft
 from pdx.domain.errors import HarnessError, Invalid
 from pdx.domain.text import one_line
 from pdx.harness import registry
@@ -225,7 +225,9 @@ class _Carrier:
                 asked.append(command)
         if asked:
             self._keep("shell commands", ", ".join(asked))
-        needs = {"to commit its work": _COMMITTING if self.made.edits else ()}
+        needs: dict[str, tuple[str, ...]] = {
+            "to commit its work": _COMMITTING if self.made.edits else ()
+        }
         if not self.is_always_native:
             reading = (_IN_THE_SHELL[tool] for tool in _IN_THE_SHELL if tool in self.whole)
             needs[f"to read files on {self.on[-1].name}"] = tuple(chain(*reading))

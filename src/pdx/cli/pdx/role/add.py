@@ -49,9 +49,9 @@ def command(
       pdx role add ~/.claude/agents/code-reviewer.md
     """
     from pdx.config import limits
-    from pdx.config.agents import adding
     from pdx.config.files.toml_file import read_text
     from pdx.config.load import load
+    from pdx.config.new_roles import saving
     from pdx.harness.claude import carrying, definitions
     from pdx.system.masking import known
 
@@ -67,7 +67,7 @@ def command(
         raise NotFound(f"There is no file {path}. Name an agent's .md file.")
     definition = definitions.read(known.masked(text), path, name)
     draft = carrying.draft(definition, config, os.environ)
-    added = adding.save(config.paths, draft)
+    added = saving.save(config.paths, draft)
     answer = Answer(
         role=draft.name,
         added=added,

@@ -3,7 +3,6 @@
 import os
 import tomllib
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any
 
 import tomlkit
@@ -12,6 +11,7 @@ from tomlkit.exceptions import TOMLKitError
 from pdx.config import edits
 from pdx.config.files.reader import Reader
 from pdx.config.load import load
+from pdx.config.new_roles.draft import Draft
 from pdx.config.validate import read_settings
 from pdx.domain.errors import ConfigError, FsError, Invalid
 from pdx.domain.roles import PANDORA, Rules
@@ -22,29 +22,6 @@ from pdx.system.paths import Paths
 
 _SENDERS = (PANDORA, "toil")
 _RENAME = "Add it under another name, with --name NAME."
-
-
-@dataclass
-class Draft:
-    """A role that claims the capability of its own name."""
-
-    name: str
-    prompt: str
-    edits: bool
-    # Its keys in agents.toml, besides `claims` and `prompt`.
-    table: dict[str, Any] = field(default_factory=dict)
-    # For the person: each thing, and a note on it.
-    carried: list[tuple[str, str]] = field(default_factory=list)
-    not_carried: list[tuple[str, str]] = field(default_factory=list)
-    besides: list[tuple[str, str]] = field(default_factory=list)
-
-    @property
-    def prompt_file(self) -> str:
-        return f"roles/{self.name}.md"
-
-    @property
-    def whole_table(self) -> dict[str, Any]:
-        return {"claims": [self.name], "prompt": self.prompt_file, **self.table}
 
 
 def save(paths: Paths, draft: Draft) -> bool:

@@ -1,0 +1,1 @@
+"""The roles that `pdx role add` makes."""
