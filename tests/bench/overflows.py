@@ -23,6 +23,7 @@ from tests.support.box import Box
 from tests.support.cli import InProcess
 from tests.support.harness.links import Links
 from tests.support.hosts.nearby import Nearby
+from tests.support.repos.curating import SKILL, hand_a_reading
 from tests.support.services import broken_site
 from tests.support.store import fresh_store
 from tests.support.warm import warm_server
@@ -154,6 +155,27 @@ def _(box, limit, size):
     for number in range(limit):
         box.cli.run("pithos", "suggest", f"Bug {number}", "--run", run)
     yield lambda: box.said("pithos", "suggest", "One more", "--run", run)
+
+
+def _proposing(box):
+    box.write_config("agents.toml", {"agents": {"curator": {}}})
+    box.cli.run("pdx", "add", "A task")
+    _, cited = hand_a_reading(box, box.cli.scope(box.repo()))
+    return "pithos", "propose", "It recurs", "--evidence", cited, "--run", "run_curator"
+
+
+@overflow("proposal_bytes", "a proposed skill")
+def _(box, limit, size):
+    propose, skill = _proposing(box), _blank(box.root / "skill", size)
+    yield lambda: box.said(*propose, "--skill", "big", "--stdin", file=skill)
+
+
+@overflow("reading_proposals", "one proposal too many")
+def _(box, limit, size):
+    propose = _proposing(box)
+    for name in (f"skill-{number}" for number in range(limit)):
+        box.cli.run(*propose, "--skill", name, "--stdin", stdin=SKILL.replace("lint-first", name))
+    yield lambda: box.said(*propose, "--memory", "One more")
 
 
 @overflow("title_chars", "a title", most=120_000)

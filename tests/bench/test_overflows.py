@@ -11,6 +11,7 @@ SMALL = {
     "model_server_seconds": 0.2,
     "gate_seconds": 0.01,
     "run_suggestions": 1,
+    "reading_proposals": 1,
     "task_images": 2,
     **dict.fromkeys(("intake_depth", "queued_intake", "chain_depth", "chain_tasks"), 3),
 }

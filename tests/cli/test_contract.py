@@ -21,12 +21,13 @@ from tests.support import fagent
 from tests.support.box import BIN, Box
 from tests.support.cli import InProcess
 from tests.support.fagent import do, on
+from tests.support.repos.curating import hand_a_reading
 from tests.support.store import fresh_store
 from tests.support.warm import COLD, WARM, warm_server
 
 TEST_LOG = {"capability": "execute", "kind": "test_log", "title": "Log", "body": "The log."}
 MADE_UP = re.compile(
-    r"\b(suggestion|task|run|artifact|wakeup|monitor)_[a-z]+-[a-z]+-[a-z]+"
+    r"\b(suggestion|task|run|artifact|wakeup|monitor|proposal)_[a-z]+-[a-z]+-[a-z]+"
     r"|\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d"
 )
 
@@ -38,7 +39,8 @@ def fill(box):
     cli.run("pdx", "init")
     (box.paths.data / "README.md").write_text("Not a database.\n" * 100)
     box.write_config("artifacts.toml", {"artifacts": [TEST_LOG | {"required": True}]})
-    box.write_config("agents.toml", {"agents": {"war": {"harness": {"kind": "claude"}}}})
+    roles = {"war": {"harness": {"kind": "claude"}}, "curator": {}}
+    box.write_config("agents.toml", {"agents": roles})
     (box.root / "spare").mkdir()
     cli.scope("spare")
     for role in ("toil", "envy", "pandora"):
@@ -67,6 +69,9 @@ def fill(box):
     names["wakeup"] = cli.json("pithos", "wakeup", "add", *later, "--after", "1h")["wakeup"]["name"]
     names["monitor"] = cli.json("pithos", "monitor", "add", *later, "ls")["monitor"]["name"]
     names["idea"] = cli.json("pithos", "suggest", "A bug", "--run", "run_war")["suggestion"]["id"]
+    hand_a_reading(box, f"repo:{repo}")
+    propose = ["pithos", "propose", "Why", "--run", "run_curator", "--evidence", names["done"]]
+    names["proposal"] = cli.json(*propose, "--memory", "A fact")["proposal"]["id"]
     box.write_config("supervisor.toml", {"discord": {"users": [10**17]}})
     with store.write() as tx:
         discord.hear(tx, 1, 2, True, lambda _: "Sitrep?")

@@ -77,6 +77,11 @@ def test_no_process_of_an_open_box_loads_the_history_of_skills(loaded):
     assert not {"pdx.skills", "pdx.config.files.front_matter", "yaml"} & every
 
 
+def test_a_box_without_the_curator_loads_nothing_of_her(loaded):
+    every = (*loaded.opener, *loaded.daemon, *loaded.server, *loaded.worker)
+    assert not [name for name in every if name.startswith(("pdx.curator", "pdx.store.curating"))]
+
+
 def test_a_box_on_tmux_loads_nothing_of_zellij(loaded):
     every = (*loaded.opener, *loaded.daemon, *loaded.server, *loaded.worker)
     assert "pdx.hosts.tmux.host" in every

@@ -17,7 +17,7 @@ from pdx.harness.protocol import Assignment
 from pdx.memory import files
 from tests.support.cli import InProcess
 
-ROLES = ("pandora", "envy", "toil", "greed", "war", "doubt")
+ROLES = ("pandora", "envy", "toil", "greed", "war", "doubt", "curator")
 DATA = "/Users/someone/.pdx"
 SHOP = Scope("repo:/srv/shop", "repo", "/srv/shop")
 LONGEST = 12_000
@@ -33,8 +33,9 @@ SAFETY = (
 
 
 @pytest.fixture(autouse=True)
-def with_doubt(box):
-    box.write_config("supervisor.toml", {"landing": {"repos": {"/srv/shop": {"verify": True}}}})
+def with_every_role(box):
+    landing = {"repos": {"/srv/shop": {"verify": True}}}
+    box.write_config("supervisor.toml", {"landing": landing, "curator": {"enabled": True}})
 
 
 def prompt_of(box, role, scope=SHOP, **changes):
@@ -158,7 +159,7 @@ def test_every_role_that_takes_a_task_is_told_to_suggest_what_is_not_its_own(box
 @pytest.mark.parametrize("role", ROLES)
 def test_a_prompt_says_nothing_of_its_run_unless_the_harness_has_no_hooks(box, role):
     prompt, elsewhere = prompt_of(box, role), Scope("repo:/b", "repo", "/b")
-    assert prompt.startswith(f"# You are {role.title()}\n")
+    assert prompt.startswith(f"# You are {role.title().replace('Curator', 'the curator')}\n")
     assert prompt == prompt_of(box, role, elsewhere, run_id="run_b", session_id="s2")
     unhooked = prompt_of(box, role, run_id="run_b", hooked=False)
     assert unhooked.startswith(prompt)

@@ -29,12 +29,13 @@ STORE_ONLY = _named(
         scope archive, scope list, scope upsert, search, task artifact add, task artifact list,
         task artifact reject, task artifact show, task cancel, task claim, task complete,
         task enqueue, task fail, task heartbeat, task inspect, task replay, wakeup add,
-        wakeup list, wakeup remove, suggest, zoom""",
+        wakeup list, wakeup remove, propose, suggest, zoom""",
     pdx="""add, approvals, budget show, cost, daemon status, demote, graph, hook,
         host list, intake, mcp, monitor add, monitor list, monitor remove, notify test, pause,
         promote, recipe list, recipe run, recipe show, repo list, report, run kill, run list,
         schedule add, schedule list, schedule remove, search, show, status,
-        suggestion list, task cancel, task kill, task list, task replay, tell""",
+        proposal list, proposal show, suggestion list,
+        task cancel, task kill, task list, task replay, tell""",
 )
 
 

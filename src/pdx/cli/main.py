@@ -107,8 +107,9 @@ def _admit(ctx: Context) -> None:
     if path.startswith(("pdx hook", "pithos ")) and not path.startswith("pithos run "):
         ctx.with_resource(readers.acting_for(ctx.params.get("run")))
     if readers.reader() is not None:
-        from pdx.cli import cloud_callers
+        from pdx.cli import cloud_callers, curator_calls
 
+        curator_calls.admit(ctx.command_path)
         cloud_callers.admit(ctx.command_path, ctx.params)
 
 

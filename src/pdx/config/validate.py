@@ -34,7 +34,8 @@ def read_settings(reader: Reader) -> Settings:
     file = reader.toml("agents.toml")
     named.refuse_name_as_kind(file)
     written = file.validate(AgentsFile)
-    roster = Roster(reader, file, written, doubt.is_wanted(file, written, tables))
+    optional = doubt.is_wanted(file, written, tables), doubt.wants_curator(file, written, tables)
+    roster = Roster(reader, file, written, *optional)
     changes = list(Layers(reader, file, roster.prompted).changes(written, roster.tiers))
     policies = packs.policies(reader, file, written, changes)
     mcp_servers = packs.mcp_servers(reader, file, written, changes)
@@ -111,7 +112,7 @@ def _check_hosts(file: TomlFile, tables: dict[str, Any], roster: Roster) -> None
         for role in host.get("roles", ()):
             if role not in (*roster.prompted, HOPE):
                 problem = f"which is not a role. {nearest(role, roster.prompted)}"
-            elif roster.roles[role].resident:
+            elif roster.roles[role].resident or roster.roles[role].curates:
                 problem = "who always stays with the box. Remove her."
             elif roster.roles[role].mode == "hitl" and host["kind"] == "kubernetes":
                 problem = "which is interactive, and a pod has no terminal. Use a host over SSH."

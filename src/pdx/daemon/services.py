@@ -11,6 +11,7 @@ from pdx.config.sections.limits import Limits
 from pdx.daemon import chores, control, macos, outreach, reload, status_line, succession
 from pdx.intake import events, socket_server
 from pdx.scheduling import runner, watchers
+from pdx.store.records import tasks
 from pdx.supervisor.box import Box
 from pdx.supervisor.loop import Supervisor
 
@@ -34,6 +35,7 @@ def lasting(
         "worktree sweep": partial(chores.sweep_worktrees, box, supervisor),
         "waiting landings": partial(chores.resume_landings, box),
         "pull requests": partial(outreach.forges, box),
+        "curator": partial(_curator, box),
         "upgrades": succession.Watch(box, secrets).serve,
         "staying awake": partial(macos.keep_awake, box),
         "noting descendants": partial(macos.note_descendants, box),
@@ -61,6 +63,20 @@ async def _hosts(box: Box) -> None:
     from pdx.daemon import remote_hosts
 
     await remote_hosts.serve(box)
+
+
+async def _curator(box: Box) -> None:
+    def has_reading() -> bool:
+        with box.store.read() as tx:
+            return bool(tasks.open_readings(tx))
+
+    # She may have been turned off while the box was closed.
+    is_needed = await anyio.to_thread.run_sync(has_reading)
+    while not (is_needed or box.config.settings.tables.get("curator", {}).get("enabled")):
+        await box.changes.wait()
+    from pdx.curator import service
+
+    await service.serve(box)
 
 
 async def _intake(box: Box, event: dict[str, object]) -> events.Accepted:

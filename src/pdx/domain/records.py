@@ -168,3 +168,36 @@ class Suggestion(TypedDict):
     accepted_task_id: str | None
     # Why the person dismissed it, if they said.
     reason: str | None
+
+
+class EvidenceShape(TypedDict):
+    task_id: str
+    title: str
+    troubles: list[str]
+
+
+class ProposalShape(TypedDict):
+    id: str
+    kind: Literal["skill", "memory"]
+    skill: str | None
+    repo: str
+    why: str
+    # An outdated one is open, but a file has changed since, so it cannot be approved.
+    status: Literal["open", "outdated", "approved", "rejected"]
+    diff: str
+    evidence: list[EvidenceShape]
+    # The reading that it came of.
+    task_id: str
+    created_at: str
+    decided_at: str | None
+    # In the history of the user dir.
+    commit: str | None
+    answer: str | None
+
+
+class FruitlessShape(TypedDict):
+    """A reading that came to nothing."""
+
+    task_id: str
+    repo: str
+    reason: str

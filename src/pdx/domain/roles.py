@@ -11,12 +11,15 @@ SYSTEM_ROLE = "pdx"
 PANDORA = "pandora"
 HOPE = "hope"
 DOUBT = "doubt"
+CURATOR = "curator"
 # Work that changes no file.
 READING = frozenset({"intake", "clarify", "triage", "design", "review"})
 ESCALATE = "escalate"
 INTAKE = "intake"
 # A role of the person's own may have this name or claim this, so ask `verifies` and not the names.
 VERIFY = "verify"
+# The same holds of this, and `curates`.
+CURATE = "curate"
 
 MIB = 1024 * 1024
 
@@ -38,10 +41,12 @@ class Role:
     is_reader: bool = False
     # The commands that it may run besides the box's own, as patterns. None if it may run any.
     shell: tuple[str, ...] | None = None
+    # She is the curator, who reads what went wrong and may only propose.
+    curates: bool = False
 
     @property
     def reads_only(self) -> bool:
-        return self.verifies or self.is_reader
+        return self.verifies or self.curates or self.is_reader
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,10 @@ class Rules:
         """Whether no role that might take such a task can change a file."""
         roles = self.claimants(capability)
         return bool(roles) and all(role.reads_only for role in roles)
+
+    @property
+    def has_curator(self) -> bool:
+        return CURATOR in self.roles and self.roles[CURATOR].curates
 
     @property
     def capabilities(self) -> list[str]:

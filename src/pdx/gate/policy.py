@@ -85,6 +85,9 @@ def _judge(where: Situation, tool: str, inspect: Callable[[Walker], object]) -> 
         decisions,
         key=lambda d: (_STRICTNESS[d.verdict], d.rule == ORDINARY, _ORDER.get(d.rule, len(HARD))),
     )
+    if strictest.verdict == "ask" and where.never_asks:
+        reason = f"{strictest.reason} That needs a person, and this role disturbs nobody."
+        return Decision("deny", strictest.rule, reason)
     paths = {f.path for f, d in zip(findings, decisions, strict=False) if d.verdict == "ask"}
     return replace(
         strictest,

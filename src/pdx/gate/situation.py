@@ -13,7 +13,7 @@ from pdx.config.sections.gate import Gate
 from pdx.config.sections.landing import Landing, RepoSettings
 from pdx.config.sections.limits import Limits
 from pdx.domain.records import Scope
-from pdx.domain.roles import DOUBT
+from pdx.domain.roles import CURATOR, DOUBT
 from pdx.gate.disk import linked_from, real
 from pdx.store.withholding.places import Places, resolved
 from pdx.system.paths import Paths
@@ -55,7 +55,7 @@ class Situation:
     landing: RepoSettings = field(default_factory=RepoSettings)
     # None unless the run is in the sandbox.
     confinement: "Confinement | None" = None
-    # Doubt's. She may write only in a temp dir.
+    # Doubt's and the curator's. They may write only in a temp dir.
     reads_only: bool = False
     # Empty unless some repo is local only.
     local_only: Places = field(default_factory=dict)
@@ -67,6 +67,8 @@ class Situation:
     shell: tuple[str, ...] | None = None
     # The call is to the browser that the box gave the run.
     in_browser: bool = False
+    # The curator's. What would wait for a person is denied.
+    never_asks: bool = False
 
     @classmethod
     def of(
@@ -86,8 +88,9 @@ class Situation:
             limits=config.section(Limits),
             find_skills=partial(_skills, config, role, scope),
             landing=_landing(config, scope),
-            # Turning `verify` off takes her role away, and not a run that she has under way.
-            reads_only=roles[role].reads_only if role in roles else role == DOUBT,
+            # Turning her off takes her role away, and not a run that she has under way.
+            reads_only=roles[role].reads_only if role in roles else role in (DOUBT, CURATOR),
+            never_asks=roles[role].curates if role in roles else role == CURATOR,
             local_only=resolved(config.rules.local_only),
             is_local=is_local,
             shell=roles[role].shell if role in roles else None,

@@ -36,9 +36,11 @@ def render(assignment: Assignment, config: "Config", reference: Mapping[str, str
     if not agent.instructions:
         return ""
     walls = "sandbox-resident" if agent.role.resident else "sandbox"
+    # Their own prompts say how they finish.
+    ends_her_own_way = agent.role.curates or (agent.role.resident and not agent.own_prompt)
     instructions = (
         *agent.instructions,
-        *([] if agent.role.resident and not agent.own_prompt else [_template("task")]),
+        *([] if ends_her_own_way else [_template("task")]),
         # By the launch's mode, not the role's: a run can be promoted or demoted.
         _template(assignment.mode),
         *([_template(walls)] if assignment.confined else []),
@@ -93,8 +95,8 @@ def _limits(role: Role) -> str:
 
 
 def _capabilities(role: Role, rules: Rules) -> str:
-    if tuple(role.enqueues) == (ESCALATE,):
-        # Every prompt says how to escalate.
+    if tuple(role.enqueues) == (ESCALATE,) or role.curates:
+        # Every prompt says how to escalate, or that she cannot.
         return ""
     lines = []
     for other in rules.roles.values():

@@ -52,7 +52,6 @@ class MemoryFile:
 
     def add(self, text: str, source: str | None, cap: int, replacing: str | None = None) -> bool:
         """Add a line, leaving every other byte as it is. False if the line is there already."""
-        line = f"- {text} ({source})" if source else f"- {text}"
         target = self.path.resolve()
         # The file is replaced on each write, and a lock file would litter the person's folder.
         with locked(private_dir(target.parent)):
@@ -60,19 +59,26 @@ class MemoryFile:
             if len(data := self._bytes(limit + 1)) > limit:
                 raise Invalid(over(str(self.path), limit, "config_bytes"))
             read = verbatim(data, str(self.path))
-            old = read.text.splitlines(keepends=True)
-            kept = old if replacing is None else self._without(old, replacing)
-            shown = [each.rstrip() for each in kept]
-            known = any(_said(each) == text for each in shown)
-            if not known:
-                self._require_room([*filter(None, shown), line], cap)
-                ending = "\r\n" if old and old[0].endswith("\r\n") else "\n"
-                unended = kept and not kept[-1].endswith(("\n", "\r"))
-                kept = [*kept, f"{ending if unended else ''}{line}{ending}"]
-            if kept != old:
+            new, is_added = self.with_line(read.text, text, source, cap, replacing)
+            if new != read.text:
                 mode = target.stat().st_mode & 0o777 if target.exists() else 0o600
-                write_atomic(target, read.encode("".join(kept)), mode)
-            return not known
+                write_atomic(target, read.encode(new), mode)
+            return is_added
+
+    def with_line(
+        self, whole: str, text: str, source: str | None, cap: int, replacing: str | None = None
+    ) -> tuple[str, bool]:
+        """What `add` would make of the file's `whole` text, and whether the line is new."""
+        line = f"- {text} ({source})" if source else f"- {text}"
+        old = whole.splitlines(keepends=True)
+        kept = old if replacing is None else self._without(old, replacing)
+        shown = [each.rstrip() for each in kept]
+        if any(_said(each) == text for each in shown):
+            return "".join(kept), False
+        self.require_room([*shown, line], cap)
+        ending = "\r\n" if old and old[0].endswith("\r\n") else "\n"
+        unended = kept and not kept[-1].endswith(("\n", "\r"))
+        return "".join([*kept, ending if unended else "", line, ending]), True
 
     def _read(self) -> list[str]:
         limit = limits.in_force().config_bytes
@@ -103,8 +109,8 @@ class MemoryFile:
             raise Invalid(f"{words!r} is in {len(found)} lines of {self.path}. Quote more of one.")
         return [line for line in lines if line != found[0]]
 
-    def _require_room(self, lines: list[str], cap: int) -> None:
-        if (size := len(_quote(lines))) > cap:
+    def require_room(self, lines: list[str], cap: int) -> None:
+        if (size := len(_quote([each.rstrip() for each in lines if each.strip()]))) > cap:
             raise Invalid(
                 f"{self.path} would hold {size:,} characters, over the limit of {cap:,}. Pass "
                 "--replace with a part of a line that matters less. The person can also shorten "

@@ -8,7 +8,7 @@ from pdx.domain import chains
 from pdx.domain.errors import Invalid
 from pdx.domain.graph import check_edges
 from pdx.domain.records import SYSTEM_RUN, Edge, Origin, Run, Scope, Task
-from pdx.domain.roles import INTAKE, SYSTEM_ROLE
+from pdx.domain.roles import CURATE, INTAKE, SYSTEM_ROLE
 from pdx.store.graph import branches, caps, edges, pieces, priorities
 from pdx.store.landing import held as held_work
 from pdx.store.records import local_work, runs, scopes, tasks, validation
@@ -125,6 +125,11 @@ def admit(
         raise Invalid(
             f"Only Hope queues {capability} work, as a change lands. Set `verify = true` under "
             "[landing] for that repo. For a review of your own, queue a `review` task."
+        )
+    if capability == CURATE and tx.rules.has_curator:
+        raise Invalid(
+            "Only the box queues the curator's work, once it is idle and she has something to "
+            "read. To see what she waits for, run: pdx proposal list"
         )
     if not vouched and (origin == "agent" or run.id != SYSTEM_RUN):
         validation.may_enqueue(tx, run, capability)

@@ -5,6 +5,7 @@ from pdx.domain.launches import Launch
 from pdx.store.records import tasks
 from pdx.store.supervision import budgets, launches, spending
 from pdx.supervisor.box import Box
+from pdx.supervisor.launch.failures import ends_reading
 
 
 def stops_launch(box: Box, task_id: str) -> bool:
@@ -14,7 +15,8 @@ def stops_launch(box: Box, task_id: str) -> bool:
         stop = budgets.reached(tx, limits, tasks.get(tx, task_id).chain_id, None)
     if stop:
         with box.store.write() as tx:
-            budgets.place(tx, limits, stop, task_id)
+            if not ends_reading(tx, task_id, f"{stop.describe(limits)}."):
+                budgets.place(tx, limits, stop, task_id)
     return stop is not None
 
 
@@ -31,7 +33,9 @@ def stop_overrun(box: Box, launch: Launch, ran_for: float) -> None:
             stop = budgets.BudgetStop(
                 "run_seconds", launch.run.id, ran_for, spending.chain_of(tx, latest)
             )
-            budgets.place(tx, box.config.section(Budgets), stop, latest.run.task_id)
+            limits = box.config.section(Budgets)
+            if not ends_reading(tx, latest.run.task_id, f"{stop.describe(limits)}."):
+                budgets.place(tx, limits, stop, latest.run.task_id)
             launches.terminating(tx, launch.run.id, "budget")
 
 

@@ -15,6 +15,7 @@ from pdx.store.supervision import endings, fallbacks, holdups, setbacks
 from pdx.store.transaction import Tx
 from pdx.supervisor.actions import EndReason
 from pdx.supervisor.launch import spawning
+from pdx.supervisor.launch.failures import ends_reading
 
 # What a power cut, a dead tmux server and a shutdown leave behind: no record, HUP and TERM.
 _VANISHED = (None, -signal.SIGHUP, 128 + signal.SIGHUP, -signal.SIGTERM, 128 + signal.SIGTERM)
@@ -51,6 +52,11 @@ def settle(
 ) -> None:
     run = launch.run
     if run.status != "live":
+        return
+    # One that the box itself has cut short is launched again, as any task is.
+    is_cut_short = reason in ("pdx_close", "moved", "upgrade")
+    if not is_cut_short and ends_reading(tx, launch.for_task_id, _as_a_reading(reason, remains)):
+        endings.cleanup(tx, run.id, reason)
         return
     resident = _is_resident(tx, run)
     if resident and launch.activity in ("working", "waiting"):
@@ -97,6 +103,12 @@ def settle(
         setbacks.recovered(tx, run)
     else:
         _never_claimed(tx, launch, reason, remains, settings)
+
+
+def _as_a_reading(reason: EndReason, remains: Remains) -> str:
+    if reason == "budget":
+        return "She reached a budget, or the box was paused. See: pdx budget show"
+    return f"Her run ended early. {remains.cause} {one_line(remains.verdict.detail, 200)}".strip()
 
 
 def _resident_left(tx: Tx, launch: Launch, remains: Remains, settings: Supervision) -> None:

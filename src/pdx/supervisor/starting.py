@@ -31,6 +31,8 @@ def start(box: Box, action: Start, run_id: str) -> None:
     if action.for_task_id and budgeting.stops_launch(box, action.for_task_id):
         return
     choice = in_place_of = None
+    # The curator pauses no harness that others use.
+    ends_quietly = (PdxError, OSError) if role.curates else ()
     try:
         with box.store.read() as tx:
             scope = scopes.get(tx, action.scope_id)
@@ -56,7 +58,7 @@ def start(box: Box, action: Start, run_id: str) -> None:
             return
         if refusal:
             with box.store.write() as tx:
-                if refusal.holdup and action.for_task_id:
+                if refusal.holdup and action.for_task_id and not role.curates:
                     wait = box.settings.backoff_seconds
                     holdups.meet(tx, refusal.holdup, action.for_task_id, wait)
                 else:
@@ -91,6 +93,9 @@ def start(box: Box, action: Start, run_id: str) -> None:
                 look_at_checkout(task)
             elif role.resident and prepared.assignment.opening:
                 announcements.welcome_back(tx, role.name, run_id)
+    except ends_quietly as error:
+        held_up(box, action.for_task_id, error)
+        return
     except Unready as error:
         from pdx.harness.local import admission
 

@@ -8,6 +8,7 @@ from pdx.harness import registry
 from pdx.store.graph import alerts
 from pdx.store.supervision import launches
 from pdx.supervisor.box import Box
+from pdx.supervisor.launch.failures import ends_reading
 
 # The exact line that the original typed, which programs written for it wait for.
 _TYPED_NUDGE = "<pithos-event>escalation-ready</pithos-event>"
@@ -44,6 +45,8 @@ def report_stall(box: Box, launch: Launch, quiet_for: float) -> None:
         is_news = launch.progress_at < last_output or tx.now < launch.progress_at
         if is_news and 0 < last_output <= tx.now and last_output != launch.progress_at:
             launches.progressed(tx, run.id, last_output)
+            return
+        if ends_reading(tx, run.task_id, f"She made no progress for {span(quiet_for)}."):
             return
         alerts.raise_alert(
             tx,

@@ -3,7 +3,7 @@
 from typing import Literal, NotRequired, TypedDict, final
 
 from pdx.domain.errors import Invalid, NotFound
-from pdx.domain.records import Suggestion
+from pdx.domain.records import ProposalShape, Suggestion
 from pdx.store.graph import alerts, pieces
 from pdx.store.messaging import messages
 from pdx.store.records import events, lookup, runs, tasks, worktrees
@@ -13,13 +13,14 @@ from pdx.store.searching import search_index
 from pdx.store.supervision import approvals, launches, spending
 from pdx.store.supervision.spending import SpentShape
 from pdx.store.transaction import Tx
+from pdx.system.paths import Paths
 from pdx.views import pull_requests, shapes
 from pdx.views.inspection import Inspection, inspect, whole_artifact
 from pdx.views.listing import ListedRun, ListedTask, run_shape, task_shape
 from pdx.views.schedules import MonitorShape, ScheduleShape, monitor_shape, schedule_shape
 from pdx.views.shapes import MessageShape, message_shape
 
-_NOUNS = ("task", "run", "approval", "artifact", "message", "suggestion", "event")
+_NOUNS = ("task", "run", "approval", "artifact", "message", "suggestion", "proposal", "event")
 _CHOICES = 5
 
 
@@ -55,8 +56,9 @@ class ShownOther(TypedDict):
     """`kind` is the name of the key that holds it."""
 
     kind: Literal[
-        "run", "approval", "artifact", "message", "event", "schedule", "monitor", "suggestion"
-    ]
+        "run", "approval", "artifact", "message", "event", "schedule", "monitor", "suggestion",
+        "proposal",
+    ]  # fmt: skip
     run: NotRequired[ListedRun]
     cost: NotRequired[SpentShape | None]
     approval: NotRequired[approvals.ApprovalShape]
@@ -66,9 +68,11 @@ class ShownOther(TypedDict):
     schedule: NotRequired[ScheduleShape]
     monitor: NotRequired[MonitorShape]
     suggestion: NotRequired[Suggestion]
+    proposal: NotRequired[ProposalShape]
 
 
-def show(tx: Tx, given: str) -> ShownTask | ShownOther:
+def show(tx: Tx, given: str, paths: Paths | None = None) -> ShownTask | ShownOther:
+    """Without `paths`, a proposal that is outdated is given as open."""
     noun, id = _find(tx, given.strip())
     match noun:
         case "task":
@@ -87,6 +91,11 @@ def show(tx: Tx, given: str) -> ShownTask | ShownOther:
             from pdx.store import suggestions
 
             return {"kind": "suggestion", "suggestion": suggestions.get(tx, id)}
+        case "proposal":
+            from pdx.curator import showing
+            from pdx.store.curating import proposals
+
+            return {"kind": "proposal", "proposal": showing.shape(tx, paths, proposals.get(tx, id))}
         case "event":
             return {"kind": "event", "event": events.get(tx, id)}
         case "schedule":

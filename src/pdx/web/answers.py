@@ -11,8 +11,10 @@ from starlette.responses import Response
 
 from pdx.config import limits
 from pdx.config.sizes import over
+from pdx.curator import deciding as curating
+from pdx.curator import showing
 from pdx.domain.errors import Invalid
-from pdx.domain.records import TERMINAL, Suggestion
+from pdx.domain.records import TERMINAL, ProposalShape, Suggestion
 from pdx.domain.roles import ESCALATE, PANDORA
 from pdx.domain.text import one_line
 from pdx.store import alert_answers, suggestions
@@ -39,6 +41,10 @@ class Decided(TypedDict):
 
 class Settled(TypedDict):
     suggestion: Suggestion
+
+
+class Judged(TypedDict):
+    proposal: ProposalShape
 
 
 class Acted(TypedDict):
@@ -174,6 +180,20 @@ def dismiss_suggestion(answer: Answer) -> Settled:
     with answer.source.store.write() as tx:
         found = suggestions.resolve(tx, answer.id)
         return {"suggestion": suggestions.dismiss(tx, found["id"], answer.text())}
+
+
+@_route
+def approve_proposal(answer: Answer) -> Judged:
+    config = answer.source.config
+    with answer.source.store.write() as tx:
+        approved = curating.approve(tx, config, answer.id)
+        return {"proposal": showing.shape(tx, config.paths, approved)}
+
+
+@_route
+def reject_proposal(answer: Answer) -> Judged:
+    with answer.source.store.write() as tx:
+        return {"proposal": showing.shape(tx, None, curating.reject(tx, answer.id, answer.text()))}
 
 
 def _alerts(tx: Tx, answer: Answer) -> list[str]:

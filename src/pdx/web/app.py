@@ -27,6 +27,8 @@ _ANSWERS = {
     "/api/change/{id}/drop": answers.drop,
     "/api/suggestion/{id}/accept": answers.accept_suggestion,
     "/api/suggestion/{id}/dismiss": answers.dismiss_suggestion,
+    "/api/proposal/{id}/approve": answers.approve_proposal,
+    "/api/proposal/{id}/reject": answers.reject_proposal,
 }
 # A reader that takes nothing for this long is dropped. Its page reconnects when it wakes.
 _STALLED_SECONDS = 30

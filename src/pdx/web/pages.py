@@ -7,8 +7,9 @@ from starlette.responses import Response
 
 from pdx.domain.errors import Invalid, NotFound
 from pdx.domain.moments import parse_past
-from pdx.domain.records import Suggestion
+from pdx.domain.records import ProposalShape, Suggestion
 from pdx.domain.text import one_line
+from pdx.domain.times import stamp
 from pdx.store import suggestions
 from pdx.store.records import tasks
 from pdx.store.reports import listings
@@ -43,7 +44,13 @@ def overview(request: Request) -> Response:
     totals = _totals(visit, view)
     offered = _suggested(visit, _ON_THE_OVERVIEW)
     return visit.answer(
-        "overview", view, questions=asked, totals=totals, repos=_repos(visit), suggested=offered
+        "overview",
+        view,
+        questions=asked,
+        totals=totals,
+        repos=_repos(visit),
+        suggested=offered,
+        proposals=_proposals(visit),
     )
 
 
@@ -58,7 +65,11 @@ def report(request: Request) -> Response:
         view = reading.report(tx, visit.source.config, since)
         asked = questions.of(tx, view["waiting"])
     return visit.answer(
-        "report", view, questions=asked, suggested=_suggested(visit, _ON_THE_REPORT)
+        "report",
+        view,
+        questions=asked,
+        suggested=_suggested(visit, _ON_THE_REPORT),
+        proposals=_proposals(visit),
     )
 
 
@@ -126,6 +137,15 @@ def _suggested(visit: Visit, most: int) -> tuple[list[Suggestion], int]:
         return [], 0
     with visit.source.read() as tx:
         return suggestions.listing(tx, most, tx.now - _LINGER_SECONDS), suggestions.count_open(tx)
+
+
+def _proposals(visit: Visit) -> list[ProposalShape]:
+    if visit.at is not None or not visit.source.exists:
+        return []
+    from pdx.views.report import reading
+
+    with visit.source.read() as tx:
+        return reading.proposals(tx, visit.source.config, stamp(tx.now - _LINGER_SECONDS))
 
 
 def _repos(visit: Visit) -> list[str]:

@@ -120,7 +120,8 @@ def for_verdict(store: Store, config: Config, scope: Scope, task_id: str) -> Ref
     with store.read() as tx:
         # What an earlier attempt left is in the checkout, where the gate asks about a commit.
         is_fresh = endings.previous_attempt(tx, task_id) is None
-        edits = work.edits(tasks.get(tx, task_id).capability)
+        capability = tasks.get(tx, task_id).capability
+    edits = work.edits(capability) and not config.rules.reads_only(capability)
     if edits and is_fresh and settings_for(config, Path(scope.canonical_path or "")).verify:
         return for_host(store, config, scope, task_id)
     return None

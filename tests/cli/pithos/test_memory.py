@@ -111,7 +111,8 @@ def test_lines_added_at_once_are_all_kept_behind_a_symlink(box):
 
 @pytest.mark.parametrize("role", ROLES)
 def test_the_fullest_memory_leaves_a_prompt_short_and_its_start_unchanged(box, role):
-    box.write_config("supervisor.toml", {"landing": {"verify": role == "doubt"}})
+    turned_on = {"landing": {"verify": role == "doubt"}, "curator": {"enabled": role == "curator"}}
+    box.write_config("supervisor.toml", turned_on)
     before = prompt_of(box, role, TREE)
     for scope in (GLOBAL, TREE):
         file = files.file_for(box.paths, scope).path

@@ -5,8 +5,10 @@ import shlex
 import sys
 
 from tests.support import fagent, images, original
+from tests.support.cli import InProcess
 from tests.support.fagent import do, on, on_message
 from tests.support.hosts.nearby import Nearby
+from tests.support.repos.curating import SKILL, hand_a_reading
 from tests.support.services import service_manager
 from tests.support.services.discord_server import OWNER
 
@@ -41,7 +43,7 @@ def set_up(tour):
     box.env["TZ"] = "UTC"
     service_manager.install(box, "launchctl" if sys.platform == "darwin" else "systemctl")
     roles = {role: {"harness": {"kind": "command", "argv": argv}} for role in fagent.ROLES}
-    roles["doubt"] = roles["toil"]
+    roles["doubt"] = roles["curator"] = roles["toil"]
     roles["war"] = {"harness": {"kind": "claude", "model": "scripted"}, "policy": {"add": ["tidy"]}}
     roles["war"]["skills"] = {"add": ["tidy"]}
     box.write_config("skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies.\n---\n")
@@ -56,6 +58,7 @@ def set_up(tour):
         "budgets": {"run_usd": 5, "day_tokens": 10**9},
         "landing": {"check": ["true"], "repos": {"~/doubted": {"verify": True}}},
         "discord": {"users": [OWNER]},
+        "limits": {"reading_proposals": 5},
         "gate": {"rules": [{"decision": "ask", "command": "make deploy"}]},
         "hooks": {"watch": [{"on": ["task.completed"], "argv": ["true"]}]},
         "recipes": {"intake": {"look": {}}},
@@ -185,6 +188,22 @@ def work_by_hand(tour):
         pdx suggestion list --all --json
         pdx show {offered} --json
         pithos run cleanup --run run_noticing --reason Gone
+    """)
+
+    repo = InProcess(tour.box).scope(ids["repo"])
+    ids["reading"], ids["cited"] = hand_a_reading(tour.box, repo)
+    propose = "pithos propose Recurs --evidence {cited} --run run_curator"
+    for name in ("approved", "rejected", "open", "clicked", "declined"):
+        skill = SKILL.replace("lint-first", name)
+        ids[f"{name}_proposal"] = call(f"{propose} --skill {name} --stdin", skill)["proposal"]["id"]
+    tour.calls("""
+        pithos task fail {reading} --token 1 --run run_curator --reason Enough
+        pithos run cleanup --run run_curator --reason Gone
+        pdx proposal show {open_proposal} --json
+        pdx show {open_proposal} --json
+        pdx proposal approve {approved_proposal} --json
+        pdx proposal reject {rejected_proposal} --reason No --json
+        pdx proposal list --all --json
     """)
 
     # Only a launch makes a run local, and only an issue or a monitor gives a task a source.

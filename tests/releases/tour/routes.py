@@ -46,6 +46,8 @@ def look_and_approve(tour, ask):
             tour.note("WEBSOCKET /ws/graph", json.loads(socket.recv(60)))
         visit("/api/suggestion/{id}/accept", ids["wanted"], {})
         visit("/api/suggestion/{id}/dismiss", ids["unwanted"], {})
+        visit("/api/proposal/{id}/approve", ids["clicked_proposal"], {})
+        visit("/api/proposal/{id}/reject", ids["declined_proposal"], {"text": "No."})
         visit("/api/task/{id}/reply", box.alerts("budget")[0]["id"], {"text": "Leave it."})
         visit("/api/approval/{id}/approve", ids["approval"], {})
         ask("site")

@@ -18,7 +18,7 @@ _PDX_SECTIONS = {
     "Give work": "add tell suggestion recipe schedule monitor intake",
     "See what is going on": "status show ui task run graph search cost report",
     "Decide and steer": (
-        "approvals approve deny dismiss pause resume budget promote demote gate worktree"
+        "approvals approve deny dismiss pause resume budget promote demote gate worktree proposal"
     ),
     "Read and land changes": "diff land send-back undo",
     "Connect": "mcp discord notify service",

@@ -17,13 +17,13 @@ READS = _named(
         task artifact list, task artifact show, task inspect, wakeup list, zoom""",
     pdx="""approvals, budget show, cost, diff, graph, host list, monitor list, recipe list,
         recipe show, report, run list, run transcript, schedule list, search, show, status,
-        suggestion list, task list""",
+        proposal list, proposal show, suggestion list, task list""",
 )
 # The store holds each of these to the role's own claims and enqueues.
 CHANGES = _named(
     pithos="""inbox, monitor add, monitor remove, remember, scope upsert, task artifact add,
         task artifact reject, task cancel, task claim, task complete, task enqueue, task fail,
-        suggest, task heartbeat, task supersede, wakeup add, wakeup remove""",
+        propose, suggest, task heartbeat, task supersede, wakeup add, wakeup remove""",
     pdx="add, hook, recipe run, task edit",
 )
 # A resident speaks for the person, so she may also steer other runs and their work.
@@ -37,6 +37,7 @@ RESIDENT_REPEATS = _named(pdx="task drop")
 REFUSED = {
     "is the person's to run": _named(
         pdx="""approve, budget raise, deny, dismiss, host give-up, land, resume, role add,
+            proposal approve, proposal reject,
             suggestion accept, suggestion dismiss, skill rollback, task allow-cloud, ui""",
     ),
     "acts as another run, or on one": _named(

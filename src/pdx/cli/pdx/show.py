@@ -16,19 +16,24 @@ def command(
     """Print anything by its id, whole.
 
     That is a task, an alert, a question, an approval, a run, an artifact, a message, an event, a
-    suggestion, a schedule or a monitor.
+    suggestion, a proposal, a schedule or a monitor.
 
     Example:
       pdx show task_amber-fox
     """
     with context.store().read() as tx:
-        shown = anything.show(tx, id)
+        shown = anything.show(tx, id, context.paths())
         if as_json:
             text = None
         elif "task" in shown:
             text = of_task(shown)
         elif shown["kind"] == "approval":
             text = card(tx, approvals.get(tx, shown["approval"]["id"]), whole=True)
+        elif shown["kind"] == "proposal":
+            from pdx.cli.pdx.proposal._shared import print_whole
+
+            print_whole(shown["proposal"])
+            return
         else:
             text = of_other(shown)
     if text is None:

@@ -67,9 +67,15 @@ def directory() -> str:
         return ""
 
 
+def rules_of(tool: str) -> Rules:
+    """Empty while the tool has no store."""
+    if not (paths().database if tool == "pdx" else pithos_database()).exists():
+        return Rules({})
+    return (_box_rules if tool == "pdx" else pithos_rules)()
+
+
 def has_local_only_repo(tool: str) -> bool:
-    has_store = (paths().database if tool == "pdx" else pithos_database()).exists()
-    return has_store and any((_box_rules if tool == "pdx" else pithos_rules)().local_only.values())
+    return any(rules_of(tool).local_only.values())
 
 
 def note_fault(error: Exception) -> None:

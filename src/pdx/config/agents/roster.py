@@ -13,14 +13,19 @@ from pdx.config.files.toml_file import TomlFile
 from pdx.config.files.toml_lines import Key
 from pdx.config.harnesses import runs_any_program
 from pdx.config.settings import Brain
-from pdx.domain.roles import DOUBT, ESCALATE, PANDORA, Role, Rules, ScopeKind
+from pdx.domain.roles import CURATOR, DOUBT, ESCALATE, PANDORA, Role, Rules, ScopeKind
 from pdx.domain.text import nearest
 from pdx.system import bundle
 
 
 class Roster:
     def __init__(
-        self, reader: Reader, file: TomlFile, written: AgentsFile, with_doubt: bool = False
+        self,
+        reader: Reader,
+        file: TomlFile,
+        written: AgentsFile,
+        with_doubt: bool = False,
+        with_curator: bool = False,
     ) -> None:
         self._reader = reader
         self._file = file
@@ -28,6 +33,8 @@ class Roster:
         self._bundled = tomllib.loads(bundle.read("agents.toml"))
         if not with_doubt:
             del self._bundled["agents"][DOUBT]
+        if not with_curator:
+            del self._bundled["agents"][CURATOR]
         self.roles: dict[str, Role] = {}
         self.brains: dict[str, Brain] = {}
         for name, table in self._bundled["agents"].items():

@@ -40,6 +40,9 @@ class Budgets(Section):
     run_usd: float | None = Field(default=None, gt=0)
     run_tokens: int | None = Field(default=None, gt=0)
     run_seconds: float = Field(default=7200, gt=0)
+    # Hers are for a day.
+    curator_usd: float = Field(default=1, gt=0)
+    curator_tokens: int = Field(default=1_000_000, gt=0)
 
 
 class Prices(Section):

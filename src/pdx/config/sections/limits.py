@@ -46,5 +46,7 @@ class Limits(Section):
     gate_seconds: PositiveFloat = 1
     suggestion_bytes: PositiveInt = 16 * 1024
     run_suggestions: PositiveInt = 3
+    proposal_bytes: PositiveInt = 16 * 1024
+    reading_proposals: PositiveInt = 3
     chain_depth: PositiveInt = Rules.max_chain_depth
     chain_tasks: PositiveInt = Rules.max_chain_tasks

@@ -13,6 +13,7 @@ from pdx.gate.withholding import local_only
 
 _PDX = {
     "person-only": """approve, deny, dismiss, ui, resume, budget raise, land, host give-up,
+        proposal approve, proposal reject,
         suggestion accept, suggestion dismiss, task allow-cloud, skill rollback, role add""",
     "box-process": "close, daemon stop, daemon restart, daemon run",
     "box-files": "restore, import",
@@ -22,6 +23,7 @@ _PDX = {
         gate, recipe list, recipe show, recipe run, task list, task show, task edit,
         run list, run show, run transcript, daemon status, daemon logs, schedule list, budget,
         budget show, monitor list, worktree list, repo list, service status, help,
+        proposal, proposal list, proposal show,
         suggestion, suggestion list, host list, host check, skill list, skill show""",
     "operator": """add, tell, attach, promote, demote, pause, task, run, schedule, recipe, monitor,
         worktree, repo, intake, notify, backup, export, demo, undo, send-back, skill""",

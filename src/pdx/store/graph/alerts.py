@@ -64,6 +64,10 @@ def raise_alert(
 
 def report_broken(tx: Tx, kind: str, task: Task, run: Run, reason: str, evidence: str = "") -> None:
     """The alert for a task that broke in a run's hands: cause, evidence and repair."""
+    if tasks.is_reading(tx, task.id):
+        # Nothing waits for it, so it is worth nobody's attention until they read the report.
+        moves.apply(tx, task, CANCEL, actor_run_id=SYSTEM_RUN, reason=reason)
+        return
     outcome = _OUTCOMES[kind]
     lines = [
         f"{task.id} {outcome}: {one_line(task.title, 200)}",

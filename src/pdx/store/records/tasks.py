@@ -60,6 +60,21 @@ def any_open(tx: Tx) -> bool:
     )
 
 
+def is_reading(tx: Tx, task_id: str | None) -> bool:
+    """Whether it is the curator's. That holds even once she has been turned off."""
+    return tx.one("SELECT 1 FROM readings WHERE task_id = ?", (task_id,)) is not None
+
+
+def any_reading(tx: Tx) -> bool:
+    return tx.one("SELECT 1 FROM readings LIMIT 1") is not None
+
+
+def open_readings(tx: Tx) -> list[str]:
+    sql = """SELECT id FROM readings CROSS JOIN tasks ON id = task_id
+             WHERE status IN ('queued', 'claimed', 'running')"""
+    return [row[0] for row in tx.all(sql)]
+
+
 def park(tx: Tx, task_id: str, reason: str | None) -> None:
     """Keep a task from being claimed, or with None let it go."""
     task = get(tx, task_id)

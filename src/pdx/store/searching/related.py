@@ -34,7 +34,10 @@ class Pointer(TypedDict):
 
 
 def pointers(tx: Tx, task: Task) -> list[Pointer]:
-    """Finished work of other chains, best first. `task inspect` shows the task's own."""
+    """Finished work of other chains, best first. `task inspect` shows the task's own.
+
+    The curator's is left out, since her words reach other runs only once they are approved.
+    """
     scores = _scores(tx, task)
     if not scores:
         return []
@@ -47,6 +50,7 @@ def pointers(tx: Tx, task: Task) -> list[Pointer]:
             FROM json_each(:ranked) ranked CROSS JOIN search_entries e ON e.seq = ranked.value
             CROSS JOIN tasks t ON t.id = e.task_id
             WHERE t.chain_id != :chain AND e.kind != 'memory' AND {NOT_REJECTED}
+                AND t.id NOT IN (SELECT task_id FROM readings)
                 AND (e.kind != 'task' OR t.status IN ('done', 'failed', 'dead_letter'))
             LIMIT {_CANDIDATES}""",
         {

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from pdx.config.sections.budgets import Budgets
 from pdx.domain.launches import Launch
-from pdx.domain.roles import ESCALATE
+from pdx.domain.roles import CURATOR, ESCALATE
 from pdx.domain.times import span
 from pdx.store.graph import alerts
 from pdx.store.messaging import messages
@@ -34,7 +34,8 @@ class BudgetStop:
         return f"budget:{self.setting}:{self.subject}"
 
     def describe(self, budgets: Budgets) -> str:
-        who = "Today" if self.level == "day" else f"{self.level.title()} {self.subject}"
+        named = {"day": "Today", CURATOR: "The curator"}
+        who = named.get(self.level, f"{self.level.title()} {self.subject}")
         limit = amount(self.setting, getattr(budgets, self.setting) or 0)
         return f"{who} has used {amount(self.setting, self.spent)} of its budget of {limit}"
 
@@ -74,11 +75,22 @@ def reached(
     return None
 
 
+def curator_reached(tx: Tx, budgets: Budgets) -> BudgetStop | None:
+    """Hers is never placed: it ends her reading, and there is nothing to park or to ask for."""
+    spent = spending.today_by(tx, CURATOR)
+    for unit in ("usd", "tokens"):
+        if (used := getattr(spent, unit) or 0) >= getattr(budgets, f"{CURATOR}_{unit}"):
+            return BudgetStop(f"{CURATOR}_{unit}", spending.local_day(tx.now), used)
+    return None
+
+
 def money_left(tx: Tx, budgets: Budgets, chain_id: str | None) -> float:
     """What a new run may spend before it reaches the tightest limit on money."""
     left = [budgets.day_usd - (spending.total_for(tx, "day", spending.local_day(tx.now)).usd or 0)]
     if budgets.chain_usd and chain_id:
         left.append(budgets.chain_usd - (spending.total_for(tx, "chain_id", chain_id).usd or 0))
+    if tasks.is_reading(tx, chain_id):
+        left.append(budgets.curator_usd - (spending.today_by(tx, CURATOR).usd or 0))
     if budgets.run_usd:
         left.append(budgets.run_usd)
     return max(min(left), 0.0001)
@@ -112,7 +124,7 @@ def place(tx: Tx, budgets: Budgets, stop: BudgetStop, task_id: str | None) -> No
     )
     alerts.raise_alert(tx, "budget", summary, body, key=stop.key)
     if stop.level == "day":
-        pauses.pause(tx, stop.key, summary, _midnight_after(tx.now))
+        pauses.pause(tx, stop.key, summary, midnight_after(tx.now))
 
 
 def place_for(tx: Tx, budgets: Budgets, launch: Launch) -> BudgetStop | None:
@@ -121,7 +133,10 @@ def place_for(tx: Tx, budgets: Budgets, launch: Launch) -> BudgetStop | None:
     # A resident's one long session answers only to the day, and a finished run cannot be stopped.
     at_work = run.status == "live" and (run.task_id or not run.has_claimed_task)
     own = run.id if at_work and not (role and role.resident) else None
-    if stop := reached(tx, budgets, spending.chain_of(tx, launch), own):
+    stop = reached(tx, budgets, spending.chain_of(tx, launch), own)
+    if tasks.is_reading(tx, launch.for_task_id):
+        return curator_reached(tx, budgets) or stop
+    if stop:
         place(tx, budgets, stop, run.task_id or launch.for_task_id)
     return stop
 
@@ -176,6 +191,6 @@ def release_halted(tx: Tx) -> None:
     tx.run("DELETE FROM halts")
 
 
-def _midnight_after(moment: float) -> float:
+def midnight_after(moment: float) -> float:
     today = datetime.fromtimestamp(moment).replace(hour=0, minute=0, second=0, microsecond=0)  # noqa: DTZ006
     return (today + timedelta(days=1)).timestamp()

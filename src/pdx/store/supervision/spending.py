@@ -106,6 +106,11 @@ def total_for(tx: Tx, column: Column, value: str) -> Spent:
     return Spent(**tx.all(f"SELECT {_SUMS} FROM spending WHERE {column} = ?", (value,))[0])
 
 
+def today_by(tx: Tx, role: str) -> Spent:
+    sql = f"SELECT {_SUMS} FROM spending WHERE day = ? AND role = ?"
+    return Spent(**tx.all(sql, (local_day(tx.now), role))[0])
+
+
 def of_runs(tx: Tx, run_ids: Sequence[str]) -> dict[str, Spent]:
     """The totals of those runs that reported any."""
     rows = tx.all(

@@ -16,9 +16,21 @@ from pdx.workspace.disks import shortages
 log = structlog.get_logger(span="launch")
 
 
+def ends_reading(tx: Tx, task_id: str | None, why: str) -> bool:
+    """Whether it is the curator's. Her trouble ends her reading, with no retry, pause or alert."""
+    if not task_id or not tasks.is_reading(tx, task_id):
+        return False
+    from pdx.store.curating import readings
+
+    readings.abandon(tx, task_id, why)
+    return True
+
+
 def refuse(tx: Tx, action: Start, reason: str, detail: str) -> None:
     task = tasks.get(tx, action.for_task_id or "")
     if task.status != "queued" or task.scope_id != action.scope_id:
+        return
+    if ends_reading(tx, task.id, detail):
         return
     repair.cancel(tx, SYSTEM_RUN, task.id, f"launch precondition failed: {reason}")
     alerts.raise_alert(
@@ -34,9 +46,14 @@ def refuse(tx: Tx, action: Start, reason: str, detail: str) -> None:
 
 
 def held_up(box: Box, task_id: str | None, error: Exception) -> bool:
-    """Whether the machine is at fault. The task then waits for it."""
+    """Whether the machine is at fault. The task then waits for it. A reading waits for nothing."""
     if not task_id:
         return False
+    with box.store.read() as tx:
+        is_reading = tasks.is_reading(tx, task_id)
+    if is_reading:
+        with box.store.write() as tx:
+            return ends_reading(tx, task_id, f"She could not start. {error}")
     met = error if isinstance(error, holdups.Holdup) else None
     if not (why := met or shortages.behind(box.paths, str(error), box.paths.runs)):
         return False

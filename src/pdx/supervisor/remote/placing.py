@@ -33,7 +33,8 @@ class Placer:
         # Such a role is the box's own code, and needs the store.
         if role.resident or self._config.settings.brains[role.name].module:
             return ()
-        if local_work.is_local_only(self._tx, scope):
+        # The curator takes no host's slot from real work.
+        if role.curates or local_work.is_local_only(self._tx, scope):
             return ()
         found = tuple(
             Offer(name, host.slots, self._obstacle(name, role, repo))

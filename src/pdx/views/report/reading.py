@@ -1,6 +1,7 @@
 """Reads the report from the store. It calls no model and runs no git."""
 
 from pdx.config.load import Config
+from pdx.domain.records import FruitlessShape, ProposalShape
 from pdx.domain.text import one_line
 from pdx.domain.times import stamp
 from pdx.store import suggestions
@@ -43,9 +44,28 @@ def report(tx: Tx, config: Config, since: float | None = None) -> Report:
         "waiting_count": len(items) + needs_person.left_out(tx, _MOST_WAITING),
         "suggestions": suggestions.listing(tx, _MOST_WAITING),
         "suggestion_count": suggestions.count_open(tx),
+        "proposals": proposals(tx, config),
+        "fruitless_readings": _fruitless(tx, since),
         "done": outcomes.count_done(tx, since),
         "cost": spending.after(tx, since).as_json(),
     }
+
+
+def proposals(tx: Tx, config: Config, decided_since: str | None = None) -> list[ProposalShape]:
+    """A box that has never used the curator loads none of her code."""
+    if not tasks.any_reading(tx):
+        return []
+    from pdx.curator import showing
+
+    return showing.listing(tx, config.paths, decided_since)
+
+
+def _fruitless(tx: Tx, since: float) -> list[FruitlessShape]:
+    if not tasks.any_reading(tx):
+        return []
+    from pdx.curator import showing
+
+    return showing.fruitless(tx, stamp(since))
 
 
 def _landed(tx: Tx, arrival: outcomes.Arrival) -> Landed:

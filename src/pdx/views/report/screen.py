@@ -10,7 +10,6 @@ from enum import IntEnum
 from rich.cells import cell_len
 from rich.text import Text
 
-from pdx.domain.records import Suggestion
 from pdx.domain.text import one_line
 from pdx.domain.times import epoch
 from pdx.views.overview import phrases, waiting_lines
@@ -161,20 +160,45 @@ def _sections(report: Report, width: int, cut: bool, squeeze: _Squeeze) -> Itera
 
 def _offers(report: Report, width: int, cut: bool) -> Iterator[_Section]:
     """What does not wait on the person. It gets a heading, and whatever lines are left."""
-    offered = report["suggestions"]
-    ids = [each["id"].removeprefix("suggestion_") for each in offered]
-    widest = max(map(len, ids), default=0)
-    repos = min(max((cell_len(_repo(each)) for each in offered), default=0), _REPO_CELLS)
-    entries = []
-    for short_id, each in zip(ids, offered, strict=True):
-        start = Text.assemble("  ", cell(_repo(each), repos, "dim"), f" {short_id:<{widest}} ")
-        seen = f" ({each['seen']:,} runs)" * (each["seen"] > 1)
-        title = Text(one_line(each["title"]))
-        if cut:
-            title.truncate(max(width - start.cell_len - len(seen), 1), overflow="ellipsis")
-        entries.append([Text.assemble(start, title, (seen, "dim"))])
-    hint = "pdx suggestion accept|dismiss ID"
+    suggested = [
+        (it["repo"], it["id"], it["title"], f" ({it['seen']:,} runs)" * (it["seen"] > 1))
+        for it in report["suggestions"]
+    ]
+    entries, hint = _offer_lines(suggested, width, cut), "pdx suggestion accept|dismiss ID"
     yield _Section("Suggested by agents", "blue", report["suggestion_count"], entries, hint=hint)
+    hers = [
+        (
+            it["repo"],
+            it["id"],
+            f"{it['skill'] or 'memory'}: {it['why']}",
+            " (outdated)" * (it["status"] == "outdated"),
+        )
+        for it in report["proposals"]
+    ]
+    hint = "pdx proposal show ID" if hers else "pdx proposal list"
+    hers += [
+        (it["repo"], it["task_id"], f"Not finished. {it['reason']}", "")
+        for it in report["fruitless_readings"]
+    ]
+    yield _Section("From the curator", "blue", len(hers), _offer_lines(hers, width, cut), hint=hint)
+
+
+def _offer_lines(
+    rows: Sequence[tuple[str | None, str, str, str]], width: int, cut: bool
+) -> list[list[Text]]:
+    """Each row has a repo, an id, its words, and a note that is never cut."""
+    names = [os.path.basename(repo or "global") for repo, *_ in rows]
+    ids = [row[1].partition("_")[2] for row in rows]
+    widest = max(map(len, ids), default=0)
+    repos = min(max(map(cell_len, names), default=0), _REPO_CELLS)
+    entries = []
+    for name, short_id, (*_, words, note) in zip(names, ids, rows, strict=True):
+        start = Text.assemble("  ", cell(name, repos, "dim"), f" {short_id:<{widest}} ")
+        title = Text(one_line(words))
+        if cut:
+            title.truncate(max(width - start.cell_len - len(note), 1), overflow="ellipsis")
+        entries.append([Text.assemble(start, title, (note, "dim"))])
+    return entries
 
 
 def _needed(sections: Sequence[_Section], width: int) -> int:
@@ -198,7 +222,7 @@ def _call(call: Unanswered) -> str:
     return f"{call['role']}{times}: {call['summary']}"
 
 
-def _repo(outcome: Outcome | Suggestion) -> str:
+def _repo(outcome: Outcome) -> str:
     return os.path.basename(outcome["repo"] or "global")
 
 

@@ -2,7 +2,7 @@
 
 from typing import NotRequired, TypedDict
 
-from pdx.domain.records import Suggestion, TaskStatus
+from pdx.domain.records import FruitlessShape, ProposalShape, Suggestion, TaskStatus
 from pdx.store.landing.verifications import VerificationShape
 from pdx.store.supervision.spending import SpentShape
 from pdx.views.overview.shapes import Wait
@@ -72,6 +72,9 @@ class Report(TypedDict):
     # The open ones, however old. They do not wait on the person.
     suggestions: list[Suggestion]
     suggestion_count: int
+    # The curator's open ones, which do not wait either. `proposed` is for pull requests.
+    proposals: list[ProposalShape]
+    fruitless_readings: list[FruitlessShape]
     # Tasks that finished, less landings and escalations.
     done: int
     cost: SpentShape

@@ -14,6 +14,7 @@ from pdx.domain.records import Task
 from pdx.domain.roles import ESCALATE, READING
 from pdx.store.db import Store
 from pdx.store.landing import stays
+from pdx.store.records import tasks
 from pdx.store.transaction import Tx
 
 _NO_EDITS = (*READING, ESCALATE, "land")
@@ -31,7 +32,7 @@ def writing(store: Store) -> Iterator[tuple[Tx, Callable[[Task], None]]]:
     for_git: list[tuple[Task, Path]] = []
 
     def look(task: Task) -> None:
-        if directory := directory_of(task):
+        if (directory := directory_of(task)) and not tasks.is_reading(tx, task.id):
             if commit := _in_plain_files(directory / ".git"):
                 stays.note(tx, task.id, commit)
             else:

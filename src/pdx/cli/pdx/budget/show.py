@@ -48,7 +48,11 @@ def command(as_json: output.Json = False) -> None:
         )
         output.ok(**answer)
         return
-    rows = [[key, budgets.amount(key, limit) if limit else "none"] for key, limit in limits]
+    rows = [
+        [key, budgets.amount(key, limit) if limit else "none"]
+        for key, limit in limits
+        if config.rules.has_curator or not key.startswith("curator_")
+    ]
     rows += [[key, f"{limit:,} {caps.UNITS[key]}"] for key, limit in chain_caps.items()]
     table.show(["budget", "limit"], rows)
     if today.usd is not None:

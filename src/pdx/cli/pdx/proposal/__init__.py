@@ -1,0 +1,1 @@
+"""Read what the curator proposes, and approve or reject it."""

@@ -1,0 +1,1 @@
+"""What the curator reads, and what she proposes."""
