@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from pdx.config.load import Config
 from pdx.doctor.check import Check
-from pdx.doctor.harnesses import of_role
+from pdx.doctor.harnesses import always_elsewhere, of_role
 from pdx.domain.errors import PdxError
 from pdx.domain.records import GLOBAL, Scope
 from pdx.harness import registry
@@ -14,16 +14,21 @@ from pdx.harness.launch import NO_BROWSER
 
 
 def checks(config: Config, env: Mapping[str, str]) -> Iterator[Check]:
-    if not any(
-        each.key == "browser" and each.items == ["true"] for each in config.settings.changes
-    ):
-        return
-    try:
-        found = programs.find(env)
-        yield Check("browser", "ok", f"{found.browser}, through {found.server}.")
-    except programs.Lacking as error:
-        yield Check("browser", "fail", error.cause, error.fix)
-    for role in config.settings.brains:
+    roles = [
+        role
+        for role, brain in config.settings.brains.items()
+        for each in config.settings.changes
+        if (each.key, each.items) == ("browser", ["true"])
+        and each.role in (None, role)
+        and not brain.module
+    ]
+    if not all(always_elsewhere(config, role) for role in roles):
+        try:
+            found = programs.find(env)
+            yield Check("browser", "ok", f"{found.browser}, through {found.server}.")
+        except programs.Lacking as error:
+            yield Check("browser", "fail", error.cause, error.fix)
+    for role in dict.fromkeys(roles):
         # The check of its harness reports a role whose settings are at fault.
         with suppress(PdxError):
             agent = config.agent(role, Scope(GLOBAL, "global"), config.paths.data)

@@ -31,7 +31,7 @@ def harnesses(config: Config, env: Env, prove: bool = False) -> Iterator[Check]:
     kinds: dict[str, list[str]] = {}
     programs: dict[str, list[str]] = {}
     for role, brain in config.settings.brains.items():
-        if brain.module or _always_elsewhere(config, role):
+        if brain.module or always_elsewhere(config, role):
             continue
         try:
             agent = config.agent(role, _GLOBAL, config.paths.data)
@@ -92,7 +92,7 @@ def obstacles(kind: str, setting: Setting, env: Env) -> Iterator[Check]:
         yield Check("harness", "fail", why, "Correct that, then run: pdx doctor")
 
 
-def _always_elsewhere(config: Config, name: str) -> bool:
+def always_elsewhere(config: Config, name: str) -> bool:
     """Its harness is then looked for on its hosts."""
     role, hosts = config.rules.roles[name], config.section(Hosts).named.values()
     return not role.resident and any(host.takes(name, role.mode, None) for host in hosts)

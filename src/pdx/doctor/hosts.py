@@ -22,6 +22,7 @@ from pdx.domain.records import GLOBAL, Scope
 from pdx.domain.roles import HOPE, Role
 from pdx.domain.text import one_line
 from pdx.harness import logs
+from pdx.harness.browser import programs as browser_programs
 from pdx.remote import carriers, dialling, places
 from pdx.remote.dialling import Line
 from pdx.remote.errors import Refused, Unfit
@@ -164,6 +165,8 @@ def _needs(config: Config, place: Place, roles: Sequence[Role], env: Env) -> dic
             # What lies with the box's config goes there with the launch.
             elif not Path(program := choice.argv[0]).is_relative_to(config.paths.user):
                 programs.setdefault(program, []).append(role)
+        if agent.browser:
+            programs.setdefault(browser_programs.SERVER, []).append(f"{role}'s browser")
         for name, server in agent.mcp_servers.items():
             programs.setdefault(server.command, []).append(f"the MCP server {name}")
     for repo in taken:

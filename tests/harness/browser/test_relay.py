@@ -23,6 +23,7 @@ from tests.support import browsing
 from tests.support.box import BIN
 from tests.support.browsing import island
 from tests.support.browsing.island import OTHER, OUTSIDE
+from tests.support.waiting import wait_until
 
 pytestmark = [pytest.mark.browser, pytest.mark.sandbox]
 
@@ -68,10 +69,19 @@ class Browser:
         return "\n".join(each.get("text", "") for each in result["content"])
 
     def go(self, url):
-        """An error page comes a moment after its error, and would cut off a call this quick."""
-        while "is interrupted by another navigation" in (said := self("navigate", url=url)):
-            pass
-        return said
+        return self("navigate", url=url)
+
+    def fail(self, tool, **arguments):
+        """An error page comes a moment after its error, and would cut off the next navigation."""
+        self("evaluate", function="() => window.old = true")
+        said = [self(tool, **arguments)]
+
+        def has_come():
+            said.append(self("evaluate", function="() => window.old ?? location.protocol"))
+            return '"chrome-error:"' in said[-1]
+
+        wait_until(has_come)
+        return "\n".join(said)
 
     def show(self, html):
         return self.go(f"localhost/?{urlencode({'html': html})}")
@@ -126,21 +136,24 @@ def test_the_browser_reaches_loopback_and_only_the_hosts_that_the_gate_allows(br
 
     refused = f"- {OUTSIDE}: Not approved."
     assert refused in browser("evaluate", function=TRY_EVERY_WAY)
-    assert refused in browser.go(f"http://localhost/?to=http://{OUTSIDE}/")
+    assert refused in browser.fail("navigate", url=f"http://localhost/?to=http://{OUTSIDE}/")
     # As if the harness had skipped the gate.
-    assert refused in browser.go(f"http://{OUTSIDE}/")
-    for link in ("", "target=_blank"):
-        browser.show(f"<a {link} href='http://{OUTSIDE}/link'>Away</a>")
-        said = browser("click", target="a")
-        box.wait(lambda said=said: refused in said + browser("snapshot"), "the refusal")
+    assert refused in browser.fail("navigate", url=f"http://{OUTSIDE}/")
+    browser.show(f"<a href='http://{OUTSIDE}/link'>Away</a>")
+    assert refused in browser.fail("click", target="a")
+    browser.show(f"<a target=_blank href='http://{OUTSIDE}/tab'>Away</a>")
+    said = browser("click", target="a")
+    wait_until(lambda: refused in said + browser("snapshot"))
     assert browser.gate.do(approvals.recent, 9) == []
 
     browser.decide(f"http://{OUTSIDE}/", approve=False, reason="Use the fixture.")
-    assert "Use the fixture." in browser.go(f"http://{OUTSIDE}/")
+    assert "Use the fixture." in browser.fail("navigate", url=f"http://{OUTSIDE}/")
     browser.decide(f"http://{OTHER}/", approve=True)
     assert f"At {OTHER}" in browser.go(f"http://localhost/?to=http://{OTHER}/next")
-    assert "Use the fixture." in browser.go(f"http://{OTHER}/?to=http://{OUTSIDE}/")
-    assert f"{OTHER}:81: Not approved." in browser.go(f"http://{OTHER}:81/")
+    assert "Use the fixture." in browser.fail(
+        "navigate", url=f"http://{OTHER}/?to=http://{OUTSIDE}/"
+    )
+    assert f"{OTHER}:81: Not approved." in browser.fail("navigate", url=f"http://{OTHER}:81/")
     assert browser.seen_by(OUTSIDE) == set()
 
     # With a rule the same tries arrive, so it was the gate that stopped them.
