@@ -20,7 +20,7 @@ EXEMPT = {
         "harness/claude/ harness/logs.py harness/protocol.py harness/run_facts.py harness/usage/ "
         "gate/admission.py gate/policy.py gate/tools.py fagent/ cli/demo/agents.py "
         "doctor/scripted_model.py harness/pi/adapter.py harness/pi/home.py "
-        "harness/pi/local.py harness/codex/ harness/acp/ harness/gemini/",
+        "harness/pi/local.py harness/codex/ harness/acp/ harness/gemini/ harness/browser/tools.py",
     ),
     "free-form by nature: a task's result, and the payloads of events": (
         ANY,
@@ -43,7 +43,7 @@ EXEMPT = {
         "store/landing/waits.py store/scheduling/timetable.py store/supervision/approvals.py "
         "workspace/local_trunk/moving.py supervisor/presence.py harness/homes/logins.py "
         "store/landing/findings.py store/landing/pull_requests.py workspace/clones/loans.py "
-        "harness/codex/launch.py harness/acp/launch.py",
+        "harness/codex/launch.py harness/acp/launch.py harness/browser/launch.py",
     ),
     "a socket's answer, before its asker gives it a shape": (ANY, "system/sockets.py"),
     "a stored word, narrowed to its Literal": (("a cast",), "supervisor/plan.py"),

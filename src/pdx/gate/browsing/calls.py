@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
 
 from pdx.domain.errors import Invalid
 from pdx.gate.browsing.addresses import NAVIGATE, SERVER, parse
@@ -20,7 +19,7 @@ def is_one(tool: str) -> bool:
     return bool(_TOOL.fullmatch(tool))
 
 
-def host_of(tool: str, tool_input: Mapping[str, Any]) -> str | None:
+def host_of(tool: str, tool_input: Mapping[str, object]) -> str | None:
     """The other machine that it asks for. The relay refuses an address that is not plain."""
     with suppress(Invalid):
         if tool.endswith(f"__{NAVIGATE}"):
@@ -29,7 +28,7 @@ def host_of(tool: str, tool_input: Mapping[str, Any]) -> str | None:
     return None
 
 
-def inspect(call: Call, tool: str, tool_input: Mapping[str, Any]) -> None:
+def inspect(call: Call, tool: str, tool_input: Mapping[str, object]) -> None:
     if host := host_of(tool, tool_input):
         call.inquiry.findings.append(Finding("browse", host, host=host, escapes=True))
         check_url(call, f"http://{host}/")
