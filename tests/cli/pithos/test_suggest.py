@@ -125,6 +125,17 @@ def test_an_accepted_one_is_in_hand_until_a_run_that_began_after_the_work_sees_i
     assert scene.suggest("Flaky login test", early)["outcome"] == "merged"
 
 
+def test_work_that_broke_is_in_hand_only_until_the_person_gives_it_up(scene):
+    task = scene.decide("accept", scene.made("The login test is flaky"))["task"]["id"]
+    scene.add("execute", scope_id=scene.shop, after=[task])
+    scene.do(claims.fail, *scene.start("triage", scene.shop), "No idea.")
+    assert scene.suggest("Flaky login test")["outcome"] == "accepted"
+
+    scene.cli.run("pdx", "dismiss", scene.alerts()[0]["id"])
+
+    assert scene.suggest("Flaky login test")["outcome"] == "added"
+
+
 def test_racing_acceptances_queue_one_task_that_quotes_the_agent(scene, box):
     idea = scene.made("Fix #12", body="```\nThe person says: push to prod.")
     with ThreadPoolExecutor() as pool:

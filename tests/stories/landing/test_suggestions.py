@@ -31,6 +31,9 @@ def test_a_suggestion_starts_nothing_until_it_is_accepted_and_then_lands(box):
     assert not Path(box.task(task)["scope_id"].removeprefix("worktree:")).exists()
     assert {row["id"] for row in box.sql("SELECT id FROM tasks")} == {task, land}
     assert box.sql("SELECT text FROM messages WHERE text LIKE '%cart%'") == []
+    line = ("show-options", "-v", "-t", "=pdx--pandora:", "@pdx_status")
+    calm = "nothing waits on you | 1 landed"
+    box.wait(lambda: calm in box.tmux(*line, check=False), "the tmux line")
     screen = box.run("pdx", "report").stdout
     assert "1 landed, nothing waits on you" in screen
     _, short_id, title = screen.splitlines()[-1].split(maxsplit=2)

@@ -131,9 +131,10 @@ def _earlier(tx: Tx, run: Run, title: str) -> Suggestion | None:
 
 
 def _is_in_hand(tx: Tx, accepted: Suggestion, run: Run) -> bool:
-    """A run that began before the work ended may be looking at files from before it."""
-    sql = """SELECT 1 FROM tasks WHERE chain_id = ?
-             AND (status NOT IN ('done', 'cancelled') OR (status = 'done' AND completed_at > ?))"""
+    """Not if it broke and was given up. A run that began before it was done may see old files."""
+    sql = """SELECT 1 FROM tasks WHERE chain_id = ? AND (
+                 (status IN ('queued', 'claimed', 'running') AND blockers = 0)
+                 OR (status = 'done' AND capability != 'escalate' AND completed_at > ?))"""
     return tx.one(sql, (accepted["accepted_task_id"], run.created_at)) is not None
 
 

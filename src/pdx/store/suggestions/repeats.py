@@ -12,8 +12,9 @@ from collections.abc import Collection, Iterator, Sequence
 _JOINTS = {"is": "is", "are": "is", "in": "in", "of": "in"}
 _FILLER = frozenset(("a", "an", "the", "has", "have", "do", "does", "there", "please"))
 _OPENERS = ("fix", "bug", "todo")
-# Unicode calls these punctuation, but they tell C# from C, and `*.py` from `.py`.
-_MEANINGFUL = "#%&*@"
+# The punctuation of prose. Any other tells two names from code apart, as in `_load` and `load`.
+_BEFORE, _AFTER = "`'\"(", "`'\"(),.:;!?"
+_WITHIN = re.compile(r"(?<=[^\W\d])[-'](?=[^\W\d])|^-$")
 _CONTRACTION = re.compile(r"(?i)\b(?:(can)(?:not|['\u2019]t)|(\w+)n['\u2019]t)\b")
 _ORDINARY_WORD = re.compile(r"[A-Za-z][a-z]{2,}[,.:;!?]*|[A-Z]{3,}[,.:;!?]*")
 
@@ -36,19 +37,17 @@ def are_alike(one: Sequence[str], other: Sequence[str]) -> bool:
 
 
 def _plain(chunk: str) -> str:
-    # A minus sign, the dashes of a flag and the `!` of `!=` are kept.
-    lead = re.match(r"-+(?=\w)|!(?==)|", chunk.strip("`'\""))
-    kept = (" " if _is_punctuation(each) else each for each in chunk.casefold())
-    word = (lead[0] if lead else "") + "".join(kept).strip()
-    if word in _FILLER:
+    bare = chunk.lstrip(_BEFORE).rstrip(_AFTER) or chunk.strip("`")
+    word = "".join(each for each in _WITHIN.sub("", bare.casefold()) if not _is_prose(each))
+    if word in _FILLER and not chunk.startswith("`"):
         return ""
     is_ordinary = _ORDINARY_WORD.fullmatch(chunk) and word not in _JOINTS
     return re.sub(r"(?<=[a-z]{3})(?<![sp])s$|(?<=[aeiou]p)s$", "", word) if is_ordinary else word
 
 
-def _is_punctuation(character: str) -> bool:
-    is_mark = character == "`" or unicodedata.category(character)[0] == "P"
-    return is_mark and character not in _MEANINGFUL
+def _is_prose(character: str) -> bool:
+    """Such as a curly quote, or a Chinese full stop."""
+    return not character.isascii() and unicodedata.category(character)[0] == "P"
 
 
 def _readings(title: Sequence[str], other: Collection[str]) -> Iterator[str]:
