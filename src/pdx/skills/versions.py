@@ -1,11 +1,13 @@
 """One skill's versions, numbered from 1, and going back to one of them."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from pdx.config.agents import audiences
 from pdx.config.agents.audiences import MANIFEST
 from pdx.config.load import effective
-from pdx.domain.errors import NotFound, UserError
+from pdx.domain.errors import NotFound, PdxError, UserError
 from pdx.domain.text import nearest
 from pdx.domain.times import stamp
 from pdx.skills import catalogue, history, repository
@@ -54,6 +56,13 @@ def of(paths: Paths, name: str) -> list[Version]:
         return _versions(kept, name)
 
 
+def save_edits(paths: Paths, names: Sequence[str]) -> None:
+    """For a command that only reads. `of` says why one cannot be saved."""
+    for name in names:
+        with suppress(PdxError), repository.opened(paths) as kept:
+            history.catch_up(kept, paths, _part(name))
+
+
 def files(paths: Paths, name: str, number: int) -> dict[str, File]:
     """By their paths in the skill's folder."""
     version = _numbered(of(paths, name), name, number)
@@ -71,7 +80,12 @@ def roll_back(paths: Paths, name: str, to: int | None = None) -> Version:
     with repository.opened(paths) as kept:
         now = history.catch_up(kept, paths, part)
         known = _versions(kept, name)
-        number = step_back(known) if to is None else _numbered(known, name, to).number
+        number = step_back(known) if to is None else to and _numbered(known, name, to).number
+        if to is None and number == 0 and known[0].origin != history.APPROVED:
+            raise UserError(
+                f"The history has no earlier version of {name}, and you wrote it yourself, so it "
+                "stays. To remove it, add --to 0."
+            )
         then = kept.files(known[number - 1].commit, part) if number > 0 else {}
         if then == now:
             state = f"as in version {number}" if now else "removed"

@@ -27,13 +27,13 @@ def test_rollbacks_walk_back_to_nothing_and_lose_nothing(cli, box, skill):
         assert skill("rollback", "lint")["restores"] == restores
         assert file.read_text() == text("lint", body)
     said = cli.run("pdx", "skill", "rollback", "li").stdout
-    assert said.startswith("Removed lint.")
+    assert said.startswith("Removed lint,")
     assert said.endswith("To undo it: pdx skill rollback lint --to 5\n")
     assert not file.parent.exists()
     assert skill("list") == {"ok": True, "skills": [], "removed": ["lint"]}
     assert "already removed" in refusal(cli, "rollback", "lint")
     assert "has been removed" in refusal(cli, "show", "lint")
-    assert "Its latest is 6" in refusal(cli, "rollback", "lint", "--to", "0")
+    assert "Its latest is 6" in refusal(cli, "rollback", "lint", "--to", "7")
     assert skill("show", "lint", "--at", "2")["text"] == text("lint", "Two.")
 
     assert not skill("rollback", "lint", "--to", "3")["removed"]
@@ -44,6 +44,19 @@ def test_rollbacks_walk_back_to_nothing_and_lose_nothing(cli, box, skill):
     assert origins == ["approved", "approved", "hand", *["rollback"] * 4]
     assert told["versions"][-1]["detail"] == "It failed."
     assert "-Two.\n+Mine.\n" in told["patches"][-3]
+
+
+def test_a_look_saves_the_persons_own_skill_and_no_step_back_removes_it(cli, box, skill):
+    assert skill("list")["skills"] == []
+    assert not box.paths.skill_history.exists()
+    for body, look in ("One.", ["list"]), ("Two.", ["show", "lint"]):
+        file = box.write_config("skills/lint/SKILL.md", text("lint", body))
+        skill(*look)
+    file.write_text("Spoilt.")
+
+    assert [skill("rollback", "lint")["restores"] for _ in range(2)] == [2, 1]
+    assert "no earlier version" in refusal(cli, "rollback", "lint")
+    assert file.read_text() == text("lint", "One.")
 
 
 @pytest.mark.parametrize("linked", [False, True])
@@ -70,7 +83,7 @@ def test_a_skill_with_scripts_and_binary_files_comes_back_byte_for_byte(box, ski
     assert contents(folder) == first
     assert (box.paths.skills / folder.name).is_symlink() == linked
 
-    assert skill("rollback", "pdf")["removed"]
+    assert skill("rollback", "pdf", "--to", "0")["removed"]
     assert list(box.paths.skills.iterdir()) == []
     assert contents(folder) == (first if linked else {})
     skill("rollback", "pdf", "--to", "1")
@@ -83,7 +96,7 @@ def test_secrets_and_installed_packages_are_neither_kept_nor_removed(box, skill)
     (folder / "up").symlink_to(box.paths.user)
     box.write_config("supervisor.toml", "")
     assert skill("show", "web", "--at", "1")["files"] == ["SKILL.md"]
-    assert skill("rollback", "web")["removed"]
+    assert skill("rollback", "web", "--to", "0")["removed"]
     assert {each.name for each in folder.iterdir()} == {".env", "node_modules", "token.json", "up"}
 
 
@@ -91,7 +104,7 @@ def test_a_rollback_never_breaks_the_config(cli, box, skill):
     file = box.write_config("skills/lint/SKILL.md", text("lint"))
     box.write_config("skills/lint/rules.md", "Be tidy.")
     box.write_config("agents.toml", '[agents.war]\nskills.add = ["lint"]\n')
-    assert "line 2: agents.war.skills.add" in refusal(cli, "rollback", "lint")
+    assert "line 2: agents.war.skills.add" in refusal(cli, "rollback", "lint", "--to", "0")
     pack = {"policies": {"tidy": {"files": ["skills/lint/rules.md"]}}, "policy": {"add": ["tidy"]}}
     box.write_config("agents.toml", pack | {"skills": {"add": ["lint"]}})
     assert skill("list")["skills"][0]["given_to"] == "every role"
@@ -100,7 +113,7 @@ def test_a_rollback_never_breaks_the_config(cli, box, skill):
     shutil.rmtree(file.parent)
     assert skill("rollback", "lint")["restores"] == 1
     box.write_config("agents.toml", pack)
-    assert "rules.md would break the config" in refusal(cli, "rollback", "lint")
+    assert "rules.md would break the config" in refusal(cli, "rollback", "lint", "--to", "0")
     assert file.read_text() == text("lint")
 
 
@@ -133,7 +146,6 @@ def test_skills_list_however_they_were_saved(cli, box, skill):
     for name, cause in (causes | {"unended": "never ends", "plain": "mean 'war'"}).items():
         assert cause in listed[name]["problem"]
     assert "SKILL.md inside: lone.md" in cli.run("pdx", "skill", "list").stdout
-    assert not box.paths.skill_history.exists()
     assert "Did you mean 'plain'?" in refusal(cli, "history", "plane")
     assert "There is no skill" in refusal(cli, "rollback", "../skills/plain")
 

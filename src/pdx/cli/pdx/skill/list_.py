@@ -22,6 +22,7 @@ def command(as_json: output.Json = False) -> None:
 
     paths = context.paths()
     skills, notes = skill_shapes(catalogue.every(paths)), []
+    versions.save_edits(paths, [each["name"] for each in skills])
     try:
         removed = versions.removed(paths)
     except FsError as error:

@@ -20,14 +20,17 @@ class Answer(TypedDict):
 def command(
     name: Name,
     to: Annotated[
-        int | None, typer.Option(metavar="VERSION", help="Defaults to the version before.")
+        int | None,
+        typer.Option(
+            metavar="VERSION", help="Defaults to the version before. 0 removes the skill."
+        ),
     ] = None,
     as_json: output.Json = False,
 ) -> None:
-    """Put a skill back as it was. Rolling back its first version removes it.
+    """Put a skill back as it was.
 
-    A rollback is a version too, so nothing is lost. A second one goes one step further back.
-    Only a person may run it.
+    Rolling back the approval that made a skill removes it. A rollback is a version too, so nothing
+    is lost. A second one goes one step further back. Only a person may run it.
 
     Example:
       pdx skill rollback release-notes --to 2
@@ -46,6 +49,6 @@ def command(
         return
     done = f"Removed {name}" if removed else f"{name} is as it was in version {added.restores}"
     output.say(
-        f"{done}. That holds for every run that starts from now on.\n"
+        f"{done}, from the next run on.\n"
         f"To undo it: pdx skill rollback {shlex.quote(name)} --to {added.number - 1}"
     )

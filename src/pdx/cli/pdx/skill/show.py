@@ -42,6 +42,7 @@ def command(
             raise NotFound(f"Version {version} removed {name}. Name an earlier one.")
         text, files = decode(then[audiences.MANIFEST].data, f"Version {version}"), list(then)
     elif now:
+        versions.save_edits(paths, [name])
         text, files = now.text, disk.names(folder)
     else:
         raise NotFound(
