@@ -77,6 +77,13 @@ def test_every_way_to_change_a_skill_waits_for_the_person(scene, folder):
         assert scene.shell(line).verdict == "allow", line
 
 
+def test_so_does_a_change_to_a_skill_that_a_repo_gives_its_harness(scene):
+    homes = (".claude", ".agents", ".codex", ".gemini", ".pi")
+    lines = [f"echo x > {each}/skills/lint/SKILL.md" for each in homes]
+    assert scene.rules(lines) == dict.fromkeys(lines, "box-config")
+    assert scene.shell("cat .claude/skills/lint/SKILL.md > src/skills.md").verdict == "allow"
+
+
 def test_no_rule_or_approval_lets_an_agent_rewrite_the_history(scene, folder):
     kept = scene.paths.skill_history
     lines = [f"echo x > {kept}/refs/heads/main", f"rm -r {kept}", f"cp -r /tmp/a/. {kept}"]

@@ -63,7 +63,7 @@ class Files(NamedTuple):
     credential_folders: tuple[str, ...] = ()
     # Each variable that moves one of those folders, with the folder that it moves.
     moved_by: tuple[tuple[str, str], ...] = ()
-    # In a project. Writing one changes how later sessions are checked.
+    # In a project. Writing one changes how later sessions are checked, or what skills they have.
     settings: tuple[str, ...] = ()
     # What it puts before the session's id in the name of a transcript.
     transcript_prefixes: tuple[str, ...] = ()

@@ -30,14 +30,18 @@ def ignores_case(path: str) -> bool:
     return False
 
 
-def linked_from(folder: str, depth: int) -> Iterator[str]:
-    """The real paths that the links in a folder lead to, down to this many levels."""
+def with_links(folder: os.PathLike[str]) -> tuple[str, ...]:
+    """Where a folder really is, and what the links in its top three levels lead to."""
+    return (real(folder), *_linked_from(os.fspath(folder), 3))
+
+
+def _linked_from(folder: str, depth: int) -> Iterator[str]:
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
             if entry.is_symlink():
                 yield real(entry.path)
             if depth > 1 and entry.name not in (".git", "node_modules") and os.path.isdir(entry):
-                yield from linked_from(entry.path, depth - 1)
+                yield from _linked_from(entry.path, depth - 1)
 
 
 class Disk:

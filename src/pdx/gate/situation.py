@@ -14,7 +14,7 @@ from pdx.config.sections.landing import Landing, RepoSettings
 from pdx.config.sections.limits import Limits
 from pdx.domain.records import Scope
 from pdx.domain.roles import CURATOR, DOUBT
-from pdx.gate.disk import linked_from, real
+from pdx.gate.disk import real, with_links
 from pdx.store.withholding.places import Places, resolved
 from pdx.system.paths import Paths
 
@@ -120,7 +120,7 @@ class Situation:
     @cached_property
     def all_skills(self) -> tuple[str, ...]:
         """Whoever gets them. People link a skill, its files, or its scripts into their dotfiles."""
-        return (real(self.paths.skills), *linked_from(str(self.paths.skills), depth=3))
+        return with_links(self.paths.skills)
 
     def skill_under(self, directory: str) -> str | None:
         found = (each for each in self.all_skills if within(each, directory))

@@ -55,6 +55,26 @@ def test_hold_is_set_for_one_repo(driver, box):
     assert driver.statuses(*lands) == ["done", "queued"]
 
 
+def test_a_change_to_a_skill_that_is_linked_into_the_repo_is_held_unasked(driver, box):
+    dotfiles = box.repo("dotfiles")
+    (dotfiles / "lint").mkdir()
+    driver.commit(dotfiles, {"lint/SKILL.md": "Mine.\n"})
+    box.paths.skills.mkdir(parents=True)
+    (skill := box.paths.skills / "lint").symlink_to(dotfiles / "lint")
+    lands = [
+        driver.finished(name, {name: "Theirs.\n"}, dotfiles)
+        for name in ("lint/SKILL.md", "lint.md")
+    ]
+    lands.append(driver.finished(directory=box.repo(box.paths.skills / "a-repo-itself")))
+    driver.drain()
+    assert driver.statuses(*lands) == ["queued", "done", "queued"]
+    assert (skill / "SKILL.md").read_text() == "Mine.\n"
+
+    driver.release(lands[0])
+    driver.drain()
+    assert (skill / "SKILL.md").read_text() == "Theirs.\n"
+
+
 @pytest.mark.parametrize("parallel", [1, 4])
 def test_others_land_past_it_and_it_is_checked_again_on_top(driver, team, checked, parallel):
     driver.configure(check=checked, push=True, parallel=parallel)

@@ -72,5 +72,5 @@ def skills_for(paths: Paths, role: str, scope: Scope) -> Iterator[Path]:
         with suppress(ConfigError):
             said = read(skill)
             named = said and role in said.roles and os.path.isfile(skill / MANIFEST)
-            if said and named and said.has_repo(scope.parent_repo_path or scope.canonical_path):
+            if said and named and said.has_repo(scope.repo_path):
                 yield skill

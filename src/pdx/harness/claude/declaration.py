@@ -78,7 +78,7 @@ DECLARATION = Declaration(
         ),
         credential_folders=(".claude",),
         moved_by=(("CLAUDE_CONFIG_DIR", ".claude"),),
-        settings=(".claude/settings*", ".claude/hooks", ".mcp.json"),
+        settings=(".claude/settings*", ".claude/hooks", ".claude/skills", ".mcp.json"),
         subagent_folders=("subagents",),
         in_project=(".claude", ".mcp.json", "CLAUDE.local.md"),
         logins=(

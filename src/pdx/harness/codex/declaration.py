@@ -53,7 +53,13 @@ DECLARATION = Declaration(
         credentials=(".codex/auth.json", ".codex/.credentials.json"),
         credential_folders=(".codex",),
         moved_by=(("CODEX_HOME", ".codex"),),
-        settings=(".codex/config.toml", ".codex/hooks*", ".codex/rules"),
+        settings=(
+            ".codex/config.toml",
+            ".codex/hooks*",
+            ".codex/rules",
+            ".codex/skills",
+            ".agents/skills",
+        ),
         in_project=(".codex", ".agents", "AGENTS.override.md"),
         logins=(
             (".codex/auth.json", r'"(access_token|OPENAI_API_KEY)":\s*"'),

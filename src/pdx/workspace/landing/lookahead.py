@@ -105,7 +105,7 @@ def _read(
         work = change.read(job.store, target, task, record.scope_id, tip)
         if not work.own.is_empty:
             work = Verdicts(job, settings, record.scope_id).marked(work)
-            return change.with_hold(job.store, settings, work, record.scope_id)
+            return change.with_hold(job, settings, work, record.scope_id)
     return None
 
 

@@ -121,7 +121,7 @@ class _Landing:
         return proposing.begin(self.job, self.record, self.target, self.settings, is_retry)
 
     def _with_hold(self, work: Change) -> Change:
-        return change.with_hold(self.job.store, self.settings, work, self.record.scope_id)
+        return change.with_hold(self.job, self.settings, work, self.record.scope_id)
 
     def _arrived(self, tip: str) -> str | None:
         """The commit of an attempt that was cut short just after it moved the trunk."""
