@@ -180,3 +180,24 @@ def test_she_stays_while_there_is_room_and_goes_when_turned_off(scene):
 def test_nobody_else_queues_her_work(scene):
     refusal = scene.cli.error("pdx", "add", "Learn", "--to", "curate", "--json")
     assert "Only the box queues" in refusal["message"]
+
+
+def test_she_leaves_a_local_models_server_to_other_work_and_comes_back(scene):
+    scene.work(denied="git push")
+    scene.begin()
+    scene.add("triage")
+    other = scene.start("triage")
+    assert scene.look() == scene.reading.id
+    scene.box.sql("UPDATE runs SET is_local = 1 WHERE id IN (?, ?)", scene.run, other[0])
+    assert scene.look() is None
+    scene.end(scene.run)
+    scene.do(claims.complete, *other, {})
+    scene.end(other[0])
+    assert "git push" in scene.begin()
+
+
+def test_no_host_may_take_her(box):
+    far = {"kind": "ssh", "target": "far", "roles": ["curator"]}
+    box.write_config("supervisor.toml", {"hosts": {"far": far}})
+    with pytest.raises(ConfigError, match="always stays with the box"):
+        load(box.paths)
