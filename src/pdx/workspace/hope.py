@@ -98,7 +98,7 @@ def _ending(job: Job, outcome: Result | PdxError | OSError) -> Callable[[Tx], st
             return f"is done: {outcome}"
         if isinstance(outcome, MustHold):
             claims.give_back(tx, *grant, held.REASON)
-            held.begin(tx, run_id, task.id, outcome.commit, outcome.checked)
+            held.begin(tx, run_id, task.id, outcome.commit, outcome.checked, outcome.why)
             return f"waits for the person. {reason}"
         if isinstance(outcome, MustVerify):
             return f"waits for {verdicts.ask(tx, run_id, task, outcome).id}. {reason}"

@@ -15,10 +15,9 @@ class Untidy(Invalid):
 class MustHold(Invalid):
     """The change is ready, and waits for the person to read it."""
 
-    def __init__(self, commit: str, checked: bool) -> None:
+    def __init__(self, commit: str, checked: bool, why: str = "") -> None:
         super().__init__(f"It is held at {commit[:12]}.")
-        self.commit = commit
-        self.checked = checked
+        self.commit, self.checked, self.why = commit, checked, why
 
 
 class MustWait(Invalid):

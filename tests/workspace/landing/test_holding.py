@@ -69,6 +69,8 @@ def test_a_change_to_a_skill_that_is_linked_into_the_repo_is_held_unasked(driver
     driver.drain()
     assert driver.statuses(*lands) == ["queued", "done", "queued"]
     assert (skill / "SKILL.md").read_text() == "Mine.\n"
+    waiting = box.json("pdx", "status", "--json")["waiting"]
+    assert [each["cause"] for each in waiting] == ["unchecked, changes a skill"] * 2
 
     driver.release(lands[0])
     driver.drain()

@@ -19,7 +19,8 @@ TITLE_PREFIX = "Land: "
 _HELD = """
     SELECT t.id, t.updated_at, l.scope_id, l.source_commit, e.at,
         json_extract(e.payload_json, '$.commit') AS commit_then,
-        json_extract(e.payload_json, '$.checked') AS checked
+        json_extract(e.payload_json, '$.checked') AS checked,
+        json_extract(e.payload_json, '$.why') AS why
     FROM tasks t INDEXED BY tasks_queued JOIN landings l ON l.task_id = t.id
     LEFT JOIN events e ON e.seq = (
         SELECT max(seq) FROM events WHERE task_id = t.id AND type = 'land.held')
@@ -38,6 +39,8 @@ class Held:
     commit: str
     checked: bool
     since: float
+    # What in it calls for a hold, even if nobody asked for one.
+    why: str = ""
 
 
 def mark(tx: Tx, task_id: str) -> None:
@@ -76,13 +79,15 @@ def is_asked_for(tx: Tx, land_id: str, scope_id: str) -> bool:
     return any_marked(tx, [land_id]) or tx.one(unlanded, {"scope": scope_id}) is not None
 
 
-def begin(tx: Tx, run_id: str, land_id: str, commit: str, checked: bool) -> None:
+def begin(tx: Tx, run_id: str, land_id: str, commit: str, checked: bool, why: str = "") -> None:
     """Park a land task that Hope has just given back."""
     # So that it is held again after any repair, whatever the settings say by then.
     mark(tx, land_id)
     worktrees.note_landing(tx, land_id, wait_key=None, released_commit=None)
     tasks.park(tx, land_id, REASON)
-    tx.event("land.held", task_id=land_id, actor_run_id=run_id, commit=commit, checked=checked)
+    tx.event(
+        "land.held", task_id=land_id, actor_run_id=run_id, commit=commit, checked=checked, why=why
+    )
 
 
 def release(tx: Tx, land_id: str, commit: str) -> None:
@@ -117,6 +122,7 @@ def _read(tx: Tx, sql: str, land_id: str = "") -> list[Held]:
             row["commit_then"] or row["source_commit"],
             bool(row["checked"]),
             row["at"] or epoch(row["updated_at"]),
+            row["why"] or "",
         )
         for row in tx.all(sql, {"reason": REASON, "id": land_id})
     ]

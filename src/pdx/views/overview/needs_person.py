@@ -301,5 +301,5 @@ def _held(tx: Tx) -> Iterator[Item]:
             f"pdx land {land.id}",
             f"Read it first: pdx diff {land.id}",
             land,
-            cause="checked" if each.checked else "unchecked",
+            cause=", ".join(filter(None, ("checked" if each.checked else "unchecked", each.why))),
         )

@@ -27,6 +27,8 @@ class Change:
     own: ownership.Own
     # With either, it stops after its check, so nothing is built on top of it.
     is_to_be_held: bool = False
+    # What in it calls for a hold, even if nobody asked for one.
+    why_held: str = ""
     is_to_be_verified: bool = False
 
     @property
@@ -54,8 +56,12 @@ def with_hold(job: Job, settings: RepoSettings, work: Change, scope_id: str) -> 
         wanted = settings.hold or held.is_asked_for(tx, work.task_id, scope_id)
     if record is not None and record.released_commit == work.source.commit:
         return replace(work, is_to_be_held=False)
-    wanted = wanted or _plants_settings(work) or _changes_a_skill(work, job.config.paths)
-    return replace(work, is_to_be_held=wanted)
+    why = ""
+    if _plants_settings(work):
+        why = "changes harness settings"
+    elif _changes_a_skill(work, job.config.paths):
+        why = "changes a skill"
+    return replace(work, is_to_be_held=wanted or bool(why), why_held=why)
 
 
 def _plants_settings(work: Change) -> bool:

@@ -97,8 +97,8 @@ class _Landing:
             commit = self._checked(work, tip)
             verdicts.require(work, tip, commit)
             # Asked again, since the person may have put a hold on it during the check.
-            if self._with_hold(work).is_to_be_held:
-                raise MustHold(str(work.source.commit), recorder.is_checked(commit))
+            if (work := self._with_hold(work)).is_to_be_held:
+                raise MustHold(str(work.source.commit), recorder.is_checked(commit), work.why_held)
             if proposal and (result := proposal.offer(recorder, work, commit)):
                 return self._then_follow(result)
             if not proposal and self._deliver(work, tip, commit):
