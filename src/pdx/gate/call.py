@@ -158,7 +158,7 @@ class Call:
             real = self.inquiry.links.get(real, real)
         return real
 
-    def touch(self, access: Access, *spellings: str) -> None:
+    def touch(self, access: Access, *spellings: str, in_passing: bool = False) -> None:
         for spelling in spellings:
             if not spelling or spelling.startswith(PIPE):
                 continue
@@ -171,7 +171,8 @@ class Call:
             if not writes and known(path) and self._is_named_as_credential(spelling, path):
                 rule = "credentials"
             detail = path if known(path) else f"the path {spelling} is not known yet"
-            self.inquiry.findings.append(Finding(rule, detail, self.commands, path, writes))
+            found = Finding(rule, detail, self.commands, path, writes, in_passing=in_passing)
+            self.inquiry.findings.append(found)
             # A file tool takes no step, and no shell reads its path.
             if writes and self.inquiry.steps and zsh.expands(spelling):
                 self.flag("unclear", f"zsh and bash take {spelling} for different paths")

@@ -22,6 +22,8 @@ class Finding:
     escapes: bool = False
     # The other machine that a browser would use.
     host: str = ""
+    # It names no file, and is only what a build or a test may leave where it runs.
+    in_passing: bool = False
 
 
 @dataclass(frozen=True)

@@ -100,6 +100,8 @@ def _judge(where: Situation, tool: str, inspect: Callable[[Walker], object]) -> 
 def _for_a_reader(finding: Finding, where: Situation) -> Finding:
     path = finding.path or ""
     is_harmless = places.STREAMS.fullmatch(path) or places.is_scratch(path, where)
+    # Its `shell` says which builds and tests it may run.
+    is_harmless = is_harmless or (finding.in_passing and where.shell is not None)
     changes = (finding.writes and not is_harmless) or finding.rule in CHANGING
     return replace(finding, rule="read-only") if changes else finding
 

@@ -84,9 +84,9 @@ def _commands(agent: Agent, instructions: tuple[str, ...], reference: Mapping[st
 def _limits(role: Role) -> str:
     """Or it would learn of them one denial at a time."""
     lines = [
-        "You only read: change no file, and give what you find in your report."
+        "Change no file and make no commit. Give what you find in your report."
     ] * role.is_reader
-    if role.shell is not None:
+    if role.shell not in (None, ("*",)):
         lines.append(
             "Besides `pithos`, `pdx` and `cd`, your shell runs only commands that fit one of "
             f"these, and none that fits one with a `!`: {json.dumps(role.shell)}"

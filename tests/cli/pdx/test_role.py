@@ -107,6 +107,8 @@ mood: calm"""
     assert not (box.paths.user / "supervisor.toml").exists()
     said = cli.run("pdx", "role", "add", box.root / "agent.md").stdout
     assert "- hooks: They would run commands past the gate." in said
+    assert "- MCP server absent: The box has no server" in said
+    assert "- tool Write(docs/**), tool Agent(helper): The box could only give" in said
     assert "- git status, git diff, git add, git commit: It needs these commands" in said
     assert 'pdx add "TITLE" --to scribe --in DIR --land' in said
 
@@ -119,7 +121,7 @@ mood: calm"""
         ("tools:", ("Bash",), (), True),
         ("tools: Read Grep  # and never Write", ("Bash", "Grep", "Read"), (), True),
         ("tools: Read, all but Write", ("Bash", "Read"), (), True),
-        ("allowed-tools: ['read', 'bash']", ("Bash", "Read"), None, True),
+        ("allowed-tools: ['read', 'bash']", ("Bash", "Read"), ("*",), True),
         ("tools: [Read, Bash(echo a,b)]", ("Bash", "Read"), ("echo a,b",), True),
         ("tools:\n- MultiEdit\n- Bash(*)", ("Bash", "Edit"), None, False),
         ("tools: Write, Bash\npermissionMode: plan", ("Bash",), None, True),
@@ -133,7 +135,7 @@ def test_it_gets_no_tool_that_the_file_leaves_out(box, cli, front, tools, shell,
 
 
 def test_a_file_that_only_forbids_keeps_the_other_tools(box, cli):
-    add(cli, define(box, "disallowedTools: Write, Edit, NotebookEdit, WebFetch, Bash(curl:*)"))
+    add(cli, define(box, "disallowedTools: Write, Edit, WebFetch, Bash(curl:*)"))
     made = agent(box)
     assert {"Read", "Grep", "WebSearch", "Write", "WebFetch"} & {*made.harness.tools} == {
         *("Read", "Grep", "WebSearch")
@@ -171,8 +173,38 @@ def test_the_gate_holds_it_to_its_file_whatever_the_persons_rules_allow(box, cli
     box.write_config("supervisor.toml", {"gate": {"rules": allow_all}})
     for line in ("ls", "git log | head", "git log $(id)", "env git gc", "$NEXT", "git log; if ("):
         assert rule("scribe", line) == "role-shell", line
-    for line in ("echo x > README.md", "git commit -am Fix"):
-        assert rule("reader", line) == "read-only"
+    for line in ("echo x > README.md", "git commit -am Fix", "cc -o README.md a.c", "npm publish"):
+        assert rule("reader", line) == "read-only", line
+
+
+def test_a_role_that_cannot_edit_runs_the_tests_that_its_file_allows(box, cli):
+    said = add(cli, define(box, "tools: Read, Bash", name="runner"))
+    add(cli, define(box, "tools: Read, Bash(npm test:*)", name="narrow"))
+    add(cli, define(box, "permissionMode: plan", name="planner"))
+    config, repo = load(box.paths), str(box.repo())
+
+    def rules(role):
+        lines = ("npm test", "pytest -q", "make test", "cargo test", "npx tsc --noEmit")
+        return [decide(None, config, role, line, repo).rule for line in lines]
+
+    assert rules("runner") == ["ordinary"] * 5
+    assert rules("narrow") == ["ordinary"] + ["role-shell"] * 4
+    assert rules("planner") == ["read-only"] * 5
+    assert "changes by its shell" in [each["what"] for each in said["not_carried"]]
+
+
+def test_playwrights_tools_become_the_boxs_browser_if_that_is_installed(box, cli):
+    file = define(box, "tools: Read, mcp__playwright__browser_navigate")
+    (folder := box.root / "programs").mkdir()
+
+    def added(name):
+        return cli.json("pdx", "role", "add", file, "--json", "--name", name, env={"PATH": folder})
+
+    assert "Set `browser = true`" in added("blind")["not_carried"][-1]["note"]
+    for name in ("playwright-mcp", "node", "chromium"):
+        (folder / name).touch(0o755)
+    added("scribe")
+    assert ("browser" in table(box, "blind"), agent(box).browser) == (False, True)
 
 
 LAYOUTS = {

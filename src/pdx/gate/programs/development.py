@@ -81,7 +81,7 @@ _ONLY_BUILDS = re.compile(
 def outputs(call: Call) -> None:
     """The directory that a tool works in, and the ones that its flags point it at."""
     if not _is_its_skills(call, "."):
-        call.touch("write", ".")
+        call.touch("write", ".", in_passing=True)
     for arg, following in zip(call.args, [*call.args[1:], ""], strict=False):
         flag, equals, value = re.sub(r"^(-[oCB])(?=[/.])", r"\1=", arg).partition("=")
         if _OUTPUTS.fullmatch(flag) and flag not in ("-c", "-b", "-O"):

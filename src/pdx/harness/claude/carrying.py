@@ -13,6 +13,7 @@ from pdx.config.new_roles.draft import Draft
 from pdx.domain.errors import HarnessError, Invalid
 from pdx.domain.text import one_line
 from pdx.harness import registry
+from pdx.harness.browser import programs
 from pdx.harness.claude.declaration import DECLARATION
 from pdx.harness.claude.definitions import Definition, Tool
 from pdx.system import bundle
@@ -41,6 +42,8 @@ _IN_THE_SHELL = {
     "Glob": ("ls *", "git ls-files *"),
 }
 _COMMITTING = ("git status *", "git diff *", "git add *", "git commit *")
+# What people call the server that the box's browser is made of.
+_PLAYWRIGHT = "playwright"
 _FOLDER = re.compile(r"^\S*/")
 _MODEL = re.compile(r"(sonnet|opus|haiku|fable|claude-[a-z0-9.-]+)(\[1m\])?")
 _EFFORTS = ("low", "medium", "high", "xhigh", "max")
@@ -61,7 +64,7 @@ _READ = ("description", "model", "effort", "permissionmode", "skills", "mcpserve
 
 
 def draft(definition: Definition, config: Config, env: Mapping[str, str]) -> Draft:
-    return _Carrier(definition, config, _harnesses(config, env)).draft()
+    return _Carrier(definition, config, env).draft()
 
 
 def _harnesses(config: Config, env: Mapping[str, str]) -> list[HarnessChoice]:
@@ -76,8 +79,9 @@ def _harnesses(config: Config, env: Mapping[str, str]) -> list[HarnessChoice]:
 
 
 class _Carrier:
-    def __init__(self, definition: Definition, config: Config, on: list[HarnessChoice]) -> None:
-        self.given, self.config, self.on = definition, config, on
+    def __init__(self, definition: Definition, config: Config, env: Mapping[str, str]) -> None:
+        on = _harnesses(config, env)
+        self.given, self.config, self.on, self.env = definition, config, on, env
         # Only a role's first harness takes settings in its own spelling.
         self.is_native = on[0].kind == DECLARATION.kind and not (on[0].tools or on[0].argv)
         self.is_always_native = self.is_native and len(on) == 1
@@ -133,6 +137,8 @@ class _Carrier:
         names = {it.name for it in self.allowed if not it.only} if self.is_listed else _USUAL
         gone = {it.name for it in self.denied if not it.only} | set(_DIALOGS)
         gone |= set(_WRITERS) if self.plans else set()
+        # Few who forbid these two think of the third.
+        gone |= {"NotebookEdit"} if not self.is_listed and {"Edit", "Write"} <= gone else set()
         gone |= set(_TOOLS.shells) if _SHELL in gone else set()
         return set() if "*" in gone else (names & known) - gone
 
@@ -151,8 +157,7 @@ class _Carrier:
         if not self.made.edits:
             table["reads_only"] = True
             because = "permissionMode is plan" if self.plans else "It has no tool that edits"
-            note = f"{because}, so it has `reads_only`, and the gate denies it any write or build."
-            self._keep("only reading", note)
+            self._keep("only reading", f"{because}, so it has `reads_only`.")
         if not is_limited:
             self._keep("tools", "The file names none, so it has all that its harness offers.")
             return
@@ -207,13 +212,18 @@ class _Carrier:
         if self.is_native:
             self.argv += [f"--disallowedTools={rule}" for rule in dict.fromkeys(rules)]
         if self.denied:
-            self._keep("disallowedTools", ", ".join(map(str, self.denied)))
+            self._keep("disallowedTools", ", ".join(dict.fromkeys(map(str, self.denied))))
 
     def _shell(self) -> None:
         # The gate knows a program by its name, whatever folder it is in.
         never = ["!" + _FOLDER.sub("", each) for each in _commands(self.denied)]
+        only_runs = not (self.made.edits or self.plans)
+        if only_runs and (_SHELL in self.whole or _commands(self.allowed)):
+            why = "It can run tests and builds, but edits and commits need Edit in `tools`."
+            self._leave("changes by its shell", why)
         if _SHELL in self.whole:
-            if never:
+            # Without a list, a role that only reads could not run a test.
+            if never or only_runs:
                 self.made.table["shell"] = ["*", *never]
             return
         asked = []
@@ -262,7 +272,10 @@ class _Carrier:
         wanted, denied = _by_server(self.allowed), _by_server(self.denied)
         found = []
         for name in dict.fromkeys([*inline, *named, *wanted]):
-            how = f"`mcp` for the role, with [mcp_servers.{name}] in agents.toml."
+            how = "`mcp` for the role, with a table under [mcp_servers] in agents.toml."
+            if name == _PLAYWRIGHT and name not in declared and not denied.keys() & {name, "*"}:
+                self._browser()
+                continue
             if name in inline:
                 why = f"The box starts no program on a file's word. If you trust it, set {how}"
             elif name not in declared:
@@ -279,6 +292,17 @@ class _Carrier:
         if self.is_native and self.is_listed:
             # Or it would have every server of the person's own Claude Code.
             self.argv.append("--strict-mcp-config")
+
+    def _browser(self) -> None:
+        what = f"MCP server {_PLAYWRIGHT}"
+        try:
+            programs.find(self.env)
+        except programs.Lacking as lack:
+            then = "Set `browser = true` for the role, and `pdx doctor` says what to install."
+            self._leave(what, f"{lack.cause} {then}")
+        else:
+            self.made.table["browser"] = True
+            self._keep(what, "It has the box's own browser, with all of that one's tools.")
 
     def _model(self) -> None:
         model, effort = (self.given.text(key).lower() for key in ("model", "effort"))

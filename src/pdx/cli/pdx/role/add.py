@@ -88,7 +88,10 @@ def _in_words(answer: Answer, agents_file: str) -> list[str]:
     from pdx.views.markdown.parts import section
 
     def listed(remarks: list[Remark]) -> list[str]:
-        return [f"- {one_line(it['what'], _WHAT_WIDTH)}: {one_line(it['note'])}" for it in remarks]
+        alike: dict[str, list[str]] = {}
+        for it in remarks:
+            alike.setdefault(one_line(it["note"]), []).append(one_line(it["what"], _WHAT_WIDTH))
+        return [f"- {', '.join(things)}: {note}" for note, things in alike.items()]
 
     role = answer["role"]
     return [
