@@ -63,7 +63,8 @@ def test_the_images_of_a_piece_of_work_stand_beside_its_diff(box, page):
             expect(page.locator(".file")).to_contain_text("<footer>")
             assert_usable(page)
 
-        with page.expect_response(f"**/image/{gif}?*") as opening:
+        source = page.get_by_alt_text("Moving").get_attribute("src")
+        with page.expect_response(f"**/image/{gif}?key=*") as opening:
             page.get_by_alt_text("Moving").click()
         page.wait_for_url("**/image/*")
         assert page.locator("img").evaluate("(e) => e.decode().then(() => e.naturalWidth)") == 64
@@ -73,6 +74,12 @@ def test_the_images_of_a_piece_of_work_stand_beside_its_diff(box, page):
         assert headers["content-type"] == "image/gif"
         assert headers["x-content-type-options"] == "nosniff"
         assert headers["content-security-policy"].startswith("sandbox; default-src 'none'")
+        # Its address is safe to copy: the key in it opens nothing else.
+        assert (page.url.endswith(source), server.token in page.url) == (True, False)
+        key = source.partition("key=")[2]
+        for path in (f"/image/{stale}", "/", "/static/app.js"):
+            assert server.ask(path, token="", key=key).status == 403
+        assert server.ask("/", token=key).status == 403
         assert server.ask(f"/image/{gif}", token="").status == 403
         for id in (stale, "artifact_nothing"):
             assert server.ask(f"/image/{id}").status == 404

@@ -18,7 +18,7 @@ class Sizes(NamedTuple):
     harness_message_bytes: int = 128 * MIB
     skill_bytes: int = 64 * MIB
     image_bytes: int = 8 * MIB
-    image_pixels: int = 40_000_000
+    image_pixels: int = 100_000_000
 
 
 def over(what: str, limit: int, key: str, fix: str = "Shorten it", unit: str = "bytes") -> str:

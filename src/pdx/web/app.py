@@ -4,7 +4,7 @@ from sse_starlette import EventSourceResponse
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 from starlette.routing import BaseRoute, Route, WebSocketRoute
 
 from pdx.domain.errors import Invalid, NotFound, PdxError
@@ -70,8 +70,12 @@ async def _events(request: Request) -> Response:
 
 
 def _image(request: Request) -> Response:
-    with Visit(request).source.read() as tx:
-        media_type, content = images.read(tx, request.path_params["id"])
+    visit, id = Visit(request), request.path_params["id"]
+    with visit.source.read() as tx:
+        media_type, content = images.read(tx, id)
+    if visit.given("token") and "text/html" in request.headers.get("accept", ""):
+        # Or the token would stay in the address bar.
+        return RedirectResponse(visit.image(id), 303, images.HEADERS)
     return Response(content, headers=images.HEADERS, media_type=media_type)
 
 

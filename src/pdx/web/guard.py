@@ -1,5 +1,6 @@
 """Checks the Host, the Origin and the token of every request, and sets each answer's policy."""
 
+import hmac
 import secrets
 from collections.abc import Collection
 
@@ -49,7 +50,7 @@ class Guard:
         refusal, answer = foreign, self._app
         if refusal is None and self._ticket and _same(given, self._ticket):
             self._ticket, answer = None, RedirectResponse(f"/?token={self._token}", 303)
-        elif refusal is None and not _same(given, self._token):
+        elif refusal is None and not (_same(given, self._token) or self._has_key(request)):
             refusal = "The token is missing or is an old one. Open the URL that `pdx ui` printed."
         if scope["type"] == "websocket" and (refusal or answer is not self._app):
             await send({"type": "websocket.close", "code": 1008})
@@ -63,6 +64,10 @@ class Guard:
                 )
         await answer(scope, receive, with_policy)
 
+    def _has_key(self, request: HTTPConnection) -> bool:
+        given = request.query_params.get("key", "")
+        return _same(given, key_to(request.scope["path"], self._token))
+
     def _foreign(self, request: HTTPConnection) -> str | None:
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
         if host not in self._hosts:
@@ -70,6 +75,11 @@ class Guard:
         if origin is not None and origin != f"http://{host}":
             return "A page of another origin may not call this server."
         return None
+
+
+def key_to(path: str, token: str) -> str:
+    """It opens this one path, and tells nothing of the token."""
+    return hmac.new(token.encode(), path.encode(errors="replace"), "sha256").hexdigest()[:32]
 
 
 def _same(given: str, secret: str) -> bool:

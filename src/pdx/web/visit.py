@@ -15,7 +15,7 @@ from pdx.domain.moments import parse_past, parse_since
 from pdx.store.reports.overview import LIMIT, Filter
 from pdx.system.masking import known
 from pdx.views.overview.source import Source
-from pdx.web import render
+from pdx.web import guard, render
 
 _MOST_ROWS = 2000
 _FILTERS = ("scope", "q", "since", "limit")
@@ -94,7 +94,9 @@ class Visit:
         return f"/static/{name}?token={self.request.app.state.token}"
 
     def image(self, artifact_id: str) -> str:
-        return f"/image/{artifact_id}?token={self.request.app.state.token}"
+        """People copy an image's address, and no script can take a token out of that."""
+        path = f"/image/{artifact_id}"
+        return f"{path}?key={guard.key_to(path, self.request.app.state.token)}"
 
     @property
     def wants_json(self) -> bool:

@@ -3,6 +3,8 @@
 import os
 
 import pytest
+from PIL import ExifTags
+from PIL.Image import Exif
 from PIL.PngImagePlugin import PngInfo
 
 from tests.support.cli import InProcess
@@ -42,10 +44,28 @@ def test_the_type_comes_from_the_content_and_half_a_file_is_refused(
     image = cli.json(*ADD, "--image", file.name)["artifact"]["image"]
 
     assert image == {"media_type": media_type, "width": 64, "height": 48, "size_bytes": len(whole)}
-    for length in (20, len(whole) // 2, len(whole) - 40):
+    # Of a camera's several pictures, a browser shows the first.
+    end = whole.index(b"\xff\xd9") if form == "MPO" else len(whole)
+    for length in (20, end // 2, end - 40):
         refusal = cli.error(*ADD, "--image", "-", stdin=whole[:length])
         assert "cut short" in refusal["message"], length
     assert box.sql("SELECT content FROM artifact_images") == [{"content": whole}]
+
+
+def test_a_phones_photo_is_measured_upright_and_its_preview_is_not_its_end(cli):
+    (exif := Exif())[ExifTags.Base.Orientation] = 6
+    photo = picture("JPEG", exif=exif, comment=picture("JPEG", (8, 8)))
+
+    image = cli.json(*ADD, "--image", "-", stdin=photo + b"A film.")["artifact"]["image"]
+
+    assert (image["width"], image["height"]) == (48, 64)
+    assert "cut short" in cli.error(*ADD, "--image", "-", stdin=photo[:-40])["message"]
+
+
+def test_no_pixel_is_decoded(cli):
+    """Its pixels are far too few for its header, which only a decoder would see."""
+    added = cli.json(*ADD, "--image", "-", stdin=claiming_to_be(2560, 18_000))
+    assert added["artifact"]["image"]["height"] == 18_000
 
 
 def test_what_is_no_whole_image_is_refused_and_nothing_is_stored(box, driver, cli):
@@ -63,7 +83,7 @@ def test_what_is_no_whole_image_is_refused_and_nothing_is_stored(box, driver, cl
         "empty.png": (b"", "is empty"),
         "flipped.png": (flipped, "damaged"),
         "bomb.png": (claiming_to_be(50_000, 50_000), "limits.image_pixels"),
-        "wide.png": (claiming_to_be(8000, 5001), "limits.image_pixels"),
+        "wide.png": (claiming_to_be(10_000, 10_001), "limits.image_pixels"),
         "secret.png": (picture(pnginfo=note), "holds a secret"),
     }
     for name, (content, _) in contents.items():
@@ -90,9 +110,8 @@ def test_each_limit_takes_its_own_number_and_no_more(box, driver, cli):
 
     assert "limits.image_bytes" in refusal(one + b"\0")
     assert "limits.image_pixels" in refusal(picture("JPEG", (64, 49)))
-    assert "limits.image_pixels" in refusal(picture("GIF", (32, 32), frames=4))
     first = cli.json(*ADD, "--image", "-", stdin=one)["artifact"]["id"]
-    cli.run(*ADD, "--image", "-", stdin=one)
+    cli.run(*ADD, "--image", "-", stdin=picture("GIF", (32, 32), frames=4))
     cli.run("pithos", "task", "artifact", "reject", first, "--reason", "Blurred")
     before = driver.dump()
     assert "limits.task_images" in refusal(one)

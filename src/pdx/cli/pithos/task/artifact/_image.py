@@ -15,8 +15,10 @@ from pdx.domain.records import Image
 from pdx.system.masking import known
 
 STDIN = "-"
-# Pillow tries no other decoder. None of these can hold a script, as SVG can.
+# Pillow tries no other. None of these can hold a script, as SVG can.
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
+# The orientations of a photo that a browser shows on its side.
+_TURNED = (5, 6, 7, 8)
 _SHRINK = "Crop it or scale it down"
 
 
@@ -63,38 +65,44 @@ def _open(path: str) -> BinaryIO:
 
 
 def _checked(content: bytes, what: str, most_pixels: int) -> Image:
+    """No pixel is decoded: a confined run's bytes are read here, outside its sandbox."""
+    # Without the last, Pillow would load every plugin that it has to find that one.
+    from PIL import ExifTags, UnidentifiedImageError, WebPImagePlugin  # noqa: F401
     from PIL import Image as pillow
-    from PIL import ImageSequence, UnidentifiedImageError
 
-    too_large = Invalid(over(what, most_pixels, "image_pixels", _SHRINK, "pixels"))
-    # Pillow compares each header with this before it makes room for the pixels.
+    # Pillow compares the header with this.
     pillow.MAX_IMAGE_PIXELS = most_pixels
     try:
         with warnings.catch_warnings(action="ignore"):
             warnings.simplefilter("error", pillow.DecompressionBombWarning)
-            with pillow.open(io.BytesIO(content), formats=_FORMATS) as opened:
-                opened.verify()
-            with pillow.open(io.BytesIO(content), formats=_FORMATS) as opened:
+            with pillow.open(file := io.BytesIO(content), formats=_FORMATS) as opened:
                 # A camera's JPEG may hold further pictures, and then has this name.
                 name = "jpeg" if opened.format == "MPO" else str(opened.format).lower()
-                image, pixels = Image(f"image/{name}", *opened.size, len(content)), 0
-                for frame in ImageSequence.Iterator(opened):
-                    if (pixels := pixels + frame.width * frame.height) > most_pixels:
-                        raise too_large
-                    frame.load()
+                width, height = opened.size
+                if name == "jpeg" and opened.getexif().get(ExifTags.Base.Orientation) in _TURNED:
+                    width, height = height, width
+                if not _has_its_end(name, content[file.tell() :]):
+                    raise EOFError("it has no end")
+                opened.verify()
     except (pillow.DecompressionBombWarning, pillow.DecompressionBombError):
-        raise too_large from None
+        raise Invalid(over(what, most_pixels, "image_pixels", _SHRINK, "pixels")) from None
     except UnidentifiedImageError:
         raise Invalid(
             f"{what} is not a PNG, JPEG, WebP or GIF image, going by its content, or is cut short. "
             "Save it as one of those. SVG and HTML are never taken, since they can hold scripts."
         ) from None
-    except Invalid:
-        raise
     except Exception as error:
-        # The decoders raise errors of many classes.
+        # Pillow raises errors of many classes.
         raise Invalid(
             f"{what} is cut short or damaged ({str(error)[:200]}). Save it again, and attach it "
             "once that has finished."
         ) from None
-    return image
+    return Image(f"image/{name}", width, height, len(content))
+
+
+def _has_its_end(name: str, after_header: bytes) -> bool:
+    """Pillow sees that for itself in a PNG or a WebP."""
+    if name == "jpeg":
+        # A phone may put a film after it.
+        return b"\xff\xd9" in after_header
+    return name != "gif" or after_header.endswith(b"\0;")
