@@ -1,6 +1,7 @@
 """An image as an artifact: what is taken, what is refused, and how it comes out again."""
 
 import os
+import sys
 
 import pytest
 from PIL import ExifTags
@@ -62,10 +63,11 @@ def test_a_phones_photo_is_measured_upright_and_its_preview_is_not_its_end(cli):
     assert "cut short" in cli.error(*ADD, "--image", "-", stdin=photo[:-40])["message"]
 
 
-def test_no_pixel_is_decoded(cli):
-    """Its pixels are far too few for its header, which only a decoder would see."""
-    added = cli.json(*ADD, "--image", "-", stdin=claiming_to_be(2560, 18_000))
-    assert added["artifact"]["image"]["height"] == 18_000
+def test_no_pixel_is_decoded_and_pillow_is_not_loaded_where_the_command_runs(cli, monkeypatch):
+    # Its pixels are far too few for its header, which only a decoder would see.
+    tall = claiming_to_be(2560, 18_000)
+    monkeypatch.setitem(sys.modules, "PIL", None)
+    assert cli.json(*ADD, "--image", "-", stdin=tall)["artifact"]["image"]["height"] == 18_000
 
 
 def test_what_is_no_whole_image_is_refused_and_nothing_is_stored(box, driver, cli):

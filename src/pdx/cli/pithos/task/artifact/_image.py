@@ -1,24 +1,21 @@
 """Reads the file of `--image` from the caller's side, and checks that it is a whole image."""
 
-import io
 import os
 import stat
 import sys
-import warnings
 from typing import BinaryIO
 
+from pdx.cli.pithos.task.artifact import _measure
 from pdx.cli.shared import context
 from pdx.config import limits
 from pdx.config.sizes import over
 from pdx.domain.errors import Invalid
 from pdx.domain.records import Image
+from pdx.system import commands
 from pdx.system.masking import known
 
 STDIN = "-"
-# Pillow tries no other. None of these can hold a script, as SVG can.
-_FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
-# The orientations of a photo that a browser shows on its side.
-_TURNED = (5, 6, 7, 8)
+_SECONDS = 60
 _SHRINK = "Crop it or scale it down"
 
 
@@ -65,44 +62,19 @@ def _open(path: str) -> BinaryIO:
 
 
 def _checked(content: bytes, what: str, most_pixels: int) -> Image:
-    """No pixel is decoded: a confined run's bytes are read here, outside its sandbox."""
-    # Without the last, Pillow would load every plugin that it has to find that one.
-    from PIL import ExifTags, UnidentifiedImageError, WebPImagePlugin  # noqa: F401
-    from PIL import Image as pillow
-
-    # Pillow compares the header with this.
-    pillow.MAX_IMAGE_PIXELS = most_pixels
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            warnings.simplefilter("error", pillow.DecompressionBombWarning)
-            with pillow.open(file := io.BytesIO(content), formats=_FORMATS) as opened:
-                # A camera's JPEG may hold further pictures, and then has this name.
-                name = "jpeg" if opened.format == "MPO" else str(opened.format).lower()
-                width, height = opened.size
-                if name == "jpeg" and opened.getexif().get(ExifTags.Base.Orientation) in _TURNED:
-                    width, height = height, width
-                if not _has_its_end(name, content[file.tell() :]):
-                    raise EOFError("it has no end")
-                opened.verify()
-    except (pillow.DecompressionBombWarning, pillow.DecompressionBombError):
-        raise Invalid(over(what, most_pixels, "image_pixels", _SHRINK, "pixels")) from None
-    except UnidentifiedImageError:
+    argv = [sys.executable, "-EP", _measure.__file__]
+    done = commands.run(argv, stdin=content, timeout=_SECONDS)
+    if done.status == _measure.UNKNOWN:
         raise Invalid(
             f"{what} is not a PNG, JPEG, WebP or GIF image, going by its content, or is cut short. "
             "Save it as one of those. SVG and HTML are never taken, since they can hold scripts."
-        ) from None
-    except Exception as error:
-        # Pillow raises errors of many classes.
+        )
+    if done.status:
         raise Invalid(
-            f"{what} is cut short or damaged ({str(error)[:200]}). Save it again, and attach it "
-            "once that has finished."
-        ) from None
-    return Image(f"image/{name}", width, height, len(content))
-
-
-def _has_its_end(name: str, after_header: bytes) -> bool:
-    """Pillow sees that for itself in a PNG or a WebP."""
-    if name == "jpeg":
-        # A phone may put a film after it.
-        return b"\xff\xd9" in after_header
-    return name != "gif" or after_header.endswith(b"\0;")
+            f"{what} is cut short or damaged ({done.stderr.strip()[-200:]}). Save it again, and "
+            "attach it once that has finished."
+        )
+    name, width, height = done.stdout.split()
+    if int(width) * int(height) > most_pixels:
+        raise Invalid(over(what, most_pixels, "image_pixels", _SHRINK, "pixels"))
+    return Image(f"image/{name}", int(width), int(height), len(content))
