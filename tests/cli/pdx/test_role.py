@@ -325,6 +325,18 @@ def test_a_refusal_names_its_cause_and_saves_nothing(box, cli):
     assert files(box) == before
 
 
+def test_a_definition_in_a_local_only_repo_stays_there(box, cli):
+    repo = box.repo()
+    box.write_config("supervisor.toml", {"landing": {"repos": {str(repo): {"local_only": True}}}})
+    (link := box.root / "link.md").symlink_to(define(box).rename(repo / "agent.md"))
+    before = files(box)
+
+    assert "in a local-only repo" in cli.error("pdx", "role", "add", link)["message"]
+
+    assert files(box) == before
+    assert add(cli, define(box))["added"]
+
+
 def test_the_prompt_is_taken_back_if_the_config_cannot_be_written(box, cli):
     # Its name leaves no room for that of its draft, and that stops root too.
     link, real = box.paths.user / "agents.toml", box.root / ("a" * 250)

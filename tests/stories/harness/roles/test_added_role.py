@@ -19,7 +19,7 @@ You write docs for {{ audience }} in $HOME.
 READER = """---
 name: doc-reader
 description: Reads docs.
-tools: Read, Grep, Glob, Bash(git log:*)
+tools: Read, Grep, Glob, Bash(git log:*), Bash(make:*)
 disallowedTools: WebFetch
 effort: low
 ---
@@ -53,6 +53,7 @@ def test_toil_sends_work_to_added_roles_and_the_change_lands(scripted, box, is_c
 
     def reader(me):
         seen["log"] = yield from me.sh("git log --oneline")
+        seen["make"] = yield from me.sh("make --version")
         seen["write"] = yield from me.sh("git log > log.txt")
         if me.kind == "claude":
             seen["found"] = (yield call("Grep", pattern="wombat")).results[0]
@@ -72,6 +73,7 @@ def test_toil_sends_work_to_added_roles_and_the_change_lands(scripted, box, is_c
     assert "`doc-writer`: for Doc-Writer. Writes docs. It edits files" in seen["told"]
     assert box.git(repo, "show", "main:GUIDE.md") == "A wombat."
     assert "Add a guide" in seen["log"]
+    assert "GNU Make" in seen["make"]
     assert "GUIDE.md" in seen["found"]
     assert "not among the commands that this role may run" in seen["touch"]
     assert "this role may only read" in seen["write"]

@@ -53,12 +53,18 @@ def command(
     from pdx.config.load import load
     from pdx.config.new_roles import saving
     from pdx.harness.claude import carrying, definitions
+    from pdx.store.withholding import places
     from pdx.system.masking import known
 
     require_person("add a role")
     config, path = load(context.paths()), absolute(file)
     if os.path.isdir(path):
         raise Invalid(f"{path} is a folder. Name one agent's .md file at a time.")
+    if places.traced(places.resolved(config.rules.local_only), str(path)):
+        raise Invalid(
+            f"{path} is in a local-only repo, and a role's text may go to any model. If this one "
+            "may, copy the file out of the repo and add the copy."
+        )
     try:
         text = read_text(path, limits.of(config).config_bytes)
     except ConfigError as error:
