@@ -3,7 +3,7 @@
 import pytest
 
 from pdx.harness.usage.spending import RESIDENT_CALLS
-from tests.support.harness.model import INPUT_TOKENS, OUTPUT_TOKENS, shell
+from tests.support.harness.model import INPUT_TOKENS, OUTPUT_TOKENS, say, shell
 
 pytestmark = pytest.mark.harness
 # Each budget is used up by the fifth response.
@@ -98,3 +98,25 @@ def test_past_the_days_budget_pandora_stops_looping_and_still_answers_a_person(s
     scripted.type("Enter")
     scripted.wait(marker.exists, "her answer")
     assert len(her.requests) < 2 * RESIDENT_CALLS
+
+
+@pytest.mark.parametrize("kind", ["pi"])
+def test_what_a_person_types_in_the_middle_of_her_turn_renews_her_calls(scripted, box):
+    box.write_config("supervisor.toml", {"budgets": {"day_tokens": 1}})
+    waits, go, marker = (box.root / "tmp" / name for name in ("waits", "go", "answered"))
+
+    @scripted.part
+    def pandora(me):
+        yield say("Good evening.")
+        for _ in range(RESIDENT_CALLS - 1):
+            yield shell("true")
+        yield shell(f"touch {waits}; until test -e {go}; do sleep 0.05; done")
+        yield shell(f"touch {marker}")
+
+    scripted.open()
+    scripted.ask("Begin")
+    scripted.wait(waits.exists, "her last call")
+    scripted.ask("Are you there")
+    scripted.wait(lambda: not box.sql("SELECT 1 FROM halts"), "her calls to be renewed")
+    go.touch()
+    scripted.wait(marker.exists, "her answer")

@@ -153,8 +153,14 @@ export default function (pi: any) {
     if (event.reason !== "startup" || !box.opens) waitForWake(ctx);
   });
 
-  pi.on("input", (event: any) => {
-    if (event.source !== "extension") typed = event.text;
+  pi.on("input", async (event: any, ctx: any) => {
+    if (event.source === "extension") return;
+    if (ctx.isIdle()) typed = event.text;
+    else if (box.waiter) {
+      // It joins the turn that is under way, so no `before_agent_start` follows.
+      const text = await addedTo(event.text, ctx);
+      if (text) pi.sendMessage({ ...notice(text), display: false }, { deliverAs: "steer" });
+    }
   });
 
   pi.on("before_agent_start", async (_: any, ctx: any) => {
