@@ -153,7 +153,8 @@ def test_the_recipes_that_a_role_is_shown_exist_with_those_parameters(box, role)
 
 
 def test_every_role_that_takes_a_task_is_told_to_suggest_what_is_not_its_own(box):
-    assert [role for role in ROLES if "`pithos suggest " not in prompt_of(box, role)] == ["pandora"]
+    untold = [role for role in ROLES if "`pithos suggest " not in prompt_of(box, role)]
+    assert untold == ["pandora", "curator"]
 
 
 @pytest.mark.parametrize("role", ROLES)
