@@ -204,7 +204,10 @@ def test_playwrights_tools_become_the_boxs_browser_if_that_is_installed(box, cli
     for name in ("playwright-mcp", "node", "chromium"):
         (folder / name).touch(0o755)
     added("scribe")
-    assert ("browser" in table(box, "blind"), agent(box).browser) == (False, True)
+    define(box, "tools: Read\nmcpServers: [playwright]")
+    added("unlisted")
+    assert agent(box).browser
+    assert not any("browser" in table(box, name) for name in ("blind", "unlisted"))
 
 
 LAYOUTS = {

@@ -273,14 +273,16 @@ class _Carrier:
         found = []
         for name in dict.fromkeys([*inline, *named, *wanted]):
             how = "`mcp` for the role, with a table under [mcp_servers] in agents.toml."
-            if name == _PLAYWRIGHT and name not in declared and not denied.keys() & {name, "*"}:
+            is_denied = bool(denied.keys() & {name, "*"})
+            may_use = not is_denied and (name in wanted or not self.is_listed)
+            if name == _PLAYWRIGHT and name not in declared and may_use:
                 self._browser()
                 continue
             if name in inline:
                 why = f"The box starts no program on a file's word. If you trust it, set {how}"
             elif name not in declared:
                 why = f"The box has no server of that name. To give it one, set {how}"
-            elif denied.keys() & {name, "*"} or (self.is_listed and not wanted.get(name)):
+            elif is_denied or (self.is_listed and not wanted.get(name)):
                 why = "The file does not allow all its tools, and the box gives a server whole."
             else:
                 found.append(name)
