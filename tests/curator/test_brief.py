@@ -1,5 +1,7 @@
 """What a reading holds."""
 
+import re
+
 from pdx.store import claims
 from pdx.store.graph import artifacts
 from pdx.store.landing import verifications
@@ -42,13 +44,33 @@ def test_every_kind_of_trouble_is_quoted_and_what_repeats_comes_first_and_once(s
     assert all(each in body for each in (*failed, task))
 
 
+def test_one_check_is_counted_across_its_logs_and_comes_with_each_end_and_each_mend(scene):
+    scene.work(denied="git push")
+    for name in ("cart", "tax"):
+        log = "".join(f"test_{n} PASSED\n" for n in range(900)) + f"{name}.txt is not listed\n"
+        land = scene.check(log)
+        scene.add("execute", scope_id=scene.shop)
+        held = scene.start("execute", scene.shop)
+        report = scene.do(claims.report, *held, "report", f"Mended.\nI listed {name}.txt.")
+        scene.do(claims.complete, *held, report)
+        scene.end(held[0])
+        scene.event("land.sent_back", task_id=land, mend_task_id=held[1])
+    kinds = dict(each.split("\n", 1) for each in scene.begin().split("\n### ")[1:])
+    checks, mends = kinds["Failed check, in 2 tasks"], kinds["Mend, in 2 tasks"]
+    for name in ("cart", "tax"):
+        assert f"> {name}.txt is not listed" in checks
+        assert f"> I listed {name}.txt." in mends
+    assert len(re.findall(r"> artifact_\S+: the check ended\n> …\n> test_\d+ PASSED", checks)) == 2
+
+
 def test_a_flood_is_cut_and_only_what_is_shown_is_evidence(scene):
-    scene.work()
+    scene.work(denied="an older call " * 100)
     words = (f"{chr(97 + n % 26) * (1 + n // 26)}z " * 20_000 + "THE END" for n in range(30))
     failed = [scene.check(each) for each in words]
     body = scene.begin()
     assert len(body) < 15_000
     assert "THE END" in body
+    assert "an older call" in body
     assert "more were left out" in body
     assert "shows nothing that went wrong" in scene.propose_skill(evidence=failed[:1])
 
@@ -71,6 +93,16 @@ def test_she_is_told_of_the_skills_and_of_what_became_of_her_proposals(scene):
     assert "> Run `make lint`." in body
     assert f"{gone}, the skill gone, approved, then edited or rolled back" in body
     assert f'{unwanted}, memory lines, rejected, with the words "Too broad"' in body
+
+
+def test_what_she_proposed_of_local_work_is_not_told_to_a_cloud_reading(scene):
+    scene.work(denied="git push")
+    scene.begin()
+    scene.propose("--memory", "A fact.", why="MARKER")
+    scene.complete()
+    scene.box.sql("INSERT INTO local_work VALUES (?, 0)", scene.reading.id)
+    scene.work(denied="git push again")
+    assert "MARKER" not in scene.begin()
 
 
 def test_her_words_are_not_handed_to_other_runs_as_related_work(scene):

@@ -171,6 +171,27 @@ def test_memory_lines_keep_to_the_cap_and_leave_the_persons_own_alone(scene):
     assert file.read_bytes() == lines.encode()
 
 
+def test_memory_lines_go_into_the_file_as_it_is_by_then_and_are_not_made_twice(scene):
+    def later(*flags):
+        scene.complete()
+        scene.work(denied="git push")
+        scene.begin()
+        return scene.propose(*flags)
+
+    file = file_for(scene.paths, scene.do(scopes.get, scene.shop))
+    file.add("Stale", "task_a-b-c", 999)
+    first = scene.propose("--memory", "Lint first.", "--memory", "Shared.", "--replace", "Stale")
+    second = later("--memory", "Shared.", "--memory", "Then test.")
+    last = later("--memory", "Unwanted.")
+    file.add("Meanwhile", "task_d-e-f", 999)
+    assert "outdated" not in scene.cli.run("pdx", "proposal", "list").stdout
+    for verb, each in (("approve", first), ("approve", second), ("reject", last)):
+        scene.cli.run("pdx", "proposal", verb, each["id"])
+    said = [line.partition(" (")[0] for line in file.lines()]
+    assert said == ["- Meanwhile", "- Lint first.", "- Shared.", "- Then test."]
+    assert f"{last['id']}, which was rejected" in later("--memory", "Unwanted.")
+
+
 def test_no_proposal_stores_a_secret(scene, monkeypatch):
     monkeypatch.setitem(scene.box.env, "SHOP_API_TOKEN", "a-very-private-value-123")
     assert "secret" in scene.propose_skill(SKILL + "Use a-very-private-value-123.")

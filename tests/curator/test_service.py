@@ -57,11 +57,19 @@ def test_she_waits_for_enough_work_for_quiet_and_for_an_idle_box(scene):
     scene.end(held[0])
     scene.do(pauses.pause, pauses.BOX, "By hand", None)
     assert scene.look() is None
+    assert "once the box is resumed" in scene.standing()
     scene.do(pauses.resume, pauses.BOX)
 
     # Greed waits for the person, perhaps all night.
     scene.add("design")
     scene.report(scene.start("design")[0], "idle")
+    # So does work that cannot be launched, and work behind a run that the person has taken over.
+    scene.add("triage")
+    scene.do(pauses.pause, pauses.launch_key("toil", "global"), "It cannot start", None)
+    scene.add("execute", scope_id=(zoo := scene.repo("zoo")))
+    scene.report(taken := scene.start("execute", zoo)[0], "idle")
+    scene.box.sql("UPDATE runs SET mode = 'hitl' WHERE id = ?", taken)
+    scene.add("execute", scope_id=zoo)
     assert scene.look() == scene.look() is not None
 
 

@@ -42,6 +42,7 @@ def test_the_whole_diff_is_shown_as_text_before_it_can_be_approved(recorded, ser
     visit(page, server.link("/report"))
     second.locator("summary").click()
     assert_usable(page)
+    second.get_by_label("Why you reject it").fill(MARKUP)
     button(second, "Reject").click()
-    expect(second).to_have_attribute("data-status", "rejected")
+    expect(second).to_contain_text(f"Rejected: {MARKUP}")
     assert server.json("/report.json")["proposals"] == []

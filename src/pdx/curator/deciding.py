@@ -1,9 +1,12 @@
 """A person's answer to a proposal."""
 
+from collections.abc import Mapping
+
 from pdx.config.load import Config
 from pdx.config.sections.memory import Memory
 from pdx.curator import reach
 from pdx.domain.errors import Invalid
+from pdx.domain.records import Scope
 from pdx.memory import files as memory
 from pdx.skills import history
 from pdx.store.curating import proposals
@@ -13,16 +16,20 @@ from pdx.store.transaction import Tx
 
 
 def approve(tx: Tx, config: Config, prefix: str) -> Proposal:
-    """Write exactly the files that its diff shows. The transaction keeps out a second answer."""
+    """Make exactly the change that its diff shows. The transaction keeps out a second answer."""
     proposals.require_open(proposal := proposals.resolve(tx, prefix))
-    # An approval that was cut off may have written the files, and not the store.
-    is_written = reach.are_as(config.paths, proposal.after)
-    expected = proposal.after if is_written else proposal.before
-    if reach.are_as(config.paths, expected):
-        _require_still_fit(tx, config, proposal)
+    scope = scopes.get(tx, proposal.scope_id)
+    expected, files = proposal.before, proposal.after
+    if proposal.skill is None:
+        expected, files = _memory_as_now(config, scope, proposal)
+    else:
+        _require_unshared(tx, config, scope, proposal.id, proposal.skill)
+        # An approval that was cut off may have written the files, and not the store.
+        if reach.are_as(config.paths, files):
+            expected = files
     message = f"{proposal.why} ({proposal.id})\n\nEvidence: {', '.join(proposal.evidence)}"
     try:
-        commit = history.commit_change(config.paths, proposal.after, message, expected=expected)
+        commit = history.commit_change(config.paths, files, message, expected=expected)
     except history.Outdated as error:
         raise history.Outdated(
             f"{error.message} To put it away, run: pdx proposal reject {proposal.id}"
@@ -36,24 +43,29 @@ def reject(tx: Tx, prefix: str, reason: str = "") -> Proposal:
     return proposals.decide(tx, proposal.id, "rejected", answer=reason.strip() or None)
 
 
-def _require_still_fit(tx: Tx, config: Config, proposal: Proposal) -> None:
-    """Its text was checked when it was made, but the config may have changed since."""
-    scope = scopes.get(tx, proposal.scope_id)
-    if proposal.skill is None:
-        cap = config.section(Memory).repo_chars
-        try:
-            for text in proposal.after.values():
-                memory.file_for(config.paths, scope).require_room(text.splitlines(), cap)
-        except Invalid:
-            raise Invalid(
-                f"With {proposal.id}, the repo's memory would be over its limit of {cap:,} "
-                "characters. Raise memory.repo_chars in supervisor.toml, or reject it."
-            ) from None
-        return
-    folder = config.paths.skills / proposal.skill
-    is_shared = (folder / "SKILL.md").exists() and reach.goes_beyond(config, folder, scope)
-    if is_shared and local_work.is_local_only(tx, scope):
+def _memory_as_now(
+    config: Config, scope: Scope, proposal: Proposal
+) -> tuple[Mapping[str, str | None], Mapping[str, str]]:
+    """Agents go on remembering meanwhile, so its lines go into the file as that now is."""
+    [(name, after)] = proposal.after.items()
+    now, cap = history.current(config.paths, name), config.section(Memory).repo_chars
+    file = memory.file_for(config.paths, scope)
+    try:
+        text = file.with_change(now or "", proposal.before[name] or "", after, cap)
+    except Invalid:
         raise Invalid(
-            f"{proposal.id} came of a local-only repo, and runs elsewhere get {proposal.skill}. "
+            f"With {proposal.id}, the repo's memory would be over its limit of {cap:,} characters. "
+            f"Shorten {file.path}, raise memory.repo_chars in supervisor.toml, or reject it."
+        ) from None
+    return {name: now}, {name: text}
+
+
+def _require_unshared(tx: Tx, config: Config, scope: Scope, proposal_id: str, skill: str) -> None:
+    """That was checked when it was made, but the config may have changed since."""
+    folder = config.paths.skills / skill
+    is_there = local_work.is_local_only(tx, scope) and (folder / "SKILL.md").exists()
+    if is_there and reach.goes_beyond(config, folder, scope):
+        raise Invalid(
+            f"{proposal_id} came of a local-only repo, and runs elsewhere get {skill}. "
             "Reject it, and copy by hand whatever they may read."
         )

@@ -19,6 +19,7 @@ from pdx.store.records import local_work, scopes, tasks
 from pdx.store.records.events import DAY
 from pdx.store.supervision import budgets, launches, pauses, spending
 from pdx.store.transaction import Tx
+from pdx.supervisor.obstacles import Capacity, why_waiting
 
 # What is older than this is no guide to today's repo.
 _LOOK_BACK = 30 * DAY
@@ -39,9 +40,14 @@ class Standing:
 
 
 def waiting_work(tx: Tx) -> bool:
-    """Whether a headless role has a task that it could start."""
-    roles = (role for ready in queue.ready(tx) for role in tx.rules.claimants(ready.capability))
-    return any(role.mode == "afk" and not role.curates for role in roles)
+    """Whether a headless role has a task that it could start, given a slot."""
+    runs = [each.run for each in launches.current(tx)]
+    capacity = Capacity(tx.now, {it.key: it for it in pauses.active(tx)}, runs, len(runs) + 1)
+    return any(
+        role.mode == "afk" and not (role.curates or why_waiting(capacity, role, it.scope_id, None))
+        for it in queue.ready(tx)
+        for role in tx.rules.claimants(it.capability)
+    )
 
 
 def is_busy(tx: Tx) -> bool:
@@ -112,7 +118,8 @@ def in_words(tx: Tx, config: Config, env: Mapping[str, str]) -> list[str]:
         return [f"The curator is reading, as {each}." for each in under_way]
     if short := short_of_budget(tx, config.section(Budgets)):
         return [short]
+    ready = "resumed" if is_paused(tx) else "idle"
     return [
-        f"In {each.scope.canonical_path}: {each.obstacle or 'she reads once the box is idle.'}"
+        f"In {each.scope.canonical_path}: {each.obstacle or f'she reads once the box is {ready}.'}"
         for each in standings(tx, config, env)
     ] or ["The curator has nothing to read, as no work has ended in a repo."]

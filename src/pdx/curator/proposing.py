@@ -59,7 +59,7 @@ def propose(
     for name, text in (*before.items(), *after.items()):
         if text and tx.mask.text(text) != text:
             raise Invalid(f"{name} has or would get a secret, and no proposal may store one.")
-    _make_room(tx, config, reading, skill, after)
+    _make_room(tx, config, reading, skill, _gist(skill, before, after))
     return proposals.add(tx, reading, skill, why, cited, before, after)
 
 
@@ -118,9 +118,16 @@ def _require_size(config: Config, what: str, text: str) -> None:
         raise Invalid(over(what, limit, "proposal_bytes"))
 
 
-def _make_room(
-    tx: Tx, config: Config, reading: Reading, skill: str | None, after: Mapping[str, str]
-) -> None:
+def _gist(skill: str | None, before: Mapping[str, str | None], after: Mapping[str, str]) -> object:
+    """What makes two proposals the same. For memory lines, it is their words alone."""
+    if skill:
+        return after
+    [(name, text)] = after.items()
+    dropped, added = memory.change(before[name] or "", text)
+    return set(added) or dropped
+
+
+def _make_room(tx: Tx, config: Config, reading: Reading, skill: str | None, gist: object) -> None:
     """She may correct one of this reading. That gets a new id, so none is approved unread."""
     others = 0
     for each in proposals.of_repo(tx, reading.scope_id):
@@ -129,8 +136,9 @@ def _make_room(
             proposals.withdraw(tx, each)
             continue
         others += is_hers
-        is_live = each.state == "open" and reach.are_as(config.paths, each.before)
-        if each.after == after and (is_live or each.state == "rejected"):
+        is_live = each.state == "open" and not reach.is_outdated(config.paths, each)
+        is_same = _gist(each.skill, each.before, each.after) == gist
+        if is_same and (is_live or each.state == "rejected"):
             state = "is still open" if is_live else "was rejected"
             raise Invalid(f"That is the same as {each.id}, which {state}. Leave it out.")
     if others >= (most := config.section(Limits).reading_proposals):

@@ -8,6 +8,7 @@ from pdx.config.load import Config
 from pdx.domain.errors import PdxError
 from pdx.domain.records import Scope
 from pdx.skills import catalogue, history
+from pdx.store.curating.proposals import Proposal
 from pdx.system.files import on_disk
 from pdx.system.paths import Paths
 
@@ -28,6 +29,11 @@ def goes_beyond(config: Config, folder: Path, scope: Scope) -> bool:
     if audience is None or catalogue.mentions(config, folder.name):
         return True
     return audience.places != [on_disk(scope.canonical_path or "")]
+
+
+def is_outdated(paths: Paths, proposal: Proposal) -> bool:
+    """Memory lines never are, as they go into whatever the file then holds."""
+    return bool(proposal.skill) and proposal.state == "open" and not are_as(paths, proposal.before)
 
 
 def are_as(paths: Paths, files: Mapping[str, str | None]) -> bool:

@@ -14,14 +14,13 @@ from pdx.system.paths import Paths
 
 
 def shape(tx: Tx, paths: Paths | None, proposal: Proposal) -> ProposalShape:
-    is_outdated = paths and proposal.state == "open" and not reach.are_as(paths, proposal.before)
     return {
         "id": proposal.id,
         "kind": "skill" if proposal.skill else "memory",
         "skill": proposal.skill,
         "repo": scopes.get(tx, proposal.scope_id).canonical_path or "",
         "why": proposal.why,
-        "status": "outdated" if is_outdated else proposal.state,
+        "status": "outdated" if paths and reach.is_outdated(paths, proposal) else proposal.state,
         "diff": "".join(_diff(proposal.before, proposal.after)),
         "evidence": [
             {"task_id": task_id, "title": tasks.get(tx, task_id).title, "troubles": list(kinds)}

@@ -18,7 +18,7 @@ from pdx.system.paths import Paths
 from pdx.system.text import decode, verbatim
 
 LONGEST_LINE = 300
-_REMEMBERED = re.compile(r"- (.*) \((?:task|run)_[\w-]+\)\s*")
+_REMEMBERED = re.compile(r"- (.*) \(((?:task|run)_[\w-]+)\)\s*")
 
 
 @dataclass(frozen=True)
@@ -75,10 +75,19 @@ class MemoryFile:
         shown = [each.rstrip() for each in kept]
         if any(_said(each) == text for each in shown):
             return "".join(kept), False
-        self.require_room([*shown, line], cap)
+        self._require_room([*shown, line], cap)
         ending = "\r\n" if old and old[0].endswith("\r\n") else "\n"
         unended = kept and not kept[-1].endswith(("\n", "\r"))
         return "".join([*kept, ending if unended else "", line, ending]), True
+
+    def with_change(self, whole: str, before: str, after: str, cap: int) -> str:
+        """`whole` with the lines dropped and added that made `after` of `before`."""
+        dropped, added = change(before, after)
+        lines = whole.splitlines(keepends=True)
+        whole = "".join(each for each in lines if each.rstrip() not in dropped)
+        for text, source in added.items():
+            whole, _ = self.with_line(whole, text, source, cap)
+        return whole
 
     def _read(self) -> list[str]:
         limit = limits.in_force().config_bytes
@@ -109,7 +118,7 @@ class MemoryFile:
             raise Invalid(f"{words!r} is in {len(found)} lines of {self.path}. Quote more of one.")
         return [line for line in lines if line != found[0]]
 
-    def require_room(self, lines: list[str], cap: int) -> None:
+    def _require_room(self, lines: list[str], cap: int) -> None:
         if (size := len(_quote([each.rstrip() for each in lines if each.strip()]))) > cap:
             raise Invalid(
                 f"{self.path} would hold {size:,} characters, over the limit of {cap:,}. Pass "
@@ -138,6 +147,13 @@ def checked(text: str) -> str:
             "Shorten it, and keep the detail in a decision artifact."
         )
     return line
+
+
+def change(before: str, after: str) -> tuple[set[str], dict[str, str]]:
+    """The lines that were dropped, and the source of each fact that was added."""
+    old, new = ([each.rstrip() for each in text.splitlines()] for text in (before, after))
+    added = (_REMEMBERED.fullmatch(each) for each in new if each not in old)
+    return set(old) - set(new), {each[1]: each[2] for each in added if each}
 
 
 def _said(line: str) -> str:

@@ -1,7 +1,6 @@
 """What has been done in a repo, and what went wrong there."""
 
 import json
-import sqlite3
 from dataclasses import dataclass
 
 from pdx.domain.roles import ESCALATE, READING
@@ -24,7 +23,7 @@ _KINDS = {
     "approval.denied": "denied by the person",
 }
 # A log says why it failed at its end.
-_LOG_CHARACTERS = 4000
+_LOG_CHARACTERS = 1200
 
 
 @dataclass(frozen=True)
@@ -92,10 +91,9 @@ def words(tx: Tx, trouble: Trouble) -> str:
     said = trouble.payload
     match trouble.type:
         case "land.checked":
-            found = _check_output(tx, trouble)
-            return f"{found[0]}\n{found[1]}" if found else ""
+            return _check_output(tx, trouble)
         case "land.sent_back":
-            return tasks.opening(tx, said["mend_task_id"], _LOG_CHARACTERS)
+            return tasks.body(tx, said["mend_task_id"])
         case "verify.rejected":
             rejected = verifications.get(tx, trouble.task_id)
             return verifications.findings(tx, rejected) if rejected else ""
@@ -121,11 +119,18 @@ def only_follows(tx: Tx, trouble: Trouble) -> bool:
     return bool(tx.value(sql, (trouble.task_id, trouble.seq)) == 0)
 
 
-def _check_output(tx: Tx, failed: Trouble) -> sqlite3.Row | None:
-    return tx.one(
-        f"""SELECT a.title, substr(a.body, -{_LOG_CHARACTERS}) FROM events e
+def _check_output(tx: Tx, failed: Trouble) -> str:
+    found = tx.one(
+        f"""SELECT a.id, a.title, substr(a.body, -{4 * _LOG_CHARACTERS}) FROM events e
             JOIN artifacts a ON a.id = json_extract(e.payload_json, '$.artifact_id')
             WHERE e.task_id = ? AND e.seq < ? AND a.kind = 'check_output'
             ORDER BY e.seq DESC LIMIT 1""",
         (failed.task_id, failed.seq),
     )
+    if found is None:
+        return ""
+    # Masked first, since a secret that is cut in two would no longer be known.
+    if len(log := tx.mask.text(found[2]).strip()) > _LOG_CHARACTERS:
+        end = log[-_LOG_CHARACTERS:]
+        log = "…\n" + (end.partition("\n")[2] or end)
+    return f"{found[0]}: {found[1]}\n{log}"

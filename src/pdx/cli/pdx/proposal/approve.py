@@ -7,7 +7,7 @@ from pdx.curator import deciding, showing
 def command(id: Id, as_json: output.Json = False) -> None:
     """Apply a proposal's diff, so that the next runs in its repo get it.
 
-    It is refused if a file has changed since the proposal was made. Only a person may run it.
+    It is refused if its skill has changed since it was made. Only a person may run it.
 
     Example:
       pdx proposal approve amber-fox
