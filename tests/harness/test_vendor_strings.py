@@ -11,8 +11,12 @@ from pdx.config.harnesses import declared
 SOURCE = Path(pdx.__file__).parent
 VENDORS = {kind: each for kind, each in declared().items() if each.program}
 PROVIDERS = "anthropic|openai|openrouter|gemini"
-# The gate also guards against agents that the box has no harness for.
-EXCEPTIONS = {"gate/programs/box.py": {"gemini"}}
+EXCEPTIONS = {
+    # The gate also guards against agents that the box has no harness for.
+    "gate/programs/box.py": {"gemini"},
+    # It imports one vendor's files, whatever harness the role then runs on. Its help says whose.
+    "cli/pdx/role/add.py": {"Claude", "claude"},
+}
 
 
 def own_words(vendor):
