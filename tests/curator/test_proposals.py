@@ -50,6 +50,8 @@ def test_approving_writes_exactly_the_diff_that_git_would_apply(scene, box):
         {"task_id": scene.failed, "title": "Add a thing", "troubles": ["failed check"]}
     ]
     assert not (scene.paths.skills / "new").exists()
+    assert (made["is_shared"], better["is_shared"]) == (False, True)
+    assert "outside that repo" in scene.cli.run("pdx", "proposal", "show", better["id"]).stdout
     assert made["diff"] in scene.cli.run("pdx", "proposal", "show", made["id"][9:-2]).stdout
     box.run("git", "apply", stdin=made["diff"], cwd=(copy := box.repo()))
 

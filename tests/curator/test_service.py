@@ -71,6 +71,7 @@ def test_she_waits_for_enough_work_for_quiet_and_for_an_idle_box(scene):
     scene.box.sql("UPDATE runs SET mode = 'hitl' WHERE id = ?", taken)
     scene.add("execute", scope_id=zoo)
     assert scene.look() == scene.look() is not None
+    assert scene.standing().endswith("is queued.")
 
 
 def test_nothing_is_read_twice_and_nothing_of_her_own_or_of_another_repo(scene):

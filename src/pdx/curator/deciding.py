@@ -63,8 +63,7 @@ def _memory_as_now(
 def _require_unshared(tx: Tx, config: Config, scope: Scope, proposal_id: str, skill: str) -> None:
     """That was checked when it was made, but the config may have changed since."""
     folder = config.paths.skills / skill
-    is_there = local_work.is_local_only(tx, scope) and (folder / "SKILL.md").exists()
-    if is_there and reach.goes_beyond(config, folder, scope):
+    if local_work.is_local_only(tx, scope) and reach.goes_beyond(config, folder, scope):
         raise Invalid(
             f"{proposal_id} came of a local-only repo, and runs elsewhere get {skill}. "
             "Reject it, and copy by hand whatever they may read."

@@ -115,7 +115,7 @@ def in_words(tx: Tx, config: Config, env: Mapping[str, str]) -> list[str]:
     if not config.section(Curator).enabled:
         return ["The curator is off. Turn her on with `enabled = true` under [curator]."]
     if under_way := tasks.open_readings(tx):
-        return [f"The curator is reading, as {each}." for each in under_way]
+        return [f"The curator's reading {it} is {tasks.get(tx, it).status}." for it in under_way]
     if short := short_of_budget(tx, config.section(Budgets)):
         return [short]
     ready = "resumed" if is_paused(tx) else "idle"

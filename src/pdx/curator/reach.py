@@ -24,7 +24,9 @@ def skills_in(config: Config, scope: Scope) -> dict[Path, list[str]]:
 
 
 def goes_beyond(config: Config, folder: Path, scope: Scope) -> bool:
-    """Whether a run outside the repo might get the skill."""
+    """Whether there is such a skill, and a run outside the repo might get it."""
+    if not (folder / audiences.MANIFEST).exists():
+        return False
     audience = audiences.read(folder)
     if audience is None or catalogue.mentions(config, folder.name):
         return True

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Mapping
 from difflib import unified_diff
 
+from pdx.config.load import effective
 from pdx.curator import hidden, reach
-from pdx.domain.records import FruitlessShape, ProposalShape
+from pdx.domain.errors import ConfigError
+from pdx.domain.records import FruitlessShape, ProposalShape, Scope
 from pdx.domain.text import one_line
 from pdx.store.curating import proposals, readings
 from pdx.store.curating.proposals import Proposal
@@ -14,11 +16,13 @@ from pdx.system.paths import Paths
 
 
 def shape(tx: Tx, paths: Paths | None, proposal: Proposal) -> ProposalShape:
+    scope = scopes.get(tx, proposal.scope_id)
     return {
         "id": proposal.id,
         "kind": "skill" if proposal.skill else "memory",
         "skill": proposal.skill,
-        "repo": scopes.get(tx, proposal.scope_id).canonical_path or "",
+        "repo": scope.canonical_path or "",
+        "is_shared": bool(paths and proposal.skill and _is_shared(paths, proposal.skill, scope)),
         "why": proposal.why,
         "status": "outdated" if paths and reach.is_outdated(paths, proposal) else proposal.state,
         "diff": "".join(_diff(proposal.before, proposal.after)),
@@ -62,6 +66,7 @@ def facts(shown: ProposalShape) -> list[str]:
     answer = [f"You said: {one_line(shown['answer'])}"] if shown["answer"] else []
     return [
         f"{shown['id']} ({shown['status']}): {subject(shown)}, for {one_line(shown['repo'])}",
+        *(["Runs outside that repo get this skill too."] if shown["is_shared"] else []),
         f"Why: {shown['why']}",
         *answer,
         "Evidence:",
@@ -74,10 +79,18 @@ def next_steps(shown: ProposalShape) -> list[str]:
     if shown["status"] == "open":
         return [f"To apply exactly this: pdx proposal approve {shown['id']}", reject]
     if shown["status"] == "outdated":
-        return ["A file has changed since this was made, so it cannot be approved.", reject]
+        return ["The skill has changed since this was made, so it cannot be approved.", reject]
     if shown["status"] == "approved" and shown["skill"]:
         return [f"To take the skill's last change back: pdx skill rollback {shown['skill']}"]
     return []
+
+
+def _is_shared(paths: Paths, skill: str, scope: Scope) -> bool:
+    try:
+        return reach.goes_beyond(effective(paths), paths.skills / skill, scope)
+    except ConfigError:
+        # Nobody can say that it is not.
+        return True
 
 
 def _diff(before: Mapping[str, str | None], after: Mapping[str, str]) -> Iterator[str]:

@@ -181,8 +181,10 @@ class ProposalShape(TypedDict):
     kind: Literal["skill", "memory"]
     skill: str | None
     repo: str
+    # It changes a skill that runs outside that repo get too.
+    is_shared: bool
     why: str
-    # An outdated one is open, but a file has changed since, so it cannot be approved.
+    # An outdated one is open, but its skill has changed since, so it cannot be approved.
     status: Literal["open", "outdated", "approved", "rejected"]
     diff: str
     evidence: list[EvidenceShape]

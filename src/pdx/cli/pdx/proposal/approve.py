@@ -20,6 +20,7 @@ def command(id: Id, as_json: output.Json = False) -> None:
     if as_json:
         output.ok(**Answer(proposal=shown))
         return
-    said = f"Approved {shown['id']}. The next runs in {shown['repo']} get it."
+    elsewhere = " and elsewhere" if shown["is_shared"] else ""
+    said = f"Approved {shown['id']}. The next runs in {shown['repo']}{elsewhere} get it."
     written = (f"Wrote {config.paths.user / name}" for name in approved.after)
     output.say("\n".join([said, *written, *showing.next_steps(shown)]))
