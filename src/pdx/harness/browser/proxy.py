@@ -55,9 +55,12 @@ class Proxy(socketserver.ThreadingTCPServer):
         """A person may have approved a host since, or changed a rule."""
         self._answers = {}
 
-    def note(self, host: str, why: str) -> None:
+    def note(self, host: str, why: str | None) -> None:
+        """With no reason it has been reached, and an earlier failure is no longer news."""
         with self._noting:
-            if len(self._failures) < MOST_HOSTS:
+            if why is None:
+                self._failures.pop(host, None)
+            elif len(self._failures) < MOST_HOSTS:
                 self._failures[host] = why
 
     def failures(self) -> dict[str, str]:
@@ -96,6 +99,7 @@ class _Connection(socketserver.BaseRequestHandler):
                 return
             with far:
                 far.settimeout(None)
+                self.server.note(address.host, None)
                 self._reply(_DONE)
                 back = threading.Thread(target=_pour, args=(far, self.request), daemon=True)
                 back.start()
