@@ -1,11 +1,13 @@
 """The gate and the sandbox keep a cloud run from a local-only repo's files. No call is run."""
 
+import json
 from dataclasses import replace
 
 import pytest
 
 from pdx.config.sections.gate import Gate, GateRule
 from pdx.gate.admission import admit
+from pdx.harness.browser.launch import scratch_name
 from pdx.store.records import runs
 from pdx.store.withholding.places import covers, resolved
 from tests.support.gate import GateScene
@@ -121,6 +123,19 @@ def test_a_local_runs_transcript_is_barred_where_its_harness_keeps_it(scene):
         return admit(scene.store, scene.config, run, "Read", {"path": str(log)}, run.cwd, 0).allowed
 
     assert [is_allowed(local=False), is_allowed(local=True)] == [False, True]
+
+
+def test_a_cloud_run_reads_the_screenshots_of_no_browser_but_its_own(gate):
+    mine, theirs = (f"/tmp/{scratch_name()}" for _ in range(2))
+
+    def rules():
+        return [gate.tool("Read", file_path=f"{it}/files/page.png").rule for it in (mine, theirs)]
+
+    assert rules() == ["local-only", "local-only"]
+    files = gate.paths.run_files(gate.where.run_id)
+    files.dir.mkdir(parents=True, exist_ok=True)
+    files.browser.write_text(json.dumps({"scratch": mine}))
+    assert rules() == ["ordinary", "local-only"]
 
 
 def test_a_folder_covers_its_repos_and_their_worktrees_but_for_those_set_apart(box):

@@ -16,6 +16,8 @@ CONTROL_SOCKET = "pdx.sock"
 HOOK_RUNNER = ".run-hook"
 HARNESS_HOME = "harness-home"
 REMOTE = "remote.json"
+# Begins the name of the temp folder of a run's browser.
+BROWSER_PREFIX = "pdx-browser-"
 
 
 @dataclass(frozen=True)

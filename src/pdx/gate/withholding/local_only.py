@@ -12,10 +12,12 @@ from pdx.domain.errors import ConfigError
 from pdx.gate.disk import real
 from pdx.gate.situation import Situation, within
 from pdx.store.withholding.places import covers, keeps, traced
+from pdx.system.paths import BROWSER_PREFIX
 
 RULE = "local-only"
 # All else in the data dir may hold a repo's text: the store, logs, backups, other runs' files.
 _OF_NO_REPO = re.compile(r"(bin|templates|empty)(/.*)?|AGENTS\.md|agents\.toml")
+_OF_A_BROWSER = re.compile(rf"/{BROWSER_PREFIX}[0-9a-f]{{12}}(?=/|$)")
 _WALKERS = ("find", "fd", "fdfind", "tree", "du")
 _RECURSIVE = re.compile(r"-[A-Za-z1]*R[A-Za-z1]*|--recursive")
 
@@ -58,6 +60,11 @@ def _is_barred(where: Situation, path: str) -> bool:
         return within(path, f"{where.user}/memory")
     if within(path, where.data):
         return path != where.data and not _is_its_own(where, path)
+    if folder := _OF_A_BROWSER.search(path):
+        # Another run's screenshots and console logs.
+        plan = where.paths.run_files(where.run_id).browser
+        if not plan.exists() or folder[0].encode() not in plan.read_bytes():
+            return True
     is_a_transcript = any(within(path, each) for each in where.local_transcripts)
     return is_a_transcript or bool(traced(where.local_only, path))
 

@@ -17,9 +17,8 @@ from pdx.harness.browser import programs
 from pdx.harness.browser.plan import Plan
 from pdx.harness.hooks.base import hook_argv
 from pdx.harness.protocol import Assignment
-from pdx.system.paths import RunFiles
+from pdx.system.paths import BROWSER_PREFIX, RunFiles
 
-_PREFIX = "pdx-browser-"
 _START = """\
 import sys
 sys.path.append({source!a})
@@ -47,7 +46,7 @@ def equip(assignment: Assignment, env: Mapping[str, str], *, must_exist: bool) -
         return Equipped(assignment, error.message)
     plan = Plan(
         *found,
-        scratch=str(_temp_dir(assignment) / f"{_PREFIX}{os.urandom(6).hex()}"),
+        scratch=str(_temp_dir(assignment) / scratch_name()),
         hook=hook_argv(assignment),
         confined=assignment.confined or assignment.in_pod,
         message_bytes=effective(assignment.paths).section(Limits).call_bytes,
@@ -67,6 +66,11 @@ def equip(assignment: Assignment, env: Mapping[str, str], *, must_exist: bool) -
     )
 
 
+def scratch_name() -> str:
+    """The gate knows a browser's folder by this form."""
+    return f"{BROWSER_PREFIX}{os.urandom(6).hex()}"
+
+
 def _temp_dir(assignment: Assignment) -> Path:
     """Chromium makes a socket in there, and the path of a socket must be short."""
     if assignment.confined and sys.platform == "darwin":
@@ -81,5 +85,5 @@ def clear(files: RunFiles) -> None:
     from pdx.sandbox import clearing
 
     scratch = Path(logs.string(run_facts.read(files, "browser").get("scratch")))
-    if scratch.name.startswith(_PREFIX):
+    if scratch.name.startswith(BROWSER_PREFIX):
         clearing.remove(scratch)
