@@ -38,7 +38,7 @@ def harness(kind, *argv):
 def test_it_names_all_that_a_host_lacks_until_it_is_ready(box):
     repo, other = box.repo(), box.repo("other")
     roles = {
-        "war": harness("claude"),
+        "war": harness("claude") | {"browser": True},
         "toil": harness("command", "triager"),
         "greed": harness("pi"),
     }
@@ -70,6 +70,7 @@ def test_it_names_all_that_a_host_lacks_until_it_is_ready(box):
             ("harness: claude is not on PATH (for war)", "on the host: npm install -g"),
             ("login: claude has no login", "ANTHROPIC_API_KEY in `variables`"),
             ("program: triager is missing", "(for toil)"),
+            ("browser: Playwright's MCP server", "on the host: install it with: npm install -g"),
             ("program: fetcher is missing", f"(for the set-up of {repo})"),
         ]
         said = faults(found["far"])
@@ -92,6 +93,7 @@ def test_it_names_all_that_a_host_lacks_until_it_is_ready(box):
             "claude": "2.1.358",
             "triager": "",
             "fetcher": "",
+            **dict.fromkeys(("playwright-mcp", "node", "chromium"), ""),
         }.items():
             far.write(f"tools/{name}", f"#!/bin/sh\necho {version}\n", 0o755)
         far.write(".claude/.credentials.json", '{"claudeAiOauth": {"accessToken": "dummy-token"}}')
@@ -99,6 +101,7 @@ def test_it_names_all_that_a_host_lacks_until_it_is_ready(box):
         shown = box.run("pdx", "host", "check", "far").stdout
         for words in ("claude 2.1.358", "pi has GROQ_API_KEY", f"{far.data}: ", "Python 3."):
             assert words in shown
+        assert f"{tools}/chromium" in shown
         assert shown.endswith("\nReady.\n")
         assert "dummy" not in shown
         far.wait_until_idle()

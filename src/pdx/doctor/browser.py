@@ -13,6 +13,14 @@ from pdx.harness.browser import programs
 from pdx.harness.launch import NO_BROWSER
 
 
+def installed(env: Mapping[str, str]) -> Check:
+    try:
+        found = programs.find(env)
+    except programs.Lacking as error:
+        return Check("browser", "fail", error.cause, error.fix)
+    return Check("browser", "ok", f"{found.browser}, through {found.server}.")
+
+
 def checks(config: Config, env: Mapping[str, str]) -> Iterator[Check]:
     roles = [
         role
@@ -23,11 +31,7 @@ def checks(config: Config, env: Mapping[str, str]) -> Iterator[Check]:
         and not brain.module
     ]
     if not all(always_elsewhere(config, role) for role in roles):
-        try:
-            found = programs.find(env)
-            yield Check("browser", "ok", f"{found.browser}, through {found.server}.")
-        except programs.Lacking as error:
-            yield Check("browser", "fail", error.cause, error.fix)
+        yield installed(env)
     for role in dict.fromkeys(roles):
         # The check of its harness reports a role whose settings are at fault.
         with suppress(PdxError):

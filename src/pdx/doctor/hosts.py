@@ -22,7 +22,6 @@ from pdx.domain.records import GLOBAL, Scope
 from pdx.domain.roles import HOPE, Role
 from pdx.domain.text import one_line
 from pdx.harness import logs
-from pdx.harness.browser import programs as browser_programs
 from pdx.remote import carriers, dialling, places
 from pdx.remote.dialling import Line
 from pdx.remote.errors import Refused, Unfit
@@ -154,6 +153,7 @@ def _needs(config: Config, place: Place, roles: Sequence[Role], env: Env) -> dic
     kinds: dict[str, list[str]] = {}
     programs: dict[str, list[str]] = {}
     uses: list[dict[str, Any]] = []
+    browses = False
     for agent in _agents(config, place, roles, taken):
         role = agent.role.name
         for choice in of_role(config, agent, env):
@@ -165,8 +165,7 @@ def _needs(config: Config, place: Place, roles: Sequence[Role], env: Env) -> dic
             # What lies with the box's config goes there with the launch.
             elif not Path(program := choice.argv[0]).is_relative_to(config.paths.user):
                 programs.setdefault(program, []).append(role)
-        if agent.browser:
-            programs.setdefault(browser_programs.SERVER, []).append(f"{role}'s browser")
+        browses |= agent.browser
         for name, server in agent.mcp_servers.items():
             programs.setdefault(server.command, []).append(f"the MCP server {name}")
     for repo in taken:
@@ -180,6 +179,7 @@ def _needs(config: Config, place: Place, roles: Sequence[Role], env: Env) -> dic
         "host": place.name,
         "kinds": {kind: _listed(users) for kind, users in kinds.items()},
         "uses": uses,
+        "browser": browses,
         # A relative path is a file of the repo.
         "programs": {
             program: _listed(users)

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pdx.doctor import harnesses, programs, sandbox, state
+from pdx.doctor import browser, harnesses, programs, sandbox, state
 from pdx.doctor.check import Check
 from pdx.domain.harnesses import Declaration
 from pdx.far_side.request import Request
@@ -57,6 +57,8 @@ def _checks(request: Request) -> Iterator[Check]:
         yield from harnesses.obstacles(use["kind"], setting, {**env, **use["env"]})
     for program, users in needs["programs"].items():
         yield _program("program", program, users, env, install)
+    if needs.get("browser"):
+        yield there(browser.installed(env))
     if needs["sandbox"] and not is_pod:
         yield from map(there, sandbox.checks(request.config, env))
     disk = state.disk(request.paths)

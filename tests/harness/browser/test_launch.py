@@ -10,9 +10,9 @@ from pdx.harness.browser import programs
 from tests.support.harness.pinned import TOOLS
 
 
-def pretend(folder, name):
+def pretend(folder, name, script=""):
     folder.mkdir(exist_ok=True)
-    (folder / name).write_text("#!/bin/sh\n")
+    (folder / name).write_text(f"#!/bin/sh\n{script}")
     (folder / name).chmod(0o700)
 
 
@@ -65,7 +65,9 @@ def test_doctor_names_each_missing_part_with_its_fix(box, monkeypatch):
     assert "is version 0.0.9" in said()
     package.unlink()
     assert "Install Node" in said()
-    pretend(folder, "node")
+    pretend(folder, "node", "echo v18.20.4")
+    assert "node is version 18, which is too old" in said()
+    pretend(folder, "node", "echo v20.0.0")
     assert "Neither Chromium nor Chrome" in said()
     pretend(folder, "google-chrome")
     assert said().startswith(f"ok: {folder}/google-chrome")

@@ -9,12 +9,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from pdx.domain.errors import HarnessError
+from pdx.domain.errors import HarnessError, ProcessError
 from pdx.domain.harnesses import dotted
+from pdx.system import commands
 
 # The relay names its tools, arguments and flags. The tests run this version.
 VERSION = (0, 0, 88)
 SERVER = "playwright-mcp"
+# On an older one, such as Debian 12's, the server exits and the harness goes on without it.
+_NODE = 20
 _INSTALL = f"npm install -g @playwright/mcp@{dotted(VERSION)}"
 _BROWSERS = (
     *("chromium", "chromium-browser", "google-chrome", "google-chrome-stable"),
@@ -46,13 +49,24 @@ def find(env: Mapping[str, str]) -> Programs:
     if (version := _version(server)) and version < VERSION:
         cause = f"{server} is version {dotted(version)}, and the box needs {dotted(VERSION)}."
         raise Lacking(cause, f"Update it with: {_INSTALL}")
-    if not which("node"):
-        raise Lacking(f"{SERVER} needs node, which is not on PATH.", "Install Node 20 or later.")
+    get_node = f"Install Node {_NODE} or later, and put it first on PATH."
+    if not (node := which("node")):
+        raise Lacking(f"{SERVER} needs node, which is not on PATH.", get_node)
+    if (major := _node_version(node, env)) and major < _NODE:
+        raise Lacking(f"{node} is version {major}, which is too old for {SERVER}.", get_node)
     if not (browser := next(filter(None, map(which, _BROWSERS)), None)):
         on_macos = sys.platform == "darwin"
         install = "brew install --cask google-chrome" if on_macos else "sudo apt install chromium"
         raise Lacking("Neither Chromium nor Chrome is on PATH.", f"Install one, as with: {install}")
     return Programs(server, browser)
+
+
+def _node_version(node: str, env: Mapping[str, str]) -> int | None:
+    with suppress(ProcessError):
+        said = commands.run([node, "--version"], timeout=5, env=env).stdout
+        if found := re.match(r"v(\d+)\.", said):
+            return int(found[1])
+    return None
 
 
 def _version(server: str) -> tuple[int, ...]:
