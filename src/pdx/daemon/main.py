@@ -5,6 +5,7 @@ control socket closes the box.
 """
 
 import gc
+import math
 import os
 import signal
 import socket
@@ -118,7 +119,7 @@ class _Daemon:
         with sockets.bind(path, socket.SOCK_DGRAM) as bell:
             bell.setblocking(False)
             task_status.started()
-            due = 0.0
+            due = -math.inf
             try:
                 while True:
                     await anyio.wait_readable(bell)

@@ -80,4 +80,7 @@ async def _curator(box: Box) -> None:
 
 
 async def _intake(box: Box, event: dict[str, object]) -> events.Accepted:
-    return await anyio.to_thread.run_sync(events.accept, box.store, box.config, event)
+    accepted = await anyio.to_thread.run_sync(events.accept, box.store, box.config, event)
+    # The doorbell is heard late in a busy box.
+    box.changes.announce()
+    return accepted
