@@ -7,6 +7,7 @@ run git, so one that is not listed here is refused.
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from pdx.cli.framework.tree import named
 from pdx.cli.shared import context
 from pdx.cli.shared.caller import not_local
 from pdx.domain.records import Scope
@@ -17,13 +18,8 @@ from pdx.store.transaction import Tx
 Params = dict[str, Any]
 
 
-def _named(pithos: str, pdx: str) -> frozenset[str]:
-    listed = (("pithos", pithos), ("pdx", pdx))
-    return frozenset(f"{tool} {it.strip()}" for tool, names in listed for it in names.split(","))
-
-
 # These print nothing but what the store and the config hold, and copy no stored text elsewhere.
-STORE_ONLY = _named(
+STORE_ONLY = named(
     pithos="""briefing, events tail, graph inspect, inbox, monitor add, monitor list,
         monitor remove, reply, run cleanup, run inspect, run interrupt, run timeout,
         scope archive, scope list, scope upsert, search, task artifact add, task artifact list,
@@ -39,19 +35,19 @@ STORE_ONLY = _named(
 )
 
 
-def _tasks_named(tx: Tx, params: Params) -> Iterator[str]:
+def _tasksnamed(tx: Tx, params: Params) -> Iterator[str]:
     given = params.get("task") or params["task_id"]
     return (tasks.resolve(tx, each).id for each in ([given] if isinstance(given, str) else given))
 
 
 def _work(tx: Tx, params: Params) -> str | None:
     """It acts on a whole piece of work, and reads or rewrites what that holds."""
-    ids = (id for each in _tasks_named(tx, params) for id in (each, *pieces.of(tx, each).ids))
+    ids = (id for each in _tasksnamed(tx, params) for id in (each, *pieces.of(tx, each).ids))
     return next((id for id in ids if tx.subjects and tx.subjects.work(id)), None)
 
 
 def _task(tx: Tx, params: Params) -> str | None:
-    return next((id for id in _tasks_named(tx, params) if local_work.withholds_task(tx, id)), None)
+    return next((id for id in _tasksnamed(tx, params) if local_work.withholds_task(tx, id)), None)
 
 
 def _directory(tx: Tx, params: Params) -> str | None:

@@ -3,20 +3,18 @@
 from contextlib import suppress
 
 from pdx.cli.framework import readers
+from pdx.cli.framework.tree import named
 from pdx.cli.shared import context
 from pdx.domain.errors import ConfigError, Invalid, NotFound
 from pdx.domain.roles import CURATOR
 from pdx.store.records import runs
 
-_PITHOS = """propose, inbox, search, zoom, graph inspect, run inspect, task claim, task heartbeat,
-    task inspect, task complete, task fail, task artifact add, task artifact list,
-    task artifact show"""
-_PDX = """hook, show, search, diff, run transcript, skill list, skill show, proposal list,
-    proposal show"""
-HERS = frozenset(
-    f"{tool} {name.strip()}"
-    for tool, names in (("pithos", _PITHOS), ("pdx", _PDX))
-    for name in names.split(",")
+HERS = named(
+    pithos="""propose, inbox, search, zoom, graph inspect, run inspect, task claim, task heartbeat,
+        task inspect, task complete, task fail, task artifact add, task artifact list,
+        task artifact show""",
+    pdx="""hook, show, search, diff, run transcript, skill list, skill show, proposal list,
+        proposal show""",
 )
 
 

@@ -24,9 +24,13 @@ def both_ends(text: str, limit: int, gap: str = " … ") -> str:
     return f"{text[:start]}{gap}{text[start - limit :]}"
 
 
+def fence_for(text: str) -> str:
+    """More backticks than the text has in a row, so that it cannot close its block."""
+    return "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
 def fenced(text: str) -> list[str]:
-    longest = max(map(len, re.findall("`+", text)), default=0)
-    fence = "`" * max(longest + 1, 3)
+    fence = fence_for(text)
     return [fence, text.rstrip("\n"), fence]
 
 

@@ -33,7 +33,7 @@ def _skills(config: Config, role: str, scope: Scope) -> Iterable[Path]:
 
 
 def _landing(config: Config, scope: Scope) -> RepoSettings:
-    place = scope.parent_repo_path or scope.canonical_path
+    place = scope.repo_path
     return config.section(Landing).for_repo(*[Path(place)] if place else [])
 
 

@@ -128,7 +128,7 @@ class MemoryFile:
 
 
 def file_for(paths: Paths, scope: Scope | None) -> MemoryFile:
-    repo = scope and (scope.parent_repo_path or scope.canonical_path)
+    repo = scope and scope.repo_path
     if not repo:
         return MemoryFile(paths.user / "MEMORY.md", "global_chars")
     name = re.sub(r"[^\w-]+", "-", os.path.basename(repo))[:40].strip("-") or "repo"

@@ -168,6 +168,12 @@ def names(tool: str) -> list[str]:
     return [path for path, _ in found]
 
 
+def named(pithos: str = "", pdx: str = "") -> frozenset[str]:
+    """The paths of commands, from each tool's names with commas between them."""
+    listed = [(tool, given) for tool, given in (("pithos", pithos), ("pdx", pdx)) if given]
+    return frozenset(f"{tool} {it.strip()}" for tool, given in listed for it in given.split(","))
+
+
 def _stems(package_dir: str) -> dict[str, str]:
     """From the name of each command in a package, to its module's."""
     stems = [entry.removesuffix(".py") for entry in sorted(os.listdir(package_dir))]

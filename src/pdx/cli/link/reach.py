@@ -103,14 +103,10 @@ def _absolute(cwd: str, path: str) -> str:
     return path if path.startswith("~") else os.path.join(os.sep, cwd, path)
 
 
-def _repo_of(scope: Scope) -> str | None:
-    return scope.parent_repo_path or scope.canonical_path
-
-
 def _require_place(tx: Tx, run: Run, scope: Scope, doing: str) -> None:
     """A run in a repo stays in that repo. One in the global scope routes work to any."""
-    own, repo = _repo_of(scopes.get(tx, run.scope_id)), _repo_of(scope)
-    if own is not None and repo != own:
+    own, repo = scopes.get(tx, run.scope_id).repo_path, scope.repo_path
+    if own and repo != own:
         raise refusal(f"{doing} in {scope.id}", f"lies outside this run's repo, {own}")
     paths = context.paths()
     if repo and repo != own:

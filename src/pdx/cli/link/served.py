@@ -1,18 +1,13 @@
 """Which commands a link serves, and to whom. One that is not listed here is refused."""
 
+from pdx.cli.framework.tree import named
 from pdx.cli.shared import context
 from pdx.domain.errors import Invalid
 from pdx.domain.records import Run
 from pdx.store.transaction import Tx
 
-
-def _named(pithos: str = "", pdx: str = "") -> frozenset[str]:
-    listed = [(tool, names) for tool, names in (("pithos", pithos), ("pdx", pdx)) if names]
-    return frozenset(f"{tool} {it.strip()}" for tool, names in listed for it in names.split(","))
-
-
 # These are safe to run again, so they leave no record, and their output goes as it comes.
-READS = _named(
+READS = named(
     pithos="""briefing, events tail, graph inspect, monitor list, run inspect, scope list, search,
         task artifact list, task artifact show, task inspect, wakeup list, zoom""",
     pdx="""approvals, budget show, cost, diff, graph, host list, monitor list, recipe list,
@@ -20,39 +15,39 @@ READS = _named(
         proposal list, proposal show, suggestion list, task list""",
 )
 # The store holds each of these to the role's own claims and enqueues.
-CHANGES = _named(
+CHANGES = named(
     pithos="""inbox, monitor add, monitor remove, remember, scope upsert, task artifact add,
         task artifact reject, task cancel, task claim, task complete, task enqueue, task fail,
         propose, suggest, task heartbeat, task supersede, wakeup add, wakeup remove""",
     pdx="add, hook, recipe run, task edit",
 )
 # A resident speaks for the person, so she may also steer other runs and their work.
-RESIDENT_CHANGES = _named(
+RESIDENT_CHANGES = named(
     pithos="reply, task replay",
     pdx="pause, run kill, send-back, task cancel, task kill, task replay, tell, undo",
 )
 # It waits for the daemon to act on its commit, so it can hold nothing. A second one finds no work.
-RESIDENT_REPEATS = _named(pdx="task drop")
+RESIDENT_REPEATS = named(pdx="task drop")
 # By the reason, which completes "because it ...".
 REFUSED = {
-    "is the person's to run": _named(
+    "is the person's to run": named(
         pdx="""approve, budget raise, deny, dismiss, host give-up, land, resume, role add,
             proposal approve, proposal reject,
             suggestion accept, suggestion dismiss, skill rollback, task allow-cloud, ui""",
     ),
-    "acts as another run, or on one": _named(
+    "acts as another run, or on one": named(
         pithos="run cleanup, run interrupt, run timeout, run upsert",
         pdx="attach, demote, intake, promote, run show, task show",
     ),
-    "reads or writes files outside the sandbox": _named(
+    "reads or writes files outside the sandbox": named(
         pdx="""backup, daemon logs, export, gate check, import, repo list, restore, worktree land,
             worktree list, worktree remove, skill history, skill list, skill show""",
     ),
-    "runs programs outside the sandbox": _named(
+    "runs programs outside the sandbox": named(
         pdx="demo, doctor, mcp, monitor add, host check, notify test, repo add",
     )
     | {"pandora-spawn preview"},
-    "manages the box itself": _named(
+    "manages the box itself": named(
         pithos="init, scope archive",
         pdx="""close, daemon restart, daemon run, daemon status, init, monitor remove, open,
             schedule add, schedule remove, service install, service status, service uninstall""",

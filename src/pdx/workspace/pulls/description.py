@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pdx.domain.records import Task
 from pdx.domain.roles import ESCALATE
-from pdx.domain.text import printable
+from pdx.domain.text import fence_for, printable
 from pdx.store.graph import artifacts, edges, pieces
 from pdx.store.landing import issues, verifications
 from pdx.store.records import scopes, tasks, worktrees
@@ -132,7 +132,7 @@ def _cut(text: str, most: int) -> str:
 
 
 def _code(text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    fence = fence_for(text)
     return f"{fence}\n{text}\n{fence}"
 
 

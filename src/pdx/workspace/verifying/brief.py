@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pdx.domain.graph import walk
 from pdx.domain.records import Task
 from pdx.domain.roles import ESCALATE, READING
-from pdx.domain.text import one_line, printable
+from pdx.domain.text import fence_for, one_line, printable
 from pdx.store.graph import artifacts, edges, pieces
 from pdx.store.landing import verifications
 from pdx.store.messaging import forwarding
@@ -177,5 +177,5 @@ def _some_files(patch: str, room: int) -> tuple[str, bool]:
         if (room := room - len(files[at])) >= 0:
             kept.add(at)
     text = "".join(each for at, each in enumerate(files) if at in kept).rstrip("\n")
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    fence = fence_for(text)
     return text and f"{fence}diff\n{text}\n{fence}", len(kept) == len(files)

@@ -41,7 +41,7 @@ def require(store: Store, config: Config, agent: Run, proposal: Proposal) -> Non
     except BaseException:
         # It may be stopped once the request is stored, and before the wait has begun.
         with store.write() as tx:
-            if asked and any(each.id == asked.id for each in approvals.pending(tx)):
+            if asked and approvals.is_pending(tx, asked.id):
                 approvals.close(tx, asked.id, "abandoned", "The call that asked was stopped.")
         raise
     if answer.status == "approved":
