@@ -219,7 +219,7 @@ class _Carrier:
         never = ["!" + _FOLDER.sub("", each) for each in _commands(self.denied)]
         only_runs = not (self.made.edits or self.plans)
         if only_runs and (_SHELL in self.whole or _commands(self.allowed)):
-            why = "It can run tests and builds, but edits and commits need Edit in `tools`."
+            why = "Whatever commands it may run, edits and commits need Edit in `tools`."
             self._leave("changes by its shell", why)
         if _SHELL in self.whole:
             # Without a list, a role that only reads could not run a test.
